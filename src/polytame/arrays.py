@@ -1,0 +1,21 @@
+"""The array type that every layer shares."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[np.float64]
+Domain = tuple[float, float]
+
+EPSILON = float(np.finfo(np.float64).eps)
+
+
+def frozen(values: Any) -> Array:
+    """A read-only, contiguous float64 view, copied only where it must be.
+
+    Numba compiles anew for each layout and for read-only data, so kernels are given just this one.
+    """
+    view = np.ascontiguousarray(values, dtype=np.float64).view()
+    view.setflags(write=False)
+    return view

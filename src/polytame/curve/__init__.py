@@ -1,0 +1,1 @@
+"""One fitted curve, and what can be asked of it."""

@@ -1,0 +1,1 @@
+"""Tables in; model files and source text out."""

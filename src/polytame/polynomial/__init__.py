@@ -1,0 +1,1 @@
+"""Bases, the `Polynomial` value, conversions and roots."""

@@ -1,0 +1,87 @@
+"""A basis of the polynomials up to some degree, on a domain."""
+
+import functools
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from polytame.arrays import Array, Domain, frozen
+from polytame.kernels import recurrence
+from polytame.kernels.threads import map_chunks
+
+BASES = ("power", "chebyshev", "legendre", "bernstein")
+
+
+@dataclass(frozen=True)
+class Basis:
+    """The functions that a vector of coefficients multiplies.
+
+    The power, Chebyshev and Legendre bases map the domain onto [-1, 1], and Bernstein onto [0, 1].
+    A fifth, "newton", serves x so uneven that no fixed basis can tell its points apart: function k
+    is (x − nodes[0])···(x − nodes[k−1]), times the power of two that brings it near 1 at nodes[k].
+    """
+
+    name: str
+    degree: int
+    domain: Domain
+    nodes: tuple[float, ...] = ()
+
+    @property
+    def interval(self) -> Domain:
+        """The interval that the recurrence maps onto [-1, 1]."""
+        return (-1.0, 1.0) if self.nodes else self.domain
+
+    @property
+    def steps(self) -> Array:
+        """The three-term recurrence, as `kernels.recurrence` reads it. Bernstein has none."""
+        return _steps(self.name, self.degree, self.nodes)
+
+    @property
+    def constant(self) -> Array:
+        """The coefficients of the constant 1."""
+        size = self.degree + 1
+        return np.ones(size) if self.name == "bernstein" else np.eye(1, size)[0]
+
+    def truncated(self, degree: int) -> "Basis":
+        return Basis(self.name, degree, self.domain, self.nodes[: degree + 1])
+
+    def rows(self, x: Array) -> Array:
+        """The matrix of every basis function at every point of the flat array x."""
+        x, out, steps = frozen(x), np.empty((x.size, self.degree + 1)), self.steps
+        map_chunks(
+            lambda part: recurrence.basis_rows(x[part], self.interval, steps, out[part]), x.size
+        )
+        return out
+
+    def evaluate_into(self, coefficients: Array, x: Array, out: Array) -> tuple[float, float, bool]:
+        """Evaluate at frozen x on this thread; return x's range, and whether all was finite."""
+        return recurrence.clenshaw(x, self.interval, self.steps, coefficients, out)
+
+    def evaluate(self, coefficients: Array, x: Array) -> Array:
+        """The polynomial with these coefficients at every point of the flat array x."""
+        coefficients, out = frozen(coefficients), np.empty(x.size)
+        map_chunks(
+            lambda part: self.evaluate_into(coefficients, frozen(x[part]), out[part]), x.size
+        )
+        return out
+
+
+@functools.lru_cache(maxsize=256)
+def _steps(name: str, degree: int, nodes: tuple[float, ...]) -> Array:
+    k = np.arange(degree + 1.0)
+    steps = np.zeros((degree + 1, 3))
+    slope, node, back = steps.T
+    slope[:] = 1.0
+    if name == "chebyshev":
+        slope[1:], back[1:] = 2.0, 1.0
+    elif name == "legendre":
+        slope[:], back[:] = (2 * k + 1) / (k + 1), k / (k + 1)
+    elif name == "newton":
+        node[:] = nodes
+        values = np.ones(degree + 1)
+        for index in range(degree):
+            values *= node - node[index]
+            slope[index] = math.ldexp(1.0, -math.frexp(values[index + 1])[1])
+            values *= slope[index]
+    return frozen(steps)

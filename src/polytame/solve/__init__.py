@@ -1,0 +1,1 @@
+"""Solvers: small matrices against a summary."""

@@ -1,0 +1,1 @@
+"""Checked inputs, reduced to small mergeable summaries."""
