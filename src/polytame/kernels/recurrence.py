@@ -52,6 +52,15 @@ def fill_columns(t: Lanes, first: Lanes, steps: Array, out: Array, start: int) -
         previous, current = current, following
 
 
+@inline
+def write_rows(columns: Array, out: Array, start: int) -> None:
+    """Write each lane of `columns` as a row of `out`, from row `start` on."""
+    for index in range(min(WIDTH, len(out) - start)):
+        row = out[start + index]
+        for k in range(len(columns)):
+            row[k] = columns[k, index]
+
+
 @kernel
 def basis_rows(x: Array, interval: Domain, steps: Array, out: Array) -> None:
     """out[i, k] = Pₖ(xᵢ)."""
@@ -59,9 +68,7 @@ def basis_rows(x: Array, interval: Domain, steps: Array, out: Array) -> None:
     columns = np.empty((len(steps), WIDTH))
     for start in range(0, x.size, WIDTH):
         fill_columns(mapped(read(x, start, x[start]), mapping), repeat(1.0), steps, columns, 0)
-        for index in range(min(WIDTH, x.size - start)):
-            for k in range(len(steps)):
-                out[start + index, k] = columns[k, index]
+        write_rows(columns, out, start)
 
 
 @kernel

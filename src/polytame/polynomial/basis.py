@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from polytame.arrays import Array, Domain, frozen
-from polytame.kernels import recurrence
+from polytame.kernels import bernstein, recurrence
 from polytame.kernels.threads import map_chunks
 
 BASES = ("power", "chebyshev", "legendre", "bernstein")
@@ -33,6 +33,10 @@ class Basis:
         return (-1.0, 1.0) if self.nodes else self.domain
 
     @property
+    def half_width(self) -> float:
+        return 0.5 * self.domain[1] - 0.5 * self.domain[0]
+
+    @property
     def steps(self) -> Array:
         """The three-term recurrence, as `kernels.recurrence` reads it. Bernstein has none."""
         return _steps(self.name, self.degree, self.nodes)
@@ -46,16 +50,34 @@ class Basis:
     def truncated(self, degree: int) -> "Basis":
         return Basis(self.name, degree, self.domain, self.nodes[: degree + 1])
 
+    def resized(self, degree: int) -> "Basis":
+        """The same kind of basis at any degree. A Newton basis gains nodes between its own."""
+        nodes = self.nodes
+        while 0 < len(nodes) <= degree:
+            known = np.unique([*nodes, *self.domain])
+            candidates = np.r_[known, 0.5 * known[:-1] + 0.5 * known[1:]]
+            with np.errstate(divide="ignore"):  # Leja's rule: far from the nodes so far
+                distance = np.log(np.abs(candidates[:, None] - nodes)).sum(axis=1)
+            nodes += (float(candidates[distance.argmax()]),)
+        return Basis(self.name, degree, self.domain, nodes[: degree + 1])
+
     def rows(self, x: Array) -> Array:
         """The matrix of every basis function at every point of the flat array x."""
-        x, out, steps = frozen(x), np.empty((x.size, self.degree + 1)), self.steps
-        map_chunks(
-            lambda part: recurrence.basis_rows(x[part], self.interval, steps, out[part]), x.size
-        )
+        x, out = frozen(x), np.empty((x.size, self.degree + 1))
+
+        def fill(part: slice) -> None:
+            if self.name == "bernstein":
+                bernstein.basis_rows(x[part], self.domain, out[part])
+            else:
+                recurrence.basis_rows(x[part], self.interval, self.steps, out[part])
+
+        map_chunks(fill, x.size)
         return out
 
     def evaluate_into(self, coefficients: Array, x: Array, out: Array) -> tuple[float, float, bool]:
         """Evaluate at frozen x on this thread; return x's range, and whether all was finite."""
+        if self.name == "bernstein":
+            return bernstein.horner(x, self.domain, coefficients, out)
         return recurrence.clenshaw(x, self.interval, self.steps, coefficients, out)
 
     def evaluate(self, coefficients: Array, x: Array) -> Array:

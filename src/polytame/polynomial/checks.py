@@ -1,0 +1,84 @@
+"""Checks at the door, shared by everything that takes a degree, a basis, a domain or numbers."""
+
+import math
+import numbers
+import reprlib
+import sys
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+
+from polytame.arrays import Array, Domain
+from polytame.errors import InputError
+from polytame.polynomial.basis import BASES
+
+DEGREE_LIMIT = 5_000
+
+
+def checked_degree(value: Any, limit: int = DEGREE_LIMIT, name: str = "degree") -> int:
+    """A whole number from 0 to `limit`."""
+    if isinstance(value, bool) or not isinstance(value, int | np.integer) or value < 0:
+        raise InputError(f"{name} must be an integer from 0 up, not {reprlib.repr(value)}.")
+    if value > limit:
+        raise InputError(f"{name}={value} is above the limit of {limit:,}. Use a lower {name}.")
+    return int(value)
+
+
+def checked_basis(name: Any) -> str:
+    if not isinstance(name, str) or name not in BASES:
+        choices = ", ".join(map(repr, BASES))
+        raise InputError(f"basis must be one of {choices}, not {reprlib.repr(name)}.")
+    return name
+
+
+def checked_domain(pair: Any) -> Domain:
+    """Two finite numbers in rising order."""
+    ends = real_array(pair, "domain")
+    if ends.shape != (2,):
+        raise InputError(f"domain must be a pair (low, high), not {reprlib.repr(pair)}.")
+    low, high = ends.tolist()
+    if not -math.inf < low < high < math.inf:
+        raise InputError(f"domain needs finite ends with low < high, not ({low}, {high}).")
+    if high - low < 2 * sys.float_info.min:
+        raise InputError(f"The domain ({low}, {high}) is too narrow for float64. Rescale x.")
+    return low, high
+
+
+def real_array(values: Any, name: str) -> Array:
+    """Real numbers of any shape as float64, copied only where they must be.
+
+    NaN and infinities pass. None and masked entries become NaN.
+    """
+    try:
+        array = np.asarray(values)
+    except ValueError:
+        raise InputError(f"{name} has rows of unequal length. Give a regular array.") from None
+    if array.dtype.kind == "O":
+        for value in array.flat:
+            if value is not None and not isinstance(value, numbers.Real | Decimal | np.bool_):
+                raise InputError(f"{name} must hold real numbers, not {reprlib.repr(value)}.")
+    elif array.dtype.kind not in "biuf":
+        kinds = {"c": "complex numbers", "U": "text", "S": "text", "T": "text"}
+        found = kinds.get(array.dtype.kind, f"{array.dtype} values")
+        raise InputError(f"{name} must hold real numbers, not {found}. Convert it first.")
+    try:
+        floats = array.astype(np.float64, copy=False)
+    except OverflowError:
+        raise InputError(f"{name} holds a number too large for float64. Rescale it.") from None
+    if array is not values and isinstance(values, np.ma.MaskedArray):
+        return np.where(values.mask, np.nan, floats)
+    return floats
+
+
+def finite_array(values: Any, name: str) -> Array:
+    """`real_array`, with NaN and infinities refused."""
+    array = real_array(values, name)
+    finite = np.isfinite(array)
+    if not finite.all():
+        first = int(finite.argmin())
+        raise InputError(
+            f"{name} must be finite, but holds {array.flat[first]} at position {first}. "
+            "Remove or replace such values."
+        )
+    return array
