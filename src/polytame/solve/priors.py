@@ -1,0 +1,133 @@
+"""The kinds of curve that the automatic fit considers.
+
+Each family is a Gaussian prior: a straight line plus a sum of features with independent normal
+amplitudes. Features are written as functions of t in [-1, 1], and stored as Chebyshev coefficients.
+The set is its own mirror image, so the fit does not depend on the direction of x.
+
+The constants are empirical: rounded from a search over randomly generated curves and designs.
+"""
+
+import functools
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.polynomial.chebyshev import chebvander
+
+from polytame.arrays import Array, frozen
+from polytame.kernels.bidiagonal import Indices
+
+_LINE_ODDS = 30.0
+_HALF_PERIOD = 3.2  # of the slowest wave: longer than the interval, which leaves the ends free
+
+Families = Iterator[tuple[float, Array]]  # prior odds, and features in rows
+
+
+@dataclass(frozen=True)
+class Priors:
+    """Family f has the rows `starts[f]:starts[f + 1]` of `features`. Family 0, the line, has none.
+
+    The columns of `features` are Chebyshev coefficients from degree 2 up.
+    """
+
+    features: Array
+    starts: Indices
+    log_odds: Array
+
+
+@functools.cache
+def priors(degree: int) -> Priors:
+    """Every family, as polynomials of this degree."""
+    count = 2 * degree
+    angles = (np.arange(count) + 0.5) * np.pi / count
+    to_coefficients = np.cos(np.outer(angles, np.arange(2, degree + 1))) * (2 / count)
+    t = np.cos(angles)
+    sampled = [*_stationary(t, degree), *_sharp_at_an_end(t, degree), *_sharp_inside(t)]
+    families = [
+        (_LINE_ODDS, np.empty((0, degree - 1))),
+        *_analytic(degree),
+        *((odds, values @ to_coefficients) for odds, values in sampled),
+    ]
+    odds, features = zip(*families, strict=True)
+    starts = np.cumsum([0, *map(len, features)], dtype=np.intp)
+    return Priors(frozen(np.concatenate(features)), starts, np.log(odds))
+
+
+def _analytic(degree: int) -> Families:
+    """Low plain degrees, and Chebyshev coefficients that fall geometrically."""
+    terms = np.eye(degree - 2, degree - 1)
+    yield 4.0, terms[:1]
+    yield 0.5, terms[:2]
+    yield 0.3, terms[:3]
+    yield 4.0, _decaying(terms[:16], 0.1)
+    yield 0.3, _decaying(terms, 1e-10 ** (1 / degree))
+
+
+def _stationary(t: Array, degree: int) -> Families:
+    """Curves that look alike everywhere: rough, smooth, band-limited or oscillating."""
+    frequency, waves = _waves(t, degree - 2)
+    for odds, order in ((0.3, 1.4), (1.5, 2), (1.5, 4)):
+        yield odds, waves * (1 + (frequency / 2) ** 2) ** (-order / 2)
+    yield 2.0, _smooth(t, 2)
+    for odds, limit in ((0.6, 7), (0.3, 11), (0.1, 17)):
+        yield odds, _band_limited(t, limit)
+    trend = 0.1 * np.exp(-((frequency / 3) ** 2) / 2)
+    for centre in (6, 9, 12, 15, 18):
+        band = np.exp(-(((frequency - centre) / 1.5) ** 2) / 2)
+        yield 0.4, (waves * (band + trend))[: centre + 6]
+
+
+def _sharp_at_an_end(t: Array, degree: int) -> Families:
+    """Roots, logarithms, saturation and decay: simple curves on a nearly logarithmic axis."""
+    for s in (t, -t):
+        yield 1.0, _smooth(_stretch(s, -1, 1.0), 2)
+        yield 0.4, _smooth(_stretch(s, -1, 1.0), 5.5)
+        yield 0.3, _smooth(_stretch(s, -1, 0.3), 2)
+        yield 0.06, _smooth(_stretch(s, -1, 0.3), 10)
+        yield 0.2, _band_limited(s, 12) * np.exp(-1.5 * s)
+        for width in 0.3 / 5.0 ** np.arange(6):
+            if width * degree**2 > 8:  # a polynomial resolves about 1 / degree² at the ends
+                terms = chebvander(_stretch(s, -1, width), 18).T[1:]
+                yield 0.6 * np.sqrt(width), _decaying(terms[:10], 0.25)
+                yield 0.6 * np.sqrt(width), _decaying(terms, 0.55)
+
+
+def _sharp_inside(t: Array) -> Families:
+    """A step, peak or corner at one place, with a calm curve elsewhere."""
+    trend = 0.5 * _decaying(chebvander(t, 7).T[2:], 0.5)
+    for centre in np.linspace(-0.8, 0.8, 12):
+        yield 0.08, _smooth(_stretch(t, centre, 0.15), 2)
+        near = (t - centre) / 0.15
+        bumps = _decaying(chebvander(np.tanh(near / 2), 7).T, 0.8) * np.exp(-(near**2) / 2)
+        yield 0.04, np.concatenate([trend, bumps])
+    for centre in np.linspace(-0.75, 0.75, 9):
+        frequency, waves = _waves(_stretch(t, centre, 0.15), 22)
+        yield 0.03, waves * np.exp(-frequency / 3)
+
+
+def _stretch(t: Array, centre: float, width: float) -> Array:
+    """Map [-1, 1] onto itself, magnifying the part within about `width` of `centre`."""
+    low, high = np.arcsinh((np.array([-1, 1]) - centre) / width)
+    stretched: Array = (2 * np.arcsinh((t - centre) / width) - low - high) / (high - low)
+    return stretched
+
+
+def _decaying(features: Array, ratio: float) -> Array:
+    return features * ratio ** np.arange(len(features))[:, None]
+
+
+def _waves(t: Array, count: int) -> tuple[Array, Array]:
+    """A column of frequencies, and their sines. Scaled by a spectrum, they make its process."""
+    frequency = np.arange(1.0, count + 1)[:, None] * (np.pi / _HALF_PERIOD)
+    return frequency, np.sin(frequency * (t + _HALF_PERIOD / 2))
+
+
+def _smooth(t: Array, bandwidth: float) -> Array:
+    """A process with a squared-exponential covariance."""
+    frequency, waves = _waves(t, int(2.5 * bandwidth + 7))
+    return waves * np.exp(-((frequency / (bandwidth + 1)) ** 2) / 2)
+
+
+def _band_limited(t: Array, limit: float) -> Array:
+    frequency, waves = _waves(t, int(1.6 * limit + 4))
+    return waves * np.exp(-((frequency / limit) ** 6) / 2)
