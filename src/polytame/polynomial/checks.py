@@ -82,3 +82,11 @@ def finite_array(values: Any, name: str) -> Array:
             "Remove or replace such values."
         )
     return array
+
+
+def checked_number(value: Any, name: str) -> float:
+    """One finite real number."""
+    number = real_array(value, name)
+    if number.ndim or not math.isfinite(number):
+        raise InputError(f"{name} must be one finite number, not {reprlib.repr(value)}.")
+    return float(number)

@@ -1,4 +1,4 @@
-"""Float matrices that change basis or differentiate. They are cached, and so read-only."""
+"""Linear maps, in floats, that change basis or differentiate."""
 
 import functools
 import math
@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from polytame.arrays import Array, frozen
-from polytame.polynomial import exact
+from polytame.polynomial import exact, newton
 from polytame.polynomial.basis import Basis
 
 
@@ -15,6 +15,7 @@ def conversion_matrix(source: Basis, target: Basis) -> Array:
     """M such that the target's coefficients are M @ the source's.
 
     The target has at least the source's degree. Entries too large for float64 are not finite.
+    The matrix is cached, and so read-only.
     """
     if source.domain == target.domain and not (source.nodes or target.nodes):
         source, target = (Basis(b.name, b.degree, (-1.0, 1.0)) for b in (source, target))
@@ -88,34 +89,38 @@ def derivative_matrix(basis: Basis, order: int = 1, mapped: bool = False) -> tup
 
     The derivative is with respect to the user's x or, if `mapped`, to x mapped from the domain onto
     [-1, 1]. That one is half_width**order times as large, and does not depend on the units of x.
+    The derivative of a Newton basis has nodes of its own.
     """
+    basis, matrix = derivative(basis, np.eye(basis.degree + 1), order, mapped)
+    return basis, frozen(matrix)
+
+
+def derivative(
+    basis: Basis, coefficients: Array, order: int = 1, mapped: bool = False
+) -> tuple[Basis, Array]:
+    """`derivative_matrix` applied to a vector or to a matrix's columns, without forming it."""
     if order > basis.degree:
-        return basis.truncated(0), frozen(np.zeros((1, basis.degree + 1)))
-    matrix = None
+        return basis.truncated(0), np.zeros_like(coefficients[:1])
     for _ in range(order):
-        step = _first_derivative(basis if basis.nodes else replace(basis, domain=(-1.0, 1.0)))
-        step = step if mapped else step / basis.half_width
-        matrix = step if matrix is None else step @ matrix
-        basis = basis.truncated(basis.degree - 1)
-    return basis, frozen(np.eye(basis.degree + 1) if matrix is None else matrix)
+        if basis.nodes:
+            basis, coefficients = newton.mapped_derivative(basis, coefficients)
+        else:
+            coefficients = _mapped_derivative(basis, coefficients.T).T
+            basis = basis.truncated(basis.degree - 1)
+        coefficients = coefficients if mapped else coefficients / basis.half_width
+    return basis, coefficients
 
 
-@functools.lru_cache(maxsize=32)
-def _first_derivative(basis: Basis) -> Array:
-    """The derivative with respect to the mapped variable, for degree 1 and up."""
-    degree = basis.degree
-    j, k = np.ogrid[:degree, : degree + 1]
-    if basis.name == "bernstein":
-        return frozen(0.5 * degree * (1.0 * (k == j + 1) - (k == j)))
+def _mapped_derivative(basis: Basis, rows: Array) -> Array:
+    k = np.arange(1.0, basis.degree + 1)
     if basis.name == "power":
-        return frozen(k * (k == j + 1))
-    if basis.name != "newton":
-        entries = 2 * j + 1 if basis.name == "legendre" else k * (1 + (j > 0))
-        return frozen(entries * ((k > j) & (k % 2 != j % 2)))
-    # P′ₖ₊₁ = slope·(Pₖ + (x − node)·P′ₖ)
-    columns, nodes = np.zeros((degree + 1, degree + 1)), basis.steps[:, 1]
-    for index, (slope, node, _) in enumerate(basis.steps[:-1]):
-        product = _times_variable(basis, columns[index]) + (nodes - node) * columns[index]
-        product[index] += basis.half_width
-        columns[index + 1] = slope * product
-    return frozen(columns.T[:-1])
+        return k * rows[..., 1:]
+    if basis.name == "bernstein":
+        return 0.5 * basis.degree * np.diff(rows)
+    # T′ₖ = 2k·(Tₖ₋₁ + Tₖ₋₃ + …) with T₀ halved, and P′ₖ = (2k − 1)·Pₖ₋₁ + (2k − 5)·Pₖ₋₃ + …
+    inner, outer = (k, 1.0 + (k > 1)) if basis.name == "chebyshev" else (1.0, 2 * k - 1)
+    sums: Array = inner * rows[..., 1:]
+    for last in (-1, -2):
+        sums[..., last::-2] = sums[..., last::-2].cumsum(axis=-1)
+    sums *= outer
+    return sums

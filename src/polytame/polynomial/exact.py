@@ -104,7 +104,33 @@ def from_own_powers(basis: Basis, poly: Powers) -> list[Rational]:
     if basis.name == "bernstein":
         terms = _reversed(poly, degree)(_flint().fmpq_poly([1, 1]))
         return [terms[degree - k] / binomial for k, binomial in enumerate(_binomials(degree))]
-    function, values = _functions(basis), [rational(0.0)] * (degree + 1)
+    if basis.name == "newton":
+        return _peeled(basis, poly)
+    # With u = (1 + t)/2, the share of Tₖ in uⁿ is 2·C(2n, n − k)/4ⁿ, halved for k = 0, and that of
+    # Pₖ is (2k + 1)·(C(2n, n − k) + C(2n, n − k − 1))·n!²/(2n + 1)!.
+    in_u, weight, weighted = poly(_flint().fmpq_poly([-1, 2])), rational(1.0), []
+    for n in range(degree + 1):
+        weighted.append(in_u[n] * weight)
+        weight = weight / 4 if basis.name == "chebyshev" else weight * (n + 1) / (4 * n + 6)
+    sums = _binomial_sums(weighted).right_shift(degree)
+    if basis.name == "chebyshev":
+        return [sums[k] * (2 if k else 1) for k in range(degree + 1)]
+    sums = sums + sums.right_shift(1)
+    return [sums[k] * (2 * k + 1) for k in range(degree + 1)]
+
+
+def _binomial_sums(values: list[Rational]) -> Powers:
+    """Σ vₙ·(1 + z)²ⁿ·zᵈ⁻ⁿ, whose term in zᵈ⁺ᵏ is Σ vₙ·C(2n, n − k), by halving the list."""
+    poly, half = _flint().fmpq_poly, len(values) // 2
+    if not half:
+        return poly(values)
+    lower, upper = _binomial_sums(values[:half]), _binomial_sums(values[half:])
+    return lower.left_shift(len(values) - half) + poly([1, 2, 1]) ** half * upper
+
+
+def _peeled(basis: Basis, poly: Powers) -> list[Rational]:
+    """Take off one function after another, the highest first."""
+    function, values = _functions(basis), [rational(0.0)] * (basis.degree + 1)
     while (k := poly.degree()) >= 0:
         leading = function(k)
         values[k] = poly[k] / leading[k]

@@ -1,35 +1,67 @@
 """The immutable `Polynomial` value."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self, overload
+
+import numpy as np
 
 from polytame.arrays import Array, Domain, frozen
+from polytame.errors import InputError
+from polytame.polynomial import arithmetic, convert, exact, interchange, rounding
 from polytame.polynomial.basis import Basis
 from polytame.polynomial.checks import (
     checked_basis,
     checked_degree,
     checked_domain,
+    checked_number,
     finite_array,
     real_array,
 )
+from polytame.polynomial.operators import Operators
+from polytame.polynomial.roots import Extrema, extrema, real_roots
 
 
-@dataclass(frozen=True, init=False, eq=False)
-class Polynomial:
-    """A polynomial that carries its basis and domain."""
+@dataclass(frozen=True, init=False, eq=False, repr=False)
+class Polynomial(Operators):
+    """An immutable polynomial that carries its basis and domain.
+
+    Parameters
+    ----------
+    coefficients : array_like
+        One for each function of the basis, lowest first. They multiply functions of x *mapped* from
+        the domain; `powers` gives the coefficients of x itself.
+    basis : {"power", "chebyshev", "legendre", "bernstein"}
+    domain : (float, float), optional
+        The interval that is mapped onto [-1, 1], or onto [0, 1] for Bernstein, and in which roots
+        and extrema are sought. By default it is that interval itself, so x is not mapped.
+
+    Examples
+    --------
+    >>> p = Polynomial([-1, 0, 4])
+    >>> p([0, 1])
+    array([-1.,  3.])
+    >>> p.roots()
+    array([-0.5,  0.5])
+    >>> (2 * p + 1).convert("bernstein", (0, 1))
+    Polynomial([-1.0, -1.0, 7.0], basis='bernstein', domain=(0.0, 1.0))
+    """
 
     frame: Basis
     coefficients: Array
 
     def __init__(self, coefficients: Any, basis: str = "power", domain: Any = None) -> None:
         values = finite_array(coefficients, "coefficients")
+        if values.ndim > 1 or not values.size:
+            raise InputError(
+                f"coefficients must be a flat, non-empty list, not of shape {values.shape}."
+            )
         own = (0.0, 1.0) if checked_basis(basis) == "bernstein" else (-1.0, 1.0)
         ends = own if domain is None else checked_domain(domain)
-        frame = Basis(basis, checked_degree(values.size - 1), ends)
+        frame = Basis(str(basis), checked_degree(values.size - 1), ends)
         vars(self).update(frame=frame, coefficients=frozen(values.copy()))
 
     @classmethod
-    def over(cls, frame: Basis, coefficients: Array) -> "Polynomial":
+    def over(cls, frame: Basis, coefficients: Array) -> Self:
         """Wrap coefficients that the caller trusts and gives up, with no check and no copy."""
         self = object.__new__(cls)
         vars(self).update(frame=frame, coefficients=frozen(coefficients))
@@ -45,8 +77,125 @@ class Polynomial:
 
     @property
     def degree(self) -> int:
+        """The number of coefficients less one, whether or not the highest power vanishes."""
         return self.frame.degree
 
     def __call__(self, x: Any) -> Any:
+        """The values at x, in the shape of x."""
         points = real_array(x, "x")
         return self.frame.evaluate(self.coefficients, points.ravel()).reshape(points.shape)[()]
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Polynomial):
+            return NotImplemented
+        return self.frame == other.frame and np.array_equal(self.coefficients, other.coefficients)
+
+    def __hash__(self) -> int:
+        return hash((self.frame, *self.coefficients.tolist()))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self.over, self._series
+
+    def __repr__(self) -> str:
+        terms = [repr(value + 0.0) for value in self.coefficients.tolist()]
+        if len(terms) > 32:
+            terms[3:-3] = [f"... {len(terms) - 6} more ..."]
+        return f"Polynomial([{', '.join(terms)}], basis={self.basis!r}, domain={self.domain})"
+
+    def derivative(self, order: int = 1) -> Self:
+        """The derivative with respect to x, in the same basis."""
+        with np.errstate(over="ignore", invalid="ignore"):
+            frame, values = convert.derivative(*self._series, checked_degree(order, name="order"))
+        return self.over(frame, rounding.require_finite(values))
+
+    @overload
+    def integral(self, start: float | None = None) -> Self: ...
+    @overload
+    def integral(self, start: float | None, stop: float) -> float: ...
+    def integral(self, start: float | None = None, stop: float | None = None) -> Self | float:
+        """The integral from `start` to `stop` or, without `stop`, to x as a polynomial.
+
+        `start` defaults to the low end of the domain.
+
+        Examples
+        --------
+        >>> Polynomial([0, 2]).integral(0, 3)
+        9.0
+        >>> Polynomial([0, 2]).integral(0).powers()
+        array([0., 0., 1.])
+        """
+        start = self.domain[0] if start is None else checked_number(start, "start")
+        if stop is None:
+            return self.over(*arithmetic.antiderivative(self._series, start))
+        return arithmetic.definite_integral(self._series, start, checked_number(stop, "stop"))
+
+    def roots(self) -> Array:
+        """The real roots in the domain, ends included, sorted. A multiple root appears once."""
+        return real_roots(*self._series)
+
+    def extrema(self) -> Extrema:
+        """The local minima and maxima on the domain, ends included.
+
+        Examples
+        --------
+        >>> Polynomial([3, 0, -1]).extrema().maximum
+        (0.0, 3.0)
+        """
+        return extrema(*self._series)
+
+    def elevate(self, degree: int) -> Self:
+        """The same curve in the same basis, with `degree` + 1 coefficients."""
+        if checked_degree(degree) < self.degree:
+            raise InputError(f"elevate needs a degree of at least {self.degree}, not {degree}.")
+        frame = self.frame.resized(int(degree))
+        if self.basis == "bernstein":
+            return self.over(frame, exact.rounded(exact.convert(*self._series, frame)))
+        return self.over(frame, np.pad(self.coefficients, (0, frame.degree - self.degree)))
+
+    def convert(self, basis: str, domain: Any = None) -> Self:
+        """The same curve in another basis, on the same domain unless one is given.
+
+        The conversion is exact, and rounded once. If float64 coefficients in the new form cannot
+        hold the curve, a `PolytameWarning` says so.
+        """
+        low, high = self.domain if domain is None else checked_domain(domain)
+        frame = Basis(checked_basis(basis), self.degree, (low, high))
+        if frame == self.frame:
+            return self
+        is_part = (low, high) != self.domain and self.domain[0] <= low and high <= self.domain[1]
+        x = rounding.chebyshev_points(frame.domain, 2 * self.degree + 2) if is_part else None
+        return self.over(frame, rounding.converted(*self._series, frame, x))
+
+    def powers(self) -> Array:
+        """The coefficients of 1, x, x², … in x itself, with a warning where they lose the curve.
+
+        Examples
+        --------
+        >>> Polynomial([0, 1], "chebyshev", (10, 20)).powers()
+        array([-3. ,  0.2])
+        """
+        frame = exact.users_powers(self.degree)
+        if frame == self.frame:
+            return self.coefficients.copy()
+        return rounding.converted(*self._series, frame)
+
+    def to_numpy(self) -> Any:
+        """The `numpy.polynomial` series of this basis, or Chebyshev where NumPy lacks the basis."""
+        form = self if self.basis in interchange.NUMPY_CLASSES else self.convert("chebyshev")
+        return interchange.numpy_class(form.basis)(form.coefficients, domain=form.domain)
+
+    @classmethod
+    def from_numpy(cls, series: Any) -> Self:
+        """The same curve as a `numpy.polynomial` series of any kind, domain and window."""
+        return cls(*interchange.read_numpy(series))
+
+    def to_bpoly(self) -> Any:
+        """The `scipy.interpolate.BPoly` of one piece over the domain."""
+        from scipy.interpolate import BPoly
+
+        return BPoly(self.convert("bernstein").coefficients[:, None].copy(), self.domain)
+
+    @classmethod
+    def from_bpoly(cls, bpoly: Any) -> Self:
+        """The same curve as a `scipy.interpolate.BPoly` of one piece."""
+        return cls(*interchange.read_bpoly(bpoly))
