@@ -124,3 +124,12 @@ def test_extrema_match_a_fine_grid(random_polynomial):
 
 def test_a_level_inflection_is_no_extremum(frame):
     assert with_roots([3.3] * 3, frame(3)).extrema().x.tolist() == [2, 5]
+
+
+def test_a_steep_end_far_from_zero_is_no_root():
+    basis = Basis("newton", 5, (0.0, 1.0), (0.0, 1.0, 1e-6, 5e-7, 2e-7, 8e-7))
+    for sign in (1, -1):
+        p = Polynomial.over(basis, np.array([1, 0, 0, 0, 0, sign]))
+        crosses_inside = p(1 - 1e-9) < 0
+        assert p(1) == 1
+        assert (p.roots() > 0.5).sum() == crosses_inside

@@ -129,7 +129,9 @@ def _roots_between(
     end_slopes = slope(knots[ends])
     is_heading_out = np.sign(values[ends]) * np.sign(end_slopes) == [1, -1]
     signs = np.sign(values) * (np.abs(values) > noise)
-    signs[ends] *= ~(is_heading_out & (np.abs(values[ends]) <= end_slack * np.abs(end_slopes)))
+    # The cap is for a curve through a far outlier, which can be steep enough to leap across zero.
+    reach = np.minimum(end_slack * np.abs(end_slopes), 1e-3 * curve.sizes.max())
+    signs[ends] *= ~(is_heading_out & (np.abs(values[ends]) <= reach))
     left = np.flatnonzero(signs[:-1] * signs[1:] < 0)
     roots = _refined(curve, slope, knots[left], knots[left + 1], signs[left]).tolist()
     runs = np.flatnonzero(np.diff(signs == 0, prepend=False, append=False))
