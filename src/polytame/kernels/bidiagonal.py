@@ -88,11 +88,12 @@ def reduce_to_chains(columns: Array, starts: Indices, target: Array) -> tuple[Ar
 
 @kernel
 def sweep_chains(alpha: Array, beta: Array, starts: Indices, ridges: Array) -> tuple[Array, Array]:
-    """Return min / ‖z‖² and log det(I + AᵀA/λ) for each λ in `ridges[problem]`."""
-    shares, log_determinants = np.ones_like(ridges), np.zeros_like(ridges)
-    product = np.ones(ridges.shape[1])
-    for problem in range(len(ridges)):
-        share, variance = shares[problem], 1.0 / ridges[problem]
+    """Return min / ‖z‖² and log det(I + AᵀA/λ) for each λ in `ridges`, a row per problem."""
+    shape = len(starts) - 1, len(ridges)
+    shares, log_determinants = np.ones(shape), np.zeros(shape)
+    product, variance = np.ones(len(ridges)), 1.0 / ridges
+    for problem in range(len(shares)):
+        share = shares[problem]
         for row in range(starts[problem + 1] - 1, starts[problem] - 1, -1):
             alpha_squared, beta_squared = alpha[row] ** 2, beta[row] ** 2
             for i in range(len(share)):
@@ -118,59 +119,88 @@ def _eliminate(alpha: Array, beta: Array, ridge: float, pivots: Array) -> None:
 
 
 @kernel
-def average_chain(
+def rotate_features(features: Array, starts: Indices, reflectors: Array, wanted: Array) -> None:
+    """Turn the rows that multiply the unknowns u into those that multiply the chain's, in place."""
+    for problem in np.nonzero(wanted)[0]:
+        stop = starts[problem + 1]
+        for row in range(starts[problem], stop):
+            _reflect_each_column(features, row, stop, reflectors[row])
+
+
+@inline
+def _mean(alpha: Array, beta: Array, pivots: Array, features: Array, out: Array) -> None:
+    """The features times the best unknowns, for β₀ = 1."""
+    for j in range(0, len(out), WIDTH):
+        pull, values = 1.0, repeat(0.0)
+        for i in range(len(alpha)):
+            unknown = alpha[i] / pivots[i] * pull
+            pull = -beta[i] * unknown
+            values = fma(unknown, load(features, i * len(out) + j), values)
+        store(out, j, values)
+
+
+@inline
+def _root(
+    alpha: Array, beta: Array, pivots: Array, features: Array, variance: float, out: Array
+) -> float:
+    """Write a root of the covariance of features·unknowns; return trace (AᵀA + λI)⁻¹."""
+    width, trace = features.shape[1], 0.0
+    for j in range(0, width, WIDTH):
+        # A change in unknown i carries on down the chain, and so does its effect.
+        effect, gain, square, trace = repeat(0.0), 0.0, 0.0, 0.0
+        for i in range(len(alpha) - 1, -1, -1):
+            carry, gain = -beta[i] * gain, alpha[i] / pivots[i]
+            effect = fma(carry, effect, load(features, i * width + j))
+            store(out, i * width + j, np.sqrt(variance / pivots[i]) * effect)
+            square = 1.0 + carry**2 * square
+            trace += square / pivots[i]
+    return trace
+
+
+@kernel
+def average_chains(
     alpha: Array,
     beta: Array,
-    reflectors: Array,
+    starts: Indices,
     features: Array,
     first_beta: float,
     ridges: Array,
     weights: Array,
-    noise_variance: float,
-) -> tuple[Array, Array, float]:
-    """Average one problem's posteriors over `ridges`, with relative `weights` that may be zero.
+    variances: Array,
+) -> tuple[Array, Array, Indices, Array]:
+    """Average each problem's posteriors of featuresᵀu over `ridges`, with `weights[problem]`.
 
-    Returns the mean of featuresᵀu, rows whose Gram matrix is its covariance, and the effective
-    number of unknowns. The covariance is that at the typical λ, plus the scatter of the means.
+    Returns the means; rows whose Gram matrix is a problem's covariance, with the problem that each
+    belongs to; and the effective numbers of unknowns. A covariance is that at the typical λ, plus
+    the scatter of the means. Problems with no weight are skipped.
     """
-    rank, width = features.shape
-    used = np.nonzero(weights)[0]
-    root, mean = np.zeros((rank + len(used), width)), np.zeros(width)
-    for i in range(rank):
-        for j in range(width):
-            root[i, j] = features[i, j]
-    for i in range(rank):
-        _reflect_each_column(root, i, rank, reflectors[i])
-
-    pivots, whole, log_ridge = np.empty(rank), weights.sum(), 0.0
-    for k in range(len(used)):
-        ridge, weight = ridges[used[k]], weights[used[k]] / whole
-        log_ridge += weight * np.log(ridge)
-        _eliminate(alpha, beta, ridge, pivots)
-        for j in range(0, width, WIDTH):
-            pull, values = first_beta, repeat(0.0)
-            for i in range(rank):
-                unknown = alpha[i] / pivots[i] * pull
-                pull = -beta[i] * unknown
-                values = fma(unknown, load(root, i * width + j), values)
-            store(root, (rank + k) * width + j, values)
-            store(mean, j, fma(weight, values, load(mean, j)))
-    for k in range(len(used)):
-        scale = np.sqrt(weights[used[k]] / whole)
-        for j in range(width):
-            root[rank + k, j] = scale * (root[rank + k, j] - mean[j])
-
-    # A change in unknown i carries on down the chain, and so does its effect.
-    ridge = np.exp(log_ridge)
-    _eliminate(alpha, beta, ridge, pivots)
-    effect, gain, square, effective = np.zeros(width), 0.0, 0.0, float(rank)
-    for i in range(rank - 1, -1, -1):
-        carry, scale = -beta[i] * gain, np.sqrt(noise_variance / pivots[i])
-        for j in range(0, width, WIDTH):
-            values = fma(carry, load(effect, j), load(root, i * width + j))
-            store(effect, j, values)
-            store(root, i * width + j, scale * values)
-        square = 1.0 + carry**2 * square
-        effective -= ridge * square / pivots[i]
-        gain = alpha[i] / pivots[i]
-    return mean, root, effective
+    width, most = features.shape[1], len(features) + np.count_nonzero(weights)
+    means, effective = np.zeros((len(weights), width)), np.zeros(len(weights))
+    roots, owners = np.empty((most, width)), np.empty(most, np.intp)
+    pivots, filled = np.empty(width), 0
+    for problem in range(len(weights)):
+        whole = weights[problem].sum()
+        if whole == 0.0:
+            continue
+        own, used = slice(starts[problem], starts[problem + 1]), np.nonzero(weights[problem])[0]
+        a, b, rows, mean = alpha[own], beta[own], features[own], means[problem]
+        log_ridge, variance = 0.0, 0.0
+        for k, index in enumerate(used):
+            weight = weights[problem, index] / whole
+            log_ridge += weight * np.log(ridges[index])
+            variance += weight * variances[problem, index]
+            _eliminate(a, b, ridges[index], pivots)
+            _mean(a, b, pivots, rows, roots[filled + k])
+            for j in range(width):
+                mean[j] += weight * first_beta * roots[filled + k, j]
+        for index in used:
+            scale = np.sqrt(weights[problem, index] / whole)
+            for j in range(width):
+                roots[filled, j] = scale * (first_beta * roots[filled, j] - mean[j])
+            filled += 1
+        ridge = np.exp(log_ridge)
+        _eliminate(a, b, ridge, pivots)
+        effective[problem] = len(a) - ridge * _root(a, b, pivots, rows, variance, roots[filled:])
+        owners[filled - len(used) : filled + len(a)] = problem
+        filled += len(a)
+    return means, roots[:filled], owners[:filled], effective

@@ -10,7 +10,8 @@ from polytame.solve.solution import Solution
 from polytame.summary.summary import Summary
 
 DEGREES = (65, 129, 257)  # the line's two coefficients, and a whole number of vector lanes
-_UNRESOLVED = 8.0  # noise variances that the top quarter of the coefficients may account for
+_UNRESOLVED = 8.0  # noise variances that the top third of the coefficients may account for
+_CROWDED = 0.15  # share of the weight that may lie too near an end for the degree to resolve
 _DEPENDENT = 1e-7  # a pivot this far below the first means that x has no more distinct values
 
 
@@ -29,7 +30,7 @@ def solve_automatic(
             return _through_the_means(summary.truncated(degree), known_variance)
     mixture = weigh_families(summary, known_variance)
     for degree in DEGREES[1:]:
-        if _is_resolved(mixture):
+        if _is_resolved(mixture) and not _crowds_an_end(mixture.summary):
             break
         mixture = weigh_families(summarise(degree), known_variance)
     return collapse(mixture, known_variance)
@@ -40,7 +41,7 @@ def collapse(mixture: Mixture, known_variance: float | None) -> Solution:
     summary = mixture.summary
     coefficients, spread = mixture.with_line(*mixture.moments())
     residuals = summary.projection - summary.factor @ coefficients
-    bend_degrees = sum(part.weight * part.effective_degrees for part in mixture.components)
+    bend_degrees = mixture.weights @ mixture.effective_degrees
     noise_variance = known_variance or mixture.noise_variance
     size = _significant_terms(coefficients, spread)
     return Solution(
@@ -48,17 +49,29 @@ def collapse(mixture: Mixture, known_variance: float | None) -> Solution:
         coefficients[:size],
         spread[:size] / np.sqrt(noise_variance),
         noise_variance,
-        float(min(2 + bend_degrees, size)),
+        min(2 + float(bend_degrees), size),
         float(residuals @ residuals + summary.remainder),
     )
 
 
 def _is_resolved(mixture: Mixture) -> bool:
     """Whether the highest terms change the fitted values by no more than noise would."""
-    bend = np.sum([part.weight * part.mean for part in mixture.components], axis=0)
-    count = len(bend) // 4
+    bend = mixture.weights @ mixture.means
+    count = len(bend) // 3
     change = mixture.summary.factor[:, -count:] @ bend[-count:]
     return bool(change @ change <= _UNRESOLVED * mixture.noise_variance)
+
+
+def _crowds_an_end(summary: Summary) -> bool:
+    """Whether many rows lie very near an end but not on it, as doses over several decades do."""
+    moments = summary.factor[0] / summary.factor[0, 0]
+    k = np.arange(len(moments))
+    # Chebyshev series of two bumps of height 1 at the upper end; their difference is a ring.
+    bumps = np.exp(-((np.outer([10, 2.6], k) / k[-1]) ** 2) / 2)
+    bumps[:, 0] /= 2
+    wide, narrow = bumps / bumps.sum(axis=1, keepdims=True)
+    terms = (wide - narrow) * moments
+    return bool(terms[::2].sum() + abs(terms[1::2].sum()) > _CROWDED)
 
 
 def _significant_terms(coefficients: Array, spread: Array) -> int:
@@ -70,7 +83,7 @@ def _significant_terms(coefficients: Array, spread: Array) -> int:
 
 def _through_the_means(summary: Summary, known_variance: float | None) -> Solution:
     """Plain least squares, for one or two distinct x: such rows say nothing about bending."""
-    spread = np.linalg.inv(summary.factor)
+    spread = np.asarray(np.linalg.inv(summary.factor), np.float64)
     terms = len(spread)
     estimate = summary.remainder / max(summary.rows - terms, 1) + rounding_variance(summary)
     coefficients = spread @ summary.projection

@@ -5,52 +5,54 @@ from dataclasses import dataclass
 import numpy as np
 
 from polytame.arrays import EPSILON, Array
-from polytame.kernels.bidiagonal import average_chain, reduce_to_chains, sweep_chains
+from polytame.kernels.bidiagonal import (
+    Indices,
+    average_chains,
+    reduce_to_chains,
+    rotate_features,
+    sweep_chains,
+)
 from polytame.solve.priors import priors
 from polytame.summary.summary import Summary
 
 # A strength is the features' expected sum of squares over the noise variance. The grid widens
 # on its way to noiseless data. The prior falls slowly, so that a few rows are not interpolated.
-_LOG_STRENGTHS = 20 * np.sinh(np.linspace(0, 2.1, 56))
-_STRENGTH_ODDS = np.gradient(_LOG_STRENGTHS) * np.exp(-0.1 * _LOG_STRENGTHS)
-_LOG_STRENGTH_PRIOR = np.log(_STRENGTH_ODDS / _STRENGTH_ODDS.sum())
+_LOG_STRENGTHS = 1 + 20 * np.sinh(np.linspace(0, 2.1, 56))
+_STRENGTHS = np.exp(_LOG_STRENGTHS)
+_LOG_STRENGTH_PRIOR = np.log(np.gradient(_LOG_STRENGTHS)) - 0.2 * _LOG_STRENGTHS
 
-_NEGLIGIBLE = 1e-4  # of the largest weight. It is taken off all, so none drops out with a jump.
+_TEMPER = 0.75  # real noise is not quite normal or even, so the likelihood overstates the evidence
+_USUAL_SWING = 4.0  # a family's variance over the whole domain, in units of the variance of y
+_NEGLIGIBLE = 3e-4  # of the largest weight. It is taken off all, so none drops out with a jump.
 _LOG_ODDS_OF_UNDERSTATED_NOISE = -4.0
 
 
 @dataclass(frozen=True)
-class Component:
-    """One family's posterior of the coefficients from degree 2 up: covariance is rootᵀ·root."""
-
-    weight: float
-    mean: Array
-    root: Array
-    effective_degrees: float
-
-
-@dataclass(frozen=True)
 class Mixture:
-    """Components whose weights add up to 1. They describe the bend: all but the straight line."""
+    """One Gaussian posterior per family, of the bend: the coefficients from degree 2 up.
+
+    Family f has `weights[f]`, `means[f]` and covariance rootᵀ·root, for
+    root = `roots[owners == f]`. Those with no weight have no root. To reweight the others,
+    replace `weights` by numbers that add up to 1.
+    """
 
     summary: Summary
-    components: tuple[Component, ...]
+    weights: Array
+    means: Array
+    roots: Array
+    owners: Indices
+    effective_degrees: Array
     noise_variance: float
 
     def moments(self) -> tuple[Array, Array]:
         """The bend's mean, and a square root S of its covariance S·Sᵀ."""
-        weights = np.array([component.weight for component in self.components])
-        means = np.array([component.mean for component in self.components])
-        mean = weights @ means
-        root = np.concatenate(
-            [np.sqrt(weights)[:, None] * (means - mean)]
-            + [component.weight**0.5 * component.root for component in self.components]
-        )
-        covariance = root.T @ root
+        mean, scales = self.weights @ self.means, np.sqrt(self.weights)[:, None]
+        between, within = scales * (self.means - mean), scales[self.owners] * self.roots
+        covariance = between.T @ between + within.T @ within
         # Rounding can leave the matrix just short of positive definite.
         diagonal = np.diag_indices_from(covariance)
         covariance[diagonal] = covariance[diagonal] * (1 + 1e-12) + 1e-200
-        return mean, np.linalg.cholesky(covariance)
+        return mean, np.asarray(np.linalg.cholesky(covariance), np.float64)
 
     def with_line(self, bend: Array, spread: Array) -> tuple[Array, Array]:
         """Extend a bend's mean and covariance root to all coefficients, by least squares."""
@@ -65,7 +67,7 @@ class Mixture:
 
 def rounding_variance(summary: Summary) -> float:
     """The noise variance that rounding alone puts into rows of this size."""
-    squares = summary.projection[1:] @ summary.projection[1:] + summary.remainder
+    squares = summary.projection @ summary.projection + summary.remainder
     return float((2 * EPSILON) ** 2 * (squares + 1e-30 * summary.factor[0, 0] ** 2) / summary.rows)
 
 
@@ -77,31 +79,29 @@ def weigh_families(summary: Summary, known_variance: float | None) -> Mixture:
     bank = priors(summary.basis.degree)
     starts, target = bank.starts, summary.projection[2:].copy()
     columns = bank.features @ summary.factor[2:, 2:].T
-    sizes = np.add.reduceat(np.einsum("ij,ij->i", columns, columns), starts[:-1])
-    ridges = np.outer(sizes + 1e-100, np.exp(-_LOG_STRENGTHS))
+    ridges = summary.factor[0, 0] ** 2 / _STRENGTHS
     alpha, beta = reduce_to_chains(columns, starts, target)
     shares, log_determinants = sweep_chains(alpha, beta, starts, ridges)
 
     freedom = summary.rows - 2
     misfits = shares * (target @ target) + summary.remainder
     misfits += freedom * rounding_variance(summary)
-    log_weights, variances = _noise_likelihood(misfits, freedom, known_variance)
-    log_weights += bank.log_odds[:, None] + _LOG_STRENGTH_PRIOR - log_determinants / 2
+    log_likelihoods, variances = _noise_likelihood(misfits, freedom, known_variance)
+    # An exponential prior on the swing keeps a curve from fitting rows by soaring between them.
+    total_squares = misfits[0, 0] + summary.projection[1] ** 2
+    swings = _STRENGTHS * (misfits / freedom / total_squares)
+    log_priors = bank.log_odds[:, None] + _LOG_STRENGTH_PRIOR - swings / _USUAL_SWING
+    log_weights = log_priors + _TEMPER * (log_likelihoods - log_determinants / 2)
     weights = np.exp(np.maximum(log_weights - log_weights.max(), -50))
     weights = np.maximum(weights - _NEGLIGIBLE, 0)
     weights /= weights.sum()
-    family_weights, weighted_variances = weights.sum(axis=1), (weights * variances).sum(axis=1)
+    family_weights = weights.sum(axis=1)
 
+    features = bank.features.copy()
+    rotate_features(features, starts, columns, family_weights)
     first_beta = -np.copysign(np.linalg.norm(target), target[0])
-    components = []
-    for family in np.flatnonzero(family_weights).tolist():
-        own, weight = slice(starts[family], starts[family + 1]), family_weights[family]
-        chain = alpha[own], beta[own], columns[own], bank.features[own], first_beta
-        variance = weighted_variances[family] / weight
-        components.append(
-            Component(weight, *average_chain(*chain, ridges[family], weights[family], variance))
-        )
-    return Mixture(summary, tuple(components), float(weighted_variances.sum()))
+    parts = average_chains(alpha, beta, starts, features, first_beta, ridges, weights, variances)
+    return Mixture(summary, family_weights, *parts, float(np.sum(weights * variances)))
 
 
 def _noise_likelihood(misfits: Array, freedom: int, known: float | None) -> tuple[Array, Array]:
