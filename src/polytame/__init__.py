@@ -1,0 +1,52 @@
+"""Polynomial regression that you can trust.
+
+>>> import polytame as pt
+>>> pt.fit([10, 11, 12, 13], [21, 23, 25, 27], degree=1).coefficients()
+array([1., 2.])
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from polytame.errors import InputError as InputError
+from polytame.errors import PolytameError as PolytameError
+from polytame.errors import PolytameWarning as PolytameWarning
+
+if TYPE_CHECKING:
+    from polytame.curve.fit import Fit as Fit
+    from polytame.curve.fitting import fit as fit
+    from polytame.curve.loading import load as load
+    from polytame.kernels.threads import threads as threads
+    from polytame.polynomial.polynomial import Polynomial as Polynomial
+    from polytame.polynomial.vander import vander as vander
+    from polytame.solve.penalties import Difference as Difference
+    from polytame.solve.penalties import Ridge as Ridge
+    from polytame.solve.penalties import Roughness as Roughness
+
+# Names load on first use, so that `polytame --help` need not wait for NumPy and Numba.
+_HOMES = {
+    "Difference": "solve.penalties",
+    "Fit": "curve.fit",
+    "Polynomial": "polynomial.polynomial",
+    "Ridge": "solve.penalties",
+    "Roughness": "solve.penalties",
+    "fit": "curve.fitting",
+    "load": "curve.loading",
+    "threads": "kernels.threads",
+    "vander": "polynomial.vander",
+}
+
+__version__ = "0.1.0"
+__all__ = ["InputError", "PolytameError", "PolytameWarning"]
+__all__ += list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'polytame' has no attribute {name!r}")
+    globals()[name] = getattr(importlib.import_module(f"polytame.{_HOMES[name]}"), name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return sorted(__all__)

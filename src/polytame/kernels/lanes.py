@@ -9,6 +9,7 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
@@ -209,3 +210,11 @@ def write(array: Array, start: int, lanes: Lanes) -> None:
     else:
         for index in range(array.size - start):
             array[start + index] = lane(lanes, index)
+
+
+@inline
+def aligned_zeros(size: int) -> Array:
+    """Scratch space that starts on a cache line, so that no load or store straddles two."""
+    storage = np.zeros(size + FOLDED)
+    start = -np.int64(storage.ctypes.data // 8) % FOLDED
+    return storage[start : start + size]

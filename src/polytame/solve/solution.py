@@ -1,14 +1,27 @@
 """What every solver returns."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from polytame.arrays import Array
 from polytame.polynomial.basis import Basis
 
 
-@dataclass(frozen=True)
+class Candidate(NamedTuple):
+    """One degree that ``degree="select"`` weighed."""
+
+    degree: int
+    residual_sd: float
+    p_value: float  # of the strongest evidence that a higher degree fits better
+
+
+@dataclass(slots=True)
 class Solution:
-    """Coefficients in `basis`, with covariance noise_variance · spread · spreadᵀ."""
+    """Coefficients in `basis`, with covariance noise_variance · spread · spreadᵀ.
+
+    Everything is in the standard units of the rows. `noise_variance` is NaN if no row is spare.
+    """
 
     basis: Basis
     coefficients: Array
@@ -16,3 +29,16 @@ class Solution:
     noise_variance: float
     effective_degrees: float
     residual_sum: float
+    total_sum: float = 0.0
+    low_parts: Array | None = None  # what refinement found beyond float64
+    alpha: float | None = None  # the penalty's strength, in the user's units
+    candidates: tuple[Candidate, ...] = ()
+
+    def shifted(self, offset: float) -> "Solution":
+        return replace(self, coefficients=self.coefficients + offset * self.basis.constant)
+
+
+def noise_variance(residual_sum: float, spare_rows: float, known: float | None) -> float:
+    if known is not None:
+        return known
+    return residual_sum / spare_rows if spare_rows >= 0.5 else math.nan

@@ -23,6 +23,12 @@ class Summary:
     rows: int
     offset: float = 0.0
 
+    @property
+    def total_sum(self) -> float:
+        """The sum of squares about the mean."""
+        varying = self.projection[1:]
+        return self.remainder + float(varying.dot(varying))
+
     def truncated(self, degree: int) -> "Summary":
         """The summary of the same rows at a lower degree."""
         size = degree + 1

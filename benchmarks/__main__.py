@@ -1,0 +1,17 @@
+"""Print ratios against peers, measured side by side: `python run.py benchmarks [NAME ...]`."""
+
+import importlib
+import os
+import sys
+
+SUITES = ("fitting", "accuracy")
+
+# These hold NumPy back on some machines, which would flatter us.
+for setting in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
+    os.environ.pop(setting, None)
+
+names = sys.argv[1:] or SUITES
+if unknown := set(names) - set(SUITES):
+    sys.exit(f"There is no suite {unknown.pop()!r}. Choose from {', '.join(SUITES)}.")
+for name in names:
+    importlib.import_module(name).main()

@@ -1,0 +1,114 @@
+"""The result of `pt.fit`."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from polytame.arrays import Array, Domain
+from polytame.curve import coefficients, prediction
+from polytame.curve.picture import picture_of
+from polytame.curve.record import record_of
+from polytame.curve.report import Report, report_of
+from polytame.curve.state import Curve
+from polytame.io.atomic import PathLike
+from polytame.io.model_file import write_model
+from polytame.polynomial.rounding import require_finite, warn_of_loss
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+class Fit(Curve):
+    """A fitted curve, made by `pt.fit` or `pt.load`. Call it to predict.
+
+    Attributes
+    ----------
+    polynomial : Polynomial
+        The curve, in a basis that holds it to full precision.
+    axis : Axis
+        For dates and times, the origin and unit that the polynomial's x counts in.
+    names : (str, str)
+        What reports call x and y.
+
+    Examples
+    --------
+    >>> import polytame as pt
+    >>> fit = pt.fit([0, 1, 2, 3], [1, 3, 5, 7], degree=1, sigma=0.5)
+    >>> fit([4, 5])
+    array([ 9., 11.])
+    >>> fit.standard_errors().round(4)
+    array([0.4183, 0.2236])
+    """
+
+    @property
+    def degree(self) -> int:
+        return self.polynomial.degree
+
+    @property
+    def domain(self) -> Domain:
+        return self.polynomial.domain
+
+    @property
+    def rows_used(self) -> int:
+        return self.statistics.rows_used
+
+    @property
+    def alpha(self) -> float | None:
+        """The strength of the penalty, given or chosen; None without one."""
+        return self.statistics.alpha
+
+    def predict(self, x: Any) -> Any:
+        """The curve's values, in the shape of x."""
+        return prediction.predict(self, x)
+
+    __call__ = predict
+
+    def coefficients(self, basis: str | None = None) -> Array:
+        """The `degree + 1` coefficients of 1, x, x², … in the user's own x.
+
+        With `basis`, they multiply the columns of ``pt.vander(x, degree, basis, fit.domain)``
+        instead. A `PolytameWarning` says when float64 coefficients cannot hold the curve.
+        """
+        target = coefficients.frame_for(self, basis)
+        values, loss = coefficients.converted(self, target)
+        require_finite(values)
+        holder = f"fit.polynomial holds it, in the {self.polynomial.basis.title()} basis."
+        warn_of_loss(loss, target, holder)
+        return values
+
+    def standard_errors(self, basis: str | None = None) -> Array:
+        """The standard error of each of `coefficients(basis)`.
+
+        A known `sigma` is taken as it is; otherwise the noise is estimated from the residuals.
+        For penalised and automatic fits these are posterior standard deviations.
+        """
+        factor = coefficients.error_factor(self, coefficients.frame_for(self, basis))
+        return require_finite(np.hypot.reduce(np.abs(factor), axis=1))
+
+    def covariance(self, basis: str | None = None) -> Array:
+        """The covariance matrix of `coefficients(basis)`."""
+        factor = coefficients.error_factor(self, coefficients.frame_for(self, basis))
+        with np.errstate(over="ignore", invalid="ignore"):
+            return require_finite(factor @ factor.T)
+
+    def summary(self) -> Report:
+        """The formula and statistics: print it, or take ``as_dict()``."""
+        return report_of(self)
+
+    def plot(self, x: Any = None, y: Any = None, *, path: PathLike | None = None) -> "Figure":
+        """Draw the data, the curve and the residuals; with `path`, write the picture there.
+
+        A fit keeps up to 10,000 rows, or a sample of more, and a loaded one keeps none.
+        Give `x` and `y` to draw those rows instead.
+        """
+        from polytame.plots.curve import draw_curve
+
+        return draw_curve(picture_of(self, x, y), path)
+
+    def save(self, path: PathLike) -> None:
+        """Write the model, without any rows, as JSON that `pt.load` reads back exactly."""
+        write_model(path, "curve", record_of(self))
+
+    def __repr__(self) -> str:
+        (x, y), method = self.names, self.model.method
+        return f"<Fit of {y!r} on {x!r}: {method}, degree {self.degree}, {self.rows_used:,} rows>"

@@ -1,0 +1,116 @@
+"""A curve as plain JSON values, and back."""
+
+import dataclasses
+from typing import Any, TypeVar
+
+from polytame.curve.state import EXTRAPOLATIONS, Curve, Statistics
+from polytame.io.model_file import Fields
+from polytame.polynomial.basis import BASES, Basis
+from polytame.polynomial.checks import checked_degree, checked_domain
+from polytame.polynomial.polynomial import Polynomial
+from polytame.solve.model import DEGREE_LIMIT, METHODS, Model
+from polytame.solve.penalties import Difference, Penalty, Ridge, Roughness
+from polytame.solve.solution import Candidate
+from polytame.summary.axis import NUMBERS, UNIT_SECONDS, Axis
+
+Kind = TypeVar("Kind", bound=Curve)
+
+
+def record_of(curve: Curve) -> dict[str, Any]:
+    statistics = curve.statistics
+    return {
+        "names": dict(zip("xy", curve.names, strict=True)),
+        "axis": dataclasses.asdict(curve.axis),
+        "polynomial": polynomial_record(curve.polynomial),
+        "extrapolate": curve.extrapolate,
+        "missing": curve.missing,
+        "options": _model_record(curve.model),
+        "statistics": statistics._asdict()
+        | {"candidates": [candidate._asdict() for candidate in statistics.candidates]},
+        "low_parts": None if curve.low_parts is None else curve.low_parts.tolist(),
+        "spread": curve.spread.tolist(),
+    }
+
+
+def curve_from(kind: type[Kind], record: Fields) -> Kind:
+    polynomial, names = polynomial_from(record.part("polynomial")), record.part("names")
+    size = polynomial.degree + 1
+    return kind(
+        polynomial,
+        record.array("low_parts", size) if record.has("low_parts") else None,
+        record.array("spread", size, None),
+        _model_from(record.part("options")),
+        _statistics_from(record.part("statistics")),
+        _axis_from(record.part("axis")),
+        (names.text("x"), names.text("y")),
+        record.choice("extrapolate", EXTRAPOLATIONS),
+        record.choice("missing", ("raise", "drop")),
+    )
+
+
+def polynomial_record(polynomial: Polynomial) -> dict[str, Any]:
+    nodes = polynomial.frame.nodes
+    return {
+        "basis": polynomial.basis,
+        "domain": list(polynomial.domain),
+        "coefficients": polynomial.coefficients.tolist(),
+    } | ({"nodes": list(nodes)} if nodes else {})
+
+
+def polynomial_from(record: Fields) -> Polynomial:
+    name, values = record.choice("basis", (*BASES, "newton")), record.array("coefficients", None)
+    nodes = tuple(record.array("nodes", values.size).tolist()) if name == "newton" else ()
+    record.require(len(set(nodes)) == len(nodes), "nodes")
+    degree = checked_degree(values.size - 1, DEGREE_LIMIT)
+    domain = checked_domain(record.array("domain", 2))
+    return Polynomial.over(Basis(name, degree, domain, nodes), values)
+
+
+def _model_record(model: Model) -> dict[str, Any]:
+    record = dataclasses.asdict(model)
+    if model.penalty is not None:
+        record["penalty"]["kind"] = type(model.penalty).__name__.lower()
+    return record
+
+
+def _model_from(record: Fields) -> Model:
+    return Model(
+        record.choice("method", METHODS),
+        record.integer("degree", 0, DEGREE_LIMIT),
+        record.choice("basis", BASES),
+        _penalty_from(record.part("penalty")) if record.has("penalty") else None,
+        tuple(map(int, record.array("terms", None))) if record.has("terms") else None,
+    )
+
+
+def _penalty_from(record: Fields) -> Penalty:
+    kind = record.choice("kind", ("ridge", "difference", "roughness"))
+    alpha = record.optional_number("alpha")
+    if kind == "ridge":
+        return Ridge(alpha, record.flag("shrink_constant"))
+    return (Difference if kind == "difference" else Roughness)(record.integer("order"), alpha)
+
+
+def _statistics_from(record: Fields) -> Statistics:
+    return Statistics(
+        record.integer("rows_given", 1),
+        record.integer("rows_used", 1),
+        record.choice("weighting", ("equal", "weights", "sigma")),
+        record.number("root_scale", 5e-324),
+        record.number("effective_degrees", 0),
+        record.number("residual_norm", 0),
+        record.number("total_norm", 0),
+        record.optional_number("noise_sd", 0),
+        record.optional_number("alpha", 0),
+        tuple(
+            Candidate(row.integer("degree"), row.number("residual_sd"), row.number("p_value"))
+            for row in record.parts("candidates")
+        ),
+    )
+
+
+def _axis_from(record: Fields) -> Axis:
+    kind = record.choice("kind", ("numbers", "dates", "durations"))
+    if kind == "numbers":
+        return NUMBERS
+    return Axis(kind, record.choice("unit", UNIT_SECONDS), record.integer("origin", -(2**62)))

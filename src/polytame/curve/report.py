@@ -1,0 +1,130 @@
+"""What `fit.summary()` tells: the facts first, then their layout as text."""
+
+import dataclasses
+import math
+import textwrap
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from polytame.arrays import Array
+from polytame.curve import coefficients
+from polytame.curve.formula import formula_of, term_name
+from polytame.curve.record import polynomial_record
+from polytame.curve.state import Curve
+from polytame.polynomial.rounding import TOLERABLE_LOSS
+from polytame.solve.penalties import Roughness
+
+
+@dataclass(frozen=True, repr=False)
+class Report:
+    """The facts of a fit. A field is None where it has no meaning for this fit."""
+
+    x: str
+    y: str
+    x_unit: str | None
+    x_range: str
+    method: str
+    description: str
+    degree: int
+    rows_used: int
+    rows_dropped: int
+    extrapolate: str
+    formula: list[str]
+    coefficients: list[float] | None
+    standard_errors: list[float] | None
+    polynomial: dict[str, Any]
+    alpha: float | None
+    effective_degrees: float
+    residual_sd: float | None
+    r_squared: float | None
+    notes: list[str]
+
+    def as_dict(self) -> dict[str, Any]:
+        """The fields as plain values, ready for JSON."""
+        return dataclasses.asdict(self)
+
+    def __repr__(self) -> str:
+        x, y = (name if name.isprintable() else repr(name) for name in (self.x, self.y))
+        facts = {
+            "rows used": f"{self.rows_used:,}"
+            + (f" ({self.rows_dropped:,} left out)" if self.rows_dropped else ""),
+            "x from": self.x_range,
+            "x counts": self.x_unit,
+            "extrapolation": self.extrapolate,
+            "parameters": f"{self.effective_degrees:.4g}",
+            "residual SD": None if self.residual_sd is None else f"{self.residual_sd:.6g}",
+            "R-squared": None if self.r_squared is None else f"{self.r_squared:.10g}",
+        }
+        blocks = [
+            [f"{y} against {x}: {self.description}"],
+            [textwrap.fill(line, 100, subsequent_indent="    ") for line in self.formula],
+            self._coefficient_table(),
+            [f"{label:<15}{value}" for label, value in facts.items() if value is not None],
+            self.notes,
+        ]
+        return "\n\n".join("\n".join(block) for block in blocks if block)
+
+    def _coefficient_table(self) -> list[str]:
+        if self.coefficients is None or self.standard_errors is None:
+            return []
+        return [f"{'term':<6}{'coefficient':>25}{'standard error':>17}"] + [
+            f"{term_name(power):<6}{value!r:>25}{self.standard_errors[power]:>17.6g}"
+            for power, value in enumerate(self.coefficients)
+        ]
+
+
+def report_of(curve: Curve) -> Report:
+    statistics, target = curve.statistics, coefficients.frame_for(curve, None)
+    powers, loss = coefficients.converted(curve, target)
+    holds, errors, notes = loss <= TOLERABLE_LOSS, None, []
+    if not holds:
+        notes.append("float64 powers of x cannot hold this curve. Use the formula above.")
+    if statistics.noise_sd is None:
+        notes.append("The curve passes through every row, so the noise cannot be estimated.")
+    elif curve.model.is_plain:
+        errors = np.hypot.reduce(np.abs(coefficients.error_factor(curve, target)), axis=1)
+    spare = statistics.rows_used - statistics.effective_degrees
+    unexplained = (
+        statistics.residual_norm / statistics.total_norm if statistics.total_norm else None
+    )
+    residual_norm = statistics.residual_norm
+    if statistics.weighting == "weights":
+        residual_norm /= statistics.root_scale
+    return Report(
+        *curve.names,
+        x_unit=curve.axis.meaning,
+        x_range=" to ".join(map(curve.axis.show, curve.polynomial.domain)),
+        method=curve.model.method,
+        description=_description(curve),
+        degree=curve.polynomial.degree,
+        rows_used=statistics.rows_used,
+        rows_dropped=statistics.rows_given - statistics.rows_used,
+        extrapolate=curve.extrapolate,
+        formula=formula_of(curve, powers if holds else None),
+        coefficients=_listed(powers) if holds or curve.model.is_plain else None,
+        standard_errors=_listed(errors),
+        polynomial=polynomial_record(curve.polynomial),
+        alpha=statistics.alpha,
+        effective_degrees=statistics.effective_degrees,
+        residual_sd=residual_norm / math.sqrt(spare) if spare >= 0.5 else None,
+        r_squared=None if unexplained is None else 1 - unexplained * unexplained,
+        notes=notes,
+    )
+
+
+def _listed(values: Array | None) -> list[float] | None:
+    return values.tolist() if values is not None and np.isfinite(values).all() else None
+
+
+def _description(curve: Curve) -> str:
+    model, degree = curve.model, f"degree {curve.polynomial.degree}"
+    if model.penalty is not None and curve.statistics.alpha is not None:
+        where = "" if isinstance(model.penalty, Roughness) else f" in the {model.basis} basis"
+        chosen = " (chosen)" if model.penalty.alpha is None else ""
+        penalty = dataclasses.replace(model.penalty, alpha=float(f"{curve.statistics.alpha:.4g}"))
+        return f"{degree}, {penalty}{chosen}{where}"
+    if model.method == "automatic":
+        return f"automatic smoothness, {degree}"
+    return f"least squares, {degree}" + (" (selected)" if model.method == "selected" else "")

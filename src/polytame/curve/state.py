@@ -1,0 +1,47 @@
+"""The numbers that make up a fitted curve. `Fit` adds the methods that users call."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from polytame.arrays import Array
+from polytame.kernels.survey import Chunk
+from polytame.polynomial.polynomial import Polynomial
+from polytame.solve.model import Model
+from polytame.solve.solution import Candidate
+from polytame.summary.axis import Axis
+
+EXTRAPOLATIONS = ("polynomial", "linear", "constant", "raise")
+
+
+class Statistics(NamedTuple):
+    """Sizes are in the units of y, for a row whose weight (or 1/sigma²) is 1/root_scale².
+
+    Roots of sums are kept because the sums themselves can overflow.
+    """
+
+    rows_given: int
+    rows_used: int
+    weighting: str  # "equal", "weights" or "sigma"
+    root_scale: float
+    effective_degrees: float
+    residual_norm: float
+    total_norm: float
+    noise_sd: float | None  # None where no row is spare to estimate it
+    alpha: float | None
+    candidates: tuple[Candidate, ...]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Curve:
+    """The covariance of the polynomial's coefficients is noise_sd² · spread · spreadᵀ."""
+
+    polynomial: Polynomial
+    low_parts: Array | None  # the coefficients' digits beyond float64, where they are known
+    spread: Array
+    model: Model
+    statistics: Statistics
+    axis: Axis
+    names: tuple[str, str]
+    extrapolate: str
+    missing: str
+    sample: Chunk | None = None  # never saved: a model file holds no rows

@@ -1,0 +1,95 @@
+"""The refining pass: residuals and their gradient in double-double arithmetic."""
+
+import numpy as np
+
+from polytame.arrays import Array, Domain
+from polytame.kernels import double_double as dd
+from polytame.kernels.compiled import inline, kernel
+from polytame.kernels.lanes import WIDTH, aligned_zeros, load, read, repeat, store
+from polytame.kernels.recurrence import mapping_of
+from polytame.kernels.survey import Scaling, read_weights
+
+
+@inline
+def _load(pairs: Array, k: int) -> dd.Pair:
+    return load(pairs, 2 * k * WIDTH), load(pairs, (2 * k + 1) * WIDTH)
+
+
+@inline
+def _store(pairs: Array, k: int, pair: dd.Pair) -> None:
+    store(pairs, 2 * k * WIDTH, pair[0])
+    store(pairs, (2 * k + 1) * WIDTH, pair[1])
+
+
+@inline
+def _fill(values: Array, t: dd.Pair, steps: Array) -> None:
+    """Pₖ(t) for every k. Slopes are powers of two and backs are 0 or 1, so they round nothing."""
+    previous, current = (repeat(0.0), repeat(0.0)), (repeat(1.0), repeat(0.0))
+    _store(values, 0, current)
+    for k in range(len(steps) - 1):
+        slope, node, back = steps[k, 0], steps[k, 1], steps[k, 2]
+        gap = dd.add(t, (-node, 0.0)) if node else t
+        following = dd.multiply(dd.scale(gap, slope), current)
+        if back:
+            following = dd.add(following, (-previous[0], -previous[1]))
+        previous, current = current, following
+        _store(values, k + 1, current)
+
+
+@kernel
+def residual_sums(
+    x: Array,
+    y: Array,
+    weights: Array,
+    scaling: Scaling,
+    interval: Domain,
+    steps: Array,
+    coefficients: Array,
+) -> Array:
+    """Σ w·r·Pₖ for each k, then Σ w·r², where r = y·scale − Σ cₖ·Pₖ, with no offset.
+
+    `coefficients` and the result hold high parts in their first row and low parts in their second.
+    """
+    centre, stretch = mapping_of(interval)
+    size = len(steps)
+    values, sums = aligned_zeros(2 * size * WIDTH), aligned_zeros(2 * (size + 1) * WIDTH)
+    for start in range(0, x.size, WIDTH):
+        t = dd.multiply(dd.add((read(x, start, x[start]), 0.0), dd.scale(centre, -1.0)), stretch)
+        _fill(values, dd.two_sum(*t), steps)
+        residual = read(y, start, 0.0) * scaling[0], repeat(0.0)
+        for k in range(size):
+            negated = -coefficients[0, k], -coefficients[1, k]
+            residual = dd.add(residual, dd.multiply(_load(values, k), negated))
+        residual = dd.two_sum(*residual)
+        weighted = dd.multiply(residual, (read_weights(weights, start, x.size, scaling[2]), 0.0))
+        for k in range(size):
+            _store(sums, k, dd.add(_load(sums, k), dd.multiply(_load(values, k), weighted)))
+        _store(sums, size, dd.add(_load(sums, size), dd.multiply(residual, weighted)))
+    totals = np.empty((2, size + 1))
+    for k in range(size + 1):
+        running = 0.0, 0.0
+        for at in range(2 * k * WIDTH, (2 * k + 1) * WIDTH):
+            running = dd.add(running, (sums[at], sums[at + WIDTH]))
+        totals[0, k], totals[1, k] = dd.two_sum(*running)
+    return totals
+
+
+@kernel
+def correct(coefficients: Array, inverse: Array, sums: Array) -> tuple[float, float]:
+    """Add R⁻¹R⁻ᵀ·gradient to double-length coefficients, in place.
+
+    Returns the sum of squares that is left, and how much of it the step removed.
+    """
+    size = len(inverse)
+    step, removed = np.zeros(size), 0.0
+    for i in range(size):
+        for j in range(i, size):
+            step[j] += inverse[i, j] * sums[i]
+    for i in range(size):
+        removed += step[i] ** 2
+        change = 0.0
+        for j in range(i, size):
+            change += inverse[i, j] * step[j]
+        moved = dd.add((coefficients[0, i], coefficients[1, i]), (change, 0.0))
+        coefficients[0, i], coefficients[1, i] = dd.two_sum(*moved)
+    return max(sums[size] - removed, 0.0), removed

@@ -1,0 +1,71 @@
+"""The first look at a chunk of rows, and how later passes read it in standard units."""
+
+import numpy as np
+
+from polytame.arrays import Array
+from polytame.kernels.compiled import inline, kernel
+from polytame.kernels.lanes import (
+    WIDTH,
+    Lanes,
+    fma,
+    greatest,
+    least,
+    maximum,
+    minimum,
+    read,
+    repeat,
+    sqrt,
+    total,
+)
+
+Chunk = tuple[Array, Array, Array]  # x, y and weights; no weights at all means equal ones
+Scaling = tuple[float, float, float]  # y·scale − offset, and the factor on weights
+
+_NOT_A_TIME = np.iinfo(np.int64).min
+
+
+@inline
+def _extent(values: Array) -> tuple[float, float, float]:
+    low, high, poison = repeat(np.inf), repeat(-np.inf), repeat(0.0)
+    for start in range(0, values.size, WIDTH):
+        lanes = read(values, start, values[start])
+        low, high = minimum(lanes, low), maximum(lanes, high)
+        poison = fma(lanes, 0.0, poison)  # 0·∞ and 0·NaN are NaN
+    return least(low), greatest(high), total(poison)
+
+
+@kernel
+def survey(x: Array, y: Array, weights: Array) -> tuple[tuple[float, ...], tuple[float, ...], bool]:
+    """The least and the greatest of each array, and whether every value is finite."""
+    a, b, c = _extent(x), _extent(y), _extent(weights)
+    return (a[0], b[0], c[0]), (a[1], b[1], c[1]), a[2] + b[2] + c[2] == 0.0
+
+
+@inline
+def read_weights(weights: Array, start: int, rows: int, factor: float) -> Lanes:
+    """Standard weights, which are zero past the last row so that padding counts for nothing."""
+    if weights.size:
+        return read(weights, start, 0.0) * factor
+    if start + WIDTH <= rows:
+        return repeat(1.0)
+    return read(np.ones(rows - start), 0, 0.0)
+
+
+@inline
+def read_weighted(y: Array, weights: Array, start: int, scaling: Scaling) -> tuple[Lanes, Lanes]:
+    """√w, and √w times y in standard units."""
+    root = read_weights(weights, start, y.size, scaling[2])
+    if weights.size:
+        root = sqrt(root)
+    return root, fma(read(y, start, 0.0), scaling[0], -scaling[1]) * root
+
+
+@kernel
+def elapsed(ticks: np.ndarray, origin_high: int, origin_low: int, ticks_per_unit: float) -> Array:
+    """Time since an origin, subtracted in 32-bit halves: 64 bits of nanoseconds can overflow."""
+    out = np.empty(ticks.size)
+    for index in range(ticks.size):
+        tick = ticks[index]
+        difference = ((tick >> 32) - origin_high) * 2.0**32 + ((tick & 0xFFFFFFFF) - origin_low)
+        out[index] = np.nan if tick == _NOT_A_TIME else difference / ticks_per_unit
+    return out

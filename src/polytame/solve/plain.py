@@ -1,0 +1,38 @@
+"""Plain least squares, to the last digit wherever rounding could matter."""
+
+from polytame.kernels.moments import invert
+from polytame.solve.solution import Solution, noise_variance
+from polytame.summary import passes
+from polytame.summary.rows import Rows
+
+_QUICK_REFINING_WORK = 2**16  # so little that every fit of this size is refined
+_MANY_ROWS = 100_000
+# With many rows, standard errors good to 7 digits are worth the time that QR would take.
+_MENDED_WITH_MANY_ROWS = 1e4
+
+
+def solve_plain(rows: Rows, degree: int) -> Solution:
+    reduction = passes.by_moments(rows, passes.chebyshev_sums(rows, degree))
+    limit = _MENDED_WITH_MANY_ROWS if rows.count > _MANY_ROWS else passes.MENDED_BY_REFINING
+    if reduction.amplification > limit:
+        summary = passes.by_qr(rows, passes.newton_basis(rows, degree))
+        reduction = passes.Reduction(summary, *invert(summary.factor), noisy=False)
+
+    coefficients, residual_sum = reduction.least_squares(), reduction.summary.remainder
+    refined = (
+        rows.count * (degree + 1) <= _QUICK_REFINING_WORK
+        or reduction.amplification > passes.AS_GOOD_AS_QR
+        or not reduction.noisy
+    )
+    if refined:
+        residual_sum = passes.refine(rows, reduction, coefficients)
+    return Solution(
+        reduction.summary.basis,
+        coefficients[0],
+        reduction.inverse,
+        noise_variance(residual_sum, rows.count - degree - 1, rows.known_variance),
+        degree + 1,
+        residual_sum,
+        reduction.summary.total_sum,
+        coefficients[1] if refined else None,
+    )

@@ -1,0 +1,77 @@
+"""A small least-squares problem in the user's coordinates, and its solution."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import scipy.linalg
+
+from polytame.arrays import Array
+from polytame.polynomial.basis import Basis
+from polytame.polynomial.convert import conversion_matrix
+from polytame.solve.solution import Solution, noise_variance
+from polytame.summary.summary import Summary
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Minimise ‖summary.projection − design·θ‖² + ‖penalty·θ‖².
+
+    The coefficients in `basis` are subspace·θ, plus the summary's offset.
+    """
+
+    summary: Summary
+    basis: Basis
+    subspace: Array
+    design: Array
+    penalty: Array
+    known_variance: float | None
+    alpha: float | None = None
+
+    @classmethod
+    def of(
+        cls,
+        summary: Summary,
+        basis: Basis,
+        known_variance: float | None,
+        subspace: Array | None = None,
+    ) -> "Problem":
+        """The problem with no penalty.
+
+        It goes through the map from `basis` to Chebyshev, which is stable; the reverse is not.
+        """
+        design = summary.factor @ conversion_matrix(basis, summary.basis)
+        if subspace is None:
+            subspace = np.eye(basis.degree + 1)
+        else:
+            summary, design = summary.unshifted(), design @ subspace
+        return cls(summary, basis, subspace, design, np.zeros((0, design.shape[1])), known_variance)
+
+    def factorised(self) -> tuple[Array, Array]:
+        """The best θ, and S such that the objective is its least value plus ‖u‖² at θ + S·u."""
+        stacked = np.vstack([self.design, self.penalty])
+        target = np.concatenate([self.summary.projection, np.zeros(len(self.penalty))])
+        # Large rows first and pivoted columns keep QR accurate at any strength (Cox and Higham).
+        order = np.argsort(-np.abs(stacked).max(axis=1), kind="stable")
+        q, r, columns = scipy.linalg.qr(stacked[order], mode="economic", pivoting=True)
+        sides = np.column_stack([q.T @ target[order], np.eye(len(r))])
+        solved = np.linalg.solve(r, sides)[np.argsort(columns)]
+        return solved[:, 0], solved[:, 1:]
+
+    def solution(self, parameters: Array, spread: Array) -> Solution:
+        summary = self.summary
+        misfit = summary.projection - self.design @ parameters
+        residual_sum = summary.remainder + float(misfit @ misfit)
+        effective_degrees = float(np.square(self.design @ spread).sum())
+        return Solution(
+            self.basis,
+            self.subspace @ parameters,
+            self.subspace @ spread,
+            noise_variance(residual_sum, summary.rows - effective_degrees, self.known_variance),
+            effective_degrees,
+            residual_sum,
+            summary.total_sum,
+            alpha=self.alpha,
+        ).shifted(summary.offset)
+
+    def solve(self) -> Solution:
+        return self.solution(*self.factorised())

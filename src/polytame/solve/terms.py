@@ -1,0 +1,87 @@
+"""Fits that use only some powers of the user's x."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from polytame.arrays import Array
+from polytame.errors import InputError
+from polytame.polynomial import exact
+from polytame.polynomial.basis import Basis
+from polytame.solve.problem import Problem
+from polytame.solve.solution import Solution, noise_variance
+from polytame.summary import passes
+from polytame.summary.rows import Rows
+
+POWER_LIMIT = 60
+RationalMatrix = Any  # flint.fmpq_mat
+
+
+def span_of(terms: tuple[int, ...], basis: Basis) -> RationalMatrix:
+    """Nearly orthonormal coefficient vectors that span the chosen powers exactly.
+
+    Far from zero the powers are parallel to hundreds of digits. Each round orthogonalises them in
+    floats and applies the change exactly, which gains about 13 digits (Rump's method).
+    """
+    import flint
+
+    unit = exact.rational(math.ldexp(1.0, -math.frexp(max(map(abs, basis.domain)))[1]))
+    powers = [exact.from_powers(basis, flint.fmpq_poly([0, unit]) ** k) for k in terms]
+    span = flint.fmpq_mat(powers).transpose()
+    while np.linalg.cond(columns := floats(span)) > 10:
+        damping = 1e-14 * np.diag(np.linalg.norm(columns, axis=0))
+        span *= _rationals(np.linalg.inv(np.linalg.qr(np.vstack([columns, damping]), mode="r")))
+    return span
+
+
+def floats(matrix: RationalMatrix) -> Array:
+    return exact.rounded(matrix.entries()).reshape(matrix.nrows(), matrix.ncols())
+
+
+def _rationals(matrix: Array) -> RationalMatrix:
+    import flint
+
+    return flint.fmpq_mat([[exact.rational(value) for value in row] for row in matrix.tolist()])
+
+
+def check_determined(problem: Problem, terms: tuple[int, ...]) -> None:
+    tolerance = 1e-13 * abs(problem.summary.factor[0, 0])
+    if (rank := np.linalg.matrix_rank(problem.design, tol=tolerance)) < len(terms):
+        raise InputError(
+            f"terms={list(terms)} has {len(terms)} coefficients, but these x values can "
+            f"determine only {rank}. Use fewer terms."
+        )
+
+
+def solve_terms(rows: Rows, degree: int, terms: tuple[int, ...]) -> Solution:
+    """Least squares, refined in rational arithmetic so that the other powers stay exactly out."""
+    summary = passes.summarise(rows, degree)
+    span = span_of(terms, summary.basis)
+    problem = Problem.of(summary, summary.basis, rows.known_variance, floats(span))
+    check_determined(problem, terms)
+    parameters, spread = problem.factorised()
+    coefficients = span * _rationals(parameters[:, None])
+    for _ in range(2):
+        parts = np.vstack(passes.residual_sums(rows, summary.basis, _double_length(coefficients)))
+        gradient = _rationals(parts[:, :-1].T) * _rationals(np.ones((len(parts), 1)))
+        step = spread.T @ floats(span.transpose() * gradient)
+        coefficients += span * _rationals(spread @ step)
+    residual_sum = max(float(parts[:, -1].sum() - np.square(step).sum()), 0.0)
+    high, low = _double_length(coefficients)
+    return replace(
+        problem.solution(parameters, spread),
+        coefficients=high,
+        low_parts=low,
+        effective_degrees=len(terms),
+        residual_sum=residual_sum,
+        # With no constant term, R² is measured from zero by convention.
+        total_sum=summary.total_sum + (terms[0] > 0) * problem.summary.projection[0] ** 2,
+        noise_variance=noise_variance(residual_sum, rows.count - len(terms), rows.known_variance),
+    )
+
+
+def _double_length(column: RationalMatrix) -> Array:
+    high = floats(column)
+    return np.array([high[:, 0], floats(column - _rationals(high))[:, 0]])

@@ -1,0 +1,161 @@
+"""The door for data: everything past it is finite, real and of one length."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from polytame.arrays import Domain
+from polytame.errors import InputError
+from polytame.kernels.survey import survey
+from polytame.kernels.threads import CHUNK_ROWS
+from polytame.polynomial.checks import checked_domain
+from polytame.summary.axis import Axis
+from polytame.summary.columns import as_column
+from polytame.summary.rows import Rows, Source
+
+LARGEST = 1e300  # past these, differences and reciprocals overflow
+SMALLEST = 1e-300
+
+_Survey = tuple[list[float], list[float], bool, int]
+
+
+def checked_rows(
+    x: Any,
+    y: Any,
+    weights: Any = None,
+    sigma: Any = None,
+    missing: str = "raise",
+    domain: Any = None,
+) -> Rows:
+    """Check the user's data in one quick pass, and choose its standard units."""
+    if missing not in ("raise", "drop"):
+        raise InputError(f'missing={missing!r} is not known. Use "raise" or "drop".')
+    if weights is not None and sigma is not None:
+        raise InputError("Give weights (relative) or sigma (known standard deviations), not both.")
+    third = "weights" if sigma is None else "sigma"
+    source = _source(x, y, weights if sigma is None else sigma, third)
+    lows, highs, finite, count = _surveyed(source)
+    if source.has_gaps or not finite or lows[2] <= 0:
+        _refuse_bad_rows(source, third, missing)
+        source.has_gaps = True
+        lows, highs, _, count = _surveyed(source)
+    if not count:
+        raise InputError("There are no rows to fit: each is masked, missing or of zero weight.")
+    _check_sizes(source, lows, highs)
+
+    y_scale = _unit_scale(max(-lows[1], highs[1]))
+    offset = min(max(0.0, lows[1]), highs[1]) * y_scale
+    root_scale, known_variance = 1.0, None
+    if sigma is not None:
+        root_scale = source.sigma_unit = lows[2]
+        if not 1e-150 < root_scale * y_scale < 1e150:
+            raise InputError(
+                f"sigma={root_scale:g} is out of all proportion to y. Check its units."
+            )
+        known_variance = (root_scale * y_scale) ** 2
+    elif weights is not None:
+        root_scale = _unit_scale(math.sqrt(highs[2]))
+    if sigma is not None and lows[2] == highs[2]:
+        source.weights = source.weights if source.has_gaps else None
+    span = _domain(domain, source.axis, lows[0], highs[0])
+    return Rows(
+        source, count, span, lows[0] < highs[0], y_scale, offset, root_scale, known_variance
+    )
+
+
+def _source(x: Any, y: Any, weights: Any, third: str) -> Source:
+    given = {"x": x, "y": y} if weights is None else {"x": x, "y": y, third: weights}
+    columns: list[np.ndarray] = []
+    hidden = None
+    for name, values in given.items():
+        column, mask = as_column(values, name)
+        if column.ndim != 1:
+            column = _flattened(column, name, columns[0].size if name == third else None)
+        if columns and column.size != columns[0].size:
+            raise InputError(f"x has {columns[0].size} values but {name} has {column.size}.")
+        if columns and column.dtype.kind in "Mm":
+            raise InputError(f"{name} must hold numbers; only x may hold dates or times.")
+        if mask is not None:
+            hidden = mask.ravel() if hidden is None else hidden | mask.ravel()
+        columns.append(column)
+    if not columns[0].size:
+        raise InputError("There are no rows to fit: x and y are empty.")
+    axis = Axis.suiting(columns[0], hidden)
+    weighting = columns[2] if weights is not None else None
+    return Source(columns[0], columns[1], weighting, axis, hidden, hidden is not None)
+
+
+def _flattened(column: np.ndarray, name: str, repeats: int | None) -> np.ndarray:
+    if column.ndim == 0 and repeats is not None:
+        return np.broadcast_to(column, repeats)
+    if column.ndim == 2 and column.shape[1] == 1:
+        return column[:, 0]
+    raise InputError(f"{name} must be one column of values, but its shape is {column.shape}.")
+
+
+def _surveyed(source: Source) -> _Survey:
+    parts = source.map(lambda x, y, weights: (*survey(x, y, weights), x.size))
+    if len(parts) == 1:
+        return parts[0]  # type: ignore[return-value]
+    lows = [min((part[0][k] for part in parts), default=0.0) for k in range(3)]
+    highs = [max((part[1][k] for part in parts), default=0.0) for k in range(3)]
+    return lows, highs, all(part[2] for part in parts), sum(part[3] for part in parts)
+
+
+def _refuse_bad_rows(source: Source, third: str, missing: str) -> None:
+    """Name the first row that may not simply be left out."""
+    for start in range(0, source.x.size, CHUNK_ROWS):
+        part = slice(start, start + CHUNK_ROWS)
+        x, y, weights = source.raw(part)
+        counted = np.ones(x.size, bool) if source.hidden is None else ~source.hidden[part]
+        columns = {"x": x, "y": y}
+        if weights.size:
+            columns[third] = weights
+            wrong = counted & (weights <= 0 if third == "sigma" else weights < 0)
+            if wrong.any():
+                row = int(wrong.argmax())
+                need = "must be positive" if third == "sigma" else "cannot be negative"
+                raise InputError(f"{third} {need}, but row {start + row} is {weights[row]:g}.")
+            counted &= weights != 0
+        bad = counted & ~np.isfinite(list(columns.values()))
+        if missing == "raise" and bad.any():
+            row, which = np.argwhere(bad.T)[0]
+            name = list(columns)[which]
+            value = source.x[start + row] if name == "x" else columns[name][row]
+            raise InputError(
+                f"{name} is {'NaN' if str(value) == 'nan' else value} in row {start + row} "
+                '(counting from 0). Mend it, or use missing="drop" to leave such rows out.'
+            )
+
+
+def _check_sizes(source: Source, lows: list[float], highs: list[float]) -> None:
+    largest_x, width = max(-lows[0], highs[0]), highs[0] - lows[0]
+    if max(largest_x, -lows[1], highs[1], highs[2]) > LARGEST:
+        raise InputError(f"Values must be at most {LARGEST:g} in size. Use larger units.")
+    if 0 < width < SMALLEST or 0 < highs[2] < SMALLEST:
+        raise InputError(f"The span of x and the weights must exceed {SMALLEST:g}. Rescale them.")
+    if source.x.dtype.kind in "iu" and largest_x > 2**53 and math.ulp(largest_x) > 1e-9 * width:
+        raise InputError(
+            f"x holds integers near {largest_x:.3g}, which float64 would round by up to "
+            f"{math.ulp(largest_x) / 2:g}. Subtract the first x, or give x as dates."
+        )
+
+
+def _unit_scale(size: float) -> float:
+    """The power of two that brings `size` into [1/2, 1)."""
+    return math.ldexp(1.0, min(-math.frexp(size)[1], 1000))
+
+
+def _domain(given: Any, axis: Axis, low: float, high: float) -> Domain:
+    if given is None:
+        # With one x value the width is arbitrary; callers refuse whatever would depend on it.
+        margin = 0.0 if low < high else abs(low) / 2 or 1.0
+        return low - margin, high + margin
+    domain = checked_domain(axis.numbers(axis.checked(given, "domain")[0]) if axis.unit else given)
+    if low < domain[0] or high > domain[1]:
+        raise InputError(
+            f"x runs from {axis.show(low)} to {axis.show(high)}, outside the domain from "
+            f"{axis.show(domain[0])} to {axis.show(domain[1])}. Widen it, or leave it out."
+        )
+    return domain

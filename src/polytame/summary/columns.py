@@ -1,0 +1,78 @@
+"""Turn whatever holds the user's values into a NumPy array, without copying where one is there."""
+
+import datetime
+import numbers
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+
+from polytame.errors import InputError
+
+
+def as_column(
+    values: Any, name: str, dates_as_text: bool = False
+) -> tuple[np.ndarray, np.ndarray | None]:
+    """An array of real numbers or times, and the mask of entries to leave out, if any."""
+    if type(values) is np.ndarray and values.dtype.kind == "f":
+        return values, None
+    hidden = None
+    if isinstance(values, np.ma.MaskedArray):
+        hidden = np.ma.getmaskarray(values) if np.ma.is_masked(values) else None
+        values = values.data
+    zoned = getattr(values, "dtype", None)
+    try:
+        # pandas hands over zoned times as slow objects unless it is asked for UTC.
+        array = np.asarray(values, f"M8[{zoned.unit}]" if hasattr(zoned, "tz") else None)  # type: ignore[union-attr]
+    except ValueError as error:
+        raise InputError(f"{name} must be an array of numbers, but its rows are uneven.") from error
+    if dates_as_text and array.dtype.kind == "U":
+        array = np.array([_parsed_date(text, name) for text in array.flat]).reshape(array.shape)
+    if array.dtype.kind not in "fiubMm":
+        array = _from_objects(array, name)
+    if array.dtype.kind == "M" and np.datetime_data(array.dtype)[0] in ("Y", "M", "W"):
+        array = array.astype("datetime64[D]")
+    return array, hidden
+
+
+def _parsed_date(text: str, name: str) -> datetime.datetime:
+    try:
+        return datetime.datetime.fromisoformat(text)
+    except ValueError as error:
+        raise InputError(f"{name} holds {str(text)!r}, not a date such as 2024-01-31.") from error
+
+
+def _from_objects(array: np.ndarray, name: str) -> np.ndarray:
+    items = array.ravel().tolist()
+    values = [_plain_value(item, name, row) for row, item in enumerate(items)]
+    kinds = {type(value) for value in values if value is not None}
+    if len(kinds) > 1:
+        raise InputError(f"{name} mixes numbers, dates or durations. Give one kind of value.")
+    return np.array(values, kinds.pop() if kinds else float).reshape(array.shape)
+
+
+def _plain_value(item: Any, name: str, row: int) -> Any:
+    """One entry as a float, datetime64 or timedelta64; None where it is missing."""
+    if item is None or type(item).__name__ in ("NAType", "NaTType"):
+        return None
+    if type(item).__name__ in ("Timestamp", "Timedelta"):
+        return item.to_numpy()  # pandas' own scalars, which hold nanoseconds
+    if isinstance(item, datetime.datetime) and item.tzinfo is not None:
+        item = item.astimezone(datetime.UTC).replace(tzinfo=None)
+    if isinstance(item, datetime.date | np.datetime64):
+        return np.datetime64(item)
+    if isinstance(item, datetime.time):
+        day = datetime.datetime.min
+        item = datetime.datetime.combine(day, item, tzinfo=None) - day
+    if isinstance(item, datetime.timedelta | np.timedelta64):
+        return np.timedelta64(item)
+    if not isinstance(item, numbers.Real | Decimal | np.bool_):
+        raise InputError(
+            f"{name} must hold real numbers, but row {row} is the {type(item).__name__} "
+            f"{item!r:.60}. Convert it first."
+        )
+    try:
+        number = float(item)
+    except (OverflowError, ValueError) as error:
+        raise InputError(f"Row {row} of {name} does not fit in a float64.") from error
+    return None if number != number else number

@@ -1,0 +1,104 @@
+"""Checked rows, which passes read chunk by chunk in standard units."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import numpy as np
+
+from polytame.arrays import Domain, frozen
+from polytame.kernels.survey import Chunk, Scaling
+from polytame.kernels.threads import map_chunks
+from polytame.summary.axis import Axis
+
+Result = TypeVar("Result")
+
+NO_WEIGHTS = frozen([])
+MOST_ROWS_KEPT = 10_000
+_SAMPLE_ROWS = 2_000
+
+
+@dataclass(slots=True)
+class Source:
+    """The user's own arrays. Each pass converts one chunk at a time, so none is copied whole."""
+
+    x: np.ndarray
+    y: np.ndarray
+    weights: np.ndarray | None
+    axis: Axis
+    hidden: np.ndarray | None = None
+    has_gaps: bool = False  # some rows are missing or have no weight
+    sigma_unit: float | None = None  # if set, `weights` holds sigmas, and this one gives weight 1
+
+    def raw(self, part: Any) -> Chunk:
+        weights = NO_WEIGHTS if self.weights is None else frozen(self.weights[part])
+        return self.axis.numbers(self.x[part]), frozen(self.y[part]), weights
+
+    def chunk(self, part: Any) -> Chunk:
+        """The usable rows of a slice."""
+        x, y, weights = self.raw(part)
+        if self.has_gaps:
+            keep = np.isfinite(x) & np.isfinite(y)
+            if self.hidden is not None:
+                keep &= ~self.hidden[part]
+            if weights.size:
+                keep &= (weights > 0) & (weights < np.inf)
+                weights = frozen(weights[keep])
+            x, y = frozen(x[keep]), frozen(y[keep])
+        if self.sigma_unit is not None and weights.size:
+            weights = frozen(np.square(self.sigma_unit / weights))
+        return x, y, weights
+
+    def map(self, task: Callable[..., Result], *arguments: Any) -> list[Result]:
+        """task(x, y, weights, *arguments) for each chunk that has rows."""
+
+        def run(part: slice) -> Result | None:
+            chunk = self.chunk(part)
+            return task(*chunk, *arguments) if chunk[0].size else None
+
+        return [result for result in map_chunks(run, self.x.size) if result is not None]
+
+    def sample(self) -> Chunk:
+        """A copy of every usable row or, past `MOST_ROWS_KEPT`, of a few spread among them."""
+        part: Any = slice(None)
+        if self.x.size > MOST_ROWS_KEPT:
+            part = (_SPREAD * self.x.size).astype(np.intp)
+        x, y, weights = self.chunk(part)
+        return x.copy(), y.copy(), weights.copy()
+
+
+# Multiples of the golden ratio never fall in step with a design that repeats.
+_SPREAD = np.sort(np.arange(_SAMPLE_ROWS) * (math.sqrt(5) - 1) / 2 % 1)
+
+
+@dataclass(slots=True)
+class Rows:
+    """Usable rows, with the powers of two that bring y and the weights near 1.
+
+    Standard y is y·y_scale, and a standard weight is the user's (or 1/sigma²) times root_scale².
+    """
+
+    source: Source
+    count: int
+    domain: Domain
+    varies: bool
+    y_scale: float
+    offset: float  # the standard y nearest to zero, taken off so that sums cancel less
+    root_scale: float
+    known_variance: float | None  # of standard y at standard weight 1, where sigma was given
+
+    @property
+    def weighting(self) -> str:
+        if self.known_variance is not None:
+            return "sigma"
+        return "equal" if self.source.weights is None else "weights"
+
+    @property
+    def scaling(self) -> Scaling:
+        from_sigma = self.known_variance is not None
+        return self.y_scale, self.offset, 1.0 if from_sigma else self.root_scale**2
+
+    def map(self, kernel: Callable[..., Result], *arguments: Any) -> list[Result]:
+        """kernel(x, y, weights, scaling, *arguments) for each chunk."""
+        return self.source.map(kernel, self.scaling, *arguments)
