@@ -12,13 +12,11 @@ def test_chains_agree_with_dense_ridge_regression(equations):
     columns, target = rng.normal(size=(73, 64)) * present, rng.normal(size=64) * present
     features, weights = rng.normal(size=(73, 64)), rng.random((4, 3))
 
-    reflectors, rotated = columns.copy(), features.copy()
+    reflectors = columns.copy()
     alpha, beta = bidiagonal.reduce_to_chains(reflectors, starts, target)
     shares, log_determinants = bidiagonal.sweep_chains(alpha, beta, starts, ridges)
-    bidiagonal.rotate_features(rotated, starts, reflectors, np.ones(4))
-    first_beta = -np.copysign(np.linalg.norm(target), target[0])
     means, roots, owners, effective = bidiagonal.average_chains(
-        alpha, beta, starts, rotated, first_beta, ridges, weights, np.full((4, 3), 2.0)
+        alpha, beta, starts, reflectors, target, features, ridges, weights, np.full((4, 3), 2.0)
     )
 
     for problem, weight in enumerate(weights / weights.sum(axis=1, keepdims=True)):

@@ -62,7 +62,7 @@ def _reflect_each_column(rows: Array, start: int, stop: int, reflector: Array) -
 
 @kernel
 def reduce_to_chains(columns: Array, starts: Indices, target: Array) -> tuple[Array, Array]:
-    """Return αᵢ and βᵢ₊₁ for each row of `columns`. β₀ is −copysign(‖target‖, target[0]).
+    """Return αᵢ and βᵢ₊₁ for each row of `columns`.
 
     `columns` is overwritten with the reflectors that take the unknowns to those of the chain.
     """
@@ -118,13 +118,13 @@ def _eliminate(alpha: Array, beta: Array, ridge: float, pivots: Array) -> None:
         share = later / pivots[i]
 
 
-@kernel
-def rotate_features(features: Array, starts: Indices, reflectors: Array, wanted: Array) -> None:
-    """Turn the rows that multiply the unknowns u into those that multiply the chain's, in place."""
-    for problem in np.nonzero(wanted)[0]:
-        stop = starts[problem + 1]
-        for row in range(starts[problem], stop):
-            _reflect_each_column(features, row, stop, reflectors[row])
+@inline
+def _rotated(features: Array, reflectors: Array) -> Array:
+    """Turn the rows that multiply the unknowns u into those that multiply the chain's."""
+    rows = features.copy()
+    for row in range(len(rows)):
+        _reflect_each_column(rows, row, len(rows), reflectors[row])
+    return rows
 
 
 @inline
@@ -162,8 +162,9 @@ def average_chains(
     alpha: Array,
     beta: Array,
     starts: Indices,
+    reflectors: Array,
+    target: Array,
     features: Array,
-    first_beta: float,
     ridges: Array,
     weights: Array,
     variances: Array,
@@ -178,12 +179,14 @@ def average_chains(
     means, effective = np.zeros((len(weights), width)), np.zeros(len(weights))
     roots, owners = np.empty((most, width)), np.empty(most, np.intp)
     pivots, filled = np.empty(width), 0
+    first_beta = _make_reflector(target.copy(), 0)
     for problem in range(len(weights)):
         whole = weights[problem].sum()
         if whole == 0.0:
             continue
         own, used = slice(starts[problem], starts[problem + 1]), np.nonzero(weights[problem])[0]
-        a, b, rows, mean = alpha[own], beta[own], features[own], means[problem]
+        a, b, mean = alpha[own], beta[own], means[problem]
+        rows = _rotated(features[own], reflectors[own])
         log_ridge, variance = 0.0, 0.0
         for k, index in enumerate(used):
             weight = weights[problem, index] / whole

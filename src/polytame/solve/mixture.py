@@ -5,13 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from polytame.arrays import EPSILON, Array
-from polytame.kernels.bidiagonal import (
-    Indices,
-    average_chains,
-    reduce_to_chains,
-    rotate_features,
-    sweep_chains,
-)
+from polytame.kernels.bidiagonal import Indices, average_chains, reduce_to_chains, sweep_chains
+from polytame.kernels.products import multiply, upper_root, weighted_gram
 from polytame.solve.priors import priors
 from polytame.summary.summary import Summary
 
@@ -46,13 +41,10 @@ class Mixture:
 
     def moments(self) -> tuple[Array, Array]:
         """The bend's mean, and a square root S of its covariance S·Sᵀ."""
-        mean, scales = self.weights @ self.means, np.sqrt(self.weights)[:, None]
-        between, within = scales * (self.means - mean), scales[self.owners] * self.roots
-        covariance = between.T @ between + within.T @ within
-        # Rounding can leave the matrix just short of positive definite.
-        diagonal = np.diag_indices_from(covariance)
-        covariance[diagonal] = covariance[diagonal] * (1 + 1e-12) + 1e-200
-        return mean, np.asarray(np.linalg.cholesky(covariance), np.float64)
+        mean = self.weights @ self.means
+        between = weighted_gram(self.means - mean, self.weights)
+        within = weighted_gram(self.roots, self.weights[self.owners])
+        return mean, upper_root(between + within).T
 
     def with_line(self, bend: Array, spread: Array) -> tuple[Array, Array]:
         """Extend a bend's mean and covariance root to all coefficients, by least squares."""
@@ -78,7 +70,7 @@ def weigh_families(summary: Summary, known_variance: float | None) -> Mixture:
     """
     bank = priors(summary.basis.degree)
     starts, target = bank.starts, summary.projection[2:].copy()
-    columns = bank.features @ summary.factor[2:, 2:].T
+    columns = multiply(bank.features, summary.factor[2:, 2:].T.copy())
     ridges = summary.factor[0, 0] ** 2 / _STRENGTHS
     alpha, beta = reduce_to_chains(columns, starts, target)
     shares, log_determinants = sweep_chains(alpha, beta, starts, ridges)
@@ -95,13 +87,10 @@ def weigh_families(summary: Summary, known_variance: float | None) -> Mixture:
     weights = np.exp(np.maximum(log_weights - log_weights.max(), -50))
     weights = np.maximum(weights - _NEGLIGIBLE, 0)
     weights /= weights.sum()
-    family_weights = weights.sum(axis=1)
-
-    features = bank.features.copy()
-    rotate_features(features, starts, columns, family_weights)
-    first_beta = -np.copysign(np.linalg.norm(target), target[0])
-    parts = average_chains(alpha, beta, starts, features, first_beta, ridges, weights, variances)
-    return Mixture(summary, family_weights, *parts, float(np.sum(weights * variances)))
+    parts = average_chains(
+        alpha, beta, starts, columns, target, bank.features, ridges, weights, variances
+    )
+    return Mixture(summary, weights.sum(axis=1), *parts, float(np.sum(weights * variances)))
 
 
 def _noise_likelihood(misfits: Array, freedom: int, known: float | None) -> tuple[Array, Array]:

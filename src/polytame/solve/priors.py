@@ -17,6 +17,7 @@ from numpy.typing import ArrayLike
 
 from polytame.arrays import Array, frozen
 from polytame.kernels.bidiagonal import Indices
+from polytame.kernels.products import multiply
 
 _LINE_ODDS = 30.0
 _FADING_SHARE = 0.4
@@ -52,7 +53,7 @@ def priors(degree: int) -> Priors:
     families = [
         (_LINE_ODDS, np.empty((0, degree - 1))),
         *_analytic(degree),
-        *((odds, values @ to_coefficients) for odds, values in sampled),
+        *((odds, multiply(frozen(values), to_coefficients)) for odds, values in sampled),
     ]
     odds, features = zip(*families, strict=True)
     starts = np.cumsum([0, *map(len, features)], dtype=np.intp)
