@@ -1,0 +1,34 @@
+"""Checks on the files that a command will write, made before any work."""
+
+import os
+import sys
+from collections.abc import Mapping
+
+from polytame.errors import InputError
+
+
+def check_outputs(source: str, outputs: Mapping[str, str | None]) -> None:
+    """Refuse paths, keyed by their option, that can't be written or would replace another."""
+    taken = {_identity(source): "the input file"}
+    for option, path in outputs.items():
+        if path is None:
+            continue
+        if path in ("", "-") or os.path.isdir(path):
+            raise InputError(f"{option} needs the name of a file, not {path!r}.")
+        folder = os.path.dirname(path) or os.curdir
+        if not os.path.isdir(folder):
+            raise InputError(f"Cannot write {path!r}: there is no folder {folder!r}.")
+        if (identity := _identity(path)) in taken:
+            raise InputError(
+                f"{option} {path!r} would replace {taken[identity]}. Use another name."
+            )
+        taken[identity] = f"the file of {option}"
+
+
+def _identity(path: str) -> object:
+    """Equal for two names of one file, and for standard input and the file behind it."""
+    try:
+        status = os.fstat(sys.stdin.fileno()) if path == "-" else os.stat(path)
+    except (OSError, ValueError, AttributeError):
+        return os.path.realpath(path)
+    return status.st_dev, status.st_ino

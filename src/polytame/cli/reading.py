@@ -1,0 +1,49 @@
+"""The table reader's options and its part of a report, for every command that reads a file."""
+
+import argparse
+import dataclasses
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from polytame.io.tables import ReadOptions, Table
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group(
+        "reading", "Needed only where a file is ambiguous."
+    ).add_argument
+    add("--separator", metavar="SIGN", help="what parts the cells: a character, tab or space")
+    add("--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark: . or ,")
+    add("--date-order", choices=["dmy", "mdy", "ymd"], help="how to read 01/02/26")
+    add("--header", type=line_number, metavar="LINE", help="the line of column names; 0 for none")
+    add("--skip", action="append", default=[], metavar="LINES", help="leave out, as in 1-3,17,40-")
+    add("--na", action="append", default=[], metavar="MARK", help="a mark for a missing value")
+    add("--sheet", help="a workbook's sheet, by name or position")
+    add("--encoding", metavar="NAME", help="a text encoding other than Unicode or Windows-1252")
+
+
+def line_number(text: str) -> int:
+    if not text.isdecimal():
+        raise argparse.ArgumentTypeError(f"{text!r} is not a line number")
+    return int(text)
+
+
+def options_from(arguments: argparse.Namespace) -> "ReadOptions":
+    from polytame.io.tables import ReadOptions
+
+    given = {
+        field.name: getattr(arguments, field.name) for field in dataclasses.fields(ReadOptions)
+    }
+    given.update(skip=",".join(arguments.skip), na=tuple(arguments.na))
+    return ReadOptions(**given)
+
+
+def notes_on(table: "Table") -> list[str]:
+    """Which sheet was read, and which rows were left out."""
+    sheet = [] if table.sheet is None else [f"{'sheet':<15}{table.sheet}"]
+    return sheet + [f"{'left out':<15}{rows.describe(table.unit)}" for rows in table.left_out]
+
+
+def facts_on(table: "Table") -> dict[str, Any]:
+    """The same as `notes_on`, with every line number, for JSON."""
+    return {"sheet": table.sheet, "left_out": [rows.as_dict() for rows in table.left_out]}

@@ -1,0 +1,87 @@
+"""What one cell's text looks like."""
+
+import re
+from enum import Enum
+from typing import NamedTuple
+
+from polytame.io.tables.dates import is_date
+from polytame.io.tables.numbers import read_number
+
+
+class Row(NamedTuple):
+    """Cells without their padding, and the line on which they start."""
+
+    line: int
+    cells: list[str]
+
+    def cell(self, position: int) -> str:
+        """The text at this position; blank past the end of a short row."""
+        return self.cells[position] if position < len(self.cells) else ""
+
+
+class Kind(Enum):
+    """The sorts of cell. A slip is a failed attempt at a number or date."""
+
+    MISSING = "missing"
+    NUMBER = "number"
+    DATE = "date"
+    SLIP = "slip"
+    WORDS = "words"
+
+
+VALUES = (Kind.NUMBER, Kind.DATE)
+
+_MISSING = re.compile(
+    r"|[-–—−]+|\*+|\?+|\.{1,3}|…|[-+]?nan|nat|n[./]?a\.?|n[./]?d\.?|k\.a\.|<na>|\\n|null|none|nil"
+    r"|missing|\(blank\)|#(n/a|nv|div/0!|value!|wert!|ref!|bezug!|num!|zahl!|name\?|null!)",
+    re.IGNORECASE,
+)
+# Begins as a number does, and holds one letter at most beside those mistaken for digits.
+_SLIP = re.compile(
+    r"[-+−<>~≈.,']*+ ?(?:\d|[OoIl][.,]\d)[\W\dOoIl_]*+[^\W\d]?[\W\dOoIl_]*+"
+    r"|(?i:[-+−]?(?:inf|infinity|∞))"
+)
+_COMMENT = re.compile(r"#|//|%(\s|$)|```")
+
+
+def is_missing(text: str) -> bool:
+    """Whether the cell is blank or holds a usual mark for no value."""
+    return _MISSING.fullmatch(text) is not None
+
+
+def is_number(text: str) -> bool:
+    """Whether the text is a number with either decimal mark.
+
+    Examples
+    --------
+    >>> is_number("1.234,5"), is_number("3..2")
+    (True, False)
+    """
+    return bool(read_number(text, ".") or read_number(text, ","))
+
+
+def kind_of(text: str) -> Kind:
+    """Sort a cell by its look alone."""
+    if is_number(text):
+        return Kind.NUMBER
+    if is_missing(text):
+        return Kind.MISSING
+    if is_date(text):
+        return Kind.DATE
+    return Kind.SLIP if _SLIP.fullmatch(text) else Kind.WORDS
+
+
+def is_value(text: str) -> bool:
+    """Whether the text is a number or has the form of a date."""
+    return is_number(text) or is_date(text)
+
+
+def is_comment(row: Row) -> bool:
+    """Whether the row opens with a comment sign, which ``#N/A`` is not."""
+    first = row.cell(0)
+    return _COMMENT.match(first) is not None and not is_missing(first)
+
+
+def quoted(text: str) -> str:
+    """A file's text, cut short and escaped, for a message."""
+    return repr(text if len(text) <= 60 else text[:57] + "...")

@@ -1,0 +1,143 @@
+"""Where the table starts, and what its columns hold."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from polytame.errors import InputError
+from polytame.io.tables.cells import VALUES, Kind, Row, is_comment, kind_of
+from polytame.io.tables.dates import is_clock
+from polytame.io.tables.heading import Heading, is_rule, read_heading
+from polytame.io.tables.request import ReadOptions
+from polytame.io.tables.source import Source
+from polytame.io.tables.splitting import SPACE
+
+_ROWS_TO_JUDGE_BY = 100
+
+
+@dataclass(frozen=True)
+class Layout:
+    """A table's shape.
+
+    Attributes
+    ----------
+    kinds
+        Whether each usable column holds numbers or dates, by position from 0.
+    clocks
+        Positions of times of day that belong to the date before them.
+    sample
+        The first rows from the start of the data on.
+    """
+
+    heading: Heading
+    width: int
+    kinds: dict[int, Kind]
+    clocks: frozenset[int]
+    sample: Sequence[Row]
+
+    @property
+    def first_line(self) -> int:
+        """The line of the first data row."""
+        return self.sample[0].line
+
+    def name(self, position: int) -> str:
+        """The column's own name, or one made from its position."""
+        return Row(0, self.heading.names).cell(position) or f"column {position + 1}"
+
+
+def find_layout(source: Source, options: ReadOptions) -> Layout:
+    """Find the table among the source's first rows."""
+    head = [row for row in source.head if not options.skips(row.line)]
+    stored = source.names is not None
+    below = [row for row in head if row.line > (options.header or 0)]
+    filled = [row for row in below if any(row.cells) and (stored or not is_comment(row))]
+    typical = _typical_rows(filled, options)
+    if not typical:
+        raise InputError(
+            "No rows of numbers were found. A table needs numbers or dates below its column "
+            "names. If the cells are parted by an unusual sign, name it with separator=SIGN."
+        )
+    kinds = _column_kinds(typical, options)
+    clocks = frozenset(
+        position + 1
+        for position, kind in kinds.items()
+        if kind is Kind.DATE and _clock_follows(typical, position)
+    )
+    kinds = {position: kind for position, kind in kinds.items() if position not in clocks}
+    first_line = head[0].line if stored else _first_data_line(filled, list(kinds), options)
+    sample = [row for row in head if row.line >= first_line]
+    lengths = Counter(_filled_length(row) for row in typical)
+    width = max(lengths, key=lambda length: (lengths[length], -length))
+    if source.names is not None:
+        heading = Heading(source.names)
+    else:
+        above = [row for row in head if row.line < first_line]
+        aligned = source.separator == SPACE
+        heading = read_heading(above, sample, list(kinds), clocks, width, aligned, options.header)
+    if heading.names:
+        # An unnamed column that every row fills, before a trailing separator, is still a column.
+        width = max(_filled_length(Row(0, heading.names)), min(width, len(heading.names)))
+    kinds = {position: kind for position, kind in kinds.items() if position < width}
+    return Layout(heading, width, kinds, clocks, sample)
+
+
+def _filled_length(row: Row) -> int:
+    return max((k + 1 for k, cell in enumerate(row.cells) if cell), default=0)
+
+
+def _kind(cell: str, options: ReadOptions) -> Kind:
+    return Kind.MISSING if cell in options.na else kind_of(cell)
+
+
+def _typical_rows(rows: Sequence[Row], options: ReadOptions) -> list[Row]:
+    """Rows from all over the head that surely are data: those with two values, if any have."""
+    rows = rows[:: -(len(rows) // _ROWS_TO_JUDGE_BY + 1)]
+    kinds = [[_kind(cell, options) for cell in row.cells] for row in rows]
+    counts = [sum(kind in (*VALUES, Kind.SLIP) for kind in row) for row in kinds]
+    needed = min(max(counts, default=0), 2) or 1
+    return [row for row, count in zip(rows, counts, strict=True) if count >= needed]
+
+
+def _column_kinds(rows: Sequence[Row], options: ReadOptions) -> dict[int, Kind]:
+    tallies: dict[int, Counter[Kind]] = {}
+    for row in rows:
+        for position, cell in enumerate(row.cells):
+            tallies.setdefault(position, Counter())[_kind(cell, options)] += 1
+    kinds = {}
+    for position, tally in sorted(tallies.items()):
+        # A column of slips is usable, so that it is refused and not passed over.
+        attempts = tally[Kind.NUMBER] + tally[Kind.DATE] + tally[Kind.SLIP]
+        if attempts and attempts >= tally[Kind.WORDS]:
+            kinds[position] = Kind.DATE if tally[Kind.DATE] > tally[Kind.NUMBER] else Kind.NUMBER
+    return kinds
+
+
+def _clock_follows(rows: Sequence[Row], position: int) -> bool:
+    pairs = sum(is_clock(row.cell(position + 1)) and ":" not in row.cell(position) for row in rows)
+    return 2 * pairs > len(rows)
+
+
+def _first_data_line(rows: Sequence[Row], usable: Sequence[int], options: ReadOptions) -> int:
+    """Find the first sound row, then go back over those that have gaps or slips."""
+
+    def tally(row: Row) -> Counter[Kind]:
+        return Counter(_kind(row.cell(position), options) for position in usable)
+
+    def is_sound(row: Row) -> bool:
+        kinds = tally(row)
+        values = kinds[Kind.NUMBER] + kinds[Kind.DATE]
+        return values >= min(len(usable), 2) and not kinds[Kind.WORDS]
+
+    def may_be_data(row: Row) -> bool:
+        kinds = tally(row)
+        if kinds[Kind.NUMBER] or kinds[Kind.DATE]:
+            return True
+        has_text = any(row.cell(position) for position in usable)
+        return not kinds[Kind.WORDS] and not is_rule(row) and has_text
+
+    first = next((k for k, row in enumerate(rows) if is_sound(row)), None)
+    if first is None:
+        first = next((k for k, row in enumerate(rows) if may_be_data(row)), 0)
+    while first and may_be_data(rows[first - 1]):
+        first -= 1
+    return rows[first].line

@@ -1,0 +1,130 @@
+"""Lines of text, split into cells."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from polytame.errors import InputError
+from polytame.io.tables.cells import VALUES, Kind, Row, is_comment, is_value, kind_of
+from polytame.io.tables.dates import MONTH_PATTERN
+
+SPACE = " "
+_CANDIDATES = ("\t", ";", "|", ",", SPACE)  # a tie goes to the earlier one
+_NAMED = {"tab": "\t", "\\t": "\t", "space": SPACE}
+_LINES_TO_JUDGE_BY = 60
+_TOKEN = re.compile(
+    rf'"[^"]*+"|\d\d? {MONTH_PATTERN} \d{{4}}\b|{MONTH_PATTERN} \d\d?, \d{{4}}\b'
+    r"|\d\d?:[\d:.]++ [AP]M\b|[^ \t]++(?: (?:\[[^]\[]*+\]|\([^()\d][^()]*+\)|%(?!\S)))?"
+)
+_WIDE_GAP = re.compile(r"[ \t]{2,}|\t")
+_END_COMMENT = re.compile(r"(?<=\d)[ \t]++#\s.*")
+_DIGIT = re.compile(r"\d")
+
+
+@dataclass(frozen=True)
+class Splitter:
+    """A separator and, for aligned text, the middle of each column in a full row."""
+
+    separator: str
+    centres: Sequence[float] = ()
+
+    def rows(self, lines: Iterable[str], first_line: int = 1) -> Iterator[Row]:
+        """Split lines that have no line ends. A quoted cell may run over several."""
+        if self.separator == SPACE:
+            return (Row(n, self._aligned(line)) for n, line in enumerate(lines, first_line))
+        return self._delimited(lines, first_line)
+
+    def cells(self, line: str) -> list[str]:
+        """Split one line on its own."""
+        if self.separator == SPACE:
+            return self._aligned(line)
+        try:
+            cells = next(csv.reader([line], delimiter=self.separator, skipinitialspace=True))
+        except csv.Error:
+            cells = [line]
+        return [cell.strip() for cell in cells]
+
+    def _delimited(self, lines: Iterable[str], first_line: int) -> Iterator[Row]:
+        numbered = enumerate(lines, first_line)
+        for number, line in numbered:
+            if '"' not in line or line.startswith("#"):
+                yield Row(number, [cell.strip() for cell in line.split(self.separator)])
+                continue
+            record = [line]
+            if self._is_open(line):
+                for _, more in numbered:
+                    record.append(more)
+                    if more.count('"') % 2:
+                        break
+                if len(record) == 1 or not self._closes(record[-1]):
+                    raise InputError(f"Line {number} opens a quote that is never closed.")
+            cells = self.cells(" ".join(record))
+            yield Row(number, cells)
+
+    def _is_open(self, line: str) -> bool:
+        """Whether the line ends inside a quoted cell; an inch sign, as in 5", opens none."""
+        return line.count('"') % 2 == 1 and len(self.cells(f"{line}{self.separator}x")) == len(
+            self.cells(line)
+        )
+
+    def _closes(self, line: str) -> bool:
+        """Whether the first lone quote in the line ends a cell."""
+        _, quote, rest = line.replace('""', "").partition('"')
+        return bool(quote) and rest.lstrip(SPACE)[:1] in ("", self.separator)
+
+    def _aligned(self, line: str) -> list[str]:
+        line = _END_COMMENT.sub("", line)
+        tokens = list(_TOKEN.finditer(line))
+        cells = [token[0].strip('"') for token in tokens]
+        width = len(self.centres)
+        if not width or len(cells) == width or line.lstrip().startswith("#"):
+            return cells
+        if len(spaced := _WIDE_GAP.split(line.strip())) == width:
+            return spaced
+        if len(cells) > width:
+            return cells
+        # A blank cell leaves no trace but the places of the others.
+        placed = {
+            min(range(width), key=lambda k: abs(self.centres[k] - sum(token.span()) / 2)): cell
+            for token, cell in zip(tokens, cells, strict=True)
+        }
+        return [placed.get(k, "") for k in range(width)] if len(placed) == len(cells) else cells
+
+
+def choose_splitter(head: Sequence[str], given: str | None) -> Splitter:
+    """Find the separator that makes the most numbers and the least wreckage of these lines."""
+    lines = [line for line in head if _DIGIT.search(line) and not is_comment(Row(0, [line]))]
+    lines = lines[:: len(lines) // _LINES_TO_JUDGE_BY + 1]
+    declared = re.fullmatch(r'"?sep=(.)"?\1*', head[0]) if head else None
+    separator = _NAMED.get(given, given) if given else declared[1] if declared else _best(lines)
+    if len(separator) != 1 or separator in '"\r\n':
+        raise InputError(
+            f'{separator!r} cannot part cells. Give one character, separator="tab" or '
+            'separator="space".'
+        )
+    if separator != SPACE:
+        return Splitter(separator)
+    rows = [list(_TOKEN.finditer(_END_COMMENT.sub("", line))) for line in lines]
+    rows = [row for row in rows if any(is_value(token[0]) for token in row)]
+    widths = Counter(map(len, rows))
+    typical = max(reversed(rows), key=lambda row: widths[len(row)], default=[])
+    return Splitter(SPACE, [sum(token.span()) / 2 for token in typical])
+
+
+def _best(lines: Sequence[str]) -> str:
+    useful: Counter[str] = Counter()
+    score: Counter[str] = Counter()
+    for separator in _CANDIDATES:
+        for cells in map(Splitter(separator).cells, lines):
+            kinds = [kind_of(cell) for cell in cells if _DIGIT.search(cell)]
+            values = sum(kind in VALUES for kind in kinds)
+            if len(cells) > 1 and (values or Kind.SLIP in kinds):
+                useful[separator] += 1
+                score[separator] += 2 * values - len(kinds)
+    # A title with a number in it must not split a table that has one column.
+    whole = sum(is_value(line.strip()) for line in lines if "," not in line)
+    needed = max([*useful.values(), whole, 1]) / 2
+    able = [separator for separator in _CANDIDATES if useful[separator] >= needed]
+    return max(able, key=lambda separator: score[separator] / useful[separator], default="\t")

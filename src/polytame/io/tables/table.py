@@ -1,0 +1,83 @@
+"""What the reader returns."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+_SPANS_IN_TEXT = 12
+
+
+@dataclass(frozen=True)
+class Column:
+    """Float64 or datetime64 values, one for each data row; NaN or NaT where one is missing."""
+
+    name: str
+    values: NDArray[Any]
+
+
+@dataclass(frozen=True)
+class LeftOut:
+    """Rows that give no data, and why."""
+
+    reason: str
+    lines: NDArray[np.int64]
+
+    def describe(self, unit: str) -> str:
+        """Count and locate the rows in one line of text."""
+        breaks = np.flatnonzero(np.diff(self.lines) > 1)
+        firsts, lasts = self.lines[np.r_[0, breaks + 1]], self.lines[np.r_[breaks, -1]]
+        spans = [
+            f"{first}" if first == last else f"{first}-{last}"
+            for first, last in zip(firsts[:_SPANS_IN_TEXT], lasts, strict=False)
+        ]
+        more = ", ..." if len(firsts) > _SPANS_IN_TEXT else ""
+        s = "s" if len(self.lines) > 1 else ""
+        return f"{len(self.lines)} row{s}, {self.reason}: {unit}{s} {', '.join(spans)}{more}"
+
+    def as_dict(self) -> dict[str, Any]:
+        """The reason, the count and every line number, ready for JSON."""
+        return {"reason": self.reason, "count": len(self.lines), "lines": self.lines.tolist()}
+
+
+@dataclass(frozen=True)
+class Table:
+    """The wanted columns of a file.
+
+    Attributes
+    ----------
+    columns
+        Under the keys that they were asked for by.
+    lines
+        Where each data row stands in the file, counted from 1.
+    left_out
+        Titles, units, comments, footers and the like.
+    unit
+        What the file's own program calls those places: ``"line"`` or ``"row"``.
+    sheet
+        The sheet that was read, in a workbook.
+    """
+
+    columns: dict[str, Column]
+    lines: NDArray[np.int64]
+    left_out: Sequence[LeftOut]
+    unit: str
+    sheet: str | None = None
+
+    def complete_rows(self) -> "Table":
+        """Move the rows that lack a value to `left_out`."""
+        lacking = np.zeros(len(self.lines), dtype=bool)
+        for column in self.columns.values():
+            lacking |= np.isnan(column.values)
+        return self.without(lacking, "missing value")
+
+    def without(self, unwanted: NDArray[np.bool_], reason: str) -> "Table":
+        """Move the flagged rows to `left_out`."""
+        if not unwanted.any():
+            return self
+        keep = ~unwanted
+        columns = {key: Column(old.name, old.values[keep]) for key, old in self.columns.items()}
+        left_out = [*self.left_out, LeftOut(reason, self.lines[unwanted])]
+        return Table(columns, self.lines[keep], left_out, self.unit, self.sheet)
