@@ -32,7 +32,7 @@ def outcome(path, **options):
         return str(error)
     table = table.complete_rows()
     columns = [column.values.tolist() for column in table.columns.values()]
-    return columns, table.lines.tolist(), [rows.as_dict() for rows in table.left_out]
+    return columns, list(table.lines), [rows.as_dict() for rows in table.left_out]
 
 
 @pytest.fixture

@@ -1,5 +1,6 @@
 """Where the table starts, and what its columns hold."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ from polytame.io.tables.source import Source
 from polytame.io.tables.splitting import SPACE
 
 _ROWS_TO_JUDGE_BY = 100
+_QUANTITY = re.compile(r"[-+]?\d[\d.,]*+ \D{1,4}")  # such as 2.5 kg
 
 
 @dataclass(frozen=True)
@@ -102,12 +104,13 @@ def _column_kinds(rows: Sequence[Row], options: ReadOptions) -> dict[int, Kind]:
     tallies: dict[int, Counter[Kind]] = {}
     for row in rows:
         for position, cell in enumerate(row.cells):
-            tallies.setdefault(position, Counter())[_kind(cell, options)] += 1
+            kind = Kind.SLIP if _QUANTITY.fullmatch(cell) else _kind(cell, options)
+            tallies.setdefault(position, Counter())[kind] += 1
     kinds = {}
     for position, tally in sorted(tallies.items()):
         # A column of slips is usable, so that it is refused and not passed over.
         attempts = tally[Kind.NUMBER] + tally[Kind.DATE] + tally[Kind.SLIP]
-        if attempts and attempts >= tally[Kind.WORDS]:
+        if attempts and 3 * attempts >= tally[Kind.WORDS]:
             kinds[position] = Kind.DATE if tally[Kind.DATE] > tally[Kind.NUMBER] else Kind.NUMBER
     return kinds
 
@@ -126,7 +129,8 @@ def _first_data_line(rows: Sequence[Row], usable: Sequence[int], options: ReadOp
     def is_sound(row: Row) -> bool:
         kinds = tally(row)
         values = kinds[Kind.NUMBER] + kinds[Kind.DATE]
-        return values >= min(len(usable), 2) and not kinds[Kind.WORDS]
+        has_words = any(_kind(row.cell(k), options) is Kind.WORDS for k in usable[:2])
+        return values >= min(len(usable), 2) and not has_words
 
     def may_be_data(row: Row) -> bool:
         kinds = tally(row)

@@ -18,7 +18,7 @@ from polytame.io.tables.numbers import read_number
 from polytame.io.tables.opening import open_source
 from polytame.io.tables.request import ReadOptions, Wanted
 from polytame.io.tables.source import Field, Source
-from polytame.io.tables.table import Column, LeftOut, Table
+from polytame.io.tables.table import Column, LeftOut, Lines, Table
 
 _AS_FOUND = ReadOptions()
 
@@ -106,11 +106,12 @@ class _Reading:
         end = body.lines[-1] + 1 if body.lines else layout.first_line
         for span in self.options.skipped:
             body.left_out.update(dict.fromkeys(range(span.start, min(span.stop, end)), "skipped"))
-        lines = np.arange(layout.first_line, end)
-        arrays = [lines, *(values[: len(lines)] for values in bulk.columns)]
-        holes = [line - layout.first_line for line in body.left_out if lines[0] <= line < end]
-        lines, *kept = [np.delete(array, holes) for array in arrays] if holes else arrays
-        return self._table(kept, lines, body)
+        lines = range(layout.first_line, end)
+        arrays = [values[: len(lines)] for values in bulk.columns]
+        if holes := [line - lines.start for line in body.left_out if line in lines]:
+            kept = np.delete(np.arange(lines.start, end), holes)
+            return self._table([np.delete(values, holes) for values in arrays], kept, body)
+        return self._table(arrays, lines, body)
 
     def _text(self, rows: Iterable[Row]) -> tuple[Body, list[TextColumn]]:
         body = sort_rows(rows, self.positions, self.source, self.layout, self.options)
@@ -146,7 +147,7 @@ class _Reading:
                 'one column, or separator="," if it has two.'
             )
 
-    def _table(self, arrays: Sequence[NDArray[Any]], lines: NDArray[np.int64], body: Body) -> Table:
+    def _table(self, arrays: Sequence[NDArray[Any]], lines: Lines, body: Body) -> Table:
         columns = {}
         marks = [read_number(mark.replace(",", "."), ".") for mark in self.options.na]
         sentinels = [float(mark.text) for mark in marks if mark]

@@ -104,6 +104,8 @@ def choose_splitter(head: Sequence[str], given: str | None) -> Splitter:
             f'{separator!r} cannot part cells. Give one character, separator="tab" or '
             'separator="space".'
         )
+    if separator == "\t" and not given and _is_aligned_with_tabs(head):
+        separator = SPACE
     if separator != SPACE:
         return Splitter(separator)
     rows = [list(_TOKEN.finditer(_END_COMMENT.sub("", line))) for line in lines]
@@ -114,17 +116,33 @@ def choose_splitter(head: Sequence[str], given: str | None) -> Splitter:
 
 
 def _best(lines: Sequence[str]) -> str:
-    useful: Counter[str] = Counter()
-    score: Counter[str] = Counter()
-    for separator in _CANDIDATES:
+    # For each line that a separator splits: its values less its wreckage, and its values and slips.
+    splits: dict[str, list[tuple[int, int]]] = {separator: [] for separator in _CANDIDATES}
+    for separator, found in splits.items():
         for cells in map(Splitter(separator).cells, lines):
             kinds = [kind_of(cell) for cell in cells if _DIGIT.search(cell)]
             values = sum(kind in VALUES for kind in kinds)
-            if len(cells) > 1 and (values or Kind.SLIP in kinds):
-                useful[separator] += 1
-                score[separator] += 2 * values - len(kinds)
+            if len(cells) > 1:
+                found.append((2 * values - len(kinds), values + kinds.count(Kind.SLIP)))
+    # Where lines hold two values, those with one are titles, however many there are.
+    paired = any(sum(count >= 2 for _, count in found) >= 2 for found in splits.values())
+    scores = {
+        separator: [score for score, count in found if count > paired]
+        for separator, found in splits.items()
+    }
     # A title with a number in it must not split a table that has one column.
-    whole = sum(is_value(line.strip()) for line in lines if "," not in line)
-    needed = max([*useful.values(), whole, 1]) / 2
-    able = [separator for separator in _CANDIDATES if useful[separator] >= needed]
-    return max(able, key=lambda separator: score[separator] / useful[separator], default="\t")
+    whole = sum(is_value(line.strip()) for line in lines if "," not in line and not paired)
+    most = max(whole, *map(len, scores.values()))
+    merits = {
+        separator: (sum(found) / len(found), len(found))
+        for separator, found in scores.items()
+        if 2 * len(found) > most
+    }
+    return max(merits, key=merits.__getitem__, default="\t")
+
+
+def _is_aligned_with_tabs(head: Sequence[str]) -> bool:
+    """Whether lines have the same number of filled cells, but not of tabs."""
+    rows = [line.split("\t") for line in head if "\t" in line]
+    filled = {sum(map(bool, row)) for row in rows}
+    return len(filled) == 1 and len(set(map(len, rows))) > 1 and any("" in row[:-1] for row in rows)

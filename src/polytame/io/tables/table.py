@@ -2,10 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+Lines = range | NDArray[np.int64]  # a range spares a large clean file one more array
 
 _SPANS_IN_TEXT = 12
 
@@ -61,23 +64,23 @@ class Table:
     """
 
     columns: dict[str, Column]
-    lines: NDArray[np.int64]
+    lines: Lines
     left_out: Sequence[LeftOut]
     unit: str
     sheet: str | None = None
 
     def complete_rows(self) -> "Table":
         """Move the rows that lack a value to `left_out`."""
-        lacking = np.zeros(len(self.lines), dtype=bool)
-        for column in self.columns.values():
-            lacking |= np.isnan(column.values)
+        lacking = reduce(np.logical_or, (np.isnan(c.values) for c in self.columns.values()))
         return self.without(lacking, "missing value")
 
     def without(self, unwanted: NDArray[np.bool_], reason: str) -> "Table":
         """Move the flagged rows to `left_out`."""
         if not unwanted.any():
             return self
-        keep = ~unwanted
+        keep, lines = ~unwanted, self.lines
+        if isinstance(lines, range):
+            lines = np.arange(lines.start, lines.stop)
         columns = {key: Column(old.name, old.values[keep]) for key, old in self.columns.items()}
-        left_out = [*self.left_out, LeftOut(reason, self.lines[unwanted])]
-        return Table(columns, self.lines[keep], left_out, self.unit, self.sheet)
+        left_out = [*self.left_out, LeftOut(reason, lines[unwanted])]
+        return Table(columns, lines[keep], left_out, self.unit, self.sheet)
