@@ -4,7 +4,7 @@ import importlib
 import os
 import sys
 
-SUITES = ("fitting", "accuracy")
+SUITES = ("fitting", "accuracy", "shapes")
 
 # These hold NumPy back on some machines, which would flatter us.
 for setting in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):

@@ -17,21 +17,31 @@ if TYPE_CHECKING:
     from polytame.curve.fitting import fit as fit
     from polytame.curve.loading import load as load
     from polytame.kernels.threads import threads as threads
+    from polytame.polynomial.certificate import Certificate as Certificate
     from polytame.polynomial.polynomial import Polynomial as Polynomial
+    from polytame.polynomial.random import random_polynomial as random_polynomial
     from polytame.polynomial.vander import vander as vander
+    from polytame.solve.constraints import CoefficientBounds as CoefficientBounds
+    from polytame.solve.constraints import Shape as Shape
+    from polytame.solve.constraints import Through as Through
     from polytame.solve.penalties import Difference as Difference
     from polytame.solve.penalties import Ridge as Ridge
     from polytame.solve.penalties import Roughness as Roughness
 
 # Names load on first use, so that `polytame --help` need not wait for NumPy and Numba.
 _HOMES = {
+    "Certificate": "polynomial.certificate",
+    "CoefficientBounds": "solve.constraints",
     "Difference": "solve.penalties",
     "Fit": "curve.fit",
     "Polynomial": "polynomial.polynomial",
     "Ridge": "solve.penalties",
     "Roughness": "solve.penalties",
+    "Shape": "solve.constraints",
+    "Through": "solve.constraints",
     "fit": "curve.fitting",
     "load": "curve.loading",
+    "random_polynomial": "polynomial.random",
     "threads": "kernels.threads",
     "vander": "polynomial.vander",
 }

@@ -8,7 +8,7 @@ from typing import Any
 
 _OPTIONS = (
     "alpha basis date_order decimal degree domain encoding extrapolate header na order penalty "
-    "separator sheet sigma skip terms weights x y"
+    "separator shape shape_method bounds sheet sigma skip terms weights x y"
 )
 # The first choice passes over quoted text, which is the user's own.
 _KEYWORD = re.compile(

@@ -4,7 +4,7 @@ import argparse
 from typing import TYPE_CHECKING, Any, Literal
 
 import polytame as pt
-from polytame.cli import console, reading
+from polytame.cli import console, reading, shaping
 from polytame.cli.outputs import check_outputs
 from polytame.cli.parser import UsageError
 from polytame.errors import InputError
@@ -37,6 +37,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--domain", nargs=2, metavar=("A", "B"), help="the basis's interval (default: range of x)")
     add("--extrapolate", metavar="E", help="polynomial, linear, constant or raise")
 
+    shaping.add_arguments(parser)
+
     add = parser.add_argument_group("output").add_argument
     add("--save", metavar="MODEL", help="write the model, for polytame predict")
     add("--plot", metavar="PNG", help="draw the data, the curve and the residuals")
@@ -50,7 +52,7 @@ def run(arguments: argparse.Namespace) -> None:
     check_outputs(arguments.file, {"--save": arguments.save, "--plot": arguments.plot})
     penalty, options = _penalty(arguments), reading.options_from(arguments)
     wanted = {"x": Wanted(arguments.x, dates=True), "y": Wanted(arguments.y)}
-    given: dict[str, Any] = {}
+    given: dict[str, Any] = shaping.keywords_from(arguments, options)
     if arguments.weights is not None:
         wanted["weights"] = Wanted(arguments.weights)
     elif arguments.sigma is not None and is_number(arguments.sigma):

@@ -12,7 +12,9 @@ from polytame.curve.report import Report, report_of
 from polytame.curve.state import Curve
 from polytame.io.atomic import PathLike
 from polytame.io.model_file import write_model
+from polytame.polynomial.certificate import Certificate
 from polytame.polynomial.rounding import require_finite, warn_of_loss
+from polytame.solve.constrained import certificate_of
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -90,6 +92,14 @@ class Fit(Curve):
         factor = coefficients.error_factor(self, coefficients.frame_for(self, basis))
         with np.errstate(over="ignore", invalid="ignore"):
             return require_finite(factor @ factor.T)
+
+    def certify(self) -> Certificate:
+        """Prove, in rational arithmetic, that the stored curve has every shape that was asked for.
+
+        The result is true, or else names a shape and a point where it fails.
+        """
+        polynomial = self.polynomial
+        return certificate_of(polynomial.frame, polynomial.coefficients, self.model.constraints)
 
     def summary(self) -> Report:
         """The formula and statistics: print it, or take ``as_dict()``."""

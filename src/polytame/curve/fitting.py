@@ -11,7 +11,9 @@ from polytame.curve.state import EXTRAPOLATIONS, Statistics
 from polytame.errors import InputError
 from polytame.polynomial.polynomial import Polynomial
 from polytame.polynomial.rounding import require_finite
-from polytame.solve.model import Model, checked_model, solve
+from polytame.solve.constraints import Constraint, checked_constraints, placed
+from polytame.solve.dispatch import solve
+from polytame.solve.model import Model, checked_model
 from polytame.solve.penalties import Penalty
 from polytame.solve.solution import Solution
 from polytame.summary.checks import checked_rows
@@ -27,6 +29,10 @@ def fit(
     domain: Any = None,
     penalty: Penalty | None = None,
     terms: Sequence[int] | None = None,
+    shape: str | Sequence[str] | None = None,
+    bounds: tuple[float | None, float | None] | None = None,
+    constraints: Sequence[Constraint] | None = None,
+    shape_method: str = "exact",
     weights: Any = None,
     sigma: Any = None,
     missing: str = "raise",
@@ -43,13 +49,20 @@ def fit(
         A number gives least squares at that degree, and "select" the lowest adequate degree.
         By default the smoothness is chosen from the data.
     basis : {"bernstein", "chebyshev", "legendre", "power"}, optional
-        The coordinates that a penalty on coefficients acts on. Bernstein by default.
+        The coordinates that a penalty or bounds on coefficients act on. Bernstein by default.
     domain : (low, high), optional
         The interval that the basis spans. It must hold every x, and defaults to their range.
     penalty : Ridge, Difference or Roughness, optional
         Added to the weighted sum of squares. The degree then defaults to 30.
     terms : sequence of int, optional
         Use only these powers of x.
+    shape : str or tuple of str, optional
+        Among "increasing", "decreasing", "convex" and "concave".
+    bounds : (low, high), optional
+        Limits on the curve's values. None leaves a side open.
+    constraints : list of Through, Shape or CoefficientBounds, optional
+    shape_method : {"exact", "coefficients"}
+        The best of all polynomials of the shape, or of those whose Bernstein coefficients have it.
     weights, sigma : array_like or float, optional
         Relative weights on squared residuals, or known standard deviations of y.
     missing : {"raise", "drop"}
@@ -68,6 +81,7 @@ def fit(
     4.0
     """
     model = checked_model(degree, basis, penalty, terms)
+    model.constrain(checked_constraints(shape, bounds, constraints), shape_method)
     if extrapolate is None:
         extrapolate = "polynomial" if model.is_plain else "linear"
     elif extrapolate not in EXTRAPOLATIONS:
@@ -77,6 +91,10 @@ def fit(
     elif not isinstance(names, tuple | list) or [isinstance(n, str) for n in names] != [True] * 2:
         raise InputError(f"names must be two strings, for x and y, not {names!r}.")
     rows = checked_rows(x, y, weights, sigma, missing, domain)
+    if model.constraints:
+        model.constraints, rows.domain = placed(
+            model.constraints, rows.source.axis, rows.domain, domain is None, extrapolate
+        )
     return _in_users_units(solve(model, rows), model, rows, names, extrapolate, missing)
 
 

@@ -9,7 +9,9 @@ from polytame.curve.state import Curve
 from polytame.errors import InputError
 from polytame.kernels.tangents import follow_tangents
 from polytame.kernels.threads import map_chunks
+from polytame.polynomial.claims import UNBOUNDED
 from polytame.polynomial.convert import derivative
+from polytame.solve.constraints import bounds_of, claims_of
 
 
 def predict(curve: Curve, x: Any) -> Any:
@@ -17,6 +19,7 @@ def predict(curve: Curve, x: Any) -> Any:
     flat, out = points.reshape(-1), np.empty(points.size)
     shown = None if hidden is None else ~hidden.reshape(-1)
     frame, coefficients = curve.polynomial.frame, curve.polynomial.coefficients
+    bounds = bounds_of(curve.model.constraints)
 
     def fill(part: slice) -> None:
         numbers = curve.axis.numbers(flat[part])
@@ -24,6 +27,8 @@ def predict(curve: Curve, x: Any) -> Any:
         outside = low < frame.domain[0] or high > frame.domain[1]
         if outside and curve.extrapolate in ("linear", "constant"):
             finite = follow_tangents(numbers, frame.domain, *tangents(curve), out[part])
+        if bounds != UNBOUNDED:
+            np.clip(out[part], *bounds, out=out[part])
         if not finite or (outside and curve.extrapolate == "raise"):
             counted = True if shown is None else shown[part]
             _refuse_bad_points(curve, numbers, out[part], counted, part.start)
@@ -43,6 +48,10 @@ def tangents(curve: Curve) -> tuple[Domain, Domain]:
     if curve.extrapolate == "linear":
         lower, derived = derivative(frame, coefficients, mapped=True)
         slopes = lower.evaluate(derived, ends).tolist()
+    for claim in claims_of(curve.model.constraints, frame.domain):
+        for end in (0, 1):  # rounding must not tip a level tangent the wrong way
+            if claim.order == 1 and claim.interval[end] == ends[end]:
+                slopes[end] = claim.sign * max(claim.sign * slopes[end], 0.0)
     return (values[0], values[1]), (slopes[0], slopes[1])
 
 
@@ -57,7 +66,7 @@ def _refuse_bad_points(curve: Curve, x: Array, values: Array, counted: Any, star
     if curve.extrapolate == "raise" and (bad := counted & known & ((x < low) | (x > high))).any():
         raise InputError(
             f"x = {show(x[bad.argmax()])} is outside the domain, {show(low)} to {show(high)}. "
-            'To allow that, fit with extrapolate="linear".'
+            "The model was fitted to refuse that; fit again with another extrapolation rule."
         )
     if (bad := counted & known & ~np.isfinite(values)).any():
         raise InputError(

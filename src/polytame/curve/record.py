@@ -7,7 +7,16 @@ from polytame.curve.state import EXTRAPOLATIONS, Curve, Statistics
 from polytame.io.model_file import Fields
 from polytame.polynomial.basis import BASES, Basis
 from polytame.polynomial.checks import checked_degree, checked_domain
+from polytame.polynomial.claims import UNBOUNDED, checked_range
 from polytame.polynomial.polynomial import Polynomial
+from polytame.solve.constraints import (
+    SHAPE_METHODS,
+    Bounds,
+    CoefficientBounds,
+    Constraint,
+    Shape,
+    Through,
+)
 from polytame.solve.model import DEGREE_LIMIT, METHODS, Model
 from polytame.solve.penalties import Difference, Penalty, Ridge, Roughness
 from polytame.solve.solution import Candidate
@@ -70,6 +79,7 @@ def _model_record(model: Model) -> dict[str, Any]:
     record = dataclasses.asdict(model)
     if model.penalty is not None:
         record["penalty"]["kind"] = type(model.penalty).__name__.lower()
+    record["constraints"] = [_constraint_record(item) for item in model.constraints]
     return record
 
 
@@ -80,7 +90,24 @@ def _model_from(record: Fields) -> Model:
         record.choice("basis", BASES),
         _penalty_from(record.part("penalty")) if record.has("penalty") else None,
         tuple(map(int, record.array("terms", None))) if record.has("terms") else None,
+        tuple(map(_constraint_from, record.parts("constraints"))),
+        record.choice("shape_method", SHAPE_METHODS),
     )
+
+
+def _constraint_record(item: Constraint) -> dict[str, Any]:
+    finite = {name: value for name, value in vars(item).items() if value not in UNBOUNDED}
+    return {"type": type(item).__name__} | finite
+
+
+def _constraint_from(record: Fields) -> Constraint:
+    kind = record.choice("type", ("Through", "Shape", "Bounds", "CoefficientBounds"))
+    if kind == "Through":
+        return Through(record.number("x"), record.number("y"), record.integer("derivative"))
+    if kind == "Shape":
+        return Shape(record.text("kind"), checked_domain(record.array("on", 2)))
+    limits = checked_range([record.optional_number(end) for end in ("low", "high")], kind)
+    return Bounds(*limits) if kind == "Bounds" else CoefficientBounds(*limits)
 
 
 def _penalty_from(record: Fields) -> Penalty:

@@ -14,6 +14,8 @@ from polytame.curve.formula import formula_of, term_name
 from polytame.curve.record import polynomial_record
 from polytame.curve.state import Curve
 from polytame.polynomial.rounding import TOLERABLE_LOSS
+from polytame.solve.constrained import certificate_of
+from polytame.solve.constraints import describe
 from polytame.solve.penalties import Roughness
 
 
@@ -31,6 +33,8 @@ class Report:
     rows_used: int
     rows_dropped: int
     extrapolate: str
+    constraints: list[str]
+    certified: bool | None
     formula: list[str]
     coefficients: list[float] | None
     standard_errors: list[float] | None
@@ -52,6 +56,8 @@ class Report:
             + (f" ({self.rows_dropped:,} left out)" if self.rows_dropped else ""),
             "x from": self.x_range,
             "x counts": self.x_unit,
+            "constraints": "; ".join(self.constraints) + (" (proved)" if self.certified else "")
+            or None,
             "extrapolation": self.extrapolate,
             "parameters": f"{self.effective_degrees:.4g}",
             "residual SD": None if self.residual_sd is None else f"{self.residual_sd:.6g}",
@@ -92,6 +98,8 @@ def report_of(curve: Curve) -> Report:
     residual_norm = statistics.residual_norm
     if statistics.weighting == "weights":
         residual_norm /= statistics.root_scale
+    frame, constraints = curve.polynomial.frame, curve.model.constraints
+    proof = certificate_of(frame, curve.polynomial.coefficients, constraints)
     return Report(
         *curve.names,
         x_unit=curve.axis.meaning,
@@ -102,6 +110,8 @@ def report_of(curve: Curve) -> Report:
         rows_used=statistics.rows_used,
         rows_dropped=statistics.rows_given - statistics.rows_used,
         extrapolate=curve.extrapolate,
+        constraints=[describe(item, curve.axis, frame.domain) for item in constraints],
+        certified=bool(proof) if proof.claims else None,
         formula=formula_of(curve, powers if holds else None),
         coefficients=_listed(powers) if holds or curve.model.is_plain else None,
         standard_errors=_listed(errors),

@@ -138,6 +138,14 @@ def _peeled(basis: Basis, poly: Powers) -> list[Rational]:
     return values
 
 
+def bernstein_is_nonnegative(poly: Powers, low: Rational, high: Rational) -> bool:
+    """Whether no Bernstein coefficient over [low, high] is negative."""
+    flint = _flint()
+    on_piece = poly(flint.fmpq_poly([low, high - low])).numer().coeffs()
+    scaled = flint.fmpz_poly(on_piece[::-1])(flint.fmpz_poly([1, 1]))
+    return bool(min(scaled.coeffs(), default=0) >= 0)
+
+
 def _binomials(degree: int) -> Sequence[Any]:
     return list((_flint().fmpz_poly([1, 1]) ** degree).coeffs())
 

@@ -7,8 +7,9 @@ import numpy as np
 
 from polytame.arrays import Array, Domain, frozen
 from polytame.errors import InputError
-from polytame.polynomial import arithmetic, convert, exact, interchange, rounding
+from polytame.polynomial import arithmetic, claims, convert, exact, interchange, rounding
 from polytame.polynomial.basis import Basis
+from polytame.polynomial.certificate import Certificate, certify
 from polytame.polynomial.checks import (
     checked_basis,
     checked_degree,
@@ -142,6 +143,32 @@ class Polynomial(Operators):
         (0.0, 3.0)
         """
         return extrema(*self._series)
+
+    def certify(self, shape: Any = None, bounds: Any = None, on: Any = None) -> Certificate:
+        """Prove shapes and bounds for the stored numbers, or find a point where one fails.
+
+        Parameters
+        ----------
+        shape : str or tuple of str, optional
+            Among "increasing", "decreasing", "convex" and "concave"; none is strict.
+        bounds : (low, high), optional
+            None leaves a side open.
+        on : (low, high), optional
+            The interval, by default the domain.
+
+        Examples
+        --------
+        >>> Polynomial([0, 0, 0, 1]).certify("increasing", bounds=(-1, 1))
+        <Certificate: proved at least -1 on [-1, 1]; at most 1 on [-1, 1]; increasing on [-1, 1]>
+        >>> Polynomial([0, -1e-300, 0, 1]).certify("increasing")
+        <Certificate: not increasing at x = 0.0>
+        """
+        interval = self.domain if on is None else checked_domain(on)
+        asked = claims.bound_claims(claims.checked_range(bounds, "bounds"), interval)
+        asked += [claims.shape_claim(kind, interval) for kind in claims.checked_shapes(shape)]
+        if not asked:
+            raise InputError("certify needs a shape or bounds to prove.")
+        return certify(*self._series, asked)
 
     def elevate(self, degree: int) -> Self:
         """The same curve in the same basis, with `degree` + 1 coefficients."""

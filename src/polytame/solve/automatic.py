@@ -51,6 +51,7 @@ def collapse(mixture: Mixture, known_variance: float | None) -> Solution:
         noise_variance,
         min(2 + float(bend_degrees), size),
         float(residuals @ residuals + summary.remainder),
+        summary.total_sum,
     )
 
 
@@ -96,4 +97,5 @@ def _through_the_means(summary: Summary, known_variance: float | None) -> Soluti
         variance,
         float(size),
         summary.remainder,
+        summary.total_sum,
     )

@@ -1,23 +1,17 @@
-"""What the user asked for, checked, and the solver that it leads to."""
+"""What the user asked for, checked."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from polytame.errors import InputError
-from polytame.polynomial.basis import Basis
 from polytame.polynomial.checks import checked_basis, checked_degree
-from polytame.solve.automatic import solve_automatic
-from polytame.solve.penalised import penalised
+from polytame.solve.constraints import SHAPE_METHODS, CoefficientBounds, Constraints
 from polytame.solve.penalties import Penalty, Roughness
-from polytame.solve.plain import solve_plain
-from polytame.solve.problem import Problem
-from polytame.solve.solution import Solution
-from polytame.solve.terms import POWER_LIMIT, floats, solve_terms, span_of
-from polytame.summary.passes import summarise
-from polytame.summary.rows import Rows
+from polytame.solve.terms import POWER_LIMIT
 
 METHODS = ("plain", "selected", "penalised", "automatic")
 DEGREE_LIMIT = 1_000
+CONSTRAINED_DEGREE_LIMIT = 260
 _PENALISED_DEGREE = 30
 
 
@@ -30,10 +24,32 @@ class Model:
     basis: str = "bernstein"
     penalty: Penalty | None = None
     terms: tuple[int, ...] | None = None
+    constraints: Constraints = ()
+    shape_method: str = "exact"
 
     @property
     def is_plain(self) -> bool:
-        return self.method in ("plain", "selected")
+        return self.method in ("plain", "selected") and not self.constraints
+
+    @property
+    def working_basis(self) -> str:
+        """The basis to solve in and store: the one whose coefficients are acted on, if any."""
+        if any(isinstance(item, CoefficientBounds) for item in self.constraints):
+            return self.basis
+        if self.constraints and self.shape_method == "coefficients":
+            return "bernstein"
+        on_coefficients = self.penalty is not None and not isinstance(self.penalty, Roughness)
+        return self.basis if on_coefficients else "chebyshev"
+
+    def constrain(self, constraints: Constraints, shape_method: Any) -> None:
+        if shape_method not in SHAPE_METHODS:
+            raise InputError(f"shape_method must be one of {SHAPE_METHODS}, not {shape_method!r}.")
+        if constraints and self.degree > CONSTRAINED_DEGREE_LIMIT:
+            raise InputError(
+                f"degree={self.degree} is above the limit of {CONSTRAINED_DEGREE_LIMIT} for a "
+                "constrained fit. Use a lower degree."
+            )
+        self.constraints, self.shape_method = constraints, shape_method
 
 
 def checked_model(degree: Any, basis: Any, penalty: Any, terms: Any) -> Model:
@@ -68,34 +84,3 @@ def _checked_terms(terms: Any) -> tuple[int, ...]:
     if isinstance(terms, str) or not hasattr(terms, "__len__") or not len(terms):
         raise InputError(f"terms must list at least one power, such as [0, 2, 4], not {terms!r}.")
     return tuple(sorted({checked_degree(power, POWER_LIMIT, "terms") for power in terms}))
-
-
-def solve(model: Model, rows: Rows) -> Solution:
-    constant = model.degree == 0 and model.method in ("plain", "penalised")
-    if not (rows.varies or constant or (model.terms and model.method == "plain")):
-        raise InputError(
-            "x does not vary, and a curve needs at least 2 distinct x values. "
-            "Use degree=0 for the mean of y."
-        )
-    if model.method == "automatic":
-        solution = solve_automatic(
-            lambda degree: summarise(rows, degree, smoothed=True), rows.count, rows.known_variance
-        )
-        return solution.shifted(rows.offset)
-    if model.method == "selected":
-        from polytame.solve.selection import select_degree  # scipy.special is slow to load
-
-        degree, candidates = select_degree(rows)
-        return replace(solve_plain(rows, degree), candidates=candidates)
-    if model.penalty is not None:
-        return penalised(_problem(model, rows), model.penalty, rows.root_scale).solve()
-    if model.terms:
-        return solve_terms(rows, model.degree, model.terms)
-    return solve_plain(rows, model.degree)
-
-
-def _problem(model: Model, rows: Rows) -> Problem:
-    name = "chebyshev" if isinstance(model.penalty, Roughness) else model.basis
-    basis = Basis(name, model.degree, rows.domain)
-    subspace = floats(span_of(model.terms, basis)) if model.terms else None
-    return Problem.of(summarise(rows, model.degree), basis, rows.known_variance, subspace)

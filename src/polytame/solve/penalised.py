@@ -7,18 +7,21 @@ import numpy as np
 
 from polytame.arrays import EPSILON, Array
 from polytame.errors import InputError
+from polytame.polynomial.convert import conversion_matrix
 from polytame.solve.penalties import Penalty, Ridge, Roughness, log_unit
 from polytame.solve.problem import Problem
 
 _LOG_STRENGTH_LIMIT = 450.0  # beyond e^±450 a strength acts as zero or infinity
 
 
-def penalised(problem: Problem, penalty: Penalty, root_scale: float) -> Problem:
+def penalised(problem: Problem, penalty: Penalty, basis_name: str, root_scale: float) -> Problem:
     """`root_scale` is the factor on the roots of the user's weights."""
     basis = problem.basis
+    if not isinstance(penalty, Roughness):
+        basis = replace(basis, name=basis_name)
     if not _leaves_constant_free(penalty, basis.name):
         problem = replace(problem, summary=problem.summary.unshifted())
-    matrix = penalty.matrix(basis) @ problem.subspace
+    matrix = penalty.matrix(basis) @ conversion_matrix(problem.basis, basis) @ problem.subspace
     if not matrix.any():
         matrix = matrix[:0]
     rank = _checked_rank(problem.design, matrix, penalty)

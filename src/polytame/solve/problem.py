@@ -57,6 +57,15 @@ class Problem:
         solved = np.linalg.solve(r, sides)[np.argsort(columns)]
         return solved[:, 0], solved[:, 1:]
 
+    def coordinates_of(self, coefficients: Array) -> Array:
+        """The θ of a vector of the subspace, or of a matrix's columns."""
+        if self.subspace.shape[0] == self.subspace.shape[1]:
+            return coefficients
+        return np.asarray(np.linalg.lstsq(self.subspace, coefficients)[0])
+
+    def parameters_of(self, coefficients: Array) -> Array:
+        return self.coordinates_of(coefficients - self.summary.offset * self.basis.constant)
+
     def solution(self, parameters: Array, spread: Array) -> Solution:
         summary = self.summary
         misfit = summary.projection - self.design @ parameters

@@ -1,9 +1,10 @@
 """The lowest degree that no higher one improves on significantly."""
 
-import numpy as np
-from scipy.special import fdtrc
+from collections.abc import Callable
 
-from polytame.arrays import EPSILON
+import numpy as np
+
+from polytame.arrays import EPSILON, Array
 from polytame.polynomial.basis import Basis
 from polytame.solve.solution import Candidate
 from polytame.summary import passes
@@ -12,19 +13,38 @@ from polytame.summary.summary import Summary
 
 _SEARCHES = (20, 60)  # the second runs only if the first ends near its top
 _LOOK_AHEAD = 6
+_CONSTRAINED_ROUNDING = 1e-11
 
 
-def select_degree(rows: Rows) -> tuple[int, tuple[Candidate, ...]]:
-    """The chosen degree, and the candidates up to a little past it."""
+def select_degree(
+    rows: Rows, constrained_sum: Callable[[Summary], float] | None = None
+) -> tuple[int, tuple[Candidate, ...]]:
+    """The chosen degree, and the candidates up to a little past it.
+
+    `constrained_sum` gives the least residual sum at a summary's degree, or infinity if none.
+    """
     # A few rows cannot give strong evidence of anything, so they are asked for less.
     level = max(0.01, 2 / rows.count**2)
     for top in _SEARCHES:
         summary = _nested_summary(rows, max(1, min(top, rows.count - 2)))
-        candidates = _candidates(summary, rows.known_variance)
+        highest = summary.basis.degree
+        gains = np.append(summary.projection[1:] ** 2, 0.0)
+        sums, rounding = summary.remainder + np.cumsum(gains[::-1])[::-1], 16 * EPSILON
+        if constrained_sum is not None:
+            summary, rounding = passes.summarise(rows, top), _CONSTRAINED_ROUNDING
+            sums = np.array([constrained_sum(summary.truncated(k)) for k in range(highest + 1)])
+            if np.isinf(sums[-1]):  # the rows have no say: take the first degree that is possible
+                degrees = range(highest + 1, top)
+                return next(
+                    (k for k in degrees if constrained_sum(summary.truncated(k)) < np.inf), top
+                ), ()
+        # Neither rounding nor what lies within the stated uncertainties counts as structure.
+        least_noise = max((rounding * summary.factor[0, 0]) ** 2, rows.known_variance or 0.0)
+        candidates = _candidates(sums, rows.count, least_noise)
         chosen = next(each.degree for each in candidates if each.p_value >= level)
-        if chosen + _LOOK_AHEAD <= top or summary.basis.degree < top:
+        if chosen + _LOOK_AHEAD <= top or highest < top:
             break
-    return chosen, candidates[: chosen + 4]
+    return chosen, tuple(each for each in candidates if each.degree <= chosen + 3)
 
 
 def _nested_summary(rows: Rows, top: int) -> Summary:
@@ -35,17 +55,16 @@ def _nested_summary(rows: Rows, top: int) -> Summary:
     return passes.by_qr(rows, Basis("newton", len(nodes) - 1, rows.domain, nodes))
 
 
-def _candidates(summary: Summary, known_variance: float | None) -> tuple[Candidate, ...]:
+def _candidates(residual_sums: Array, rows: int, least_noise: float) -> tuple[Candidate, ...]:
     """F tests of each degree against every higher one; j degrees up, p is multiplied by j²."""
-    degrees = np.arange(summary.basis.degree + 1)
-    gains = np.append(summary.projection[1:] ** 2, 0.0)
-    residual_sums = summary.remainder + np.cumsum(gains[::-1])[::-1]
-    spare = summary.rows - degrees - 1
-    variances = residual_sums / np.maximum(spare, 1)
-    # Neither rounding nor what lies within the stated uncertainties counts as structure.
-    rounding = (16 * EPSILON * summary.factor[0, 0]) ** 2
-    noise = np.maximum(variances, max(rounding, known_variance or 0.0))
-    added = np.maximum(degrees - degrees[:, None], 1)
-    ratios = np.maximum(residual_sums[:, None] - residual_sums, 0.0) / added / noise
-    p_values = (added**2 * fdtrc(added, np.maximum(spare, 1), ratios)).min(axis=1)
-    return tuple(map(Candidate, degrees.tolist(), np.sqrt(variances).tolist(), p_values.tolist()))
+    from scipy.special import fdtrc
+
+    degrees = np.flatnonzero(np.isfinite(residual_sums))
+    sums, spare = residual_sums[degrees], np.maximum(rows - degrees - 1, 1)
+    added = degrees - degrees[:, None]
+    gains, added = np.maximum(sums[:, None] - sums, 0.0) * (added > 0), np.maximum(added, 1)
+    ratios = gains / added / np.maximum(sums / spare, least_noise)
+    p_values = (added**2 * fdtrc(added, spare, ratios)).min(axis=1)
+    return tuple(
+        map(Candidate, degrees.tolist(), np.sqrt(sums / spare).tolist(), p_values.tolist())
+    )

@@ -29,7 +29,7 @@ class Solution:
     noise_variance: float
     effective_degrees: float
     residual_sum: float
-    total_sum: float = 0.0
+    total_sum: float
     low_parts: Array | None = None  # what refinement found beyond float64
     alpha: float | None = None  # the penalty's strength, in the user's units
     candidates: tuple[Candidate, ...] = ()

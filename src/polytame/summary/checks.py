@@ -152,7 +152,7 @@ def _domain(given: Any, axis: Axis, low: float, high: float) -> Domain:
         # With one x value the width is arbitrary; callers refuse whatever would depend on it.
         margin = 0.0 if low < high else abs(low) / 2 or 1.0
         return low - margin, high + margin
-    domain = checked_domain(axis.numbers(axis.checked(given, "domain")[0]) if axis.unit else given)
+    domain = checked_domain(axis.numbers(axis.checked(given, "domain")[0]))
     if low < domain[0] or high > domain[1]:
         raise InputError(
             f"x runs from {axis.show(low)} to {axis.show(high)}, outside the domain from "

@@ -20,6 +20,7 @@ MENDED_BY_REFINING = 100.0
 # A residual sum found by subtraction keeps 8 digits while it is this share of the whole.
 _LEAST_NOISE_SHARE = 1e-7
 _QUICK_QR_WORK = 4e6
+_BEARABLE_QR_WORK = 1e9
 _MOST_REFINEMENTS = 6
 
 
@@ -103,14 +104,15 @@ def summarise(rows: Rows, degree: int, smoothed: bool = False) -> Summary:
     """The rows in the Chebyshev basis, as accurately as QR would give them.
 
     With `smoothed`, the caller's prior damps whatever noisy rows barely determine, so those
-    directions need no accuracy.
+    directions need little accuracy, and a slow QR is not worth its time.
     """
     if rows.count * degree**2 > _QUICK_QR_WORK:
         sums = chebyshev_sums(rows, degree)
         fast = by_moments(rows, sums)
         if fast.noisy and fast.amplification <= AS_GOOD_AS_QR:
             return fast.summary
-        if smoothed and (damped := by_moments(rows, sums, 8 * (degree + 1) * EPSILON)).noisy:
+        slow = smoothed and rows.count * degree**2 > _BEARABLE_QR_WORK
+        if slow and (damped := by_moments(rows, sums, 8 * (degree + 1) * EPSILON)).noisy:
             return damped.summary
         if fast.amplification <= MENDED_BY_REFINING:
             coefficients = fast.least_squares()

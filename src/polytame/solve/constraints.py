@@ -1,0 +1,200 @@
+"""The constraints that users state, and their checking."""
+
+import math
+from dataclasses import dataclass, replace
+from itertools import permutations
+from typing import Any
+
+import numpy as np
+
+from polytame.arrays import Domain
+from polytame.errors import InputError
+from polytame.polynomial import claims
+from polytame.polynomial.checks import checked_degree, checked_number
+from polytame.polynomial.claims import SHAPES, UNBOUNDED, Claim
+from polytame.summary.axis import Axis
+
+SHAPE_METHODS = ("exact", "coefficients")
+CONSTRAINT_LIMIT = 200
+# Rounded coefficients cannot put a turning point at exactly one x, so where opposite shapes meet,
+# this share of the domain on each side is left out of the proof.
+JUNCTION = 1e-7
+
+
+@dataclass(frozen=True)
+class Through:
+    """The curve, or its derivative of some order, takes the value y at x.
+
+    Examples
+    --------
+    >>> import polytame as pt
+    >>> fit = pt.fit([1, 2, 3], [3, 5, 7], degree=1, constraints=[pt.Through(0, 0)])
+    >>> round(fit(14), 9)
+    34.0
+    """
+
+    x: Any
+    y: float
+    derivative: int = 0
+
+    def __post_init__(self) -> None:
+        order = checked_degree(self.derivative, 10, "derivative")
+        vars(self).update(y=checked_number(self.y, "The y of Through"), derivative=order)
+
+
+@dataclass(frozen=True)
+class Shape:
+    """The curve is increasing, decreasing, convex or concave between two values of x.
+
+    None in `on` stands for that end of the domain.
+
+    Examples
+    --------
+    >>> import polytame as pt
+    >>> peak = [pt.Shape("increasing", on=(None, 1)), pt.Shape("decreasing", on=(1, None))]
+    >>> fit = pt.fit([0, 1, 2, 3], [0, 3, 4, 0], degree=2, constraints=peak)
+    >>> round(fit.polynomial.extrema().maximum[0], 6)
+    1.0
+    """
+
+    kind: str
+    on: tuple[Any, Any] = (None, None)
+
+    def __post_init__(self) -> None:
+        claims.checked_shapes([self.kind])
+        on = (None, None) if self.on is None else claims.checked_pair(self.on, "on")
+        vars(self).update(on=on)
+
+
+@dataclass(frozen=True)
+class CoefficientBounds:
+    """Every coefficient in the fit's `basis` lies between low and high. None leaves a side open.
+
+    Examples
+    --------
+    >>> import polytame as pt
+    >>> bounded = [pt.CoefficientBounds(-1, 1)]
+    >>> fit = pt.fit([0, 1], [0, 5], degree=1, basis="bernstein", constraints=bounded)
+    >>> fit.coefficients("bernstein").round(9) + 0
+    array([0., 1.])
+    """
+
+    low: Any = None
+    high: Any = None
+
+    def __post_init__(self) -> None:
+        low, high = claims.checked_range((self.low, self.high), "CoefficientBounds")
+        vars(self).update(low=low, high=high)
+
+
+@dataclass(frozen=True)
+class Bounds:
+    """What `bounds=` asks for."""
+
+    low: float
+    high: float
+
+
+Constraint = Through | Shape | CoefficientBounds | Bounds
+Constraints = tuple[Constraint, ...]
+
+
+def checked_constraints(shape: Any, bounds: Any, constraints: Any) -> Constraints:
+    if shape is None and bounds is None and constraints is None:
+        return ()
+    given: list[Any] = [Shape(kind) for kind in claims.checked_shapes(shape)]
+    if (limits := claims.checked_range(bounds, "bounds")) != UNBOUNDED:
+        given.append(Bounds(*limits))
+    if constraints is not None:
+        given += constraints if isinstance(constraints, list | tuple) else [constraints]
+    if len(given) > CONSTRAINT_LIMIT:
+        raise InputError(f"There are {len(given)} constraints; the limit is {CONSTRAINT_LIMIT}.")
+    for item in given:
+        if not isinstance(item, Constraint):
+            raise InputError(
+                f"constraints must be pt.Through, pt.Shape or pt.CoefficientBounds, not {item!r}."
+            )
+    return tuple(given)
+
+
+def placed(
+    constraints: Constraints, axis: Axis, domain: Domain, may_widen: bool, extrapolate: str
+) -> tuple[Constraints, Domain]:
+    """Constraints with their x as numbers inside the domain, widened to hold each point."""
+    numbered = [_numbered(item, axis) for item in constraints]
+    points = [item.x for item in numbered if isinstance(item, Through)]
+    if may_widen:
+        domain = min([domain[0], *points]), max([domain[1], *points])
+    for index, item in enumerate(numbered):
+        if isinstance(item, Shape):
+            low, high = max(item.on[0], domain[0]), min(item.on[1], domain[1])
+            numbered[index], inside = Shape(item.kind, (low, high)), low < high
+            if extrapolate == "polynomial":  # only a tangent carries the shape past the domain
+                inside &= all(math.isinf(end) or low <= end <= high for end in item.on)
+        else:
+            inside = not isinstance(item, Through) or domain[0] <= item.x <= domain[1]
+        if not inside:
+            raise InputError(
+                f"{describe(item, axis, domain)} lies outside the domain, "
+                f"{' to '.join(map(axis.show, domain))}. Give a wider domain."
+            )
+    shapes = [item for item in numbered if isinstance(item, Shape)]
+    for first, second in permutations(shapes, 2):
+        if _opposed(first, second) and first.on[0] <= second.on[0] < first.on[1]:
+            only = ("a constant", "a line")[SHAPES[first.kind][0] - 1]
+            raise InputError(
+                f"{describe(first, axis, domain)} and {describe(second, axis, domain)} contradict "
+                f"each other: only {only} is both. Drop one, or give them separate intervals."
+            )
+    return tuple(numbered), domain
+
+
+def _numbered(item: Constraint, axis: Axis) -> Constraint:
+    def number(x: Any) -> float:
+        values = axis.numbers(axis.checked(x, "a constraint's x")[0].reshape(-1))
+        if values.size != 1 or np.isnan(values[0]):
+            raise InputError(f"A constraint's x must be one value, not {x!r}.")
+        return float(values[0])
+
+    if isinstance(item, Through):
+        return replace(item, x=checked_number(number(item.x), "The x of Through"))
+    if isinstance(item, Shape):
+        ends = [None if end is None else number(end) for end in item.on]
+        return Shape(item.kind, claims.checked_range(ends, "on"))
+    return item
+
+
+def _opposed(first: Shape, second: Shape) -> bool:
+    return first.kind != second.kind and SHAPES[first.kind][0] == SHAPES[second.kind][0]
+
+
+def claims_of(constraints: Constraints, domain: Domain, junction: float = JUNCTION) -> list[Claim]:
+    """The statements over intervals that placed constraints make."""
+    shapes = [item for item in constraints if isinstance(item, Shape)]
+    result = claims.bound_claims(bounds_of(constraints), domain)
+    for shape in shapes:
+        low, high = shape.on
+        gap = min(junction * (domain[1] - domain[0]), (high - low) / 4)
+        opposite = [other.on for other in shapes if _opposed(shape, other)]
+        if gap and any(0 <= low - end < gap for _, end in opposite):
+            low = max(low + gap, math.nextafter(low, high))
+        if gap and any(0 <= start - high < gap for start, _ in opposite):
+            high = min(high - gap, math.nextafter(high, low))
+        result.append(claims.shape_claim(shape.kind, (low, high)))
+    return result
+
+
+def bounds_of(constraints: Constraints) -> Domain:
+    given = [(item.low, item.high) for item in constraints if isinstance(item, Bounds)]
+    return given[0] if given else UNBOUNDED
+
+
+def describe(item: Constraint, axis: Axis, domain: Domain) -> str:
+    if isinstance(item, Through):
+        order = f", derivative={item.derivative}" if item.derivative else ""
+        return f"Through({axis.show(item.x)}, {item.y:.12g}{order})"
+    if isinstance(item, Shape):
+        low, high = map(axis.show, item.on)
+        return item.kind if item.on == domain else f"{item.kind} from {low} to {high}"
+    name = "bounds" if isinstance(item, Bounds) else "CoefficientBounds"
+    return f"{name}({item.low:.12g}, {item.high:.12g})"

@@ -1,0 +1,92 @@
+"""From a model and its rows to the solver that they call for."""
+
+import math
+from dataclasses import replace
+
+from polytame.errors import InputError, warn
+from polytame.polynomial.basis import Basis
+from polytame.solve.automatic import solve_automatic
+from polytame.solve.constrained import Constrainer, Contradiction
+from polytame.solve.constraints import Through
+from polytame.solve.model import Model
+from polytame.solve.penalised import penalised
+from polytame.solve.plain import solve_plain
+from polytame.solve.problem import Problem
+from polytame.solve.selection import select_degree
+from polytame.solve.shaped import constrain_automatic
+from polytame.solve.solution import Solution
+from polytame.solve.terms import check_determined, floats, solve_terms, span_of
+from polytame.summary.passes import distinct_points, summarise
+from polytame.summary.rows import Rows
+from polytame.summary.summary import Summary
+
+
+def solve(model: Model, rows: Rows) -> Solution:
+    constant = model.degree == 0 and model.method in ("plain", "penalised")
+    if not (rows.varies or constant or (model.terms and model.method == "plain")):
+        raise InputError(
+            "x does not vary, and a curve needs at least 2 distinct x values. "
+            "Use degree=0 for the mean of y."
+        )
+    if model.method == "automatic":
+        return _automatic(model, rows)
+    if model.method == "selected":
+        return _selected(model, rows)
+    if model.penalty is None and not model.constraints:
+        if model.terms:
+            return solve_terms(rows, model.degree, model.terms)
+        return solve_plain(rows, model.degree)
+    problem = _problem(model, rows, summarise(rows, model.degree))
+    if not model.constraints:
+        return problem.solve()
+    if model.penalty is None:
+        _check_unique(model, rows, problem)
+    return _constrainer(model, rows).solve(problem)
+
+
+def _automatic(model: Model, rows: Rows) -> Solution:
+    free = solve_automatic(
+        lambda degree: summarise(rows, degree, smoothed=True), rows.count, rows.known_variance
+    )
+    if model.constraints:
+        return constrain_automatic(free, _constrainer(model, rows), model.working_basis)
+    return free.shifted(rows.offset)
+
+
+def _selected(model: Model, rows: Rows) -> Solution:
+    def constrained_sum(summary: Summary) -> float:
+        try:
+            return _constrainer(model, rows).optimum(_problem(model, rows, summary)).residual_sum
+        except Contradiction:
+            return math.inf
+
+    degree, candidates = select_degree(rows, constrained_sum if model.constraints else None)
+    return replace(
+        solve(replace(model, method="plain", degree=degree), rows), candidates=candidates
+    )
+
+
+def _problem(model: Model, rows: Rows, summary: Summary) -> Problem:
+    basis = Basis(model.working_basis, summary.basis.degree, rows.domain)
+    subspace = floats(span_of(model.terms, basis)) if model.terms else None
+    problem = Problem.of(summary, basis, rows.known_variance, subspace)
+    if model.penalty is None:
+        return problem
+    return penalised(problem, model.penalty, model.basis, rows.root_scale)
+
+
+def _constrainer(model: Model, rows: Rows) -> Constrainer:
+    return Constrainer(model.constraints, model.shape_method, rows)
+
+
+def _check_unique(model: Model, rows: Rows, problem: Problem) -> None:
+    pivots = abs(problem.summary.factor.diagonal())
+    if model.terms:
+        check_determined(problem, model.terms)
+    elif pivots.min() < 1e-6 * pivots[0]:
+        distinct = len(distinct_points(rows, model.degree + 1))
+        if distinct + sum(isinstance(c, Through) for c in model.constraints) <= model.degree:
+            warn(
+                f"{distinct} distinct x values do not determine a curve of degree {model.degree}. "
+                "Of those that fit best, this is the smoothest. A lower degree is safer."
+            )
