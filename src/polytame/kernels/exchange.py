@@ -13,7 +13,7 @@ from polytame.kernels.active_set import ActiveSet, enforce, settle
 from polytame.kernels.compiled import inline, kernel
 from polytame.kernels.minima import low_points, search_grid
 
-_MOST_ROUNDS = 1000
+_MOST_ROUNDS = 10_000
 _PRECISION = 1e-12  # of a constraint's own size
 
 

@@ -54,23 +54,31 @@ def _polish(series: Array, left: float, right: float) -> tuple[float, float]:
 @kernel
 def low_points(series: Array, grid: Array, ceiling: float) -> tuple[Array, Array]:
     """The local minima on the grid's span, ends included, that lie below `ceiling`; and values."""
-    values, slopes = np.empty(grid.size), np.empty(grid.size)
+    values, slopes, bends = np.empty(grid.size), np.empty(grid.size), np.empty(grid.size)
     for start in range(0, grid.size, WIDTH):
-        value, slope, _ = _with_derivatives(series, read(grid, start, 0.0))
+        value, slope, bend = _with_derivatives(series, read(grid, start, 0.0))
         write(values, start, value)
         write(slopes, start, slope)
+        write(bends, start, bend)
     points, depths, count = np.empty(grid.size + 1), np.empty(grid.size + 1), 0
-    for right in range(grid.size + 1):
-        left = right - 1
-        if right == 0 or right == grid.size:
-            point, depth = grid[max(left, 0)], values[max(left, 0)]
-        elif slopes[left] < 0.0 <= slopes[right]:
-            reach = (slopes[right] - slopes[left]) * (grid[right] - grid[left])
-            if min(values[left], values[right]) - reach > ceiling:
-                continue
-            point, depth = _polish(series, grid[left], grid[right])
+    for cell in range(grid.size + 1):
+        if cell == 0 or cell == grid.size:
+            point, depth = grid[max(cell - 1, 0)], values[max(cell - 1, 0)]
         else:
-            continue
+            left, right, before, after = grid[cell - 1], grid[cell], slopes[cell - 1], slopes[cell]
+            reach = (abs(before) + abs(after)) * (right - left)
+            if min(values[cell - 1], values[cell]) - reach > ceiling:
+                continue
+            if before * after > 0.0 and before * bends[cell - 1] < 0.0 < after * bends[cell]:
+                # The slope nears zero inside the cell, and may cross it twice.
+                turn = left + (right - left) * bends[cell - 1] / (bends[cell - 1] - bends[cell])
+                if before < 0.0:
+                    right, after = turn, _with_derivatives(series, turn)[1]
+                else:
+                    left, before = turn, _with_derivatives(series, turn)[1]
+            if not before < 0.0 <= after:
+                continue
+            point, depth = _polish(series, left, right)
         if depth < ceiling:
             points[count], depths[count] = point, depth
             count += 1

@@ -11,6 +11,7 @@ from polytame.kernels.active_set import ActiveSet
 from polytame.kernels.exchange import Region, project
 from polytame.polynomial.basis import Basis
 from polytame.polynomial.certificate import Certificate, certify
+from polytame.polynomial.claims import Claim
 from polytame.solve import constraints as stated
 from polytame.solve.constraints import CoefficientBounds, Constraints, Through
 from polytame.solve.problem import Problem
@@ -21,6 +22,7 @@ from polytame.summary.rows import Rows
 # A faint ridge settles whatever the rows leave open, in favour of low degrees. Each attempt pairs
 # one with the tolerances that the solver may use.
 _ATTEMPTS = ((1e-9, 1.0), (1e-8, 4.0), (1e-7, 30.0), (1e-6, 1e3))
+_NUDGES = tuple(3.0**k for k in range(14))  # in tolerances
 _LONGEST_NUDGE = 1e-4  # of the curve's size
 
 
@@ -79,24 +81,26 @@ class Constrainer:
         """Nudge an optimum inside its inequalities, until its stored numbers pass the proof."""
         basis, optimum, size = solution.basis, solution.coefficients, _variation(problem)
         flat = self._flattened(basis, optimum, size)
-        if flat is not None and self._holds(basis, flat):
+        if flat is not None and self._proof(basis, flat):
             return replace(solution, coefficients=flat)
         # Points are left out: one that lies on a bound must give way by a rounding error.
-        inequalities = tuple(c for c in self.constraints if not isinstance(c, Through))
-        region = self._region(basis, inequalities, stated.JUNCTION)
+        others = tuple(c for c in self.constraints if not isinstance(c, Through))
+        claims = stated.claims_of(self.constraints, basis.domain)
         reach = _LONGEST_NUDGE * (size + np.abs(optimum).max())
-        for slack in 8.0 ** np.arange(7):
+        for slack in _NUDGES:
+            region = region_of(basis, claims, others, self.shape_method, self.rows.y_scale)
             state, count = project(optimum, _gentle_moves(basis), region, size, slack, 2 * slack)
             if count < 0 or np.abs(state.point - optimum).max() > reach:
                 break
-            if self._holds(basis, state.point):
+            if proof := self._proof(basis, state.point):
                 return replace(solution, coefficients=state.point)
+            claims += _closer_look(proof, basis)
         raise Contradiction(
             f"At degree {basis.degree}, {self._names()} leave the curve no room. Drop one of them."
         )
 
-    def _holds(self, basis: Basis, coefficients: Array) -> bool:
-        return bool(certificate_of(basis, coefficients / self.rows.y_scale, self.constraints))
+    def _proof(self, basis: Basis, coefficients: Array) -> Certificate:
+        return certificate_of(basis, coefficients / self.rows.y_scale, self.constraints)
 
     def _flattened(self, basis: Basis, optimum: Array, size: float) -> Array | None:
         """The exact constant, where the optimum is one but for rounding."""
@@ -105,8 +109,8 @@ class Constrainer:
         close = np.abs(optimum - constant).sum() <= 1e-10 * size + 1e-15 * abs(optimum[0])
         return constant if close else None
 
-    def _region(self, basis: Basis, constraints: Constraints, junction: float = 0.0) -> Region:
-        claims = stated.claims_of(constraints, basis.domain, junction)
+    def _region(self, basis: Basis, constraints: Constraints) -> Region:
+        claims = stated.claims_of(constraints, basis.domain, junction=0.0)
         return region_of(basis, claims, constraints, self.shape_method, self.rows.y_scale)
 
     def _pinned(self, basis: Basis, spread: Array) -> Array:
@@ -144,8 +148,11 @@ class Constrainer:
 
 
 def _variation(problem: Problem) -> float:
-    """The root mean square of y about its mean."""
-    return math.sqrt(problem.summary.total_sum) / abs(float(problem.summary.factor[0, 0]))
+    """The root mean square of y about its mean; for constant y, a small part of y itself."""
+    summary = problem.summary
+    unit = float(summary.factor[0, 0])
+    mean = summary.offset + float(summary.projection[0]) / unit
+    return max(math.sqrt(summary.total_sum) / abs(unit), 1e-4 * abs(mean))
 
 
 def _damped(problem: Problem, ridge: float) -> Problem:
@@ -155,6 +162,23 @@ def _damped(problem: Problem, ridge: float) -> Problem:
     )
     damping = (ridge * problem.summary.factor[0, 0] * weights)[:, None] * problem.subspace
     return replace(problem, penalty=np.vstack([problem.penalty, damping]))
+
+
+def _closer_look(failed: Certificate, basis: Basis) -> list[Claim]:
+    """The failed claim on short intervals beside its bad point, where the search is then finer."""
+    if (x := failed.point) is None:
+        return []
+    step = basis.half_width / (8 * basis.degree + 8)
+    return [
+        claim._replace(interval=(low, high))
+        for claim in failed.claims
+        if claim.name == failed.failure
+        for low, high in [
+            (max(x - step, claim.interval[0]), x),
+            (x, min(x + step, claim.interval[1])),
+        ]
+        if claim.interval[0] <= low < high <= claim.interval[1]
+    ]
 
 
 def _gentle_moves(basis: Basis) -> Array:
@@ -173,5 +197,7 @@ def _is_optimal(
     imbalance = (pull - multipliers @ normals @ problem.subspace) @ spread
     gap = imbalance @ imbalance + 2 * multipliers @ (normals @ state.point - state.floors[:count])
     objective = problem.summary.remainder + misfit @ misfit + cost @ cost
-    rounding = (1e-12 * problem.summary.factor[0, 0] * np.abs(state.point).max()) ** 2
+    # Rounding the coefficients alone costs this much, most of all under a very strong penalty.
+    stiffness = 1e-12 * abs(problem.summary.factor[0, 0]) + 1e-14 * np.linalg.norm(problem.penalty)
+    rounding = (stiffness * max(np.abs(state.point).max(), _variation(problem))) ** 2
     return bool(gap <= 1e-7 * objective + 1e-13 * problem.summary.total_sum + rounding)
