@@ -113,3 +113,14 @@ def test_select_finds_the_true_degree(degree, noise, rng):
 )
 def test_select_with_few_points(x, y, degree):
     assert pt.fit(x, y, degree="select").degree == degree
+
+
+@pytest.mark.parametrize("levels", range(13, 21))
+def test_rounding_errors_do_not_pile_up_where_x_repeats(levels, rng):
+    # With every level equally often, the fit is that of the levels' means, here exact in float64.
+    points = np.arange(float(levels))
+    means = np.round(1024 * np.sin(5 * points / levels)) / 1024
+    order = rng.permutation(2_000 * levels)
+    y = means[order % levels] + np.where(order < 1_000 * levels, 0.125, -0.125)
+    fit = pt.fit(points[order % levels], y, degree=10)
+    assert_allclose(fit(points), rational_fit(points, means, range(11))[1], rtol=0, atol=8e-15)

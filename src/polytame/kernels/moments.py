@@ -12,7 +12,8 @@ from polytame.kernels.lanes import FOLDED, WIDTH, accumulate, aligned_zeros, fma
 from polytame.kernels.recurrence import mapped, mapping_of
 from polytame.kernels.survey import Scaling, read_weighted
 
-_RUN = 4096  # sums restart after this many rows, so that their rounding errors do not pile up
+# Sums restart after this many rows. Where x repeats, so do its rounding errors, and they pile up.
+_RUN = 1024
 
 
 @kernel
@@ -22,10 +23,8 @@ def chebyshev_sums(
     """Row k holds Σ w·Tₖ², Σ w·Tₖ·Tₖ₋₁ and Σ w·Tₖ·y. In row 0 the middle sum is Σ w·y²."""
     mapping = mapping_of(domain)
     size = 3 * (degree + 1)
-    totals = np.zeros(size)
-    sums = aligned_zeros(size * FOLDED)
+    sums, finished = aligned_zeros(size * FOLDED), aligned_zeros(size * FOLDED)
     for run in range(0, x.size, _RUN):
-        sums.fill(0.0)
         for start in range(run, min(run + _RUN, x.size), WIDTH):
             t = mapped(read(x, start, x[start]), mapping)
             # The recurrence is linear, so starting it from √w weights every term for free.
@@ -39,11 +38,13 @@ def chebyshev_sums(
                 accumulate(sums, at + FOLDED, current, previous)
                 accumulate(sums, at + 2 * FOLDED, current, target)
                 previous, current = current, fma(twice, current, -previous)
-        for index in range(size):
-            folded = 0.0
-            for offset in range(FOLDED):
-                folded += sums[index * FOLDED + offset]
-            totals[index] += folded
+        for index in range(size * FOLDED):
+            finished[index] += sums[index]
+            sums[index] = 0.0
+    totals = np.zeros(size)
+    for index in range(size):
+        for offset in range(FOLDED):
+            totals[index] += finished[index * FOLDED + offset]
     return totals.reshape(degree + 1, 3)
 
 
