@@ -54,9 +54,9 @@ def test_durations_and_times_of_day_count_seconds(x):
 
 
 def test_dates_and_numbers_are_never_confused():
-    with pytest.raises(pt.InputError, match="holds dates"):
+    with pytest.raises(pt.InputError, match="over dates"):
         pt.fit(DAYS, PARABOLA, degree=2)(3)
-    with pytest.raises(pt.InputError, match="holds numbers"):
+    with pytest.raises(pt.InputError, match="over numbers"):
         pt.fit(K, PARABOLA, degree=2)(DAYS)
 
 

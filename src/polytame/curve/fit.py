@@ -109,7 +109,7 @@ class Fit(Curve):
         """Draw the data, the curve and the residuals; with `path`, write the picture there.
 
         A fit keeps up to 10,000 rows, or a sample of more, and a loaded one keeps none.
-        Give `x` and `y` to draw those rows instead.
+        Give `x` and `y` to draw those of their rows that lie in the domain instead.
         """
         from polytame.plots.curve import draw_curve
 

@@ -138,5 +138,5 @@ def _in_users_units(
         (names[0], names[1]),
         extrapolate,
         missing,
-        source.sample(),
+        source.sample(rows.count),
     )

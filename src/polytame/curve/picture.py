@@ -14,7 +14,7 @@ from polytame.summary.checks import checked_rows
 
 def picture_of(curve: Curve, x: Any, y: Any) -> CurvePicture:
     if (x is None) != (y is None):
-        raise InputError("plot needs both x and y, or neither.")
+        raise InputError('plot needs both x and y, or neither. A file goes in path="curve.png".')
     numbers = values = np.empty(0)
     if x is not None:
         curve.axis.checked(x)
@@ -26,8 +26,9 @@ def picture_of(curve: Curve, x: Any, y: Any) -> CurvePicture:
     inside = (numbers >= polynomial.domain[0]) & (numbers <= polynomial.domain[1])
     numbers, values = numbers[inside], values[inside]
     grid = chebyshev_points(polynomial.domain, 600 + 4 * polynomial.degree)
+    x_name, y_name = curve.names
     return CurvePicture(
-        curve.names,
+        (f"{x_name} ({curve.axis.unit})" if curve.axis.kind == "durations" else x_name, y_name),
         curve.axis.values(grid) if curve.axis.kind == "dates" else grid,
         polynomial(grid),
         curve.axis.values(numbers) if curve.axis.kind == "dates" else numbers,

@@ -10,14 +10,22 @@ from polytame.errors import InputError
 PathLike = str | os.PathLike[str]
 
 
+def checked_path(path: PathLike) -> str:
+    name = os.fspath(path) if isinstance(path, os.PathLike) else path
+    if not isinstance(name, str) or not name or "\0" in name:
+        raise InputError(f"path must be the name of a file, not {path!r:.60}.")
+    return name
+
+
 def write_atomically(path: PathLike, data: bytes) -> None:
+    path = checked_path(path)
     try:
         if os.path.exists(path) and not os.path.isfile(path):
             Path(path).write_bytes(data)  # a pipe or a device must not be replaced
         else:
             _replace(Path(path).resolve(), data)
     except OSError as error:
-        raise InputError(f"Cannot write {os.fspath(path)}: {error.strerror}.") from error
+        raise InputError(f"Cannot write {path}: {error.strerror}.") from error
 
 
 def _replace(target: Path, data: bytes) -> None:

@@ -3,7 +3,6 @@
 import hashlib
 import json
 import math
-import os
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -12,7 +11,7 @@ import numpy as np
 
 from polytame.arrays import Array
 from polytame.errors import InputError
-from polytame.io.atomic import PathLike, write_atomically
+from polytame.io.atomic import PathLike, checked_path, write_atomically
 
 Value = TypeVar("Value")
 
@@ -28,7 +27,7 @@ def write_model(path: PathLike, kind: str, record: dict[str, Any]) -> None:
 
 def read_model(path: PathLike, builders: Mapping[str, Callable[["Fields"], Value]]) -> Value:
     """Build the model in a file with the builder for its kind."""
-    name = os.fspath(path)
+    name = checked_path(path)
     document = _document(name)
     version = document.get("version")
     if type(version) is int and version > VERSION:

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import numbers
 import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -30,9 +31,9 @@ def threads(count: int) -> Iterator[None]:
     >>> with pt.threads(1):
     ...     fit = pt.fit([0, 1, 2], [1, 3, 5], degree=1)
     """
-    if not isinstance(count, int) or count < 1:
+    if not isinstance(count, numbers.Integral) or count < 1:
         raise InputError(f"threads needs a whole number from 1 up, not {count!r}.")
-    token = _cap.set(count)
+    token = _cap.set(int(count))
     try:
         yield
     finally:

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from polytame.io.atomic import PathLike
-from polytame.plots.figures import ACCENT, INK, finish, label, new_figure
+from polytame.plots.figures import ACCENT, INK, finish, label, label_dates, new_figure
 from polytame.plots.picture import CurvePicture
 
 
@@ -23,6 +23,8 @@ def draw_curve(picture: CurvePicture, path: PathLike | None) -> Figure:
         main = figure.subplots()
         label(main, *picture.names)
     main.plot(picture.grid, picture.curve, color=ACCENT, linewidth=1.8)
+    if picture.grid.dtype.kind == "M":
+        label_dates(main)
     return finish(figure, path)
 
 

@@ -4,10 +4,11 @@ import io
 from pathlib import Path
 from typing import Any
 
+from matplotlib.dates import DAILY, AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 
 from polytame.errors import InputError
-from polytame.io.atomic import PathLike, write_atomically
+from polytame.io.atomic import PathLike, checked_path, write_atomically
 
 INK, ACCENT = "#33475b", "#d1495b"
 FORMATS = ("png", "svg", "pdf", "jpg", "jpeg")
@@ -30,9 +31,16 @@ def label(axes: Any, x: str = "", y: str = "") -> None:
     axes.grid(alpha=0.2)
 
 
+def label_dates(axes: Any) -> None:
+    """Short labels, and few: the default ones run into each other at the end of a month."""
+    locator = AutoDateLocator(minticks=3, maxticks={DAILY: 6})  # type: ignore[no-untyped-call]
+    axes.xaxis.set_major_locator(locator)
+    axes.xaxis.set_major_formatter(ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
+
+
 def finish(figure: Figure, path: PathLike | None) -> Figure:
     if path is not None:
-        kind = Path(path).suffix[1:].lower() or "png"
+        kind = Path(checked_path(path)).suffix[1:].lower() or "png"
         if kind not in FORMATS:
             raise InputError(f"Cannot write a picture as .{kind}. Use one of {', '.join(FORMATS)}.")
         data = io.BytesIO()

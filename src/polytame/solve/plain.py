@@ -1,5 +1,8 @@
 """Plain least squares, to the last digit wherever rounding could matter."""
 
+import math
+
+from polytame.errors import InputError
 from polytame.kernels.moments import invert
 from polytame.solve.solution import Solution, noise_variance
 from polytame.summary import passes
@@ -17,6 +20,11 @@ def solve_plain(rows: Rows, degree: int) -> Solution:
     if reduction.amplification > limit:
         summary = passes.by_qr(rows, passes.newton_basis(rows, degree))
         reduction = passes.Reduction(summary, *invert(summary.factor), noisy=False)
+        if not math.isfinite(reduction.amplification):
+            raise InputError(
+                f"x or the weights span too many orders of magnitude for degree={degree} in "
+                "float64. Use a lower degree, narrower weights, or the logarithm of x."
+            )
 
     coefficients, residual_sum = reduction.least_squares(), reduction.summary.remainder
     refined = (

@@ -16,6 +16,7 @@ _TICK_SECONDS = {"W": 604800, "D": 86400, "h": 3600, "m": 60, "s": 1, "generic":
     name: Fraction(1, 1000**power) for power, name in enumerate(["ms", "us", "ns", "ps", "fs"], 1)
 }
 _KINDS = {"M": "dates", "m": "durations"}
+_EMPTY_TYPES = {"numbers": "f8", "dates": "M8[s]", "durations": "m8[s]"}
 
 
 @dataclass(frozen=True)
@@ -59,9 +60,14 @@ class Axis:
         """New values as an array of the kind that this axis was made for, and their mask."""
         column, hidden = as_column(values, name, dates_as_text=self.kind == "dates")
         kind = _KINDS.get(column.dtype.kind, "numbers")
-        if kind != self.kind and column.size:
-            raise InputError(f"The fit's x holds {self.kind}, so {name} must too, not {kind}.")
-        return column, hidden
+        if kind == self.kind:
+            return column, hidden
+        if not np.isnan(column).all():
+            raise InputError(
+                f"The fit is over {self.kind}, but {name} holds {kind}. Give {self.kind}."
+            )
+        # Missing values are of no kind.
+        return np.full(column.shape, None, _EMPTY_TYPES[self.kind]), hidden
 
     def numbers(self, x: np.ndarray) -> Array:
         """The polynomial's variable at each point of a flat array."""

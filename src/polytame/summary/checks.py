@@ -42,7 +42,7 @@ def checked_rows(
         lows, highs, _, count = _surveyed(source)
     if not count:
         raise InputError("There are no rows to fit: each is masked, missing or of zero weight.")
-    _check_sizes(source, lows, highs)
+    _check_sizes(x, lows, highs)
 
     y_scale = _unit_scale(max(-lows[1], highs[1]))
     offset = min(max(0.0, lows[1]), highs[1]) * y_scale
@@ -77,7 +77,8 @@ def _source(x: Any, y: Any, weights: Any, third: str) -> Source:
         if columns and column.dtype.kind in "Mm":
             raise InputError(f"{name} must hold numbers; only x may hold dates or times.")
         if mask is not None:
-            hidden = mask.ravel() if hidden is None else hidden | mask.ravel()
+            mask = np.broadcast_to(mask.ravel(), column.size)
+            hidden = mask if hidden is None else hidden | mask
         columns.append(column)
     if not columns[0].size:
         raise InputError("There are no rows to fit: x and y are empty.")
@@ -129,17 +130,23 @@ def _refuse_bad_rows(source: Source, third: str, missing: str) -> None:
             )
 
 
-def _check_sizes(source: Source, lows: list[float], highs: list[float]) -> None:
+def _check_sizes(x: Any, lows: list[float], highs: list[float]) -> None:
     largest_x, width = max(-lows[0], highs[0]), highs[0] - lows[0]
     if max(largest_x, -lows[1], highs[1], highs[2]) > LARGEST:
         raise InputError(f"Values must be at most {LARGEST:g} in size. Use larger units.")
     if 0 < width < SMALLEST or 0 < highs[2] < SMALLEST:
         raise InputError(f"The span of x and the weights must exceed {SMALLEST:g}. Rescale them.")
-    if source.x.dtype.kind in "iu" and largest_x > 2**53 and math.ulp(largest_x) > 1e-9 * width:
+    if largest_x > 2**53 and math.ulp(largest_x) > 1e-9 * width and _holds_integers(x):
         raise InputError(
             f"x holds integers near {largest_x:.3g}, which float64 would round by up to "
             f"{math.ulp(largest_x) / 2:g}. Subtract the first x, or give x as dates."
         )
+
+
+def _holds_integers(x: Any) -> bool:
+    """Asked of the user's own column, since a null in it turns its array into floats."""
+    values = x.to_list() if hasattr(x, "to_list") else x
+    return any(isinstance(value, int | np.integer) for value in np.asarray(values, object).flat)
 
 
 def _unit_scale(size: float) -> float:
@@ -152,7 +159,12 @@ def _domain(given: Any, axis: Axis, low: float, high: float) -> Domain:
         # With one x value the width is arbitrary; callers refuse whatever would depend on it.
         margin = 0.0 if low < high else abs(low) / 2 or 1.0
         return low - margin, high + margin
-    domain = checked_domain(axis.numbers(axis.checked(given, "domain")[0]))
+    ends = axis.checked(given, "domain")[0]
+    if ends.shape != (2,):
+        raise InputError(f"domain must be a pair (low, high), not {given!r:.60}.")
+    if axis.is_time and not ends[0] < ends[1]:
+        raise InputError(f"domain needs two {axis.kind} in rising order, not {given!r}.")
+    domain = checked_domain(axis.numbers(ends))
     if low < domain[0] or high > domain[1]:
         raise InputError(
             f"x runs from {axis.show(low)} to {axis.show(high)}, outside the domain from "

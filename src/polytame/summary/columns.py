@@ -2,6 +2,7 @@
 
 import datetime
 import numbers
+from collections.abc import Iterable
 from decimal import Decimal
 from typing import Any
 
@@ -20,30 +21,43 @@ def as_column(
     if isinstance(values, np.ma.MaskedArray):
         hidden = np.ma.getmaskarray(values) if np.ma.is_masked(values) else None
         values = values.data
-    zoned = getattr(values, "dtype", None)
-    try:
-        # pandas hands over zoned times as slow objects unless it is asked for UTC.
-        array = np.asarray(values, f"M8[{zoned.unit}]" if hasattr(zoned, "tz") else None)  # type: ignore[union-attr]
-    except ValueError as error:
-        raise InputError(f"{name} must be an array of numbers, but its rows are uneven.") from error
-    if dates_as_text and array.dtype.kind == "U":
-        array = np.array([_parsed_date(text, name) for text in array.flat]).reshape(array.shape)
+    array = _as_array(values, name)
     if array.dtype.kind not in "fiubMm":
-        array = _from_objects(array, name)
+        shown = array if hidden is None else np.where(hidden, None, array)  # type: ignore[call-overload]
+        array = _from_objects(shown, name, dates_as_text)
     if array.dtype.kind == "M" and np.datetime_data(array.dtype)[0] in ("Y", "M", "W"):
         array = array.astype("datetime64[D]")
     return array, hidden
+
+
+def _as_array(values: Any, name: str) -> np.ndarray:
+    dtype: Any = getattr(values, "dtype", None)
+    if type(dtype).__name__ in ("Int128", "UInt128"):
+        values = values.to_list()  # Polars has integers that NumPy lacks
+    try:
+        # pandas hands over zoned times as slow objects unless it is asked for UTC.
+        array = np.asarray(values, f"M8[{dtype.unit}]" if hasattr(dtype, "tz") else None)
+    except ValueError as error:
+        raise InputError(f"{name} must be an array of numbers, but its rows are uneven.") from error
+    if array.dtype.kind == "O" and not array.ndim and isinstance(array.item(), Iterable):
+        raise InputError(
+            f"{name} must be a list, an array or a series, not a {type(array.item()).__name__}. "
+            "Convert it first."
+        )
+    return array
 
 
 def _parsed_date(text: str, name: str) -> datetime.datetime:
     try:
         return datetime.datetime.fromisoformat(text)
     except ValueError as error:
-        raise InputError(f"{name} holds {str(text)!r}, not a date such as 2024-01-31.") from error
+        raise InputError(f"{name} holds {text!r:.60}, not a date such as 2024-01-31.") from error
 
 
-def _from_objects(array: np.ndarray, name: str) -> np.ndarray:
+def _from_objects(array: np.ndarray, name: str, dates_as_text: bool) -> np.ndarray:
     items = array.ravel().tolist()
+    if dates_as_text:
+        items = [_parsed_date(item, name) if isinstance(item, str) else item for item in items]
     values = [_plain_value(item, name, row) for row, item in enumerate(items)]
     kinds = {type(value) for value in values if value is not None}
     if len(kinds) > 1:

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from polytame.arrays import Domain, frozen
+from polytame.arrays import Array, Domain, frozen
 from polytame.kernels.survey import Chunk, Scaling
 from polytame.kernels.threads import map_chunks
 from polytame.summary.axis import Axis
@@ -59,17 +59,31 @@ class Source:
 
         return [result for result in map_chunks(run, self.x.size) if result is not None]
 
-    def sample(self) -> Chunk:
-        """A copy of every usable row or, past `MOST_ROWS_KEPT`, of a few spread among them."""
-        part: Any = slice(None)
-        if self.x.size > MOST_ROWS_KEPT:
-            part = (_SPREAD * self.x.size).astype(np.intp)
-        x, y, weights = self.chunk(part)
-        return x.copy(), y.copy(), weights.copy()
+    def sample(self, usable: int) -> Chunk:
+        """A copy of the `usable` rows or, past `MOST_ROWS_KEPT`, of a few spread among them."""
+        if self.x.size <= MOST_ROWS_KEPT:
+            x, y, weights = self.chunk(slice(None))
+            return x.copy(), y.copy(), weights.copy()
+        if usable > max(MOST_ROWS_KEPT, self.x.size // 2):
+            return self.chunk(_spread(_SAMPLE_ROWS, self.x.size))
+
+        def share(*columns: Array) -> list[Array]:
+            size = columns[0].size
+            few = usable <= MOST_ROWS_KEPT
+            kept = np.arange(size) if few else _spread(_SAMPLE_ROWS * size // usable, size)
+            return [column[kept] if column.size else column for column in columns]
+
+        # Most rows are unusable, so it takes a pass to find the others.
+        x, y, weights = map(np.concatenate, zip(*self.map(share), strict=True))
+        return x, y, weights
+
+
+def _spread(count: int, size: int) -> np.ndarray:
+    return np.asarray(_GOLDEN_STEPS[:count] * size, np.intp)
 
 
 # Multiples of the golden ratio never fall in step with a design that repeats.
-_SPREAD = np.sort(np.arange(_SAMPLE_ROWS) * (math.sqrt(5) - 1) / 2 % 1)
+_GOLDEN_STEPS = np.arange(_SAMPLE_ROWS) * (math.sqrt(5) - 1) / 2 % 1
 
 
 @dataclass(slots=True)
