@@ -21,6 +21,9 @@ if TYPE_CHECKING:
     from polytame.polynomial.polynomial import Polynomial as Polynomial
     from polytame.polynomial.random import random_polynomial as random_polynomial
     from polytame.polynomial.vander import vander as vander
+    from polytame.series.stepwise import stepwise as stepwise
+    from polytame.series.stepwise_result import Stepwise as Stepwise
+    from polytame.series.taylor import taylor as taylor
     from polytame.solve.constraints import CoefficientBounds as CoefficientBounds
     from polytame.solve.constraints import Shape as Shape
     from polytame.solve.constraints import Through as Through
@@ -38,10 +41,13 @@ _HOMES = {
     "Ridge": "solve.penalties",
     "Roughness": "solve.penalties",
     "Shape": "solve.constraints",
+    "Stepwise": "series.stepwise_result",
     "Through": "solve.constraints",
     "fit": "curve.fitting",
     "load": "curve.loading",
     "random_polynomial": "polynomial.random",
+    "stepwise": "series.stepwise",
+    "taylor": "series.taylor",
     "threads": "kernels.threads",
     "vander": "polynomial.vander",
 }

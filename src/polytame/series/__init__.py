@@ -1,0 +1,1 @@
+"""Coefficients found one at a time: stepwise regression and Taylor series."""

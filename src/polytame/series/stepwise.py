@@ -1,0 +1,166 @@
+"""`pt.stepwise`: regression one coefficient at a time."""
+
+import math
+import reprlib
+from decimal import Decimal
+from typing import Any, Literal
+
+import numpy as np
+
+from polytame.errors import InputError
+from polytame.polynomial.checks import checked_degree
+from polytame.polynomial.claims import checked_pair
+from polytame.series import stepwise_digits, stepwise_floats, stepwise_methods
+from polytame.series.stepwise_floats import Floats, Functions
+from polytame.series.stepwise_result import Stepwise
+from polytame.series.stepwise_system import Decimals, Design, reduced, working
+from polytame.summary.checks import checked_rows
+
+METHODS = ("orthogonal", "one-pass")
+MOST_DEGREE = 100
+MOST_DIGITS = 1_000
+MOST_STEPS = 100_000
+
+
+def stepwise(
+    x: Any,
+    y: Any,
+    degree: int | None = None,
+    method: Literal["orthogonal", "one-pass"] = "orthogonal",
+    digits: int | None = None,
+    *,
+    functions: Functions | None = None,
+    sweeps: int = 1,
+    bounds: tuple[Any, Any] | None = None,
+    stop_early: bool = False,
+    weights: Any = None,
+    sigma: Any = None,
+    missing: str = "raise",
+) -> Stepwise:
+    """Fit one coefficient at a time, and keep the error after each step.
+
+    Parameters
+    ----------
+    x, y : array_like
+        As for `fit`. With `digits` they are taken exactly, and may hold Decimals, Fractions,
+        decimal text or mpmath numbers.
+    degree : int
+        The highest power. It may be left out when `functions` is given.
+    method : {"orthogonal", "one-pass"}
+        "orthogonal" equals the joint least-squares fit at every step. "one-pass" sets
+        aₖ = ⟨residual, xᵏ⟩/⟨xᵏ, xᵏ⟩ and leaves the rest alone. That is biased however exact the
+        data are: on a narrow interval about 0 it finds 4/9 of the true a₂.
+    digits : int, optional
+        Give mpmath numbers with this many digits, in place of float64.
+    functions : sequence of callables, optional
+        g₀, g₁, … in place of 1, x, …. They are given arrays or, with `digits`, mpmath numbers.
+    sweeps : int
+        How many times "one-pass" goes through the coefficients.
+    bounds : (low, high), optional
+        Limits on the coefficients of "one-pass". Each side is None, a number, or one for each.
+    stop_early : bool
+        End at the step that the stopping rule chooses.
+    weights, sigma, missing
+        As for `fit`.
+
+    Examples
+    --------
+    >>> steps = stepwise([-2, -1, 0, 1, 2], [3, 1, 1, 3, 7], 3)
+    >>> steps.coefficients, steps.stop
+    (array([1., 1., 1., 0.]), 2)
+    >>> steps.errors.round(2)
+    array([2.19, 1.67, 0.  , 0.  ])
+    >>> import mpmath
+    >>> mpmath.nstr(stepwise([0, 3], [0, 1], 1, digits=30).coefficients[1], 30)
+    '0.333333333333333333333333333333'
+    """
+    if not isinstance(method, str) or method not in METHODS:
+        raise InputError(f"method must be one of {METHODS}, not {reprlib.repr(method)}.")
+    functions = None if functions is None else _checked_functions(functions)
+    size = _checked_size(degree, functions)
+    if not checked_degree(sweeps, MOST_STEPS // size, "sweeps"):
+        raise InputError("sweeps must be at least 1.")
+    if method == "orthogonal" and (sweeps != 1 or bounds is not None):
+        raise InputError(
+            'sweeps and bounds belong to method="one-pass". One orthogonal sweep is already the '
+            "least-squares fit."
+        )
+    if digits is not None and not checked_degree(digits, MOST_DIGITS, "digits"):
+        raise InputError("digits must be at least 1. Leave it out for float64.")
+
+    data = x, y, weights, sigma, missing
+    form: Floats | stepwise_digits.Digits
+    if digits is None:
+        design, form = _in_floats(data, size, functions)
+    else:
+        digits = int(digits)
+        design, form = stepwise_digits.read(*data, size, functions, digits)
+    system = reduced(design)
+    with working(system.precision):
+        if method == "orthogonal":
+            path = stepwise_methods.orthogonal(system)
+        else:
+            path = stepwise_methods.one_pass(system, sweeps, _checked_bounds(bounds, size))
+        stop = stepwise_methods.stopping_step(system, path)
+    return Stepwise(method, digits, stop, system, path.until(stop) if stop_early else path, form)
+
+
+def _in_floats(
+    data: tuple[Any, ...], size: int, functions: Functions | None
+) -> tuple[Design, Floats]:
+    rows = checked_rows(*data)
+    if functions is not None:
+        design = stepwise_floats.of_functions(rows, functions)
+        return design, Floats(functions, rows.source.axis, data[-1])
+    design, basis = stepwise_floats.of_powers(rows, size - 1)
+    return design, Floats(basis, rows.source.axis, data[-1])
+
+
+def _checked_functions(functions: Any) -> Functions:
+    listed = tuple(functions) if np.iterable(functions) else ()
+    if not listed or not all(map(callable, listed)):
+        raise InputError(
+            "functions must be a list of functions of x, such as [lambda x: 1, np.sin], "
+            f"not {reprlib.repr(functions)}."
+        )
+    if len(listed) > MOST_DEGREE + 1:
+        raise InputError(f"{len(listed)} functions are above the limit of {MOST_DEGREE + 1}.")
+    return listed
+
+
+def _checked_size(degree: Any, functions: Functions | None) -> int:
+    if degree is None:
+        if functions is None:
+            raise InputError("stepwise needs a degree, or functions to use in place of powers.")
+        return len(functions)
+    size = checked_degree(degree, MOST_DEGREE) + 1
+    if functions is not None and len(functions) != size:
+        raise InputError(
+            f"degree={degree} needs {size} functions, but there are {len(functions)}. "
+            "Leave degree out to use them all."
+        )
+    return size
+
+
+def _checked_bounds(bounds: Any, size: int) -> Decimals:
+    """A row of lows and a row of highs, infinite where a side is open."""
+    sides = (None, None) if bounds is None else checked_pair(bounds, "bounds")
+    limits = np.empty((2, size), dtype=object)
+    for row, side, infinity in zip(limits, sides, (-math.inf, math.inf), strict=True):
+        ends = np.array(side, dtype=object)
+        if ends.shape not in ((), (size,)):
+            raise InputError(
+                f"Each side of bounds must be None, one number or {size} numbers, one for each "
+                f"coefficient, not {reprlib.repr(side)}."
+            )
+        row[:] = [
+            Decimal(infinity)
+            if end is None or end == infinity
+            else stepwise_digits.checked_decimal(end, "bounds")
+            for end in ends.flat
+        ]
+    if (crossed := limits[0] > limits[1]).any():
+        raise InputError(
+            f"bounds contradicts itself: low is above high for coefficient {crossed.argmax()}."
+        )
+    return limits
