@@ -20,6 +20,7 @@ from polytame.errors import PolytameError, PolytameWarning
 COMMANDS = {
     "fit": "Fit a curve to two columns of a table.",
     "predict": "Evaluate a saved model at new x values.",
+    "taylor": "Find the Taylor coefficients of a formula.",
 }
 
 # Exit statuses; the last two are the shell's for SIGINT and SIGPIPE.

@@ -1,0 +1,178 @@
+"""`pt.taylor`: Taylor coefficients by regression on a function's values."""
+
+import contextlib
+import math
+import os
+import reprlib
+import threading
+import warnings
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import mpmath
+import numpy as np
+
+from polytame.arrays import Array
+from polytame.errors import InputError
+from polytame.polynomial.checks import checked_degree
+from polytame.series.taylor_float import float_series
+from polytame.series.taylor_function import Function, TooFewDigitsError
+from polytame.series.taylor_precise import precise_series
+from polytame.series.taylor_windows import EPSILON, TINY
+
+ORDER_LIMITS = {"joint": 500, "nested": 60}
+DIGITS_LIMIT = 2_000
+
+# Users' functions read mpmath's one global precision, so calls take turns at it.
+_turn = threading.RLock()
+
+
+def _renew_lock() -> None:
+    global _turn
+    _turn = threading.RLock()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_renew_lock)
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class TaylorSeries:
+    """The result of `taylor`.
+
+    Attributes
+    ----------
+    coefficients, errors
+        For ascending powers of x - at: read-only float64 arrays or, with `digits`, tuples of
+        mpmath numbers. Each error is an estimated bound on the distance from the true value.
+    at, digits, method
+        As given.
+    """
+
+    coefficients: Any
+    errors: Any
+    at: Any
+    digits: int | None
+    method: str
+
+    def as_text(self) -> list[str]:
+        """Each coefficient in decimal, to the digits asked for."""
+        if self.digits is None:
+            return [repr(value) for value in self.coefficients.tolist()]
+        return [mpmath.nstr(value, self.digits) for value in self.coefficients]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # mpmath would round its numbers to the precision of whoever unpickles them.
+        columns = [self.coefficients, self.errors]
+        if self.digits is None:
+            return TaylorSeries, (*columns, self.at, None, self.method)
+        raw = [[value._mpf_ for value in column] for column in columns]
+        return _restored, (raw, self.at, self.digits, self.method)
+
+    def __repr__(self) -> str:
+        cells = [text if text[0] == "-" else f" {text}" for text in self.as_text()]
+        width = max(12, *map(len, cells))
+        lines = [f"Taylor series at {self.at}", f"power  {' coefficient':<{width}}  error"]
+        for power, (cell, error) in enumerate(zip(cells, self.errors, strict=True)):
+            bound = mpmath.nstr(mpmath.mpf(error), 2, min_fixed=0, max_fixed=0)
+            lines.append(f"{power:>5}  {cell:<{width}}  {bound}")
+        return "\n".join(lines)
+
+
+def _restored(raw: list[list[Any]], at: Any, digits: int, method: str) -> TaylorSeries:
+    coefficients, errors = (tuple(map(mpmath.mp.make_mpf, column)) for column in raw)
+    return TaylorSeries(coefficients, errors, at, digits, method)
+
+
+def taylor(
+    f: Callable[[Any], Any], at: Any, order: int, digits: int | None = None, method: str = "joint"
+) -> TaylorSeries:
+    """Find the Taylor coefficients of a real function, each with an error estimate.
+
+    Parameters
+    ----------
+    f
+        A function of one number. Where it also takes complex numbers, more digits survive.
+    at
+        The point: a float, an integer, a `Fraction`, a `Decimal`, decimal text or an mpmath
+        number. With `digits` it is taken exactly.
+    order
+        The highest power.
+    digits
+        Significant digits for every coefficient. f must then compute with mpmath.
+    method
+        "joint" fits all powers at once. "nested" fits one at a time, each on its own interval.
+
+    Raises
+    ------
+    InputError
+        If no series exists at the point, or f cannot give the digits asked for.
+
+    Examples
+    --------
+    >>> import math, mpmath
+    >>> taylor(math.exp, 0, 3).coefficients.round(10)
+    array([1.        , 1.        , 0.5       , 0.16666667])
+    >>> taylor(mpmath.log, 3, 1, digits=25).as_text()
+    ['1.098612288668109691395245', '0.3333333333333333333333333']
+    """
+    if not callable(f):
+        raise InputError(f"f must be a function, such as math.exp, not {reprlib.repr(f)}.")
+    if not isinstance(method, str) or method not in ORDER_LIMITS:
+        raise InputError(f'method must be "joint" or "nested", not {reprlib.repr(method)}.')
+    order = checked_degree(order, ORDER_LIMITS[method], "order")
+    if digits is not None:
+        if isinstance(digits, int | np.integer) and digits < 1:
+            raise InputError(f"digits must be at least 1, not {digits}.")
+        digits = checked_degree(digits, DIGITS_LIMIT, "digits")
+    function, nested = Function(f), method == "nested"
+    with _own_arithmetic():
+        point = _checked_point(at)
+        if digits is None:
+            return TaylorSeries(*_in_float64(function, point, order, nested), at, None, method)
+        coefficients, errors = precise_series(function, point, order, digits, nested)
+    return TaylorSeries(tuple(coefficients), tuple(errors), at, digits, method)
+
+
+@contextlib.contextmanager
+def _own_arithmetic() -> Iterator[None]:
+    """Borrow mpmath's precision, and hush f about the points outside its domain that we try."""
+    with _turn, mpmath.workprec(64), np.errstate(all="ignore"), warnings.catch_warnings():
+        warnings.simplefilter("ignore", RuntimeWarning)
+        warnings.simplefilter("error", np.exceptions.ComplexWarning)
+        yield
+
+
+def _checked_point(at: Any) -> Any:
+    point = at.item() if isinstance(at, np.generic | np.ndarray) and at.size == 1 else at
+    try:
+        value = mpmath.mpmathify(point)
+        if not value.imag and (not value or 1e-308 <= abs(value) <= 1e308):
+            return point if hasattr(value, "_mpf_") else value.real
+    except (TypeError, ValueError, AttributeError, ArithmeticError):
+        pass
+    raise InputError(
+        f"at must be a real number, zero or of size 1e-308 to 1e308, not {reprlib.repr(at)}."
+    )
+
+
+def _in_float64(f: Function, at: Any, order: int, nested: bool) -> tuple[Array, Array]:
+    point = float(mpmath.mpmathify(at))
+    found = None
+    sample = f.first_value(point)
+    if sample is None or isinstance(sample, mpmath.mpf | mpmath.mpc):
+        with contextlib.suppress(TooFewDigitsError):
+            found = np.array(precise_series(f, at, order, 18, nested), float)
+    if found is None:
+        estimate = float_series(f, point, order, nested)
+        coefficients, errors = estimate.coefficients, estimate.errors
+    else:
+        coefficients, errors = found[0], found[1] + EPSILON / 2 * np.abs(found[0]) + TINY
+    for power, value in enumerate(coefficients):
+        if not math.isfinite(value):
+            raise InputError(
+                f"Coefficient {power} is too large for float64. Use a lower order, or digits=17."
+            )
+    coefficients.flags.writeable = errors.flags.writeable = False
+    return coefficients, errors
