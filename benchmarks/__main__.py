@@ -3,13 +3,15 @@
 import importlib
 import os
 import sys
+from pathlib import Path
 
-SUITES = ("fitting", "accuracy", "shapes")
+SUITES = ("fitting", "accuracy", "shapes", "precision", "taylor")
 
 # These hold NumPy back on some machines, which would flatter us.
 for setting in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
     os.environ.pop(setting, None)
 
+sys.path.append(str(Path(__file__).parents[1] / "tests"))  # for its oracles and random problems
 names = sys.argv[1:] or SUITES
 if unknown := set(names) - set(SUITES):
     sys.exit(f"There is no suite {unknown.pop()!r}. Choose from {', '.join(SUITES)}.")

@@ -1,18 +1,14 @@
 """Speed and reliability of constrained fits."""
 
-import sys
 import warnings
 from functools import partial
-from pathlib import Path
 
 import cvxpy as cp
 import numpy as np
+from random_problems import random_problem
 from timing import best_times, compare, heading
 
 import polytame as pt
-
-sys.path.append(str(Path(__file__).parents[1] / "tests"))
-from random_problems import random_problem
 
 CURVES = {
     "sigmoid": lambda u: 1 / (1 + np.exp(-20 * (u - 0.4))),

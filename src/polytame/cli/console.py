@@ -7,8 +7,8 @@ import sys
 from typing import Any
 
 _OPTIONS = (
-    "alpha basis date_order decimal degree domain encoding extrapolate header na order penalty "
-    "separator shape shape_method bounds sheet sigma skip terms weights x y"
+    "alpha basis date_order decimal degree domain encoding exact extrapolate header na "
+    "order penalty separator shape shape_method bounds sheet sigma skip terms weights x y"
 )
 # The first choice passes over quoted text, which is the user's own.
 _KEYWORD = re.compile(
@@ -38,7 +38,7 @@ def reworded(message: str) -> str:
             value = value[1:-1]
         return f"--{match['name'].replace('_', '-')} {value}"
 
-    return _KEYWORD.sub(as_option, message)
+    return _KEYWORD.sub(as_option, message).replace("--exact True", "--exact")
 
 
 def harmless(text: str) -> str:

@@ -35,6 +35,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--order", type=int, metavar="K", help="of a difference or roughness penalty (default: 2)")
     add("--alpha", type=float, help="the penalty's strength (default: chosen from the data)")
     add("--domain", nargs=2, metavar=("A", "B"), help="the basis's interval (default: range of x)")
+    add("--exact", action="store_true", help="rational least squares on the file's decimal text")
+    add("--digits", type=int, metavar="N", help="with --exact, print decimals and not fractions")
     add("--extrapolate", metavar="E", help="polynomial, linear, constant or raise")
 
     shaping.add_arguments(parser)
@@ -57,26 +59,29 @@ def run(arguments: argparse.Namespace) -> None:
         wanted["weights"] = Wanted(arguments.weights)
     elif arguments.sigma is not None and is_number(arguments.sigma):
         given["sigma"] = read_values([arguments.sigma], options)[0]
+        if arguments.exact:
+            given["sigma"] = str(given["sigma"])
     elif arguments.sigma is not None:
         wanted["sigma"] = Wanted(arguments.sigma)
     if arguments.domain:
         given["domain"] = read_values(arguments.domain, options)
 
-    whole = read_table(arguments.file, wanted, options)
+    whole = read_table(arguments.file, wanted, options, texts=arguments.exact)
     table = _usable_rows(whole)
-    given |= {key: column.values for key, column in table.columns.items()}
+    given |= {key: c.values if c.texts is None else c.texts for key, c in table.columns.items()}
     fit = pt.fit(
         degree=arguments.degree,
         terms=arguments.terms,
         basis=arguments.basis,
         penalty=penalty,
+        exact=arguments.exact,
         extrapolate=arguments.extrapolate,
         names=(table.columns["x"].name, table.columns["y"].name),
         **given,
     )
-    report = fit.summary()
+    report = fit.summary(arguments.digits)
     if arguments.plot:
-        fit.plot(given["x"], given["y"], path=arguments.plot)
+        fit.plot(table.columns["x"].values, table.columns["y"].values, path=arguments.plot)
     if arguments.save:
         fit.save(arguments.save)
     if arguments.json:

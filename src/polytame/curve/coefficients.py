@@ -3,13 +3,16 @@
 import numpy as np
 
 from polytame.arrays import EPSILON, Array
+from polytame.curve import exactness
 from polytame.curve.state import Curve
 from polytame.errors import InputError
 from polytame.polynomial import exact
 from polytame.polynomial.basis import Basis
 from polytame.polynomial.checks import checked_basis
 from polytame.polynomial.convert import conversion_matrix
-from polytame.polynomial.rounding import rounding_loss
+from polytame.polynomial.rounding import require_finite, rounding_loss
+
+_DUST = 1e4 * EPSILON**2
 
 
 def frame_for(curve: Curve, basis: str | None) -> Basis:
@@ -23,24 +26,65 @@ def frame_for(curve: Curve, basis: str | None) -> Basis:
 def converted(curve: Curve, target: Basis) -> tuple[Array, float]:
     """The coefficients, rounded once, and the share of the curve which that rounding loses."""
     frame, stored = curve.polynomial.frame, curve.polynomial.coefficients
-    if target == frame and curve.low_parts is None:
-        return stored.copy(), 0.0
-    values = exact.rounded(exact.convert(frame, stored, target, curve.low_parts))
-    if curve.low_parts is not None and not curve.model.terms and np.isfinite(values).all():
-        # Refinement leaves dust of order ε² where the true coefficient is zero.
-        with np.errstate(all="ignore"):
-            reach = np.abs(conversion_matrix(frame, target)).sum(axis=1)
-            values[np.abs(values) / reach < 1e4 * EPSILON**2 * np.abs(stored).max()] = 0.0
+    if curve.rational is not None:
+        values = exact.rounded(exactness.in_basis(curve.rational.coefficients, target))
+    elif curve.low_parts is None:
+        values = (
+            stored.copy()
+            if target == frame
+            else exact.rounded(exact.convert(frame, stored, target))
+        )
+    elif curve.model.terms:
+        values = exact.rounded(exact.convert(frame, stored, target, curve.low_parts))
+    else:
+        real = _above_dust(stored)
+        values = exact.rounded(exact.convert(frame, stored * real, target, curve.low_parts * real))
+        values[np.abs(values) < np.nan_to_num(dust(curve, target), posinf=0.0)] = 0.0
     values[_left_out(curve, target)] = 0.0
     return values, 0.0 if target == frame else rounding_loss(frame, stored, target, values)
 
 
-def error_factor(curve: Curve, target: Basis) -> Array:
-    """F such that the covariance of the coefficients is F·Fᵀ."""
+def dust(curve: Curve, target: Basis) -> Array:
+    """The error that refinement leaves in each coefficient. A smaller one is really zero."""
+    stored = curve.polynomial.coefficients
+    with np.errstate(all="ignore"):
+        reach = np.abs(conversion_matrix(curve.polynomial.frame, target)[:, _above_dust(stored)])
+        return np.asarray(reach.sum(axis=1) * (_DUST * np.abs(stored).max()))
+
+
+def _above_dust(stored: Array) -> np.ndarray:
+    return np.asarray(np.abs(stored) > _DUST * np.abs(stored).max())
+
+
+def error_map(curve: Curve, target: Basis) -> Array:
+    """F such that the covariance of the coefficients is noise_sd²·F·Fᵀ."""
     with np.errstate(over="ignore", invalid="ignore"):
-        factor = conversion_matrix(curve.polynomial.frame, target) @ curve.spread * noise_sd(curve)
+        factor = conversion_matrix(curve.polynomial.frame, target) @ curve.spread
     factor[_left_out(curve, target)] = 0.0
     return np.asarray(factor)
+
+
+def standard_errors(curve: Curve, target: Basis, digits: int | None = None) -> np.ndarray:
+    """Floats, which are not finite on overflow; or Decimals, for an exact fit with `digits`."""
+    noise = noise_sd(curve)
+    if curve.rational is None:
+        with np.errstate(over="ignore", invalid="ignore"):
+            return np.asarray(np.hypot.reduce(np.abs(error_map(curve, target)), axis=1) * noise)
+    variances = [row[k] for k, row in enumerate(exactness.covariance(curve.rational, target))]
+    if digits is None:
+        return exactness.decimals(variances, 40, root=True).astype(float)
+    return exactness.decimals(variances, digits, root=True)
+
+
+def covariance(curve: Curve, target: Basis) -> np.ndarray:
+    noise = noise_sd(curve)
+    if curve.rational is not None:
+        return np.array(
+            list(map(exactness.fractions, exactness.covariance(curve.rational, target)))
+        )
+    with np.errstate(over="ignore", invalid="ignore"):
+        factor = error_map(curve, target) * noise
+        return require_finite(factor @ factor.T)
 
 
 def noise_sd(curve: Curve) -> float:

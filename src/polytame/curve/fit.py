@@ -5,11 +5,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from polytame.arrays import Array, Domain
-from polytame.curve import coefficients, prediction
+from polytame.curve import coefficients, exactness, prediction
+from polytame.curve.diagnostics import diagnostics_of
 from polytame.curve.picture import picture_of
 from polytame.curve.record import record_of
 from polytame.curve.report import Report, report_of
 from polytame.curve.state import Curve
+from polytame.errors import InputError
 from polytame.io.atomic import PathLike
 from polytame.io.model_file import write_model
 from polytame.polynomial.certificate import Certificate
@@ -65,33 +67,48 @@ class Fit(Curve):
 
     __call__ = predict
 
-    def coefficients(self, basis: str | None = None) -> Array:
+    def coefficients(self, basis: str | None = None, digits: int | None = None) -> np.ndarray:
         """The `degree + 1` coefficients of 1, x, x², … in the user's own x.
 
         With `basis`, they multiply the columns of ``pt.vander(x, degree, basis, fit.domain)``
         instead. A `PolytameWarning` says when float64 coefficients cannot hold the curve.
+        An exact fit gives Fractions or, with `digits`, Decimals.
         """
         target = coefficients.frame_for(self, basis)
+        self._check_digits(digits)
+        if self.rational is not None:
+            ratios = exactness.in_basis(self.rational.coefficients, target)
+            return (
+                exactness.fractions(ratios)
+                if digits is None
+                else exactness.decimals(ratios, digits)
+            )
         values, loss = coefficients.converted(self, target)
         require_finite(values)
         holder = f"fit.polynomial holds it, in the {self.polynomial.basis.title()} basis."
         warn_of_loss(loss, target, holder)
         return values
 
-    def standard_errors(self, basis: str | None = None) -> Array:
-        """The standard error of each of `coefficients(basis)`.
+    def standard_errors(self, basis: str | None = None, digits: int | None = None) -> np.ndarray:
+        """The standard error of each of `coefficients(basis, digits)`.
 
         A known `sigma` is taken as it is; otherwise the noise is estimated from the residuals.
         For penalised and automatic fits these are posterior standard deviations.
         """
-        factor = coefficients.error_factor(self, coefficients.frame_for(self, basis))
-        return require_finite(np.hypot.reduce(np.abs(factor), axis=1))
+        self._check_digits(digits)
+        errors = coefficients.standard_errors(self, coefficients.frame_for(self, basis), digits)
+        return errors if digits else require_finite(errors)
 
-    def covariance(self, basis: str | None = None) -> Array:
+    def covariance(self, basis: str | None = None) -> np.ndarray:
         """The covariance matrix of `coefficients(basis)`."""
-        factor = coefficients.error_factor(self, coefficients.frame_for(self, basis))
-        with np.errstate(over="ignore", invalid="ignore"):
-            return require_finite(factor @ factor.T)
+        return coefficients.covariance(self, coefficients.frame_for(self, basis))
+
+    def trusted_digits(self) -> Array:
+        """How many digits of each coefficient survive the rounding of inputs and arithmetic.
+
+        This leaves out statistical error, which `standard_errors` gives.
+        """
+        return diagnostics_of(self).trusted_digits.copy()
 
     def certify(self) -> Certificate:
         """Prove, in rational arithmetic, that the stored curve has every shape that was asked for.
@@ -101,9 +118,13 @@ class Fit(Curve):
         polynomial = self.polynomial
         return certificate_of(polynomial.frame, polynomial.coefficients, self.model.constraints)
 
-    def summary(self) -> Report:
-        """The formula and statistics: print it, or take ``as_dict()``."""
-        return report_of(self)
+    def summary(self, digits: int | None = None) -> Report:
+        """The formula and statistics: print it, or take ``as_dict()``.
+
+        An exact fit shows fractions or, with `digits`, decimals of that length.
+        """
+        self._check_digits(digits)
+        return report_of(self, digits)
 
     def plot(self, x: Any = None, y: Any = None, *, path: PathLike | None = None) -> "Figure":
         """Draw the data, the curve and the residuals; with `path`, write the picture there.
@@ -118,6 +139,10 @@ class Fit(Curve):
     def save(self, path: PathLike) -> None:
         """Write the model, without any rows, as JSON that `pt.load` reads back exactly."""
         write_model(path, "curve", record_of(self))
+
+    def _check_digits(self, digits: int | None) -> None:
+        if digits is not None and self.rational is None:
+            raise InputError("digits is for fits made with exact=True. This one holds float64.")
 
     def __repr__(self) -> str:
         (x, y), method = self.names, self.model.method

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from polytame.curve.exactness import ExactRows
 from polytame.curve.fit import Fit
 from polytame.curve.state import EXTRAPOLATIONS, Statistics
 from polytame.errors import InputError
@@ -17,7 +18,7 @@ from polytame.solve.model import Model, checked_model
 from polytame.solve.penalties import Penalty
 from polytame.solve.solution import Solution
 from polytame.summary.checks import checked_rows
-from polytame.summary.rows import Rows
+from polytame.summary.rows import Rows, Sample
 
 
 def fit(
@@ -35,6 +36,7 @@ def fit(
     shape_method: str = "exact",
     weights: Any = None,
     sigma: Any = None,
+    exact: bool = False,
     missing: str = "raise",
     extrapolate: str | None = None,
     names: tuple[str, str] | None = None,
@@ -65,6 +67,8 @@ def fit(
         The best of all polynomials of the shape, or of those whose Bernstein coefficients have it.
     weights, sigma : array_like or float, optional
         Relative weights on squared residuals, or known standard deviations of y.
+    exact : bool
+        Do plain least squares in rational arithmetic, on the numbers or decimal text as given.
     missing : {"raise", "drop"}
         What to do with rows that hold NaN or infinity. Masked rows and zero weights are left out.
     extrapolate : {"polynomial", "linear", "constant", "raise"}, optional
@@ -90,12 +94,18 @@ def fit(
         names = _name_of(x, "x"), _name_of(y, "y")
     elif not isinstance(names, tuple | list) or [isinstance(n, str) for n in names] != [True] * 2:
         raise InputError(f"names must be two strings, for x and y, not {names!r}.")
+    if exact:
+        given = ExactRows.of(model, x=x, y=y, weights=weights, sigma=sigma)
+        x, y, weights, sigma = given.floats.values()
     rows = checked_rows(x, y, weights, sigma, missing, domain)
     if model.constraints:
         model.constraints, rows.domain = placed(
             model.constraints, rows.source.axis, rows.domain, domain is None, extrapolate
         )
-    return _in_users_units(solve(model, rows), model, rows, names, extrapolate, missing)
+    solution, sample = solve(model, rows), rows.sample()
+    if exact:
+        solution, sample = given.solve(model, rows, solution), given.describe(sample)
+    return _in_users_units(solution, model, rows, sample, names, extrapolate, missing)
 
 
 def _name_of(column: Any, default: str) -> str:
@@ -107,6 +117,7 @@ def _in_users_units(
     solution: Solution,
     model: Model,
     rows: Rows,
+    sample: Sample,
     names: tuple[str, str],
     extrapolate: str,
     missing: str,
@@ -138,5 +149,6 @@ def _in_users_units(
         (names[0], names[1]),
         extrapolate,
         missing,
-        source.sample(rows.count),
+        solution.rational,
+        sample,
     )

@@ -21,7 +21,7 @@ def picture_of(curve: Curve, x: Any, y: Any) -> CurvePicture:
         source = replace(checked_rows(x, y, missing="drop").source, axis=curve.axis)
         numbers, values, _ = source.chunk(slice(None))
     elif curve.sample is not None:
-        numbers, values, _ = curve.sample
+        numbers, values = curve.sample.x, curve.sample.y
     polynomial = curve.polynomial
     inside = (numbers >= polynomial.domain[0]) & (numbers <= polynomial.domain[1])
     numbers, values = numbers[inside], values[inside]

@@ -3,7 +3,8 @@
 import dataclasses
 from typing import Any, TypeVar
 
-from polytame.curve.state import EXTRAPOLATIONS, Curve, Statistics
+from polytame.curve.diagnostics import diagnostics_of
+from polytame.curve.state import EXTRAPOLATIONS, Curve, Diagnostics, Statistics
 from polytame.io.model_file import Fields
 from polytame.polynomial.basis import BASES, Basis
 from polytame.polynomial.checks import checked_degree, checked_domain
@@ -19,6 +20,7 @@ from polytame.solve.constraints import (
 )
 from polytame.solve.model import DEGREE_LIMIT, METHODS, Model
 from polytame.solve.penalties import Difference, Penalty, Ridge, Roughness
+from polytame.solve.rational import RationalFit
 from polytame.solve.solution import Candidate
 from polytame.summary.axis import NUMBERS, UNIT_SECONDS, Axis
 
@@ -38,6 +40,8 @@ def record_of(curve: Curve) -> dict[str, Any]:
         | {"candidates": [candidate._asdict() for candidate in statistics.candidates]},
         "low_parts": None if curve.low_parts is None else curve.low_parts.tolist(),
         "spread": curve.spread.tolist(),
+        "rational": None if curve.rational is None else _rational_record(curve.rational),
+        "trusted_digits": diagnostics_of(curve).trusted_digits.tolist(),
     }
 
 
@@ -54,7 +58,27 @@ def curve_from(kind: type[Kind], record: Fields) -> Kind:
         (names.text("x"), names.text("y")),
         record.choice("extrapolate", EXTRAPOLATIONS),
         record.choice("missing", ("raise", "drop")),
+        _rational_from(record.part("rational"), size) if record.has("rational") else None,
+        Diagnostics(record.array("trusted_digits", size)),
     )
+
+
+def _rational_record(fit: RationalFit) -> dict[str, Any]:
+    variance = [] if fit.noise_variance is None else [fit.noise_variance]
+    parts = {"moments": fit.moments, "coefficients": fit.coefficients, "noise_variance": variance}
+    texts = {name: list(map(str, values)) for name, values in parts.items()}
+    return {"terms": list(fit.terms), "r_squared": fit.r_squared} | texts
+
+
+def _rational_from(record: Fields, size: int) -> RationalFit:
+    terms = tuple(map(int, record.array("terms", None)))
+    moments, values, variance = map(record.fractions, ("moments", "coefficients", "noise_variance"))
+    record.require(terms == tuple(sorted(set(terms) & set(range(size)))), "terms")
+    record.require(len(moments) == 2 * terms[-1] + 1, "moments")
+    record.require(len(values) == size, "coefficients")
+    record.require(len(variance) <= 1 and all(value >= 0 for value in variance), "noise_variance")
+    r_squared = record.optional_number("r_squared")
+    return RationalFit(terms, moments, values, variance[0] if variance else None, r_squared)
 
 
 def polynomial_record(polynomial: Polynomial) -> dict[str, Any]:

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from polytame.arrays import Array
-from polytame.curve import coefficients
+from polytame.curve import coefficients, exactness
+from polytame.curve.diagnostics import diagnostics_of
 from polytame.curve.formula import formula_of, term_name
 from polytame.curve.record import polynomial_record
 from polytame.curve.state import Curve
@@ -38,6 +39,9 @@ class Report:
     formula: list[str]
     coefficients: list[float] | None
     standard_errors: list[float] | None
+    trusted_digits: list[float]
+    exact_coefficients: list[str] | None
+    exact_standard_errors: list[str] | None
     polynomial: dict[str, Any]
     alpha: float | None
     effective_degrees: float
@@ -73,15 +77,22 @@ class Report:
         return "\n\n".join("\n".join(block) for block in blocks if block)
 
     def _coefficient_table(self) -> list[str]:
-        if self.coefficients is None or self.standard_errors is None:
+        if self.coefficients is None:
             return []
-        return [f"{'term':<6}{'coefficient':>25}{'standard error':>17}"] + [
-            f"{term_name(power):<6}{value!r:>25}{self.standard_errors[power]:>17.6g}"
-            for power, value in enumerate(self.coefficients)
-        ]
+        errors = [f"{error:.6g}" for error in self.standard_errors or []]
+        trusted = [] if self.exact_coefficients else [str(int(d)) for d in self.trusted_digits]
+        columns = {
+            "term": list(map(term_name, range(self.degree + 1))),
+            "coefficient": self.exact_coefficients or list(map(repr, self.coefficients)),
+            "standard error": self.exact_standard_errors or errors,
+            "trusted digits": trusted,
+        }
+        cells = [[title, *column] for title, column in columns.items() if column]
+        widths = [min(max(map(len, column)), 60) for column in cells]
+        return ["   ".join(map(str.rjust, row, widths)) for row in zip(*cells, strict=True)]
 
 
-def report_of(curve: Curve) -> Report:
+def report_of(curve: Curve, digits: int | None = None) -> Report:
     statistics, target = curve.statistics, coefficients.frame_for(curve, None)
     powers, loss = coefficients.converted(curve, target)
     holds, errors, notes = loss <= TOLERABLE_LOSS, None, []
@@ -90,16 +101,14 @@ def report_of(curve: Curve) -> Report:
     if statistics.noise_sd is None:
         notes.append("The curve passes through every row, so the noise cannot be estimated.")
     elif curve.model.is_plain:
-        errors = np.hypot.reduce(np.abs(coefficients.error_factor(curve, target)), axis=1)
+        errors = coefficients.standard_errors(curve, target)
     spare = statistics.rows_used - statistics.effective_degrees
-    unexplained = (
-        statistics.residual_norm / statistics.total_norm if statistics.total_norm else None
-    )
     residual_norm = statistics.residual_norm
     if statistics.weighting == "weights":
         residual_norm /= statistics.root_scale
     frame, constraints = curve.polynomial.frame, curve.model.constraints
     proof = certificate_of(frame, curve.polynomial.coefficients, constraints)
+    exact_values, exact_errors = _exact_texts(curve, digits)
     return Report(
         *curve.names,
         x_unit=curve.axis.meaning,
@@ -115,13 +124,36 @@ def report_of(curve: Curve) -> Report:
         formula=formula_of(curve, powers if holds else None),
         coefficients=_listed(powers) if holds or curve.model.is_plain else None,
         standard_errors=_listed(errors),
+        trusted_digits=diagnostics_of(curve).trusted_digits.round(1).tolist(),
+        exact_coefficients=exact_values,
+        exact_standard_errors=exact_errors,
         polynomial=polynomial_record(curve.polynomial),
         alpha=statistics.alpha,
         effective_degrees=statistics.effective_degrees,
         residual_sd=residual_norm / math.sqrt(spare) if spare >= 0.5 else None,
-        r_squared=None if unexplained is None else 1 - unexplained * unexplained,
+        r_squared=_r_squared(curve),
         notes=notes,
     )
+
+
+def _r_squared(curve: Curve) -> float | None:
+    if curve.rational is not None:
+        return curve.rational.r_squared
+    residual, total = curve.statistics.residual_norm, curve.statistics.total_norm
+    return 1 - (residual / total) * (residual / total) if total else None
+
+
+def _exact_texts(curve: Curve, digits: int | None) -> tuple[list[str] | None, list[str] | None]:
+    if curve.rational is None:
+        return None, None
+    values = list(curve.rational.coefficients)
+    if digits is None:
+        return list(map(str, values)), None
+    errors = None
+    if curve.statistics.noise_sd is not None:
+        target = coefficients.frame_for(curve, None)
+        errors = list(map(str, coefficients.standard_errors(curve, target, digits)))
+    return list(map(str, exactness.decimals(values, digits))), errors
 
 
 def _listed(values: Array | None) -> list[float] | None:

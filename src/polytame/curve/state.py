@@ -4,11 +4,12 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from polytame.arrays import Array
-from polytame.kernels.survey import Chunk
 from polytame.polynomial.polynomial import Polynomial
 from polytame.solve.model import Model
+from polytame.solve.rational import RationalFit
 from polytame.solve.solution import Candidate
 from polytame.summary.axis import Axis
+from polytame.summary.rows import Sample
 
 EXTRAPOLATIONS = ("polynomial", "linear", "constant", "raise")
 
@@ -31,6 +32,12 @@ class Statistics(NamedTuple):
     candidates: tuple[Candidate, ...]
 
 
+class Diagnostics(NamedTuple):
+    """Figures that need the rows."""
+
+    trusted_digits: Array
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Curve:
     """The covariance of the polynomial's coefficients is noise_sd² · spread · spreadᵀ."""
@@ -44,4 +51,10 @@ class Curve:
     names: tuple[str, str]
     extrapolate: str
     missing: str
-    sample: Chunk | None = None  # never saved: a model file holds no rows
+    rational: RationalFit | None
+    # A model file holds no rows, so a loaded curve has what was worked out from them instead.
+    evidence: Sample | Diagnostics
+
+    @property
+    def sample(self) -> Sample | None:
+        return self.evidence if isinstance(self.evidence, Sample) else None

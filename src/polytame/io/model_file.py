@@ -3,6 +3,7 @@
 import hashlib
 import json
 import math
+import re
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -17,6 +18,7 @@ Value = TypeVar("Value")
 
 VERSION = 1
 SIZE_LIMIT = 100 * 2**20
+_FRACTION = re.compile(r"-?[0-9]+(/[1-9][0-9]*)?")
 
 
 def write_model(path: PathLike, kind: str, record: dict[str, Any]) -> None:
@@ -119,6 +121,14 @@ class Fields:
         )
         self.require(bool(np.isfinite(array).all()), name)
         return array
+
+    def fractions(self, name: str) -> tuple[Any, ...]:
+        """A list of texts such as "-6/101", as flint's rationals."""
+        import flint
+
+        texts = self._take(name, list)
+        self.require(all(isinstance(t, str) and _FRACTION.fullmatch(t) for t in texts), name)
+        return tuple(map(flint.fmpq, texts))
 
     def require(self, condition: bool, name: str) -> None:
         if not condition:

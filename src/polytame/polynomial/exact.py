@@ -26,8 +26,12 @@ def _flint() -> Any:
     return flint
 
 
-def rational(value: float) -> Rational:
+def rational(value: Any) -> Rational:
     return _flint().fmpq(*value.as_integer_ratio())
+
+
+def ratio(numerator: int, denominator: int) -> Rational:
+    return _flint().fmpq(numerator, denominator)
 
 
 def rounded(values: Iterable[Rational]) -> Array:

@@ -25,6 +25,7 @@ class Problem:
     design: Array
     penalty: Array
     known_variance: float | None
+    terms: tuple[int, ...] | None = None
     alpha: float | None = None
 
     @classmethod
@@ -34,6 +35,7 @@ class Problem:
         basis: Basis,
         known_variance: float | None,
         subspace: Array | None = None,
+        terms: tuple[int, ...] | None = None,
     ) -> "Problem":
         """The problem with no penalty.
 
@@ -44,7 +46,8 @@ class Problem:
             subspace = np.eye(basis.degree + 1)
         else:
             summary, design = summary.unshifted(), design @ subspace
-        return cls(summary, basis, subspace, design, np.zeros((0, design.shape[1])), known_variance)
+        no_penalty = np.zeros((0, design.shape[1]))
+        return cls(summary, basis, subspace, design, no_penalty, known_variance, terms)
 
     def factorised(self) -> tuple[Array, Array]:
         """The best θ, and S such that the objective is its least value plus ‖u‖² at θ + S·u."""
@@ -71,6 +74,7 @@ class Problem:
         misfit = summary.projection - self.design @ parameters
         residual_sum = summary.remainder + float(misfit @ misfit)
         effective_degrees = float(np.square(self.design @ spread).sum())
+        has_constant = self.terms is None or 0 in self.terms  # if not, R² is measured from zero
         return Solution(
             self.basis,
             self.subspace @ parameters,
@@ -78,7 +82,7 @@ class Problem:
             noise_variance(residual_sum, summary.rows - effective_degrees, self.known_variance),
             effective_degrees,
             residual_sum,
-            summary.total_sum,
+            summary.total_sum + (0.0 if has_constant else summary.projection[0] ** 2),
             alpha=self.alpha,
         ).shifted(summary.offset)
 

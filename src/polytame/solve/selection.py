@@ -29,7 +29,7 @@ def select_degree(
         summary = _nested_summary(rows, max(1, min(top, rows.count - 2)))
         highest = summary.basis.degree
         gains = np.append(summary.projection[1:] ** 2, 0.0)
-        sums, rounding = summary.remainder + np.cumsum(gains[::-1])[::-1], 16 * EPSILON
+        sums, rounding = summary.remainder + np.cumsum(gains[::-1])[::-1], 4 * EPSILON
         if constrained_sum is not None:
             summary, rounding = passes.summarise(rows, top), _CONSTRAINED_ROUNDING
             sums = np.array([constrained_sum(summary.truncated(k)) for k in range(highest + 1)])

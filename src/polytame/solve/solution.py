@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from polytame.arrays import Array
 from polytame.polynomial.basis import Basis
+from polytame.solve.rational import RationalFit
 
 
 class Candidate(NamedTuple):
@@ -33,6 +34,7 @@ class Solution:
     low_parts: Array | None = None  # what refinement found beyond float64
     alpha: float | None = None  # the penalty's strength, in the user's units
     candidates: tuple[Candidate, ...] = ()
+    rational: RationalFit | None = None  # with exact=True, in the user's units
 
     def shifted(self, offset: float) -> "Solution":
         return replace(self, coefficients=self.coefficients + offset * self.basis.constant)

@@ -59,7 +59,7 @@ def solve_terms(rows: Rows, degree: int, terms: tuple[int, ...]) -> Solution:
     """Least squares, refined in rational arithmetic so that the other powers stay exactly out."""
     summary = passes.summarise(rows, degree)
     span = span_of(terms, summary.basis)
-    problem = Problem.of(summary, summary.basis, rows.known_variance, floats(span))
+    problem = Problem.of(summary, summary.basis, rows.known_variance, floats(span), terms)
     check_determined(problem, terms)
     parameters, spread = problem.factorised()
     coefficients = span * _rationals(parameters[:, None])
@@ -76,8 +76,6 @@ def solve_terms(rows: Rows, degree: int, terms: tuple[int, ...]) -> Solution:
         low_parts=low,
         effective_degrees=len(terms),
         residual_sum=residual_sum,
-        # With no constant term, R² is measured from zero by convention.
-        total_sum=summary.total_sum + (terms[0] > 0) * problem.summary.projection[0] ** 2,
         noise_variance=noise_variance(residual_sum, rows.count - len(terms), rows.known_variance),
     )
 

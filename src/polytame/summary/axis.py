@@ -9,6 +9,8 @@ import numpy as np
 from polytame.arrays import Array, frozen
 from polytame.errors import InputError
 from polytame.kernels.survey import elapsed
+from polytame.polynomial import exact
+from polytame.polynomial.exact import Rational
 from polytame.summary.columns import as_column
 
 UNIT_SECONDS = {"seconds": 1, "days": 86400}
@@ -79,6 +81,12 @@ class Axis:
         ticks = x.astype(np.int64)
         counted = elapsed(ticks, origin >> 32, origin & 0xFFFFFFFF, float(seconds / tick))
         return frozen(counted - float(excess / seconds) if excess else counted)
+
+    def exact_numbers(self, times: np.ndarray) -> list[Rational | None]:
+        """`numbers` of times, with no rounding."""
+        tick, unit = exact.rational(_tick_seconds(times.dtype)), UNIT_SECONDS[str(self.unit)]
+        ticks = zip(times.astype(np.int64).tolist(), np.isnat(times), strict=True)
+        return [None if gap else (count * tick - self.origin) / unit for count, gap in ticks]
 
     def values(self, numbers: Array) -> np.ndarray:
         """The x that these numbers stand for; times come to the nearest microsecond."""

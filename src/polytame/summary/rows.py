@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -17,6 +17,16 @@ Result = TypeVar("Result")
 NO_WEIGHTS = frozen([])
 MOST_ROWS_KEPT = 10_000
 _SAMPLE_ROWS = 2_000
+_MANTISSA_BITS = {"e": 11, "f": 24}
+
+
+class Sample(NamedTuple):
+    """Rows that a fit keeps, with standard weights or none."""
+
+    x: Array
+    y: Array
+    weights: Array
+    bits: tuple[int, int]  # the precision that x and y came in; 0 if they are exact
 
 
 @dataclass(slots=True)
@@ -112,6 +122,16 @@ class Rows:
     def scaling(self) -> Scaling:
         from_sigma = self.known_variance is not None
         return self.y_scale, self.offset, 1.0 if from_sigma else self.root_scale**2
+
+    def sample(self) -> Sample:
+        source = self.source
+        x, y, weights = source.sample(self.count)
+        weights = weights * self.scaling[2] if weights.size else weights
+        bits = (
+            _MANTISSA_BITS.get(source.x.dtype.char, 53),
+            _MANTISSA_BITS.get(source.y.dtype.char, 53),
+        )
+        return Sample(x, y, weights, bits)
 
     def map(self, kernel: Callable[..., Result], *arguments: Any) -> list[Result]:
         """kernel(x, y, weights, scaling, *arguments) for each chunk."""

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 
 from polytame.errors import InputError
 from polytame.io.tables.body import Body, sort_rows
-from polytame.io.tables.cells import Row, is_missing, quoted
+from polytame.io.tables.cells import Kind, Row, is_missing, quoted
 from polytame.io.tables.choosing import choose_columns
 from polytame.io.tables.convert import Notation, TextColumn
 from polytame.io.tables.layout import find_layout
@@ -24,7 +25,10 @@ _AS_FOUND = ReadOptions()
 
 
 def read_table(
-    file: str | Path, wanted: Mapping[str, Wanted], options: ReadOptions = _AS_FOUND
+    file: str | Path,
+    wanted: Mapping[str, Wanted],
+    options: ReadOptions = _AS_FOUND,
+    texts: bool = False,
 ) -> Table:
     r"""Read columns of numbers or dates from a file.
 
@@ -36,6 +40,8 @@ def read_table(
         The columns to read, each under the name of the option that chooses it.
     options
         Settings for what the file leaves open.
+    texts
+        Whether to keep each number's decimal text too. A stored float gives its shortest one.
 
     Returns
     -------
@@ -53,7 +59,7 @@ def read_table(
     ['1 row, title: line 1', '1 row, missing value: line 4']
     """
     reading = _Reading(open_source(file, options), wanted, options)
-    return reading.in_bulk() or reading.row_by_row()
+    return (None if texts else reading.in_bulk()) or reading.row_by_row(texts)
 
 
 def read_values(texts: Sequence[str], options: ReadOptions = _AS_FOUND) -> NDArray[Any]:
@@ -79,11 +85,17 @@ class _Reading:
         if len(wanted) == 1:
             self._check_lone_column()
 
-    def row_by_row(self) -> Table:
+    def row_by_row(self, texts: bool) -> Table:
         """Read every row in Python."""
         body, columns = self._text(self.source.rows())
-        values = list(map(TextColumn.values, columns, self._notations(columns)))
-        return self._table(values, np.array(body.lines, dtype=np.int64), body)
+        notations = self._notations(columns)
+        values = list(map(TextColumn.values, columns, notations))
+        table = self._table(values, np.array(body.lines, dtype=np.int64), body)
+        for key, column, (kind, mark) in zip(self.wanted, columns, notations, strict=True):
+            if texts and kind is Kind.NUMBER:
+                decimals = np.array(column.decimals(mark), dtype=object)
+                table.columns[key] = replace(table.columns[key], texts=decimals)
+        return table
 
     def in_bulk(self) -> Table | None:
         """Read a large file as its head suggests; return None if the rest says otherwise."""

@@ -19,6 +19,12 @@ class Column:
 
     name: str
     values: NDArray[Any]
+    texts: NDArray[np.object_] | None = None  # numbers as plain decimal text, if asked for
+
+    def taking(self, rows: NDArray[Any]) -> "Column":
+        return Column(
+            self.name, self.values[rows], None if self.texts is None else self.texts[rows]
+        )
 
 
 @dataclass(frozen=True)
@@ -81,6 +87,6 @@ class Table:
         keep, lines = ~unwanted, self.lines
         if isinstance(lines, range):
             lines = np.arange(lines.start, lines.stop)
-        columns = {key: Column(old.name, old.values[keep]) for key, old in self.columns.items()}
+        columns = {key: old.taking(keep) for key, old in self.columns.items()}
         left_out = [*self.left_out, LeftOut(reason, lines[unwanted])]
         return Table(columns, lines[keep], left_out, self.unit, self.sheet)
