@@ -1,10 +1,10 @@
-"""The automatic fit's squared error as a share of mgcv's: `python benchmarks/accuracy.py`."""
+"""The automatic fit's squared error over mgcv's and scam's: `python benchmarks/accuracy.py`."""
 
 from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
-from curves import Problem, standard_suite, wider_suite
+from curves import Problem, rising_suite, standard_suite, wider_suite
 from r_peers import mgcv
 
 import polytame as pt
@@ -76,14 +76,15 @@ def report(title: str, ratios: dict[str, float]) -> None:
 
 
 def main() -> None:
-    """Print the ratios for the two curve suites and for real data."""
-    for title, problems in (
-        ("Standard curves", standard_suite()),
-        ("Other curves and uneven designs", wider_suite()),
-        ("Real data, cross-validated", real_suite()),
+    """Print the ratios for the three curve suites and for real data."""
+    for title, problems, peer, shape in (
+        ("Standard curves", standard_suite(), "gam", None),
+        ("Other curves and uneven designs", wider_suite(), "gam", None),
+        ("Real data, cross-validated", real_suite(), "gam", None),
+        ("Rising curves, against scam", rising_suite(), "scam", "increasing"),
     ):
-        theirs = [fit.predictions for fit in mgcv([(p.x, p.y, p.test_x) for p in problems])]
-        ours = [pt.fit(p.x, p.y)(p.test_x) for p in problems]
+        theirs = [fit.predictions for fit in mgcv([(p.x, p.y, p.test_x) for p in problems], peer)]
+        ours = [pt.fit(p.x, p.y, shape=shape)(p.test_x) for p in problems]
         report(title, error_ratios(problems, ours, theirs))
 
 

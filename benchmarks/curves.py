@@ -48,6 +48,20 @@ OTHER_CURVES: dict[str, Curve] = {
     "arc": lambda u: np.sqrt(1 - (1.9 * u - 0.9) ** 2 + 1e-12),
 }
 
+RISING_CURVES: dict[str, Curve] = {
+    **{
+        name: (STANDARD_CURVES | OTHER_CURVES)[name]
+        for name in (
+            *("line", "parabola", "exponential", "pole", "square root", "saturation"),
+            *("logistic", "gompertz", "hinge", "step"),
+        )
+    },
+    "inflection": lambda u: (u - 0.3) ** 3,
+    "ramp": lambda u: np.clip(u, 0.25, 0.7),
+    "two rises": lambda u: np.tanh(18 * (u - 0.25)) + 0.6 * np.tanh(25 * (u - 0.75)),
+    "wavy": lambda u: u + np.sin(14 * u) / 16,
+}
+
 # Each draws that many values, which are then mapped onto [0, 1].
 EVEN_DESIGNS = {"uniform": lambda rng, rows: np.r_[0, rng.random(rows - 2), 1]}
 UNEVEN_DESIGNS = {
@@ -94,3 +108,9 @@ def standard_suite() -> list[Problem]:
 def wider_suite() -> list[Problem]:
     """Twelve other curves on six designs, judged over the whole range, gaps and tails too."""
     return list(_problems(OTHER_CURVES, EVEN_DESIGNS | UNEVEN_DESIGNS, 3))
+
+
+def rising_suite() -> list[Problem]:
+    """Fourteen curves that never fall, on four designs: three draws of each setting."""
+    uneven = {name: UNEVEN_DESIGNS[name] for name in ("normal", "lognormal", "repeats")}
+    return list(_problems(RISING_CURVES, EVEN_DESIGNS | uneven, 3))

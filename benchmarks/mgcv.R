@@ -1,15 +1,17 @@
-# Usage: Rscript mgcv.R gam|bam REPEATS PROBLEMS RESULTS
+# Usage: Rscript mgcv.R gam|bam|scam REPEATS PROBLEMS RESULTS
 # Both files are float64. In: count, then (rows, test rows, x, y, test x) for each problem.
 # Out: (best seconds, predictions) for each problem.
 suppressMessages(library(mgcv))
 arguments <- commandArgs(trailingOnly = TRUE)
+if (arguments[1] == "scam") suppressMessages(library(scam))
 problems <- file(arguments[3], "rb")
 results <- file(arguments[4], "wb")
 take <- function(count) readBin(problems, "double", count)
 
 fit <- function(rows, k) {
   formula <- y ~ s(x, bs = "cr", k = k)
-  if (arguments[1] == "bam") bam(formula, data = rows, discrete = TRUE)
+  if (arguments[1] == "scam") scam(y ~ s(x, bs = "mpi", k = min(k, 20)), data = rows)
+  else if (arguments[1] == "bam") bam(formula, data = rows, discrete = TRUE)
   else gam(formula, data = rows, method = "REML")
 }
 

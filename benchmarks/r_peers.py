@@ -1,4 +1,4 @@
-"""Fit many problems with mgcv in one R process."""
+"""Fit many problems with mgcv or scam in one R process."""
 
 import os
 import shutil
@@ -31,11 +31,12 @@ def mgcv(
 ) -> list[PeerFit]:
     """Fit `s(x, bs="cr", k=35)` to each (x, y, test_x), with k lowered to the distinct x.
 
-    `function` is "gam" (REML) or "bam" (`discrete=TRUE`). Each fit is timed `repeats` times.
+    `function` is "gam" (REML) or "bam" (`discrete=TRUE`); "scam" fits the rising
+    `s(x, bs="mpi", k=20)` instead. Each fit is timed `repeats` times.
     """
     rscript = find_rscript()
     if rscript is None:
-        raise SystemExit("This needs R with mgcv. Put Rscript on the PATH, or name it in RSCRIPT.")
+        raise SystemExit("This needs R, mgcv and scam. Put Rscript on the PATH, or in RSCRIPT.")
     numbers = [[len(problems)]]
     for x, y, test_x in problems:
         numbers += [[len(x), len(test_x)], x, y, test_x]

@@ -7,6 +7,7 @@ from numpy.polynomial.chebyshev import chebval, chebvander
 from polytame.polynomial.basis import Basis
 from polytame.solve.automatic import solve_automatic
 from polytame.solve.mixture import weigh_families
+from polytame.solve.priors import priors
 from polytame.summary.summary import Summary
 
 GRID = np.linspace(-1, 1, 201)
@@ -22,7 +23,7 @@ def summarise(x, y, degree, weight=1.0):
 
 def solve(x, y, known_variance=None, weight=1.0):
     x, y = np.asarray(x, float), np.asarray(y, float)
-    return solve_automatic(lambda degree: summarise(x, y, degree, weight), len(x), known_variance)
+    return solve_automatic(lambda degree: summarise(x, y, degree, weight), known_variance)
 
 
 def curve(solution, x=GRID):
@@ -105,7 +106,7 @@ def test_noise_that_grows_along_a_sparse_tail_does_not_make_the_curve_soar():
 def test_ordinary_data_are_read_once():
     x, y = sample(wave, 500, 0.1)
     degrees = []
-    solve_automatic(lambda degree: degrees.append(degree) or summarise(x, y, degree), 500, None)
+    solve_automatic(lambda degree: degrees.append(degree) or summarise(x, y, degree), None)
     assert len(degrees) == 1
 
 
@@ -133,7 +134,7 @@ def test_bands_cover_the_truth():
 
 
 def test_reweighting_selects_a_component():
-    mixture = weigh_families(summarise(*sample(wave, 100, 0.2), 65), None)
+    mixture = weigh_families(summarise(*sample(wave, 100, 0.2), 65), priors(65), None)
     best = mixture.weights.argmax()
     mean, spread = replace(mixture, weights=np.eye(len(mixture.weights))[best]).moments()
     root = mixture.roots[mixture.owners == best]

@@ -5,7 +5,8 @@ from collections.abc import Callable
 import numpy as np
 
 from polytame.arrays import EPSILON, Array
-from polytame.solve.mixture import Mixture, rounding_variance, weigh_families
+from polytame.solve.mixture import Mixture, Posterior, rounding_variance, weigh_families
+from polytame.solve.priors import priors
 from polytame.solve.solution import Solution
 from polytame.summary.summary import Summary
 
@@ -15,52 +16,47 @@ _CROWDED = 0.15  # share of the weight that may lie too near an end for the degr
 _DEPENDENT = 1e-7  # a pivot this far below the first means that x has no more distinct values
 
 
-def solve_automatic(
-    summarise: Callable[[int], Summary], rows: int, known_variance: float | None
-) -> Solution:
+def solve_automatic(summarise: Callable[[int], Summary], known_variance: float | None) -> Solution:
     """Fit a curve whose smoothness comes from the data.
 
     `summarise(degree)` reads the rows in the Chebyshev basis. `known_variance`, if given, is the
     noise variance of a row of unit weight.
     """
     summary = summarise(DEGREES[0])
-    pivots = np.abs(np.diag(summary.factor))
-    for degree in (0, 1):
-        if rows <= degree + 1 or pivots[degree + 1] <= _DEPENDENT * pivots[0]:
-            return _through_the_means(summary.truncated(degree), known_variance)
-    mixture = weigh_families(summary, known_variance)
-    for degree in DEGREES[1:]:
-        if _is_resolved(mixture) and not _crowds_an_end(mixture.summary):
-            break
-        mixture = weigh_families(summarise(degree), known_variance)
-    return collapse(mixture, known_variance)
-
-
-def collapse(mixture: Mixture, known_variance: float | None) -> Solution:
-    """The mixture's mean and covariance, less the trailing terms that are only rounding."""
-    summary = mixture.summary
-    coefficients, spread = mixture.with_line(*mixture.moments())
-    residuals = summary.projection - summary.factor @ coefficients
-    bend_degrees = mixture.weights @ mixture.effective_degrees
-    noise_variance = known_variance or mixture.noise_variance
-    size = _significant_terms(coefficients, spread)
+    posterior = through_the_means(summary, known_variance)
+    if posterior is None:
+        for degree in DEGREES:
+            summary = summary if degree == DEGREES[0] else summarise(degree)
+            mixture = weigh_families(summary, priors(degree), known_variance)
+            if is_resolved(mixture):
+                break
+        posterior = mixture.posterior()
+    noise_variance = known_variance or posterior.noise_variance
+    size = significant_terms(posterior)
     return Solution(
         summary.basis.truncated(size - 1),
-        coefficients[:size],
-        spread[:size] / np.sqrt(noise_variance),
+        posterior.mean[:size],
+        posterior.root[:size] / np.sqrt(noise_variance),
         noise_variance,
-        min(2 + float(bend_degrees), size),
-        float(residuals @ residuals + summary.remainder),
+        min(posterior.effective_degrees, size),
+        residual_sum(summary, posterior.mean),
         summary.total_sum,
     )
 
 
-def _is_resolved(mixture: Mixture) -> bool:
-    """Whether the highest terms change the fitted values by no more than noise would."""
+def residual_sum(summary: Summary, coefficients: Array) -> float:
+    """The rows' sum of squares about a Chebyshev series of at most the summary's degree."""
+    residuals = summary.projection - summary.factor[:, : len(coefficients)] @ coefficients
+    return float(residuals @ residuals + summary.remainder)
+
+
+def is_resolved(mixture: Mixture, tolerated: float = 0.0) -> bool:
+    """Whether the highest terms move the fitted values by no more than noise, plus `tolerated`."""
     bend = mixture.weights @ mixture.means
     count = len(bend) // 3
     change = mixture.summary.factor[:, -count:] @ bend[-count:]
-    return bool(change @ change <= _UNRESOLVED * mixture.noise_variance)
+    settled = change @ change <= _UNRESOLVED * mixture.noise_variance + tolerated
+    return bool(settled) and not _crowds_an_end(mixture.summary)
 
 
 def _crowds_an_end(summary: Summary) -> bool:
@@ -75,27 +71,21 @@ def _crowds_an_end(summary: Summary) -> bool:
     return bool(terms[::2].sum() + abs(terms[1::2].sum()) > _CROWDED)
 
 
-def _significant_terms(coefficients: Array, spread: Array) -> int:
+def significant_terms(posterior: Posterior) -> int:
     """The number of terms up to the last whose value or uncertainty is above rounding."""
-    sizes = np.hypot(coefficients, np.linalg.norm(spread, axis=1))
-    rounding = 4 * EPSILON * np.abs(coefficients).sum() + EPSILON**1.5
+    sizes = np.hypot(posterior.mean, np.linalg.norm(posterior.root, axis=1))
+    rounding = 4 * EPSILON * np.abs(posterior.mean).sum() + EPSILON**1.5
     return int(np.flatnonzero(sizes > rounding).max(initial=0)) + 1
 
 
-def _through_the_means(summary: Summary, known_variance: float | None) -> Solution:
-    """Plain least squares, for one or two distinct x: such rows say nothing about bending."""
-    spread = np.asarray(np.linalg.inv(summary.factor), np.float64)
-    terms = len(spread)
-    estimate = summary.remainder / max(summary.rows - terms, 1) + rounding_variance(summary)
-    coefficients = spread @ summary.projection
-    variance = known_variance or estimate
-    size = _significant_terms(coefficients, np.sqrt(variance) * spread)
-    return Solution(
-        summary.basis.truncated(size - 1),
-        coefficients[:size],
-        spread[:size],
-        variance,
-        float(size),
-        summary.remainder,
-        summary.total_sum,
-    )
+def through_the_means(summary: Summary, known_variance: float | None) -> Posterior | None:
+    """Plain least squares if there are only one or two distinct x, which say nothing of bending."""
+    pivots = np.abs(np.diag(summary.factor))
+    for terms in (1, 2):
+        if summary.rows <= terms or pivots[terms] <= _DEPENDENT * pivots[0]:
+            line = summary.truncated(terms - 1)
+            spread = np.asarray(np.linalg.inv(line.factor), np.float64)
+            estimate = line.remainder / max(line.rows - terms, 1) + rounding_variance(line)
+            variance = known_variance or estimate
+            return Posterior(spread @ line.projection, np.sqrt(variance) * spread, variance, terms)
+    return None

@@ -13,7 +13,7 @@ from polytame.solve.penalised import penalised
 from polytame.solve.plain import solve_plain
 from polytame.solve.problem import Problem
 from polytame.solve.selection import select_degree
-from polytame.solve.shaped import constrain_automatic
+from polytame.solve.shaped import solve_shaped
 from polytame.solve.solution import Solution
 from polytame.solve.terms import check_determined, floats, solve_terms, span_of
 from polytame.summary.passes import distinct_points, summarise
@@ -45,12 +45,12 @@ def solve(model: Model, rows: Rows) -> Solution:
 
 
 def _automatic(model: Model, rows: Rows) -> Solution:
-    free = solve_automatic(
-        lambda degree: summarise(rows, degree, smoothed=True), rows.count, rows.known_variance
-    )
+    def read(degree: int) -> Summary:
+        return summarise(rows, degree, smoothed=True)
+
     if model.constraints:
-        return constrain_automatic(free, _constrainer(model, rows), model.working_basis)
-    return free.shifted(rows.offset)
+        return solve_shaped(read, _constrainer(model, rows), model.working_basis)
+    return solve_automatic(read, rows.known_variance).shifted(rows.offset)
 
 
 def _selected(model: Model, rows: Rows) -> Solution:
@@ -69,7 +69,7 @@ def _selected(model: Model, rows: Rows) -> Solution:
 def _problem(model: Model, rows: Rows, summary: Summary) -> Problem:
     basis = Basis(model.working_basis, summary.basis.degree, rows.domain)
     subspace = floats(span_of(model.terms, basis)) if model.terms else None
-    problem = Problem.of(summary, basis, rows.known_variance, subspace)
+    problem = Problem.of(summary, basis, rows.known_variance, subspace, model.terms)
     if model.penalty is None:
         return problem
     return penalised(problem, model.penalty, model.basis, rows.root_scale)

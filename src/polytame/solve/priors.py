@@ -8,7 +8,7 @@ The constants are empirical: rounded from a search over randomly generated curve
 """
 
 import functools
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -28,15 +28,22 @@ Families = Iterator[tuple[float, Array]]  # prior odds, and features in rows
 
 @dataclass(frozen=True)
 class Priors:
-    """Family f has the rows `starts[f]:starts[f + 1]` of `features`. Family 0, the line, has none.
+    """Family f has the rows `starts[f]:starts[f + 1]` of `features`; the line has none.
 
-    The columns of `features` are Chebyshev coefficients from degree 2 up. Each family's squares
-    add up to 1, so its size does not depend on where the rows happen to lie.
+    The columns of `features` are the highest Chebyshev coefficients; those below are left free.
+    Each family's squares add up to 1, so its size does not depend on where the rows happen to lie.
     """
 
     features: Array
     starts: Indices
     log_odds: Array
+
+    @classmethod
+    def of(cls, families: Iterable[tuple[float, Array]]) -> "Priors":
+        odds, features = zip(*families, strict=True)
+        starts = np.cumsum([0, *map(len, features)], dtype=np.intp)
+        scaled = [rows / np.linalg.norm(rows) for rows in features]
+        return cls(frozen(np.concatenate(scaled)), starts, np.log(odds))
 
 
 @functools.cache
@@ -45,9 +52,7 @@ def priors(degree: int) -> Priors:
     count = 2 * degree
     angles = (np.arange(count) + 0.5) * np.pi / count
     to_coefficients = np.cos(np.outer(angles, np.arange(2, degree + 1))) * (2 / count)
-    # Cutting a series off short would ring across the whole interval, and spoil the end slopes.
-    fade = np.clip((1 - np.arange(2, degree + 1) / (degree + 1)) / _FADING_SHARE, 0, 1)
-    to_coefficients *= fade - np.sin(2 * np.pi * fade) / (2 * np.pi)
+    to_coefficients *= fading(degree)[2:]
     t = np.cos(angles)
     sampled = [*_stationary(t, degree), *_sharp_at_an_end(t, degree), *_sharp_inside(t)]
     families = [
@@ -55,10 +60,13 @@ def priors(degree: int) -> Priors:
         *_analytic(degree),
         *((odds, multiply(frozen(values), to_coefficients)) for odds, values in sampled),
     ]
-    odds, features = zip(*families, strict=True)
-    starts = np.cumsum([0, *map(len, features)], dtype=np.intp)
-    scaled = [rows / np.linalg.norm(rows) for rows in features]
-    return Priors(frozen(np.concatenate(scaled)), starts, np.log(odds))
+    return Priors.of(families)
+
+
+def fading(degree: int) -> Array:
+    """Factors that end a series gently. Cut off short, it would ring and spoil the end slopes."""
+    fade = np.clip((1 - np.arange(degree + 1) / (degree + 1)) / _FADING_SHARE, 0, 1)
+    return fade - np.sin(2 * np.pi * fade) / (2 * np.pi)
 
 
 def _analytic(degree: int) -> Families:
@@ -90,14 +98,14 @@ def _stationary(t: Array, degree: int) -> Families:
 def _sharp_at_an_end(t: Array, degree: int) -> Families:
     """Roots, logarithms, saturation and decay: simple curves on a nearly logarithmic axis."""
     for s in (t, -t):
-        yield 1.2, _smooth(_stretch(s, -1, 1.0), 3)
-        yield 0.15, _smooth(_stretch(s, -1, 1.0), 6.5)
-        yield 0.4, _smooth(_stretch(s, -1, 0.3), 3)
-        yield 0.02, _smooth(_stretch(s, -1, 0.3), 11)
+        yield 1.2, _smooth(stretch(s, -1, 1.0), 3)
+        yield 0.15, _smooth(stretch(s, -1, 1.0), 6.5)
+        yield 0.4, _smooth(stretch(s, -1, 0.3), 3)
+        yield 0.02, _smooth(stretch(s, -1, 0.3), 11)
         yield 0.3, _band_limited(s, 12) * np.exp(-1.5 * s)
         for width in 0.3 / 5.0 ** np.arange(6):
             if width * degree**2 > 7:  # a polynomial resolves about 1 / degree² at the ends
-                terms = chebvander(_stretch(s, -1, width), 18).T[1:]
+                terms = chebvander(stretch(s, -1, width), 18).T[1:]
                 yield 2.5 * np.sqrt(width), _decaying(terms[:10], 0.25)
                 yield 0.6 * np.sqrt(width), _decaying(terms, 0.55)
 
@@ -107,12 +115,12 @@ def _sharp_inside(t: Array) -> Families:
     terms = chebvander(t, 10).T[2:]
     gentle, wavy = 0.01 * _decaying(terms[:3], 0.3), 0.3 * _decaying(terms, 0.65)
     for centre in np.linspace(-0.8, 0.8, 12):
-        yield 0.1, _smooth(_stretch(t, centre, 0.15), 3)
+        yield 0.1, _smooth(stretch(t, centre, 0.15), 3)
         near = (t - centre) / 0.15
         bumps = _decaying(chebvander(np.tanh(near / 2), 7).T, 0.8) * np.exp(-(near**2) / 2)
         yield 0.04, np.concatenate([0.5 * _decaying(terms[:5], 0.5), bumps])
     for centre in np.linspace(-0.72, 0.72, 7):
-        frequency, waves = _waves(_stretch(t, centre, 0.15), 20)
+        frequency, waves = _waves(stretch(t, centre, 0.15), 20)
         yield 0.03, waves * np.exp(-frequency / 3)
     for offsets in np.split(t - np.linspace(-0.9, 0.9, 60)[:, None], 12):
         yield 0.1, np.concatenate([gentle, np.abs(offsets)])
@@ -121,7 +129,7 @@ def _sharp_inside(t: Array) -> Families:
         yield 0.2, np.concatenate([wavy, np.abs(offsets)])
 
 
-def _stretch(t: Array, centre: float, width: float) -> Array:
+def stretch(t: Array, centre: float, width: float) -> Array:
     """Map [-1, 1] onto itself, magnifying the part within about `width` of `centre`."""
     low, high = np.arcsinh((np.array([-1, 1]) - centre) / width)
     stretched: Array = (2 * np.arcsinh((t - centre) / width) - low - high) / (high - low)

@@ -1,0 +1,101 @@
+"""A posterior as a least-squares problem, so that constraints can act on it."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.linalg.lapack import dtrtri
+
+from polytame.arrays import Array
+from polytame.polynomial.convert import conversion_matrix
+from polytame.solve.automatic import residual_sum
+from polytame.solve.mixture import Posterior
+from polytame.solve.problem import Problem
+from polytame.solve.solution import Solution
+from polytame.summary.summary import Summary
+
+_LEAST_ROOM = 1e-4  # of the mean's standard error. It keeps the covariance invertible.
+_ROUNDING = 1e-10  # of the size of y: a move this small is no conflict, however exact the rows
+
+
+@dataclass(frozen=True, kw_only=True)
+class Projection(Problem):
+    """A problem on imagined rows, whose likelihood is the posterior, and the real rows behind."""
+
+    real: Summary
+    posterior: Posterior
+    to_chebyshev: Array
+    degrees_per_leverage: float
+
+    def solution(self, parameters: Array, spread: Array) -> Solution:
+        """Effective degrees are those of the posterior, less what binding constraints hold."""
+        leverage = _leverage(self.real, self.to_chebyshev @ spread)
+        solution = super().solution(parameters, spread)
+        return replace(solution, effective_degrees=self.degrees_per_leverage * leverage)
+
+    def series(self, solution: Solution) -> Array:
+        """A solution in the terms of the posterior."""
+        return self.to_chebyshev @ self.parameters_of(solution.coefficients)
+
+    def tension(self, optimum: Solution) -> float:
+        """The squared distance from the posterior mean, in posterior SDs."""
+        rounding = _ROUNDING**2 * self.real.total_sum
+        return optimum.residual_sum / (self.posterior.noise_variance + rounding)
+
+    def lack_of_fit(self, solution: Solution) -> float:
+        """What the constraints add to the real rows' sum of squares."""
+        free = residual_sum(self.real, self.posterior.mean)
+        return max(residual_sum(self.real, self.series(solution)) - free, 0.0)
+
+    def described(self, solution: Solution) -> Solution:
+        """The solution with the statistics of the real rows. Any lack of fit counts as noise."""
+        coefficients = solution.coefficients
+        level = np.array_equal(coefficients, coefficients[0] * self.basis.constant)
+        degrees = min(solution.effective_degrees, 1.0 if level else len(coefficients))
+        spare = max(self.real.rows - degrees, 1.0)
+        inflated = self.posterior.noise_variance + self.lack_of_fit(solution) / spare
+        variance = self.known_variance or inflated
+        return replace(
+            solution,
+            spread=solution.spread * np.sqrt(inflated / variance),
+            noise_variance=variance,
+            effective_degrees=degrees,
+            residual_sum=residual_sum(self.real, self.series(solution)),
+            total_sum=self.real.total_sum,
+        )
+
+
+def projection_of(
+    real: Summary, posterior: Posterior, basis_name: str, known_variance: float | None
+) -> Projection:
+    """The problem whose objective is the squared distance from the posterior mean."""
+    rows = real.truncated(len(posterior.mean) - 1)
+    root = posterior.root / np.sqrt(posterior.noise_variance)
+    # The constant responds to the room, so that the residuals keep their mean of zero.
+    room = np.diag(_LEAST_ROOM * np.arange(1.0, len(root) + 1) ** -3)[:, 1:] / rows.factor[0, 0]
+    room[0] = -rows.factor[0, 1:] @ room[1:] / rows.factor[0, 0]
+    root = np.hstack([root, room])
+    factor = dtrtri(np.asarray(np.linalg.qr(root[::-1].T, mode="r")).T[::-1, ::-1])[0]
+    imagined = Summary(rows.basis, factor, factor @ posterior.mean, 0.0, real.rows, real.offset)
+    basis = replace(rows.basis, name=basis_name)
+    return Projection(
+        **vars(Problem.of(imagined, basis, known_variance)),
+        real=real,
+        posterior=posterior,
+        to_chebyshev=conversion_matrix(basis, rows.basis),
+        degrees_per_leverage=posterior.effective_degrees / _leverage(real, root),
+    )
+
+
+def loosened(real: Summary, posterior: Posterior, doubt: float, flexible: float) -> Posterior:
+    """Take the share `doubt` of the covariance from least squares, stiff past degree `flexible`."""
+    rows, k = real.truncated(len(posterior.mean) - 1), np.arange(len(posterior.mean))
+    stiffness = rows.factor[0, 0] * np.where(k < 2, 1e-9 * k, (k / flexible) ** 3)
+    loose = dtrtri(np.linalg.qr(np.vstack([rows.factor, np.diag(stiffness)]), mode="r"))[0]
+    parts = np.sqrt(1 - doubt) * posterior.root, np.sqrt(doubt * posterior.noise_variance) * loose
+    degrees = (1 - doubt) * posterior.effective_degrees + doubt * _leverage(real, loose)
+    return replace(posterior, root=np.hstack(parts), effective_degrees=degrees)
+
+
+def _leverage(real: Summary, spread: Array) -> float:
+    """The variance of the fitted values, summed over the rows, in noise variances."""
+    return float(np.square(real.factor[: len(spread), : len(spread)] @ spread).sum())
