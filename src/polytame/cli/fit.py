@@ -35,6 +35,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--order", type=int, metavar="K", help="of a difference or roughness penalty (default: 2)")
     add("--alpha", type=float, help="the penalty's strength (default: chosen from the data)")
     add("--domain", nargs=2, metavar=("A", "B"), help="the basis's interval (default: range of x)")
+    add("--loss", default="squared", help="squared, huber (resists outliers) or minimax")
+    add("--log-x", action="store_true", help="fit a polynomial in ln x")
     add("--exact", action="store_true", help="rational least squares on the file's decimal text")
     add("--digits", type=int, metavar="N", help="with --exact, print decimals and not fractions")
     add("--extrapolate", metavar="E", help="polynomial, linear, constant or raise")
@@ -74,6 +76,8 @@ def run(arguments: argparse.Namespace) -> None:
         terms=arguments.terms,
         basis=arguments.basis,
         penalty=penalty,
+        loss=arguments.loss,
+        log_x=arguments.log_x,
         exact=arguments.exact,
         extrapolate=arguments.extrapolate,
         names=(table.columns["x"].name, table.columns["y"].name),

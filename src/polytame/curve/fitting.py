@@ -36,6 +36,8 @@ def fit(
     shape_method: str = "exact",
     weights: Any = None,
     sigma: Any = None,
+    loss: str = "squared",
+    log_x: bool = False,
     exact: bool = False,
     missing: str = "raise",
     extrapolate: str | None = None,
@@ -67,6 +69,10 @@ def fit(
         The best of all polynomials of the shape, or of those whose Bernstein coefficients have it.
     weights, sigma : array_like or float, optional
         Relative weights on squared residuals, or known standard deviations of y.
+    loss : {"squared", "huber", "minimax"}
+        "huber" resists outliers in y. "minimax" gives the least worst error, and needs a degree.
+    log_x : bool
+        Fit a polynomial in ln x. The model keeps the scale, so it still predicts from x.
     exact : bool
         Do plain least squares in rational arithmetic, on the numbers or decimal text as given.
     missing : {"raise", "drop"}
@@ -85,19 +91,22 @@ def fit(
     4.0
     """
     model = checked_model(degree, basis, penalty, terms)
+    model.choose_loss(loss)
     model.constrain(checked_constraints(shape, bounds, constraints), shape_method)
     if extrapolate is None:
-        extrapolate = "polynomial" if model.is_plain else "linear"
+        extrapolate = "polynomial" if model.is_unrestricted else "linear"
     elif extrapolate not in EXTRAPOLATIONS:
         raise InputError(f"extrapolate must be one of {EXTRAPOLATIONS}, not {extrapolate!r}.")
     if names is None:
         names = _name_of(x, "x"), _name_of(y, "y")
     elif not isinstance(names, tuple | list) or [isinstance(n, str) for n in names] != [True] * 2:
         raise InputError(f"names must be two strings, for x and y, not {names!r}.")
+    if exact and log_x:
+        raise InputError("Logarithms are not rational, so exact=True cannot have a log scale.")
     if exact:
         given = ExactRows.of(model, x=x, y=y, weights=weights, sigma=sigma)
         x, y, weights, sigma = given.floats.values()
-    rows = checked_rows(x, y, weights, sigma, missing, domain)
+    rows = checked_rows(x, y, weights, sigma, missing, domain, log_x)
     if model.constraints:
         model.constraints, rows.domain = placed(
             model.constraints, rows.source.axis, rows.domain, domain is None, extrapolate

@@ -31,6 +31,7 @@ def predict(curve: Curve, x: Any) -> Any:
             np.clip(out[part], *bounds, out=out[part])
         if not finite or (outside and curve.extrapolate == "raise"):
             counted = True if shown is None else shown[part]
+            curve.axis.refuse_outside(flat[part], counted, part.start)
             _refuse_bad_points(curve, numbers, out[part], counted, part.start)
 
     map_chunks(fill, flat.size)

@@ -18,11 +18,11 @@ from polytame.solve.constraints import (
     Shape,
     Through,
 )
-from polytame.solve.model import DEGREE_LIMIT, METHODS, Model
+from polytame.solve.model import DEGREE_LIMIT, LOSSES, METHODS, Model
 from polytame.solve.penalties import Difference, Penalty, Ridge, Roughness
 from polytame.solve.rational import RationalFit
 from polytame.solve.solution import Candidate
-from polytame.summary.axis import NUMBERS, UNIT_SECONDS, Axis
+from polytame.summary.axis import UNIT_SECONDS, Axis
 
 Kind = TypeVar("Kind", bound=Curve)
 
@@ -116,6 +116,7 @@ def _model_from(record: Fields) -> Model:
         tuple(map(int, record.array("terms", None))) if record.has("terms") else None,
         tuple(map(_constraint_from, record.parts("constraints"))),
         record.choice("shape_method", SHAPE_METHODS),
+        record.choice("loss", LOSSES),
     )
 
 
@@ -163,5 +164,5 @@ def _statistics_from(record: Fields) -> Statistics:
 def _axis_from(record: Fields) -> Axis:
     kind = record.choice("kind", ("numbers", "dates", "durations"))
     if kind == "numbers":
-        return NUMBERS
+        return Axis(log=record.flag("log"))
     return Axis(kind, record.choice("unit", UNIT_SECONDS), record.integer("origin", -(2**62)))

@@ -19,6 +19,8 @@ from polytame.solve.constrained import certificate_of
 from polytame.solve.constraints import describe
 from polytame.solve.penalties import Roughness
 
+_LOSS_NAMES = {"squared": "least squares", "huber": "Huber loss", "minimax": "minimax"}
+
 
 @dataclass(frozen=True, repr=False)
 class Report:
@@ -100,7 +102,7 @@ def report_of(curve: Curve, digits: int | None = None) -> Report:
         notes.append("float64 powers of x cannot hold this curve. Use the formula above.")
     if statistics.noise_sd is None:
         notes.append("The curve passes through every row, so the noise cannot be estimated.")
-    elif curve.model.is_plain:
+    elif curve.model.is_unrestricted:
         errors = coefficients.standard_errors(curve, target)
     spare = statistics.rows_used - statistics.effective_degrees
     residual_norm = statistics.residual_norm
@@ -122,7 +124,7 @@ def report_of(curve: Curve, digits: int | None = None) -> Report:
         constraints=[describe(item, curve.axis, frame.domain) for item in constraints],
         certified=bool(proof) if proof.claims else None,
         formula=formula_of(curve, powers if holds else None),
-        coefficients=_listed(powers) if holds or curve.model.is_plain else None,
+        coefficients=_listed(powers) if holds or curve.model.is_unrestricted else None,
         standard_errors=_listed(errors),
         trusted_digits=diagnostics_of(curve).trusted_digits.round(1).tolist(),
         exact_coefficients=exact_values,
@@ -169,4 +171,6 @@ def _description(curve: Curve) -> str:
         return f"{degree}, {penalty}{chosen}{where}"
     if model.method == "automatic":
         return f"automatic smoothness, {degree}"
-    return f"least squares, {degree}" + (" (selected)" if model.method == "selected" else "")
+    return f"{_LOSS_NAMES[model.loss]}, {degree}" + (
+        " (selected)" if model.method == "selected" else ""
+    )

@@ -10,8 +10,10 @@ from polytame.solve.penalties import Penalty, Roughness
 from polytame.solve.terms import POWER_LIMIT
 
 METHODS = ("plain", "selected", "penalised", "automatic")
+LOSSES = ("squared", "huber", "minimax")
 DEGREE_LIMIT = 1_000
 CONSTRAINED_DEGREE_LIMIT = 260
+MINIMAX_DEGREE_LIMIT = 100
 _PENALISED_DEGREE = 30
 
 
@@ -26,10 +28,16 @@ class Model:
     terms: tuple[int, ...] | None = None
     constraints: Constraints = ()
     shape_method: str = "exact"
+    loss: str = "squared"
+
+    @property
+    def is_unrestricted(self) -> bool:
+        """Whether the curve is a bare polynomial, with no penalty, prior or constraint."""
+        return self.method in ("plain", "selected") and not self.constraints
 
     @property
     def is_plain(self) -> bool:
-        return self.method in ("plain", "selected") and not self.constraints
+        return self.is_unrestricted and self.loss == "squared"
 
     @property
     def working_basis(self) -> str:
@@ -40,6 +48,18 @@ class Model:
             return "bernstein"
         on_coefficients = self.penalty is not None and not isinstance(self.penalty, Roughness)
         return self.basis if on_coefficients else "chebyshev"
+
+    def choose_loss(self, loss: Any) -> None:
+        if loss not in LOSSES:
+            raise InputError(f"loss must be one of {LOSSES}, not {loss!r}.")
+        if loss == "minimax" and (
+            self.method not in ("plain", "selected") or self.degree > MINIMAX_DEGREE_LIMIT
+        ):
+            raise InputError(
+                f'loss="minimax" needs a degree up to {MINIMAX_DEGREE_LIMIT} or degree="select", '
+                "and takes no penalty."
+            )
+        self.loss = loss
 
     def constrain(self, constraints: Constraints, shape_method: Any) -> None:
         if shape_method not in SHAPE_METHODS:

@@ -25,18 +25,21 @@ _EMPTY_TYPES = {"numbers": "f8", "dates": "M8[s]", "durations": "m8[s]"}
 class Axis:
     """Numbers stay as they are. Dates count `unit`s from `origin`, and durations from zero.
 
-    `origin` is in whole seconds since 1970, UTC.
+    `origin` is in whole seconds since 1970, UTC. With `log`, numbers give their natural logarithm.
     """
 
     kind: str = "numbers"
     unit: str | None = None
     origin: int = 0
+    log: bool = False
 
     @classmethod
-    def suiting(cls, x: np.ndarray, hidden: np.ndarray | None) -> "Axis":
+    def suiting(cls, x: np.ndarray, hidden: np.ndarray | None, log: bool = False) -> "Axis":
         """Dates start at the earliest one. The unit is days if x spans two or more."""
         if x.dtype.kind not in _KINDS:
-            return NUMBERS
+            return LOGARITHMS if log else NUMBERS
+        if log:
+            raise InputError("A log scale needs x as positive numbers, not dates or durations.")
         shown = x if hidden is None else x[~hidden]
         if not shown.size:
             return cls(_KINDS[x.dtype.kind], "seconds")
@@ -56,7 +59,7 @@ class Axis:
         if self.kind == "dates":
             start = np.datetime_as_string(np.datetime64(self.origin, "s"), unit="auto")
             return f"{self.unit} since {start}"
-        return self.unit
+        return "natural logarithm" if self.log else self.unit
 
     def checked(self, values: Any, name: str = "x") -> tuple[np.ndarray, np.ndarray | None]:
         """New values as an array of the kind that this axis was made for, and their mask."""
@@ -73,6 +76,9 @@ class Axis:
 
     def numbers(self, x: np.ndarray) -> Array:
         """The polynomial's variable at each point of a flat array."""
+        if self.log:
+            with np.errstate(divide="ignore", invalid="ignore"):
+                return frozen(np.log(frozen(x)))
         if self.unit is None or not x.size:
             return frozen(x)
         tick = _tick_seconds(x.dtype)
@@ -81,6 +87,14 @@ class Axis:
         ticks = x.astype(np.int64)
         counted = elapsed(ticks, origin >> 32, origin & 0xFFFFFFFF, float(seconds / tick))
         return frozen(counted - float(excess / seconds) if excess else counted)
+
+    def refuse_outside(self, x: np.ndarray, counted: Any, start: int) -> None:
+        """On a log scale, zero and negative x are faults and never missing values."""
+        if self.log and (wrong := counted & (x <= 0)).any():
+            raise InputError(
+                f"A log scale needs positive x, but it is {x[wrong.argmax()]:g} in row "
+                f"{start + wrong.argmax()} (counting from 0). Leave that out, or add an offset to x."
+            )
 
     def exact_numbers(self, times: np.ndarray) -> list[Rational | None]:
         """`numbers` of times, with no rounding."""
@@ -91,7 +105,8 @@ class Axis:
     def values(self, numbers: Array) -> np.ndarray:
         """The x that these numbers stand for; times come to the nearest microsecond."""
         if self.unit is None:
-            return numbers
+            with np.errstate(over="ignore"):
+                return np.exp(numbers) if self.log else numbers
         lapse = np.rint(numbers * (UNIT_SECONDS[self.unit] * 1e6)).astype("timedelta64[us]")
         return np.datetime64(self.origin, "s") + lapse if self.kind == "dates" else lapse
 
@@ -99,10 +114,10 @@ class Axis:
         value = self.values(np.array([number]))[0]
         if self.kind == "dates":
             return str(np.datetime_as_string(value, unit="auto"))
-        return f"{number:.12g} {self.unit or ''}".strip()
+        return f"{value if self.log else number:.12g} {self.unit or ''}".strip()
 
 
-NUMBERS = Axis()
+NUMBERS, LOGARITHMS = Axis(), Axis(log=True)
 
 
 def _tick_seconds(dtype: np.dtype) -> Fraction:

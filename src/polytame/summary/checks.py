@@ -27,6 +27,7 @@ def checked_rows(
     sigma: Any = None,
     missing: str = "raise",
     domain: Any = None,
+    log_x: bool = False,
 ) -> Rows:
     """Check the user's data in one quick pass, and choose its standard units."""
     if missing not in ("raise", "drop"):
@@ -34,7 +35,7 @@ def checked_rows(
     if weights is not None and sigma is not None:
         raise InputError("Give weights (relative) or sigma (known standard deviations), not both.")
     third = "weights" if sigma is None else "sigma"
-    source = _source(x, y, weights if sigma is None else sigma, third)
+    source = _source(x, y, weights if sigma is None else sigma, third, log_x)
     lows, highs, finite, count = _surveyed(source)
     if source.has_gaps or not finite or lows[2] <= 0:
         _refuse_bad_rows(source, third, missing)
@@ -64,7 +65,7 @@ def checked_rows(
     )
 
 
-def _source(x: Any, y: Any, weights: Any, third: str) -> Source:
+def _source(x: Any, y: Any, weights: Any, third: str, log_x: bool) -> Source:
     given = {"x": x, "y": y} if weights is None else {"x": x, "y": y, third: weights}
     columns: list[np.ndarray] = []
     hidden = None
@@ -82,7 +83,7 @@ def _source(x: Any, y: Any, weights: Any, third: str) -> Source:
         columns.append(column)
     if not columns[0].size:
         raise InputError("There are no rows to fit: x and y are empty.")
-    axis = Axis.suiting(columns[0], hidden)
+    axis = Axis.suiting(columns[0], hidden, log_x)
     weighting = columns[2] if weights is not None else None
     return Source(columns[0], columns[1], weighting, axis, hidden, hidden is not None)
 
@@ -119,6 +120,7 @@ def _refuse_bad_rows(source: Source, third: str, missing: str) -> None:
                 need = "must be positive" if third == "sigma" else "cannot be negative"
                 raise InputError(f"{third} {need}, but row {start + row} is {weights[row]:g}.")
             counted &= weights != 0
+        source.axis.refuse_outside(source.x[part], counted, start)
         bad = counted & ~np.isfinite(list(columns.values()))
         if missing == "raise" and bad.any():
             row, which = np.argwhere(bad.T)[0]
