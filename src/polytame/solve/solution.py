@@ -34,6 +34,7 @@ class Solution:
     low_parts: Array | None = None  # what refinement found beyond float64
     alpha: float | None = None  # the penalty's strength, in the user's units
     candidates: tuple[Candidate, ...] = ()
+    worst_error: float | None = None  # of a minimax fit, times the root of the row's weight
     rational: RationalFit | None = None  # with exact=True, in the user's units
 
     def shifted(self, offset: float) -> "Solution":
