@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from polytame.arrays import Array, Domain
-from polytame.curve import coefficients, exactness, prediction
+from polytame.curve import bands, coefficients, exactness, prediction
 from polytame.curve.diagnostics import diagnostics_of
 from polytame.curve.picture import picture_of
 from polytame.curve.record import record_of
@@ -66,6 +66,39 @@ class Fit(Curve):
         return prediction.predict(self, x)
 
     __call__ = predict
+
+    def band(
+        self,
+        x: Any,
+        kind: str = "confidence",
+        level: float = 0.95,
+        simultaneous: bool = False,
+        derivative: int = 0,
+        *,
+        weight: Any = None,
+        sigma: Any = None,
+    ) -> bands.Band:
+        """The `(lower, upper)` limits of the curve, or of a new reading, in the shape of x.
+
+        Parameters
+        ----------
+        kind : {"confidence", "prediction"}
+            For the true curve, or for a new reading.
+        simultaneous : bool
+            Hold the whole curve over its domain at once, or a new reading at every one of x.
+        derivative : int
+            Of this order, with respect to the polynomial's variable: ln x on a log scale.
+        weight, sigma : array_like or float, optional
+            Of the new reading. A prediction band needs one after a fit whose rows' were unequal.
+
+        Examples
+        --------
+        >>> import polytame as pt
+        >>> fit = pt.fit([0, 1, 2, 3], [1, 3, 5, 7], degree=1, sigma=0.5)
+        >>> [round(limit, 2) for limit in fit.band(1.5)]
+        [3.51, 4.49]
+        """
+        return bands.band(self, x, kind, level, simultaneous, derivative, weight, sigma)
 
     def coefficients(self, basis: str | None = None, digits: int | None = None) -> np.ndarray:
         """The `degree + 1` coefficients of 1, x, x², … in the user's own x.

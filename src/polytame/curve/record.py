@@ -3,7 +3,7 @@
 import dataclasses
 from typing import Any, TypeVar
 
-from polytame.curve.diagnostics import diagnostics_of
+from polytame.curve.diagnostics import common_weight, diagnostics_of
 from polytame.curve.state import EXTRAPOLATIONS, Curve, Diagnostics, Statistics
 from polytame.io.model_file import Fields
 from polytame.polynomial.basis import BASES, Basis
@@ -42,6 +42,7 @@ def record_of(curve: Curve) -> dict[str, Any]:
         "spread": curve.spread.tolist(),
         "rational": None if curve.rational is None else _rational_record(curve.rational),
         "trusted_digits": diagnostics_of(curve).trusted_digits.tolist(),
+        "common_weight": common_weight(curve),
     }
 
 
@@ -59,7 +60,9 @@ def curve_from(kind: type[Kind], record: Fields) -> Kind:
         record.choice("extrapolate", EXTRAPOLATIONS),
         record.choice("missing", ("raise", "drop")),
         _rational_from(record.part("rational"), size) if record.has("rational") else None,
-        Diagnostics(record.array("trusted_digits", size)),
+        Diagnostics(
+            record.array("trusted_digits", size), record.optional_number("common_weight", 5e-324)
+        ),
     )
 
 

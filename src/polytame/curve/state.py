@@ -36,6 +36,7 @@ class Diagnostics(NamedTuple):
     """Figures that need the rows."""
 
     trusted_digits: Array
+    common_weight: float | None
 
 
 @dataclass(frozen=True, eq=False, repr=False)

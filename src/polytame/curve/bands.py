@@ -1,0 +1,93 @@
+"""Confidence and prediction bands."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from polytame.arrays import Array
+from polytame.curve import critical
+from polytame.curve.coefficients import noise_sd
+from polytame.curve.prediction import predict
+from polytame.curve.readings import checked_level, reading_sd
+from polytame.curve.state import Curve
+from polytame.curve.uncertainty import Derivative
+from polytame.errors import InputError
+from polytame.polynomial.checks import checked_degree
+from polytame.polynomial.claims import UNBOUNDED
+from polytame.solve.constraints import bounds_of, claims_of
+from polytame.solve.model import DEGREE_LIMIT
+
+
+class Band(NamedTuple):
+    """Limits in the shape of x: floats for one x."""
+
+    lower: Any
+    upper: Any
+
+
+def band(
+    curve: Curve,
+    x: Any,
+    kind: str,
+    level: float,
+    simultaneous: bool,
+    derivative: int,
+    weight: Any,
+    sigma: Any,
+) -> Band:
+    level, order = checked_level(level), checked_degree(derivative, DEGREE_LIMIT, "derivative")
+    if order and kind == "prediction":
+        raise InputError('A derivative is never read, so its band needs kind="confidence".')
+    points, hidden = curve.axis.checked(x)
+    scatter = reading_sd(curve, kind, weight, sigma, points.shape).reshape(-1)
+    noise, part = noise_sd(curve), Derivative.of(curve, order)
+    # `predict` refuses the points that the fit refuses.
+    centre = np.ravel(
+        predict(curve, points if hidden is None else np.ma.array(points, mask=hidden))
+    )
+    centre, numbers = np.ma.getdata(centre), curve.axis.numbers(points.reshape(-1))
+
+    freedom = critical.freedom_of(curve)
+    readings = max(points.size, 1) if simultaneous and kind == "prediction" else 1
+    width = critical.pointwise(level, freedom, readings)
+    if simultaneous:
+        width = max(width, critical.over_the_domain(part, level, freedom))
+    with np.errstate(over="ignore", invalid="ignore"):
+        reach = total_error(part.variances(numbers), noise, scatter)
+        reach *= width
+        if order:
+            centre = np.where(np.isnan(centre), np.nan, part.values(numbers))
+        limits = centre - reach, centre + reach
+        for limit in limits:
+            for _ in range(order):
+                limit /= part.frame.half_width
+            _cut(curve, order, numbers, limit)
+    shaped: list[Any] = [limit.reshape(points.shape) for limit in limits]
+    if isinstance(x, np.ma.MaskedArray):
+        return Band(*(np.ma.array(limit, mask=np.ma.getmaskarray(x).copy()) for limit in shaped))
+    return Band(*(shaped if points.ndim else map(float, shaped)))
+
+
+def total_error(variances: Array, noise: float, scatter: Array) -> Array:
+    """√(noise²·variances + scatter²), in place, and with no square that could overflow."""
+    unit = max(noise, float(scatter.max(initial=0.0))) or 1.0
+    variances *= (noise / unit) ** 2
+    variances += np.square(scatter / unit)
+    np.sqrt(variances, out=variances)
+    variances *= unit
+    return variances
+
+
+def _cut(curve: Curve, order: int, x: Array, limit: Array) -> None:
+    """Take off what the constraints rule out."""
+    constraints, (first, last) = curve.model.constraints, curve.polynomial.domain
+    if not order:
+        if (bounds := bounds_of(constraints)) != UNBOUNDED:
+            np.clip(limit, *bounds, out=limit)
+        return
+    # A tangent carries a shape past the domain, and the polynomial does not.
+    place = x if curve.extrapolate == "polynomial" else np.clip(x, first, last)
+    for claim in claims_of(constraints, (first, last)):
+        if claim.order == order:
+            covered = (claim.interval[0] <= place) & (place <= claim.interval[1])
+            limit[covered & (claim.sign * limit < 0)] = 0.0
