@@ -92,3 +92,10 @@ def test_units_order_and_direction_do_not_matter(truth):
         x = (X + 5) * x_unit
         fit = pt.fit(x[order], (y[order] - 3) * y_unit, shape=shape, weights=np.full(len(X), 1e50))
         assert_allclose(fit(x) / y_unit + 3, expected, atol=1e-6)
+
+
+def test_two_rows_are_met_along_with_points_off_their_line():
+    points = [pt.Through(0.2, 0.5), pt.Through(0.5, 0.4), pt.Through(0.8, 0.9)]
+    fit = pt.fit([0, 1], [0, 1], constraints=points)
+    assert_allclose(fit([0, 0.2, 0.5, 0.8, 1]), [0, 0.5, 0.4, 0.9, 1], atol=0.005)
+    assert np.abs(np.gradient(fit(X / 2 + 0.5), 0.01)).max() < 8

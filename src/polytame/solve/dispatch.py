@@ -8,6 +8,8 @@ from polytame.polynomial.basis import Basis
 from polytame.solve.automatic import solve_automatic
 from polytame.solve.constrained import Constrainer, Contradiction
 from polytame.solve.constraints import Through
+from polytame.solve.huber import solve_huber
+from polytame.solve.minimax import solve_minimax
 from polytame.solve.model import Model
 from polytame.solve.penalised import penalised
 from polytame.solve.plain import solve_plain
@@ -28,6 +30,8 @@ def solve(model: Model, rows: Rows) -> Solution:
             "x does not vary, and a curve needs at least 2 distinct x values. "
             "Use degree=0 for the mean of y."
         )
+    if model.loss != "squared":
+        return _with_another_loss(model, rows)
     if model.method == "automatic":
         return _automatic(model, rows)
     if model.method == "selected":
@@ -42,6 +46,14 @@ def solve(model: Model, rows: Rows) -> Solution:
     if model.penalty is None:
         _check_unique(model, rows, problem)
     return _constrainer(model, rows).solve(problem)
+
+
+def _with_another_loss(model: Model, rows: Rows) -> Solution:
+    squared = replace(model, loss="squared")
+    if model.loss == "minimax":
+        return solve_minimax(solve(squared, rows), rows, _constrainer(model, rows))
+    adapts = model.method != "plain" and (model.penalty is None or model.penalty.alpha is None)
+    return solve_huber(lambda changed: solve(squared, changed), rows, adapts)
 
 
 def _automatic(model: Model, rows: Rows) -> Solution:

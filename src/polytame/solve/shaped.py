@@ -19,7 +19,6 @@ from polytame.summary.summary import Summary
 _CREDIBLE = 16.0  # the squared distance, in posterior SDs, that chance can put a true shape away
 _UNSEEN = 0.01  # trailing terms may hold this share of the variance, and move this share of an SD
 _FLEXIBLE_SHARE = 0.5  # of its terms, in which a curve that gives way to a shape follows the rows
-_FLEXIBLE_TO_POINTS = 2.0  # a curve reaches a point by a broad bend, not by a spike
 _MINOR = 0.1  # detail below this share of the lack of fit is not worth a higher degree
 
 
@@ -32,13 +31,18 @@ def solve_shaped(
         problem, optimum = _projected(summary, line, constrainer, basis_name)
     else:
         shaped = any(isinstance(item, Shape) for item in constrainer.constraints)
+        earlier_lack = np.inf
         for degree in DEGREES if basis_name == "chebyshev" else DEGREES[:1]:
             summary = summary if degree == DEGREES[0] else summarise(degree)
             mixture = weigh_families(summary, priors(degree), known_variance)
             belief = with_slope_families(mixture, known_variance) if shaped else mixture.posterior()
             problem, optimum = _projected(summary, belief, constrainer, basis_name)
-            if is_resolved(mixture, _MINOR * problem.lack_of_fit(optimum)):
+            # A jump or corner rings at any degree; taming that takes seconds at the highest.
+            lack = problem.lack_of_fit(optimum)
+            rings = lack > max(_MINOR * earlier_lack, _CREDIBLE * belief.noise_variance)
+            if is_resolved(mixture, np.inf if rings else _MINOR * lack):
                 break
+            earlier_lack = lack
     return problem.described(constrainer.proved(optimum, problem))
 
 
@@ -56,24 +60,21 @@ def _projected(
         return problem, onto.optimum(problem)
 
     size = _visible_terms(posterior) if basis_name == "chebyshev" else len(summary.factor)
-    try:
-        problem, optimum = project(posterior.resized(size), constrainer)
-        if (tension := problem.tension(optimum)) <= _CREDIBLE:
-            return problem, optimum
-        doubt = 1 - _CREDIBLE / tension
-    except PolytameError:  # so few terms have no room; a real conflict is raised again below
-        doubt = 1.0
-    size = max(size, DEGREES[0] + 1)
-    posterior = posterior.resized(size)
-    flexible = min(_FLEXIBLE_SHARE * size, 2 * summary.rows)
-    belief = loosened(summary, posterior, doubt, flexible)
+    full_size, belief = max(size, DEGREES[0] + 1), posterior.resized(size)
+    stages = [(constrainer, min(_FLEXIBLE_SHARE * full_size, 2 * summary.rows))]
     if points := tuple(item for item in constrainer.constraints if isinstance(item, Through)):
-        stiff = loosened(summary, posterior, doubt, _FLEXIBLE_TO_POINTS)
-        problem, optimum = project(stiff, replace(constrainer, constraints=points))
-        if points == constrainer.constraints:
-            return problem, optimum
+        # A point is reached by a broad bend, not a spike; only a few rows can be followed as well.
+        stages.insert(0, (replace(constrainer, constraints=points), max(2, 16 / summary.rows)))
+    for onto, flexible in stages:
+        try:
+            problem, optimum = project(belief, onto)
+            tension = problem.tension(optimum)
+        except PolytameError:  # so few terms have no room; a real conflict is raised again below
+            tension = np.inf
+        if tension > _CREDIBLE:
+            belief = loosened(summary, belief.resized(full_size), 1 - _CREDIBLE / tension, flexible)
+            problem, optimum = project(belief, onto)
         belief = replace(belief, mean=problem.series(optimum))
-    problem, optimum = project(belief, constrainer)
     return replace(problem, posterior=posterior), optimum
 
 
