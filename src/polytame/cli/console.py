@@ -7,7 +7,7 @@ import sys
 from typing import Any
 
 _OPTIONS = (
-    "alpha basis date_order decimal degree domain encoding exact extrapolate header loss na "
+    "alpha basis date_order decimal degree digits domain encoding exact extrapolate header loss na "
     "order penalty separator shape shape_method bounds sheet sigma skip terms weights x y"
 )
 # The first choice passes over quoted text, which is the user's own.

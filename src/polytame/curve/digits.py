@@ -16,7 +16,7 @@ _STANDARD_DEVIATIONS = 3.0
 _SPARE_BITS = 8  # a column whose values all end in this many zero bits was never rounded
 # Empirical: the error of unrefined least squares in ε, and of iterative fits in the curve's size.
 _UNREFINED = 8.0
-_AUTOMATIC, _CONSTRAINED = 1e-8, 1e-6
+_AUTOMATIC, _ITERATED = 1e-8, 1e-6
 
 
 def trusted_digits(curve: Curve, sample: Sample) -> Array:
@@ -31,9 +31,10 @@ def trusted_digits(curve: Curve, sample: Sample) -> Array:
         if curve.low_parts is None and curve.rational is None:
             errors += _from_arithmetic(curve, sample.weights, directions, size)
         errors *= lengths
-        if curve.model.method == "automatic" or curve.model.constraints:
+        iterated = curve.model.constraints or curve.model.loss != "squared"
+        if iterated or curve.model.method == "automatic":
             reach = np.abs(conversion_matrix(curve.polynomial.frame, target)).sum(axis=1)
-            errors += reach * (_CONSTRAINED if curve.model.constraints else _AUTOMATIC)
+            errors += reach * (_ITERATED if iterated else _AUTOMATIC)
         elif curve.low_parts is not None and not curve.model.terms:
             errors += np.where(values, dust(curve, target) / size, 0.0)
         relative = np.where(errors == 0, 0.0, errors / np.abs(values / size))

@@ -50,11 +50,11 @@ class Constrainer:
     rows: Rows
 
     def solve(self, problem: Problem) -> Solution:
-        return self.proved(self.optimum(problem), problem)
+        return self.proved(self.optimum(problem), variation(problem))
 
     def optimum(self, problem: Problem) -> Solution:
         """The optimum, which meets the constraints to rounding."""
-        basis, size = problem.basis, _variation(problem)
+        basis, size = problem.basis, variation(problem)
         region = self._region(basis, self.constraints)
         for ridge, slack in _ATTEMPTS:
             damped = _damped(problem, ridge)
@@ -77,18 +77,22 @@ class Constrainer:
             "Use a lower degree, or add a penalty."
         )
 
-    def proved(self, solution: Solution, problem: Problem) -> Solution:
-        """Nudge an optimum inside its inequalities, until its stored numbers pass the proof."""
-        basis, optimum, size = solution.basis, solution.coefficients, _variation(problem)
+    def proved(self, solution: Solution, size: float) -> Solution:
+        """Nudge an optimum inside its inequalities, until its stored numbers pass the proof.
+
+        `size` is that of the variation in y.
+        """
+        basis, optimum = solution.basis, solution.coefficients
         flat = self._flattened(basis, optimum, size)
         if flat is not None and self._proof(basis, flat):
             return replace(solution, coefficients=flat)
         # Points are left out: one that lies on a bound must give way by a rounding error.
-        others = tuple(c for c in self.constraints if not isinstance(c, Through))
         claims = stated.claims_of(self.constraints, basis.domain)
         reach = _LONGEST_NUDGE * (size + np.abs(optimum).max())
         for slack in _NUDGES:
-            region = region_of(basis, claims, others, self.shape_method, self.rows.y_scale)
+            region = region_of(
+                basis, claims, self._but_points, self.shape_method, self.rows.y_scale
+            )
             state, count = project(optimum, _gentle_moves(basis), region, size, slack, 2 * slack)
             if count < 0 or np.abs(state.point - optimum).max() > reach:
                 break
@@ -98,6 +102,13 @@ class Constrainer:
         raise Contradiction(
             f"At degree {basis.degree}, {self._names()} leave the curve no room. Drop one of them."
         )
+
+    def inequalities(self, basis: Basis) -> Region:
+        return self._region(basis, self._but_points)
+
+    @property
+    def _but_points(self) -> Constraints:
+        return tuple(item for item in self.constraints if not isinstance(item, Through))
 
     def _proof(self, basis: Basis, coefficients: Array) -> Certificate:
         return certificate_of(basis, coefficients / self.rows.y_scale, self.constraints)
@@ -147,7 +158,7 @@ class Constrainer:
         return " and ".join(stated.describe(item, axis, domain) for item in self.constraints)
 
 
-def _variation(problem: Problem) -> float:
+def variation(problem: Problem) -> float:
     """The root mean square of y about its mean; for constant y, a small part of y itself."""
     summary = problem.summary
     unit = float(summary.factor[0, 0])
@@ -199,5 +210,5 @@ def _is_optimal(
     objective = problem.summary.remainder + misfit @ misfit + cost @ cost
     # Rounding the coefficients alone costs this much, most of all under a very strong penalty.
     stiffness = 1e-12 * abs(problem.summary.factor[0, 0]) + 1e-14 * np.linalg.norm(problem.penalty)
-    rounding = (stiffness * max(np.abs(state.point).max(), _variation(problem))) ** 2
+    rounding = (stiffness * max(np.abs(state.point).max(), variation(problem))) ** 2
     return bool(gap <= 1e-7 * objective + 1e-13 * problem.summary.total_sum + rounding)

@@ -93,7 +93,7 @@ class Axis:
         if self.log and (wrong := counted & (x <= 0)).any():
             raise InputError(
                 f"A log scale needs positive x, but it is {x[wrong.argmax()]:g} in row "
-                f"{start + wrong.argmax()} (counting from 0). Leave that out, or add an offset to x."
+                f"{start + wrong.argmax()} (counting from 0). Leave that out, or shift x."
             )
 
     def exact_numbers(self, times: np.ndarray) -> list[Rational | None]:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -40,10 +40,12 @@ class Source:
     hidden: np.ndarray | None = None
     has_gaps: bool = False  # some rows are missing or have no weight
     sigma_unit: float | None = None  # if set, `weights` holds sigmas, and this one gives weight 1
+    counted: bool = False  # x is already the polynomial's variable
 
     def raw(self, part: Any) -> Chunk:
         weights = NO_WEIGHTS if self.weights is None else frozen(self.weights[part])
-        return self.axis.numbers(self.x[part]), frozen(self.y[part]), weights
+        x = frozen(self.x[part]) if self.counted else self.axis.numbers(self.x[part])
+        return x, frozen(self.y[part]), weights
 
     def chunk(self, part: Any) -> Chunk:
         """The usable rows of a slice."""
@@ -122,6 +124,23 @@ class Rows:
     def scaling(self) -> Scaling:
         from_sigma = self.known_variance is not None
         return self.y_scale, self.offset, 1.0 if from_sigma else self.root_scale**2
+
+    def in_memory(self) -> "Rows":
+        """The usable rows as whole float64 arrays, for losses that weigh each residual."""
+        x, y, weights = self.source.chunk(slice(None))
+        source = Source(x, y, weights if weights.size else None, self.source.axis, counted=True)
+        return replace(self, source=source)
+
+    def standard(self) -> Chunk:
+        """x, standard y with no offset, and standard weights, of rows that are in memory."""
+        x, y, weights = self.source.raw(slice(None))
+        return x, y * self.y_scale, weights * self.scaling[2] if weights.size else np.ones(x.size)
+
+    def with_standard(self, y: Array, weights: Array, kept: Any = slice(None)) -> "Rows":
+        """The same x, or the kept ones, with other standard y and weights."""
+        x, y, weights = self.source.x[kept], y[kept], weights[kept]
+        source = replace(self.source, x=x, y=y / self.y_scale, weights=weights / self.scaling[2])
+        return replace(self, source=source, count=x.size, offset=min(max(0.0, y.min()), y.max()))
 
     def sample(self) -> Sample:
         source = self.source

@@ -1,0 +1,90 @@
+"""The curve whose worst weighted error on the rows is least.
+
+This is a linear programme in the change δ from least squares and the worst error t. Projecting a
+point far below the current t onto the feasible set solves it in a few steps (the proximal point
+method), so the solver for shapes serves here too. Rows join as they are found to bind.
+"""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from polytame.arrays import EPSILON, Array
+from polytame.errors import PolytameError
+from polytame.kernels.exchange import Region, project
+from polytame.solve.constrained import Constrainer
+from polytame.solve.solution import Solution, noise_variance
+from polytame.summary.rows import Rows
+
+_DROP = 1e4  # how far below, in worst errors of least squares
+_TIGHTEST, _LOOSEST = 1e-8, 1e-3  # tolerances; rows that barely determine the curve need the loose
+_MOST_ROUNDS = 200
+_ROWS_PER_TERM = 10
+
+
+def solve_minimax(squares: Solution, rows: Rows, constrainer: Constrainer) -> Solution:
+    """`squares` is the least-squares solution under the same constraints."""
+    x, y, weights = rows.in_memory().standard()
+    basis, roots = squares.basis, np.sqrt(weights)
+    errors = (y - basis.evaluate(squares.coefficients, x)) * roots
+    unit, solution = float(np.abs(errors).max()), squares
+    if unit > 16 * EPSILON:
+        shapes = constrainer.inequalities(basis)
+        change = _least_worst(squares, x, errors / unit, roots, _recentred(shapes, squares, unit))
+        solution = replace(
+            squares, coefficients=squares.coefficients + unit * change, low_parts=None
+        )
+        if constrainer.constraints:
+            solution = constrainer.proved(solution, math.sqrt(squares.total_sum / weights.sum()))
+        errors = (y - basis.evaluate(solution.coefficients, x)) * roots
+    residual_sum, spare = float(np.square(errors).sum()), rows.count - squares.effective_degrees
+    return replace(
+        solution,
+        residual_sum=residual_sum,
+        noise_variance=noise_variance(residual_sum, spare, rows.known_variance),
+        worst_error=float(np.abs(errors).max()),
+    )
+
+
+def _recentred(region: Region, squares: Solution, unit: float) -> Region:
+    """The same constraints on (δ, t, 1), with δ in units of the worst error so far."""
+
+    def widened(matrix: Array) -> Array:
+        at_start = (matrix @ squares.coefficients / unit)[..., None]
+        return np.concatenate([matrix, np.zeros_like(at_start), at_start], axis=-1)
+
+    normals, floors, maps, levels, spans = region
+    return Region(widened(normals), floors / unit, widened(maps), levels / unit, spans)
+
+
+def _least_worst(squares: Solution, x: Array, errors: Array, roots: Array, region: Region) -> Array:
+    basis, size = squares.basis, squares.basis.degree + 1
+    directions = np.zeros((squares.spread.shape[1] + 1, size + 2))
+    directions[:-1, :size], directions[-1, size] = squares.spread.T * np.linalg.norm(roots), 1.0
+    point, left, level = np.r_[np.zeros(size), 1.0, 1.0], errors, 0.0
+    settled = _TIGHTEST
+    for _ in range(_MOST_ROUNDS):
+        # The worst row alone would do, but a spread of the others saves many rounds (Clarkson).
+        over = np.flatnonzero(np.abs(left) > level + settled)
+        new = np.r_[np.abs(left).argmax(), over[:: 1 + over.size // (_ROWS_PER_TERM * size)]]
+        sides = np.where(left[new] < 0, -1.0, 1.0)
+        normals = basis.rows(x[new]) * (sides * roots[new])[:, None]
+        normals = np.column_stack([normals, np.ones(new.size), -sides * errors[new]])
+        region = region._replace(
+            normals=np.vstack([normals, region.normals]),
+            floors=np.r_[np.zeros(new.size), region.floors],
+        )
+        start = point - _DROP * directions[-1]
+        state, count = project(start, directions, region, 1.0, settled / 1e-10, 0.0)
+        if count < 0:
+            if (settled := 30 * settled) > _LOOSEST:
+                break
+            continue
+        moved, point = abs(state.point[size] - point[size]), state.point
+        left, level = errors - basis.evaluate(point[:size], x) * roots, point[size]
+        if moved <= settled and np.abs(left).max() <= level + settled:
+            return point[:size]
+    raise PolytameError(
+        f"The minimax fit did not settle at degree {basis.degree}. Use a lower one."
+    )
