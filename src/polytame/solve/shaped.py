@@ -7,7 +7,7 @@ import numpy as np
 
 from polytame.errors import PolytameError
 from polytame.solve.automatic import DEGREES, is_resolved, significant_terms, through_the_means
-from polytame.solve.constrained import Constrainer
+from polytame.solve.constrained import Constrainer, variation
 from polytame.solve.constraints import Shape, Through
 from polytame.solve.mixture import Posterior, weigh_families
 from polytame.solve.priors import priors
@@ -43,7 +43,8 @@ def solve_shaped(
             if is_resolved(mixture, np.inf if rings else _MINOR * lack):
                 break
             earlier_lack = lack
-    return problem.described(constrainer.proved(optimum, problem))
+    variation = float(np.sqrt(summary.total_sum) / abs(summary.factor[0, 0]))
+    return problem.described(constrainer.proved(optimum, variation))
 
 
 def _projected(
