@@ -50,7 +50,21 @@ def test_a_fit_keeps_no_view_of_its_inputs(rng):
 def test_plot_shows_the_data_and_the_curve(tmp_path, suffix):
     path = tmp_path / f"curve.{suffix}"
     main, below = pt.fit(X, X**2, degree=2, names=("$ a_{ $", "b")).plot(path=path).axes
-    grid, curve = main.lines[-1].get_data()
+    grid, curve = main.lines[0].get_data()
     assert_allclose(curve, grid**2, atol=1e-13)
     assert below.get_xlabel() == "$ a_{ $"
     assert path.stat().st_size > 5000
+
+
+def test_plot_of_a_derivative_on_a_log_scale(tmp_path):
+    fit = pt.fit(np.exp(X), X**2, degree=2, log_x=True, names=("dose", "effect"))
+    (axes,) = fit.plot(derivative=1, path=tmp_path / "slope.png").axes
+    dose, slope = axes.lines[0].get_data()
+    assert_allclose(slope, 2 * np.log(dose), atol=1e-12)
+    assert (axes.get_xscale(), axes.get_ylabel()) == ("log", "d(effect) / d(ln dose)")
+
+
+def test_a_plot_of_many_rows_counts_each_one(tmp_path, rng):
+    x, y = rng.random((2, 50_000))
+    for axes in pt.fit(x, y, degree=1).plot(x, y, path=tmp_path / "many.png").axes:
+        assert axes.collections[-1].get_array().sum() == 50_000

@@ -45,7 +45,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
     add = parser.add_argument_group("output").add_argument
     add("--save", metavar="MODEL", help="write the model, for polytame predict")
-    add("--plot", metavar="PNG", help="draw the data, the curve and the residuals")
+    add("--plot", metavar="PNG", help="draw the data, curve, bands and residuals")
+    add("--plot-slope", metavar="PNG", help="draw the first derivative and its band")
     add("--json", action="store_true", help="print the report as one JSON object")
     reading.add_arguments(parser)
 
@@ -53,7 +54,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from polytame.io.tables import Wanted, is_number, read_table, read_values
 
-    check_outputs(arguments.file, {"--save": arguments.save, "--plot": arguments.plot})
+    pictures = {"--plot": arguments.plot, "--plot-slope": arguments.plot_slope}
+    check_outputs(arguments.file, {"--save": arguments.save} | pictures)
     penalty, options = _penalty(arguments), reading.options_from(arguments)
     wanted = {"x": Wanted(arguments.x, dates=True), "y": Wanted(arguments.y)}
     given: dict[str, Any] = shaping.keywords_from(arguments, options)
@@ -86,6 +88,8 @@ def run(arguments: argparse.Namespace) -> None:
     report = fit.summary(arguments.digits)
     if arguments.plot:
         fit.plot(table.columns["x"].values, table.columns["y"].values, path=arguments.plot)
+    if arguments.plot_slope:
+        fit.plot(derivative=1, path=arguments.plot_slope)
     if arguments.save:
         fit.save(arguments.save)
     if arguments.json:

@@ -159,15 +159,24 @@ class Fit(Curve):
         self._check_digits(digits)
         return report_of(self, digits)
 
-    def plot(self, x: Any = None, y: Any = None, *, path: PathLike | None = None) -> "Figure":
-        """Draw the data, the curve and the residuals; with `path`, write the picture there.
+    def plot(
+        self,
+        x: Any = None,
+        y: Any = None,
+        *,
+        path: PathLike | None = None,
+        derivative: int = 0,
+        level: float | None = 0.95,
+    ) -> "Figure":
+        """Draw the data, curve, bands and residuals; with `path`, write the picture there.
 
+        `derivative` draws that derivative instead, and ``level=None`` leaves out the bands.
         A fit keeps up to 10,000 rows, or a sample of more, and a loaded one keeps none.
         Give `x` and `y` to draw those of their rows that lie in the domain instead.
         """
         from polytame.plots.curve import draw_curve
 
-        return draw_curve(picture_of(self, x, y), path)
+        return draw_curve(picture_of(self, x, y, derivative, level), path)
 
     def save(self, path: PathLike) -> None:
         """Write the model, without any rows, as JSON that `pt.load` reads back exactly."""

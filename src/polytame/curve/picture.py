@@ -5,14 +5,40 @@ from typing import Any
 
 import numpy as np
 
+from polytame.arrays import Array
+from polytame.curve.bands import band
 from polytame.curve.state import Curve
 from polytame.errors import InputError
 from polytame.plots.picture import CurvePicture
 from polytame.polynomial.rounding import chebyshev_points
+from polytame.summary.axis import NUMBERS
 from polytame.summary.checks import checked_rows
 
+_SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 
-def picture_of(curve: Curve, x: Any, y: Any) -> CurvePicture:
+
+def picture_of(curve: Curve, x: Any, y: Any, derivative: int, level: float | None) -> CurvePicture:
+    axis, polynomial = curve.axis, curve.polynomial
+    drawn = polynomial.derivative(derivative)
+    numbers, values = _rows(curve, x, y) if not derivative else (np.empty(0), np.empty(0))
+    grid = chebyshev_points(polynomial.domain, 600 + 4 * polynomial.degree)
+
+    def shown(points: Array) -> np.ndarray:
+        return points if axis.kind == "durations" else axis.values(points)
+
+    return CurvePicture(
+        _labels(curve, derivative),
+        axis.log,
+        shown(grid),
+        drawn(grid),
+        _bands(curve, grid, derivative, level),
+        shown(numbers),
+        values,
+        values - polynomial(numbers),
+    )
+
+
+def _rows(curve: Curve, x: Any, y: Any) -> tuple[Array, Array]:
     if (x is None) != (y is None):
         raise InputError('plot needs both x and y, or neither. A file goes in path="curve.png".')
     numbers = values = np.empty(0)
@@ -22,16 +48,30 @@ def picture_of(curve: Curve, x: Any, y: Any) -> CurvePicture:
         numbers, values, _ = source.chunk(slice(None))
     elif curve.sample is not None:
         numbers, values = curve.sample.x, curve.sample.y
-    polynomial = curve.polynomial
-    inside = (numbers >= polynomial.domain[0]) & (numbers <= polynomial.domain[1])
-    numbers, values = numbers[inside], values[inside]
-    grid = chebyshev_points(polynomial.domain, 600 + 4 * polynomial.degree)
-    x_name, y_name = curve.names
-    return CurvePicture(
-        (f"{x_name} ({curve.axis.unit})" if curve.axis.kind == "durations" else x_name, y_name),
-        curve.axis.values(grid) if curve.axis.kind == "dates" else grid,
-        polynomial(grid),
-        curve.axis.values(numbers) if curve.axis.kind == "dates" else numbers,
-        values,
-        values - polynomial(numbers),
-    )
+    low, high = curve.polynomial.domain
+    inside = (numbers >= low) & (numbers <= high)
+    return numbers[inside], values[inside]
+
+
+def _bands(
+    curve: Curve, grid: Array, derivative: int, level: float | None
+) -> dict[str, tuple[Array, Array]]:
+    if level is None or curve.statistics.noise_sd is None or curve.model.loss == "minimax":
+        return {}
+    kinds = ["confidence"]
+    if curve.statistics.weighting == "equal" and not derivative:
+        kinds.insert(0, "prediction")
+    over_numbers = replace(curve, axis=NUMBERS)
+    limits = [
+        band(over_numbers, grid, kind, level, False, derivative, None, None) for kind in kinds
+    ]
+    return {f"{100 * level:g}% {kind}": pair for kind, pair in zip(kinds, limits, strict=True)}
+
+
+def _labels(curve: Curve, derivative: int) -> tuple[str, str]:
+    (x, y), axis = curve.names, curve.axis
+    if derivative:
+        power = str(derivative).translate(_SUPERSCRIPTS) if derivative > 1 else ""
+        variable = f"ln {x}" if axis.log else axis.unit or x
+        y = f"d{power}({y}) / d({variable}){power}"
+    return f"{x} ({axis.unit})" if axis.kind == "durations" else x, y
