@@ -84,7 +84,7 @@ def test_a_path_must_name_a_file(path):
 def test_the_plot_finds_the_usable_rows_among_many_missing(tmp_path, usable, shown):
     x = np.arange(200_000.0)
     fit = pt.fit(x, np.where(x < usable, x, np.nan), degree=1, missing="drop")
-    drawn = fit.plot(path=tmp_path / "a.png").axes[0].lines[0].get_xdata()
+    drawn = fit.plot(path=tmp_path / "a.png").axes[0].lines[1].get_xdata()
     assert np.unique(drawn).size == shown
     assert np.ptp(drawn) >= 0.99 * (usable - 1)
 
