@@ -5,7 +5,7 @@ import os
 import sys
 from pathlib import Path
 
-SUITES = ("fitting", "accuracy", "shapes", "precision", "taylor")
+SUITES = ("fitting", "accuracy", "shapes", "intervals", "precision", "taylor")
 
 # These hold NumPy back on some machines, which would flatter us.
 for setting in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):

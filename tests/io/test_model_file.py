@@ -26,6 +26,7 @@ DATES = np.datetime64("2020-05-01T10:00:00.25") + (X * 1e7).astype("m8[ms]")
         {"penalty": pt.Difference(1, np.float32(2)), "basis": "legendre"},
     ],
 )
+@pytest.mark.filterwarnings("ignore:The residuals are")
 def test_a_loaded_model_is_the_same_model(x, options, tmp_path):
     fit = pt.fit(x, Y, names=("é", "y"), **options)
     fit.save(tmp_path / "model.json")

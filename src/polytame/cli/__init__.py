@@ -20,6 +20,8 @@ from polytame.errors import PolytameError, PolytameWarning
 COMMANDS = {
     "fit": "Fit a curve to two columns of a table.",
     "predict": "Evaluate a saved model at new x values.",
+    "invert": "Find the x behind new readings, with intervals.",
+    "export": "Write a saved model as Python, C, Excel, SQL or LaTeX.",
     "taylor": "Find the Taylor coefficients of a formula.",
 }
 

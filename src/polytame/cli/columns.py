@@ -15,10 +15,10 @@ _TIME_FORMATS = {"D": "%F", "s": "%FT%T", "us": "%FT%T%.6f"}
 
 
 def as_json(values: NDArray[Any]) -> list[Any]:
-    """Numbers or ISO dates, with None where a value is missing."""
+    """Numbers or ISO dates, with None where a value is missing or infinite."""
     plain = np.datetime_as_string(values, _time_unit(values)) if _is_time(values) else values
     listed = plain.astype(object)
-    listed[np.isnan(values)] = None
+    listed[~np.isfinite(values)] = None
     return list(listed)
 
 

@@ -10,7 +10,7 @@ from polytame.curve.coefficients import noise_sd
 from polytame.curve.prediction import predict
 from polytame.curve.readings import checked_level, reading_sd
 from polytame.curve.state import Curve
-from polytame.curve.uncertainty import Derivative
+from polytame.curve.uncertainty import Derivative, total_error
 from polytame.errors import InputError
 from polytame.polynomial.checks import checked_degree
 from polytame.polynomial.claims import UNBOUNDED
@@ -49,12 +49,11 @@ def band(
 
     freedom = critical.freedom_of(curve)
     readings = max(points.size, 1) if simultaneous and kind == "prediction" else 1
-    width = critical.pointwise(level, freedom, readings)
+    width = for_readings = critical.pointwise(level, freedom, readings)
     if simultaneous:
         width = max(width, critical.over_the_domain(part, level, freedom))
     with np.errstate(over="ignore", invalid="ignore"):
-        reach = total_error(part.variances(numbers), noise, scatter)
-        reach *= width
+        reach = total_error(part.variances(numbers), width * noise, for_readings * scatter)
         if order:
             centre = np.where(np.isnan(centre), np.nan, part.values(numbers))
         limits = centre - reach, centre + reach
@@ -66,16 +65,6 @@ def band(
     if isinstance(x, np.ma.MaskedArray):
         return Band(*(np.ma.array(limit, mask=np.ma.getmaskarray(x).copy()) for limit in shaped))
     return Band(*(shaped if points.ndim else map(float, shaped)))
-
-
-def total_error(variances: Array, noise: float, scatter: Array) -> Array:
-    """√(noise²·variances + scatter²), in place, and with no square that could overflow."""
-    unit = max(noise, float(scatter.max(initial=0.0))) or 1.0
-    variances *= (noise / unit) ** 2
-    variances += np.square(scatter / unit)
-    np.sqrt(variances, out=variances)
-    variances *= unit
-    return variances
 
 
 def _cut(curve: Curve, order: int, x: Array, limit: Array) -> None:

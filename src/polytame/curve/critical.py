@@ -7,6 +7,12 @@ import numpy as np
 
 from polytame.curve.state import Curve
 from polytame.curve.uncertainty import Derivative
+from polytame.errors import InputError
+
+# Where smoothness is learnt from the rows, the size of what they leave unresolved is uncertain too,
+# however many there are. The posterior is then a scale mixture of normals, with the tails of a t.
+# Empirical: these degrees of freedom hold curves with corners and narrow peaks.
+_FREEDOM_OF_SMOOTHNESS = 5.0
 
 
 def freedom_of(curve: Curve) -> float:
@@ -14,7 +20,15 @@ def freedom_of(curve: Curve) -> float:
     statistics = curve.statistics
     if statistics.weighting == "sigma":
         return math.inf
-    return max(statistics.rows_used - statistics.effective_degrees, 0.5)
+    spare = statistics.rows_used - statistics.effective_degrees
+    if curve.model.method == "automatic":  # its prior says something of the noise as well
+        spare = max(spare, min(statistics.rows_used - 2, _FREEDOM_OF_SMOOTHNESS))
+    if spare < 0.5:
+        raise InputError(
+            f"The curve passes through all {statistics.rows_used} rows, which leaves none to "
+            "estimate the noise from. Give sigma, more rows or a lower degree."
+        )
+    return spare
 
 
 def pointwise(level: float, freedom: float, count: int = 1) -> float:
@@ -35,6 +49,8 @@ def over_the_domain(part: Derivative, level: float, freedom: float) -> float:
     """
     from scipy.special import stdtr
 
+    if _learns_smoothness(part.curve):
+        freedom = 1 / (1 / freedom + 1 / _FREEDOM_OF_SMOOTHNESS)
     length, freedom = _path_length(part), min(freedom, 1e12)
 
     def is_wide_enough(c: float) -> bool:
@@ -48,6 +64,11 @@ def over_the_domain(part: Derivative, level: float, freedom: float) -> float:
         middle = (low + high) / 2
         low, high = (low, middle) if is_wide_enough(middle) else (middle, high)
     return high
+
+
+def _learns_smoothness(curve: Curve) -> bool:
+    penalty = curve.model.penalty
+    return curve.model.method == "automatic" or (penalty is not None and penalty.alpha is None)
 
 
 def _path_length(part: Derivative) -> float:

@@ -1,13 +1,22 @@
 """The figures that need rows: worked out from a fit's sample, or as they were saved."""
 
+import math
+
+import numpy as np
+
 from polytame.curve.digits import trusted_digits
 from polytame.curve.state import Curve, Diagnostics
+from polytame.curve.uncertainty import Derivative
+from polytame.summary.rows import Sample
+
+_SOLE_SUPPORT = 1e-9  # a row with leverage this near 1 is all that holds some coefficient
 
 
 def diagnostics_of(curve: Curve) -> Diagnostics:
-    if isinstance(curve.evidence, Diagnostics):
-        return curve.evidence
-    return Diagnostics(trusted_digits(curve, curve.evidence), common_weight(curve))
+    if isinstance(sample := curve.evidence, Diagnostics):
+        return sample
+    digits = trusted_digits(curve, sample)
+    return Diagnostics(digits, common_weight(curve), *_leave_one_out(curve, sample))
 
 
 def common_weight(curve: Curve) -> float | None:
@@ -18,3 +27,30 @@ def common_weight(curve: Curve) -> float | None:
     if not weights.size:
         return 1.0
     return float(weights[0]) if weights.min() == weights.max() else None
+
+
+def _leave_one_out(curve: Curve, sample: Sample) -> tuple[float | None, bool]:
+    """The root mean square of each row's error when the others predict it, and whether it is exact.
+
+    Where the fit is linear in y, that error is the residual over 1 − leverage.
+    """
+    model, statistics, part = curve.model, curve.statistics, Derivative.of(curve)
+    if model.loss == "minimax":  # a few rows settle that fit, and leverage does not tell which
+        return None, False
+    weights = sample.weights if sample.weights.size else 1.0
+    with np.errstate(all="ignore"):
+        residuals = (sample.y - part.values(sample.x)) * np.sqrt(weights)
+        leverages = weights * part.variances(sample.x)
+    is_linear = model.method != "automatic" and model.loss == "squared" and not model.constraints
+    if not is_linear:
+        usual = statistics.effective_degrees / statistics.rows_used
+        leverages *= usual / (leverages.mean() or 1.0)
+        leverages[leverages > 1 - _SOLE_SUPPORT] = usual
+    if not leverages.max() < 1 - _SOLE_SUPPORT:
+        return None, False
+    residuals /= np.abs(residuals).max() or 1.0
+    growth = np.linalg.norm(residuals / (1 - leverages)) / (np.linalg.norm(residuals) or 1.0)
+    error = statistics.residual_norm / math.sqrt(statistics.rows_used) * float(growth)
+    if not math.isfinite(error):
+        return None, False
+    return error, is_linear and sample.x.size == statistics.rows_used

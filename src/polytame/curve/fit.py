@@ -7,6 +7,7 @@ import numpy as np
 from polytame.arrays import Array, Domain
 from polytame.curve import bands, coefficients, exactness, prediction
 from polytame.curve.diagnostics import diagnostics_of
+from polytame.curve.inverse import Inverse, inverse
 from polytame.curve.picture import picture_of
 from polytame.curve.record import record_of
 from polytame.curve.report import Report, report_of
@@ -100,6 +101,42 @@ class Fit(Curve):
         """
         return bands.band(self, x, kind, level, simultaneous, derivative, weight, sigma)
 
+    def inverse(
+        self,
+        y: Any,
+        level: float = 0.95,
+        *,
+        kind: str = "prediction",
+        replicates: Any = 1,
+        weight: Any = None,
+        sigma: Any = None,
+        within: Any = None,
+        unsolved: str = "raise",
+    ) -> Inverse:
+        """The x at which the curve equals each y, and the interval in which the band holds y.
+
+        Parameters
+        ----------
+        kind : {"prediction", "confidence"}
+            y is a noisy reading, or a true level such as that of an ED50.
+        replicates : array_like or int
+            Each y is the mean of this many readings.
+        weight, sigma : array_like or float, optional
+            Of a single reading, as in `band`.
+        within : (low, high), optional
+            The range that x is known to lie in, which chooses among several roots.
+        unsolved : {"raise", "mark"}
+            Refuse a y with no x or several, and warn of doubtful ones; or only set their `status`.
+
+        Examples
+        --------
+        >>> import polytame as pt
+        >>> found = pt.fit([0, 1, 2, 3], [1, 3, 5, 7], degree=1, sigma=0.1).inverse(4)
+        >>> [round(value, 2) for value in (found.x, found.lower, found.upper)]
+        [1.5, 1.39, 1.61]
+        """
+        return inverse(self, y, level, kind, replicates, weight, sigma, within, unsolved)
+
     def coefficients(self, basis: str | None = None, digits: int | None = None) -> np.ndarray:
         """The `degree + 1` coefficients of 1, x, x², … in the user's own x.
 
@@ -154,6 +191,7 @@ class Fit(Curve):
     def summary(self, digits: int | None = None) -> Report:
         """The formula and statistics: print it, or take ``as_dict()``.
 
+        With `sigma`, a `PolytameWarning` says when the residuals disagree with it.
         An exact fit shows fractions or, with `digits`, decimals of that length.
         """
         self._check_digits(digits)
@@ -177,6 +215,31 @@ class Fit(Curve):
         from polytame.plots.curve import draw_curve
 
         return draw_curve(picture_of(self, x, y, derivative, level), path)
+
+    def export(
+        self, language: str, *, name: str | None = None, tolerance: float | None = None
+    ) -> str:
+        """Source text that gives the values of `predict`, inside and outside the domain.
+
+        Parameters
+        ----------
+        language : {"python", "c", "excel", "sql", "latex"}
+        name : str, optional
+            The function's name ("curve" by default), or what holds x: the column in SQL (x's own
+            name) and the cell in Excel ("A2").
+        tolerance : float, optional
+            Shorten the curve to the lowest degree that keeps its shapes and bounds and stays this
+            close to it over the domain, in the units of y. The text states the error.
+
+        Examples
+        --------
+        >>> import polytame as pt
+        >>> print(pt.fit([0, 1, 2], [1, 3, 5], degree=1).export("excel", name="B7"), end="")
+        =IF(ISNUMBER(B7),2*B7+1,NA())
+        """
+        from polytame.curve.export import export
+
+        return export(self, language, name, tolerance)
 
     def save(self, path: PathLike) -> None:
         """Write the model, without any rows, as JSON that `pt.load` reads back exactly."""

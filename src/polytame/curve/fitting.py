@@ -144,6 +144,7 @@ def _in_users_units(
         None if math.isnan(noise_sd) else noise_sd,
         solution.alpha,
         tuple([c._replace(residual_sd=c.residual_sd * unit) for c in solution.candidates]),
+        None if solution.worst_error is None else solution.worst_error * unit,
     )
     if unit > 1e100:
         with np.errstate(over="ignore"):

@@ -10,11 +10,24 @@ _LONGEST_FORMULA = 20
 
 def formula_of(curve: Curve, powers: Array | None) -> list[str]:
     """Lines that give y, with every digit. `powers` is None where those cannot hold the curve."""
+    if (definition := variable_of(curve)) is None:
+        return _lines(curve, powers, "x")
+    return [*_lines(curve, powers, "u"), definition]
+
+
+def variable_of(curve: Curve) -> str | None:
+    """What the polynomial's variable u is, where it is not x itself."""
+    if curve.axis.log:
+        return "u = ln(x)"
+    return f"u = x in {curve.axis.meaning}" if curve.axis.is_time else None
+
+
+def _lines(curve: Curve, powers: Array | None, name: str) -> list[str]:
     frame = curve.polynomial.frame
     if powers is not None:
-        return [f"y = {_sum_of(powers, 'x')}"]
+        return [f"y = {_sum_of(powers, name)}"]
     low, high = frame.domain
-    variable = f"t = (x {_signed(-(0.5 * low + 0.5 * high))}) / {frame.half_width!r}"
+    variable = f"t = ({name} {_signed(-(0.5 * low + 0.5 * high))}) / {frame.half_width!r}"
     if frame.degree <= _LONGEST_FORMULA:
         centred, loss = converted(curve, frame_for(curve, "power"))
         if loss <= TOLERABLE_LOSS:
@@ -22,7 +35,7 @@ def formula_of(curve: Curve, powers: Array | None) -> list[str]:
     lines = [f"y = sum of c[k] * P[k], c = {curve.polynomial.coefficients.tolist()}"]
     if frame.name == "newton":
         steps = [(slope, node) for slope, node, _ in frame.steps[:-1].tolist()]
-        return [*lines, f"P[0] = 1, P[k+1] = s * (x - a) * P[k], for (s, a) in {steps}"]
+        return [*lines, f"P[0] = 1, P[k+1] = s * ({name} - a) * P[k], for (s, a) in {steps}"]
     definitions = {
         "power": "t^k",
         "bernstein": f"C({frame.degree}, k) * ((1+t)/2)^k * ((1-t)/2)^({frame.degree}-k)",
@@ -31,7 +44,7 @@ def formula_of(curve: Curve, powers: Array | None) -> list[str]:
     return [*lines, f"P[k] = {definitions.get(frame.name, named)}", variable]
 
 
-def term_name(power: int, variable: str = "x") -> str:
+def term_name(power: int, variable: str) -> str:
     return ("1", variable)[power] if power < 2 else f"{variable}^{power}"
 
 

@@ -3,7 +3,7 @@
 import dataclasses
 from typing import Any, TypeVar
 
-from polytame.curve.diagnostics import common_weight, diagnostics_of
+from polytame.curve.diagnostics import diagnostics_of
 from polytame.curve.state import EXTRAPOLATIONS, Curve, Diagnostics, Statistics
 from polytame.io.model_file import Fields
 from polytame.polynomial.basis import BASES, Basis
@@ -28,7 +28,7 @@ Kind = TypeVar("Kind", bound=Curve)
 
 
 def record_of(curve: Curve) -> dict[str, Any]:
-    statistics = curve.statistics
+    statistics, diagnostics = curve.statistics, diagnostics_of(curve)
     return {
         "names": dict(zip("xy", curve.names, strict=True)),
         "axis": dataclasses.asdict(curve.axis),
@@ -41,8 +41,8 @@ def record_of(curve: Curve) -> dict[str, Any]:
         "low_parts": None if curve.low_parts is None else curve.low_parts.tolist(),
         "spread": curve.spread.tolist(),
         "rational": None if curve.rational is None else _rational_record(curve.rational),
-        "trusted_digits": diagnostics_of(curve).trusted_digits.tolist(),
-        "common_weight": common_weight(curve),
+        **diagnostics._asdict(),
+        "trusted_digits": diagnostics.trusted_digits.tolist(),
     }
 
 
@@ -61,7 +61,10 @@ def curve_from(kind: type[Kind], record: Fields) -> Kind:
         record.choice("missing", ("raise", "drop")),
         _rational_from(record.part("rational"), size) if record.has("rational") else None,
         Diagnostics(
-            record.array("trusted_digits", size), record.optional_number("common_weight", 5e-324)
+            record.array("trusted_digits", size),
+            record.optional_number("common_weight", 5e-324),
+            record.optional_number("leave_one_out_error", 0),
+            record.flag("leave_one_out_exact"),
         ),
     )
 
@@ -161,6 +164,7 @@ def _statistics_from(record: Fields) -> Statistics:
             Candidate(row.integer("degree"), row.number("residual_sd"), row.number("p_value"))
             for row in record.parts("candidates")
         ),
+        record.optional_number("worst_error", 0),
     )
 
 

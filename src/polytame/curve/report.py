@@ -1,8 +1,7 @@
-"""What `fit.summary()` tells: the facts first, then their layout as text."""
+"""The facts that `fit.summary()` tells."""
 
 import dataclasses
 import math
-import textwrap
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,10 +9,15 @@ import numpy as np
 
 from polytame.arrays import Array
 from polytame.curve import coefficients, exactness
+from polytame.curve.chi_squared import ChiSquared, chi_squared_of
 from polytame.curve.diagnostics import diagnostics_of
-from polytame.curve.formula import formula_of, term_name
+from polytame.curve.formula import formula_of, variable_of
 from polytame.curve.record import polynomial_record
+from polytame.curve.report_html import as_html
+from polytame.curve.report_layout import layout_of
+from polytame.curve.report_text import as_text
 from polytame.curve.state import Curve
+from polytame.errors import warn
 from polytame.polynomial.rounding import TOLERABLE_LOSS
 from polytame.solve.constrained import certificate_of
 from polytame.solve.constraints import describe
@@ -29,8 +33,11 @@ class Report:
     x: str
     y: str
     x_unit: str | None
+    variable: str | None
     x_range: str
     method: str
+    loss: str
+    weighting: str
     description: str
     degree: int
     rows_used: int
@@ -48,7 +55,12 @@ class Report:
     alpha: float | None
     effective_degrees: float
     residual_sd: float | None
+    worst_error: float | None
+    leave_one_out_error: float | None
+    leave_one_out_exact: bool
     r_squared: float | None
+    chi_squared: ChiSquared | None
+    candidates: list[dict[str, Any]]
     notes: list[str]
 
     def as_dict(self) -> dict[str, Any]:
@@ -56,66 +68,41 @@ class Report:
         return dataclasses.asdict(self)
 
     def __repr__(self) -> str:
-        x, y = (name if name.isprintable() else repr(name) for name in (self.x, self.y))
-        facts = {
-            "rows used": f"{self.rows_used:,}"
-            + (f" ({self.rows_dropped:,} left out)" if self.rows_dropped else ""),
-            "x from": self.x_range,
-            "x counts": self.x_unit,
-            "constraints": "; ".join(self.constraints) + (" (proved)" if self.certified else "")
-            or None,
-            "extrapolation": self.extrapolate,
-            "parameters": f"{self.effective_degrees:.4g}",
-            "residual SD": None if self.residual_sd is None else f"{self.residual_sd:.6g}",
-            "R-squared": None if self.r_squared is None else f"{self.r_squared:.10g}",
-        }
-        blocks = [
-            [f"{y} against {x}: {self.description}"],
-            [textwrap.fill(line, 100, subsequent_indent="    ") for line in self.formula],
-            self._coefficient_table(),
-            [f"{label:<15}{value}" for label, value in facts.items() if value is not None],
-            self.notes,
-        ]
-        return "\n\n".join("\n".join(block) for block in blocks if block)
+        return as_text(layout_of(self))
 
-    def _coefficient_table(self) -> list[str]:
-        if self.coefficients is None:
-            return []
-        errors = [f"{error:.6g}" for error in self.standard_errors or []]
-        trusted = [] if self.exact_coefficients else [str(int(d)) for d in self.trusted_digits]
-        columns = {
-            "term": list(map(term_name, range(self.degree + 1))),
-            "coefficient": self.exact_coefficients or list(map(repr, self.coefficients)),
-            "standard error": self.exact_standard_errors or errors,
-            "trusted digits": trusted,
-        }
-        cells = [[title, *column] for title, column in columns.items() if column]
-        widths = [min(max(map(len, column)), 60) for column in cells]
-        return ["   ".join(map(str.rjust, row, widths)) for row in zip(*cells, strict=True)]
+    def _repr_html_(self) -> str:
+        return as_html(layout_of(self))
 
 
 def report_of(curve: Curve, digits: int | None = None) -> Report:
     statistics, target = curve.statistics, coefficients.frame_for(curve, None)
     powers, loss = coefficients.converted(curve, target)
     holds, errors, notes = loss <= TOLERABLE_LOSS, None, []
-    if not holds:
-        notes.append("float64 powers of x cannot hold this curve. Use the formula above.")
+    has_powers = holds or curve.model.is_unrestricted
+    if has_powers and not holds:
+        notes.append("float64 powers of x cannot hold this curve. Use the formula, or export it.")
     if statistics.noise_sd is None:
         notes.append("The curve passes through every row, so the noise cannot be estimated.")
-    elif curve.model.is_unrestricted:
+    elif has_powers:
         errors = coefficients.standard_errors(curve, target)
+    if (chi_squared := chi_squared_of(curve)) and (complaint := chi_squared.complaint):
+        notes.append(complaint)
+        warn(complaint)
     spare = statistics.rows_used - statistics.effective_degrees
-    residual_norm = statistics.residual_norm
-    if statistics.weighting == "weights":
-        residual_norm /= statistics.root_scale
+    residual_sd = statistics.residual_norm / math.sqrt(spare) if spare >= 0.5 else None
+    diagnostics = diagnostics_of(curve)
+    equal_sigmas = statistics.weighting == "sigma" and diagnostics.common_weight is not None
     frame, constraints = curve.polynomial.frame, curve.model.constraints
     proof = certificate_of(frame, curve.polynomial.coefficients, constraints)
     exact_values, exact_errors = _exact_texts(curve, digits)
     return Report(
         *curve.names,
         x_unit=curve.axis.meaning,
+        variable=variable_of(curve),
         x_range=" to ".join(map(curve.axis.show, curve.polynomial.domain)),
         method=curve.model.method,
+        loss=curve.model.loss,
+        weighting="equal" if equal_sigmas else statistics.weighting,
         description=_description(curve),
         degree=curve.polynomial.degree,
         rows_used=statistics.rows_used,
@@ -124,18 +111,33 @@ def report_of(curve: Curve, digits: int | None = None) -> Report:
         constraints=[describe(item, curve.axis, frame.domain) for item in constraints],
         certified=bool(proof) if proof.claims else None,
         formula=formula_of(curve, powers if holds else None),
-        coefficients=_listed(powers) if holds or curve.model.is_unrestricted else None,
+        coefficients=_listed(powers) if has_powers else None,
         standard_errors=_listed(errors),
-        trusted_digits=diagnostics_of(curve).trusted_digits.round(1).tolist(),
+        trusted_digits=diagnostics.trusted_digits.round(1).tolist(),
         exact_coefficients=exact_values,
         exact_standard_errors=exact_errors,
         polynomial=polynomial_record(curve.polynomial),
         alpha=statistics.alpha,
         effective_degrees=statistics.effective_degrees,
-        residual_sd=residual_norm / math.sqrt(spare) if spare >= 0.5 else None,
+        residual_sd=_per_row(curve, residual_sd),
+        worst_error=_per_row(curve, statistics.worst_error),
+        leave_one_out_error=_per_row(curve, diagnostics.leave_one_out_error),
+        leave_one_out_exact=diagnostics.leave_one_out_exact,
         r_squared=_r_squared(curve),
+        chi_squared=chi_squared,
+        candidates=[
+            row._asdict() | {"residual_sd": _per_row(curve, row.residual_sd)}
+            for row in statistics.candidates
+        ],
         notes=notes,
     )
+
+
+def _per_row(curve: Curve, size: float | None) -> float | None:
+    """A size from `Statistics`, for a row of weight 1 or of the least sigma."""
+    if size is None or curve.statistics.weighting != "weights":
+        return size
+    return size / curve.statistics.root_scale
 
 
 def _r_squared(curve: Curve) -> float | None:
@@ -163,14 +165,12 @@ def _listed(values: Array | None) -> list[float] | None:
 
 
 def _description(curve: Curve) -> str:
-    model, degree = curve.model, f"degree {curve.polynomial.degree}"
+    model, parts = curve.model, [_LOSS_NAMES[curve.model.loss], f"degree {curve.polynomial.degree}"]
     if model.penalty is not None and curve.statistics.alpha is not None:
         where = "" if isinstance(model.penalty, Roughness) else f" in the {model.basis} basis"
         chosen = " (chosen)" if model.penalty.alpha is None else ""
         penalty = dataclasses.replace(model.penalty, alpha=float(f"{curve.statistics.alpha:.4g}"))
-        return f"{degree}, {penalty}{chosen}{where}"
-    if model.method == "automatic":
-        return f"automatic smoothness, {degree}"
-    return f"{_LOSS_NAMES[model.loss]}, {degree}" + (
-        " (selected)" if model.method == "selected" else ""
-    )
+        parts.append(f"{penalty}{chosen}{where}")
+    elif model.method == "automatic":
+        parts.insert(1, "automatic smoothness")
+    return ", ".join(parts) + (" (selected)" if model.method == "selected" else "")

@@ -30,13 +30,16 @@ class Statistics(NamedTuple):
     noise_sd: float | None  # None where no row is spare to estimate it
     alpha: float | None
     candidates: tuple[Candidate, ...]
+    worst_error: float | None = None  # of a minimax fit
 
 
 class Diagnostics(NamedTuple):
     """Figures that need the rows."""
 
     trusted_digits: Array
-    common_weight: float | None
+    common_weight: float | None  # the standard weight of every row, if they are all alike
+    leave_one_out_error: float | None  # on the scale of `Statistics`
+    leave_one_out_exact: bool
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -112,3 +112,13 @@ class Derivative:
         """Which end each outside point is past, and by how many half-widths."""
         side = (x > self.frame.domain[1]).astype(np.intp)
         return side, (x - np.array(self.frame.domain)[side]) / self.frame.half_width
+
+
+def total_error(variances: Array, noise: float, scatter: Array) -> Array:
+    """√(noise²·variances + scatter²), in place, and with no square that could overflow."""
+    unit = max(noise, float(scatter.max(initial=0.0))) or 1.0
+    variances *= (noise / unit) ** 2
+    variances += np.square(scatter / unit)
+    np.sqrt(variances, out=variances)
+    variances *= unit
+    return variances

@@ -1,0 +1,53 @@
+"""`polytame invert`."""
+
+import argparse
+from typing import Any
+
+import polytame as pt
+from polytame.cli import queries, reading
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    queries.add_arguments(parser, "y")
+    add = parser.add_argument
+    add("--replicates", type=int, default=1, metavar="N", help="each y is the mean of N readings")
+    add(
+        "--kind",
+        choices=["prediction", "confidence"],
+        default="prediction",
+        help="y is a noisy reading (the default), or a true level such as that of an ED50",
+    )
+    add("--within", nargs=2, metavar=("LOW", "HIGH"), help="the range that x is known to lie in")
+    add(
+        "--unsolved",
+        choices=["raise", "mark"],
+        default="raise",
+        help="refuse a y with no x or several (the default), or mark its row",
+    )
+    reading.add_arguments(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    import numpy as np
+
+    from polytame.cli.columns import as_json, show_csv
+    from polytame.io.tables import read_values
+
+    fit = pt.load(arguments.model)
+    query = queries.query_of(arguments, "y", fit.names[1])
+    options: dict[str, Any] = {key: vars(arguments)[key] for key in ("kind", "replicates")}
+    if arguments.within:
+        options["within"] = tuple(read_values(arguments.within, reading.options_from(arguments)))
+    result = fit.inverse(query.values, unsolved=arguments.unsolved, **options, **query.options)
+    found = {key: query.filled(getattr(result, key)) for key in ("x", "lower", "upper")}
+    if fit.axis.kind == "durations":
+        found = {key: fit.axis.numbers(times) for key, times in found.items()}
+    y, status = query.column.values, np.where(query.known, query.filled(result.status), "missing")
+    if arguments.json:
+        names = {"x_name": fit.names[0], "y_name": query.column.name}
+        lists = {key: as_json(values) for key, values in ({"y": y} | found).items()}
+        query.show_json(names | lists | {"status": status.tolist()})
+        return
+    titles = [query.column.name, fit.names[0], "lower", "upper", "status"]
+    show_csv(titles, [y, *found.values(), status.astype(str)])
+    query.tell_of_rows()

@@ -1,0 +1,85 @@
+"""What `predict` and `invert` share: values in, an interval's options, and columns out."""
+
+import argparse
+import os
+import sys
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from polytame.cli import console, reading
+from polytame.cli.parser import UsageError
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+    from polytame.io.tables import Column, Table
+
+
+def add_arguments(parser: argparse.ArgumentParser, key: str) -> None:
+    """`key` is "x" or "y": what the command is given."""
+    add, inputs = parser.add_argument, f"{key.upper()}|FILE"
+    add("model", metavar="MODEL", help="a file written by polytame fit --save")
+    add("inputs", nargs="*", metavar=inputs, help="values, or a table (default: standard input)")
+    add(f"--{key}", metavar="COL", help=f"the table's {key} column (default: the model's name)")
+    add("--level", type=float, metavar="P", help="the interval's coverage (default: 0.95)")
+    add("--weight", metavar="W|COL", help="the weight of a new reading, after a weighted fit")
+    add("--sigma", metavar="SD|COL", help="the standard deviation of a new reading")
+    add("--json", action="store_true", help="print one JSON object in place of CSV")
+
+
+@dataclass(frozen=True)
+class Query:
+    """The values given, and the library's options for an interval at the `known` ones."""
+
+    column: "Column"
+    known: "NDArray[Any]"
+    options: dict[str, Any]
+    table: "Table | None"  # a file's account of its rows
+
+    @property
+    def values(self) -> "NDArray[Any]":
+        return self.column.taking(self.known).values
+
+    def filled(self, answers: "NDArray[Any]") -> "NDArray[Any]":
+        """One answer for each row, missing where the row's input was."""
+        import numpy as np
+
+        column = np.full(self.known.size, None, answers.dtype)
+        column[self.known] = answers
+        return column
+
+    def show_json(self, result: dict[str, Any]) -> None:
+        console.show_json(result | (reading.facts_on(self.table) if self.table else {}))
+
+    def tell_of_rows(self) -> None:
+        for note in reading.notes_on(self.table) if self.table else []:
+            console.tell(" ".join(note.split()))
+
+
+def query_of(arguments: argparse.Namespace, key: str, name: str, dates: bool = False) -> Query:
+    """Read values from the line or from a file, in which `name` is the likely column."""
+    import numpy as np
+
+    from polytame.io.tables import Column, Wanted, is_number, is_value, read_table, read_values
+
+    if not arguments.inputs and sys.stdin and sys.stdin.isatty():
+        raise UsageError(f"Give {key} values or a file after the model, as in: MODEL 1.5 2")
+    layout, inputs = reading.options_from(arguments), arguments.inputs or ["-"]
+    options: dict[str, Any] = {} if arguments.level is None else {"level": arguments.level}
+    chosen, wanted = getattr(arguments, key), {}
+    for option in ("weight", "sigma"):
+        if (text := getattr(arguments, option)) is not None and is_number(text):
+            options[option] = read_values([text], layout)[0]
+        elif text is not None:
+            wanted[option] = Wanted(text)
+    if len(inputs) > 1 or is_value(inputs[0]):
+        files = any(os.path.isfile(each) and not is_value(each) for each in inputs)
+        if chosen is not None or wanted or files:
+            raise UsageError("Give either values, or one file with the names of its columns.")
+        values = read_values(inputs, layout)
+        return Query(Column(name, values), ~np.isnan(values), options, None)
+    first = Wanted(name if chosen is None else chosen, dates=dates, lenient=chosen is None)
+    table = read_table(inputs[0], {key: first} | wanted, layout)
+    known = ~np.any([np.isnan(column.values) for column in table.columns.values()], axis=0)
+    options |= {option: table.columns[option].values[known] for option in wanted}
+    return Query(table.columns[key], known, options, table.complete_rows())
