@@ -96,7 +96,7 @@ class Profile:
 
         def gap(x: Array, rows: np.ndarray) -> Array:
             half_width = total_error(self.part.variances(x), self.width, scatter[rows])
-            return np.abs(y[rows] - _clipped(self.part, x)) - half_width
+            return np.asarray(np.abs(y[rows] - _clipped(self.part, x)) - half_width)
 
         limits[bounded] = brackets.solve(gap, way * nodes[outer], way * inner)
         return limits
