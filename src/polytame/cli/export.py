@@ -1,0 +1,33 @@
+"""`polytame export`."""
+
+import argparse
+import sys
+
+import polytame as pt
+from polytame.cli import console
+from polytame.cli.outputs import check_outputs
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("model", metavar="MODEL", help="a file written by polytame fit --save")
+    add("--language", required=True, metavar="L", help="python, c, excel, sql or latex")
+    add("--name", help="the function's name, or the SQL column or Excel cell that holds x")
+    add("--tolerance", type=float, metavar="ERROR", help="shorten the curve, to this error in y")
+    add("--output", metavar="FILE", help="write here (default: standard output)")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from polytame.io.atomic import write_atomically
+
+    check_outputs(arguments.model, {"--output": arguments.output})
+    fit = pt.load(arguments.model)
+    text = fit.export(arguments.language, name=arguments.name, tolerance=arguments.tolerance)
+    if arguments.output is not None:
+        write_atomically(arguments.output, text.encode())
+    elif sys.stdout and not sys.stdout.isatty():
+        # Redirected source is the same as a file's: an escaped SQL column would be another column.
+        sys.stdout.buffer.write(text.encode())
+        sys.stdout.buffer.flush()
+    else:
+        console.show(text, end="")
