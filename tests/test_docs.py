@@ -1,8 +1,11 @@
 import re
+import shlex
 import shutil
 from pathlib import Path
 
 import pytest
+
+from polytame.cli import main
 
 ROOT = Path(__file__).parents[1]
 EXAMPLE = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
@@ -22,6 +25,14 @@ def test_examples_run(page, tmp_path, monkeypatch):
     names = {}
     for example in EXAMPLE.findall(text_of(page)):
         exec(compile(example, str(page), "exec"), names)
+
+
+@pytest.mark.parametrize("name", ["tutorial.md"])
+def test_commands_run(name, tmp_path, monkeypatch):
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    monkeypatch.chdir(tmp_path)
+    commands = re.findall(r"^\$ polytame (.*)", text_of(ROOT / "docs" / name), re.MULTILINE)
+    assert {main(shlex.split(command)) for command in commands} == {0}
 
 
 def test_links_lead_somewhere():
