@@ -52,3 +52,19 @@ def test_a_shape_on_part_of_the_domain():
     parabola = pt.Polynomial([0, 0, 1])
     assert parabola.certify(("increasing", "convex"), on=(0, 5))
     assert parabola.certify("increasing", on=(-1e-300, 5)).failure == "increasing"
+
+
+@pytest.mark.parametrize("degree", [2, 6, 30, 120])
+@pytest.mark.parametrize("bits", [20, 45, 53])
+def test_the_least_margin_decides_the_proof(degree, bits):
+    """A Chebyshev polynomial reaches -1 exactly, at points that are mostly irrational."""
+    wave = pt.Polynomial([0] * degree + [1], basis="chebyshev", domain=(-1, 1))
+    assert wave.certify(bounds=(-1 - 2.0 ** (1 - bits), None))
+    assert wave.certify(bounds=(-1, 1))
+    assert not wave.certify(bounds=(-1 + 2.0**-bits, None))
+
+
+@pytest.mark.parametrize("depth", [2.0**-70, 2.0**-200, 2.0**-900])
+def test_a_dip_far_below_the_integers_of_the_proof_is_found(depth):
+    assert pt.Polynomial([depth, 0, 1]).certify(bounds=(0, None), on=(-1, 2))
+    assert not pt.Polynomial([0, depth, 1]).certify(bounds=(0, None), on=(-1, 2))

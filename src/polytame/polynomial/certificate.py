@@ -1,17 +1,17 @@
 """Proofs of shape, in rational arithmetic on the stored numbers.
 
 A polynomial lies within the hull of its Bernstein coefficients, so it is non-negative on any piece
-where they are. Floats only suggest where to cut the interval into pieces; they prove nothing.
+where they are. Floats only suggest a point at which to look for a failure; they prove nothing.
 """
 
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
 
 from polytame.arrays import Array
+from polytame.kernels import halving
 from polytame.kernels.minima import low_points, search_grid
 from polytame.polynomial import exact
 from polytame.polynomial.basis import Basis
@@ -51,24 +51,27 @@ def certify(frame: Basis, coefficients: Array, claims: Iterable[Claim]) -> Certi
         for _ in range(claim.order):
             tested = tested.derivative()
         low, high = ((exact.rational(end) - origin) / unit for end in claim.interval)
-        cuts = [cut for cut in _tight_points(frame, coefficients, claim) if low < cut < high]
-        point = negative_point(tested * claim.sign, [low, *cuts, high])
+        suspects = [w for w in _lowest_dip(frame, coefficients, claim) if low < w < high]
+        point = _negative_point(tested * claim.sign, low, high, suspects)
         if point is not None:
             return Certificate(claims, claim.name, float(exact.rounded([origin + unit * point])[0]))
     return Certificate(claims)
 
 
-def negative_point(poly: Powers, cuts: list[Rational]) -> Rational | None:
-    """A point from the first cut to the last where the polynomial is negative, if there is one."""
-    depth, lowest = min((poly(cut), cut) for cut in cuts)
+def _negative_point(
+    poly: Powers, low: Rational, high: Rational, suspects: list[Rational]
+) -> Rational | None:
+    """A point from low to high where the polynomial is negative, if there is one."""
+    depth, lowest = min((poly(point), point) for point in (low, high, *suspects))
     if depth < 0:
         return lowest
-    pieces, signs = [(low, high, 0) for low, high in pairwise(cuts)], poly
+    pieces, signs = [(low, high, 0)], poly
     while pieces:
         low, high, halvings = pieces.pop()
         if halvings == _PATIENCE and signs is poly:
             signs = _without_squares(poly)
-        if not exact.bernstein_is_nonnegative(signs, low, high):
+        floors = exact.bernstein_floors(signs, low, high, halving.BITS)
+        if not halving.stays_nonnegative(np.array(floors, np.int64)):
             middle = (low + high) / 2
             if poly(middle) < 0:
                 return middle
@@ -82,8 +85,8 @@ def _without_squares(poly: Powers) -> Powers:
     return math.prod((factor for factor, power in factors if power % 2), start=poly**0 * constant)
 
 
-def _tight_points(frame: Basis, coefficients: Array, claim: Claim) -> list[Rational]:
-    """The minima at which the claim holds narrowly or fails, in the basis's own variable."""
+def _lowest_dip(frame: Basis, coefficients: Array, claim: Claim) -> list[Rational]:
+    """Where the claim seems to fail most, if it comes close, in the basis's own variable."""
     largest = float(np.abs(coefficients).max())
     if frame.nodes or not largest:
         return []
@@ -94,10 +97,9 @@ def _tight_points(frame: Basis, coefficients: Array, claim: Claim) -> list[Ratio
     series = claim.sign * derivative(chebyshev, series, claim.order, mapped=True)[1]
     swing, level = float(np.abs(series[1:]).sum()), claim.sign * claim.level / largest
     points, depths = low_points(series, search_grid(series.size, -1.0, 1.0), level + 1e-4 * swing)
-    cuts = []
-    for point, depth in zip(points.tolist(), depths.tolist(), strict=True):
-        # A cut must lie about as near the minimum as that is to zero. More digits cost time.
-        bits = min(8 - math.frexp(max(abs(depth - level) / (swing or 1.0), 1e-15))[1], 48)
-        cut = exact.rational(math.ldexp(round(math.ldexp(point, max(bits, 0))), -max(bits, 0)))
-        cuts.append((cut + 1) / 2 if frame.name == "bernstein" else cut)
-    return sorted(set(cuts))
+    low, high = ((end - frame.interval[0]) / frame.half_width - 1 for end in claim.interval)
+    inside = (low < points) & (points < high)
+    if not inside.any():
+        return []
+    dip = exact.rational(float(points[inside][depths[inside].argmin()]))
+    return [(dip + 1) / 2 if frame.name == "bernstein" else dip]

@@ -96,6 +96,10 @@ def to_own_powers(basis: Basis, coefficients: Array, low_parts: Array | None = N
         # Σ cₖ·C(n, k)·uᵏ·(1 − u)ⁿ⁻ᵏ = uⁿ·q(1/u − 1), where q has the terms cₖ·C(n, k)·sⁿ⁻ᵏ.
         terms = [c * binomial for c, binomial in zip(values, _binomials(basis.degree), strict=True)]
         return _reversed(poly(terms[::-1])(poly([-1, 1])), basis.degree)
+    if basis.name == "chebyshev":  # in integers, which spares a reduction at every term
+        series, integers = poly(values), _flint().fmpz_poly
+        terms = [c * integers.chebyshev_t(k) for k, c in enumerate(series.numer().coeffs())]
+        return poly(sum(terms, integers()), series.denom())
     function = _functions(basis)
     return sum((value * function(k) for k, value in enumerate(values) if value), poly())
 
@@ -142,12 +146,14 @@ def _peeled(basis: Basis, poly: Powers) -> list[Rational]:
     return values
 
 
-def bernstein_is_nonnegative(poly: Powers, low: Rational, high: Rational) -> bool:
-    """Whether no Bernstein coefficient over [low, high] is negative."""
-    flint = _flint()
-    on_piece = poly(flint.fmpq_poly([low, high - low])).numer().coeffs()
-    scaled = flint.fmpz_poly(on_piece[::-1])(flint.fmpz_poly([1, 1]))
-    return bool(min(scaled.coeffs(), default=0) >= 0)
+def bernstein_floors(poly: Powers, low: Rational, high: Rational, bits: int) -> list[int]:
+    """The Bernstein coefficients over [low, high], scaled to at most `bits` and rounded down."""
+    flint, degree = _flint(), max(poly.degree(), 0)
+    on_piece = _reversed(poly(flint.fmpq_poly([low, high - low])), degree).numer()
+    terms = on_piece(flint.fmpz_poly([1, 1])) * 2**bits
+    floors = [int(terms[degree - k] // binomial) for k, binomial in enumerate(_binomials(degree))]
+    excess = max(max(map(int.bit_length, floors)) - bits, 0)
+    return [floor >> excess for floor in floors]
 
 
 def _binomials(degree: int) -> Sequence[Any]:
@@ -162,10 +168,8 @@ def _reversed(poly: Powers, degree: int) -> Powers:
 
 
 def _functions(basis: Basis) -> Callable[[int], Powers]:
-    """Function k of the Chebyshev, Legendre or Newton basis."""
+    """Function k of the Legendre or Newton basis."""
     flint = _flint()
-    if basis.name == "chebyshev":
-        return lambda k: flint.fmpq_poly(flint.fmpz_poly.chebyshev_t(k))
     if basis.name == "legendre":
         return lambda k: flint.fmpq_poly.legendre_p(k)
     products = [flint.fmpq_poly([1])]
