@@ -241,3 +241,15 @@ def test_too_few_rows_for_the_degree_is_flagged():
     with pytest.warns(pt.PolytameWarning, match="3 distinct x values do not determine"):
         fit = pt.fit([0, 1, 2], [0, 1, 5], degree=9, shape="increasing")
     assert_allclose(fit([0, 1, 2]), [0, 1, 5], atol=1e-8)
+
+
+@pytest.mark.parametrize("weight", [1e16, 1e20, 1e24])
+@pytest.mark.parametrize("heavy", [[30], [0, 119]])
+def test_heavy_rows_act_as_points_and_the_rest_still_count(data, weight, heavy):
+    x, y = data
+    weights = np.ones(x.size)
+    weights[heavy] = weight
+    points = [pt.Through(x[row], y[row]) for row in heavy]
+    weighted = pt.fit(x, y, degree=7, shape="increasing", weights=weights)
+    pinned = pt.fit(x, y, degree=7, shape="increasing", constraints=points)
+    assert_allclose(weighted(x), pinned(x), atol=1e-4)

@@ -56,8 +56,9 @@ class Constrainer:
         """The optimum, which meets the constraints to rounding."""
         basis, size = problem.basis, variation(problem)
         region = self._region(basis, self.constraints)
+        unit = min(abs(problem.summary.factor[0, 0]), self._typical_root_weight())
         for ridge, slack in _ATTEMPTS:
-            damped = _damped(problem, ridge)
+            damped = _damped(problem, ridge * unit)
             parameters, spread = damped.factorised()
             start = problem.subspace @ parameters + problem.summary.offset * basis.constant
             directions = np.ascontiguousarray((problem.subspace @ spread).T)
@@ -109,6 +110,12 @@ class Constrainer:
     @property
     def _but_points(self) -> Constraints:
         return tuple(item for item in self.constraints if not isinstance(item, Through))
+
+    def _typical_root_weight(self) -> float:
+        """√Σw if all rows had the median weight: a few heavy rows must not stiffen the ridge."""
+        if self.rows.weighting == "equal":
+            return math.inf
+        return math.sqrt(self.rows.count * np.median(self.rows.sample().weights)) or math.inf
 
     def _proof(self, basis: Basis, coefficients: Array) -> Certificate:
         return certificate_of(basis, coefficients / self.rows.y_scale, self.constraints)
@@ -171,7 +178,7 @@ def _damped(problem: Problem, ridge: float) -> Problem:
     weights = (
         np.ones(basis.degree + 1) if basis.name == "bernstein" else np.arange(basis.degree + 1)
     )
-    damping = (ridge * problem.summary.factor[0, 0] * weights)[:, None] * problem.subspace
+    damping = (ridge * weights)[:, None] * problem.subspace
     return replace(problem, penalty=np.vstack([problem.penalty, damping]))
 
 
