@@ -262,3 +262,10 @@ def test_bad_input(change, message, digits):
 def test_functions_that_would_mislead_are_refused(function, digits, message):
     with pytest.raises(pt.InputError, match=message):
         pt.stepwise([1, 2, 3], [1, 2, 4], functions=[function], digits=digits)
+
+
+def test_work_that_would_take_minutes_is_refused():
+    x = np.linspace(0, 1, 300)
+    for shift, digits in [(1e9, None), (0, 1000)]:
+        with pytest.raises(pt.InputError, match="takes too long"):
+            pt.stepwise(x + shift, x, 100, digits=digits)

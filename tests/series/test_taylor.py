@@ -187,6 +187,12 @@ def test_result_prints_and_pickles_with_its_digits():
     assert "0.1" + "6" * 28 + "7" in repr(series)
 
 
+def test_the_point_keeps_its_digits_through_pickle():
+    with mpmath.workdps(40):
+        third = mpmath.mpf(1) / 3
+    assert pickle.loads(pickle.dumps(pt.taylor(mpmath.exp, third, 1, digits=30))).at == third
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
@@ -198,6 +204,8 @@ def test_result_prints_and_pickles_with_its_digits():
         ((math.exp, 0, 501), "limit of 500"),
         ((math.exp, 0, 3, 0), "digits must be"),
         ((math.exp, 0, 3, 2001), "limit of 2,000"),
+        ((mpmath.exp, 0, 500, 2000), "order 100 or less, or 400 digits"),
+        ((mpmath.exp, 0, 60, 2000, "nested"), "limit of 12,000"),
         ((math.exp, 0, 3, None, "best"), "method must be"),
         ((math.log, -1, 3), "no real, finite values.*domain"),
         ((mpmath.log, -1, 3, 20), "not real"),

@@ -95,7 +95,7 @@ def stepwise(
     else:
         digits = int(digits)
         design, form = stepwise_digits.read(*data, size, functions, digits)
-    system = reduced(design)
+    system = reduced(design, size)
     with working(system.precision):
         if method == "orthogonal":
             path = stepwise_methods.orthogonal(system)

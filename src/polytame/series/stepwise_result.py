@@ -1,7 +1,7 @@
 """What `pt.stepwise` returns."""
 
 import functools
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from polytame.errors import InputError
 from polytame.polynomial.checks import checked_degree, checked_number
+from polytame.series.mpmath_precision import KeepsDigits
 from polytame.series.stepwise_digits import Digits, checked_decimal
 from polytame.series.stepwise_floats import Floats
 from polytame.series.stepwise_methods import Path, without_dust
@@ -20,7 +21,7 @@ _SHOWN_STEPS = 24
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Stepwise:
+class Stepwise(KeepsDigits):
     """The steps of a stepwise regression. Call it for the curve's values after the last one.
 
     Numbers are float64 or, with ``digits=``, mpmath numbers in arrays of objects.
@@ -113,10 +114,6 @@ class Stepwise:
             offsets = from_floats(ends) * unit if self.digits else ends * float(unit)
             lower, upper = self._form.numbers(self._curve(x) + offsets.reshape(2, *rows.shape[:-1]))
         return _masked_like(x, lower), _masked_like(x, upper)
-
-    def __getstate__(self) -> dict[str, Any]:
-        # mpmath rounds its numbers as it unpickles them, so cached ones are made anew.
-        return {field.name: getattr(self, field.name) for field in fields(self)}
 
     def __repr__(self) -> str:
         steps, size = self._steps.shape

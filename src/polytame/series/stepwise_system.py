@@ -21,7 +21,8 @@ Decimals = np.ndarray
 ZERO = Decimal(0)
 FLOAT_DIGITS = 16
 _GUARD_DIGITS = 20
-_MOST_LOST_DIGITS = 10_000
+_MOST_PRECISION = 26_000
+_MOST_WORK = 2e12  # terms³ × precision²: about half a minute
 
 
 def working(precision: int) -> AbstractContextManager[decimal.Context]:
@@ -85,16 +86,21 @@ class System:
         return residual_sum if residual_sum > self.total.scaleb(-3 * self.data_digits) else ZERO
 
 
-def reduced(design: Design) -> System:
+def reduced(design: Design, size: int) -> System:
     """Factorise, raising the precision until it covers the digits that are seen to cancel."""
     allowance = design.lost_digits
-    while allowance <= _MOST_LOST_DIGITS:
+    while True:
         # A residual as small as the data's last digit is squared, and must still keep its digits.
         precision = 3 * design.data_digits + 2 * allowance + _GUARD_DIGITS
+        if precision > _MOST_PRECISION or size**3 * precision**2 > _MOST_WORK:
+            raise InputError(
+                f"These {size} terms would need arithmetic in {precision:,} digits, which takes "
+                "too long. Use fewer terms or digits or, if x lies far from zero, subtract its "
+                "centre."
+            )
         with working(precision):
             gram, total_weight = design.sums()
             upper, inverse = _cholesky(gram, allowance)
-            size = len(gram) - 1
             if len(upper) == size:
                 projection = upper[:, -1]
                 return System(
@@ -115,10 +121,6 @@ def reduced(design: Design) -> System:
                 f"it, to {allowance} digits. Leave it out, or give more distinct x values."
             )
         allowance *= 2
-    raise InputError(
-        f"Over {_MOST_LOST_DIGITS // 2:,} digits cancel among the powers of these x. "
-        "Subtract their centre from them, or use a lower degree."
-    )
 
 
 def _cholesky(gram: Decimals, allowance: int) -> tuple[Decimals, Decimals]:

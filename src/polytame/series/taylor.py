@@ -2,9 +2,7 @@
 
 import contextlib
 import math
-import os
 import reprlib
-import threading
 import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -16,6 +14,7 @@ import numpy as np
 from polytame.arrays import Array
 from polytame.errors import InputError
 from polytame.polynomial.checks import checked_degree
+from polytame.series.mpmath_precision import KeepsDigits, mpmath_digits
 from polytame.series.taylor_float import float_series
 from polytame.series.taylor_function import Function, TooFewDigitsError
 from polytame.series.taylor_precise import precise_series
@@ -23,22 +22,11 @@ from polytame.series.taylor_windows import EPSILON, TINY
 
 ORDER_LIMITS = {"joint": 500, "nested": 60}
 DIGITS_LIMIT = 2_000
-
-# Users' functions read mpmath's one global precision, so calls take turns at it.
-_turn = threading.RLock()
-
-
-def _renew_lock() -> None:
-    global _turn
-    _turn = threading.RLock()
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_renew_lock)
+WORK_LIMITS = {"joint": 200_000, "nested": 12_000}  # of order × digits: about half a minute
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class TaylorSeries:
+class TaylorSeries(KeepsDigits):
     """The result of `taylor`.
 
     Attributes
@@ -62,14 +50,6 @@ class TaylorSeries:
             return [repr(value) for value in self.coefficients.tolist()]
         return [mpmath.nstr(value, self.digits) for value in self.coefficients]
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        # mpmath would round its numbers to the precision of whoever unpickles them.
-        columns = [self.coefficients, self.errors]
-        if self.digits is None:
-            return TaylorSeries, (*columns, self.at, None, self.method)
-        raw = [[value._mpf_ for value in column] for column in columns]
-        return _restored, (raw, self.at, self.digits, self.method)
-
     def __repr__(self) -> str:
         cells = [text if text[0] == "-" else f" {text}" for text in self.as_text()]
         width = max(12, *map(len, cells))
@@ -78,11 +58,6 @@ class TaylorSeries:
             bound = mpmath.nstr(mpmath.mpf(error), 2, min_fixed=0, max_fixed=0)
             lines.append(f"{power:>5}  {cell:<{width}}  {bound}")
         return "\n".join(lines)
-
-
-def _restored(raw: list[list[Any]], at: Any, digits: int, method: str) -> TaylorSeries:
-    coefficients, errors = (tuple(map(mpmath.mp.make_mpf, column)) for column in raw)
-    return TaylorSeries(coefficients, errors, at, digits, method)
 
 
 def taylor(
@@ -126,6 +101,11 @@ def taylor(
         if isinstance(digits, int | np.integer) and digits < 1:
             raise InputError(f"digits must be at least 1, not {digits}.")
         digits = checked_degree(digits, DIGITS_LIMIT, "digits")
+        if order * digits > (most := WORK_LIMITS[method]):
+            raise InputError(
+                f"order × digits is {order * digits:,}, above the limit of {most:,}. "
+                f"Use order {most // digits} or less, or {most // order} digits or fewer."
+            )
     function, nested = Function(f), method == "nested"
     with _own_arithmetic():
         point = _checked_point(at)
@@ -138,7 +118,7 @@ def taylor(
 @contextlib.contextmanager
 def _own_arithmetic() -> Iterator[None]:
     """Borrow mpmath's precision, and hush f about the points outside its domain that we try."""
-    with _turn, mpmath.workprec(64), np.errstate(all="ignore"), warnings.catch_warnings():
+    with mpmath_digits(19), np.errstate(all="ignore"), warnings.catch_warnings():
         warnings.simplefilter("ignore", RuntimeWarning)
         warnings.simplefilter("error", np.exceptions.ComplexWarning)
         yield
