@@ -52,3 +52,15 @@ def test_invert_answers_with_dates(fit, capsys):
     pt.fit(np.datetime64("2024-01-01") + np.arange(9), range(9), 1, sigma=0.1).save("dates.json")
     assert not run("invert dates.json 2 --within 2024-01-01 2024-01-08")
     assert "2.0,2024-01-03,2024-01-02T" in capsys.readouterr().out
+
+
+def test_the_librarys_refusals_name_the_line(fit, capsys):
+    Path("doses.csv").write_text("Run 7\ndose,y\n1,2\n2,\n0,3\n4,5\n8,6\n")
+    pt.fit([1, 2, 4], [1, 2, 3], 1, log_x=True, names=("dose", "y")).save("log.json")
+    for line, place in [
+        ("fit doses.csv --log-x", "is 0 in line 5."),
+        ("predict log.json doses.csv", "is 0 in line 5."),
+        ("predict log.json 1 NA 0", "is 0 in value 3."),
+    ]:
+        assert run(line) == 1
+        assert place in capsys.readouterr().err

@@ -270,3 +270,30 @@ def test_reference_files(shared):
 def test_files_from_the_wild(shared, name, x, y, rows):
     table = read_table(shared / "data/wild" / name, {"x": Wanted(x, dates=True), "y": Wanted(y)})
     assert len(table.complete_rows().lines) == rows
+
+
+@pytest.mark.parametrize("slip", ["lO,", ",lO", "l0,2O", "1O,l", "O,2.O"])
+@pytest.mark.parametrize("form", ["{slip}\n{rows}", "x,y\n{slip}\n{rows}", "x,y\n{rows}{slip}\n"])
+def test_letters_typed_for_digits_are_refused_or_quoted(read, form, slip):
+    try:
+        table = read(form.format(slip=slip, rows=ROWS))
+    except InputError as error:
+        assert "is not a number" in str(error)
+    else:
+        assert "" in slip.split(",") and not form.endswith("{slip}\n")
+        shown = [*names(table), *(rows.describe("line") for rows in table.left_out)]
+        assert "lO" in "".join(shown)
+
+
+@pytest.mark.parametrize("header", ["I0,I1", "O2,l", "2θ,I"])
+def test_names_may_look_like_digits(read, header):
+    assert names(read(f"{header}\n{ROWS}")) == header.split(",")
+
+
+def test_rows_judged_by_their_look_are_quoted(read):
+    table = read(f"Run 7\nx,y\ns,V\n{ROWS}a\nb\n\nc\nd\nten,five\n")
+    assert [rows.describe("line") for rows in table.left_out] == [
+        "1 row, title: line 1 ('Run 7')",
+        "1 row, units: line 3 ('s,V')",
+        "5 rows, footer: lines 7-8, 10-12 ('a', 'b', ..., 'd', 'ten,five')",
+    ]

@@ -73,18 +73,19 @@ def run(arguments: argparse.Namespace) -> None:
     whole = read_table(arguments.file, wanted, options, texts=arguments.exact)
     table = _usable_rows(whole)
     given |= {key: c.values if c.texts is None else c.texts for key, c in table.columns.items()}
-    fit = pt.fit(
-        degree=arguments.degree,
-        terms=arguments.terms,
-        basis=arguments.basis,
-        penalty=penalty,
-        loss=arguments.loss,
-        log_x=arguments.log_x,
-        exact=arguments.exact,
-        extrapolate=arguments.extrapolate,
-        names=(table.columns["x"].name, table.columns["y"].name),
-        **given,
-    )
+    with reading.naming_lines(table.unit, table.lines):
+        fit = pt.fit(
+            degree=arguments.degree,
+            terms=arguments.terms,
+            basis=arguments.basis,
+            penalty=penalty,
+            loss=arguments.loss,
+            log_x=arguments.log_x,
+            exact=arguments.exact,
+            extrapolate=arguments.extrapolate,
+            names=(table.columns["x"].name, table.columns["y"].name),
+            **given,
+        )
     report = fit.summary(arguments.digits)
     if arguments.plot:
         fit.plot(table.columns["x"].values, table.columns["y"].values, path=arguments.plot)
@@ -100,7 +101,7 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _usable_rows(whole: "Table") -> "Table":
-    """Check here what the library would too, as only here can a message name the line."""
+    """Leave out the rows that give no data, and refuse a weight or sigma that cannot be."""
     table = whole.complete_rows()
     if not len(table.lines):
         counts = (f"{c.name!r} has {(c.values == c.values).sum()}" for c in whole.columns.values())

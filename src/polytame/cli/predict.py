@@ -22,7 +22,10 @@ def run(arguments: argparse.Namespace) -> None:
     query = queries.query_of(arguments, "x", fit.names[0], fit.axis.is_time)
     if not arguments.band and (query.options or arguments.simultaneous):
         raise UsageError("--level, --simultaneous, --weight and --sigma need --band.")
-    x, y, limits = query.column.values, query.filled(fit(query.values)), {}
+    table = query.table
+    places = (table.unit, table.lines) if table else ("value", query.known.nonzero()[0] + 1)
+    with reading.naming_lines(*places):
+        x, y, limits = query.column.values, query.filled(fit(query.values)), {}
     if arguments.band:
         options = query.options | {"simultaneous": arguments.simultaneous}
         band = fit.band(query.values, arguments.band, **options)

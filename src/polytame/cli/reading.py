@@ -1,11 +1,19 @@
 """The table reader's options and its part of a report, for every command that reads a file."""
 
 import argparse
+import contextlib
 import dataclasses
+import re
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
+
+from polytame.errors import InputError
 
 if TYPE_CHECKING:
     from polytame.io.tables import ReadOptions, Table
+    from polytame.io.tables.table import Lines
+
+_ARRAY_INDEX = re.compile(r"(?:in row|at position) (\d+) \(counting from 0\)")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -36,6 +44,16 @@ def options_from(arguments: argparse.Namespace) -> "ReadOptions":
     }
     given.update(skip=",".join(arguments.skip), na=tuple(arguments.na))
     return ReadOptions(**given)
+
+
+@contextlib.contextmanager
+def naming_lines(unit: str, lines: "Lines") -> Iterator[None]:
+    """Turn an array's index, in the library's refusals, into the place that the user knows."""
+    try:
+        yield
+    except InputError as error:
+        message = _ARRAY_INDEX.sub(lambda index: f"in {unit} {lines[int(index[1])]}", str(error))
+        raise InputError(message) from None
 
 
 def notes_on(table: "Table") -> list[str]:

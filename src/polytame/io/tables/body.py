@@ -5,7 +5,16 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from polytame.errors import InputError
-from polytame.io.tables.cells import VALUES, Kind, Row, is_comment, is_missing, kind_of, quoted
+from polytame.io.tables.cells import (
+    VALUES,
+    Kind,
+    Row,
+    is_comment,
+    is_missing,
+    is_mistyped,
+    kind_of,
+    quoted,
+)
 from polytame.io.tables.layout import Layout
 from polytame.io.tables.request import ReadOptions
 from polytame.io.tables.source import Source
@@ -24,6 +33,7 @@ class Body:
     lines: list[int]
     cells: list[list[str]]
     left_out: dict[int, str]
+    footer: list[Row]
 
 
 def sort_rows(
@@ -34,7 +44,7 @@ def sort_rows(
     options: ReadOptions,
 ) -> Body:
     """Keep every row as data, for conversion to judge, unless it surely is something else."""
-    data, left_out = [], {}
+    data, footer, left_out = [], [], {}
     stored = source.names is not None
     for row in rows:
         if row.line < layout.first_line:
@@ -52,7 +62,7 @@ def sort_rows(
         else:
             data.append(row)
     while len(data) > 1 and not stored and _is_footer(data[-1], positions, layout):
-        row = data.pop()
+        footer.append(row := data.pop())
         left_out[row.line] = "footer" if any(row.cells) else "blank"
     for row in data:
         if len(row.cells) > layout.width:
@@ -60,7 +70,7 @@ def sort_rows(
     end = data[-1].line if data else 0
     left_out = {line: why for line, why in left_out.items() if why != "blank" or line < end}
     cells = [_cells(data, position, layout) for position in positions]
-    return Body([row.line for row in data], cells, left_out)
+    return Body([row.line for row in data], cells, left_out, footer)
 
 
 def _cells(rows: Sequence[Row], position: int, layout: Layout) -> list[str]:
@@ -84,7 +94,7 @@ def _is_footer(row: Row, positions: Sequence[int], layout: Layout) -> bool:
     if not in_label_column and _STATISTIC.fullmatch(label):
         return True
     cells = [row.cell(position) for position in {*positions, *layout.kinds}]
-    if any(kind_of(cell) in (*VALUES, Kind.SLIP) or _is_mostly_digits(cell) for cell in cells):
+    if any(map(_may_be_value, cells)):
         return False
     # A named row whose values are all missing is still a data row.
     return not (in_label_column and any(cells) and all(map(is_missing, cells)))
@@ -94,7 +104,9 @@ def _is_drawn(label: str, row: Row) -> bool:
     return len(label) > 3 and not "".join(row.cells).strip("-=+")
 
 
-def _is_mostly_digits(cell: str) -> bool:
+def _may_be_value(cell: str) -> bool:
+    if kind_of(cell) in (*VALUES, Kind.SLIP) or is_mistyped(cell):
+        return True
     return len(cell) < 12 and sum(map(str.isdigit, cell)) >= max(sum(map(str.isalpha, cell)), 1)
 
 

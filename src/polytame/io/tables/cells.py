@@ -41,6 +41,7 @@ _SLIP = re.compile(
     r"[-+−<>~≈.,']*+ ?(?:\d|[OoIl][.,]\d)[\W\dOoIl_]*+[^\W\d]?[\W\dOoIl_]*+"
     r"|(?i:[-+−]?(?:inf|infinity|∞))"
 )
+_LOOKALIKES = str.maketrans("OoIl", "0011")
 _COMMENT = re.compile(r"#|//|%(\s|$)|```")
 
 
@@ -69,6 +70,11 @@ def kind_of(text: str) -> Kind:
     if is_date(text):
         return Kind.DATE
     return Kind.SLIP if _SLIP.fullmatch(text) else Kind.WORDS
+
+
+def is_mistyped(text: str) -> bool:
+    """Whether the text is a number once each O is taken for 0, and each l or I for 1."""
+    return is_number(text.translate(_LOOKALIKES))
 
 
 def is_value(text: str) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from polytame.errors import InputError
-from polytame.io.tables.cells import VALUES, Kind, Row, is_comment, kind_of
+from polytame.io.tables.cells import VALUES, Kind, Row, is_comment, is_mistyped, kind_of
 from polytame.io.tables.dates import is_clock
 from polytame.io.tables.heading import Heading, is_rule, read_heading
 from polytame.io.tables.request import ReadOptions
@@ -136,8 +136,10 @@ def _first_data_line(rows: Sequence[Row], usable: Sequence[int], options: ReadOp
         kinds = tally(row)
         if kinds[Kind.NUMBER] or kinds[Kind.DATE]:
             return True
-        has_text = any(row.cell(position) for position in usable)
-        return not kinds[Kind.WORDS] and not is_rule(row) and has_text
+        cells = list(filter(None, map(row.cell, usable)))
+        if kinds[Kind.SLIP] and all(map(is_mistyped, cells)):
+            return True  # l0 beside 2O; with no slip beside it, I0 or O2 is a name
+        return not kinds[Kind.WORDS] and not is_rule(row) and bool(cells)
 
     first = next((k for k, row in enumerate(rows) if is_sound(row)), None)
     if first is None:

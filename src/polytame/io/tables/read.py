@@ -22,6 +22,7 @@ from polytame.io.tables.source import Field, Source
 from polytame.io.tables.table import Column, LeftOut, Lines, Table
 
 _AS_FOUND = ReadOptions()
+_JUDGED_BY_LOOK = ("title", "units", "footer")
 
 
 def read_table(
@@ -56,7 +57,7 @@ def read_table(
     >>> table.columns["y"].values.tolist()
     [2.25, 9.5]
     >>> [rows.describe(table.unit) for rows in table.left_out]
-    ['1 row, title: line 1', '1 row, missing value: line 4']
+    ["1 row, title: line 1 ('Run 7')", '1 row, missing value: line 4']
     """
     reading = _Reading(open_source(file, options), wanted, options)
     return (None if texts else reading.in_bulk()) or reading.row_by_row(texts)
@@ -170,11 +171,21 @@ class _Reading:
             if sentinels and values.dtype.kind == "f":
                 values[np.isin(values, sentinels)] = np.nan
             columns[key] = Column(name, values)
+        return Table(columns, lines, self._left_out(body), self.source.unit, self.source.sheet)
+
+    def _left_out(self, body: Body) -> list[LeftOut]:
         skipped = {row.line: "skipped" for row in self.source.head if self.options.skips(row.line)}
         reasons: dict[str, list[int]] = {}
         for line, reason in sorted(
             (self.layout.heading.left_out | body.left_out | skipped).items()
         ):
             reasons.setdefault(reason, []).append(line)
-        left_out = [LeftOut(reason, np.array(found)) for reason, found in reasons.items()]
-        return Table(columns, lines, left_out, self.source.unit, self.source.sheet)
+        cells, sign = dict([*self.source.head, *body.footer]), self.source.separator or ", "
+
+        def texts(lines: list[int]) -> list[str]:
+            return [sign.join(filter(None, cells[line])) for line in lines]
+
+        return [
+            LeftOut(reason, np.array(found), texts(found) if reason in _JUDGED_BY_LOOK else ())
+            for reason, found in reasons.items()
+        ]

@@ -8,9 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from polytame.io.tables.cells import quoted
+
 Lines = range | NDArray[np.int64]  # a range spares a large clean file one more array
 
-_SPANS_IN_TEXT = 12
+_SPANS_IN_TEXT, _TEXTS_AT_EACH_END = 12, 2
 
 
 @dataclass(frozen=True)
@@ -29,10 +31,11 @@ class Column:
 
 @dataclass(frozen=True)
 class LeftOut:
-    """Rows that give no data, and why."""
+    """Rows that give no data, and why. `texts` lets a reader check those judged by their look."""
 
     reason: str
     lines: NDArray[np.int64]
+    texts: Sequence[str] = ()
 
     def describe(self, unit: str) -> str:
         """Count and locate the rows in one line of text."""
@@ -44,11 +47,16 @@ class LeftOut:
         ]
         more = ", ..." if len(firsts) > _SPANS_IN_TEXT else ""
         s = "s" if len(self.lines) > 1 else ""
-        return f"{len(self.lines)} row{s}, {self.reason}: {unit}{s} {', '.join(spans)}{more}"
+        place = f"{len(self.lines)} row{s}, {self.reason}: {unit}{s} {', '.join(spans)}{more}"
+        shown = list(map(quoted, self.texts))
+        if len(shown) > 2 * _TEXTS_AT_EACH_END:  # the row next to the data is at one end
+            shown[_TEXTS_AT_EACH_END:-_TEXTS_AT_EACH_END] = ["..."]
+        return f"{place} ({', '.join(shown)})" if shown else place
 
     def as_dict(self) -> dict[str, Any]:
-        """The reason, the count and every line number, ready for JSON."""
-        return {"reason": self.reason, "count": len(self.lines), "lines": self.lines.tolist()}
+        """The reason, the count, every line number and any texts, ready for JSON."""
+        facts = {"reason": self.reason, "count": len(self.lines), "lines": self.lines.tolist()}
+        return facts | {"texts": list(self.texts)} if self.texts else facts
 
 
 @dataclass(frozen=True)
