@@ -4,10 +4,12 @@ import numpy as np
 import pytest
 from numpy.polynomial.chebyshev import chebval, chebvander
 
+import polytame as pt
 from polytame.polynomial.basis import Basis
 from polytame.solve.automatic import solve_automatic
 from polytame.solve.mixture import weigh_families
 from polytame.solve.priors import priors
+from polytame.solve.scales import Scales
 from polytame.summary.summary import Summary
 
 GRID = np.linspace(-1, 1, 201)
@@ -23,7 +25,7 @@ def summarise(x, y, degree, weight=1.0):
 
 def solve(x, y, known_variance=None, weight=1.0):
     x, y = np.asarray(x, float), np.asarray(y, float)
-    return solve_automatic(lambda degree: summarise(x, y, degree, weight), known_variance)
+    return solve_automatic(lambda degree: summarise(x, y, degree, weight), Scales(known_variance))
 
 
 def curve(solution, x=GRID):
@@ -106,7 +108,7 @@ def test_noise_that_grows_along_a_sparse_tail_does_not_make_the_curve_soar():
 def test_ordinary_data_are_read_once():
     x, y = sample(wave, 500, 0.1)
     degrees = []
-    solve_automatic(lambda degree: degrees.append(degree) or summarise(x, y, degree), None)
+    solve_automatic(lambda degree: degrees.append(degree) or summarise(x, y, degree), Scales())
     assert len(degrees) == 1
 
 
@@ -134,9 +136,33 @@ def test_bands_cover_the_truth():
 
 
 def test_reweighting_selects_a_component():
-    mixture = weigh_families(summarise(*sample(wave, 100, 0.2), 65), priors(65), None)
+    mixture = weigh_families(summarise(*sample(wave, 100, 0.2), 65), priors(65), Scales())
     best = mixture.weights.argmax()
     mean, spread = replace(mixture, weights=np.eye(len(mixture.weights))[best]).moments()
     root = mixture.roots[mixture.owners == best]
     np.testing.assert_array_equal(mean, mixture.means[best])
     np.testing.assert_allclose(spread @ spread.T, root.T @ root, atol=1e-13)
+
+
+def test_a_stray_last_row_does_not_turn_the_tangent():
+    x = np.linspace(0, 1, 30)
+    slopes = []
+    for seed in range(20):
+        y = x + x**2 + 0.1 * np.random.default_rng(seed).normal(size=30)
+        y[-1] -= 0.25
+        fit = pt.fit(x, y)
+        slopes.append(fit(2.0) - fit(1.0))
+    assert min(slopes) > 0
+
+
+def test_many_rows_with_a_corner_are_read_twice():
+    x, y = sample(np.abs, 2000, 1e-4)
+    degrees = []
+
+    def repeated(degree):
+        degrees.append(degree)
+        summary = summarise(x, y, degree, weight=100.0)
+        return replace(summary, rows=100 * summary.rows)
+
+    assert np.abs(curve(solve_automatic(repeated, Scales())) - np.abs(GRID)).max() < 0.01
+    assert degrees == [65, 257]

@@ -1,37 +1,45 @@
 """The automatic fit: an average over kinds of curve, at a degree that resolves the data."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
 from polytame.arrays import EPSILON, Array
 from polytame.solve.mixture import Mixture, Posterior, rounding_variance, weigh_families
 from polytame.solve.priors import priors
+from polytame.solve.scales import Scales
 from polytame.solve.solution import Solution
 from polytame.summary.summary import Summary
 
 DEGREES = (65, 129, 257)  # the line's two coefficients, and a whole number of vector lanes
 _UNRESOLVED = 8.0  # noise variances that the top third of the coefficients may account for
 _CROWDED = 0.15  # share of the weight that may lie too near an end for the degree to resolve
-_DEPENDENT = 1e-7  # a pivot this far below the first means that x has no more distinct values
+_DEPENDENT = 1e-7  # of the root of the weight: a smaller pivot means no more distinct x
+_END_REACH = 0.06  # in t: an end's slope is drawn towards that of the chord over 3% of the range
+_MANY_ROWS = 100_000  # from here on, a pass costs more than weighing the families
+_FAR_OFF = 1000.0  # noise variances in the top terms, which one doubling seldom settles
 
 
-def solve_automatic(summarise: Callable[[int], Summary], known_variance: float | None) -> Solution:
+def solve_automatic(summarise: Callable[[int], Summary], scales: Scales) -> Solution:
     """Fit a curve whose smoothness comes from the data.
 
-    `summarise(degree)` reads the rows in the Chebyshev basis. `known_variance`, if given, is the
-    noise variance of a row of unit weight.
+    `summarise(degree)` reads the rows in the Chebyshev basis.
     """
     summary = summarise(DEGREES[0])
-    posterior = through_the_means(summary, known_variance)
+    posterior = through_the_means(summary, scales)
     if posterior is None:
-        for degree in DEGREES:
-            summary = summary if degree == DEGREES[0] else summarise(degree)
-            mixture = weigh_families(summary, priors(degree), known_variance)
+        mixture = weigh_families(summary, priors(DEGREES[0]), scales)
+        leap = summary.rows > _MANY_ROWS and not is_resolved(
+            mixture, _FAR_OFF * mixture.noise_variance
+        )
+        for degree in DEGREES[-1:] if leap else DEGREES[1:]:
             if is_resolved(mixture):
                 break
-        posterior = mixture.posterior()
-    noise_variance = known_variance or posterior.noise_variance
+            summary = summarise(degree)
+            mixture = weigh_families(summary, priors(degree), scales)
+        posterior = _with_calm_ends(mixture.posterior())
+    noise_variance = scales.known_variance or posterior.noise_variance
     size = significant_terms(posterior)
     return Solution(
         summary.basis.truncated(size - 1),
@@ -44,6 +52,22 @@ def solve_automatic(summarise: Callable[[int], Summary], known_variance: float |
     )
 
 
+def _with_calm_ends(posterior: Posterior) -> Posterior:
+    """Straighten a hook at either end, as far as it is in doubt: predictions follow the tangent.
+
+    A hook is the end's slope less the chord's. One of size m and variance v loses the share
+    v / (v + m²), which moves the curve by at most half a standard error for each end.
+    """
+    k = np.arange(len(posterior.mean))
+    upper = k**2 - (1 - np.cos(k * np.arccos(1 - _END_REACH))) / _END_REACH
+    hooks = np.array([upper, upper * (-1) ** k])
+    sizes, spreads = hooks @ posterior.mean, hooks @ posterior.root
+    # Each hook is observed to be 0, with an error as large as itself.
+    covariance = spreads @ spreads.T + np.diag(sizes**2)
+    pulls = np.linalg.lstsq(covariance, sizes, rcond=None)[0]
+    return replace(posterior, mean=posterior.mean - posterior.root @ (pulls @ spreads))
+
+
 def residual_sum(summary: Summary, coefficients: Array) -> float:
     """The rows' sum of squares about a Chebyshev series of at most the summary's degree."""
     residuals = summary.projection - summary.factor[:, : len(coefficients)] @ coefficients
@@ -54,7 +78,7 @@ def is_resolved(mixture: Mixture, tolerated: float = 0.0) -> bool:
     """Whether the highest terms move the fitted values by no more than noise, plus `tolerated`."""
     bend = mixture.weights @ mixture.means
     count = len(bend) // 3
-    change = mixture.summary.factor[:, -count:] @ bend[-count:]
+    change = mixture.summary.factor[2:, -count:] @ bend[-count:]  # less what the line absorbs
     settled = change @ change <= _UNRESOLVED * mixture.noise_variance + tolerated
     return bool(settled) and not _crowds_an_end(mixture.summary)
 
@@ -78,14 +102,14 @@ def significant_terms(posterior: Posterior) -> int:
     return int(np.flatnonzero(sizes > rounding).max(initial=0)) + 1
 
 
-def through_the_means(summary: Summary, known_variance: float | None) -> Posterior | None:
+def through_the_means(summary: Summary, scales: Scales) -> Posterior | None:
     """Plain least squares if there are only one or two distinct x, which say nothing of bending."""
     pivots = np.abs(np.diag(summary.factor))
     for terms in (1, 2):
-        if summary.rows <= terms or pivots[terms] <= _DEPENDENT * pivots[0]:
+        if summary.rows <= terms or pivots[terms] <= _DEPENDENT * np.sqrt(scales.weight(summary)):
             line = summary.truncated(terms - 1)
             spread = np.asarray(np.linalg.inv(line.factor), np.float64)
             estimate = line.remainder / max(line.rows - terms, 1) + rounding_variance(line)
-            variance = known_variance or estimate
+            variance = scales.known_variance or estimate
             return Posterior(spread @ line.projection, np.sqrt(variance) * spread, variance, terms)
     return None

@@ -8,12 +8,14 @@ from polytame.polynomial.basis import Basis
 from polytame.solve.automatic import solve_automatic
 from polytame.solve.constrained import Constrainer, Contradiction
 from polytame.solve.constraints import Through
+from polytame.solve.crowding import mind_crowds
 from polytame.solve.huber import solve_huber
 from polytame.solve.minimax import solve_minimax
 from polytame.solve.model import Model
 from polytame.solve.penalised import penalised
 from polytame.solve.plain import solve_plain
 from polytame.solve.problem import Problem
+from polytame.solve.scales import Scales
 from polytame.solve.selection import select_degree
 from polytame.solve.shaped import solve_shaped
 from polytame.solve.solution import Solution
@@ -24,6 +26,16 @@ from polytame.summary.summary import Summary
 
 
 def solve(model: Model, rows: Rows) -> Solution:
+    def plain() -> Solution:
+        return _solve(replace(model, method="plain", degree=select_degree(rows)[0]), rows)
+
+    solution = _solve(model, rows)
+    if model.method != "automatic":
+        return solution
+    return mind_crowds(solution, rows, None if model.constraints else plain)
+
+
+def _solve(model: Model, rows: Rows) -> Solution:
     constant = model.degree == 0 and model.method in ("plain", "penalised")
     if not (rows.varies or constant or (model.terms and model.method == "plain")):
         raise InputError(
@@ -53,16 +65,17 @@ def _with_another_loss(model: Model, rows: Rows) -> Solution:
     if model.loss == "minimax":
         return solve_minimax(solve(squared, rows), rows, _constrainer(model, rows))
     adapts = model.method != "plain" and (model.penalty is None or model.penalty.alpha is None)
-    return solve_huber(lambda changed: solve(squared, changed), rows, adapts)
+    return solve_huber(lambda changed: _solve(squared, changed), rows, adapts)
 
 
 def _automatic(model: Model, rows: Rows) -> Solution:
     def read(degree: int) -> Summary:
         return summarise(rows, degree, smoothed=True)
 
+    scales = Scales.of(rows)
     if model.constraints:
-        return solve_shaped(read, _constrainer(model, rows), model.working_basis)
-    return solve_automatic(read, rows.known_variance).shifted(rows.offset)
+        return solve_shaped(read, scales, _constrainer(model, rows), model.working_basis)
+    return solve_automatic(read, scales).shifted(rows.offset)
 
 
 def _selected(model: Model, rows: Rows) -> Solution:

@@ -8,6 +8,7 @@ from polytame.arrays import EPSILON, Array
 from polytame.kernels.bidiagonal import Indices, average_chains, reduce_to_chains, sweep_chains
 from polytame.kernels.products import multiply, upper_root, weighted_gram
 from polytame.solve.priors import Priors
+from polytame.solve.scales import Scales
 from polytame.summary.summary import Summary
 
 # A strength is the features' expected sum of squares over the noise variance. The grid widens
@@ -85,7 +86,7 @@ def rounding_variance(summary: Summary) -> float:
     return float((2 * EPSILON) ** 2 * (squares + 1e-30 * summary.factor[0, 0] ** 2) / summary.rows)
 
 
-def weigh_families(summary: Summary, bank: Priors, known_variance: float | None) -> Mixture:
+def weigh_families(summary: Summary, bank: Priors, scales: Scales) -> Mixture:
     """Weigh each family and strength by its marginal likelihood.
 
     The summary has three or more distinct x. The bank covers a multiple of 32 of its coefficients,
@@ -94,16 +95,16 @@ def weigh_families(summary: Summary, bank: Priors, known_variance: float | None)
     free = len(summary.factor) - bank.features.shape[1]
     starts, target = bank.starts, summary.projection[free:].copy()
     columns = multiply(bank.features, summary.factor[free:, free:].T.copy())
-    ridges = summary.factor[0, 0] ** 2 / _STRENGTHS
+    ridges = scales.weight(summary) / _STRENGTHS
     alpha, beta = reduce_to_chains(columns, starts, target)
     shares, log_determinants = sweep_chains(alpha, beta, starts, ridges)
 
     freedom = summary.rows - 2
     misfits = shares * (target @ target) + summary.remainder
     misfits += freedom * rounding_variance(summary)
-    log_likelihoods, variances = _noise_likelihood(misfits, freedom, known_variance)
+    log_likelihoods, variances = _noise_likelihood(misfits, freedom, scales.known_variance)
     # An exponential prior on the swing keeps a curve from fitting rows by soaring between them.
-    total_squares = summary.total_sum + freedom * rounding_variance(summary)
+    total_squares = scales.squares(summary) + freedom * rounding_variance(summary)
     swings = _STRENGTHS * (misfits / freedom / total_squares)
     log_priors = bank.log_odds[:, None] + _LOG_STRENGTH_PRIOR - swings / _USUAL_SWING
     if free == 1:  # these families carry the whole rise, so a small swing is no likelier than any

@@ -7,11 +7,12 @@ import numpy as np
 
 from polytame.errors import PolytameError
 from polytame.solve.automatic import DEGREES, is_resolved, significant_terms, through_the_means
-from polytame.solve.constrained import Constrainer, variation
+from polytame.solve.constrained import Constrainer
 from polytame.solve.constraints import Shape, Through
 from polytame.solve.mixture import Posterior, weigh_families
 from polytame.solve.priors import priors
 from polytame.solve.projection import Projection, loosened, projection_of
+from polytame.solve.scales import Scales
 from polytame.solve.slopes import with_slope_families
 from polytame.solve.solution import Solution
 from polytame.summary.summary import Summary
@@ -23,19 +24,19 @@ _MINOR = 0.1  # detail below this share of the lack of fit is not worth a higher
 
 
 def solve_shaped(
-    summarise: Callable[[int], Summary], constrainer: Constrainer, basis_name: str
+    summarise: Callable[[int], Summary], scales: Scales, constrainer: Constrainer, basis_name: str
 ) -> Solution:
     """The proved fit, at the first degree that resolves what the constraints leave of the rows."""
-    summary, known_variance = summarise(DEGREES[0]), constrainer.rows.known_variance
-    if line := through_the_means(summary, known_variance):
+    summary = summarise(DEGREES[0])
+    if line := through_the_means(summary, scales):
         problem, optimum = _projected(summary, line, constrainer, basis_name)
     else:
         shaped = any(isinstance(item, Shape) for item in constrainer.constraints)
         earlier_lack = np.inf
         for degree in DEGREES if basis_name == "chebyshev" else DEGREES[:1]:
             summary = summary if degree == DEGREES[0] else summarise(degree)
-            mixture = weigh_families(summary, priors(degree), known_variance)
-            belief = with_slope_families(mixture, known_variance) if shaped else mixture.posterior()
+            mixture = weigh_families(summary, priors(degree), scales)
+            belief = with_slope_families(mixture, scales) if shaped else mixture.posterior()
             problem, optimum = _projected(summary, belief, constrainer, basis_name)
             # A jump or corner rings at any degree; taming that takes seconds at the highest.
             lack = problem.lack_of_fit(optimum)
@@ -43,7 +44,7 @@ def solve_shaped(
             if is_resolved(mixture, np.inf if rings else _MINOR * lack):
                 break
             earlier_lack = lack
-    variation = float(np.sqrt(summary.total_sum) / abs(summary.factor[0, 0]))
+    variation = float(np.sqrt(scales.squares(summary) / scales.weight(summary)))
     return problem.described(constrainer.proved(optimum, variation))
 
 
@@ -60,7 +61,7 @@ def _projected(
         problem = projection_of(summary, belief, basis_name, constrainer.rows.known_variance)
         return problem, onto.optimum(problem)
 
-    size = _visible_terms(posterior) if basis_name == "chebyshev" else len(summary.factor)
+    size = _visible_terms(summary, posterior) if basis_name == "chebyshev" else len(summary.factor)
     full_size, belief = max(size, DEGREES[0] + 1), posterior.resized(size)
     stages = [(constrainer, min(_FLEXIBLE_SHARE * full_size, 2 * summary.rows))]
     if points := tuple(item for item in constrainer.constraints if isinstance(item, Through)):
@@ -79,9 +80,14 @@ def _projected(
     return replace(problem, posterior=posterior), optimum
 
 
-def _visible_terms(posterior: Posterior) -> int:
+def _visible_terms(summary: Summary, posterior: Posterior) -> int:
     """The terms that can be told from zero. The proof's cost grows fast with their number."""
     variances = np.square(posterior.root).sum(axis=1)
-    tails = np.cumsum((posterior.mean**2 + _UNSEEN * variances)[::-1])
-    visible = np.count_nonzero(tails > _UNSEEN**2 * variances.sum())
+    squares = posterior.mean**2 + _UNSEEN * variances
+    # A heavy row feels a term that is lost in the uncertainty elsewhere.
+    felt = squares * np.square(summary.factor[:, : len(squares)]).sum(axis=0)
+    visible = np.count_nonzero(
+        (np.cumsum(squares[::-1]) > _UNSEEN**2 * variances.sum())
+        | (np.cumsum(felt[::-1]) > _UNSEEN * posterior.noise_variance)
+    )
     return max(min(int(visible), significant_terms(posterior)), 2)

@@ -14,19 +14,20 @@ from polytame.arrays import Array, frozen
 from polytame.kernels.products import multiply
 from polytame.solve.mixture import Mixture, Posterior, weigh_families
 from polytame.solve.priors import Families, Priors, fading, stretch
+from polytame.solve.scales import Scales
 
 _ECHO_ODDS = 0.03  # low, because the rows that judge these families also shaped them
 _ECHO_POWER = 0.6
 
 
-def with_slope_families(general: Mixture, known_variance: float | None) -> Posterior:
+def with_slope_families(general: Mixture, scales: Scales) -> Posterior:
     """The posterior over the general families and these together."""
     degree = general.summary.basis.degree - 1
     summary = general.summary.truncated(degree)
-    mixtures = [general, weigh_families(summary, _slope_priors(degree), known_variance)]
+    mixtures = [general, weigh_families(summary, _slope_priors(degree), scales)]
     parts = [mixture.posterior() for mixture in mixtures]
     pilot = _shares(mixtures) @ [part.mean[: degree + 1] for part in parts]
-    mixtures.append(weigh_families(summary, _echoes(pilot), known_variance))
+    mixtures.append(weigh_families(summary, _echoes(pilot), scales))
     return _pooled([*parts, mixtures[-1].posterior()], _shares(mixtures))
 
 
