@@ -47,12 +47,14 @@ def certify(frame: Basis, coefficients: Array, claims: Iterable[Claim]) -> Certi
         return Certificate(claims)
     poly, (origin, unit) = exact.to_own_powers(frame, coefficients), exact.variable_of(frame)
     for claim in claims:
-        tested = poly - exact.rational(claim.level)
+        tested = (poly - exact.rational(claim.level)) * claim.sign
         for _ in range(claim.order):
             tested = tested.derivative()
         low, high = ((exact.rational(end) - origin) / unit for end in claim.interval)
+        if _is_plainly_nonnegative(tested, low, high):
+            continue
         suspects = [w for w in _lowest_dip(frame, coefficients, claim) if low < w < high]
-        point = _negative_point(tested * claim.sign, low, high, suspects)
+        point = _negative_point(tested, low, high, suspects)
         if point is not None:
             return Certificate(claims, claim.name, float(exact.rounded([origin + unit * point])[0]))
     return Certificate(claims)
@@ -70,13 +72,18 @@ def _negative_point(
         low, high, halvings = pieces.pop()
         if halvings == _PATIENCE and signs is poly:
             signs = _without_squares(poly)
-        floors = exact.bernstein_floors(signs, low, high, halving.BITS)
-        if not halving.stays_nonnegative(np.array(floors, np.int64)):
+        if not _is_plainly_nonnegative(signs, low, high):
             middle = (low + high) / 2
             if poly(middle) < 0:
                 return middle
             pieces += [(middle, high, halvings + 1), (low, middle, halvings + 1)]
     return None
+
+
+def _is_plainly_nonnegative(poly: Powers, low: Rational, high: Rational) -> bool:
+    """True is a proof. False means only that machine integers could not give one."""
+    floors = exact.bernstein_floors(poly, low, high, halving.BITS)
+    return halving.stays_nonnegative(np.array(floors, np.int64))
 
 
 def _without_squares(poly: Powers) -> Powers:
