@@ -1,0 +1,55 @@
+"""From a finished fit to the model that users hold."""
+
+import functools
+import itertools
+
+import numpy as np
+
+from polytame.additive import passes
+from polytame.additive.design import Design
+from polytame.additive.evidence import Posterior
+from polytame.additive.model import AdditiveModel, Term, term_spans
+from polytame.additive.newton import Fitter, State
+from polytame.arrays import Array
+
+_MOST_DRAWS = 400
+
+
+def assembled(fitter: Fitter, state: State) -> AdditiveModel:
+    groups = [list(group) for _, group in itertools.groupby(state.blocks, lambda b: b.columns)]
+    places, design = term_spans(groups), Design(fitter.columns, state.blocks)
+    task = functools.partial(passes.spread, design, state.coefficients, places)
+    sums = fitter.table.reduce(task, passes.added)
+    means = sums.functions / fitter.rows
+    root = np.array([_root(posterior) for posterior in state.posteriors])
+    freedom = np.r_[1.0, np.sum([posterior.freedom for posterior in state.posteriors], axis=0)]
+    terms = []
+    for blocks, span, squares in zip(groups, places, sums.squares, strict=True):
+        coefficients = state.coefficients[:, span]
+        variance = np.mean(squares / fitter.rows - (coefficients @ means[span]) ** 2)
+        name = " × ".join(fitter.columns[index].name for index in blocks[0].columns)
+        sizes = float(np.sqrt(max(variance, 0.0))), float(freedom[span].sum())
+        terms.append(Term(name, tuple(blocks), coefficients, means[span], root[:, span], *sizes))
+    return AdditiveModel(
+        tuple(fitter.columns),
+        fitter.table.named,
+        fitter.family,
+        tuple(terms),
+        intercept=state.coefficients @ means,
+        intercept_root=means @ root,
+        dispersion=float(state.posteriors[0].noise),
+        rows=fitter.rows,
+    )
+
+
+def _root(posterior: Posterior) -> Array:
+    """A root of the covariance, intercept first. A large one is sketched by random signs."""
+    root, problem = posterior.root.T, posterior.problem
+    if len(root) > _MOST_DRAWS:
+        signs = np.random.default_rng(0).choice([-1.0, 1.0], (len(root), _MOST_DRAWS))
+        root = root @ signs / np.sqrt(_MOST_DRAWS)
+    root = root * posterior.deviations[:, None]
+    first = np.r_[problem.information**-0.5, -problem.means @ root]
+    return np.asarray(
+        np.sqrt(posterior.noise) * np.vstack([first, np.c_[np.zeros(len(root)), root]])
+    )

@@ -1,0 +1,103 @@
+"""What a model knows of one column, and how its values become the arguments of its bases."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from polytame.additive.inputs import Labels, Values, column_values
+from polytame.arrays import Array, frozen
+from polytame.errors import InputError
+from polytame.summary.axis import Axis
+
+
+@dataclass(frozen=True, eq=False)
+class CategoryColumn:
+    """`levels` come commonest first, with None for missing. `shares` are parts of the rows."""
+
+    name: str
+    levels: tuple[str | None, ...]
+    shares: Array
+
+    def checked(self, given: Any) -> Values:
+        return column_values(given, self.name, categorical=True)
+
+    def positions(self, values: Values, scale: str) -> Array:
+        """The index of each row's level, or −1 for one that the model lacks."""
+        assert isinstance(values, Labels)
+        known = {level: code for code, level in enumerate(self.levels)}
+        codes = np.array([known.get(level, -1) for level in values.levels], float)
+        return codes.take(values.codes)
+
+    def grid(self, count: int) -> np.ndarray:
+        return np.array(self.levels, object)
+
+
+@dataclass(frozen=True, eq=False)
+class NumberColumn:
+    """Numbers, or times that `axis` turns into numbers.
+
+    `knots` rise over the training range, and `ranks` rise with them from 0 to 1. A missing value
+    stands at the `median`; `shares` holds the part of the rows that were missing. Outside the
+    range, effects follow their tangents if the column `extends`, and otherwise stay level.
+    """
+
+    name: str
+    axis: Axis
+    knots: Array
+    ranks: Array
+    median: float
+    shares: Array
+    shapes: tuple[str, ...]
+    extends: bool
+
+    @property
+    def centre(self) -> float:
+        return float(0.5 * self.knots[0] + 0.5 * self.knots[-1])
+
+    @property
+    def half_width(self) -> float:
+        return float(0.5 * self.knots[-1] - 0.5 * self.knots[0]) or 1.0
+
+    def checked(self, given: Any) -> Values:
+        if self.axis.kind == "dates" and not np.ma.isMaskedArray(given):
+            given = self.axis.checked(given, f"Column {self.name!r}")[0]  # which may be text
+        values = column_values(given, self.name, categorical=False)
+        values = self.axis.checked(values, f"column {self.name!r}")[0]
+        refuse_infinity(values, self.name)
+        return values
+
+    def positions(self, values: Values, scale: str) -> Array:
+        """The argument of the polynomials on the "own" or "rank" scale, or the "missing" code."""
+        assert isinstance(values, np.ndarray)
+        x = numbers_of(values, self.axis)
+        missing = np.isnan(x)
+        if scale == "missing":
+            return 1.0 - missing
+        if missing.any():
+            x = np.where(missing, self.median, x)
+        if scale == "rank":
+            # Tₖ(−cos πu) = ±cos kπu, which resolves all ranks u alike.
+            return np.asarray(-np.cos(np.pi * np.interp(x, self.knots, self.ranks)))
+        t = (x - self.centre) / self.half_width
+        return t if self.extends else np.clip(t, -1.0, 1.0)
+
+    def grid(self, count: int) -> np.ndarray:
+        """Points over the training range, closer where the rows were."""
+        points = np.interp(np.linspace(0, 1, count), self.ranks, self.knots)
+        return self.axis.values(np.unique(points))
+
+
+Column = CategoryColumn | NumberColumn
+
+
+def numbers_of(values: np.ndarray, axis: Axis) -> Array:
+    """Flat numbers, with NaN for missing values."""
+    if not axis.is_time:
+        return frozen(values)
+    return np.where(np.isnat(values), np.nan, axis.numbers(values))
+
+
+def refuse_infinity(values: np.ndarray, name: str) -> None:
+    if values.dtype.kind == "f" and np.isinf(values).any():
+        raise InputError(f"Column {name!r} holds infinity. Replace it with a number, or with NaN.")

@@ -1,0 +1,115 @@
+"""Blocks of basis functions, and their values at rows."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from polytame.additive.column import Column
+from polytame.additive.inputs import Values
+from polytame.arrays import Array, frozen
+from polytame.kernels import tensor
+from polytame.kernels.lanes import WIDTH
+from polytame.polynomial.basis import Basis
+
+POLYNOMIAL_SCALES = ("own", "rank")
+
+Factor = tuple[int, str]  # a column's index, and "own", "rank", "levels" or "missing"
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    """Functions of one or two columns. Function j takes member `orders[j, f]` of each factor f.
+
+    Member k is the Chebyshev polynomial Tₖ on the "own" and "rank" scales. On the others it is the
+    indicator of level k − 1, less that level's share of the rows.
+    """
+
+    factors: tuple[Factor, ...]
+    orders: tensor.Indices
+
+    @property
+    def columns(self) -> tuple[int, ...]:
+        return tuple(column for column, _ in self.factors)
+
+    @property
+    def size(self) -> int:
+        return len(self.orders)
+
+
+def spans(blocks: Sequence[Block], first: int = 0) -> list[slice]:
+    """Where each block lies in a vector of coefficients."""
+    ends = first + np.cumsum([block.size for block in blocks], dtype=int)
+    return [slice(int(end) - block.size, int(end)) for block, end in zip(blocks, ends, strict=True)]
+
+
+class Design:
+    """The constant, then the functions of some blocks."""
+
+    def __init__(self, columns: Sequence[Column], blocks: Sequence[Block]) -> None:
+        self._columns = columns
+        highest: dict[Factor, int] = {}
+        for block in blocks:
+            for factor, order in zip(block.factors, block.orders.max(axis=0), strict=True):
+                highest[factor] = max(highest.get(factor, 0), int(order))
+        self._runs: dict[Factor, slice] = {}
+        self._height = 1
+        for factor, order in highest.items():
+            self._runs[factor] = slice(self._height, self._height + order + 1)
+            self._height += order + 1
+        self.size = 1 + sum(block.size for block in blocks)
+        self._rows = np.zeros((2, self.size), np.intp)
+        for block, span in zip(blocks, spans(blocks, 1), strict=True):
+            for side, factor in enumerate(block.factors):
+                self._rows[side, span] = self._runs[factor].start + block.orders[:, side]
+
+    def batches(
+        self, values: Any, rows: int, cache: dict[Any, Array] | None = None, length: int = 512
+    ) -> Iterator[tuple[slice, "Batch"]]:
+        """Each run of `length` rows, until the next is asked for. `values[k]` is column k."""
+        positions = {f: self._positions(values[f[0]], f, cache) for f in self._runs}
+        width = min(length, -(-rows // WIDTH) * WIDTH)
+        batch = Batch(np.ones((self._height, width)), self._rows)
+        for start in range(0, rows, length):
+            part = slice(start, min(start + length, rows))
+            batch.count = part.stop - start
+            for (index, scale), run in self._runs.items():
+                points, out = positions[index, scale][part], batch.factors[run]
+                if scale in POLYNOMIAL_SCALES:
+                    steps = Basis("chebyshev", len(out) - 1, (-1.0, 1.0)).steps
+                    tensor.chebyshev_factor(points, steps, out)
+                else:
+                    tensor.level_factor(points, frozen(self._columns[index].shares), out)
+            yield part, batch
+
+    def _positions(self, values: Values, factor: Factor, cache: dict[Any, Array] | None) -> Array:
+        if cache is not None and factor in cache:
+            return cache[factor]
+        positions = frozen(self._columns[factor[0]].positions(values, factor[1]))
+        if cache is not None and factor[1] == "rank":
+            cache[factor] = positions
+        return positions
+
+
+class Batch:
+    """A design at a few rows."""
+
+    def __init__(self, factors: Array, rows: tensor.Indices) -> None:
+        self.factors, self._rows = factors, rows
+        self.count = 0
+        self._matrix = np.empty((rows.shape[1], factors.shape[1]))
+
+    def matrix(self, scale: Array | None = None) -> Array:
+        """Functions by rows, each row times its `scale`. The next call overwrites it."""
+        scale = frozen(np.ones(self.count) if scale is None else scale)
+        tensor.products(self.factors, self._rows[0], self._rows[1], scale, self._matrix)
+        return self._matrix[:, : self.count]
+
+    def combined(self, coefficients: Array, span: slice = slice(None)) -> Array:
+        """Outputs by rows, from coefficients (outputs by functions) of the functions in `span`."""
+        out = np.empty((len(coefficients), self.factors.shape[1]))
+        for weights, row in zip(coefficients, out, strict=True):
+            left, right = self._rows[0, span], self._rows[1, span]
+            tensor.combine(self.factors, left, right, frozen(weights), row)
+        return out[:, : self.count]

@@ -1,0 +1,126 @@
+"""Small mergeable sketches of columns, from which their encodings are learned."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+
+from polytame.additive.column import (
+    CategoryColumn,
+    Column,
+    NumberColumn,
+    numbers_of,
+    refuse_infinity,
+)
+from polytame.additive.inputs import Labels, Values
+from polytame.additive.table import Chunk
+from polytame.arrays import Array
+from polytame.errors import InputError
+from polytame.summary.axis import NUMBERS, Axis
+
+_KEPT = 4096  # values or levels in a sketch
+_MOST_LEVELS = 500
+_RANK_SHARE = 0.7  # of the rank scale; the rest is the column's own
+_TIME_AXES = {"M": Axis("dates", "days"), "m": Axis("durations", "days")}
+
+
+@dataclass(frozen=True)
+class Quantiles:
+    """Rising values, the weight at or just below each, and the weight of the missing ones."""
+
+    axis: Axis
+    values: Array
+    masses: Array
+    missing: float
+
+
+Sketch = Quantiles | Counter[str | None]
+
+
+def sketch_columns(names: tuple[str, ...], chunk: Chunk) -> list[Sketch]:
+    return [_sketch(v, chunk.weights, name) for v, name in zip(chunk.columns, names, strict=True)]
+
+
+def merge_sketches(first: list[Sketch], second: list[Sketch]) -> list[Sketch]:
+    return [_merged(a, b) for a, b in zip(first, second, strict=True)]
+
+
+def _sketch(values: Values, weights: Array, name: str) -> Sketch:
+    if isinstance(values, Labels):
+        masses = np.bincount(values.codes, weights, len(values.levels))
+        return _commonest(Counter(dict(zip(values.levels, masses.tolist(), strict=True))), _KEPT)
+    axis = _TIME_AXES.get(values.dtype.kind, NUMBERS)
+    x = numbers_of(values, axis)
+    refuse_infinity(x, name)
+    present = ~np.isnan(x)
+    return _quantiles(axis, x[present], weights[present], float(weights[~present].sum()))
+
+
+def _merged(a: Sketch, b: Sketch) -> Sketch:
+    if isinstance(a, Counter) and isinstance(b, Counter):
+        return _commonest(a + b, _KEPT)
+    assert isinstance(a, Quantiles) and isinstance(b, Quantiles)
+    values, masses = np.r_[a.values, b.values], np.r_[a.masses, b.masses]
+    return _quantiles(a.axis, values, masses, a.missing + b.missing)
+
+
+def _commonest(masses: Counter[str | None], count: int) -> Counter[str | None]:
+    ordered = sorted(masses.items(), key=lambda item: (-item[1], item[0] is None, item[0]))
+    return Counter({level: mass for level, mass in ordered[:count] if mass > 0})
+
+
+def _quantiles(axis: Axis, x: Array, weights: Array, missing: float) -> Quantiles:
+    if not x.size:
+        return Quantiles(axis, x, weights, missing)
+    if weights.min() == weights.max():
+        x = np.sort(x)
+    else:
+        order = np.argsort(x)
+        x, weights = x[order], weights[order]
+    last = np.r_[x[1:] != x[:-1], True]
+    x, below = x[last], np.cumsum(weights)[last]
+    if x.size > _KEPT:
+        picks = _evenly(below, _KEPT)
+        x, below = x[picks], below[picks]
+    return Quantiles(axis, x, np.diff(below, prepend=0.0), missing)
+
+
+def _evenly(rising: Array, count: int) -> np.ndarray:
+    """The indices of both ends, and of about `count` evenly spread values."""
+    picks = np.searchsorted(rising, np.linspace(rising[0], rising[-1], count)[:-1])
+    return np.unique(np.r_[picks, rising.size - 1])
+
+
+def column_of(sketch: Sketch, name: str, shapes: tuple[str, ...], straight: bool) -> Column:
+    """`straight` asks for effects that continue along their tangents."""
+    if isinstance(sketch, Counter):
+        if shapes:
+            raise InputError(f"Column {name!r} holds categories, which cannot be {shapes[0]}.")
+        kept = _commonest(sketch, _MOST_LEVELS)
+        masses = np.array(list(kept.values()), float)
+        return CategoryColumn(name, tuple(kept), masses / masses.sum())
+    x, masses = (sketch.values, sketch.masses) if sketch.values.size else (np.zeros(1), np.ones(1))
+    below = np.cumsum(masses)
+    knots, ranks = _rank_scale(x, masses)
+    return NumberColumn(
+        name,
+        sketch.axis,
+        knots,
+        ranks,
+        median=float(x[np.searchsorted(below, below[-1] / 2)]),
+        shares=np.array([sketch.missing / (sketch.missing + sketch.masses.sum())]),
+        shapes=shapes,
+        extends=straight or "convex" in shapes or "concave" in shapes,
+    )
+
+
+def _rank_scale(x: Array, masses: Array) -> tuple[Array, Array]:
+    if x.size == 1:
+        return x, np.zeros(1)
+    # A value that most rows share, such as zero, must leave room for the others.
+    capped = np.minimum(masses, max(0.1, 1 / x.size) * masses.sum())
+    middles = np.cumsum(capped) - capped / 2
+    ranks = _RANK_SHARE * (middles - middles[0]) / (middles[-1] - middles[0])
+    ranks += (1 - _RANK_SHARE) * (0.5 * x - 0.5 * x[0]) / (0.5 * x[-1] - 0.5 * x[0])
+    picks = _evenly(ranks, int(np.clip(np.sqrt(masses.sum()), 4, 128)))
+    return x[picks], ranks[picks] / ranks[-1]

@@ -1,0 +1,129 @@
+"""The one way in which a fit touches rows: a task on each chunk, and a merge of the results."""
+
+import functools
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Protocol, TypeVar
+
+import numpy as np
+
+from polytame.additive.inputs import (
+    Values,
+    column_values,
+    common_length,
+    index_of,
+    row_numbers,
+    split_columns,
+)
+from polytame.arrays import Array
+from polytame.errors import InputError
+from polytame.kernels.threads import CHUNK_ROWS, map_chunks
+
+Result = TypeVar("Result")
+
+_MOST_COLUMNS = 2000
+
+
+@dataclass(frozen=True)
+class Chunk:
+    """Some rows, all of positive weight. `offset` is the logarithm of their exposure.
+
+    `cache` only saves work: a table may drop it between passes.
+    """
+
+    columns: Sequence[Values]
+    y: Array
+    weights: Array
+    offset: Array
+    cache: dict[Any, Array] = field(default_factory=dict)
+
+
+class Table(Protocol):
+    """Rows, wherever they are. Tasks and their small results can be pickled."""
+
+    @property
+    def names(self) -> tuple[str, ...]: ...
+
+    @property
+    def named(self) -> bool:
+        """Whether the names are the user's, not x0, x1, …"""
+
+    def reduce(
+        self, task: Callable[[Chunk], Result], merge: Callable[[Result, Result], Result]
+    ) -> Result: ...
+
+
+@dataclass(frozen=True)
+class MemoryTable:
+    """Chunks in memory, which threads share out."""
+
+    names: tuple[str, ...]
+    named: bool
+    chunks: tuple[Chunk, ...]
+
+    def reduce(
+        self, task: Callable[[Chunk], Result], merge: Callable[[Result, Result], Result]
+    ) -> Result:
+        results = map_pieces(lambda index: task(self.chunks[index]), len(self.chunks))
+        return functools.reduce(merge, results)
+
+
+def pieces(rows: int) -> list[slice]:
+    """One slice or an even number. There are few, since each yields a whole Gram matrix."""
+    count = 1 if rows < 2**11 else 2 if rows < 2**17 else 8
+    return [slice(k * rows // count, (k + 1) * rows // count) for k in range(count)]
+
+
+def map_pieces(task: Callable[[int], Result], count: int) -> list[Result]:
+    """`task` of the index of each of the `pieces`, on threads."""
+    if count == 1:
+        return [task(0)]
+    return map_chunks(lambda part: task(part.start // CHUNK_ROWS), count * CHUNK_ROWS)
+
+
+def offset_of(exposure: Any, rows: int) -> Array:
+    if exposure is None:
+        return np.broadcast_to(0.0, rows)
+    exposure = row_numbers(
+        np.full(rows, exposure) if np.isscalar(exposure) else exposure, "exposure", rows
+    )
+    if (bad := exposure <= 0).any():
+        raise InputError(
+            f"exposure must be positive, but is {exposure[bad.argmax()]:g} in row {bad.argmax()} "
+            "(counting from 0). Leave that row out."
+        )
+    return np.asarray(np.log(exposure))
+
+
+def memory_table(X: Any, y: Any, weights: Any, exposure: Any, categorical: Any) -> MemoryTable:
+    """Check the user's rows, and leave out those of zero weight."""
+    given, raw = split_columns(X)
+    if not 0 < len(raw) <= _MOST_COLUMNS:
+        raise InputError(f"X needs from 1 to {_MOST_COLUMNS} columns, but has {len(raw)}.")
+    names = given or tuple(f"x{index}" for index in range(len(raw)))
+    listed = [categorical] if np.isscalar(categorical) else categorical
+    coded = {index_of(item, names, "categorical") for item in (() if listed is None else listed)}
+    columns = [column_values(raw[k], name, k in coded or None) for k, name in enumerate(names)]
+    rows = common_length(columns)
+    if not rows:
+        raise InputError("X has no rows.")
+    y, offset = row_numbers(y, "y", rows), offset_of(exposure, rows)
+    weights = np.broadcast_to(1.0, rows) if weights is None else _checked_weights(weights, rows)
+    kept = weights > 0
+    parts: list[Any] = pieces(int(kept.sum()))
+    if not kept.all():
+        parts = [np.flatnonzero(kept)[part] for part in parts]
+    chunks = [
+        Chunk([c[part] for c in columns], y[part], weights[part], offset[part]) for part in parts
+    ]
+    return MemoryTable(names, given is not None, tuple(chunks))
+
+
+def _checked_weights(given: Any, rows: int) -> Array:
+    """Whole numbers count repeated rows. Other weights are relative, and get a mean of 1."""
+    weights = row_numbers(np.full(rows, given) if np.isscalar(given) else given, "weights", rows)
+    if (bad := weights < 0).any():
+        raise InputError(f"The weight of row {bad.argmax()} (counting from 0) is negative.")
+    if not weights.any():
+        raise InputError("Every weight is zero. At least one must be positive.")
+    return weights if (weights % 1 == 0).all() else weights / weights[weights > 0].mean()

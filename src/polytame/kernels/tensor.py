@@ -1,0 +1,65 @@
+"""The design matrix of an additive model, stored with one function a row.
+
+A factor is a run of rows for one column of the table, and the first row of each run is all ones.
+Every function of the model is a product of two such rows.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from polytame.arrays import Array
+from polytame.kernels.compiled import inline, kernel
+from polytame.kernels.lanes import WIDTH, load, read, repeat, store
+from polytame.kernels.recurrence import fill_columns
+
+Indices = NDArray[np.intp]
+
+
+@inline
+def _continue_along_tangents(t: Array, out: Array) -> None:
+    """Chebyshev polynomials have Tₖ(1) = 1 and Tₖ′(1) = k²."""
+    for i in range(t.size):
+        if abs(t[i]) > 1.0:
+            sign = 1.0
+            for k in range(len(out)):
+                out[k, i] = sign * (1.0 + k * k * (abs(t[i]) - 1.0))
+                sign *= np.sign(t[i])
+
+
+@kernel
+def chebyshev_factor(t: Array, steps: Array, out: Array) -> None:
+    """out[k, i] = Tₖ(tᵢ), straight outside [-1, 1]. Rows of `out` are padded to whole lanes."""
+    for start in range(0, out.shape[1], WIDTH):
+        fill_columns(read(t, start, 0.0), repeat(1.0), steps, out, start)
+    _continue_along_tangents(t, out)
+
+
+@kernel
+def level_factor(codes: Array, shares: Array, out: Array) -> None:
+    """out[k + 1, i] = [codeᵢ = k] − shareₖ, or zero where the code is negative."""
+    out[:] = 0.0
+    out[0] = 1.0
+    for k in range(len(out) - 1):
+        for i in range(codes.size):
+            out[k + 1, i] = ((codes[i] == k) - shares[k]) * (codes[i] >= 0)
+
+
+@kernel
+def products(factors: Array, left: Indices, right: Indices, scale: Array, out: Array) -> None:
+    """out[j, i] = factors[leftⱼ, i]·factors[rightⱼ, i]·scaleᵢ, and zero past the end of `scale`."""
+    width = factors.shape[1]
+    for j in range(left.size):
+        for start in range(0, width, WIDTH):
+            pair = load(factors, left[j] * width + start) * load(factors, right[j] * width + start)
+            store(out, j * width + start, pair * read(scale, start, 0.0))
+
+
+@kernel
+def combine(factors: Array, left: Indices, right: Indices, weights: Array, out: Array) -> None:
+    """out[i] = Σⱼ weightsⱼ·factors[leftⱼ, i]·factors[rightⱼ, i]."""
+    width = factors.shape[1]
+    out[:] = 0.0
+    for j in range(left.size):
+        for start in range(0, width, WIDTH):
+            pair = load(factors, left[j] * width + start) * load(factors, right[j] * width + start)
+            store(out, start, load(out, start) + pair * weights[j])

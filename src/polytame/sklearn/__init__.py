@@ -1,0 +1,7 @@
+"""Estimators for scikit-learn."""
+
+from polytame.sklearn.additive import AdditiveClassifier as AdditiveClassifier
+from polytame.sklearn.additive import AdditiveRegressor as AdditiveRegressor
+from polytame.sklearn.calibrated import CalibratedClassifier as CalibratedClassifier
+from polytame.sklearn.calibration import Calibrator as Calibrator
+from polytame.sklearn.features import BasisFeatures as BasisFeatures

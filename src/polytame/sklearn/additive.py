@@ -1,0 +1,215 @@
+"""Additive models as scikit-learn estimators."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
+
+from polytame.additive.families import Family
+from polytame.additive.fitting import fit_additive
+from polytame.additive.model import AdditiveModel, Effect
+from polytame.arrays import Array
+from polytame.errors import InputError
+from polytame.polynomial.certificate import Certificate
+
+
+class _Additive(BaseEstimator):  # type: ignore[misc]
+    """What both estimators share. The fitted `model_` does the work."""
+
+    model_: AdditiveModel
+
+    def contributions(self, X: Any) -> Array:
+        """Rows by `term_names_` (by classes if over two), on the scale of the link.
+
+        Their sum over the terms, plus `intercept_`, is the linear predictor.
+        """
+        X = self._checked(X)
+        contributions = self.model_.contributions(X)
+        if self.model_.linear_coefficients() is not None:
+            # A linear model's intercept is its value at zero, so its terms are slope times x.
+            origin = np.zeros((1, self.n_features_in_))
+            contributions -= self.model_.contributions(origin)
+        return contributions
+
+    def effect(self, term: Any, *grid: Any, points: int = 100) -> Effect:
+        """A column's or a pair's effect and its standard error, on a grid."""
+        check_is_fitted(self)
+        return self.model_.effect(term, *grid, points=points)
+
+    def term_table(self) -> dict[str, list[Any]]:
+        """Each term's importance and degrees of freedom, ready for a data frame."""
+        check_is_fitted(self)
+        return self.model_.term_table()
+
+    def certify(self) -> Certificate:
+        """True if every shape is proved for the whole model, at all inputs."""
+        check_is_fitted(self)
+        return self.model_.certify()
+
+    @property
+    def term_names_(self) -> list[str]:
+        return [term.name for term in self.model_.terms]
+
+    @property
+    def intercept_(self) -> Any:
+        """The mean linear predictor of the training rows; in a linear model, its value at zero."""
+        linear = self.model_.linear_coefficients()
+        intercept = self.model_.intercept if linear is None else linear[0]
+        return intercept if intercept.size > 1 else float(intercept[0])
+
+    @property
+    def coef_(self) -> Array:
+        """The slopes of a linear model, in the columns' own units."""
+        if (linear := self.model_.linear_coefficients()) is None:
+            raise AttributeError("coef_ needs degree=1, no pairs, and complete numeric columns.")
+        return linear[1] if len(linear[1]) > 1 else linear[1][0]
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    def _checked(self, X: Any, reset: bool = False) -> Any:
+        if not reset:
+            check_is_fitted(self)
+        if not hasattr(X, "columns") and not np.ma.isMaskedArray(X):
+            listed = isinstance(X, list | tuple) and np.asarray(X).dtype.kind in "US"
+            X = check_array(X, dtype=object if listed else None, ensure_all_finite=False)
+        return validate_data(self, X, reset=reset, skip_check_array=True)
+
+    def _target(self, y: Any) -> Any:
+        if y is None:
+            raise InputError(
+                f"{type(self).__name__} requires y to be passed, but the target y is None."
+            )
+        return y if np.ma.isMaskedArray(y) else column_or_1d(y, warn=True)
+
+    def _fit(self, X: Any, y: Any, **given: Any) -> Self:
+        self.model_ = fit_additive(X, y, **self.get_params(), **given)
+        return self
+
+
+class AdditiveRegressor(RegressorMixin, _Additive):  # type: ignore[misc]
+    """A sum of smooth effects of columns and of pairs, with the smoothness of each learned.
+
+    Parameters
+    ----------
+    shape : dict, optional
+        Maps a column's name or position to "increasing", "decreasing", "convex", "concave" or
+        several. Shapes hold for the linear predictor at all inputs.
+    interactions : "auto", None or list of pairs
+        "auto" finds the pairs that matter, unless `degree` is given.
+    family : {"gaussian", "poisson", "gamma", "tweedie"}
+        All but the first have a log link and take an exposure.
+    power : float
+        The Tweedie variance's power of the mean, from 1 to 2.
+    categorical : list, optional
+        Columns whose numbers are category codes. Text and categorical types need no listing.
+    degree : int, optional
+        Make each effect a polynomial of this degree in the column itself.
+    penalty : "auto" or None
+        None fits the given degree by plain maximum likelihood.
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).uniform(size=(300, 2))
+    >>> model = AdditiveRegressor(shape={0: "increasing"}).fit(X, X[:, 0] ** 2 + np.sin(X[:, 1]))
+    >>> model.predict([[0.5, 0.5]]).round(2), bool(model.certify())
+    (array([0.73]), True)
+    """
+
+    def __init__(
+        self,
+        *,
+        shape: Any = None,
+        interactions: Any = "auto",
+        family: str = "gaussian",
+        power: float = 1.5,
+        categorical: Any = None,
+        degree: int | None = None,
+        penalty: str | None = "auto",
+    ) -> None:
+        self.shape = shape
+        self.interactions = interactions
+        self.family = family
+        self.power = power
+        self.categorical = categorical
+        self.degree = degree
+        self.penalty = penalty
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, exposure: Any = None) -> Self:
+        """Whole-number weights count repeated rows. The mean of y is proportional to exposure."""
+        y = self._target(y)
+        return self._fit(self._checked(X, reset=True), y, weights=sample_weight, exposure=exposure)
+
+    def predict(self, X: Any, exposure: Any = None) -> Array:
+        """The mean of y, for an exposure of 1 unless one is given."""
+        X = self._checked(X)
+        return self.model_.predict(X, exposure)
+
+    def predict_interval(self, X: Any, level: float = 0.95) -> tuple[Array, Array]:
+        """The lower and upper limits for a new y, in a Gaussian model."""
+        X = self._checked(X)
+        return self.model_.prediction_interval(X, level)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.positive_only = self.family != "gaussian"
+        return tags
+
+
+class AdditiveClassifier(ClassifierMixin, _Additive):  # type: ignore[misc]
+    """An additive model of the log-odds. Over two classes, each is set against the rest.
+
+    The parameters are those of `AdditiveRegressor`. A shape needs two classes, and is that of the
+    log-odds of `classes_[1]`.
+
+    Examples
+    --------
+    >>> model = AdditiveClassifier().fit([[1], [2], [3], [4], [5], [6]], list("aaabbb"))
+    >>> model.predict([[1], [6]]).tolist()
+    ['a', 'b']
+    """
+
+    def __init__(
+        self,
+        *,
+        shape: Any = None,
+        interactions: Any = "auto",
+        categorical: Any = None,
+        degree: int | None = None,
+        penalty: str | None = "auto",
+    ) -> None:
+        self.shape = shape
+        self.interactions = interactions
+        self.categorical = categorical
+        self.degree = degree
+        self.penalty = penalty
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Whole-number weights count repeated rows."""
+        y = check_array(self._target(y), dtype=None, ensure_2d=False, input_name="y")
+        X = self._checked(X, reset=True)
+        check_classification_targets(y)
+        self.classes_, codes = np.unique(y, return_inverse=True)
+        if self.classes_.size < 2:
+            raise InputError(f"y holds one class, {self.classes_[0]}, but two or more are needed.")
+        family = Family("binomial", classes=self.classes_.size)
+        return self._fit(X, codes, weights=sample_weight, family=family)
+
+    def decision_function(self, X: Any) -> Array:
+        """The log-odds of the second class, or of each class if there are over two."""
+        X = self._checked(X)
+        return self.model_.linear_predictor(X)
+
+    def predict_proba(self, X: Any) -> Array:
+        """Rows by classes, never exactly 0 or 1."""
+        X = self._checked(X)
+        return self.model_.predict(X)
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The likeliest class."""
+        odds = self.decision_function(X)
+        return np.asarray(self.classes_[odds.argmax(axis=1) if odds.ndim == 2 else 1 * (odds > 0)])
