@@ -23,6 +23,7 @@ COMMANDS = {
     "invert": "Find the x behind new readings, with intervals.",
     "export": "Write a saved model as Python, C, Excel, SQL or LaTeX.",
     "taylor": "Find the Taylor coefficients of a formula.",
+    "study": "Measure how the basis, the degree and the arithmetic change a fit.",
 }
 
 # Exit statuses; the last two are the shell's for SIGINT and SIGPIPE.

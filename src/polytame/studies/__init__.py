@@ -1,0 +1,22 @@
+"""Measure how the basis, the degree and the arithmetic change a fit.
+
+Each study returns a result with a tidy `.table` and a `.plot()`.
+"""
+
+from polytame.studies.conditions import conditioning
+from polytame.studies.functions import kinked
+from polytame.studies.gap import representation_gap
+from polytame.studies.table import Table
+from polytame.studies.taylor_digits import precision
+from polytame.studies.trade_off import bias_variance
+from polytame.studies.validation import cross_validation
+
+__all__ = [
+    "Table",
+    "bias_variance",
+    "conditioning",
+    "cross_validation",
+    "kinked",
+    "precision",
+    "representation_gap",
+]

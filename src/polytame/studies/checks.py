@@ -1,0 +1,62 @@
+"""Checks on the options that studies share."""
+
+import reprlib
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from polytame.arrays import Domain
+from polytame.errors import InputError
+from polytame.polynomial.checks import checked_degree, checked_domain
+
+DEGREE_LIMIT = 100
+MOST_CHOICES = 500
+
+
+def checked_count(value: Any, name: str, least: int, most: int) -> int:
+    if (count := checked_degree(value, most, name)) < least:
+        raise InputError(f"{name} must be at least {least}, not {count}.")
+    return count
+
+
+def checked_seed(seed: Any) -> int:
+    return checked_degree(seed, 2**128, "seed")
+
+
+def checked_span(domain: Any) -> Domain:
+    """A domain to draw points from."""
+    low, high = checked_domain(domain)
+    if high - low > 1e100:
+        raise InputError(f"The domain ({low:g}, {high:g}) is wider than the limit of 1e100.")
+    if high - low < 1e-9 * abs(low):
+        raise InputError(
+            f"The domain ({low}, {high}) holds too few float64 numbers to draw from. "
+            "Shift the function so that x lies nearer to 0."
+        )
+    return low, high
+
+
+def checked_list(values: Any, name: str) -> list[Any]:
+    """One value or several, as a list."""
+    if isinstance(values, str) or not np.iterable(values):
+        return [values]
+    listed = [value for value, _ in zip(values, range(MOST_CHOICES + 1), strict=False)]
+    if not 0 < len(listed) <= MOST_CHOICES:
+        found = "more" if listed else "none"
+        raise InputError(f"{name} needs from 1 to {MOST_CHOICES} values, but has {found}.")
+    return listed
+
+
+def checked_counts(values: Any, name: str, least: int, most: int) -> list[int]:
+    return sorted({checked_count(value, name, least, most) for value in checked_list(values, name)})
+
+
+def checked_choice(value: Any, name: str, choices: Sequence[str]) -> str:
+    if not isinstance(value, str) or value not in choices:
+        raise InputError(f"{name} must be among {', '.join(choices)}, not {reprlib.repr(value)}.")
+    return str(value)
+
+
+def checked_choices(values: Any, name: str, choices: Sequence[str]) -> list[str]:
+    return [*dict.fromkeys(checked_choice(v, name, choices) for v in checked_list(values, name))]
