@@ -122,3 +122,12 @@ def test_units_of_y_do_not_matter(rng):
     y = X + 0.01 * rng.normal(size=21)
     plain, huge = (pt.fit(X, unit * y, 9).inverse(4 * unit) for unit in (1, 1e200))
     assert_allclose([huge.x, huge.lower, huge.upper], [plain.x, plain.lower, plain.upper])
+
+
+@pytest.mark.parametrize("within", [(0, 10), (1e-9, 1e9), (None, 1e9)])
+def test_a_generous_range_does_not_widen_the_interval(within):
+    dose, response = [0.01, 0.1, 0.3, 1, 3, 10, 30, 100], [2, 4.5, 13, 34, 66, 88, 96, 99]
+    fit = pt.fit(dose, response, log_x=True, sigma=np.linspace(1, 3, 8), shape="increasing")
+    found = fit.inverse(50, within=within, sigma=2)
+    assert 1 < found.lower < found.x < found.upper < 3
+    assert fit.band(found.lower, "prediction", sigma=2).upper == pytest.approx(50)

@@ -84,3 +84,11 @@ def test_names_stay_text_in_html(rows):
     page = pt.fit(*rows, "select", names=("<script>", "a&b")).summary()._repr_html_()
     assert "a&amp;b against &lt;script&gt;" in page
     assert page.count("<table>") == 3
+
+
+def test_the_heading_names_the_automatic_fit_and_its_loss():
+    x = np.linspace(0, 1, 20)
+    y = x + np.sin(50 * x) / 10
+    assert str(pt.fit(x, y).summary()).startswith("y against x: automatic fit, degree ")
+    robust = str(pt.fit(x, y, loss="huber").summary())
+    assert "automatic fit with Huber loss" in robust and "Outliers count less" in robust

@@ -297,3 +297,9 @@ def test_rows_judged_by_their_look_are_quoted(read):
         "1 row, units: line 3 ('s,V')",
         "5 rows, footer: lines 7-8, 10-12 ('a', 'b', ..., 'd', 'ten,five')",
     ]
+
+
+@pytest.mark.parametrize("text", [f"x,y\n<0.5,<LOD\n{ROWS}", f"x,y\n{ROWS}> ULOQ,> ULOQ\n"])
+def test_a_row_past_the_limit_of_detection_is_no_header_or_footer(read, text):
+    with pytest.raises(InputError, match="is not a number"):
+        read(text)

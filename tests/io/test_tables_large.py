@@ -91,3 +91,13 @@ def test_late_gaps(both_ways, rng):
 def test_utf16(both_ways, rng):
     lines, _ = lines_of(FORMS["commas"], rng)
     assert len(both_ways(lines, encoding="utf-16")[1]) == ROWS
+
+
+@pytest.mark.parametrize(
+    "row", ["1,5,2", "1,5,2O", "1,5,", "1,5,fine", "# a, b, c", "1", "1,2O", ""]
+)
+def test_a_late_odd_row_in_a_table_of_just_x_and_y(both_ways, row):
+    lines = ["x,y", *(f"{k}.5,{k % 7}" for k in range(ROWS))]
+    lines[2300] = row
+    result = both_ways(lines)
+    assert isinstance(result, str) == (row[-1:] in ("2", "O"))

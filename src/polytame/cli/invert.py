@@ -1,6 +1,7 @@
 """`polytame invert`."""
 
 import argparse
+import contextlib
 from typing import Any
 
 import polytame as pt
@@ -38,7 +39,9 @@ def run(arguments: argparse.Namespace) -> None:
     options: dict[str, Any] = {key: vars(arguments)[key] for key in ("kind", "replicates")}
     if arguments.within:
         options["within"] = tuple(read_values(arguments.within, reading.options_from(arguments)))
-    result = fit.inverse(query.values, unsolved=arguments.unsolved, **options, **query.options)
+    table = query.table
+    with reading.naming_lines(table.unit, table.lines) if table else contextlib.nullcontext():
+        result = fit.inverse(query.values, unsolved=arguments.unsolved, **options, **query.options)
     found = {key: query.filled(getattr(result, key)) for key in ("x", "lower", "upper")}
     if fit.axis.kind == "durations":
         found = {key: fit.axis.numbers(times) for key, times in found.items()}

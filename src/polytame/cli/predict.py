@@ -28,7 +28,8 @@ def run(arguments: argparse.Namespace) -> None:
         x, y, limits = query.column.values, query.filled(fit(query.values)), {}
     if arguments.band:
         options = query.options | {"simultaneous": arguments.simultaneous}
-        band = fit.band(query.values, arguments.band, **options)
+        with reading.naming_lines(*places):
+            band = fit.band(query.values, arguments.band, **options)
         limits = {side: query.filled(limit) for side, limit in band._asdict().items()}
     if arguments.json:
         lists = {key: as_json(each) for key, each in ({"x": x, "predictions": y} | limits).items()}

@@ -4,6 +4,8 @@ import math
 
 import numpy as np
 
+from polytame.arrays import Array
+from polytame.curve.coefficients import converted, frame_for
 from polytame.curve.digits import trusted_digits
 from polytame.curve.state import Curve, Diagnostics
 from polytame.curve.uncertainty import Derivative
@@ -12,10 +14,16 @@ from polytame.summary.rows import Sample
 _SOLE_SUPPORT = 1e-9  # a row with leverage this near 1 is all that holds some coefficient
 
 
-def diagnostics_of(curve: Curve) -> Diagnostics:
+def diagnostics_of(curve: Curve, powers: Array | None = None) -> Diagnostics:
+    """`powers` are the coefficients of x, which take long to find at a high degree."""
     if isinstance(sample := curve.evidence, Diagnostics):
         return sample
-    digits = trusted_digits(curve, sample)
+    if powers is None:
+        powers = converted(curve, frame_for(curve, None))[0]
+    if not sample.x.size:
+        digits = trusted_digits(curve, _stand_in(curve, sample), powers)
+        return Diagnostics(digits, common_weight(curve), _at_usual_leverage(curve), False)
+    digits = trusted_digits(curve, sample, powers)
     return Diagnostics(digits, common_weight(curve), *_leave_one_out(curve, sample))
 
 
@@ -27,6 +35,25 @@ def common_weight(curve: Curve) -> float | None:
     if not weights.size:
         return 1.0
     return float(weights[0]) if weights.min() == weights.max() else None
+
+
+def _stand_in(curve: Curve, empty: Sample) -> Sample:
+    """Even rows that scatter about the curve as the real ones do, for a fit that kept none."""
+    statistics = curve.statistics
+    x = np.linspace(*curve.polynomial.domain, min(statistics.rows_used, 500))
+    weight = float(empty.weights.mean()) if empty.weights.size else 1.0
+    scatter = statistics.residual_norm / math.sqrt(statistics.rows_used * weight)
+    y = curve.polynomial(x) + np.resize([scatter, -scatter], x.size)
+    return Sample(x, y, np.full(x.size if empty.weights.size else 0, weight), empty.bits)
+
+
+def _at_usual_leverage(curve: Curve) -> float | None:
+    """The leave-one-out error if every row had the same leverage (generalised cross-validation)."""
+    statistics = curve.statistics
+    spare = statistics.rows_used - statistics.effective_degrees
+    return (
+        statistics.residual_norm * math.sqrt(statistics.rows_used) / spare if spare >= 0.5 else None
+    )
 
 
 def _leave_one_out(curve: Curve, sample: Sample) -> tuple[float | None, bool]:

@@ -7,7 +7,7 @@ equal values are off alike. The errors reach the coefficients through their firs
 import numpy as np
 
 from polytame.arrays import EPSILON, Array
-from polytame.curve.coefficients import converted, dust, error_map, frame_for
+from polytame.curve.coefficients import dust, error_map, frame_for
 from polytame.curve.state import Curve
 from polytame.polynomial.convert import conversion_matrix, derivative_matrix
 from polytame.summary.rows import Sample
@@ -19,15 +19,18 @@ _UNREFINED = 8.0
 _AUTOMATIC, _ITERATED = 1e-8, 1e-6
 
 
-def trusted_digits(curve: Curve, sample: Sample) -> Array:
+def trusted_digits(curve: Curve, sample: Sample, values: Array) -> Array:
+    """`values` are the coefficients of the powers of x."""
     target = frame_for(curve, None)
     with np.errstate(all="ignore"):
         # Row j times spreadᵀ takes a change in Vᵀ·W·r to the relative change of coefficient j.
-        values, response = converted(curve, target)[0], error_map(curve, target)
+        response = error_map(curve, target)
         lengths = np.hypot.reduce(np.abs(response), axis=1)
         directions = np.nan_to_num(response / lengths[:, None])
         size = float(np.abs(curve.polynomial.coefficients).max()) or 1.0
-        errors = _from_inputs(curve, sample, directions, size)
+        # At a high degree most coefficients overflow, and those have no digits to count.
+        errors, finite = np.zeros(values.size), np.isfinite(values) & np.isfinite(lengths)
+        errors[finite] = _from_inputs(curve, sample, directions[finite], size)
         if curve.low_parts is None and curve.rational is None:
             errors += _from_arithmetic(curve, sample.weights, directions, size)
         errors *= lengths

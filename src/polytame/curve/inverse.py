@@ -116,7 +116,7 @@ def _inverted(profile: Profile, y: Array, scatter: Array) -> tuple[Array, np.nda
         roots[beyond], counts[beyond] = profile.roots(y[beyond], profile.continued)
     found, single = np.full((3, y.size), np.nan), counts == 1
     y, scatter, roots = y[single], scatter[single], roots[single]
-    found[:, single] = roots, *(profile.limit(side, y, scatter, roots) for side in (0, 1))
+    found[:, single] = roots, *profile.limits(y, scatter, roots)
     low, high = profile.part.frame.domain
     outside = (found[0] < low) | (found[0] > high)
     cases = [counts == 0, counts > 1, np.isinf(found).any(axis=0), outside]

@@ -11,7 +11,7 @@ from polytame.curve.state import Curve
 from polytame.curve.uncertainty import Derivative, total_error
 from polytame.errors import InputError
 from polytame.kernels.crossings import last_outside
-from polytame.solve.constraints import bounds_of
+from polytame.solve.constraints import bounds_of, claims_of
 from polytame.summary.axis import UNIT_SECONDS
 
 _OUTWARD = np.geomspace(1e-5, 1e12, 340)  # half-widths past an end; farther counts as infinite
@@ -35,6 +35,7 @@ class Profile:
     ends: Domain
 
     @classmethod
+    @functools.lru_cache(maxsize=4)  # readings often come one at a time
     def of(cls, curve: Curve, width: float, sought: Domain, ends: Domain) -> "Profile":
         part = Derivative.of(curve)
         with np.errstate(over="ignore", invalid="ignore"):
@@ -76,30 +77,39 @@ class Profile:
         between = self._solved(np.full(before.size, y), nodes[before], nodes[before + 1])
         return np.union1d(between, nodes[signs == 0])
 
-    def limit(self, side: int, y: Array, scatter: Array, roots: Array) -> Array:
-        """The lower (side 0) or upper limit of the x at which the band holds each y.
+    def limits(self, y: Array, scatter: Array, roots: Array) -> Array:
+        """A row of lower and one of upper limits of the x at which the band holds each y.
 
-        It takes in every such x that is sought. Beyond those it stops where the band first lets go.
+        They take in every such x that is sought, and beyond those stop where the band lets go.
         """
-        way = -1 if side else 1  # the upper limit is the lower one in a mirror
-        nodes, values, reach = way * self.nodes[::way], self.values[::way], self.reach[::way]
-        start = nodes.size - self.sought.stop if side else self.sought.start
-        stops = nodes.searchsorted(way * roots)
-        widest = np.hypot(reach[start:], scatter.max(initial=0.0))
-        starts = start + _first_reaching(values[start:] - widest, values[start:] + widest, y)
-        starts = np.minimum(starts, stops)
-        outer = last_outside(frozen(values), frozen(reach), y, scatter, starts, stops)
-        limits: Array = np.full(y.size, self.ends[side])
-        bounded = outer >= 0
-        y, scatter, outer = y[bounded], scatter[bounded], outer[bounded]
-        inner = np.minimum(np.append(nodes, np.inf)[outer + 1], way * roots[bounded])
+        outer, inner = np.hstack([self._bracket(way, y, scatter, roots) for way in (1, -1)])
+        limits, bounded = np.repeat(self.ends, y.size), np.flatnonzero(~np.isnan(outer))
+        y, scatter = (np.concatenate([each, each])[bounded] for each in (y, scatter))
 
         def gap(x: Array, rows: np.ndarray) -> Array:
             half_width = total_error(self.part.variances(x), self.width, scatter[rows])
             return np.asarray(np.abs(y[rows] - _clipped(self.part, x)) - half_width)
 
-        limits[bounded] = brackets.solve(gap, way * nodes[outer], way * inner)
-        return limits
+        limits[bounded] = brackets.solve(gap, outer[bounded], inner[bounded])
+        return limits.reshape(2, -1)
+
+    def _bracket(self, way: int, y: Array, scatter: Array, roots: Array) -> Array:
+        """The x just outside each lower limit, or NaN if it is open, and the x just inside.
+
+        With `way` = -1 all is mirrored, which gives the upper limits.
+        """
+        nodes, values, reach = way * self.nodes[::way], self.values[::way], self.reach[::way]
+        start = self.sought.start if way == 1 else nodes.size - self.sought.stop
+        if _stays_monotone(self.part.curve, end := self.part.frame.domain[::way][0]):
+            # Far out the band holds any y, but the shape rules out all past where it lets go.
+            start = max(start, int(nodes.searchsorted(way * end)))
+        stops = nodes.searchsorted(way * roots)
+        widest = np.hypot(reach[start:], scatter.max(initial=0.0))
+        starts = start + _first_reaching(values[start:] - widest, values[start:] + widest, y)
+        starts = np.minimum(starts, stops)
+        outer = last_outside(frozen(values), frozen(reach), y, scatter, starts, stops)
+        nodes = np.append(nodes, np.nan)
+        return np.array([way * nodes[outer], way * np.fmin(nodes[outer + 1], way * roots)])
 
     def _solved(self, y: Array, low: Array, high: Array) -> Array:
         return brackets.solve(lambda x, rows: _clipped(self.part, x) - y[rows], low, high)
@@ -108,6 +118,13 @@ class Profile:
 def _clipped(part: Derivative, x: Array) -> Array:
     low, high = bounds_of(part.curve.model.constraints)
     return part.values(x).clip(low, high)
+
+
+def _stays_monotone(curve: Curve, end: float) -> bool:
+    """Whether a shape keeps the curve from turning back past this end of the domain."""
+    claims = claims_of(curve.model.constraints, curve.polynomial.domain)
+    is_shaped = any(claim.order == 1 and end in claim.interval for claim in claims)
+    return is_shaped and curve.extrapolate != "polynomial"
 
 
 def _outer_nodes(curve: Curve) -> Array:

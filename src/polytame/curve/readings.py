@@ -45,7 +45,7 @@ def reading_sd(curve: Curve, kind: Any, weight: Any, sigma: Any, shape: tuple[in
         name = "sigma" if statistics.weighting == "sigma" else "weight"
         raise InputError(
             f"The fitted rows differ in {name}, so the noise of a new reading is unknown. "
-            f"Give its {name}."
+            f"Give its {name} with {name}=VALUE."
         )
     return np.asarray(noise_sd(curve) / np.sqrt(common))
 
@@ -53,8 +53,12 @@ def reading_sd(curve: Curve, kind: Any, weight: Any, sigma: Any, shape: tuple[in
 def positive(given: Any, name: str, shape: tuple[int, ...]) -> Array:
     """One positive number, or one for each entry of an array of this shape."""
     values, hidden = as_column(given, name)
-    if values.dtype.kind in "Mm" or hidden is not None or not np.all(values > 0):
-        raise InputError(f"{name} must hold positive numbers, with none missing.")
+    need = f"{name} must hold positive numbers, with none missing"
+    if values.dtype.kind in "Mm" or hidden is not None:
+        raise InputError(f"{need}.")
+    if (wrong := np.flatnonzero(~(values > 0))).size:
+        place = f" at position {wrong[0]} (counting from 0)" if values.ndim else ""
+        raise InputError(f"{need}, but it is {values.flat[wrong[0]]:g}{place}.")
     if not np.isfinite(values).all():
         raise InputError(f"{name} must be finite.")
     try:

@@ -85,12 +85,14 @@ def report_of(curve: Curve, digits: int | None = None) -> Report:
         notes.append("The curve passes through every row, so the noise cannot be estimated.")
     elif has_powers:
         errors = coefficients.standard_errors(curve, target)
+    if curve.model.loss == "huber":
+        notes.append("Outliers count less in the residual SD, leave-one-out error and R-squared.")
     if (chi_squared := chi_squared_of(curve)) and (complaint := chi_squared.complaint):
         notes.append(complaint)
         warn(complaint)
     spare = statistics.rows_used - statistics.effective_degrees
     residual_sd = statistics.residual_norm / math.sqrt(spare) if spare >= 0.5 else None
-    diagnostics = diagnostics_of(curve)
+    diagnostics = diagnostics_of(curve, powers)
     equal_sigmas = statistics.weighting == "sigma" and diagnostics.common_weight is not None
     frame, constraints = curve.polynomial.frame, curve.model.constraints
     proof = certificate_of(frame, curve.polynomial.coefficients, constraints)
@@ -172,5 +174,6 @@ def _description(curve: Curve) -> str:
         penalty = dataclasses.replace(model.penalty, alpha=float(f"{curve.statistics.alpha:.4g}"))
         parts.append(f"{penalty}{chosen}{where}")
     elif model.method == "automatic":
-        parts.insert(1, "automatic smoothness")
+        loss = "" if model.loss == "squared" else f" with {parts[0]}"
+        parts[0] = f"automatic fit{loss}"
     return ", ".join(parts) + (" (selected)" if model.method == "selected" else "")

@@ -28,6 +28,8 @@ def draw_curve(picture: CurvePicture, path: PathLike | None) -> Figure:
     for index, (name, limits) in enumerate(picture.bands.items()):
         alpha = 0.3 if index == len(picture.bands) - 1 else 0.12
         main.fill_between(picture.grid, *limits, color=ACCENT, alpha=alpha, lw=0, label=name)
+        if picture.x.size > _MOST_POINTS:  # a tint is lost on the dark cloud of rows
+            main.plot(picture.grid, np.transpose(limits), color=ACCENT, linewidth=0.7, alpha=0.8)
     main.plot(picture.grid, picture.curve, color=ACCENT, linewidth=1.6, label="fit", zorder=3)
     if picture.x.size:
         _keep_the_data_in_view(main, picture)

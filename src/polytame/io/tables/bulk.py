@@ -34,22 +34,25 @@ def scan_text(
     sample: Sequence[Row],
     width: int,
     padded: bool,
+    ragged: bool = False,
 ) -> Scanned | None:
     """Convert the fields of every line from the sample's first on, and flag the odd lines."""
     aligned = separator == SPACE
     if not separator.isascii():
         return None
-    # One column more than the table has shows up rows with too many cells.
-    names = [f"column_{k + 1}" for k in range(1 if aligned else max(width, 1) + 1)]
     marks = [
         {text for row in sample if is_missing(text := row.cell(field.position))} for field in fields
     ]
     # Parsing straight to floats is fastest, but gives the same null for a gap as for a slip.
     typed = {
-        names[field.position]: pl.Float64
+        f"column_{field.position + 1}": pl.Float64
         for field, found in zip(fields, marks, strict=True)
         if field.notation == (Kind.NUMBER, ".") and not (found or aligned or padded)
     }
+    # A spare column shows up rows with too many cells, but is slow to fill. Where Polars reads
+    # every column, it fails on such a row by itself, and only then is the spare one needed.
+    spare = ragged or len(typed) < width or any(len(row.cells) > width for row in sample)
+    names = [f"column_{k + 1}" for k in range(1 if aligned else max(width, 1) + spare)]
     frame = pl.scan_csv(
         content,
         has_header=False,
@@ -59,9 +62,9 @@ def scan_text(
         schema=dict.fromkeys(names, pl.String) | typed,
         ignore_errors=bool(typed),
         encoding="utf8-lossy",
-        truncate_ragged_lines=True,
+        truncate_ragged_lines=spare,
         missing_columns="insert",
-        extra_columns="ignore",
+        extra_columns="ignore" if spare else "raise",
         glob=False,
     )
     if aligned:
@@ -70,7 +73,7 @@ def scan_text(
         odd = pl.col("cells").list.len().ne_missing(width)
     else:
         cells = [pl.col(name).str.strip_chars() if padded else pl.col(name) for name in names]
-        odd = cells[-1].is_not_null() & (cells[-1] != "")
+        odd = cells[-1].is_not_null() & (cells[-1] != "") if spare else pl.lit(False)
     if all(field.position for field in fields):
         odd |= cells[0].str.contains(r"^\s*(#|//|%|```)").fill_null(False)
     values, gaps = [], []
@@ -84,7 +87,9 @@ def scan_text(
     try:
         return collect(frame, values, gaps, odd, len(sample))
     except pl.exceptions.PolarsError:
-        return None
+        if spare:
+            return None
+        return scan_text(content, separator, fields, sample, width, padded, ragged=True)
 
 
 def from_text(cell: pl.Expr, field: Field) -> pl.Expr | None:

@@ -40,6 +40,7 @@ _MISSING = re.compile(
 _SLIP = re.compile(
     r"[-+−<>~≈.,']*+ ?(?:\d|[OoIl][.,]\d)[\W\dOoIl_]*+[^\W\d]?[\W\dOoIl_]*+"
     r"|(?i:[-+−]?(?:inf|infinity|∞))"
+    r"|[<>≤≥] ?[\w.]{1,6}"  # past a limit of detection, as in <LOD
 )
 _LOOKALIKES = str.maketrans("OoIl", "0011")
 _COMMENT = re.compile(r"#|//|%(\s|$)|```")

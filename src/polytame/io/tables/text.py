@@ -122,14 +122,13 @@ class TextSource(Source):
     def _fetch(self, numbers: NDArray[np.intp]) -> tuple[list[bytes], int]:
         """The lines with these rising numbers, and the count of all lines."""
         data, found = self._data, []
-        start = seen = 0
+        codes, start, seen = np.frombuffer(data, np.uint8), 0, 0
         while start < len(data):
             end = data.find(b"\n", start + _BLOCK_BYTES) + 1 or len(data)
-            block = data[start:end]
-            count = int(np.count_nonzero(np.frombuffer(block, np.uint8)[:-1] == ord("\n"))) + 1
+            count = int(np.count_nonzero(codes[start : end - 1] == ord("\n"))) + 1
             low, high = np.searchsorted(numbers, (seen + 1, seen + count + 1))
             if low < high:
-                lines = block.split(b"\n")
+                lines = data[start:end].split(b"\n")
                 found += [lines[index] for index in (numbers[low:high] - seen - 1).tolist()]
             start, seen = end, seen + count
         return found, seen
