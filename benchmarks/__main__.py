@@ -5,7 +5,17 @@ import os
 import sys
 from pathlib import Path
 
-SUITES = ("fitting", "accuracy", "shapes", "intervals", "precision", "taylor")
+SUITES = (
+    "fitting",
+    "accuracy",
+    "shapes",
+    "scale",
+    "intervals",
+    "files",
+    "precision",
+    "taylor",
+    "studies",
+)
 
 # These hold NumPy back on some machines, which would flatter us.
 for setting in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):

@@ -16,3 +16,16 @@ def shared():
 @pytest.fixture
 def rng():
     return np.random.default_rng(2718)
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    """A real Dask cluster of two processes on loopback."""
+    from distributed import Client, LocalCluster
+
+    local = {"host": "127.0.0.1", "dashboard_address": None, "worker_dashboard_address": None}
+    with (
+        LocalCluster(n_workers=2, threads_per_worker=1, **local) as workers,
+        Client(workers) as client,
+    ):
+        yield client

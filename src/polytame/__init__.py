@@ -13,10 +13,14 @@ from polytame.errors import PolytameError as PolytameError
 from polytame.errors import PolytameWarning as PolytameWarning
 
 if TYPE_CHECKING:
+    from polytame import studies as studies
     from polytame.curve.fit import Fit as Fit
+    from polytame.curve.fits import Fits as Fits
     from polytame.curve.fitting import fit as fit
-    from polytame.curve.loading import load as load
+    from polytame.curve.many import fit_many as fit_many
+    from polytame.curve.streaming import fit_batches as fit_batches
     from polytame.kernels.threads import threads as threads
+    from polytame.loading import load as load
     from polytame.polynomial.certificate import Certificate as Certificate
     from polytame.polynomial.polynomial import Polynomial as Polynomial
     from polytame.polynomial.random import random_polynomial as random_polynomial
@@ -37,6 +41,7 @@ _HOMES = {
     "CoefficientBounds": "solve.constraints",
     "Difference": "solve.penalties",
     "Fit": "curve.fit",
+    "Fits": "curve.fits",
     "Polynomial": "polynomial.polynomial",
     "Ridge": "solve.penalties",
     "Roughness": "solve.penalties",
@@ -44,7 +49,9 @@ _HOMES = {
     "Stepwise": "series.stepwise_result",
     "Through": "solve.constraints",
     "fit": "curve.fitting",
-    "load": "curve.loading",
+    "fit_batches": "curve.streaming",
+    "fit_many": "curve.many",
+    "load": "loading",
     "random_polynomial": "polynomial.random",
     "stepwise": "series.stepwise",
     "taylor": "series.taylor",
@@ -53,11 +60,13 @@ _HOMES = {
 }
 
 __version__ = "0.1.0"
-__all__ = ["InputError", "PolytameError", "PolytameWarning"]
+__all__ = ["InputError", "PolytameError", "PolytameWarning", "studies"]
 __all__ += list(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
+    if name == "studies":
+        return importlib.import_module("polytame.studies")
     if name not in _HOMES:
         raise AttributeError(f"module 'polytame' has no attribute {name!r}")
     globals()[name] = getattr(importlib.import_module(f"polytame.{_HOMES[name]}"), name)

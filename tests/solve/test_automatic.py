@@ -166,3 +166,9 @@ def test_many_rows_with_a_corner_are_read_twice():
 
     assert np.abs(curve(solve_automatic(repeated, Scales())) - np.abs(GRID)).max() < 0.01
     assert degrees == [65, 257]
+
+
+@pytest.mark.parametrize("rate", [150, 200, 400])
+def test_waves_too_quick_for_the_first_degree_are_found(rate):
+    x = np.linspace(0, 1, 5000)
+    assert np.abs(pt.fit(x, np.sin(rate * x))(x) - np.sin(rate * x)).max() < 1e-3

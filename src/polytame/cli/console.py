@@ -9,7 +9,7 @@ from typing import Any
 _OPTIONS = (
     "name tolerance "
     "alpha basis date_order decimal degree digits domain encoding exact extrapolate header loss na "
-    "order penalty separator shape shape_method bounds sheet sigma skip terms weights x y "
+    "order penalty separator shape shape_method bounds sheet sigma skip terms weight weights x y "
     "kind unsolved within"
 )
 # The first choice passes over quoted text, which is the user's own.

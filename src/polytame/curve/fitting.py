@@ -1,24 +1,19 @@
 """`pt.fit`: from the user's data and options to a `Fit`."""
 
-import math
+import numbers
 from collections.abc import Sequence
 from typing import Any, Literal
 
-import numpy as np
-
 from polytame.curve.exactness import ExactRows
 from polytame.curve.fit import Fit
-from polytame.curve.state import EXTRAPOLATIONS, Statistics
+from polytame.curve.request import Request, checked_request, names_of
 from polytame.errors import InputError
-from polytame.polynomial.polynomial import Polynomial
-from polytame.polynomial.rounding import require_finite
-from polytame.solve.constraints import Constraint, checked_constraints, placed
+from polytame.solve.constraints import Constraint
 from polytame.solve.dispatch import solve
-from polytame.solve.model import Model, checked_model
 from polytame.solve.penalties import Penalty
-from polytame.solve.solution import Solution
 from polytame.summary.checks import checked_rows
-from polytame.summary.rows import Rows, Sample
+from polytame.summary.cluster import is_dask, partitioned_rows
+from polytame.summary.parts import Reading
 
 
 def fit(
@@ -48,7 +43,8 @@ def fit(
     Parameters
     ----------
     x, y : array_like
-        Lists, arrays, masked arrays, or pandas or Polars series. x may hold dates or times.
+        Lists, arrays, masked arrays, pandas or Polars series, or Dask arrays or series.
+        x may hold dates or times.
     degree : int or "select", optional
         A number gives least squares at that degree, and "select" the lowest adequate degree.
         By default the smoothness is chosen from the data.
@@ -90,75 +86,36 @@ def fit(
     >>> round(fit([0, 1, 2, 3], [1, 3, 5, 7])(1.5), 9)
     4.0
     """
-    model = checked_model(degree, basis, penalty, terms)
-    model.choose_loss(loss)
-    model.constrain(checked_constraints(shape, bounds, constraints), shape_method)
-    if extrapolate is None:
-        extrapolate = "polynomial" if model.is_unrestricted else "linear"
-    elif extrapolate not in EXTRAPOLATIONS:
-        raise InputError(f"extrapolate must be one of {EXTRAPOLATIONS}, not {extrapolate!r}.")
-    if names is None:
-        names = _name_of(x, "x"), _name_of(y, "y")
-    elif not isinstance(names, tuple | list) or [isinstance(n, str) for n in names] != [True] * 2:
-        raise InputError(f"names must be two strings, for x and y, not {names!r}.")
+    request = checked_request(
+        degree, basis, domain, penalty, terms, shape, bounds, constraints, shape_method,
+        loss, log_x, missing, extrapolate, names,
+    )  # fmt: skip
+    labels = names_of(x, y)
+    if is_dask(x) or is_dask(y):
+        return _on_a_cluster(request, x, y, weights, sigma, exact)
     if exact and log_x:
         raise InputError("Logarithms are not rational, so exact=True cannot have a log scale.")
     if exact:
-        given = ExactRows.of(model, x=x, y=y, weights=weights, sigma=sigma)
+        given = ExactRows.of(request.model, x=x, y=y, weights=weights, sigma=sigma)
         x, y, weights, sigma = given.floats.values()
     rows = checked_rows(x, y, weights, sigma, missing, domain, log_x)
-    if model.constraints:
-        model.constraints, rows.domain = placed(
-            model.constraints, rows.source.axis, rows.domain, domain is None, extrapolate
-        )
-    solution, sample = solve(model, rows), rows.sample()
+    request = request.placed_on(rows)
+    solution, sample = solve(request.model, rows), rows.sample()
     if exact:
-        solution, sample = given.solve(model, rows, solution), given.describe(sample)
-    return _in_users_units(solution, model, rows, sample, names, extrapolate, missing)
+        solution, sample = given.solve(request.model, rows, solution), given.describe(sample)
+    return request.result(solution, rows, sample, labels)
 
 
-def _name_of(column: Any, default: str) -> str:
-    name = getattr(column, "name", None)
-    return name if isinstance(name, str) and name else default
-
-
-def _in_users_units(
-    solution: Solution,
-    model: Model,
-    rows: Rows,
-    sample: Sample,
-    names: tuple[str, str],
-    extrapolate: str,
-    missing: str,
-) -> Fit:
-    unit, source = 1 / rows.y_scale, rows.source
-    noise_sd = math.sqrt(solution.noise_variance) * unit
-    statistics = Statistics(
-        source.x.size,
-        rows.count,
-        rows.weighting,
-        rows.root_scale,
-        solution.effective_degrees,
-        math.sqrt(solution.residual_sum) * unit,
-        math.sqrt(solution.total_sum) * unit,
-        None if math.isnan(noise_sd) else noise_sd,
-        solution.alpha,
-        tuple([c._replace(residual_sd=c.residual_sd * unit) for c in solution.candidates]),
-        None if solution.worst_error is None else solution.worst_error * unit,
-    )
-    if unit > 1e100:
-        with np.errstate(over="ignore"):
-            require_finite(solution.coefficients * unit)
-    return Fit(
-        Polynomial.over(solution.basis, solution.coefficients * unit),
-        None if solution.low_parts is None else solution.low_parts * unit,
-        solution.spread,
-        model,
-        statistics,
-        source.axis,
-        (names[0], names[1]),
-        extrapolate,
-        missing,
-        solution.rational,
-        sample,
-    )
+def _on_a_cluster(request: Request, x: Any, y: Any, weights: Any, sigma: Any, exact: bool) -> Fit:
+    if exact or (weights is not None and sigma is not None):
+        raise InputError("A fit of Dask collections cannot be exact, or have weights and sigma.")
+    request, third = request.without_rows_in_memory(), weights if sigma is None else sigma
+    single = isinstance(third, numbers.Real)
+    name = "weights" if sigma is None else "sigma"
+    reading = Reading("partition", name, sigma if single else None, request.missing, request.log_x)
+    columns = [x, y] if third is None or single else [x, y, third]
+    # A Dask array's name is its key in the graph.
+    names = names_of(*(column if hasattr(column, "divisions") else None for column in (x, y)))
+    rows = partitioned_rows(columns, reading, request.domain)
+    request = request.placed_on(rows)
+    return request.result(solve(request.model, rows), rows, rows.sample(), names)

@@ -90,6 +90,16 @@ def fma(context: Any, a: Any, b: Any, c: Any) -> Any:
     return _elementwise(lambda builder, *values: _call(builder, "fma", *values), a, b, c)
 
 
+@intrinsic
+def where_positive(context: Any, test: Any, a: Any, b: Any) -> Any:
+    """a where test > 0, and b elsewhere, which includes NaN."""
+
+    def emit(builder: Any, test: Any, a: Any, b: Any) -> Any:
+        return builder.select(builder.fcmp_ordered(">", test, test.type(None)), a, b)
+
+    return _elementwise(emit, test, a, b)
+
+
 def _define_unary(symbol: Any, emit: Callable[..., Any]) -> None:
     operation = _unary(emit)
     overload(symbol)(lambda a: (lambda a: operation(a)) if a == _lanes else None)

@@ -88,7 +88,7 @@ def of_powers(rows: Rows, degree: int) -> tuple[Design, Basis]:
     basis, size = joint.basis, degree + 1
     low_parts = np.zeros(size) if joint.low_parts is None else joint.low_parts
     fitted = np.array([joint.coefficients, low_parts])
-    overlaps, products = _sums(rows, basis, fitted), _products(rows, basis)
+    overlaps, products = passes.residual_sums(rows, basis, fitted), _products(rows, basis)
     powers = [exact.from_powers(basis, flint.fmpq_poly([0] * k + [1])) for k in range(size)]
 
     def sums() -> tuple[Decimals, Decimal]:
@@ -104,11 +104,6 @@ def of_powers(rows: Rows, degree: int) -> tuple[Design, Basis]:
     return Design(sums, rows.count, FLOAT_DIGITS, lost, True, rows.weighting == "sigma"), basis
 
 
-def _sums(rows: Rows, basis: Basis, coefficients: Array) -> Array:
-    """Σ w·r·Pₖ and Σ w·r², as rows that are still to be added up."""
-    return np.vstack(passes.residual_sums(rows, basis, coefficients))
-
-
 def _products(rows: Rows, basis: Basis) -> Array:
     """The Gram matrix, as layers that are still to be added up."""
     blank = replace(rows, y_scale=0.0)  # with y = 0, the residual of −Pⱼ is Pⱼ
@@ -116,7 +111,7 @@ def _products(rows: Rows, basis: Basis) -> Array:
     def against(basis: Basis, j: int) -> Array:
         coefficients = np.zeros((2, basis.degree + 1))
         coefficients[0, j] = -1.0
-        return _sums(blank, basis, coefficients)[:, :-1]
+        return passes.residual_sums(blank, basis, coefficients)[:, :-1]
 
     k = np.arange(basis.degree + 1)
     if basis.nodes:

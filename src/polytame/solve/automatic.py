@@ -1,5 +1,6 @@
 """The automatic fit: an average over kinds of curve, at a degree that resolves the data."""
 
+import functools
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -30,11 +31,12 @@ def solve_automatic(summarise: Callable[[int], Summary], scales: Scales) -> Solu
     posterior = through_the_means(summary, scales)
     if posterior is None:
         mixture = weigh_families(summary, priors(DEGREES[0]), scales)
-        leap = summary.rows > _MANY_ROWS and not is_resolved(
-            mixture, _FAR_OFF * mixture.noise_variance
-        )
+        summarise = functools.cache(summarise)
+        hidden = _may_hide_waves(summary) and _gains(summary, summarise(DEGREES[-1]))
+        many = summary.rows > _MANY_ROWS
+        leap = hidden or (many and not is_resolved(mixture, _FAR_OFF * mixture.noise_variance))
         for degree in DEGREES[-1:] if leap else DEGREES[1:]:
-            if is_resolved(mixture):
+            if not hidden and is_resolved(mixture):
                 break
             summary = summarise(degree)
             mixture = weigh_families(summary, priors(degree), scales)
@@ -50,6 +52,19 @@ def solve_automatic(summarise: Callable[[int], Summary], scales: Scales) -> Solu
         residual_sum(summary, posterior.mean),
         summary.total_sum,
     )
+
+
+def _may_hide_waves(summary: Summary) -> bool:
+    """Waves far too quick for this degree pass for noise, and leave much of y unexplained."""
+    return (
+        2 * DEGREES[-1] < summary.rows <= _MANY_ROWS and summary.remainder > 0.4 * summary.total_sum
+    )
+
+
+def _gains(coarse: Summary, fine: Summary) -> bool:
+    """Whether the added terms explain over twice what they would of noise."""
+    added, spare = fine.basis.degree - coarse.basis.degree, fine.rows - fine.basis.degree
+    return (coarse.remainder - fine.remainder) / added > 2 * fine.remainder / spare
 
 
 def _with_calm_ends(posterior: Posterior) -> Posterior:

@@ -113,9 +113,9 @@ class Constrainer:
 
     def _typical_root_weight(self) -> float:
         """√Σw if all rows had the median weight: a few heavy rows must not stiffen the ridge."""
-        if self.rows.weighting == "equal":
+        if self.rows.source.weights is None or not (weights := self.rows.sample().weights).size:
             return math.inf
-        return math.sqrt(self.rows.count * np.median(self.rows.sample().weights)) or math.inf
+        return math.sqrt(self.rows.count * np.median(weights)) or math.inf
 
     def _proof(self, basis: Basis, coefficients: Array) -> Certificate:
         return certificate_of(basis, coefficients / self.rows.y_scale, self.constraints)

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from polytame.errors import InputError, warn
 from polytame.polynomial.basis import Basis
-from polytame.solve.automatic import solve_automatic
+from polytame.solve.automatic import DEGREES, solve_automatic
 from polytame.solve.constrained import Constrainer, Contradiction
 from polytame.solve.constraints import Through
 from polytame.solve.crowding import mind_crowds
@@ -16,7 +16,7 @@ from polytame.solve.penalised import penalised
 from polytame.solve.plain import solve_plain
 from polytame.solve.problem import Problem
 from polytame.solve.scales import Scales
-from polytame.solve.selection import select_degree
+from polytame.solve.selection import SEARCHES, select_degree
 from polytame.solve.shaped import solve_shaped
 from polytame.solve.solution import Solution
 from polytame.solve.terms import check_determined, floats, solve_terms, span_of
@@ -33,6 +33,11 @@ def solve(model: Model, rows: Rows) -> Solution:
     if model.method != "automatic":
         return solution
     return mind_crowds(solution, rows, None if model.constraints else plain)
+
+
+def highest_degree(model: Model) -> int:
+    """The degree of the one summary that serves every request which solving this model makes."""
+    return {"automatic": DEGREES[-1], "selected": SEARCHES[-1]}.get(model.method, model.degree)
 
 
 def _solve(model: Model, rows: Rows) -> Solution:

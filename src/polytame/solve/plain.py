@@ -15,19 +15,15 @@ _MENDED_WITH_MANY_ROWS = 1e4
 
 
 def solve_plain(rows: Rows, degree: int) -> Solution:
-    reduction = passes.by_moments(rows, passes.chebyshev_sums(rows, degree))
-    limit = _MENDED_WITH_MANY_ROWS if rows.count > _MANY_ROWS else passes.MENDED_BY_REFINING
-    if reduction.amplification > limit:
-        summary = passes.by_qr(rows, passes.newton_basis(rows, degree))
-        reduction = passes.Reduction(summary, *invert(summary.factor), noisy=False)
-        if not math.isfinite(reduction.amplification):
-            raise InputError(
-                f"x or the weights span too many orders of magnitude for degree={degree} in "
-                "float64. Use a lower degree, narrower weights, or the logarithm of x."
-            )
-
+    digested = passes.from_digest(rows, degree)
+    if digested and digested.amplification > passes.BEYOND_FLOAT64:
+        raise InputError(
+            f"One pass cannot determine degree={degree}: the x values are too few, or fill too "
+            "little of the domain. Lower the degree, or leave domain out so that they are reread."
+        )
+    reduction = digested or _reduced(rows, degree)
     coefficients, residual_sum = reduction.least_squares(), reduction.summary.remainder
-    refined = (
+    refined = not digested and (
         rows.count * (degree + 1) <= _QUICK_REFINING_WORK
         or reduction.amplification > passes.AS_GOOD_AS_QR
         or not reduction.noisy
@@ -44,3 +40,17 @@ def solve_plain(rows: Rows, degree: int) -> Solution:
         reduction.summary.total_sum,
         coefficients[1] if refined else None,
     )
+
+
+def _reduced(rows: Rows, degree: int) -> passes.Reduction:
+    reduction = passes.by_moments(rows, passes.chebyshev_sums(rows, degree))
+    limit = _MENDED_WITH_MANY_ROWS if rows.count > _MANY_ROWS else passes.MENDED_BY_REFINING
+    if reduction.amplification > limit:
+        summary = passes.by_qr(rows, passes.newton_basis(rows, degree))
+        reduction = passes.Reduction(summary, *invert(summary.factor), noisy=False)
+        if not math.isfinite(reduction.amplification):
+            raise InputError(
+                f"x or the weights span too many orders of magnitude for degree={degree} in "
+                "float64. Use a lower degree, narrower weights, or the logarithm of x."
+            )
+    return reduction

@@ -11,7 +11,7 @@ from polytame.summary import passes
 from polytame.summary.rows import Rows
 from polytame.summary.summary import Summary
 
-_SEARCHES = (20, 60)  # the second runs only if the first ends near its top
+SEARCHES = (20, 60)  # the second runs only if the first ends near its top
 _LOOK_AHEAD = 6
 _CONSTRAINED_ROUNDING = 1e-11
 
@@ -25,7 +25,7 @@ def select_degree(
     """
     # A few rows cannot give strong evidence of anything, so they are asked for less.
     level = max(0.01, 2 / rows.count**2)
-    for top in _SEARCHES:
+    for top in SEARCHES:
         summary = _nested_summary(rows, max(1, min(top, rows.count - 2)))
         highest = summary.basis.degree
         gains = np.append(summary.projection[1:] ** 2, 0.0)
@@ -48,6 +48,10 @@ def select_degree(
 
 
 def _nested_summary(rows: Rows, top: int) -> Summary:
+    if digested := passes.from_digest(rows, top):
+        pivots = np.abs(digested.summary.factor.diagonal())
+        determined = np.append(pivots * passes.BEYOND_FLOAT64**0.5 > pivots[0], False).argmin()
+        return digested.summary.truncated(int(determined) - 1)
     fast = passes.by_moments(rows, passes.chebyshev_sums(rows, top))
     if fast.noisy and fast.amplification <= passes.MENDED_BY_REFINING:
         return fast.summary

@@ -61,10 +61,12 @@ def solve_terms(rows: Rows, degree: int, terms: tuple[int, ...]) -> Solution:
     span = span_of(terms, summary.basis)
     problem = Problem.of(summary, summary.basis, rows.known_variance, floats(span), terms)
     check_determined(problem, terms)
+    if rows.digest is not None:
+        return problem.solve()  # refining would read the batches again
     parameters, spread = problem.factorised()
     coefficients = span * _rationals(parameters[:, None])
     for _ in range(2):
-        parts = np.vstack(passes.residual_sums(rows, summary.basis, _double_length(coefficients)))
+        parts = passes.residual_sums(rows, summary.basis, _double_length(coefficients))
         gradient = _rationals(parts[:, :-1].T) * _rationals(np.ones((len(parts), 1)))
         step = spread.T @ floats(span.transpose() * gradient)
         coefficients += span * _rationals(spread @ step)

@@ -12,7 +12,8 @@ from polytame.kernels.threads import CHUNK_ROWS
 from polytame.polynomial.checks import checked_domain
 from polytame.summary.axis import Axis
 from polytame.summary.columns import as_column
-from polytame.summary.rows import Rows, Source
+from polytame.summary.rows import Rows
+from polytame.summary.source import Source
 
 LARGEST = 1e300  # past these, differences and reciprocals overflow
 SMALLEST = 1e-300
@@ -35,14 +36,13 @@ def checked_rows(
     if weights is not None and sigma is not None:
         raise InputError("Give weights (relative) or sigma (known standard deviations), not both.")
     third = "weights" if sigma is None else "sigma"
-    source = _source(x, y, weights if sigma is None else sigma, third, log_x)
-    lows, highs, finite, count = _surveyed(source)
-    if source.has_gaps or not finite or lows[2] <= 0:
-        _refuse_bad_rows(source, third, missing)
-        source.has_gaps = True
-        lows, highs, _, count = _surveyed(source)
+    values = weights if sigma is None else sigma
+    source, lows, highs, count = surveyed_source(x, y, values, third, missing, log_x)
     if not count:
-        raise InputError("There are no rows to fit: each is masked, missing or of zero weight.")
+        cause = (
+            "each is masked, missing or of zero weight" if source.x.size else "x and y are empty"
+        )
+        raise InputError(f"There are no rows to fit: {cause}.")
     _check_sizes(x, lows, highs)
 
     y_scale = _unit_scale(max(-lows[1], highs[1]))
@@ -57,12 +57,28 @@ def checked_rows(
         known_variance = (root_scale * y_scale) ** 2
     elif weights is not None:
         root_scale = _unit_scale(math.sqrt(highs[2]))
-    if sigma is not None and lows[2] == highs[2]:
-        source.weights = source.weights if source.has_gaps else None
+    if sigma is not None and lows[2] == highs[2] and not source.has_gaps:
+        source.weights = None
     span = _domain(domain, source.axis, lows[0], highs[0])
-    return Rows(
-        source, count, span, lows[0] < highs[0], y_scale, offset, root_scale, known_variance
-    )
+    weighting = "equal" if weights is None and sigma is None else third
+    facts = source.axis, weighting, source.x.size, count, y_scale, root_scale
+    return Rows(*facts, source, span, lows[0] < highs[0], offset, known_variance)
+
+
+def surveyed_source(
+    x: Any, y: Any, weights: Any, third: str, missing: str, log_x: bool
+) -> tuple[Source, list[float], list[float], int]:
+    """The source, the least and greatest usable value in each column, and the usable rows' count.
+
+    `third` says whether `weights` holds "weights" or "sigma".
+    """
+    source = _source(x, y, weights, third, log_x)
+    lows, highs, finite, count = _surveyed(source)
+    if source.has_gaps or not finite or lows[2] <= 0:
+        _refuse_bad_rows(source, third, missing)
+        source.has_gaps = True
+        lows, highs, _, count = _surveyed(source)
+    return source, lows, highs, count
 
 
 def _source(x: Any, y: Any, weights: Any, third: str, log_x: bool) -> Source:
@@ -81,8 +97,6 @@ def _source(x: Any, y: Any, weights: Any, third: str, log_x: bool) -> Source:
             mask = np.broadcast_to(mask.ravel(), column.size)
             hidden = mask if hidden is None else hidden | mask
         columns.append(column)
-    if not columns[0].size:
-        raise InputError("There are no rows to fit: x and y are empty.")
     axis = Axis.suiting(columns[0], hidden, log_x)
     weighting = columns[2] if weights is not None else None
     return Source(columns[0], columns[1], weighting, axis, hidden, hidden is not None)

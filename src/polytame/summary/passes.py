@@ -1,15 +1,17 @@
 """The passes over rows, and the choice of the cheapest one that is accurate enough."""
 
+import functools
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
-from polytame.arrays import EPSILON, Array
+from polytame.arrays import EPSILON, Array, frozen
 from polytame.errors import InputError
 from polytame.kernels import householder, moments, residuals
 from polytame.kernels.leja import leja_points
+from polytame.kernels.survey import Scaling
 from polytame.polynomial.basis import Basis
 from polytame.summary.rows import Rows
 from polytame.summary.summary import Summary
@@ -17,6 +19,8 @@ from polytame.summary.summary import Summary
 # Moments square the condition number. These bounds on its square root are empirical.
 AS_GOOD_AS_QR = 4.0
 MENDED_BY_REFINING = 100.0
+_WORTH_REREADING = 1e4
+BEYOND_FLOAT64 = 1e11
 # A residual sum found by subtraction keeps 8 digits while it is this share of the whole.
 _LEAST_NOISE_SHARE = 1e-7
 _QUICK_QR_WORK = 4e6
@@ -42,8 +46,11 @@ class Reduction:
 
 
 def chebyshev_sums(rows: Rows, degree: int) -> Array:
-    parts = rows.map(moments.chebyshev_sums, rows.domain, degree)
-    return parts[0] if len(parts) == 1 else np.sum(parts, axis=0)
+    return rows.reduce(moments.chebyshev_sums, _added, rows.domain, degree)
+
+
+def _added(parts: Sequence[Array]) -> Array:
+    return np.asarray(np.sum(parts, axis=0))
 
 
 def by_moments(rows: Rows, sums: Array, damping: float = 0.0) -> Reduction:
@@ -53,21 +60,61 @@ def by_moments(rows: Rows, sums: Array, damping: float = 0.0) -> Reduction:
     return Reduction(summary, *moments.invert(factor), remainder > _LEAST_NOISE_SHARE * sums[0, 1])
 
 
+def by_damped_moments(rows: Rows, sums: Array) -> Reduction:
+    return by_moments(rows, sums, 8 * len(sums) * EPSILON)
+
+
+def trusted_moments(rows: Rows, sums: Array, smoothed: bool) -> Summary | None:
+    """The summary from moments alone, if that will do; see `summarise`."""
+    fast = by_moments(rows, sums)
+    if fast.noisy and fast.amplification <= AS_GOOD_AS_QR:
+        return fast.summary
+    slow = smoothed and rows.count * (len(sums) - 1) ** 2 > _BEARABLE_QR_WORK
+    return damped.summary if slow and (damped := by_damped_moments(rows, sums)).noisy else None
+
+
 def by_qr(rows: Rows, basis: Basis) -> Summary:
-    parts = rows.map(householder.triangularise, basis.interval, basis.steps)
-    triangle: Any = parts[0]
-    for part in parts[1:]:
-        triangle = np.linalg.qr(np.vstack([triangle, part]), mode="r")
+    return from_triangle(rows, basis, triangle_of(rows, basis))
+
+
+def triangle_of(rows: Rows, basis: Basis) -> Array:
+    return rows.reduce(householder.triangularise, merge_triangles, basis.interval, basis.steps)
+
+
+def merge_triangles(parts: Sequence[Array]) -> Array:
+    return functools.reduce(lambda a, b: np.asarray(np.linalg.qr(np.vstack([a, b]), "r")), parts)
+
+
+def from_triangle(rows: Rows, basis: Basis, triangle: Array) -> Summary:
     factor, projection = triangle[:-1, :-1].copy(), triangle[:-1, -1].copy()
     return Summary(basis, factor, projection, float(triangle[-1, -1] ** 2), rows.count, rows.offset)
 
 
+def from_digest(rows: Rows, degree: int) -> Reduction | None:
+    """What the one pass over batches gave, unless reading them again would do much better."""
+    if rows.digest is None:
+        return None
+    summary = rows.digest.summary.truncated(degree)
+    reduction = Reduction(summary, *moments.invert(summary.factor), noisy=True)
+    return None if rows.can_reread and reduction.amplification > _WORTH_REREADING else reduction
+
+
 def distinct_points(rows: Rows, most: int) -> tuple[float, ...]:
     """Up to `most` distinct x values in Leja order, by a tournament among the chunks."""
-    heats = rows.source.map(lambda x, _, weights: leja_points(x, weights, most))
-    points, weights = (np.concatenate(column) for column in zip(*heats, strict=True))
-    points.flags.writeable = weights.flags.writeable = False
-    return tuple(leja_points(points, weights, most)[0].tolist())
+    if rows.can_reread:
+        points = rows.reduce(_heat, functools.partial(_final, most=most), most)[0]
+    else:
+        points = _final([(rows.sample().x, np.empty(0))], most)[0]
+    return tuple(points.tolist())
+
+
+def _heat(x: Array, y: Array, weights: Array, scaling: Scaling, most: int) -> tuple[Array, Array]:
+    return leja_points(x, weights, most)
+
+
+def _final(heats: Sequence[tuple[Array, Array]], most: int) -> tuple[Array, Array]:
+    points, weights = (frozen(np.concatenate(column)) for column in zip(*heats, strict=True))
+    return leja_points(points, weights, most)
 
 
 def newton_basis(rows: Rows, degree: int) -> Basis:
@@ -81,19 +128,23 @@ def newton_basis(rows: Rows, degree: int) -> Basis:
     return Basis("newton", degree, rows.domain, nodes)
 
 
-def residual_sums(rows: Rows, basis: Basis, coefficients: Array) -> list[Array]:
-    """Each chunk's gradient and residual sum, in double length; see `kernels.residuals`."""
-    return rows.map(residuals.residual_sums, basis.interval, basis.steps, coefficients)
+def residual_sums(rows: Rows, basis: Basis, coefficients: Array) -> Array:
+    """The gradient and the residual sum, in double length; see `kernels.residuals`."""
+    arguments = basis.interval, basis.steps, coefficients
+    return rows.reduce(residuals.residual_sums, _added_in_double_length, *arguments)
+
+
+def _added_in_double_length(parts: Sequence[Array]) -> Array:
+    columns = np.vstack(parts).T.tolist()
+    high = list(map(math.fsum, columns))
+    return np.array([high, [math.fsum([*c, -h]) for c, h in zip(columns, high, strict=True)]])
 
 
 def refine(rows: Rows, reduction: Reduction, coefficients: Array) -> float:
     """Take least-squares coefficients to double length, in place; return their residual sum."""
     contraction = 100 * EPSILON * reduction.amplification**2
     for _ in range(_MOST_REFINEMENTS):
-        parts = residual_sums(rows, reduction.summary.basis, coefficients)
-        sums = parts[0][0]
-        if len(parts) > 1:
-            sums = np.array([math.fsum(column) for column in np.vstack(parts).T])
+        sums = residual_sums(rows, reduction.summary.basis, coefficients)[0]
         remainder, removed = residuals.correct(coefficients, reduction.inverse, sums)
         if contraction * math.sqrt(removed) < 1e-8 * EPSILON * abs(reduction.summary.factor[0, 0]):
             break
@@ -106,15 +157,13 @@ def summarise(rows: Rows, degree: int, smoothed: bool = False) -> Summary:
     With `smoothed`, the caller's prior damps whatever noisy rows barely determine, so those
     directions need little accuracy, and a slow QR is not worth its time.
     """
+    if rows.digest is not None:
+        return rows.digest.summary.truncated(degree)
     if rows.count * degree**2 > _QUICK_QR_WORK:
         sums = chebyshev_sums(rows, degree)
-        fast = by_moments(rows, sums)
-        if fast.noisy and fast.amplification <= AS_GOOD_AS_QR:
-            return fast.summary
-        slow = smoothed and rows.count * degree**2 > _BEARABLE_QR_WORK
-        if slow and (damped := by_moments(rows, sums, 8 * (degree + 1) * EPSILON)).noisy:
-            return damped.summary
-        if fast.amplification <= MENDED_BY_REFINING:
+        if summary := trusted_moments(rows, sums, smoothed):
+            return summary
+        if (fast := by_moments(rows, sums)).amplification <= MENDED_BY_REFINING:
             coefficients = fast.least_squares()
             remainder = refine(rows, fast, coefficients)
             coefficients[0, 0] -= rows.offset

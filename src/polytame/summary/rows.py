@@ -1,22 +1,17 @@
-"""Checked rows, which passes read chunk by chunk in standard units."""
+"""Checked rows, and the standard units that passes read them in."""
 
-import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from polytame.arrays import Array, Domain, frozen
+from polytame.arrays import Array, Domain
 from polytame.kernels.survey import Chunk, Scaling
-from polytame.kernels.threads import map_chunks
 from polytame.summary.axis import Axis
+from polytame.summary.source import Result, Source
+from polytame.summary.summary import Summary
 
-Result = TypeVar("Result")
-
-NO_WEIGHTS = frozen([])
-MOST_ROWS_KEPT = 10_000
-_SAMPLE_ROWS = 2_000
 _MANTISSA_BITS = {"e": 11, "f": 24}
 
 
@@ -28,97 +23,56 @@ class Sample(NamedTuple):
     weights: Array
     bits: tuple[int, int]  # the precision that x and y came in; 0 if they are exact
 
-
-@dataclass(slots=True)
-class Source:
-    """The user's own arrays. Each pass converts one chunk at a time, so none is copied whole."""
-
-    x: np.ndarray
-    y: np.ndarray
-    weights: np.ndarray | None
-    axis: Axis
-    hidden: np.ndarray | None = None
-    has_gaps: bool = False  # some rows are missing or have no weight
-    sigma_unit: float | None = None  # if set, `weights` holds sigmas, and this one gives weight 1
-    counted: bool = False  # x is already the polynomial's variable
-
-    def raw(self, part: Any) -> Chunk:
-        weights = NO_WEIGHTS if self.weights is None else frozen(self.weights[part])
-        x = frozen(self.x[part]) if self.counted else self.axis.numbers(self.x[part])
-        return x, frozen(self.y[part]), weights
-
-    def chunk(self, part: Any) -> Chunk:
-        """The usable rows of a slice."""
-        x, y, weights = self.raw(part)
-        if self.has_gaps:
-            keep = np.isfinite(x) & np.isfinite(y)
-            if self.hidden is not None:
-                keep &= ~self.hidden[part]
-            if weights.size:
-                keep &= (weights > 0) & (weights < np.inf)
-                weights = frozen(weights[keep])
-            x, y = frozen(x[keep]), frozen(y[keep])
-        if self.sigma_unit is not None and weights.size:
-            weights = frozen(np.square(self.sigma_unit / weights))
-        return x, y, weights
-
-    def map(self, task: Callable[..., Result], *arguments: Any) -> list[Result]:
-        """task(x, y, weights, *arguments) for each chunk that has rows."""
-
-        def run(part: slice) -> Result | None:
-            chunk = self.chunk(part)
-            return task(*chunk, *arguments) if chunk[0].size else None
-
-        return [result for result in map_chunks(run, self.x.size) if result is not None]
-
-    def sample(self, usable: int) -> Chunk:
-        """A copy of the `usable` rows or, past `MOST_ROWS_KEPT`, of a few spread among them."""
-        if self.x.size <= MOST_ROWS_KEPT:
-            x, y, weights = self.chunk(slice(None))
-            return x.copy(), y.copy(), weights.copy()
-        if usable > max(MOST_ROWS_KEPT, self.x.size // 2):
-            return self.chunk(_spread(_SAMPLE_ROWS, self.x.size))
-
-        def share(*columns: Array) -> list[Array]:
-            size = columns[0].size
-            few = usable <= MOST_ROWS_KEPT
-            kept = np.arange(size) if few else _spread(_SAMPLE_ROWS * size // usable, size)
-            return [column[kept] if column.size else column for column in columns]
-
-        # Most rows are unusable, so it takes a pass to find the others.
-        x, y, weights = map(np.concatenate, zip(*self.map(share), strict=True))
-        return x, y, weights
+    @classmethod
+    def of_no_rows(cls, weights: Array, bits: tuple[int, int]) -> "Sample":
+        """For a fit that keeps no rows, but knows the range of their weights."""
+        return cls(np.empty(0), np.empty(0), weights, bits)
 
 
-def _spread(count: int, size: int) -> np.ndarray:
-    return np.asarray(_GOLDEN_STEPS[:count] * size, np.intp)
+def mantissa_bits(column: np.ndarray) -> int:
+    return _MANTISSA_BITS.get(column.dtype.char, 53)
 
 
-# Multiples of the golden ratio never fall in step with a design that repeats.
-_GOLDEN_STEPS = np.arange(_SAMPLE_ROWS) * (math.sqrt(5) - 1) / 2 % 1
+class Tally(NamedTuple):
+    """The few heaviest standard weights, rising; the sums of the others, of y and of y²."""
+
+    heaviest: Array
+    light: float
+    first: float
+    second: float
+
+
+class Digest(NamedTuple):
+    summary: Summary
+    tally: Tally
 
 
 @dataclass(slots=True)
-class Rows:
-    """Usable rows, with the powers of two that bring y and the weights near 1.
+class RowFacts:
+    """How many rows there are, and the powers of two that bring y and the weights near 1.
 
     Standard y is y·y_scale, and a standard weight is the user's (or 1/sigma²) times root_scale².
     """
 
+    axis: Axis
+    weighting: str  # "equal", "weights" or "sigma"
+    given: int
+    count: int  # of the usable ones
+    y_scale: float
+    root_scale: float
+
+
+@dataclass(slots=True)
+class Rows(RowFacts):
+    """Usable rows, ready for passes."""
+
     source: Source
-    count: int
     domain: Domain
     varies: bool
-    y_scale: float
     offset: float  # the standard y nearest to zero, taken off so that sums cancel less
-    root_scale: float
     known_variance: float | None  # of standard y at standard weight 1, where sigma was given
-
-    @property
-    def weighting(self) -> str:
-        if self.known_variance is not None:
-            return "sigma"
-        return "equal" if self.source.weights is None else "weights"
+    digest: Digest | None = None  # what one pass over batches gathered
+    can_reread: bool = True
 
     @property
     def scaling(self) -> Scaling:
@@ -140,18 +94,22 @@ class Rows:
         """The same x, or the kept ones, with other standard y and weights."""
         x, y, weights = self.source.x[kept], y[kept], weights[kept]
         source = replace(self.source, x=x, y=y / self.y_scale, weights=weights / self.scaling[2])
-        return replace(self, source=source, count=x.size, offset=min(max(0.0, y.min()), y.max()))
+        weighting = "sigma" if self.weighting == "sigma" else "weights"
+        offset = min(max(0.0, y.min()), y.max())
+        return replace(self, source=source, weighting=weighting, count=x.size, offset=offset)
 
     def sample(self) -> Sample:
         source = self.source
         x, y, weights = source.sample(self.count)
         weights = weights * self.scaling[2] if weights.size else weights
-        bits = (
-            _MANTISSA_BITS.get(source.x.dtype.char, 53),
-            _MANTISSA_BITS.get(source.y.dtype.char, 53),
-        )
-        return Sample(x, y, weights, bits)
+        return Sample(x, y, weights, (mantissa_bits(source.x), mantissa_bits(source.y)))
 
-    def map(self, kernel: Callable[..., Result], *arguments: Any) -> list[Result]:
-        """kernel(x, y, weights, scaling, *arguments) for each chunk."""
-        return self.source.map(kernel, self.scaling, *arguments)
+    def reduce(
+        self,
+        task: Callable[..., Result],
+        merge: Callable[[Sequence[Result]], Result],
+        *arguments: Any,
+    ) -> Result:
+        """Merge task(x, y, weights, scaling, *arguments) over the chunks, wherever they are."""
+        results = self.source.map(task, self.scaling, *arguments)
+        return results[0] if len(results) == 1 else merge(results)

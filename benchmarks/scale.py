@@ -1,0 +1,60 @@
+"""Many curves at once, and rows in batches."""
+
+import subprocess
+import sys
+import time
+from functools import partial
+from itertools import cycle, islice
+
+import numpy as np
+from fitting import noisy_curve
+from timing import best_times, compare, heading, show
+
+import polytame as pt
+
+# Linux's own count, since `resource` would include the peak of the parent process.
+STREAM = """
+import numpy as np, polytame as pt
+rng = np.random.default_rng(0)
+pt.fit_batches((tuple(rng.random((2, 10**6))) for _ in range(1000)), 20, domain=(0, 1))
+print(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
+"""
+
+
+def polyfit_each(x, table, degree):
+    return [
+        np.polyfit(x[kept], y[kept], degree)
+        for y, kept in zip(table.T, np.isfinite(table.T), strict=True)
+    ]
+
+
+def many_curves():
+    heading("10⁴ curves × 200 rows, degree 5")
+    rng = np.random.default_rng(0)
+    x, table = rng.random(200), rng.normal(size=(200, 10**4))
+    ours = partial(pt.fit_many, x, degree=5, missing="drop")
+    peer = {"`np.polyfit`, 2-D y": partial(np.polyfit, x, table, 5)}
+    compare("shared x", partial(ours, table), peer, 5)
+    compare("the same, with coefficients", lambda: ours(table).coefficients(), peer)
+    gappy = np.where(rng.random(table.shape) < 0.05, np.nan, table)
+    peer = {"a loop of `np.polyfit`": partial(polyfit_each, x, gappy, 5)}
+    compare("5% missing", partial(ours, gappy), peer, 20)
+
+
+def batches():
+    """The batches are made beforehand and shown in turn, so that only fitting is timed."""
+    heading("batches, degree 20")
+    x, y = noisy_curve(10**7)
+    parts = list(zip(np.split(x, 10), np.split(y, 10), strict=True))
+    (in_memory,) = best_times(partial(pt.fit, x, y, 20))
+    start = time.perf_counter()
+    pt.fit_batches(islice(cycle(parts), 1000), 20, domain=(-1, 1))
+    ours = (time.perf_counter() - start) / 100
+    show("10⁹ rows, for each 10⁷", "`pt.fit` in memory", ours, in_memory, 1 / 1.5)
+    peak = subprocess.check_output([sys.executable, "-c", STREAM], text=True)
+    print(f"\nResident memory for 10⁹ generated rows: {int(peak) / 1e3:.0f} MB (target 500 MB)")
+
+
+def main():
+    many_curves()
+    batches()

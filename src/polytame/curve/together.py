@@ -1,0 +1,126 @@
+"""Many plain fits made in one pass, and kept as arrays until one is asked for."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.polynomial import chebyshev
+
+from polytame.arrays import EPSILON, Array, frozen
+from polytame.curve.fit import Fit
+from polytame.curve.request import Request
+from polytame.kernels import many
+from polytame.kernels.lanes import WIDTH
+from polytame.kernels.threads import map_chunks
+from polytame.polynomial.basis import Basis
+from polytame.polynomial.convert import conversion_matrix
+from polytame.polynomial.exact import users_powers
+from polytame.solve.solution import Solution, noise_variance
+from polytame.summary.axis import LOGARITHMS, NUMBERS, Axis
+from polytame.summary.passes import MENDED_BY_REFINING
+from polytame.summary.rows import RowFacts, Sample, mantissa_bits
+
+_MOST_ROWS, _HIGHEST_DEGREE = 20_000, 60  # past these, a loop is as quick
+_ORDINARY = 1e60  # the kernel does not rescale, so larger and smaller sizes are fitted apart
+
+
+@dataclass(frozen=True)
+class Together:
+    """Curves that are not `fitted` need a fit of their own, if only for its error message."""
+
+    request: Request
+    axis: Axis
+    weighting: str
+    rows: int
+    bits: tuple[int, int]
+    curves: many.Curves
+    fitted: np.ndarray
+
+    def fit(self, index: int, names: tuple[str, str]) -> Fit:
+        low, high, count, _, lightest, heaviest, _, residual_sum, total_sum = self.curves.facts[
+            :, index
+        ].tolist()
+        degree, known = self.request.model.degree, 1.0 if self.weighting == "sigma" else None
+        solution = Solution(
+            Basis("chebyshev", degree, (low, high)),
+            self.curves.coefficients[:, index].copy(),
+            many.inverse_factor(self.curves.moments[:, index].copy())[0],
+            noise_variance(residual_sum, count - degree - 1, known),
+            degree + 1,
+            residual_sum,
+            total_sum,
+        )
+        weights = np.array([] if self.weighting == "equal" else [lightest, heaviest])
+        facts = RowFacts(self.axis, self.weighting, self.rows, int(count), 1.0, 1.0)
+        return self.request.result(solution, facts, Sample.of_no_rows(weights, self.bits), names)
+
+    def values(self, x: Array) -> Array:
+        """A row for each row of x, which has one column or one for each curve."""
+        low, half_width = self._mapping()
+        with np.errstate(all="ignore"):
+            t = (x - low) / half_width - 1.0
+            return np.asarray(chebyshev.chebval(t, self.curves.coefficients, tensor=False))
+
+    def powers(self) -> tuple[Array, Array]:
+        """Coefficients in the user's x, and the share of each curve that rounding them may lose."""
+        stored, (low, half_width) = self.curves.coefficients, self._mapping()
+        degree = len(stored) - 1
+        mapped = conversion_matrix(Basis("chebyshev", degree, (-1.0, 1.0)), users_powers(degree))
+        with np.errstate(all="ignore"):
+            powers, shift = mapped @ stored, low / half_width + 1.0
+            for top in range(degree):  # Horner's rule, from powers of t to those of t + shift
+                for k in range(degree - 1, top - 1, -1):
+                    powers[k] -= shift * powers[k + 1]
+            exponents = np.arange(degree + 1)[:, None]
+            terms = (np.abs(powers) * (np.abs(shift) + 1) ** exponents).sum(axis=0)
+            return powers / half_width**exponents, EPSILON * terms / np.abs(stored).sum(axis=0)
+
+    def _mapping(self) -> tuple[Array, Array]:
+        low, high = self.curves.facts[[many.LOW, many.HIGH]]
+        return low, 0.5 * high - 0.5 * low
+
+
+def fit_together(request: Request, tables: dict[str, np.ndarray]) -> Together | None:
+    """None unless the request is for a plain degree, on numbers."""
+    model, (rows, count) = request.model, tables["y"].shape
+    if not (model.is_plain and model.method == "plain" and model.terms is None):
+        return None
+    if request.domain is not None or rows > _MOST_ROWS or model.degree > _HIGHEST_DEGREE:
+        return None
+    if any(table.dtype.kind in "Mm" for table in tables.values()):
+        return None
+    x, y, *third = (
+        frozen(np.ma.filled(tables[name].astype(float, copy=False), np.nan))
+        for name in ("x", "y", *tables.keys() - {"x", "y"})
+    )
+    weighting = next(iter(tables.keys() - {"x", "y"}), "equal")
+    weights, axis = third[0] if third else frozen(np.empty((0, 1))), NUMBERS
+    if (weights <= 0 if weighting == "sigma" else weights < 0).any() or (np.abs(x) > 2**53).any():
+        return None
+    if request.log_x:
+        if (x <= 0).any():
+            return None
+        x, axis = LOGARITHMS.numbers(x), LOGARITHMS
+    if weighting == "sigma":
+        weights = frozen(np.where(weights < np.inf, weights.clip(1e-100, 1e100) ** -2, np.nan))
+
+    size = model.degree + 1
+    curves = many.Curves(*(np.empty((height, count)) for height in (size, 2 * size - 1, 9)))
+
+    def fit_part(cells: slice) -> None:
+        start, stop = (-(-end // (rows * WIDTH)) * WIDTH for end in (cells.start, cells.stop))
+        many.fit_columns((x, y, weights), start, min(stop, count), curves)
+
+    map_chunks(fit_part, rows * count)
+    fitted = _are_sound(curves.facts)
+    if request.missing == "raise" and curves.facts[many.COUNT].min() < rows:
+        for table in tables.values():
+            fitted &= np.ma.filled(np.isfinite(table), True).all(axis=0)
+    bits = mantissa_bits(tables["x"]), mantissa_bits(tables["y"])
+    return Together(request, axis, weighting, rows, bits, curves, fitted)
+
+
+def _are_sound(facts: Array) -> np.ndarray:
+    low, high, _, largest_y, lightest, heaviest, amplification = facts[: many.AMPLIFICATION + 1]
+    sizes = np.array([high - low, np.where(largest_y, largest_y, 1.0), lightest, heaviest])
+    ordinary = ((sizes > 1 / _ORDINARY) & (sizes < _ORDINARY)).all(axis=0)
+    return np.asarray(ordinary & (amplification <= MENDED_BY_REFINING))

@@ -1,0 +1,58 @@
+import os
+
+import dask.array as da
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+
+import polytame as pt
+
+RNG = np.random.default_rng(0)
+X, WEIGHTS = RNG.uniform(1, 9, (2, 40_000))
+Y = np.tanh(X - 5) + 0.1 * RNG.normal(size=X.size)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"degree": 7},
+        {"degree": "select"},
+        {},
+        {"shape": "increasing"},
+        {"penalty": pt.Ridge()},
+        {"terms": [1, 2]},
+    ],
+    ids=str,
+)
+def test_arrays_give_the_fit_in_memory(cluster, options):
+    fit = pt.fit(da.from_array(X, 2000), da.from_array(Y, 7000), weights=WEIGHTS, **options)
+    whole = pt.fit(X, Y, weights=WEIGHTS, **options)
+    assert_allclose(fit(X), whole(X), atol=1e-12 if fit.model.is_plain else 1e-7)
+    assert fit.summary().residual_sd == pytest.approx(whole.summary().residual_sd)
+    assert not fit.sample.x.size
+
+
+def test_a_shuffled_frame_with_dates_and_gaps(cluster):
+    table = pd.DataFrame({"day": pd.Timestamp("2020") + pd.to_timedelta(X**6, "min"), "level": Y})
+    table.loc[::9, "level"] = np.nan
+    frame = dd.from_pandas(table, npartitions=4).shuffle("level")
+    fit = pt.fit(frame["day"], frame["level"], 12, sigma=0.1, missing="drop")
+    whole = pt.fit(table["day"], table["level"], 12, sigma=0.1, missing="drop")
+    assert (fit.names, fit.rows_used) == (("day", "level"), whole.rows_used)
+    assert_allclose(fit.band(table["day"]), whole.band(table["day"]), atol=1e-9)
+    with pytest.raises(pt.InputError, match=r"In partition \d .* y is NaN"):
+        pt.fit(frame["day"], frame["level"], 2)
+
+
+def test_a_worker_that_dies_part_way_changes_nothing(cluster, tmp_path):
+    def fatal_once(block, block_id=None):
+        if block_id == (5,) and not (tmp_path / "died").exists():
+            (tmp_path / "died").touch()
+            os._exit(1)
+        return block
+
+    y = da.from_array(Y, 4000).map_blocks(fatal_once, meta=np.empty(0))
+    assert_allclose(pt.fit(da.from_array(X, 4000), y, 7)(X), pt.fit(X, Y, 7)(X), atol=1e-12)
+    assert (tmp_path / "died").exists()

@@ -1,0 +1,101 @@
+import pickle
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from numpy.testing import assert_allclose
+
+import polytame as pt
+
+ROWS, CURVES = 40, 37
+
+
+def column(values, index):
+    return values[:, index] if np.ndim(values) == 2 else values
+
+
+@pytest.mark.parametrize("own_x", [False, True])
+@pytest.mark.parametrize("third", [None, "weights", "sigma"])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"degree": 0},
+        {"degree": 4},
+        {"degree": 3, "log_x": True},
+        {"degree": 2, "extrapolate": "linear"},
+    ],
+    ids=str,
+)
+def test_plain_fits_equal_a_loop(own_x, third, options, rng):
+    x = rng.uniform(1, 5, (ROWS, CURVES) if own_x else ROWS)
+    y = rng.normal(size=(ROWS, CURVES)) + 100
+    y[rng.random(y.shape) < 0.1] = np.nan
+    y[:, 3] *= 1e200
+    given = {third: rng.uniform(1, 2, y.shape if own_x else ROWS)} if third else {}
+    if third == "sigma":
+        y[:, 3] *= 1e-120
+    fits, new = pt.fit_many(x, y, missing="drop", **given, **options), np.array([0.5, 3, 7])
+    coefficients, errors, values = fits.coefficients(), fits.standard_errors(), fits(new)
+    for index, fit in enumerate(fits):
+        own = {name: column(table, index) for name, table in given.items()}
+        alone = pt.fit(column(x, index), y[:, index], missing="drop", **own, **options)
+        assert (fit.domain, fit.rows_used) == (alone.domain, alone.rows_used)
+        assert_allclose(coefficients[:, index], alone.coefficients(), rtol=1e-8)
+        assert_allclose(errors[:, index], alone.standard_errors(), rtol=1e-10)
+        assert_allclose(values[:, index], alone(new), rtol=1e-11)
+        assert_allclose(fit.band(new), alone.band(new), rtol=1e-10)
+
+
+def test_threads_share_out_many_curves(rng):
+    x, y = np.linspace(0, 1, 30), rng.normal(size=(30, 20_001))
+    assert_allclose(pt.fit_many(x, y, 3).coefficients(), np.polyfit(x, y, 3)[::-1], atol=1e-10)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"degree": "select"},
+        {"degree": 5, "shape": "increasing"},
+        {"penalty": pt.Ridge()},
+        {"degree": 25},
+    ],
+    ids=str,
+)
+def test_other_fits_equal_a_loop(options, rng):
+    x, y = rng.random(ROWS), rng.normal(size=(ROWS, 3)).cumsum(axis=0)
+    expected = np.column_stack([pt.fit(x, each, **options)(x) for each in y.T])
+    assert_allclose(pt.fit_many(x, y, **options)(x), expected, atol=1e-10)
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
+def test_frames_name_their_curves(frame):
+    fits = pt.fit_many([0, 1, 2], frame({"a": [1, 3, 5], "b": [2.0, 1.0, 0.0]}), 1)
+    assert [fit.names[1] for fit in fits] == ["a", "b"]
+    assert_allclose(fits(3), [7, -1])
+
+
+def test_one_of_many_reports_and_saves(tmp_path, rng):
+    x, y = rng.uniform(10, 11, ROWS), rng.normal(size=(ROWS, 2))
+    fit, alone = pickle.loads(pickle.dumps(pt.fit_many(x, y, 3)))[-1], pt.fit(x, y[:, 1], 3)
+    assert fit.summary().r_squared == pytest.approx(alone.summary().r_squared)
+    assert (fit.trusted_digits() <= alone.trusted_digits() + 0.5).all()
+    fit.save(tmp_path / "model.json")
+    assert pt.load(tmp_path / "model.json").summary() == fit.summary()
+
+
+def test_missing_values_and_failures_name_their_column():
+    x, y = [0, 1, 2], np.array([[1, np.nan], [3, np.nan], [5, 4]])
+    with pytest.raises(pt.InputError, match=r"Column 1 .* NaN in row 0"):
+        pt.fit_many(x, y, 0)
+    assert_allclose(pt.fit_many(x, np.ma.masked_invalid(y), 0).coefficients(), [[3, 4]])
+    with pytest.raises(pt.InputError, match=r"Column 1 .* does not vary"):
+        pt.fit_many(x, y, 1, missing="drop")
+    fits = pt.fit_many(x, y, 1, missing="drop", failed="skip")
+    assert fits[1] is None
+    assert_allclose(fits.coefficients(), [[1, np.nan], [2, np.nan]])
+    with pytest.raises(pt.InputError, match=r"give Y\.T"):
+        pt.fit_many(x, y.T, 1)
+    with pytest.raises(pt.InputError, match="cannot be negative"):
+        pt.fit_many(x, y, 1, weights=[1, -1, 1], missing="drop")
