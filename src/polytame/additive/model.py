@@ -1,7 +1,7 @@
 """A fitted additive model: plain values and arrays, and none of the rows."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -13,7 +13,11 @@ from polytame.additive.shapes import certificate_of
 from polytame.additive.table import map_pieces, offset_of, pieces
 from polytame.arrays import Array
 from polytame.errors import InputError
+from polytame.io.atomic import PathLike
 from polytame.polynomial.certificate import Certificate
+
+if TYPE_CHECKING:
+    from polytame.additive.report import AdditiveReport
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +36,11 @@ class Term:
     root: Array
     importance: float
     freedom: float
+
+    def __post_init__(self) -> None:
+        # The order of a sum can depend on the layout, which a saved model must share.
+        for name in ("coefficients", "means", "root"):
+            object.__setattr__(self, name, np.array(getattr(self, name), order="C"))
 
     @property
     def columns(self) -> tuple[int, ...]:
@@ -53,6 +62,7 @@ class AdditiveModel:
 
     `named` tells whether the columns' names are the user's. `intercept` has an entry, and
     `intercept_root` a row of draws, for each output. `rows` is the total weight.
+    `target` names y, and `classes` holds the labels that its indices stand for, if they are known.
     """
 
     columns: tuple[Column, ...]
@@ -63,6 +73,13 @@ class AdditiveModel:
     intercept_root: Array
     dispersion: float
     rows: float
+    rows_used: int
+    target: str = "y"
+    classes: np.ndarray | None = None
+
+    @property
+    def class_labels(self) -> list[Any]:
+        return list(range(self.family.classes) if self.classes is None else self.classes.tolist())
 
     def __repr__(self) -> str:
         return f"<AdditiveModel: {self.family.name}, {len(self.terms)} terms, {self.rows:g} rows>"
@@ -168,6 +185,18 @@ class AdditiveModel:
         """True if every shape is proved for the linear predictor, whatever the inputs are."""
         coefficients = np.concatenate([[], *(term.coefficients[0] for term in self.terms)])
         return certificate_of(self.columns, _blocks(self.terms), coefficients)
+
+    def summary(self) -> "AdditiveReport":
+        """A report to print, with `as_dict()` for its plain values."""
+        from polytame.additive.report import report_of
+
+        return report_of(self)
+
+    def save(self, path: PathLike) -> None:
+        """Write the model as JSON that `pt.load` reads back exactly."""
+        from polytame.additive.record import save_model
+
+        save_model(self, path)
 
     def _checked(self, X: Any) -> tuple[list[Values], int]:
         names, given = split_columns(X)

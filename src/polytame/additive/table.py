@@ -48,6 +48,10 @@ class Table(Protocol):
     def named(self) -> bool:
         """Whether the names are the user's, not x0, x1, …"""
 
+    @property
+    def count(self) -> int:
+        """The number of rows of positive weight."""
+
     def reduce(
         self, task: Callable[[Chunk], Result], merge: Callable[[Result, Result], Result]
     ) -> Result: ...
@@ -60,6 +64,10 @@ class MemoryTable:
     names: tuple[str, ...]
     named: bool
     chunks: tuple[Chunk, ...]
+
+    @property
+    def count(self) -> int:
+        return sum(chunk.y.size for chunk in self.chunks)
 
     def reduce(
         self, task: Callable[[Chunk], Result], merge: Callable[[Result, Result], Result]
@@ -101,13 +109,14 @@ def memory_table(X: Any, y: Any, weights: Any, exposure: Any, categorical: Any) 
     if not 0 < len(raw) <= _MOST_COLUMNS:
         raise InputError(f"X needs from 1 to {_MOST_COLUMNS} columns, but has {len(raw)}.")
     names = given or tuple(f"x{index}" for index in range(len(raw)))
-    listed = [categorical] if np.isscalar(categorical) else categorical
-    coded = {index_of(item, names, "categorical") for item in (() if listed is None else listed)}
+    coded = coded_columns(categorical, names)
     columns = [column_values(raw[k], name, k in coded or None) for k, name in enumerate(names)]
     rows = common_length(columns)
     if not rows:
         raise InputError("X has no rows.")
     y, offset = row_numbers(y, "y", rows), offset_of(exposure, rows)
+    if (size := max(y.max(), -y.min())) and not 1e-120 < size < 1e120:
+        raise InputError(f"y reaches {size:g}, but 1e-120 to 1e120 is needed. Change its units.")
     weights = np.broadcast_to(1.0, rows) if weights is None else _checked_weights(weights, rows)
     kept = weights > 0
     parts: list[Any] = pieces(int(kept.sum()))
@@ -117,6 +126,12 @@ def memory_table(X: Any, y: Any, weights: Any, exposure: Any, categorical: Any) 
         Chunk([c[part] for c in columns], y[part], weights[part], offset[part]) for part in parts
     ]
     return MemoryTable(names, given is not None, tuple(chunks))
+
+
+def coded_columns(categorical: Any, names: Sequence[str]) -> set[int]:
+    """The positions of the columns that the option `categorical` lists."""
+    listed = [categorical] if np.isscalar(categorical) else categorical
+    return {index_of(item, names, "categorical") for item in (() if listed is None else listed)}
 
 
 def _checked_weights(given: Any, rows: int) -> Array:

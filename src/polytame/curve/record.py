@@ -55,7 +55,7 @@ def curve_from(kind: type[Kind], record: Fields) -> Kind:
         record.array("spread", size, None),
         _model_from(record.part("options")),
         _statistics_from(record.part("statistics")),
-        _axis_from(record.part("axis")),
+        axis_from(record.part("axis")),
         (names.text("x"), names.text("y")),
         record.choice("extrapolate", EXTRAPOLATIONS),
         record.choice("missing", ("raise", "drop")),
@@ -168,7 +168,7 @@ def _statistics_from(record: Fields) -> Statistics:
     )
 
 
-def _axis_from(record: Fields) -> Axis:
+def axis_from(record: Fields) -> Axis:
     kind = record.choice("kind", ("numbers", "dates", "durations"))
     if kind == "numbers":
         return Axis(log=record.flag("log"))

@@ -1,5 +1,6 @@
 """Additive models as scikit-learn estimators."""
 
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -10,9 +11,13 @@ from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d,
 from polytame.additive.families import Family
 from polytame.additive.fitting import fit_additive
 from polytame.additive.model import AdditiveModel, Effect
+from polytame.additive.record import save_model
+from polytame.additive.report import AdditiveReport
 from polytame.arrays import Array
 from polytame.errors import InputError
+from polytame.io.atomic import PathLike
 from polytame.polynomial.certificate import Certificate
+from polytame.sklearn.additive_record import parameters_record
 
 
 class _Additive(BaseEstimator):  # type: ignore[misc]
@@ -47,6 +52,16 @@ class _Additive(BaseEstimator):  # type: ignore[misc]
         """True if every shape is proved for the whole model, at all inputs."""
         check_is_fitted(self)
         return self.model_.certify()
+
+    def summary(self) -> AdditiveReport:
+        """A report to print, with `as_dict()` for its plain values."""
+        check_is_fitted(self)
+        return self.model_.summary()
+
+    def save(self, path: PathLike) -> None:
+        """Write the estimator as JSON that `pt.load` reads back exactly."""
+        check_is_fitted(self)
+        save_model(self.model_, path, parameters_record(self.get_params(), self.model_))
 
     @property
     def term_names_(self) -> list[str]:
@@ -87,7 +102,8 @@ class _Additive(BaseEstimator):  # type: ignore[misc]
         return y if np.ma.isMaskedArray(y) else column_or_1d(y, warn=True)
 
     def _fit(self, X: Any, y: Any, **given: Any) -> Self:
-        self.model_ = fit_additive(X, y, **self.get_params(), **given)
+        model = fit_additive(X, y, **self.get_params(), **given)
+        self.model_ = replace(model, classes=getattr(self, "classes_", None))
         return self
 
 

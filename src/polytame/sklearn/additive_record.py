@@ -1,0 +1,67 @@
+"""The parameters of an additive estimator as JSON values, and the estimator from its file."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from polytame.additive.model import AdditiveModel
+from polytame.additive.options import checked_family, checked_options
+from polytame.additive.table import coded_columns
+from polytame.errors import InputError
+from polytame.io.model_file import Fields
+
+
+def parameters_record(parameters: dict[str, Any], model: AdditiveModel) -> dict[str, Any]:
+    _check(parameters, model)  # `set_params` may have spoilt them since the fit
+    return {name: _encoded(value) for name, value in parameters.items()}
+
+
+def estimator_from(kind: type[Any], record: Fields, model: AdditiveModel) -> Any:
+    parameters = {name: _decoded(value, record, name) for name, value in record.values.items()}
+    record.require(set(parameters) == set(kind().get_params()), "estimator")
+    record.require(model.classes is not None or not model.family.classes, "classes")
+    _check(parameters, model)
+    estimator = kind(**parameters)
+    estimator.model_, estimator.n_features_in_ = model, len(model.columns)
+    if model.named:
+        estimator.feature_names_in_ = np.array([column.name for column in model.columns], object)
+    if model.classes is not None:
+        estimator.classes_ = model.classes
+    return estimator
+
+
+def _check(given: dict[str, Any], model: AdditiveModel) -> None:
+    names = tuple(column.name for column in model.columns)
+    if "family" in given:
+        checked_family(given["family"], given["power"])
+    coded_columns(given["categorical"], names)
+    options = (given[name] for name in ("shape", "interactions", "degree", "penalty"))
+    checked_options(names, model.family, *options)
+
+
+def _encoded(value: Any) -> Any:
+    """JSON has no tuples, and only text for keys."""
+    value = value.item() if isinstance(value, np.generic) else value
+    if value is None or isinstance(value, str | int | float):
+        return value
+    if isinstance(value, Mapping):
+        return {"dict": [[_encoded(key), _encoded(item)] for key, item in value.items()]}
+    if not isinstance(value, Iterable):
+        raise InputError(f"A model file cannot hold the parameter {value!r}. Use text or numbers.")
+    items = [_encoded(item) for item in value]
+    return {"tuple": items} if isinstance(value, tuple) else items
+
+
+def _decoded(value: Any, record: Fields, name: str) -> Any:
+    match value:
+        case list():
+            return [_decoded(item, record, name) for item in value]
+        case {"tuple": list(items)}:
+            return tuple(_decoded(items, record, name))
+        case {"dict": list(pairs)}:
+            record.require(all(isinstance(pair, list) and len(pair) == 2 for pair in pairs), name)
+            record.require(all(isinstance(key, str | int) for key, _ in pairs), name)
+            return dict(_decoded(pairs, record, name))
+    record.require(not isinstance(value, dict), name)
+    return value
