@@ -7,6 +7,7 @@ from pathlib import Path
 
 SUITES = (
     "fitting",
+    "automatic",
     "accuracy",
     "shapes",
     "scale",
@@ -15,6 +16,7 @@ SUITES = (
     "precision",
     "taylor",
     "studies",
+    "sweep",
 )
 
 # These hold NumPy back on some machines, which would flatter us.

@@ -1,10 +1,12 @@
-"""Sums, products, quotients and integrals, worked exactly and rounded once."""
+"""Sums, products, quotients and integrals, worked exactly or in double length, and rounded once."""
 
+import operator
 from collections.abc import Callable
 from dataclasses import replace
 
 from polytame.arrays import Array
 from polytame.errors import InputError
+from polytame.kernels import chebyshev
 from polytame.polynomial import exact, newton
 from polytame.polynomial.basis import Basis
 from polytame.polynomial.checks import DEGREE_LIMIT
@@ -41,9 +43,21 @@ def combine(operation: Callable[..., exact.Powers], degree: int, *operands: Seri
     return result
 
 
+def product(first: Series, second: Series) -> Series:
+    (frame, a), (other, b) = first, second
+    degree = frame.degree + other.degree
+    alike = frame.name == other.name == "chebyshev" and frame.domain == other.domain
+    if alike and degree <= DEGREE_LIMIT:  # the form that fits come in, so it has a quick way
+        return frame.resized(degree), require_finite(chebyshev.product(a, b))
+    return combine(operator.mul, degree, first, second)
+
+
 def antiderivative(series: Series, start: float) -> Series:
     """The integral from `start` to x."""
     frame = series[0]
+    if frame.name == "chebyshev" and start == frame.domain[0] and frame.degree < DEGREE_LIMIT:
+        values = chebyshev.integral(series[1], frame.domain)
+        return frame.resized(frame.degree + 1), require_finite(values)
     return combine(lambda poly: _integral(frame, poly, start), frame.degree + 1, series)
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from polytame.arrays import Array
 from polytame.polynomial import exact
-from polytame.polynomial.arithmetic import Series, combine
+from polytame.polynomial.arithmetic import Series, combine, product
 from polytame.polynomial.basis import Basis
 from polytame.polynomial.checks import checked_degree, checked_number
 from polytame.polynomial.rounding import require_finite
@@ -66,7 +66,7 @@ class Operators(ABC):
 
     def __mul__(self, other: "Operators | float") -> Self:
         if isinstance(other, Operators):
-            return self._combined(operator.mul, self.frame.degree + other.frame.degree, other)
+            return self.over(*product(self._series, other._series))
         if not isinstance(other, numbers.Real):
             return NotImplemented
         return self._termwise(operator.mul, checked_number(other, "A factor"))

@@ -70,6 +70,8 @@ def solve_terms(rows: Rows, degree: int, terms: tuple[int, ...]) -> Solution:
         gradient = _rationals(parts[:, :-1].T) * _rationals(np.ones((len(parts), 1)))
         step = spread.T @ floats(span.transpose() * gradient)
         coefficients += span * _rationals(spread @ step)
+        if np.abs(spread).max() * abs(summary.factor[0, 0]) < passes.MENDED_BY_REFINING:
+            break
     residual_sum = max(float(parts[:, -1].sum() - np.square(step).sum()), 0.0)
     high, low = _double_length(coefficients)
     return replace(

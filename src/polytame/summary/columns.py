@@ -34,6 +34,8 @@ def _as_array(values: Any, name: str) -> np.ndarray:
     dtype: Any = getattr(values, "dtype", None)
     if type(dtype).__name__ in ("Int128", "UInt128"):
         values = values.to_list()  # Polars has integers that NumPy lacks
+    if isinstance(dtype, np.dtype) and hasattr(type(values), "to_numpy"):
+        return np.asarray(values.to_numpy())  # several times quicker than NumPy's own way in
     try:
         # pandas hands over zoned times as slow objects unless it is asked for UTC.
         array = np.asarray(values, f"M8[{dtype.unit}]" if hasattr(dtype, "tz") else None)
