@@ -17,16 +17,13 @@ _MOST_DRAWS = 400
 
 def assembled(fitter: Fitter, state: State) -> AdditiveModel:
     groups = [list(group) for _, group in itertools.groupby(state.blocks, lambda b: b.columns)]
-    places, design = term_spans(groups), Design(fitter.columns, state.blocks)
-    task = functools.partial(passes.spread, design, state.coefficients, places)
-    sums = fitter.table.reduce(task, passes.added)
-    means = sums.functions / fitter.rows
+    places = term_spans(groups)
+    means, variances = _moments(fitter, state, places)
     root = np.array([_root(posterior) for posterior in state.posteriors])
     freedom = np.r_[1.0, np.sum([posterior.freedom for posterior in state.posteriors], axis=0)]
     terms = []
-    for blocks, span, squares in zip(groups, places, sums.squares, strict=True):
+    for blocks, span, variance in zip(groups, places, variances, strict=True):
         coefficients = state.coefficients[:, span]
-        variance = np.mean(squares / fitter.rows - (coefficients @ means[span]) ** 2)
         name = " × ".join(fitter.columns[index].name for index in blocks[0].columns)
         sizes = float(np.sqrt(max(variance, 0.0))), float(freedom[span].sum())
         terms.append(Term(name, tuple(blocks), coefficients, means[span], root[:, span], *sizes))
@@ -39,7 +36,23 @@ def assembled(fitter: Fitter, state: State) -> AdditiveModel:
         intercept_root=means @ root,
         dispersion=float(state.posteriors[0].noise),
         rows=fitter.rows,
+        rows_used=fitter.table.count,
     )
+
+
+def _moments(fitter: Fitter, state: State, places: list[slice]) -> tuple[Array, list[float]]:
+    """The mean of each function over the rows, and the variance of each term."""
+    if fitter.family.name == "gaussian":  # its Gram matrix has the rows' own weights
+        problem, slopes = state.posteriors[0].problem, state.coefficients[0, 1:]
+        inner = [slice(span.start - 1, span.stop - 1) for span in places]
+        squares = [slopes[span] @ problem.gram[span, span] @ slopes[span] for span in inner]
+        return np.r_[1.0, problem.means], [float(total) / fitter.rows for total in squares]
+    design = Design(fitter.columns, state.blocks)
+    task = functools.partial(passes.spread, design, state.coefficients, places)
+    sums = fitter.table.reduce(task, passes.added)
+    means = sums.functions / fitter.rows
+    centres = np.array([state.coefficients[:, span] @ means[span] for span in places])
+    return means, (sums.squares / fitter.rows - centres**2).mean(axis=1).tolist()
 
 
 def _root(posterior: Posterior) -> Array:

@@ -1,6 +1,6 @@
 """Blocks of basis functions, and their values at rows."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -65,23 +65,28 @@ class Design:
                 self._rows[side, span] = self._runs[factor].start + block.orders[:, side]
 
     def batches(
-        self, values: Any, rows: int, cache: dict[Any, Array] | None = None, length: int = 512
+        self, values: Any, rows: int, cache: dict[Any, Array] | None = None, length: int = 1024
     ) -> Iterator[tuple[slice, "Batch"]]:
         """Each run of `length` rows, until the next is asked for. `values[k]` is column k."""
         positions = {f: self._positions(values[f[0]], f, cache) for f in self._runs}
         width = min(length, -(-rows // WIDTH) * WIDTH)
         batch = Batch(np.ones((self._height, width)), self._rows)
+        fills = [
+            (*self._filler(factor, run), positions[factor], batch.factors[run])
+            for factor, run in self._runs.items()
+        ]
         for start in range(0, rows, length):
             part = slice(start, min(start + length, rows))
             batch.count = part.stop - start
-            for (index, scale), run in self._runs.items():
-                points, out = positions[index, scale][part], batch.factors[run]
-                if scale in POLYNOMIAL_SCALES:
-                    steps = Basis("chebyshev", len(out) - 1, (-1.0, 1.0)).steps
-                    tensor.chebyshev_factor(points, steps, out)
-                else:
-                    tensor.level_factor(points, frozen(self._columns[index].shares), out)
+            for fill, constants, points, out in fills:
+                fill(points[part], constants, out)
             yield part, batch
+
+    def _filler(self, factor: Factor, run: slice) -> tuple[Callable[..., None], Array]:
+        if factor[1] not in POLYNOMIAL_SCALES:
+            return tensor.level_factor, frozen(self._columns[factor[0]].shares)
+        basis = Basis("chebyshev", run.stop - run.start - 1, (-1.0, 1.0))
+        return tensor.chebyshev_factor, basis.steps
 
     def _positions(self, values: Values, factor: Factor, cache: dict[Any, Array] | None) -> Array:
         if cache is not None and factor in cache:

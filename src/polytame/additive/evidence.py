@@ -102,13 +102,16 @@ def tuned(problem: Quadratic, prior: Prior, settings: Array, steps: int) -> tupl
         return posterior, posterior.log_evidence - 0.5 * float(gap @ prior.precision @ gap)
 
     posterior, height = visit(settings)
+    used = prior.features.any(axis=0)  # a block of one function has no use for a decay
+    features, precision = prior.features[:, used], prior.precision[np.ix_(used, used)]
     enough = 0.02 + 1e-3 * len(problem.target)  # in log-evidence
     for _ in range(steps):
-        slope, curvature = _derivatives(posterior, prior.features)
-        slope -= prior.precision @ (settings - prior.centre)
-        curvature += prior.precision + np.diag(np.abs(slope) / (2 * _LONGEST_STEP))
-        step = np.clip(np.linalg.solve(curvature, slope), -_LONGEST_STEP, _LONGEST_STEP)
-        if 0.5 * slope @ step < enough:
+        slope, curvature = _derivatives(posterior, features)
+        slope -= precision @ (settings - prior.centre)[used]
+        curvature += precision + np.diag(np.abs(slope) / (2 * _LONGEST_STEP))
+        step = np.zeros_like(settings)
+        step[used] = np.clip(np.linalg.solve(curvature, slope), -_LONGEST_STEP, _LONGEST_STEP)
+        if 0.5 * slope @ step[used] < enough:
             break
         for length in (1.0, 0.3, 0.1):
             trial, reached = visit(settings + length * step)

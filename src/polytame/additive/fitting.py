@@ -1,7 +1,9 @@
 """Fit an additive model: learn the columns, then alternate fitting with choosing the functions."""
 
 import functools
+import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,16 +14,19 @@ from polytame.additive.design import Block, Design
 from polytame.additive.families import Family
 from polytame.additive.model import AdditiveModel
 from polytame.additive.newton import Fitter, State
-from polytame.additive.options import Options, checked_family, checked_options
-from polytame.additive.screening import promising_pairs
+from polytame.additive.options import Options, Pair, checked_family, checked_options
+from polytame.additive.pruning import needed_blocks
+from polytame.additive.screening import ranked_pairs
 from polytame.additive.sketch import Quantiles, column_of, merge_sketches, sketch_columns
 from polytame.additive.structure import Planner, refuse_too_many
 from polytame.additive.table import Table, memory_table
 from polytame.errors import InputError, PolytameError
 from polytame.progress import progress
 
-_PAIR_DEGREE = 5  # at first
-_ROUNDS = ((0.6, True), (0.8, True), (1.0, False))  # the share of the budget; whether to screen
+_LEAST_GAIN = 1.0  # in log-evidence, for another round
+_PAIR_DEGREE = 4  # at first
+_SEARCHES = ((0.7, 0.7), (0.8, 0.3))  # the share of the budget, and of that for new pairs
+_MOST_REGROWTHS = 4  # they go on while each halves the noise variance
 
 
 def fit_additive(
@@ -52,7 +57,7 @@ def fit_additive(
     family = family if isinstance(family, Family) else checked_family(family, power)
     if exposure is not None and not family.has_log_link:
         raise InputError("exposure needs the Poisson, Gamma or Tweedie family.")
-    table = memory_table(X, y, weights, exposure, categorical)
+    table = memory_table(X, y, weights, exposure, categorical, bool(family.classes))
     options = checked_options(table.names, family, shape, interactions, degree, penalty)
     return fit_table(table, options)
 
@@ -69,7 +74,9 @@ def fit_table(table: Table, options: Options) -> AdditiveModel:
             return _constant(fitter, state)
         refuse_too_many(blocks)
         state = state.moved_to(blocks)
-        if options.degree is None:
+        if _is_lookup(fitter, blocks):
+            fitter = replace(fitter, penalised=False)
+        elif options.degree is None:
             state = _explored(fitter, planner, state, options.pairs is None)
         model = assembled(fitter, fitter.fit(state, final=True))
     if not (proof := model.certify()):
@@ -106,27 +113,40 @@ def _prepared(
 
 
 def _explored(fitter: Fitter, planner: Planner, state: State, find_pairs: bool) -> State:
-    """Fit, regrow the blocks and add pairs, until little changes."""
-    for share, screens in _ROUNDS:
+    """Fit, then drop idle pairs, try new ones and regrow the blocks, for a few rounds."""
+    paired = find_pairs or any(len(block.factors) == 2 for block in state.blocks)
+    rounds = [*(_SEARCHES if paired else ()), *[(1.0, 0.0)] * _MOST_REGROWTHS]
+    tried: set[Pair] = set()
+    noise = math.inf  # before the last regrowth at the full budget
+    for share, for_pairs in rounds:
         state = fitter.fit(state, final=False)
-        pairs = promising_pairs(fitter, planner, state) if find_pairs and screens else []
-        budget, added = int(share * planner.budget), list[Block]()
-        for pair in pairs:
-            if _size(added) < budget / 2:
-                added += planner.pair_blocks(pair, _PAIR_DEGREE)
-        blocks = planner.regrown(state.blocks, state.settings, budget - _size(added)) + added
-        if not added and _novelty(state.blocks, blocks) < 0.1:
+        if state.posteriors[0].noise > 0.5 * noise:
             break
-        state = state.moved_to(blocks)
+        noise = state.posteriors[0].noise if share == 1 else math.inf
+        kept = needed_blocks(state, math.comb(len(planner.columns), 2)) if tried else state.blocks
+        budget, added = int(share * planner.budget(paired)), list[Block]()
+        if find_pairs and for_pairs:
+            for pair in ranked_pairs(fitter, planner, state, tried):
+                if _size(added) < min(for_pairs * budget, fitter.rows):
+                    added += planner.pair_blocks(pair, _PAIR_DEGREE)
+                    tried.add(pair)
+        blocks, gain = planner.regrown(kept, state.settings, budget - _size(added))
+        if not added and gain < _LEAST_GAIN:
+            return state if len(kept) == len(state.blocks) else state.moved_to(kept)
+        state = state.moved_to(blocks + added)
+        if share == 1 and fitter.family.classes:
+            break  # the noise is known, so it cannot fall
     return state
+
+
+def _is_lookup(fitter: Fitter, blocks: Sequence[Block]) -> bool:
+    """One row for each category and nothing else: no sign of noise, so nothing is shrunk."""
+    alone = [scale for block in blocks for _, scale in block.factors] == ["levels"]
+    return alone and fitter.family.name == "gaussian" and blocks[0].size >= fitter.rows
 
 
 def _size(blocks: Sequence[Block]) -> int:
     return sum(block.size for block in blocks)
-
-
-def _novelty(old: Sequence[Block], new: Sequence[Block]) -> float:
-    return sum(max(b.size - a.size, 0) for a, b in zip(old, new, strict=True)) / _size(old)
 
 
 def _constant(fitter: Fitter, state: State) -> AdditiveModel:
@@ -143,4 +163,5 @@ def _constant(fitter: Fitter, state: State) -> AdditiveModel:
         intercept_root=np.sqrt(noise / sums.gram[:, 0]),
         dispersion=noise,
         rows=fitter.rows,
+        rows_used=fitter.table.count,
     )

@@ -65,6 +65,8 @@ class Fitter:
         """A `final` fit converges and has the shapes. Others only guide the choice of blocks."""
         design, linear = Design(self.columns, state.blocks), self.family.name == "gaussian"
         shaped = final and any(getattr(column, "shapes", ()) for column in self.columns)
+        if linear and state.posteriors and not shaped:
+            return state  # already at its optimum
         at, before = state.coefficients, None
         for count in range(_MOST_PASSES):
             task = functools.partial(passes.expansion, design, self.family, at)
@@ -83,16 +85,15 @@ class Fitter:
             noise = np.array([posterior.noise for posterior in state.posteriors])
             # The step's squared length in standard errors; the next would be far shorter.
             length = (np.einsum("ki,kij,kj->k", move, sums.gram, move) / noise).max()
-            tolerance = (0.01 if final else 0.3) * design.size if self.penalised else 1e-10
+            tolerance = (0.03 if final else 1.0) * design.size if self.penalised else 1e-10
             if (linear and (self.penalised or count == 3)) or (not linear and length < tolerance):
                 return state
             before = None if linear or (shaped and not count) else (at, sums.deviance)
             at = state.coefficients
         if final:
-            warn(
-                f"The fit did not converge in {_MOST_PASSES} passes over the rows. "
-                "Check y for extreme values, or use fewer pairs."
-            )
+            remedy = "Check y for extreme values" if self.penalised else "Keep the penalty"
+            cause = ", as happens if the classes are separated" * bool(self.family.classes)
+            warn(f"The fit did not converge in {_MOST_PASSES} passes{cause}. {remedy}.")
         return state
 
     def _penalty(self, state: State, coefficients: Array) -> Array:

@@ -43,7 +43,7 @@ class Expansion(NamedTuple):
 def expansion(design: Design, family: Family, coefficients: Array, chunk: Chunk) -> Expansion:
     outputs, size = coefficients.shape
     sums = Expansion(*(np.zeros((outputs, *[size] * axes)) for axes in (0, 0, 1, 2)))
-    length = 512 if size < 256 else 2048
+    length = 1024 if size < 400 else 2048  # a large Gram matrix is slow to add up often
     for part, batch in design.batches(chunk.columns, chunk.y.size, chunk.cache, length):
         predictor = batch.combined(coefficients) + chunk.offset[part]
         local = family.local(family.targets(chunk.y[part]), predictor)

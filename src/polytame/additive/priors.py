@@ -13,7 +13,7 @@ from polytame.arrays import Array
 
 # The centre and standard deviation of each setting's own prior. These are empirical.
 _LEVELS = {1: -3.0, 2: -5.0}  # by the number of columns
-_LEVEL_SPREAD, _SHARED_SPREAD = 2.0, 3.0
+_LEVEL_SPREAD, _SHARED_SPREAD = 2.0, 2.0
 _DECAYS = {"own": (4.0, 1.5), "rank": (2.5, 0.8)}
 _PAIR_DECAY, _RADIAL_DECAY = (1.0, 0.7), (2.0, 1.0)
 

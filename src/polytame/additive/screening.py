@@ -12,12 +12,13 @@ from polytame.additive.options import Pair
 from polytame.additive.structure import Planner
 
 _MOST_COLUMNS = 150
+_FEW_PAIRS = 120
 _PROBES = 300  # functions of single columns, whose products are all tried
 _STRENGTHS = np.geomspace(0.3, 1e4, 10)  # prior variance of the first product over its sampling one
 
 
-def promising_pairs(fitter: Fitter, planner: Planner, state: State) -> list[Pair]:
-    """Pairs that the model lacks, best first, whose gain in log-evidence beats chance."""
+def ranked_pairs(fitter: Fitter, planner: Planner, state: State, tried: set[Pair]) -> list[Pair]:
+    """The pairs not yet tried, by the gain in log-evidence that they promise."""
     freedom: dict[int, float] = {}
     for block, span in zip(state.blocks, spans(state.blocks), strict=True):
         share = sum(posterior.freedom[span].sum() for posterior in state.posteriors)
@@ -43,17 +44,17 @@ def promising_pairs(fitter: Fitter, planner: Planner, state: State) -> list[Pair
     )
     reach = np.outer(decay, decay) * information / (0.25 * sums.information[:, :1, :1])
     starts = [span.start for span in spans(probes)]
-    best = np.zeros((len(noise), len(probes), len(probes)))
+    best = np.full((len(noise), len(probes), len(probes)), -np.inf)
     for strength in _STRENGTHS:
         ratio = strength * reach
         gains = 0.5 * (surprise * ratio / (1 + ratio) - np.log1p(ratio))
         best = np.maximum(best, np.add.reduceat(np.add.reduceat(gains, starts, 1), starts, 2))
 
-    held = {block.columns for block in state.blocks}
     scores = {
         (a.columns[0], b.columns[0]): round(float(best[:, i, j].max()), 6)
         for (i, a), (j, b) in itertools.combinations(enumerate(probes), 2)
     }
-    chance = 0.5 * np.log(len(scores) * len(noise)) + 1.0
-    worthy = [pair for pair, score in scores.items() if score > chance and pair not in held]
-    return sorted(filter(planner.may_pair, worthy), key=lambda pair: -scores[pair])
+    # Correlated columns hide their pairs from the screen, so where there are few, all get a try.
+    chance = np.log(len(scores) / _FEW_PAIRS) if len(scores) > _FEW_PAIRS else -np.inf
+    untried = [pair for pair, score in scores.items() if score > chance and pair not in tried]
+    return sorted(filter(planner.may_pair, untried), key=lambda pair: -scores[pair])

@@ -87,8 +87,10 @@ def _quantiles(axis: Axis, x: Array, weights: Array, missing: float) -> Quantile
 
 def _evenly(rising: Array, count: int) -> np.ndarray:
     """The indices of both ends, and of about `count` evenly spread values."""
-    picks = np.searchsorted(rising, np.linspace(rising[0], rising[-1], count)[:-1])
-    return np.unique(np.r_[picks, rising.size - 1])
+    picked = np.zeros(rising.size, bool)
+    picked[np.searchsorted(rising, np.linspace(rising[0], rising[-1], count)[:-1])] = True
+    picked[-1] = True
+    return np.flatnonzero(picked)
 
 
 def column_of(sketch: Sketch, name: str, shapes: tuple[str, ...], straight: bool) -> Column:

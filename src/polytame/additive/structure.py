@@ -13,13 +13,14 @@ from polytame.additive.priors import features
 from polytame.arrays import Array
 from polytame.errors import InputError
 
-_OWN_DEGREE, _FIRST_DEGREE, _HIGHEST_DEGREE = 6, 20, 400
+_OWN_DEGREE, _FIRST_DEGREE, _HIGHEST_DEGREE = 4, 12, 400
 _HIGHEST_IN_PAIR = 48
+_SPAN = 12  # how many times its degree a single column may grow in a round
 _SHAPED_DEGREE, _SHAPED_IN_PAIR = 24, 6
 _MOST_FUNCTIONS = 6000
-_WORTH = (
-    0.05  # the least ratio of prior variance to sampling variance that earns a function a place
-)
+_LARGEST = 1400  # functions that the polynomials may grow to
+_WORK = {False: 6e8, True: 3e10}  # multiplications in a pass, without pairs and with them
+_WORTH = 0.15  # the least prior variance, over sampling variance, that earns a function a place
 
 
 @dataclass(frozen=True)
@@ -32,11 +33,11 @@ class Planner:
     degree: int | None
     outputs: int
 
-    @property
-    def budget(self) -> int:
+    def budget(self, pairs: bool) -> int:
         """How many functions the polynomials may grow to. Time goes as rows times its square."""
-        affordable = math.sqrt(1e11 / (self.rows * self.outputs))
-        return int(min(22 * math.sqrt(self.rows), 2000, max(affordable, 500)))
+        affordable = math.sqrt(_WORK[pairs] / (self.rows * self.outputs))
+        size = min(30 * math.sqrt(self.rows), max(affordable, 500 if pairs else 160))
+        return int(min(max(size, min(20 * len(self.columns), 4 * self.rows)), _LARGEST))
 
     def single_blocks(self) -> list[Block]:
         room = max(min(4 * self.rows, 1200) // len(self.columns), 2)
@@ -98,7 +99,7 @@ class Planner:
     def block(self, factors: tuple[Factor, ...], degree: int) -> Block:
         """All orders up to `degree`. Categories in a pair bring their commonest levels."""
         if len(factors) == 2 and self._is_shaped([index for index, _ in factors]):
-            degree = min(degree, _SHAPED_IN_PAIR)
+            degree = min(self.degree or _SHAPED_IN_PAIR, _SHAPED_IN_PAIR)
         tops = [
             min(self.highest(f), degree if f[1] in POLYNOMIAL_SCALES else max(degree, 12))
             for f in factors
@@ -107,27 +108,39 @@ class Planner:
 
     def regrown(
         self, blocks: Sequence[Block], settings: Mapping[tuple[Factor, ...], Array], budget: int
-    ) -> list[Block]:
-        """Each block with the orders of greatest prior variance, as far as the budget goes."""
+    ) -> tuple[list[Block], float]:
+        """Each block with the orders of greatest prior variance, as far as the budget goes, and
+        the gain in log-evidence that the new ones promise."""
         offers = {}
         for block in blocks:
-            scales = {scale for _, scale in block.factors}
-            pair = len(block.factors) == 2
-            if not self._is_shaped(block.columns) and ("rank" in scales or pair):
-                top = min(3 * block.orders.max() + 4, _HIGHEST_IN_PAIR if pair else _HIGHEST_DEGREE)
-                wide = block if "own" in scales else self.block(block.factors, top)
+            if not self._is_shaped(block.columns) and (wide := self._widened(block)):
                 log_variances = (features(wide) @ settings[block.factors].T).max(axis=1)
                 offers[block] = wide, log_variances + np.log(self.rows * self._power(wide))
         ranked = np.sort(np.concatenate([[-np.inf], *(worth for _, worth in offers.values())]))
         bar = max(math.log(_WORTH), ranked[max(ranked.size - 1 - budget, 0)])
-        grown = []
+        grown, gain = [], 0.0
         for block in blocks:
             if block in offers:
                 wide, worth = offers[block]
                 kept = (worth > bar) | (wide.orders.max(axis=1) == 1)
+                fresh = np.exp(np.sort(worth[kept])[: max(kept.sum() - block.size, 0)])
+                gain += 0.5 * float((fresh - np.log1p(fresh)).sum())
                 block = Block(block.factors, wide.orders[kept])
             grown.append(block)
-        return grown
+        return grown, gain
+
+    def _widened(self, block: Block) -> Block | None:
+        """The functions that a block may choose from next, if it has a choice."""
+        scales, last = {scale for _, scale in block.factors}, int(block.orders.max())
+        if len(block.factors) == 2:
+            top = min(3 * last + 3, _HIGHEST_IN_PAIR // (6 if "own" in scales else 1))
+        elif "rank" in scales:
+            top = min(_SPAN * last + 8, _HIGHEST_DEGREE)
+        elif "own" in scales and last > 1:
+            top = min(3 * last, _SHAPED_DEGREE)
+        else:
+            return None
+        return self.block(block.factors, top)
 
     def _power(self, block: Block) -> Array:
         """Roughly, the mean square of each function."""

@@ -22,6 +22,7 @@ from polytame.kernels.threads import CHUNK_ROWS, map_chunks
 Result = TypeVar("Result")
 
 _MOST_COLUMNS = 2000
+_MOST_REPEATS = 100
 
 
 @dataclass(frozen=True)
@@ -103,7 +104,9 @@ def offset_of(exposure: Any, rows: int) -> Array:
     return np.asarray(np.log(exposure))
 
 
-def memory_table(X: Any, y: Any, weights: Any, exposure: Any, categorical: Any) -> MemoryTable:
+def memory_table(
+    X: Any, y: Any, weights: Any, exposure: Any, categorical: Any, classes: bool
+) -> MemoryTable:
     """Check the user's rows, and leave out those of zero weight."""
     given, raw = split_columns(X)
     if not 0 < len(raw) <= _MOST_COLUMNS:
@@ -117,7 +120,9 @@ def memory_table(X: Any, y: Any, weights: Any, exposure: Any, categorical: Any) 
     y, offset = row_numbers(y, "y", rows), offset_of(exposure, rows)
     if (size := max(y.max(), -y.min())) and not 1e-120 < size < 1e120:
         raise InputError(f"y reaches {size:g}, but 1e-120 to 1e120 is needed. Change its units.")
-    weights = np.broadcast_to(1.0, rows) if weights is None else _checked_weights(weights, rows)
+    weights = (
+        np.broadcast_to(1.0, rows) if weights is None else _checked_weights(weights, rows, classes)
+    )
     kept = weights > 0
     parts: list[Any] = pieces(int(kept.sum()))
     if not kept.all():
@@ -134,11 +139,17 @@ def coded_columns(categorical: Any, names: Sequence[str]) -> set[int]:
     return {index_of(item, names, "categorical") for item in (() if listed is None else listed)}
 
 
-def _checked_weights(given: Any, rows: int) -> Array:
-    """Whole numbers count repeated rows. Other weights are relative, and get a mean of 1."""
+def _checked_weights(given: Any, rows: int, classes: bool) -> Array:
+    """Whole numbers count repeated rows. Other weights are relative, and get a mean of 1.
+
+    So are large whole numbers on a numeric y, such as populations: read as hundreds of equal
+    measurements of each row, they would leave no room for noise.
+    """
     weights = row_numbers(np.full(rows, given) if np.isscalar(given) else given, "weights", rows)
     if (bad := weights < 0).any():
         raise InputError(f"The weight of row {bad.argmax()} (counting from 0) is negative.")
     if not weights.any():
         raise InputError("Every weight is zero. At least one must be positive.")
-    return weights if (weights % 1 == 0).all() else weights / weights[weights > 0].mean()
+    positive = weights[weights > 0]
+    counts = (positive % 1 == 0).all() and (classes or np.median(positive) <= _MOST_REPEATS)
+    return weights if counts else weights / positive.mean()

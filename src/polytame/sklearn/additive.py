@@ -156,7 +156,7 @@ class AdditiveRegressor(RegressorMixin, _Additive):  # type: ignore[misc]
         self.penalty = penalty
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, exposure: Any = None) -> Self:
-        """Whole-number weights count repeated rows. The mean of y is proportional to exposure."""
+        """Small whole weights count repeated rows. The mean of y is proportional to exposure."""
         y = self._target(y)
         return self._fit(self._checked(X, reset=True), y, weights=sample_weight, exposure=exposure)
 
