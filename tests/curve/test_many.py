@@ -99,3 +99,44 @@ def test_missing_values_and_failures_name_their_column():
         pt.fit_many(x, y.T, 1)
     with pytest.raises(pt.InputError, match="cannot be negative"):
         pt.fit_many(x, y, 1, weights=[1, -1, 1], missing="drop")
+
+
+@pytest.mark.parametrize(
+    ("dated", "domain"),
+    [(False, (-10, 50)), (True, None), (True, ("2023-12-25", "2024-03-01"))],
+)
+def test_domains_and_dates_are_fitted_together(dated, domain, rng):
+    x = rng.permutation(ROWS) + (np.datetime64("2024-01-01") if dated else 0)
+    y = np.where(rng.random((ROWS, 9)) < 0.3, np.nan, rng.normal(size=(ROWS, 9)))
+    fits = pt.fit_many(x, y, 3, domain=domain, missing="drop")
+    loop = [pt.fit(x, each, 3, domain=domain, missing="drop") for each in y.T]
+    assert not fits.apart
+    assert [(fit.axis, fit.domain) for fit in fits] == [(fit.axis, fit.domain) for fit in loop]
+    assert_allclose(fits(x).T, [fit(x) for fit in loop], atol=1e-12)
+    assert_allclose(fits.coefficients().T, [fit.coefficients() for fit in loop], rtol=1e-9)
+    for basis in (None, "power", "chebyshev", "legendre", "bernstein"):
+        assert_allclose(fits.standard_errors(basis).T, [fit.standard_errors(basis) for fit in loop])
+
+
+def test_only_a_curves_own_faults_are_skipped():
+    x, y = np.array([[0, 0], [1, 1], [2, 3]]), np.array([[1, 1], [3, 2], [5, 4]])
+    fits = pt.fit_many(x, y, 1, domain=(0, 2), failed="skip")
+    assert_allclose(fits.coefficients(), [[1, np.nan], [2, np.nan]])
+    assert fits([]).shape == (0, 2)
+    for options in ({"domain": "wide"}, {"domain": (2, 0)}, {"domain": 2}, {"shpe": "convex"}):
+        with pytest.raises(pt.InputError, match=next(iter(options))):
+            pt.fit_many(x, y, 1, failed="skip", **options)
+    with pytest.raises(pt.InputError, match="x "):
+        pt.fit_many(None, y, 1)
+
+
+def test_a_curve_with_no_spare_row_has_no_standard_errors():
+    fits = pt.fit_many([0, 1, 2], [[0, 0], [1, 1], [0, np.nan]], 1, missing="drop")
+    assert_allclose(fits.standard_errors(), [[(5 / 9) ** 0.5, np.nan], [3**-0.5, np.nan]])
+
+
+@pytest.mark.parametrize("scale", [1e-55, 1e55])
+def test_coefficients_survive_where_powers_of_x_leave_float64(scale, rng):
+    x, y = rng.uniform(-1, 1, ROWS) * scale, rng.normal(size=(ROWS, 1)) * scale
+    fits, alone = pt.fit_many(x, y, 6), pt.fit(x, y, 6)
+    assert_allclose(fits.coefficients()[:, 0], alone.coefficients())

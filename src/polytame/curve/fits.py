@@ -9,6 +9,7 @@ import numpy as np
 from polytame.arrays import Array
 from polytame.curve.fit import Fit
 from polytame.curve.together import Together
+from polytame.polynomial.checks import checked_basis
 from polytame.polynomial.rounding import TOLERABLE_LOSS
 
 
@@ -28,7 +29,10 @@ class Fits(Sequence[Fit | None]):
         return len(self.y_names)
 
     def __getitem__(self, index: Any) -> Any:
-        chosen = range(len(self))[index]
+        try:
+            chosen = range(len(self))[index]
+        except IndexError:
+            raise IndexError(f"There is no curve {index} among {len(self):,}.") from None
         if isinstance(chosen, range):
             return [self[each] for each in chosen]
         if self.together is None or chosen in self.apart:
@@ -45,10 +49,12 @@ class Fits(Sequence[Fit | None]):
         if together is not None and together.request.extrapolate == "polynomial":
             points, hidden = together.axis.checked(x)
             if hidden is None:
-                values = together.values(together.axis.numbers(points.reshape(-1, 1)))
+                values = together.values(together.axis.numbers(points.ravel())[:, None])
                 usable = np.isfinite(values).all(axis=0)
         values = self._completed(values, usable, lambda fit: np.ma.filled(fit(x), np.nan).ravel())
-        return np.broadcast_to(values, (np.size(x), len(self))).reshape(*np.shape(x), -1).copy()
+        return (
+            np.broadcast_to(values, (np.size(x), len(self))).reshape(*np.shape(x), len(self)).copy()
+        )
 
     __call__ = predict
 
@@ -61,8 +67,16 @@ class Fits(Sequence[Fit | None]):
         return self._completed(values, usable, lambda fit: fit.coefficients(basis))
 
     def standard_errors(self, basis: str | None = None) -> Array:
-        """`Fit.standard_errors` of every curve."""
-        return self._completed(None, None, lambda fit: fit.standard_errors(basis))
+        """`Fit.standard_errors` of every curve; NaN where no row is left to estimate the noise."""
+        values, usable = None, None
+        if self.together is not None:
+            values = self.together.standard_errors(None if basis is None else checked_basis(basis))
+            usable = np.isfinite(values).all(axis=0)
+
+        def ask(fit: Fit) -> Array | None:
+            return None if fit.statistics.noise_sd is None else fit.standard_errors(basis)
+
+        return self._completed(values, usable, ask)
 
     def _completed(self, values: Array | None, usable: Any, ask: Callable[[Fit], Any]) -> Array:
         """Ask each curve that has no usable column in `values`."""

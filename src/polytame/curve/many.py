@@ -4,13 +4,16 @@ from typing import Any, Literal
 
 import numpy as np
 
+from polytame.arrays import Domain
 from polytame.curve.fit import Fit
 from polytame.curve.fits import Fits
 from polytame.curve.fitting import fit
-from polytame.curve.request import checked_request, names_of
+from polytame.curve.request import Request, names_of, request_for
 from polytame.curve.together import fit_together
 from polytame.errors import InputError, PolytameError
+from polytame.polynomial.checks import checked_domain
 from polytame.progress import progress
+from polytame.summary.axis import Axis
 from polytame.summary.columns import as_column
 
 
@@ -51,12 +54,12 @@ def fit_many(
         raise InputError(f'failed={failed!r} is not known. Use "raise" or "skip".')
     if weights is not None and sigma is not None:
         raise InputError("Give weights (relative) or sigma (known standard deviations), not both.")
-    request = checked_request(degree, **options)
+    request = request_for("fit_many", degree, options)
     tables = _tables({"y": Y, "x": x, "weights": weights, "sigma": sigma}, exact)
     count, (x_name, y_name) = tables["y"].shape[1], request.names or names_of(x, None)
     labelled = request.names is None and hasattr(Y, "columns")
     y_names = list(map(str, Y.columns)) if labelled else [y_name] * count
-    together = None if exact else fit_together(request, tables)
+    together = None if exact else fit_together(request, tables, *_scale(request, tables["x"]))
     left = range(count) if together is None else np.flatnonzero(~together.fitted).tolist()
     apart: dict[int, Fit | None] = {}
     with progress("Fitting curves", len(left)) as advance:
@@ -78,11 +81,22 @@ def fit_many(
     return Fits(x_name, y_names, together, apart)
 
 
+def _scale(request: Request, x: np.ndarray) -> tuple[Axis, Domain | None]:
+    """The axis of all x, and the domain on it. A fault in these is no single curve's to skip."""
+    axis = Axis.suiting(np.asarray(x).ravel(order="K"), None, request.log_x)
+    if request.domain is None:
+        return axis, None
+    ends = axis.checked(request.domain, "domain")[0]
+    if ends.shape != (2,) or not ends[0] < ends[1]:
+        raise InputError(f"domain must be a rising pair (low, high), not {request.domain!r:.60}.")
+    return axis, checked_domain(axis.numbers(ends))
+
+
 def _tables(given: dict[str, Any], exact: bool) -> dict[str, np.ndarray]:
     """Each input as a table with the rows of Y, and its columns or one."""
     tables: dict[str, np.ndarray] = {}
     for name, values in given.items():
-        if values is None:
+        if values is None and name in ("weights", "sigma"):
             continue
         table, mask = (np.asanyarray(values, object), None) if exact else as_column(values, name)
         table = table if mask is None else np.ma.masked_array(table, mask)

@@ -1,5 +1,6 @@
 """The options of a fit, checked, and the way from rows to a `Fit`."""
 
+import inspect
 import math
 from dataclasses import dataclass, replace
 from typing import Any
@@ -115,6 +116,19 @@ def checked_request(
             raise InputError(f"names must be two strings, for x and y, not {names!r}.")
         names = tuple(names)
     return Request(model, domain, bool(log_x), missing, extrapolate, names)
+
+
+_OPTIONS = tuple(inspect.signature(checked_request).parameters)
+
+
+def request_for(function: str, degree: Any, options: dict[str, Any]) -> Request:
+    """For a function that passes its keywords on."""
+    if unknown := [name for name in options if name not in _OPTIONS]:
+        raise InputError(
+            f"{function} has no option {unknown[0]!r}. Besides its own, it takes these of pt.fit: "
+            f"{', '.join(_OPTIONS)}."
+        )
+    return checked_request(degree, **options)
 
 
 def names_of(x: Any, y: Any) -> tuple[str, str]:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polytame.arrays import Array
+from polytame.arrays import Array, Domain
 from polytame.kernels.compiled import inline, kernel
 from polytame.kernels.lanes import (
     WIDTH,
@@ -52,11 +52,12 @@ def _cells(matrix: Array, row: int, first: int) -> Lanes:
 
 
 @inline
-def _gather(table: Table, first: int, block: Array, facts: Array) -> None:
+def _gather(table: Table, span: Domain, first: int, block: Array, facts: Array) -> None:
     """Copy the curves' t, y and weight into `block`, with zeros for missing cells."""
     xs, ys, weights = table
     zero, infinity = repeat(0.0), repeat(np.inf)
-    low, high, count, largest, lightest, heaviest = infinity, -infinity, zero, zero, infinity, zero
+    low, high = repeat(span[0]), repeat(span[1])
+    count, largest, lightest, heaviest = zero, zero, infinity, zero
     for row in range(len(ys)):
         x, y = _cells(xs, row, first), _cells(ys, row, first)
         given = _cells(weights, row, first) if len(weights) else repeat(1.0)
@@ -129,8 +130,24 @@ def inverse_factor(moments: Array) -> tuple[Array, float]:
 
 
 @kernel
-def fit_columns(table: Table, start: int, stop: int, out: Curves) -> None:
-    """Fit curves `start` to `stop`, in whole sets of lanes, with one step of refinement."""
+def inverse_factors(moments: Array) -> Array:
+    """`inverse_factor` of each row of moments."""
+    size = (moments.shape[1] + 1) // 2
+    inverses = np.empty((len(moments), size, size))
+    for curve in range(len(moments)):
+        inverse = inverse_factor(moments[curve])[0]
+        for i in range(size):
+            for j in range(size):
+                inverses[curve, i, j] = inverse[i, j]
+    return inverses
+
+
+@kernel
+def fit_columns(table: Table, span: Domain, start: int, stop: int, out: Curves) -> None:
+    """Fit curves `start` to `stop`, in whole sets of lanes, with one step of refinement.
+
+    A curve's domain is `span`, widened to hold its x. (∞, −∞) leaves it to x alone.
+    """
     size = len(out.coefficients)
     block, moments = (
         aligned_zeros(3 * len(table[1]) * WIDTH),
@@ -140,7 +157,7 @@ def fit_columns(table: Table, start: int, stop: int, out: Curves) -> None:
     inverses, own = aligned_zeros(size * size * WIDTH), np.full(len(out.moments), np.nan)
     inverse, amplification = np.empty((size, size)), np.inf
     for first in range(start, stop, WIDTH):
-        _gather(table, first, block, out.facts)
+        _gather(table, span, first, block, out.facts)
         for scratch in (moments, gradient, coefficients):
             scratch.fill(0.0)
         for at in range(0, block.size, 3 * WIDTH):
