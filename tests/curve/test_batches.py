@@ -102,7 +102,31 @@ def test_refusals():
         ([1, 2], {}, "pair"),
         (7, {}, "iterable"),
         ([], {}, "no rows"),
+        (good, {"exact": True}, "fit_batches has no option 'exact'"),
+        (good, {"weights": [1, 2]}, "in the batches"),
+        (good, {"sigma": 0}, "positive, not 0"),
         (good, {"loss": "huber"}, "in memory"),
     ]:
         with pytest.raises(pt.InputError, match=message):
             pt.fit_batches(batches, 1, **options)
+
+
+def test_long_integers(rng):
+    x, y = 17 * 10**17 + 10**10 * np.arange(70), rng.choice([0, 2**63 - 1], 70)
+    domain = (x[0], x[-1])  # the first batch alone spans too little for float64
+    fit = pt.fit_batches(iter(split(x, y)), 2, domain=domain)
+    assert_allclose(fit(x), pt.fit(x, y, 2)(x))
+    with pytest.raises(pt.InputError, match="holds integers"):
+        pt.fit_batches(split(x[:9], y[:9]), 2, domain=domain)
+
+
+@pytest.mark.parametrize("reach", [1.0, 0.01])
+@pytest.mark.parametrize("late", [1e-4, 1e-9])
+def test_later_batches_may_be_far_more_precise(late, reach, rng):
+    x, noise = rng.random(7000), np.repeat([0.1, late], [2000, 5000])
+    x[2000:] *= reach
+    y = 1 + x**3 + noise * rng.normal(size=x.size)
+    fit = pt.fit_batches(iter(split(x, y, noise**-2)), 3, domain=(0, 1))
+    whole = pt.fit(x, y, 3, weights=noise**-2)
+    assert_allclose(fit(x), whole(x), atol=1e-8)
+    assert_allclose(fit.standard_errors(), whole.standard_errors(), rtol=1e-6)

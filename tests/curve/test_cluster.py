@@ -56,3 +56,11 @@ def test_a_worker_that_dies_part_way_changes_nothing(cluster, tmp_path):
     y = da.from_array(Y, 4000).map_blocks(fatal_once, meta=np.empty(0))
     assert_allclose(pt.fit(da.from_array(X, 4000), y, 7)(X), pt.fit(X, Y, 7)(X), atol=1e-12)
     assert (tmp_path / "died").exists()
+
+
+def test_one_weight_for_all_rows_counts_against_a_penalty(cluster):
+    x, y, options = da.from_array(X[:50], 20), Y[:50], {"degree": 5, "penalty": pt.Ridge(1.0)}
+    whole = pt.fit(X[:50], y, weights=100, **options)
+    assert_allclose(pt.fit(x, y, weights=100, **options)(X), whole(X), atol=1e-10)
+    with pytest.raises(pt.InputError, match="cannot be negative"):
+        pt.fit(x, y, weights=-1, **options)

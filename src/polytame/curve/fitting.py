@@ -107,13 +107,17 @@ def fit(
 
 
 def _on_a_cluster(request: Request, x: Any, y: Any, weights: Any, sigma: Any, exact: bool) -> Fit:
-    if exact or (weights is not None and sigma is not None):
-        raise InputError("A fit of Dask collections cannot be exact, or have weights and sigma.")
+    if exact:
+        raise InputError("exact=True needs all the rows in memory. Load them, or a sample.")
+    if weights is not None and sigma is not None:
+        raise InputError("Give weights (relative) or sigma (known standard deviations), not both.")
     request, third = request.without_rows_in_memory(), weights if sigma is None else sigma
-    single = isinstance(third, numbers.Real)
     name = "weights" if sigma is None else "sigma"
-    reading = Reading("partition", name, sigma if single else None, request.missing, request.log_x)
-    columns = [x, y] if third is None or single else [x, y, third]
+    if third is None or isinstance(third, numbers.Real):
+        columns = [x, y]
+    else:
+        columns, weights, sigma = [x, y, third], None, None
+    reading = Reading("partition", name, sigma, request.missing, request.log_x, weights)
     # A Dask array's name is its key in the graph.
     names = names_of(*(column if hasattr(column, "divisions") else None for column in (x, y)))
     rows = partitioned_rows(columns, reading, request.domain)

@@ -3,7 +3,7 @@
 from typing import Any, Literal
 
 from polytame.curve.fit import Fit
-from polytame.curve.request import checked_request
+from polytame.curve.request import request_for
 from polytame.errors import InputError
 from polytame.polynomial.checks import checked_number
 from polytame.solve.dispatch import highest_degree, solve
@@ -41,8 +41,11 @@ def fit_batches(
     """
     if third not in ("weights", "sigma"):
         raise InputError(f'third={third!r} is not known. Use "weights" or "sigma".')
-    request = checked_request(degree, **options).without_rows_in_memory()
-    sigma = None if sigma is None else checked_number(sigma, "sigma")
+    if "weights" in options:
+        raise InputError("Give the weights in the batches, each as (x, y, weights).")
+    request = request_for("fit_batches", degree, options).without_rows_in_memory()
+    if sigma is not None and (sigma := checked_number(sigma, "sigma")) <= 0:
+        raise InputError(f"sigma must be positive, not {sigma:g}.")
     source = Batches(batches, Reading("batch", third, sigma, request.missing, request.log_x))
     known = None
     if request.domain is None:

@@ -77,14 +77,16 @@ def digested(batches: Batches, digester: Digester, domain: Any, known: Rows | No
     whole, rows = Outline((), 0, 0), known
     with progress("Fitting rows", known.given if known else None) as advance:
         for source, outline in batches:
-            whole = merge_outlines([whole, outline])
+            earlier, whole = whole, merge_outlines([whole, outline])
             if outline.used:
-                rows = _units_so_far(batches.reading, whole, domain, known)
-                digester.add(replace(rows, source=in_units_of(rows.source, source)))
+                if rows is None or (known is None and whole.ends is not earlier.ends):
+                    rows = _units_over(domain, batches.reading, _with_float_x(whole))
+                source = in_units_of(rows.source, source)
+                digester.add(replace(rows, count=whole.used, source=source))
             advance(outline.given)
     if known is not None:
         _check_unchanged(whole, known)
-    rows = _units_so_far(batches.reading, whole, domain, known)
+    rows = known or _units_over(domain, batches.reading, whole)
     digest, (x, y, weights) = digester.finish()
     kept = rows.sample()._replace(
         x=x, y=y, weights=weights[: 0 if rows.source.weights is None else None]
@@ -94,9 +96,13 @@ def digested(batches: Batches, digester: Digester, domain: Any, known: Rows | No
     return BatchedRows(**values, batches=batches, kept=kept)
 
 
-def _units_so_far(reading: Reading, outline: Outline, domain: Any, known: Rows | None) -> Rows:
-    if known is not None:
-        return replace(known, count=outline.used)
+def _with_float_x(outline: Outline) -> Outline:
+    """Whether long integers round too coarsely for their span is not known until the last batch."""
+    x, *others = outline.ends
+    return outline._replace(ends=(x.astype(float), *others)) if x.dtype.kind in "iu" else outline
+
+
+def _units_over(domain: Any, reading: Reading, outline: Outline) -> Rows:
     rows = reading.rows_of(outline, domain)
     if rows.axis.is_time:  # the earliest date is not known yet, so the domain sets origin and unit
         axis = rows.axis.suiting(rows.axis.checked(domain, "domain")[0], None)

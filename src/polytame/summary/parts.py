@@ -22,7 +22,11 @@ class Outline(NamedTuple):
 
 
 def merge_outlines(outlines: Sequence[Outline]) -> Outline:
+    """If the first outline's ends hold all the others, the result has those very ends."""
     filled = [outline.ends for outline in outlines if outline.ends]
+    given, used = sum(each.given for each in outlines), sum(each.used for each in outlines)
+    if filled and all(_holds(filled[0], ends) for ends in filled[1:]):
+        return Outline(filled[0], given, used)
     if len({(len(ends), "Mm".find(ends[0].dtype.kind)) for ends in filled}) > 1:
         raise InputError(
             "The parts of the data differ: all or none must have weights, and x must hold "
@@ -30,7 +34,14 @@ def merge_outlines(outlines: Sequence[Outline]) -> Outline:
         )
     columns = map(np.concatenate, zip(*filled, strict=True))
     ends = tuple(np.array([column.min(), column.max()]) for column in columns)
-    return Outline(ends, sum(each.given for each in outlines), sum(each.used for each in outlines))
+    return Outline(ends, given, used)
+
+
+def _holds(outer: tuple[np.ndarray, ...], inner: tuple[np.ndarray, ...]) -> bool:
+    return len(outer) == len(inner) and all(
+        a.dtype == b.dtype and a[0] <= b[0] and b[1] <= a[1]
+        for a, b in zip(outer, inner, strict=True)
+    )
 
 
 @dataclass(frozen=True)
@@ -42,6 +53,7 @@ class Reading:
     sigma: float | None  # one for every row
     missing: str
     log_x: bool
+    weight: float | None = None  # one for every row
 
     def open(self, index: int, part: Any) -> tuple[Source, Outline]:
         try:
@@ -49,7 +61,7 @@ class Reading:
                 raise InputError(f"it must be a pair (x, y) or a triple, not {part!r:.60}.")
             if len(part) == 3 and self.sigma is not None:
                 raise InputError("give a third column or one sigma for all rows, not both.")
-            x, y, third = part[0], part[1], part[2] if len(part) == 3 else None
+            x, y, third = part[0], part[1], part[2] if len(part) == 3 else self.weight
             source, lows, highs, used = surveyed_source(
                 x, y, third, self.third, self.missing, self.log_x
             )
@@ -58,14 +70,15 @@ class Reading:
         if not used:
             return source, Outline((), source.x.size, 0)
         columns = [source.x, source.y] + ([] if source.weights is None else [source.weights])
-        ends = [
-            np.array([lows[k], highs[k]]).astype(c.dtype)
-            for k, c in enumerate(columns)
-            if k or source.axis == NUMBERS
-        ]
-        if source.axis != NUMBERS:  # logarithms and counted times do not turn back exactly
-            usable = source.x[source.usable(slice(None))] if source.has_gaps else source.x
-            ends.insert(0, np.array([usable.min(), usable.max()]))
+        ends = []
+        for k, column in enumerate(columns):
+            # Logarithms, counted times and long integers do not turn back exactly.
+            is_long = column.dtype.kind in "iu" and max(-lows[k], highs[k]) >= 2**53
+            if is_long or (k == 0 and source.axis is not NUMBERS):
+                usable = column[source.usable(slice(None))] if source.has_gaps else column
+                ends.append(np.array([usable.min(), usable.max()]))
+            else:
+                ends.append(np.array([lows[k], highs[k]], column.dtype))
         return source, Outline(tuple(ends), source.x.size, used)
 
     def rows_of(self, outline: Outline, domain: Any) -> Rows:
@@ -80,4 +93,6 @@ class Reading:
 
 def in_units_of(whole: Source, part: Source) -> Source:
     """The part, with times and sigma counted as they are in the whole."""
+    if part.axis is whole.axis and part.sigma_unit == whole.sigma_unit:
+        return part
     return replace(part, axis=whole.axis, sigma_unit=whole.sigma_unit)
