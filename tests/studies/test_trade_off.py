@@ -120,6 +120,7 @@ def test_pictures_show_the_tables_numbers(tmp_path):
     [
         ({"f": np.sqrt}, "fails at x = -1"),
         ({"f": math.log}, "fails at x = -1"),
+        ({"f": np.ma.log}, "fails at x = -1"),
         ({"f": "x"}, "must be a function"),
         ({"alphas": [0], "n": 10}, "21 coefficients are free"),
         ({"alphas": [-1]}, "alpha must be"),

@@ -30,9 +30,10 @@ def values_of(f: Function, x: Array) -> Array:
     """f at every x, whether it takes flat arrays or single numbers."""
     if not callable(f):
         raise InputError(f"f must be a function, such as np.sin, not {reprlib.repr(f)}.")
+    values: np.ndarray
     with np.errstate(all="ignore"):
         try:
-            values = np.asarray(f(x.flatten()), complex).reshape(x.shape)
+            values = np.ma.asarray(f(x.flatten()), complex).filled(np.nan).reshape(x.shape)
         except Exception:  # each library has its own way to say "one number at a time"
             values = np.reshape([_value_at(f, point) for point in x.ravel().tolist()], x.shape)
     if (wrong := ~np.isfinite(values) | (values.imag != 0)).any():

@@ -1,12 +1,20 @@
 """The conditions under which every study runs."""
 
 import contextlib
+import functools
+import sys
 import warnings
 from collections.abc import Iterator
 
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from polytame.errors import PolytameWarning
+
+
+@functools.lru_cache(1)
+def _libraries(modules: int) -> ThreadpoolController:
+    """Finding them takes longer than a small study, and only an import can add one."""
+    return ThreadpoolController()
 
 
 @contextlib.contextmanager
@@ -15,6 +23,6 @@ def controlled() -> Iterator[None]:
 
     A study makes poor fits on purpose, so advice about single ones says nothing.
     """
-    with threadpool_limits(1, "blas"), warnings.catch_warnings():
+    with _libraries(len(sys.modules)).limit(limits=1, user_api="blas"), warnings.catch_warnings():
         warnings.simplefilter("ignore", PolytameWarning)
         yield
