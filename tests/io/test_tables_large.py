@@ -3,7 +3,7 @@
 import pytest
 
 from polytame.errors import InputError
-from polytame.io.tables import ReadOptions, Wanted, read_table, text
+from polytame.io.tables import ReadOptions, Wanted, chunks, read_table, text
 
 ROWS = 2600
 FORMS = {
@@ -25,13 +25,15 @@ def lines_of(form, rng):
     return ["Title", separator.join(["x", "y", "note"]), *rows], separator
 
 
-def outcome(path, **options):
+def outcome(path, note=False, **options):
+    wanted = {"x": Wanted(dates=True), "y": Wanted()}
+    wanted |= {"note": Wanted("note", text=None)} if note else {}
     try:
-        table = read_table(path, {"x": Wanted(dates=True), "y": Wanted()}, ReadOptions(**options))
+        table = read_table(path, wanted, ReadOptions(**options))
     except InputError as error:
         return str(error)
     table = table.complete_rows()
-    columns = [column.values.tolist() for column in table.columns.values()]
+    columns = [column.cells().tolist() for column in table.columns.values()]
     return columns, list(table.lines), [rows.as_dict() for rows in table.left_out]
 
 
@@ -43,6 +45,7 @@ def both_ways(tmp_path, monkeypatch):
         monkeypatch.setattr(text, "LARGE_BYTES", 10**9)
         small = outcome(path, **options)
         monkeypatch.setattr(text, "LARGE_BYTES", 1000)
+        monkeypatch.setattr(chunks, "CHUNK_BYTES", 4000)
         if in_bulk:
             monkeypatch.setattr(text.TextSource, "rows", None)
         assert outcome(path, **options) == small
@@ -63,7 +66,19 @@ def test_gaps_comments_and_footers(both_ways, rng, form):
 
 
 @pytest.mark.parametrize(
-    "row", ["1,1O.5,a", "3..2,1,a", "1,inf,a", "1,2,a,4", "1,1_0,a", "1,1 2,a", "1,1e,a", "1,2x,a"]
+    "row",
+    [
+        "1,1O.5,a",
+        "3..2,1,a",
+        "1,inf,a",
+        "1,2,a,4",
+        "1,2,a,,7",
+        "1,2%,a",
+        "1,1_0,a",
+        "1,1 2,a",
+        "1,1e,a",
+        "1,2x,a",
+    ],
 )
 @pytest.mark.parametrize("index", [2300, ROWS + 1])
 def test_a_late_slip_is_refused(both_ways, rng, row, index):
@@ -88,13 +103,31 @@ def test_late_gaps(both_ways, rng):
     assert both_ways(lines)[2][-1]["lines"] == [2301, 2302, 2303]
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_text_columns(both_ways, rng, encoding):
+    notes = rng.choice(["café", '"a, b"', " pad ", "NA", "", '"say ""hi"""'], ROWS)
+    lines = ["note,x,y", *(f"{note},{k},{k % 7}" for k, note in enumerate(notes))]
+    lines[2100:2103] = ["note,x,y", "# a,1,2", '"two\nlines",1,2']
+    columns = both_ways([*lines, "Total,5,5", *[",,"] * 9000], encoding=encoding, note=True)[0]
+    assert set(columns[2]) == {"café", "a, b", "pad", "NA", 'say "hi"', "two lines"}
+
+
+def test_later_rows_settle_the_order_of_dates(both_ways):
+    lines = ["day,y", *(f"{1 + k // 200:02}/02/2026,{k}" for k in range(ROWS + 999))]
+    assert str(both_ways(lines)[0][0][0]) == "2026-02-01 00:00:00"
+
+
+def test_old_mac_line_ends(both_ways, rng):
+    assert len(both_ways(["\r".join(lines_of(FORMS["commas"], rng)[0])])[1]) == ROWS
+
+
 def test_utf16(both_ways, rng):
     lines, _ = lines_of(FORMS["commas"], rng)
     assert len(both_ways(lines, encoding="utf-16")[1]) == ROWS
 
 
 @pytest.mark.parametrize(
-    "row", ["1,5,2", "1,5,2O", "1,5,", "1,5,fine", "# a, b, c", "1", "1,2O", ""]
+    "row", ["1,5,2", "1,5,,2", "1,5,2O", "1,5,", "1,5,fine", "# a, b, c", "1", "1,2O", ""]
 )
 def test_a_late_odd_row_in_a_table_of_just_x_and_y(both_ways, row):
     lines = ["x,y", *(f"{k}.5,{k % 7}" for k in range(ROWS))]

@@ -18,7 +18,7 @@ from polytame.cli.parser import Parser, UsageError
 from polytame.errors import PolytameError, PolytameWarning
 
 COMMANDS = {
-    "fit": "Fit a curve to two columns of a table.",
+    "fit": "Fit a curve, one for each group, or an additive model to a table.",
     "predict": "Evaluate a saved model at new x values.",
     "invert": "Find the x behind new readings, with intervals.",
     "export": "Write a saved model as Python, C, Excel, SQL or LaTeX.",

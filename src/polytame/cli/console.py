@@ -4,13 +4,14 @@ import contextlib
 import io
 import re
 import sys
+from collections.abc import Sequence
 from typing import Any
 
 _OPTIONS = (
     "name tolerance "
     "alpha basis date_order decimal degree digits domain encoding exact extrapolate header loss na "
     "order penalty separator shape shape_method bounds sheet sigma skip terms weight weights x y "
-    "kind unsolved within"
+    "kind unsolved within by categorical exposure family interactions"
 )
 # The first choice passes over quoted text, which is the user's own.
 _KEYWORD = re.compile(
@@ -66,6 +67,12 @@ def tell(message: str) -> None:
         with contextlib.suppress(OSError):
             line = " ".join(reworded(message).split("\n"))
             print(f"polytame: {harmless(line)}", file=sys.stderr, flush=True)
+
+
+def listed(names: Sequence[str], most: int = 5) -> str:
+    """The first few names, quoted, and a count of the rest."""
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(f"{name[:60]!r}" for name in names[:most]) + more
 
 
 def escape_what_cannot_be_printed() -> None:

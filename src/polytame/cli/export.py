@@ -3,14 +3,13 @@
 import argparse
 import sys
 
-import polytame as pt
-from polytame.cli import console
+from polytame.cli import console, models
 from polytame.cli.outputs import check_outputs
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("model", metavar="MODEL", help="a file written by polytame fit --save")
+    models.add_arguments(parser)
     add("--language", required=True, metavar="L", help="python, c, excel, sql or latex")
     add("--name", help="the function's name, or the SQL column or Excel cell that holds x")
     add("--tolerance", type=float, metavar="ERROR", help="shorten the curve, to this error in y")
@@ -21,7 +20,7 @@ def run(arguments: argparse.Namespace) -> None:
     from polytame.io.atomic import write_atomically
 
     check_outputs(arguments.model, {"--output": arguments.output})
-    fit = pt.load(arguments.model)
+    fit = models.load_curve(arguments, "export")
     text = fit.export(arguments.language, name=arguments.name, tolerance=arguments.tolerance)
     if arguments.output is not None:
         write_atomically(arguments.output, text.encode())

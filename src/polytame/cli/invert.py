@@ -1,11 +1,9 @@
 """`polytame invert`."""
 
 import argparse
-import contextlib
 from typing import Any
 
-import polytame as pt
-from polytame.cli import queries, reading
+from polytame.cli import models, queries, reading
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -34,13 +32,12 @@ def run(arguments: argparse.Namespace) -> None:
     from polytame.cli.columns import as_json, show_csv
     from polytame.io.tables import read_values
 
-    fit = pt.load(arguments.model)
+    fit = models.load_curve(arguments, "invert")
     query = queries.query_of(arguments, "y", fit.names[1])
     options: dict[str, Any] = {key: vars(arguments)[key] for key in ("kind", "replicates")}
     if arguments.within:
         options["within"] = tuple(read_values(arguments.within, reading.options_from(arguments)))
-    table = query.table
-    with reading.naming_lines(table.unit, table.lines) if table else contextlib.nullcontext():
+    with reading.naming_lines(*query.places):
         result = fit.inverse(query.values, unsolved=arguments.unsolved, **options, **query.options)
     found = {key: query.filled(getattr(result, key)) for key in ("x", "lower", "upper")}
     if fit.axis.kind == "durations":

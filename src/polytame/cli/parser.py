@@ -16,7 +16,16 @@ class Parser(argparse.ArgumentParser):
 
     def __init__(self, prog: str, **settings: Any) -> None:
         super().__init__(prog, allow_abbrev=False, **settings)
+        self.set_defaults(default_of=self.get_default)
         self._negative_number_matcher = re.compile(r"-\.?\d|-inf$")
 
     def error(self, message: str) -> NoReturn:
         raise UsageError(f"{message}. See {self.prog} --help.")
+
+
+def refuse_options(arguments: argparse.Namespace, names: str, setting: str) -> None:
+    """Refuse the first of these options, parted by blanks, that the user gave."""
+    for name in names.split():
+        key = name.replace("-", "_")
+        if getattr(arguments, key) != arguments.default_of(key):
+            raise UsageError(f"--{name} cannot be used {setting}. Leave it out.")

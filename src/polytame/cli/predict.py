@@ -1,10 +1,16 @@
 """`polytame predict`."""
 
 import argparse
+from typing import TYPE_CHECKING, Any
 
-import polytame as pt
-from polytame.cli import queries, reading
-from polytame.cli.parser import UsageError
+from polytame.cli import console, models, predict_additive, queries, reading
+from polytame.cli.parser import refuse_options
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+    from polytame.curve.fit import Fit
+    from polytame.curve.groups import Groups
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -12,28 +18,66 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--band", choices=["confidence", "prediction"], help="limits of the curve, or of a reading")
     add("--simultaneous", action="store_true", help="let the band hold at every x at once")
+    add("--by", metavar="COL", help="the table's column of groups (default: the model's name)")
+    add("--exposure", metavar="E|COL", help="for an additive model with a log link (default: 1)")
     reading.add_arguments(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
     from polytame.cli.columns import as_json, show_csv
 
-    fit = pt.load(arguments.model)
-    query = queries.query_of(arguments, "x", fit.names[0], fit.axis.is_time)
-    if not arguments.band and (query.options or arguments.simultaneous):
-        raise UsageError("--level, --simultaneous, --weight and --sigma need --band.")
-    table = query.table
-    places = (table.unit, table.lines) if table else ("value", query.known.nonzero()[0] + 1)
-    with reading.naming_lines(*places):
-        x, y, limits = query.column.values, query.filled(fit(query.values)), {}
-    if arguments.band:
-        options = query.options | {"simultaneous": arguments.simultaneous}
-        with reading.naming_lines(*places):
-            band = fit.band(query.values, arguments.band, **options)
-        limits = {side: query.filled(limit) for side, limit in band._asdict().items()}
-    if arguments.json:
-        lists = {key: as_json(each) for key, each in ({"x": x, "predictions": y} | limits).items()}
-        query.show_json({"x_name": query.column.name, "y_name": fit.names[1]} | lists)
+    kind, model = models.load(arguments, "predict", ("curve", "groups", "additive"))
+    if not arguments.band:
+        refuse_options(arguments, "level simultaneous weight sigma", "without --band")
+    if kind == "additive":
+        predict_additive.run(arguments, model)
         return
-    show_csv([query.column.name, fit.names[1], *limits], [x, y, *limits.values()])
+    refuse_options(arguments, "exposure" if kind == "groups" else "exposure by", "with a curve")
+    fit, by = (next(iter(model.values())), model.by) if kind == "groups" else (model, None)
+    query = queries.query_of(arguments, "x", fit.names[0], fit.axis.is_time, arguments.by or by)
+    names, lists = {"x_name": query.column.name, "y_name": fit.names[1]}, {}
+    if kind == "groups":
+        names = {"by": query.groups.name} | names
+        lists, found = {"groups": query.groups.cells()}, _for_groups(arguments, model, query)
+    else:
+        found = _for_rows(arguments, fit, query, slice(None))
+    lists |= {"x": query.column.values} | {key: query.filled(each) for key, each in found.items()}
+    if arguments.json:
+        query.show_json(names | {key: as_json(each) for key, each in lists.items()})
+        return
+    show_csv([*names.values(), *list(found)[1:]], list(lists.values()))
     query.tell_of_rows()
+
+
+def _for_rows(
+    arguments: argparse.Namespace, fit: "Fit", query: queries.Query, rows: Any
+) -> dict[str, "NDArray[Any]"]:
+    """The predictions, and any limits, for these among the query's known rows."""
+    x, (unit, lines) = query.values[rows], query.places
+    with reading.naming_lines(unit, lines[rows]):
+        found = {"predictions": fit(x)}
+        if arguments.band:
+            options = {k: v[rows] if getattr(v, "ndim", 0) else v for k, v in query.options.items()}
+            band = fit.band(x, arguments.band, simultaneous=arguments.simultaneous, **options)
+            found |= band._asdict()
+    return found
+
+
+def _for_groups(
+    arguments: argparse.Namespace, fits: "Groups", query: queries.Query
+) -> dict[str, "NDArray[Any]"]:
+    import numpy as np
+
+    keys = ["predictions", "lower", "upper"] if arguments.band else ["predictions"]
+    found, unknown = {key: np.full(query.values.size, np.nan) for key in keys}, []
+    for group, rows in query.groups.taking(query.known).rows_by_label().items():
+        if group not in fits:
+            unknown.append(group)
+            continue
+        for key, values in _for_rows(arguments, fits[group], query, rows).items():
+            found[key][rows] = values
+    if unknown:
+        console.tell(
+            f"warning: There is no curve, so no prediction, for {console.listed(unknown)}."
+        )
+    return found

@@ -4,9 +4,10 @@ import argparse
 import os
 import sys
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from polytame.cli import console, reading
+from polytame.cli import console, models, reading
 from polytame.cli.parser import UsageError
 
 if TYPE_CHECKING:
@@ -18,9 +19,10 @@ if TYPE_CHECKING:
 def add_arguments(parser: argparse.ArgumentParser, key: str) -> None:
     """`key` is "x" or "y": what the command is given."""
     add, inputs = parser.add_argument, f"{key.upper()}|FILE"
-    add("model", metavar="MODEL", help="a file written by polytame fit --save")
+    models.add_arguments(parser)
     add("inputs", nargs="*", metavar=inputs, help="values, or a table (default: standard input)")
-    add(f"--{key}", metavar="COL", help=f"the table's {key} column (default: the model's name)")
+    purpose = f"the table's {key} column (default: the model's name for it)"
+    add(f"--{key}", action="append", default=[], metavar="COL", help=purpose)
     add("--level", type=float, metavar="P", help="the interval's coverage (default: 0.95)")
     add("--weight", metavar="W|COL", help="the weight of a new reading, after a weighted fit")
     add("--sigma", metavar="SD|COL", help="the standard deviation of a new reading")
@@ -35,10 +37,20 @@ class Query:
     known: "NDArray[Any]"
     options: dict[str, Any]
     table: "Table | None"  # a file's account of its rows
+    groups: Any = None  # the column of groups, if one was asked for
 
-    @property
+    @cached_property
     def values(self) -> "NDArray[Any]":
         return self.column.taking(self.known).values
+
+    @cached_property
+    def places(self) -> tuple[str, "NDArray[Any]"]:
+        """What to call the places of the known values, and their numbers."""
+        from polytame.io.tables.table import as_array
+
+        if self.table is None:
+            return "value", self.known.nonzero()[0] + 1
+        return self.table.unit, as_array(self.table.lines)
 
     def filled(self, answers: "NDArray[Any]") -> "NDArray[Any]":
         """One answer for each row, missing where the row's input was."""
@@ -52,12 +64,17 @@ class Query:
         console.show_json(result | (reading.facts_on(self.table) if self.table else {}))
 
     def tell_of_rows(self) -> None:
-        for note in reading.notes_on(self.table) if self.table else []:
-            console.tell(" ".join(note.split()))
+        if self.table:
+            reading.tell_of_rows(self.table)
 
 
-def query_of(arguments: argparse.Namespace, key: str, name: str, dates: bool = False) -> Query:
-    """Read values from the line or from a file, in which `name` is the likely column."""
+def query_of(
+    arguments: argparse.Namespace, key: str, name: str, dates: bool = False, by: str | None = None
+) -> Query:
+    """Read values from the line or from a file, in which `name` is the likely column.
+
+    `by` names a further column, of groups.
+    """
     import numpy as np
 
     from polytame.io.tables import Column, Wanted, is_number, is_value, read_table, read_values
@@ -66,20 +83,25 @@ def query_of(arguments: argparse.Namespace, key: str, name: str, dates: bool = F
         raise UsageError(f"Give {key} values or a file after the model, as in: MODEL 1.5 2")
     layout, inputs = reading.options_from(arguments), arguments.inputs or ["-"]
     options: dict[str, Any] = {} if arguments.level is None else {"level": arguments.level}
-    chosen, wanted = getattr(arguments, key), {}
+    if len(named := getattr(arguments, key)) > 1:
+        raise UsageError(f"A curve has one {key}. Give --{key} once.")
+    chosen, wanted = named[0] if named else None, {}
     for option in ("weight", "sigma"):
         if (text := getattr(arguments, option)) is not None and is_number(text):
             options[option] = read_values([text], layout)[0]
         elif text is not None:
             wanted[option] = Wanted(text)
     if len(inputs) > 1 or is_value(inputs[0]):
+        if by is not None:
+            raise UsageError("The model has a curve for each group. Choose one with --group NAME.")
         files = any(os.path.isfile(each) and not is_value(each) for each in inputs)
         if chosen is not None or wanted or files:
             raise UsageError("Give either values, or one file with the names of its columns.")
         values = read_values(inputs, layout)
         return Query(Column(name, values), ~np.isnan(values), options, None)
     first = Wanted(name if chosen is None else chosen, dates=dates, lenient=chosen is None)
-    table = read_table(inputs[0], {key: first} | wanted, layout)
+    groups = {} if by is None else {"by": Wanted(by, text=True)}
+    table = read_table(inputs[0], {key: first} | wanted | groups, layout)
     known = ~np.any([np.isnan(column.values) for column in table.columns.values()], axis=0)
     options |= {option: table.columns[option].values[known] for option in wanted}
-    return Query(table.columns[key], known, options, table.complete_rows())
+    return Query(table.columns[key], known, options, table.complete_rows(), table.columns.get("by"))

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
+from polytame.cli import console
 from polytame.errors import InputError
 
 if TYPE_CHECKING:
@@ -52,8 +53,11 @@ def naming_lines(unit: str, lines: "Lines") -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        message = _ARRAY_INDEX.sub(lambda index: f"in {unit} {lines[int(index[1])]}", str(error))
-        raise InputError(message) from None
+        raise with_lines(error, unit, lines) from None
+
+
+def with_lines(error: InputError, unit: str, lines: "Lines") -> InputError:
+    return InputError(_ARRAY_INDEX.sub(lambda k: f"in {unit} {lines[int(k[1])]}", str(error)))
 
 
 def notes_on(table: "Table") -> list[str]:
@@ -62,6 +66,15 @@ def notes_on(table: "Table") -> list[str]:
     return sheet + [f"{'left out':<15}{rows.describe(table.unit)}" for rows in table.left_out]
 
 
+def show_report(report: str, table: "Table") -> None:
+    console.show("\n\n".join(filter(None, [report, "\n".join(notes_on(table))])))
+
+
+def tell_of_rows(table: "Table") -> None:
+    for note in notes_on(table):
+        console.tell(" ".join(note.split()))
+
+
 def facts_on(table: "Table") -> dict[str, Any]:
-    """The same as `notes_on`, with every line number, for JSON."""
+    """The same as `notes_on`, with the line numbers, for JSON."""
     return {"sheet": table.sheet, "left_out": [rows.as_dict() for rows in table.left_out]}

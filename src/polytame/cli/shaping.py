@@ -21,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
             name, action="append", default=[], nargs=len(names), metavar=names, help=purpose
         )
 
-    repeated("--shape", "S", "increasing, decreasing, convex or concave; several with commas")
+    repeated("--shape", "S", "increasing, decreasing, convex or concave; or COL=S for a column")
     repeated("--shape-on", "S A B", "a shape from x = A to x = B")
     group.add_argument("--bounds", nargs=2, metavar=("LOW", "HIGH"), help="limits on the curve")
     repeated("--through", "X Y", "a point that the curve passes through")

@@ -1,12 +1,13 @@
-"""Numeric columns from tables as people save them: CSV, aligned text, workbooks and Parquet.
+"""Columns from tables as people save them: CSV, aligned text, workbooks and Parquet.
 
 A source yields rows of text cells. From its first rows come the layout and the choice of
 columns. The rows are then sorted into data and the rest, and the cells converted. In a large
-file Polars converts the plain rows, and only the others take that road.
+file, which comes in blocks, Polars converts the plain rows, and only the others take that road.
 """
 
 from polytame.io.tables.cells import is_number, is_value
-from polytame.io.tables.read import read_table, read_values
+from polytame.io.tables.read import open_table, read_table, read_values
+from polytame.io.tables.reader import Reader
 from polytame.io.tables.request import ReadOptions, Wanted
 from polytame.io.tables.table import Column, LeftOut, Table
 
@@ -14,10 +15,12 @@ __all__ = [
     "Column",
     "LeftOut",
     "ReadOptions",
+    "Reader",
     "Table",
     "Wanted",
     "is_number",
     "is_value",
+    "open_table",
     "read_table",
     "read_values",
 ]

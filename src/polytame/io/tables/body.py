@@ -42,8 +42,13 @@ def sort_rows(
     source: Source,
     layout: Layout,
     options: ReadOptions,
+    labelled: Sequence[int] = (),
+    at_end: bool = True,
 ) -> Body:
-    """Keep every row as data, for conversion to judge, unless it surely is something else."""
+    """Keep every row as data, for conversion to judge, unless it surely is something else.
+
+    The `labelled` positions hold text. Only rows `at_end` of the table can have a footer.
+    """
     data, footer, left_out = [], [], {}
     stored = source.names is not None
     for row in rows:
@@ -61,14 +66,18 @@ def sort_rows(
             left_out[row.line] = "repeated header"
         else:
             data.append(row)
-    while len(data) > 1 and not stored and _is_footer(data[-1], positions, layout):
+    numeric = [position for position in positions if position not in labelled]
+    while (
+        at_end and len(data) > 1 and not stored and _is_footer(data[-1], numeric, labelled, layout)
+    ):
         footer.append(row := data.pop())
         left_out[row.line] = "footer" if any(row.cells) else "blank"
     for row in data:
         if len(row.cells) > layout.width:
             _check_width(row, source, layout)
     end = data[-1].line if data else 0
-    left_out = {line: why for line, why in left_out.items() if why != "blank" or line < end}
+    if at_end:
+        left_out = {line: why for line, why in left_out.items() if why != "blank" or line < end}
     cells = [_cells(data, position, layout) for position in positions]
     return Body([row.line for row in data], cells, left_out, footer)
 
@@ -80,7 +89,7 @@ def _cells(rows: Sequence[Row], position: int, layout: Layout) -> list[str]:
     return ["" if is_missing(day) or is_missing(time) else f"{day} {time}" for day, time in pairs]
 
 
-def _is_footer(row: Row, positions: Sequence[int], layout: Layout) -> bool:
+def _is_footer(row: Row, positions: Sequence[int], labelled: Sequence[int], layout: Layout) -> bool:
     """Whether a last row is a closing remark or a labelled statistic, and no slip."""
     label = next(filter(None, row.cells), "")
     if not label or _is_drawn(label, row):
@@ -95,6 +104,10 @@ def _is_footer(row: Row, positions: Sequence[int], layout: Layout) -> bool:
         return True
     cells = [row.cell(position) for position in {*positions, *layout.kinds}]
     if any(map(_may_be_value, cells)):
+        return False
+    if labelled and (layout.width == 1 or sum(map(bool, row.cells)) > 1):
+        return False
+    if any(sum(other.cell(k) == label for other in layout.sample) > 1 for k in labelled):
         return False
     # A named row whose values are all missing is still a data row.
     return not (in_label_column and any(cells) and all(map(is_missing, cells)))

@@ -6,7 +6,7 @@ and read by the same code as a small file.
 
 import re
 from collections.abc import Sequence
-from pathlib import Path
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -14,87 +14,127 @@ import polars as pl
 from numpy.typing import NDArray
 
 from polytame.io.tables.cells import Kind, Row, is_missing
+from polytame.io.tables.convert import LABELS, Codes
 from polytame.io.tables.numbers import read_number
 from polytame.io.tables.source import Field
 from polytame.io.tables.splitting import SPACE
 
-Scanned = tuple[list[NDArray[Any]], NDArray[np.bool_]]
+Scanned = tuple[list[Any], NDArray[np.bool_]]
 
-_FOOTER_ROWS = 50
 _DATE = re.compile(
     r"(?:(?P<iso>\d{4})|\d\d?)(?P<dash>[-/.])\d\d?(?P=dash)(?(iso)\d\d?|\d{4})"
     r"(?:(?P<gap>[T ])\d\d:\d\d(?P<seconds>:\d\d(?:\.\d+)?)?(?P<zone>Z|[-+][\d:]+)?)?"
 )
 
 
-def scan_text(
-    content: Path | bytes,
-    separator: str,
-    fields: Sequence[Field],
-    sample: Sequence[Row],
-    width: int,
-    padded: bool,
-    ragged: bool = False,
-) -> Scanned | None:
-    """Convert the fields of every line from the sample's first on, and flag the odd lines."""
-    aligned = separator == SPACE
-    if not separator.isascii():
+@dataclass(frozen=True)
+class Scanner:
+    """Converts blocks of lines that are written as the `sample` is."""
+
+    separator: str
+    fields: Sequence[Field]
+    marks: Sequence[list[str]]  # for each field, those for a missing value that the sample has
+    width: int
+    padded: bool
+    ragged: bool
+
+    @classmethod
+    def of(
+        cls,
+        separator: str,
+        fields: Sequence[Field],
+        sample: Sequence[Row],
+        width: int,
+        padded: bool,
+    ) -> "Scanner":
+        marks = [list(filter(is_missing, {row.cell(f.position) for row in sample})) for f in fields]
+        ragged = any(len(row.cells) > width for row in sample)
+        return cls(separator, fields, marks, max(width, 1), padded, ragged)
+
+    def __call__(self, data: bytes) -> Scanned | None:
+        """Convert the fields of every line and flag the odd lines, or give None if that fails."""
+        codes = np.frombuffer(data, np.uint8)
+        if not self.separator.isascii() or (b"\r" in data and _has_lone_return(codes)):
+            return None
+        # Where Polars reads every column, it fails by itself on a row with too many cells.
+        reads_all = len({field.position for field in self.fields}) == self.width and not self.ragged
+        for strict in (True, False) if reads_all else (False,):
+            try:
+                scanned = self._parsed(data, strict)
+            except pl.exceptions.PolarsError:
+                continue
+            if scanned is None or len(scanned[1]) != np.count_nonzero(codes == ord("\n")):
+                return None  # a quoted cell runs over several lines
+            if not strict and self.separator != SPACE:
+                scanned[1][self._overfull(codes, b'"' in data)] = True
+            return scanned
         return None
-    marks = [
-        {text for row in sample if is_missing(text := row.cell(field.position))} for field in fields
-    ]
-    # Parsing straight to floats is fastest, but gives the same null for a gap as for a slip.
-    typed = {
-        f"column_{field.position + 1}": pl.Float64
-        for field, found in zip(fields, marks, strict=True)
-        if field.notation == (Kind.NUMBER, ".") and not (found or aligned or padded)
-    }
-    # A spare column shows up rows with too many cells, but is slow to fill. Where Polars reads
-    # every column, it fails on such a row by itself, and only then is the spare one needed.
-    spare = ragged or len(typed) < width or any(len(row.cells) > width for row in sample)
-    names = [f"column_{k + 1}" for k in range(1 if aligned else max(width, 1) + spare)]
-    frame = pl.scan_csv(
-        content,
-        has_header=False,
-        separator="\0" if aligned else separator,
-        quote_char=None if aligned else '"',
-        skip_lines=sample[0].line - 1,
-        schema=dict.fromkeys(names, pl.String) | typed,
-        ignore_errors=bool(typed),
-        encoding="utf8-lossy",
-        truncate_ragged_lines=spare,
-        missing_columns="insert",
-        extra_columns="ignore" if spare else "raise",
-        glob=False,
-    )
-    if aligned:
-        frame = frame.select(cells=pl.first().str.extract_all(r"[^ \t\r]+"))
-        cells = [pl.col("cells").list.get(k, null_on_oob=True) for k in range(width)]
-        odd = pl.col("cells").list.len().ne_missing(width)
-    else:
-        cells = [pl.col(name).str.strip_chars() if padded else pl.col(name) for name in names]
-        odd = cells[-1].is_not_null() & (cells[-1] != "") if spare else pl.lit(False)
-    if all(field.position for field in fields):
-        odd |= cells[0].str.contains(r"^\s*(#|//|%|```)").fill_null(False)
-    values, gaps = [], []
-    for field, found in zip(fields, marks, strict=True):
-        cell = cells[field.position]
-        value = from_text(cell, field)
-        if value is None:
-            return None
-        values.append(value)
-        gaps.append(cell.is_null() | cell.is_in(list(found)) if found else pl.lit(False))
-    try:
-        return collect(frame, values, gaps, odd, len(sample))
-    except pl.exceptions.PolarsError:
-        if spare:
-            return None
-        return scan_text(content, separator, fields, sample, width, padded, ragged=True)
+
+    def _parsed(self, data: bytes, strict: bool) -> Scanned | None:
+        aligned = self.separator == SPACE
+        names = [f"column_{k + 1}" for k in range(1 if aligned else self.width)]
+        labelled = {field.position for field in self.fields if field.notation == LABELS}
+        # Parsing straight to floats is fastest, but gives the same null for a gap as for a slip.
+        typed = {
+            names[field.position]: pl.Float64
+            for field, found in zip(self.fields, self.marks, strict=True)
+            if field.notation == (Kind.NUMBER, ".")
+            and not (found or aligned or self.padded or field.position in labelled)
+        }
+        frame = pl.scan_csv(
+            data,
+            has_header=False,
+            separator="\0" if aligned else self.separator,
+            quote_char='"' if b'"' in data and not aligned else None,
+            schema=dict.fromkeys(names, pl.String) | typed,
+            ignore_errors=bool(typed),
+            encoding="utf8-lossy",
+            truncate_ragged_lines=not strict,
+            missing_columns="insert",
+            extra_columns="raise" if strict else "ignore",
+        )
+        odd = pl.lit(False)
+        if aligned:
+            frame = frame.select(cells=pl.first().str.extract_all(r"[^ \t\r]+"))
+            cells = [pl.col("cells").list.get(k, null_on_oob=True) for k in range(self.width)]
+            odd = pl.col("cells").list.len().ne_missing(self.width)
+        else:
+            cells = [pl.col(n).str.strip_chars() if self.padded else pl.col(n) for n in names]
+        if 0 in labelled or all(field.position for field in self.fields):
+            odd |= cells[0].str.contains(r"^\s*(#|//|%|```)").fill_null(False)
+        values, gaps = [], []
+        for field, found in zip(self.fields, self.marks, strict=True):
+            cell = cells[field.position]
+            if (value := from_text(cell, field)) is None:
+                return None
+            values.append(value)
+            gaps.append(cell.is_null() | cell.is_in(found) if found else pl.lit(False))
+            if field.notation == LABELS:  # a header again, or quotes that Polars has left on
+                odd |= ((value == field.example) | value.str.starts_with('"')).fill_null(False)
+        return collect(frame, self.fields, values, gaps, odd)
+
+    def _overfull(self, codes: NDArray[np.uint8], quoted: bool) -> NDArray[np.intp]:
+        """The lines that hold more than separators past the last column."""
+        ends, signs = (np.flatnonzero(codes == ord(sign)) for sign in ("\n", self.separator))
+        if quoted:
+            signs = signs[np.searchsorted(np.flatnonzero(codes == ord('"')), signs) % 2 == 0]
+        before = np.searchsorted(signs, ends)
+        surplus = np.diff(before, prepend=0) - (self.width - 1)
+        lines = np.flatnonzero(surplus > 0)
+        ends, surplus = ends[lines], surplus[lines]
+        length = ends - signs[before[lines] - surplus] - (codes[ends - 1] == ord("\r"))
+        return np.compress(length > surplus, lines)
+
+
+def _has_lone_return(codes: NDArray[np.uint8]) -> bool:
+    return bool(((codes[:-1] == ord("\r")) & (codes[1:] > ord("\r"))).any())
 
 
 def from_text(cell: pl.Expr, field: Field) -> pl.Expr | None:
     """An expression that gives null unless the cell is written as plainly as the example."""
     kind, style = field.notation
+    if kind is Kind.WORDS:
+        return cell.str.strip_chars()
     if kind is Kind.NUMBER:
         number = read_number(field.example, style)
         if number and number.unit:
@@ -120,20 +160,29 @@ def from_text(cell: pl.Expr, field: Field) -> pl.Expr | None:
 
 def collect(
     frame: pl.LazyFrame,
+    fields: Sequence[Field],
     values: Sequence[pl.Expr],
     gaps: Sequence[pl.Expr],
     odd: pl.Expr,
-    head_rows: int,
 ) -> Scanned:
     """Compute the values. A row is odd if a value fails where there is no gap, or all fail."""
     names = [f"value {k}" for k in range(len(values))]
     frame = frame.with_columns(**dict(zip(names, values, strict=True)))
-    failed = [~pl.col(name).to_physical().is_finite().fill_null(False) for name in names]
-    slips = [fails & ~gap for fails, gap in zip(failed, gaps, strict=True)]
+    failed, slips = [], []
+    for name, field, gap in zip(names, fields, gaps, strict=True):
+        if field.notation == LABELS:
+            failed.append(pl.col(name).fill_null("") == "")
+        else:
+            failed.append(~pl.col(name).to_physical().is_finite().fill_null(False))
+            slips.append(failed[-1] & ~gap)
     odd = pl.any_horizontal(odd, pl.all_horizontal(failed), *slips)
-    result = frame.select(*names, odd=odd).collect(engine="streaming")
-    flags = result["odd"].to_numpy(writable=True)
-    # Both ends get the closer look: a row of totals, for one, converts as well as any other.
-    last_plain = len(flags) - 1 - int(flags[::-1].argmin())
-    flags[:head_rows] = flags[max(last_plain - _FOOTER_ROWS, 0) :] = True
-    return [result.drop_in_place(name).to_numpy(writable=True) for name in names], flags
+    *columns, flags = frame.select(*names, odd=odd).collect()
+    converted = [c if c.dtype == pl.String else c.to_numpy(writable=True) for c in columns]
+    return converted, flags.to_numpy(writable=True)
+
+
+def coded(cells: pl.Series, codes: Codes) -> NDArray[np.float64]:
+    """The code of each label, looked up once for each that differs."""
+    cells = cells.fill_null("")
+    distinct = cells.unique(maintain_order=True)
+    return codes.of(distinct).take(cells.cast(pl.Enum(distinct)).to_physical().to_numpy())

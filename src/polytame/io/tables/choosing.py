@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 
 from polytame.errors import InputError
 from polytame.io.tables.cells import Kind, quoted
@@ -26,13 +26,13 @@ def choose_columns(layout: Layout, wanted: Mapping[str, Wanted]) -> dict[str, in
     for key, want in wanted.items():
         if want.column is None:
             continue
-        position = _find(layout, want.column, key)
+        position = _find(layout, want.column, option_of(key))
         if position is not None:
             chosen[key] = position
         elif not (want.lenient and (not names or len(usable) == 1)):
             raise InputError(
                 f"There is no column {quoted(want.column)}. {_listing(layout)} "
-                f"Choose one by name or position with {key}=COLUMN."
+                f"Choose one by name or position with {option_of(key)}=COLUMN."
             )
     for key, want in wanted.items():
         if key in chosen:
@@ -50,6 +50,11 @@ def choose_columns(layout: Layout, wanted: Mapping[str, Wanted]) -> dict[str, in
     return {key: chosen[key] for key in wanted}
 
 
+def option_of(key: str) -> str:
+    """The option behind a key. Keys such as "x 1" and "x 2" share one."""
+    return key.partition(" ")[0]
+
+
 def _folded(name: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
@@ -59,14 +64,19 @@ def _bare(name: str) -> str:
 
 
 def _find(layout: Layout, column: str, key: str) -> int | None:
-    """Match the exact name, then any letter case, then the name without its unit."""
     names = [layout.name(position) for position in range(layout.width)]
+    aliases = [alias.cells[: layout.width] for alias in layout.heading.aliases]
+    return position_of(column, key, names, *aliases)
+
+
+def position_of(column: str, key: str, *rows_of_names: Sequence[str]) -> int | None:
+    """Match the exact name, then any letter case, then the name without its unit, then a number."""
     spellings: list[tuple[Callable[[str], str], str]] = [
         (str, column),
         (_folded, _folded(column)),
         (_bare, _folded(column)),
     ]
-    for row in (names, *(alias.cells[: layout.width] for alias in layout.heading.aliases)):
+    for row in rows_of_names:
         for spell, target in spellings:
             found = [k for k, name in enumerate(row) if name and spell(name) == target]
             if len(found) > 1:
@@ -74,7 +84,7 @@ def _find(layout: Layout, column: str, key: str) -> int | None:
                 raise InputError(f"Several columns are named {quoted(column)}. Use {options}.")
             if found:
                 return found[0]
-        if re.fullmatch(r"[0-9]{1,9}", column) and 1 <= int(column) <= layout.width:
+        if re.fullmatch(r"[0-9]{1,9}", column) and 1 <= int(column) <= len(row):
             return int(column) - 1
     return None
 

@@ -1,4 +1,4 @@
-"""One column of text cells, turned into numbers or dates."""
+"""One column of text cells, turned into numbers, dates or the codes of labels."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -18,10 +18,33 @@ _CELLS_TO_JUDGE_BY = 200
 
 
 class Notation(NamedTuple):
-    """How a column is written: numbers with a decimal mark, or dates in an order."""
+    """How a column is written: numbers with a decimal mark, dates in an order, or words."""
 
     kind: Kind
     style: str
+
+
+LABELS = Notation(Kind.WORDS, "")
+
+
+class Codes:
+    """Numbers the labels of a column as they come.
+
+    NA and None may be a region and a treatment, so only a blank and the caller's marks are missing.
+    """
+
+    def __init__(self, marks: Iterable[str]) -> None:
+        self.labels: list[str] = []
+        self._codes = dict.fromkeys(("", *marks), np.nan)
+
+    def of(self, cells: Iterable[str]) -> NDArray[np.float64]:
+        return np.fromiter(map(self._code, cells), np.float64)
+
+    def _code(self, cell: str) -> float:
+        if cell not in self._codes:
+            self._codes[cell] = len(self.labels)
+            self.labels.append(cell)
+        return self._codes[cell]
 
 
 @dataclass(frozen=True)
@@ -33,10 +56,11 @@ class TextColumn:
     lines: Sequence[int]
     unit: str
     options: ReadOptions
+    may_be_text: bool = False
 
     def notation(self, neighbours: Iterable[str], usual_mark: str | None) -> Notation:
         """Find how the column is written, with the table's other cells as evidence."""
-        filled = [cell for cell in self.cells if not self._lacks(cell)]
+        filled = [cell for cell in self.cells if not self.lacks(cell)]
         kinds = Counter(map(kind_of, filled[:_CELLS_TO_JUDGE_BY]))
         if kinds[Kind.DATE] > kinds[Kind.NUMBER]:
             order = self.options.date_order or choose_order(filled)
@@ -96,11 +120,12 @@ class TextColumn:
             values.append(moment.value if moment else None)
         return np.array(values, dtype="datetime64[us]")
 
-    def _lacks(self, cell: str) -> bool:
+    def lacks(self, cell: str) -> bool:
+        """Whether the cell marks a missing value."""
         return cell in self.options.na or is_missing(cell)
 
     def _require_missing(self, cell: str, complaint: str) -> None:
-        if self._lacks(cell):
+        if self.lacks(cell):
             return
         if self.unit == "value":
             raise self._refusal(cell, f"{complaint}.")
@@ -110,6 +135,8 @@ class TextColumn:
             way_out += " If it marks a missing value, name it with na=MARK."
             if line == self.lines[0]:
                 way_out += f" If the {self.unit} holds the column names, use header={line}."
+        if self.may_be_text:
+            way_out += " If the column holds categories, name it with categorical=COLUMN."
         raise self._refusal(cell, f"{complaint}. {way_out}")
 
     def _refusal(self, cell: str, complaint: str) -> InputError:

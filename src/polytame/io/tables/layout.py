@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from polytame.errors import InputError
@@ -47,13 +47,15 @@ class Layout:
         return Row(0, self.heading.names).cell(position) or f"column {position + 1}"
 
 
-def find_layout(source: Source, options: ReadOptions) -> Layout:
-    """Find the table among the source's first rows."""
+def find_layout(source: Source, options: ReadOptions, text: bool = False) -> Layout:
+    """Find the table among the source's first rows. With `text`, words may be data too."""
     head = [row for row in source.head if not options.skips(row.line)]
     stored = source.names is not None
     below = [row for row in head if row.line > (options.header or 0)]
     filled = [row for row in below if any(row.cells) and (stored or not is_comment(row))]
     typical = _typical_rows(filled, options)
+    if not typical and text and filled:
+        return _layout_of_words(source, head, filled, options)
     if not typical:
         raise InputError(
             "No rows of numbers were found. A table needs numbers or dates below its column "
@@ -67,6 +69,8 @@ def find_layout(source: Source, options: ReadOptions) -> Layout:
     )
     kinds = {position: kind for position, kind in kinds.items() if position not in clocks}
     first_line = head[0].line if stored else _first_data_line(filled, list(kinds), options)
+    if text and not stored:
+        first_line = _first_labelled_line(filled, first_line, list(kinds), options)
     sample = [row for row in head if row.line >= first_line]
     lengths = Counter(_filled_length(row) for row in typical)
     width = max(lengths, key=lambda length: (lengths[length], -length))
@@ -81,6 +85,46 @@ def find_layout(source: Source, options: ReadOptions) -> Layout:
         width = max(_filled_length(Row(0, heading.names)), min(width, len(heading.names)))
     kinds = {position: kind for position, kind in kinds.items() if position < width}
     return Layout(heading, width, kinds, clocks, sample)
+
+
+def holds_words(cells: Iterable[str], options: ReadOptions) -> bool:
+    """Whether a column is text, and not numbers among which some are mistyped or remarked on."""
+    numbers, words = [], []
+    for cell, count in Counter(cells).items():
+        kind = _kind(cell, options)
+        if kind in VALUES or _QUANTITY.fullmatch(cell) or (kind is Kind.SLIP and is_mistyped(cell)):
+            numbers.append(count)
+        elif kind is not Kind.MISSING:
+            words.append(count)
+    return len(words) > len(numbers) and sum(words) > 3 * sum(numbers)
+
+
+def _layout_of_words(
+    source: Source, head: Sequence[Row], filled: Sequence[Row], options: ReadOptions
+) -> Layout:
+    """With no numbers to go by, the first row of full width holds the names."""
+    if source.names is not None:
+        return Layout(Heading(source.names), len(source.names), {}, frozenset(), head)
+    width = Counter(map(_filled_length, filled)).most_common(1)[0][0]
+    line = options.header
+    if line is None:
+        line = next(row.line for row in filled if _filled_length(row) >= width)
+    if filled[-1].line <= line:
+        raise InputError("No rows were found below the column names.")
+    first_line = next(row.line for row in filled if row.line > line)
+    above, sample = ([r for r in head if (r.line < first_line) is side] for side in (True, False))
+    heading = read_heading(above, sample, [], frozenset(), width, False, line)
+    return Layout(heading, max(width, len(heading.names)), {}, frozenset(), sample)
+
+
+def _first_labelled_line(
+    rows: Sequence[Row], first_line: int, usable: Sequence[int], options: ReadOptions
+) -> int:
+    """Rows between the names and the first number are data if they hold labels alone."""
+    for row in reversed([row for row in rows if row.line < first_line]):
+        if any(_kind(row.cell(k), options) is Kind.WORDS for k in usable) or is_rule(row):
+            return next(later.line for later in rows if later.line > row.line)
+    return rows[0].line if options.header else first_line
 
 
 def _filled_length(row: Row) -> int:

@@ -2,16 +2,21 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from itertools import count
 from pathlib import Path
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from polytame.errors import InputError
 from polytame.io.tables.bulk import collect, from_text
 from polytame.io.tables.cells import Row
-from polytame.io.tables.source import HEAD_ROWS, Bulk, Field, Source
+from polytame.io.tables.convert import LABELS
+from polytame.io.tables.source import HEAD_ROWS, SCATTERED_ROWS, Block, Field, Source
+
+BLOCK_ROWS = 1 << 19
 
 
 class ParquetSource(Source):
@@ -26,6 +31,7 @@ class ParquetSource(Source):
                 _simplified(pl.nth(k), dtype).alias(str(k))
                 for k, dtype in enumerate(schema.dtypes())
             )
+            self.expected_rows = frame.select(pl.len()).collect().item()
         self.head = list(_as_rows(self._frame.head(HEAD_ROWS), count(1)))
         self.is_large = len(self.head) == HEAD_ROWS
 
@@ -33,32 +39,50 @@ class ParquetSource(Source):
         """Every row, from the top."""
         return _as_rows(self._frame, count(1))
 
-    def bulk(self, fields: Sequence[Field], first_line: int, width: int) -> Bulk | None:
+    def scattered(self) -> list[Row]:
+        """A few rows from the middle and the end. Each place costs the decoding of a row group."""
+        places = (self.expected_rows // 2, -SCATTERED_ROWS) if self.is_large else ()
+        parts = (self._frame.slice(place, SCATTERED_ROWS) for place in places)
+        return [row for part in parts for row in _as_rows(part, count(1))]
+
+    def blocks(self, fields: Sequence[Field], first_line: int, width: int) -> Iterator[Block]:
         """Take typed columns as they are, and convert columns of text."""
-        frame = self._frame.slice(first_line - 1)
-        types = frame.collect_schema().dtypes()
-        cells = [pl.col(str(field.position)) for field in fields]
-        values = []
-        for cell, field in zip(cells, fields, strict=True):
-            value = from_text(cell, field) if types[field.position] == pl.String else cell
-            if value is None:
-                return None
-            values.append(value)
-        with _refusing_damage():
-            gaps = [cell.is_null() for cell in cells]
-            columns, odd = collect(frame, values, gaps, pl.lit(False), HEAD_ROWS)
-        indices = np.flatnonzero(odd)
-        odd_rows = frame.select(pl.all().gather(indices))
-        return Bulk(columns, list(_as_rows(odd_rows, (indices + first_line).tolist())))
+        types, total = self._frame.collect_schema().dtypes(), self.expected_rows
+        found = [_value(field, types[field.position]) for field in fields]
+        values = [value for value in found if value is not None]
+        gaps = [pl.col(str(field.position)).is_null() for field in fields]
+        for start in range(first_line, total + 1, BLOCK_ROWS):
+            lines = range(start, min(start + BLOCK_ROWS, total + 1))
+            part = self._frame.slice(start - 1, len(lines))
+            columns, odd = None, np.ones(len(lines), bool)
+            if fields and len(values) == len(fields):
+                with _refusing_damage():
+                    columns, odd = collect(part, fields, values, gaps, pl.lit(False))
+            rows = partial(_flagged_rows, part, start)
+            yield Block(lines, columns, odd, rows, len(lines) / total, total in lines)
+
+
+def _value(field: Field, dtype: pl.DataType) -> pl.Expr | None:
+    cell = pl.col(str(field.position))
+    if dtype == pl.String or field.notation == LABELS:
+        return from_text(cell.cast(pl.String), field)
+    return cell.cast(pl.Float64 if dtype.is_numeric() else pl.Datetime("us"))
+
+
+def _flagged_rows(part: pl.LazyFrame, start: int, flags: NDArray[np.bool_]) -> list[Row]:
+    indices = np.flatnonzero(flags)
+    return list(_as_rows(part.select(pl.all().gather(indices)), (indices + start).tolist()))
 
 
 def _simplified(column: pl.Expr, dtype: pl.DataType) -> pl.Expr:
-    """The column as Float64, as a time in UTC, or as text."""
+    """The column as integers, Float64, dates, times in UTC, or text."""
+    if dtype.is_integer() or dtype == pl.Date:
+        return column
     if dtype.is_decimal():
         return column.cast(pl.String).cast(pl.Float64)  # by way of text, to round once
     if dtype.is_numeric():
         return column.cast(pl.Float64)
-    if dtype in (pl.Date, pl.Datetime):
+    if dtype == pl.Datetime:
         return column.dt.epoch("us").cast(pl.Datetime("us"))
     if dtype in (pl.String, pl.Categorical, pl.Enum, pl.Boolean, pl.Time):
         return column.cast(pl.String)

@@ -6,6 +6,8 @@ from functools import cached_property
 
 from polytame.errors import InputError
 
+_NO_END = 10**15
+
 
 @dataclass(frozen=True)
 class Wanted:
@@ -20,11 +22,14 @@ class Wanted:
     lenient
         Whether the first usable column will do when none has that name and no other could be
         meant: the table has no header, or one usable column.
+    text
+        True reads the cells as labels, whatever they hold. None does so if they are words.
     """
 
     column: str | None = None
     dates: bool = False
     lenient: bool = False
+    text: bool | None = False
 
 
 @dataclass(frozen=True)
@@ -66,11 +71,16 @@ class ReadOptions:
         spans = []
         for part in filter(None, self.skip.replace(" ", "").split(",")):
             match = re.fullmatch(r"(\d{1,15})(-(\d{0,15}))?", part)
-            last = match and (int(match[3] or 10**15) if match[2] else int(match[1]))
+            last = match and (int(match[3] or _NO_END) if match[2] else int(match[1]))
             if not match or not last or last < int(match[1]):
                 raise InputError(f'{part!r} is not a range of lines. Write as in skip="1-3,17".')
             spans.append(range(int(match[1]), last + 1))
         return spans
+
+    @property
+    def last_line(self) -> int:
+        """The line after which all are skipped."""
+        return min((span.start - 1 for span in self.skipped if _NO_END in span), default=_NO_END)
 
     def skips(self, line: int) -> bool:
         """Whether the caller asked to leave this line out."""

@@ -1,30 +1,41 @@
 """What the reader needs of each file format."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
 from numpy.typing import NDArray
 
 from polytame.io.tables.cells import Row
 from polytame.io.tables.convert import Notation
 
 HEAD_ROWS = 2000
+SCATTERED_ROWS = 100
 
 
 class Field(NamedTuple):
-    """A column to convert in bulk, with its first filled cell as a pattern."""
+    """A column to convert in bulk. `example` is its first filled cell or, for text, its name."""
 
     position: int
     notation: Notation
     example: str
 
 
-class Bulk(NamedTuple):
-    """Values for every line from the first data row on, and the rows that need a closer look."""
+class Block(NamedTuple):
+    """Some lines of a large file.
 
-    columns: list[NDArray[Any]]
-    odd_rows: list[Row]
+    `columns` has each field's values, or a Polars series of its text, for every line. It is None
+    if nothing could be converted. `odd` flags the lines that need a closer look, and `rows` gives
+    the cells of those that a mask flags. `share` is the block's part of the file.
+    """
+
+    lines: range
+    columns: list[Any] | None
+    odd: NDArray[np.bool_]
+    rows: Callable[[NDArray[np.bool_]], list[Row]]
+    share: float
+    is_last: bool
 
 
 class Source(ABC):
@@ -40,6 +51,8 @@ class Source(ABC):
         What parts the cells, in a text file.
     usual_mark
         The decimal mark to assume when the cells leave it open.
+    expected_rows
+        About how many rows a large file has.
     """
 
     head: list[Row]
@@ -49,11 +62,16 @@ class Source(ABC):
     separator: str | None = None
     usual_mark: str | None = "."
     is_large = False
+    expected_rows = 0
 
     @abstractmethod
     def rows(self) -> Iterator[Row]:
         """Every row, from the top."""
 
-    def bulk(self, fields: Sequence[Field], first_line: int, width: int) -> Bulk | None:
-        """Convert the plain rows of a large file at once, or return None if that can't be done."""
-        return None
+    def scattered(self) -> list[Row]:
+        """A few rows from all over a large file, whose lines are not known."""
+        return []
+
+    def blocks(self, fields: Sequence[Field], first_line: int, width: int) -> Iterator[Block]:
+        """The lines of a large file from the first data row on, with the plain ones converted."""
+        return iter(())

@@ -98,7 +98,8 @@ def choose_splitter(head: Sequence[str], given: str | None) -> Splitter:
     lines = [line for line in head if _DIGIT.search(line) and not is_comment(Row(0, [line]))]
     lines = lines[:: len(lines) // _LINES_TO_JUDGE_BY + 1]
     declared = re.fullmatch(r'"?sep=(.)"?\1*', head[0]) if head else None
-    separator = _NAMED.get(given, given) if given else declared[1] if declared else _best(lines)
+    separator = _NAMED.get(given, given) if given else declared[1] if declared else None
+    separator = separator or _best(lines) or _in_most_lines(head)
     if len(separator) != 1 or separator in '"\r\n':
         raise InputError(
             f'{separator!r} cannot part cells. Give one character, separator="tab" or '
@@ -115,7 +116,14 @@ def choose_splitter(head: Sequence[str], given: str | None) -> Splitter:
     return Splitter(SPACE, [sum(token.span()) / 2 for token in typical])
 
 
-def _best(lines: Sequence[str]) -> str:
+def _in_most_lines(head: Sequence[str]) -> str:
+    """The separator of a table with no numbers to judge by."""
+    lines = list(filter(None, head))
+    held = (s for s in _CANDIDATES[:-1] if sum(s in line for line in lines) > 0.9 * len(lines))
+    return next(held, "\t")
+
+
+def _best(lines: Sequence[str]) -> str | None:
     # For each line that a separator splits: its values less its wreckage, and its values and slips.
     splits: dict[str, list[tuple[int, int]]] = {separator: [] for separator in _CANDIDATES}
     for separator, found in splits.items():
@@ -138,7 +146,7 @@ def _best(lines: Sequence[str]) -> str:
         for separator, found in scores.items()
         if 2 * len(found) > most
     }
-    return max(merits, key=merits.__getitem__, default="\t")
+    return max(merits, key=merits.__getitem__, default=None)
 
 
 def _is_aligned_with_tabs(head: Sequence[str]) -> bool:

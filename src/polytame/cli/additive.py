@@ -1,0 +1,196 @@
+"""`polytame fit` with several x columns: an additive model."""
+
+import argparse
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from polytame.cli import console, reading, streaming, usable
+from polytame.cli.parser import UsageError, refuse_options
+from polytame.errors import InputError
+
+if TYPE_CHECKING:
+    from polytame.io.tables import Column, Table
+
+_FOR_CURVES = (
+    "by sigma terms basis penalty order alpha domain loss log-x exact digits extrapolate shape-on "
+    "bounds through derivative coefficient-bounds shape-method plot-slope"
+)
+_MOST_CLASSES = 100
+_MAY_BE_CLASSES = ("none", "nil", "-", "nd")  # though they mark a gap among numbers
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    purpose = "Chosen by several --x, or by one of these. It also takes --shape COL=S and --degree."
+    add = parser.add_argument_group("additive model", purpose).add_argument
+    add(
+        "--family",
+        choices=["gaussian", "poisson", "gamma", "tweedie", "binomial"],
+        help="binomial classifies, as is the default where y is text or has two values",
+    )
+    add(
+        "--power", type=float, default=1.5, metavar="P", help="of the Tweedie family (default: 1.5)"
+    )
+    add("--exposure", metavar="COL", help="what the mean of y is proportional to, with a log link")
+    repeated: dict[str, Any] = {"action": "append", "default": []}
+    add("--interactions", metavar="A:B", help="a pair of columns, none or auto", **repeated)
+    add("--categorical", metavar="COL", help="a column whose numbers are categories", **repeated)
+
+
+def is_asked_for(arguments: argparse.Namespace) -> bool:
+    own = (arguments.family, arguments.exposure, arguments.interactions, arguments.categorical)
+    return len(arguments.x) > 1 or any(own) or any("=" in shape for (shape,) in arguments.shape)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from polytame.additive.fitting import fit_additive
+
+    _check(arguments)
+    whole = _read(arguments)
+    keys = [key for key in whole.columns if key.startswith("x ")]
+    whole.columns["y"] = _with_gaps_marked(whole.columns["y"])
+    table = usable.some_rows(whole, [key for key in whole.columns if key not in keys])
+    columns, y = [table.columns[key] for key in keys], table.columns["y"]
+    names = [column.name for column in columns]
+    if repeated := [name for name in names if [*names, y.name].count(name) > 1]:
+        raise InputError(f"The column {repeated[0]!r} is named twice by --x and --y. Name it once.")
+    target, family, classes = _target(arguments, y)
+    given: dict[str, Any] = {
+        key: table.columns[key].values for key in {"weights", "exposure"} & {*table.columns}
+    }
+    with reading.naming_lines(table.unit, table.lines):
+        model = fit_additive(
+            {column.name: as_input(column) for column in columns},
+            target,
+            family=family,
+            power=arguments.power,
+            shape=_shapes(arguments, names),
+            interactions=_pairs(arguments, names),
+            degree=arguments.degree,
+            **given,
+        )
+    model = replace(model, target=y.name, classes=classes)
+    report = model.summary()
+    if arguments.plot:
+        model.plot(path=arguments.plot)
+    if arguments.save:
+        model.save(arguments.save)
+    categorical = [column.name for column in columns if column.labels is not None]
+    gaps = {c.name: count for c in columns if (count := int((c.values != c.values).sum()))}
+    if arguments.json:
+        facts = {"categorical": categorical, "missing_x": gaps} | usable.facts_on(table)
+        console.show_json(report.as_dict() | facts)
+        return
+    notes = [f"{'categorical':<15}{', '.join(categorical)}"] * bool(categorical)
+    notes += [f"{'missing':<15}{name}: {count:,}, modelled" for name, count in gaps.items()]
+    reading.show_report("\n\n".join(filter(None, [str(report), "\n".join(notes)])), table)
+
+
+def as_input(column: "Column") -> Any:
+    """The column as an additive model takes it."""
+    from polytame.additive.inputs import Labels
+
+    if column.labels is None:
+        return column.values
+    levels = (*column.labels, None)
+    return Labels(column.codes() % len(levels), levels)
+
+
+def _check(arguments: argparse.Namespace) -> None:
+    refuse_options(arguments, _FOR_CURVES, "with an additive model")
+    if arguments.family != "tweedie":
+        refuse_options(arguments, "power", "without --family tweedie")
+    if arguments.family not in ("poisson", "gamma", "tweedie"):
+        refuse_options(arguments, "exposure", "without --family poisson, gamma or tweedie")
+    if arguments.stream:
+        raise UsageError(f"An additive model cannot be fitted {streaming.NEEDS_ROWS}.")
+    if not arguments.x or arguments.y is None:
+        raise UsageError("An additive model needs its columns named, as in --x a --x b --y t.")
+    if arguments.degree == "select":
+        raise UsageError("An additive model chooses its own smoothness. Leave out --degree select.")
+
+
+def _read(arguments: argparse.Namespace) -> "Table":
+    from polytame.io.tables import Wanted, read_table
+
+    wanted = {f"x {k}": Wanted(name, dates=True, text=None) for k, name in enumerate(arguments.x)}
+    text = None if arguments.family in (None, "binomial") else False
+    wanted["y"] = Wanted(arguments.y, text=text)
+    for key in ("weights", "exposure"):
+        if getattr(arguments, key) is not None:
+            wanted[key] = Wanted(getattr(arguments, key))
+    # The reader knows which of the other columns these names mean.
+    coded = {f"categorical {k}": Wanted(c, text=True) for k, c in enumerate(arguments.categorical)}
+    table = read_table(arguments.file, wanted | coded, reading.options_from(arguments))
+    names = [table.columns.pop(key).name for key in coded]
+    held = {column.name for column in table.columns.values() if column.labels is not None}
+    if unused := [name for name in names if name not in held]:
+        raise InputError(f"--categorical names {unused[0]!r}, which no --x does. Add it there.")
+    return table
+
+
+def _with_gaps_marked(y: "Column") -> "Column":
+    """NA is a category like any other in x, but as a class it is a gap."""
+    import numpy as np
+
+    from polytame.io.tables.cells import is_missing
+
+    labels = enumerate(y.labels or ())
+    gaps = [k for k, label in labels if is_missing(label) and label.lower() not in _MAY_BE_CLASSES]
+    return replace(y, values=np.where(np.isin(y.values, gaps), np.nan, y.values))
+
+
+def _target(arguments: argparse.Namespace, y: "Column") -> tuple[Any, Any, Any]:
+    """The values to fit, their family, and any classes that they are positions in."""
+    import numpy as np
+
+    from polytame.additive.families import Family
+
+    if arguments.family not in (None, "binomial"):
+        return y.values, arguments.family, None
+    found, codes = np.unique(y.values, return_inverse=True)
+    if y.labels is None and arguments.family is None and found.size != 2:
+        return y.values, "gaussian", None
+    if not 2 <= found.size <= _MOST_CLASSES:
+        raise InputError(
+            f"A classifier needs from 2 to {_MOST_CLASSES} classes, but {y.name!r} has "
+            f"{found.size:,}. Choose another column with --y."
+        )
+    if y.labels is not None:
+        found, order = np.unique([y.labels[int(k)] for k in found], return_inverse=True)
+        codes = order[codes]
+    elif (found % 1 == 0).all() and np.abs(found).max() < 2**53:
+        found = found.astype(np.int64)
+    return codes, Family("binomial", classes=found.size), found
+
+
+def _shapes(arguments: argparse.Namespace, names: list[str]) -> dict[str, list[str]]:
+    shapes: dict[str, list[str]] = {}
+    for (text,) in arguments.shape:
+        column, _, kinds = text.rpartition("=")
+        if not column and len(names) > 1:
+            raise UsageError(f"Say which column has the shape, as in --shape {names[0]}={kinds}.")
+        name = _named(column or names[0], "shape", arguments.x, names)
+        shapes.setdefault(name, []).extend(kind.strip() for kind in kinds.split(","))
+    return shapes
+
+
+def _pairs(arguments: argparse.Namespace, names: list[str]) -> Any:
+    if arguments.interactions in ([], ["auto"], ["none"]):
+        return None if arguments.interactions == ["none"] else "auto"
+    pairs = [text.split(":") for text in arguments.interactions]
+    if any(len(pair) != 2 for pair in pairs):
+        raise UsageError("--interactions takes auto, none, or two columns as in a:b, repeated.")
+    return [[_named(name, "interactions", arguments.x, names) for name in pair] for pair in pairs]
+
+
+def _named(column: str, option: str, typed: list[str], names: list[str]) -> str:
+    """The x column that was typed so, or has this name. A position counts only as --x gave it."""
+    from polytame.io.tables.choosing import position_of
+
+    if column in typed:
+        return names[typed.index(column)]
+    position = position_of(column, option, names)
+    if position is None or (column.isdecimal() and column not in names):
+        held = console.listed(names, 30)
+        raise InputError(f"--{option} names {column!r}, but the --x columns are {held}.")
+    return names[position]

@@ -1,0 +1,92 @@
+"""The options of `polytame fit` that describe a curve, and the rows that it is fitted to."""
+
+import argparse
+from typing import TYPE_CHECKING, Any, Literal
+
+import polytame as pt
+from polytame.cli import reading, shaping
+from polytame.cli.parser import UsageError
+
+if TYPE_CHECKING:
+    from polytame.io.tables import Table, Wanted
+    from polytame.solve.penalties import Penalty
+
+_PASSED_ON = ("degree", "terms", "basis", "loss", "log_x", "extrapolate")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("curve", "By default, smoothness is automatic.").add_argument
+    add("--degree", type=_degree, metavar="D|select", help="select finds the lowest adequate one")
+    add("--terms", type=_terms, metavar="0,2,4", help="use only these powers of x")
+    add("--basis", metavar="B", help="bernstein, chebyshev, legendre or power")
+    add("--penalty", choices=["ridge", "difference", "roughness"], help="penalise the fit")
+    add("--order", type=int, metavar="K", help="of a difference or roughness penalty (default: 2)")
+    add("--alpha", type=float, help="the penalty's strength (default: chosen from the data)")
+    add("--domain", nargs=2, metavar=("A", "B"), help="the basis's interval (default: range of x)")
+    add("--loss", default="squared", help="squared, huber (resists outliers) or minimax")
+    add("--log-x", action="store_true", help="fit a polynomial in ln x")
+    add("--exact", action="store_true", help="rational least squares on the file's decimal text")
+    add("--digits", type=int, metavar="N", help="with --exact, print decimals and not fractions")
+    add("--extrapolate", metavar="E", help="polynomial, linear, constant or raise")
+
+    shaping.add_arguments(parser)
+
+
+def request_of(arguments: argparse.Namespace) -> tuple[dict[str, "Wanted"], dict[str, Any]]:
+    """The columns to read, and the library's keywords for all else."""
+    from polytame.io.tables import Wanted, is_number, read_values
+
+    options, x = reading.options_from(arguments), arguments.x[0] if arguments.x else None
+    wanted = {"x": Wanted(x, dates=True), "y": Wanted(arguments.y)}
+    given = {name: getattr(arguments, name) for name in _PASSED_ON}
+    given |= {"penalty": _penalty(arguments)} | shaping.keywords_from(arguments, options)
+    if arguments.weights is not None:
+        wanted["weights"] = Wanted(arguments.weights)
+    elif arguments.sigma is not None and is_number(arguments.sigma):
+        given["sigma"] = read_values([arguments.sigma], options)[0]
+        if arguments.exact:
+            given["sigma"] = str(given["sigma"])
+    elif arguments.sigma is not None:
+        wanted["sigma"] = Wanted(arguments.sigma)
+    if arguments.domain:
+        given["domain"] = read_values(arguments.domain, options)
+    return wanted, given
+
+
+def fit_to(table: "Table", given: dict[str, Any], exact: bool) -> "pt.Fit":
+    """Fit a table of usable rows."""
+    data = {key: c.values if c.texts is None else c.texts for key, c in table.columns.items()}
+    with reading.naming_lines(table.unit, table.lines):
+        return pt.fit(exact=exact, names=names_in(table), **(data | given))
+
+
+def names_in(table: "Table") -> tuple[str, str]:
+    return table.columns["x"].name, table.columns["y"].name
+
+
+def _penalty(arguments: argparse.Namespace) -> "Penalty | None":
+    if arguments.order is not None and arguments.penalty in (None, "ridge"):
+        raise UsageError("--order needs --penalty difference or --penalty roughness.")
+    if arguments.penalty is None:
+        if arguments.alpha is not None:
+            raise UsageError("--alpha is a penalty's strength. Add --penalty, or leave it out.")
+        return None
+    if arguments.penalty == "ridge":
+        return pt.Ridge(arguments.alpha)
+    kind = pt.Difference if arguments.penalty == "difference" else pt.Roughness
+    return kind(kind.order if arguments.order is None else arguments.order, arguments.alpha)
+
+
+def _degree(text: str) -> int | Literal["select"]:
+    if text == "select":
+        return "select"
+    if not text.isdecimal():
+        raise argparse.ArgumentTypeError(f"{text!r} is neither a whole number from 0 nor select")
+    return int(text)
+
+
+def _terms(text: str) -> list[int]:
+    powers = text.replace(",", " ").split()
+    if not powers or not all(map(str.isdecimal, powers)):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a list of powers such as 0,2,4")
+    return [int(power) for power in powers]

@@ -1,0 +1,113 @@
+"""`polytame fit --by`: one curve for each group."""
+
+import argparse
+import warnings
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from polytame.cli import console, curves, reading, streaming, usable
+from polytame.cli.parser import UsageError, refuse_options
+from polytame.errors import InputError, PolytameError, PolytameWarning
+from polytame.progress import progress
+
+if TYPE_CHECKING:
+    from polytame.curve.fit import Fit
+    from polytame.io.tables import Table
+
+_MOST_COEFFICIENTS_SHOWN = 7
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from polytame.curve.groups import Groups
+    from polytame.io.tables import Wanted, read_table
+
+    if arguments.stream:
+        refuse_options(arguments, "by", streaming.NEEDS_ROWS)
+    if arguments.plot or arguments.plot_slope:
+        raise UsageError("--by draws no picture. Use --save, and pt.load(MODEL)[GROUP].plot().")
+    wanted, given = curves.request_of(arguments)
+    wanted["by"] = Wanted(arguments.by, text=True)
+    whole = read_table(arguments.file, wanted, reading.options_from(arguments), arguments.exact)
+    table, by = usable.some_rows(whole), whole.columns["by"]
+    fits, reports, failed = _fit_each(arguments, table, list(by.rows_by_label()), given)
+    if not fits:
+        first = failed[0]
+        raise InputError(f"No group could be fitted. For {first['group']!r}: {first['reason']}")
+    if arguments.save:
+        Groups(by.name, fits).save(arguments.save)
+    if arguments.json:
+        (x, y), used = curves.names_in(table), sum(fit.rows_used for fit in fits.values())
+        result = {"by": by.name, "x": x, "y": y, "rows_used": used}
+        console.show_json(result | {"groups": reports, "failed": failed} | usable.facts_on(table))
+    else:
+        reading.show_report(_as_text(by.name, reports, failed), table)
+    if failed:
+        names = console.listed([group["group"] for group in failed])
+        total = len(fits) + len(failed)
+        console.tell(f"warning: {len(failed):,} of {total:,} groups could not be fitted: {names}.")
+
+
+def _fit_each(
+    arguments: argparse.Namespace, table: "Table", groups: list[str], given: dict[str, Any]
+) -> tuple[dict[str, "Fit"], list[dict[str, Any]], list[dict[str, Any]]]:
+    """The curves, their reports, and the reason for each group that has none."""
+    from polytame.io.tables.table import as_array
+
+    columns = dict(table.columns)
+    places = columns.pop("by").rows_by_label()
+    table = replace(table, columns=columns, lines=as_array(table.lines))
+    fits, reports, failed = {}, [], []
+    with progress("Fitting groups", len(groups)) as advance:
+        for group in groups:
+            try:
+                if group not in places:
+                    raise InputError("Each of its rows lacks a value or has no weight.")
+                with warnings.catch_warnings(record=True) as caught:
+                    warnings.simplefilter("always", PolytameWarning)
+                    fit = curves.fit_to(table.taking(places[group]), given, arguments.exact)
+                    report = fit.summary(arguments.digits).as_dict()
+            except PolytameError as error:
+                rows, reason = len(places.get(group, ())), console.reworded(str(error))
+                failed.append({"group": group, "rows": rows, "reason": reason})
+            else:
+                notes = [*report["notes"], *(str(each.message) for each in caught)]
+                notes = list(dict.fromkeys(map(console.reworded, notes)))
+                fits[group] = fit
+                reports.append({"group": group} | report | {"notes": notes})
+            advance(1)
+    return fits, reports, failed
+
+
+def _as_text(by: str, reports: list[dict[str, Any]], failed: list[dict[str, Any]]) -> str:
+    first = reports[0]
+    lists = [report["exact_coefficients"] or report["coefficients"] for report in reports]
+    count = max(map(len, lists)) if all(lists) and first["method"] != "automatic" else 0
+    count = count if count <= _MOST_COEFFICIENTS_SHOWN else 0
+    size = ("degree", "degree") if count else ("parameters", "effective_degrees")
+    facts = dict([("rows", "rows_used"), size, ("residual SD", "residual_sd")])
+    facts["R-squared"] = "r_squared"
+    rows = [[by, *facts, *(f"c{k}" for k in range(count))]]
+    for report, values in zip(reports, lists, strict=True):
+        shown = [*(values if count else ()), *[None] * count][:count]
+        cells = [_cell(report[key], 6) for key in facts.values()] + [_cell(v, 10) for v in shown]
+        rows.append([console.harmless(report["group"]), *cells])
+    if count and len({report["variable"] for report in reports}) > 1:
+        for row, variable in zip(rows, ["in", *(r["variable"] for r in reports)], strict=True):
+            row.append(variable or "")
+        legend = "ck is the coefficient of the k-th power of the group's own variable."
+    elif count:
+        legend = f"ck is the coefficient of the k-th power of {first['variable'] or first['x']}."
+    else:
+        legend = "--json gives each group's formula."
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = ["   ".join([r[0].ljust(widths[0]), *map(str.rjust, r[1:], widths[1:])]) for r in rows]
+    remarks = [f"{'note':<15}{r['group']}: {note}" for r in reports for note in r["notes"]]
+    remarks += [f"{'not fitted':<15}{each['group']}: {each['reason']}" for each in failed]
+    title = f"{first['y']} against {first['x']}, by {by}"
+    return "\n\n".join(filter(None, [title, "\n".join(lines), legend, "\n".join(remarks)]))
+
+
+def _cell(value: Any, digits: int) -> str:
+    return (
+        "" if value is None else f"{value:.{digits}g}" if isinstance(value, float) else str(value)
+    )

@@ -1,0 +1,113 @@
+"""`polytame predict` with an additive model."""
+
+import argparse
+import os
+import sys
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from polytame.cli import console, reading
+from polytame.cli.additive import as_input
+from polytame.cli.parser import UsageError, refuse_options
+from polytame.errors import InputError
+
+if TYPE_CHECKING:
+    from polytame.additive.model import AdditiveModel
+    from polytame.io.tables import Column, Table
+
+
+def run(arguments: argparse.Namespace, model: "AdditiveModel") -> None:
+    import numpy as np
+
+    from polytame.cli.columns import as_json, show_csv
+
+    table, exposure = _read(arguments, model)
+    columns = [table.columns[f"x {k}"] for k in range(len(model.columns))]
+    data = {
+        own.name: as_input(_in_known_words(column, getattr(own, "levels", ())))
+        for own, column in zip(model.columns, columns, strict=True)
+    }
+    lacking = np.isnan(exposure) if isinstance(exposure, np.ndarray) else False
+    if np.any(lacking):
+        exposure, table = np.where(lacking, 1.0, exposure), table.complete_rows(["exposure"])
+    mean, limits, odds = model.predict(data, exposure), {}, {}
+    if model.family.classes:
+        labels = model.class_labels
+        odds = {f"P({label})": column for label, column in zip(labels, mean.T, strict=True)}
+        kept = labels if arguments.json else list(map(str, labels))
+        predictions = np.array(kept, object)[mean.argmax(axis=1)]
+    else:
+        predictions = np.where(lacking, np.nan, mean)
+    if arguments.band:
+        level = 0.95 if arguments.level is None else arguments.level
+        limits = dict(zip(("lower", "upper"), model.prediction_interval(data, level), strict=True))
+    names = [column.name for column in columns]
+    if arguments.json:
+        result: dict[str, Any] = {"x_names": names, "y_name": model.target}
+        result |= {k: as_json(v) for k, v in ({"predictions": predictions} | limits).items()}
+        if odds:
+            result |= {"classes": model.class_labels, "probabilities": mean.tolist()}
+        console.show_json(result | reading.facts_on(table))
+        return
+    found = [predictions, *odds.values(), *limits.values()]
+    show_csv([*names, model.target, *odds, *limits], [*(c.cells() for c in columns), *found])
+    reading.tell_of_rows(table)
+
+
+def _read(arguments: argparse.Namespace, model: "AdditiveModel") -> tuple["Table", Any]:
+    """The model's columns, and the exposure: a column, a number or None."""
+    from polytame.additive.column import CategoryColumn
+    from polytame.io.tables import Wanted, is_number, is_value, read_table, read_values
+
+    refuse_options(arguments, "by simultaneous weight sigma", "with an additive model")
+    if arguments.band == "confidence":
+        raise UsageError("An additive model gives only --band prediction.")
+    if not model.family.has_log_link:
+        refuse_options(arguments, "exposure", "without the Poisson, Gamma or Tweedie family")
+    names = [column.name for column in model.columns]
+    file, *more = arguments.inputs or ["-"]
+    typed = file == "-" and sys.stdin and sys.stdin.isatty()
+    if more or typed or (is_value(file) and not os.path.exists(file)):
+        raise UsageError(f"An additive model needs one file, with {console.listed(names, 30)}.")
+    if len(arguments.x) not in (0, len(names)):
+        raise UsageError(f"Give --x once for each of {console.listed(names, 30)}, in that order.")
+    wanted = {
+        f"x {k}": Wanted(name, text=True)
+        if isinstance(own, CategoryColumn)
+        else Wanted(name, dates=own.axis.is_time)
+        for k, (name, own) in enumerate(zip(arguments.x or names, model.columns, strict=True))
+    }
+    options, exposure = reading.options_from(arguments), arguments.exposure
+    if exposure is not None and not is_number(exposure):
+        table = read_table(file, wanted | {"exposure": Wanted(exposure)}, options)
+        if (negative := (exposure := table.columns["exposure"].values) <= 0).any():
+            place = f"{table.unit} {table.lines[negative.argmax()]}"
+            raise InputError(f"The exposure must be positive, but in {place} it is not.")
+        return table, exposure
+    return read_table(file, wanted, options), exposure and read_values([exposure], options)[0]
+
+
+def _in_known_words(column: "Column", levels: tuple[str | None, ...]) -> "Column":
+    """Match NA to a gap, 1.0 to 1 and TRUE to true, and say which categories are still new."""
+    from polytame.additive.inputs import label_of
+    from polytame.io.tables.cells import is_missing
+    from polytame.io.tables.numbers import read_number
+
+    def plain(label: str | None) -> str | None:
+        if label is None or is_missing(label):
+            return None
+        if number := read_number(label, "."):
+            return label_of(float(number.text))
+        return label.lower() if label.lower() in ("true", "false") else label
+
+    if column.labels is None:
+        return column
+    known, alike = set(levels), {plain(level): level for level in levels}
+    alike |= {None: None} if None in known else {}
+    labels = [own if own in known else alike.get(plain(own), own) for own in column.labels]
+    if new := [label for label in labels if label is not None and label not in known]:
+        console.tell(
+            f"warning: The model has not seen {console.listed(new)} in {column.name!r}, "
+            "and gives such rows a typical effect."
+        )
+    return replace(column, labels=labels)  # type: ignore[arg-type]

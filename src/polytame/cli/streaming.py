@@ -1,0 +1,87 @@
+"""`polytame fit` on large files: in blocks, or whole while the library loads."""
+
+import argparse
+import contextlib
+import importlib
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import polytame as pt
+from polytame.cli import reading, usable
+from polytame.cli.parser import refuse_options
+from polytame.errors import InputError
+
+if TYPE_CHECKING:
+    from polytame.io.tables import Reader, Table
+
+# Up to here the rows take under 400 MB, and one reading is quicker than streaming's two.
+MOST_ROWS_READ_WHOLE = 15_000_000
+NEEDS_ROWS = "with --stream, as it needs all the rows in memory"
+_BATCH = re.compile(r"^In batch \d+ \(counting from 0\): ")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument_group("large files").add_argument(
+        "--stream",
+        action=argparse.BooleanOptionalAction,
+        help=f"fit in memory that does not grow (default: above {MOST_ROWS_READ_WHOLE:,} rows)",
+    )
+
+
+def is_chosen(arguments: argparse.Namespace, reader: "Reader") -> bool:
+    if arguments.stream:
+        refuse_options(arguments, "exact loss", NEEDS_ROWS)
+    if arguments.stream is not None:
+        return bool(arguments.stream)
+    possible = not arguments.exact and arguments.loss == "squared"
+    return possible and reader.source.expected_rows > MOST_ROWS_READ_WHOLE
+
+
+def fit_in_blocks(reader: "Reader", given: dict[str, Any]) -> tuple["pt.Fit", "Table"]:
+    """The curve, and the last block with the account of all rows left out."""
+    from polytame.io.tables.table import merged
+
+    latest: list[Table] = []
+
+    def batches() -> Iterator[tuple[Any, ...]]:
+        left_out, filled, used = merged([]), Counter[str](), 0
+        for block in passes.enter_context(contextlib.closing(reader.blocks("Reading"))):
+            table = usable.rows_of(block)
+            left_out = merged([*left_out, *table.left_out])
+            latest[:] = [replace(table, left_out=left_out)]
+            if len(table.lines):
+                used += len(table.lines)
+                yield tuple(column.values for column in table.columns.values())
+            elif not used:
+                filled.update(usable.filled_counts(block))
+        if not used:
+            usable.refuse_no_rows(latest[0], filled)
+
+    x, y = map(reader.layout.name, reader.positions[:2])
+    third = "sigma" if "sigma" in reader.wanted else "weights"
+    # A pass that is cut short must stop its threads and wipe its bar before any message.
+    with contextlib.ExitStack() as passes:
+        try:
+            return pt.fit_batches(batches, third=third, names=(x, y), **given), latest[0]
+        except InputError as error:
+            if not _BATCH.match(str(error)):
+                raise
+            cause = InputError(_BATCH.sub("", str(error)))
+            raise reading.with_lines(cause, latest[0].unit, latest[0].lines) from None
+
+
+@contextlib.contextmanager
+def loading_the_library(reader: "Reader") -> Iterator[None]:
+    """Import Numba on another thread while Polars, which needs no interpreter, reads."""
+    if not reader.source.is_large:
+        yield
+        return
+    from concurrent.futures import ThreadPoolExecutor
+
+    importlib.import_module("polytame.io.tables.blocks")  # so that one thread at a time imports
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(importlib.import_module, "polytame.curve.fitting")
+        yield
