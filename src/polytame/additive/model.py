@@ -1,7 +1,8 @@
 """A fitted additive model: plain values and arrays, and none of the rows."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple
+from functools import partial
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 import numpy as np
 
@@ -9,14 +10,18 @@ from polytame.additive.column import Column, NumberColumn
 from polytame.additive.design import Block, Design, spans
 from polytame.additive.families import Family
 from polytame.additive.inputs import Values, common_length, index_of, split_columns
+from polytame.additive.partitions import lazily
 from polytame.additive.shapes import certificate_of
 from polytame.additive.table import map_pieces, offset_of, pieces
 from polytame.arrays import Array
 from polytame.errors import InputError
 from polytame.io.atomic import PathLike
 from polytame.polynomial.certificate import Certificate
+from polytame.summary.cluster import is_dask
 
 if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
     from polytame.additive.report import AdditiveReport
 
 
@@ -86,16 +91,22 @@ class AdditiveModel:
 
     def linear_predictor(self, X: Any) -> Array:
         """The prediction on the link's scale, for unit exposure: rows, by classes if over two."""
+        if is_dask(X):
+            return cast(Array, lazily(self.linear_predictor, X))
         return self._squeezed(self._sums(X, [self.terms])[:, 0] + self.intercept)
 
     def contributions(self, X: Any) -> Array:
         """Rows by terms (by classes if over two). With `intercept` they sum to the predictor."""
+        if is_dask(X):
+            return cast(Array, lazily(self.contributions, X))
         return self._squeezed(self._sums(X, [(term,) for term in self.terms]))
 
     def predict(self, X: Any, exposure: Any = None) -> Array:
         """The mean of y, or for classes their probabilities, rows by classes."""
         if exposure is not None and not self.family.has_log_link:
             raise InputError("exposure needs the Poisson, Gamma or Tweedie family.")
+        if is_dask(X):
+            return cast(Array, lazily(self.predict, X, exposure=exposure))
         predictor = self.linear_predictor(X)
         if not self.family.classes:
             return self.family.mean(predictor + offset_of(exposure, len(predictor)))
@@ -110,6 +121,9 @@ class AdditiveModel:
             raise InputError(f"Prediction intervals need a Gaussian model, not {self.family.name}.")
         if not 0 < level < 1:
             raise InputError(f"level must be between 0 and 1, such as 0.95, not {level!r}.")
+        if is_dask(X):
+            lower, upper = lazily(partial(self.prediction_interval, level=level), X)
+            return lower, upper
         values, rows = self._checked(X)
         constant = self.intercept_root - sum(term.means @ term.root for term in self.terms)
         root = np.hstack([constant[:, None], *(term.root for term in self.terms)])[0]
@@ -191,6 +205,17 @@ class AdditiveModel:
         from polytame.additive.report import report_of
 
         return report_of(self)
+
+    def plot(
+        self, *terms: Any, path: PathLike | None = None, level: float | None = 0.95
+    ) -> "Figure":
+        """Draw these terms, or else the most important; with `path`, write the picture there.
+
+        A term is a column, or a tuple of two. ``level=None`` leaves out the bands.
+        """
+        from polytame.additive.picture import plot_of
+
+        return plot_of(self, terms, path, level)
 
     def save(self, path: PathLike) -> None:
         """Write the model as JSON that `pt.load` reads back exactly."""

@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
@@ -109,20 +109,17 @@ def memory_table(
 ) -> MemoryTable:
     """Check the user's rows, and leave out those of zero weight."""
     given, raw = split_columns(X)
-    if not 0 < len(raw) <= _MOST_COLUMNS:
-        raise InputError(f"X needs from 1 to {_MOST_COLUMNS} columns, but has {len(raw)}.")
-    names = given or tuple(f"x{index}" for index in range(len(raw)))
+    names = column_names(given, len(raw))
     coded = coded_columns(categorical, names)
     columns = [column_values(raw[k], name, k in coded or None) for k, name in enumerate(names)]
     rows = common_length(columns)
     if not rows:
         raise InputError("X has no rows.")
     y, offset = row_numbers(y, "y", rows), offset_of(exposure, rows)
-    if (size := max(y.max(), -y.min())) and not 1e-120 < size < 1e120:
-        raise InputError(f"y reaches {size:g}, but 1e-120 to 1e120 is needed. Change its units.")
-    weights = (
-        np.broadcast_to(1.0, rows) if weights is None else _checked_weights(weights, rows, classes)
-    )
+    refuse_extreme_y(max(y.max(), -y.min()))
+    weights = row_weights(weights, rows)
+    if (unit := Weighing.of(weights).unit(classes)) != 1:
+        weights = weights / unit
     kept = weights > 0
     parts: list[Any] = pieces(int(kept.sum()))
     if not kept.all():
@@ -133,23 +130,52 @@ def memory_table(
     return MemoryTable(names, given is not None, tuple(chunks))
 
 
+def column_names(given: tuple[str, ...] | None, count: int) -> tuple[str, ...]:
+    if not 0 < count <= _MOST_COLUMNS:
+        raise InputError(f"X needs from 1 to {_MOST_COLUMNS} columns, but has {count}.")
+    return given or tuple(f"x{index}" for index in range(count))
+
+
 def coded_columns(categorical: Any, names: Sequence[str]) -> set[int]:
     """The positions of the columns that the option `categorical` lists."""
     listed = [categorical] if np.isscalar(categorical) else categorical
     return {index_of(item, names, "categorical") for item in (() if listed is None else listed)}
 
 
-def _checked_weights(given: Any, rows: int, classes: bool) -> Array:
-    """Whole numbers count repeated rows. Other weights are relative, and get a mean of 1.
+def refuse_extreme_y(size: float) -> None:
+    if size and not 1e-120 < size < 1e120:
+        raise InputError(f"y reaches {size:g}, but 1e-120 to 1e120 is needed. Change its units.")
 
-    So are large whole numbers on a numeric y, such as populations: read as hundreds of equal
-    measurements of each row, they would leave no room for noise.
-    """
+
+def row_weights(given: Any, rows: int) -> Array:
+    if given is None:
+        return np.broadcast_to(1.0, rows)
     weights = row_numbers(np.full(rows, given) if np.isscalar(given) else given, "weights", rows)
     if (bad := weights < 0).any():
         raise InputError(f"The weight of row {bad.argmax()} (counting from 0) is negative.")
-    if not weights.any():
-        raise InputError("Every weight is zero. At least one must be positive.")
-    positive = weights[weights > 0]
-    counts = (positive % 1 == 0).all() and (classes or np.median(positive) <= _MOST_REPEATS)
-    return weights if counts else weights / positive.mean()
+    return weights
+
+
+class Weighing(NamedTuple):
+    """The total weight, and how many weights are positive, not whole, and large. They add up."""
+
+    total: float
+    positive: int
+    fractional: int
+    large: int
+
+    @classmethod
+    def of(cls, weights: Array) -> "Weighing":
+        tests = weights > 0, weights != np.floor(weights), weights > _MOST_REPEATS
+        return cls(float(weights.sum()), *(int(np.count_nonzero(test)) for test in tests))
+
+    def unit(self, classes: bool) -> float:
+        """Whole numbers count repeated rows. Other weights are relative, and get a mean of 1.
+
+        So are large whole numbers on a numeric y, such as populations: read as hundreds of equal
+        measurements of each row, they would leave no room for noise.
+        """
+        if not self.positive:
+            raise InputError("Every weight is zero. At least one must be positive.")
+        counts = not self.fractional and (classes or 2 * self.large <= self.positive)
+        return 1.0 if counts else self.total / self.positive

@@ -1,6 +1,7 @@
-"""What a plot of a curve shows, as plain arrays."""
+"""What a plot of a curve or of an effect shows, as plain arrays."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,3 +20,29 @@ class CurvePicture:
     x: np.ndarray
     y: Array
     residuals: Array
+
+
+class Side(NamedTuple):
+    """One column of a term. `grid` holds rising numbers or dates, or the names of categories."""
+
+    name: str
+    grid: np.ndarray
+    has_missing: bool = False
+
+    @property
+    def is_categorical(self) -> bool:
+        return self.grid.dtype.kind == "O"
+
+
+class EffectPicture(NamedTuple):
+    """`values` and their bands' half-widths have an axis for classes, then one for each side.
+
+    Along a side that `has_missing`, one more entry follows the grid: that of a missing value.
+    `classes` is empty where the model has one output.
+    """
+
+    sides: tuple[Side, ...]
+    classes: tuple[str, ...]
+    values: Array
+    margins: Array
+    importance: float

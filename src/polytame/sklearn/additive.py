@@ -1,6 +1,7 @@
 """Additive models as scikit-learn estimators."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -8,9 +9,11 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
+from polytame.additive.classes import lazy_classes
 from polytame.additive.families import Family
 from polytame.additive.fitting import fit_additive
 from polytame.additive.model import AdditiveModel, Effect
+from polytame.additive.partitions import lazily, without_rows
 from polytame.additive.record import save_model
 from polytame.additive.report import AdditiveReport
 from polytame.arrays import Array
@@ -18,6 +21,7 @@ from polytame.errors import InputError
 from polytame.io.atomic import PathLike
 from polytame.polynomial.certificate import Certificate
 from polytame.sklearn.additive_record import parameters_record
+from polytame.summary.cluster import is_dask
 
 
 class _Additive(BaseEstimator):  # type: ignore[misc]
@@ -58,6 +62,14 @@ class _Additive(BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         return self.model_.summary()
 
+    def plot(self, *terms: Any, path: PathLike | None = None, level: float | None = 0.95) -> Any:
+        """Draw these terms, or else the most important; with `path`, write the picture there.
+
+        A term is a column, or a tuple of two. ``level=None`` leaves out the bands.
+        """
+        check_is_fitted(self)
+        return self.model_.plot(*terms, path=path, level=level)
+
     def save(self, path: PathLike) -> None:
         """Write the estimator as JSON that `pt.load` reads back exactly."""
         check_is_fitted(self)
@@ -89,6 +101,9 @@ class _Additive(BaseEstimator):  # type: ignore[misc]
     def _checked(self, X: Any, reset: bool = False) -> Any:
         if not reset:
             check_is_fitted(self)
+        if is_dask(X):
+            validate_data(self, without_rows(X), reset=reset, skip_check_array=True)
+            return X
         if not hasattr(X, "columns") and not np.ma.isMaskedArray(X):
             listed = isinstance(X, list | tuple) and np.asarray(X).dtype.kind in "US"
             X = check_array(X, dtype=object if listed else None, ensure_all_finite=False)
@@ -99,11 +114,12 @@ class _Additive(BaseEstimator):  # type: ignore[misc]
             raise InputError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None."
             )
-        return y if np.ma.isMaskedArray(y) else column_or_1d(y, warn=True)
+        return y if is_dask(y) or np.ma.isMaskedArray(y) else column_or_1d(y, warn=True)
 
-    def _fit(self, X: Any, y: Any, **given: Any) -> Self:
+    def _fit(self, X: Any, y: Any, name: Any, **given: Any) -> Self:
         model = fit_additive(X, y, **self.get_params(), **given)
-        self.model_ = replace(model, classes=getattr(self, "classes_", None))
+        target = name if isinstance(name, str) else model.target
+        self.model_ = replace(model, target=target, classes=getattr(self, "classes_", None))
         return self
 
 
@@ -157,8 +173,9 @@ class AdditiveRegressor(RegressorMixin, _Additive):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, exposure: Any = None) -> Self:
         """Small whole weights count repeated rows. The mean of y is proportional to exposure."""
-        y = self._target(y)
-        return self._fit(self._checked(X, reset=True), y, weights=sample_weight, exposure=exposure)
+        name, y = _name_of(y), self._target(y)
+        X = self._checked(X, reset=True)
+        return self._fit(X, y, name, weights=sample_weight, exposure=exposure)
 
     def predict(self, X: Any, exposure: Any = None) -> Array:
         """The mean of y, for an exposure of 1 unless one is given."""
@@ -206,14 +223,13 @@ class AdditiveClassifier(ClassifierMixin, _Additive):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Whole-number weights count repeated rows."""
-        y = check_array(self._target(y), dtype=None, ensure_2d=False, input_name="y")
+        name, y = _name_of(y), self._target(y)
         X = self._checked(X, reset=True)
-        check_classification_targets(y)
-        self.classes_, codes = np.unique(y, return_inverse=True)
+        self.classes_, codes = _classes(y)
         if self.classes_.size < 2:
             raise InputError(f"y holds one class, {self.classes_[0]}, but two or more are needed.")
         family = Family("binomial", classes=self.classes_.size)
-        return self._fit(X, codes, weights=sample_weight, family=family)
+        return self._fit(X, codes, name, weights=sample_weight, family=family)
 
     def decision_function(self, X: Any) -> Array:
         """The log-odds of the second class, or of each class if there are over two."""
@@ -225,7 +241,29 @@ class AdditiveClassifier(ClassifierMixin, _Additive):  # type: ignore[misc]
         X = self._checked(X)
         return self.model_.predict(X)
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: Any) -> Any:
         """The likeliest class."""
-        odds = self.decision_function(X)
-        return np.asarray(self.classes_[odds.argmax(axis=1) if odds.ndim == 2 else 1 * (odds > 0)])
+        X = self._checked(X)
+        likeliest = partial(_likeliest, self.model_, self.classes_)
+        return lazily(likeliest, X) if is_dask(X) else likeliest(X)
+
+
+def _likeliest(model: AdditiveModel, classes: np.ndarray, X: Any) -> np.ndarray:
+    odds = model.linear_predictor(X)
+    return np.asarray(classes[odds.argmax(axis=1) if odds.ndim == 2 else 1 * (odds > 0)])
+
+
+def _name_of(y: Any) -> Any:
+    """A series' name. That of a Dask array is only its key."""
+    return None if hasattr(y, "map_blocks") else getattr(y, "name", None)
+
+
+def _classes(y: Any) -> tuple[np.ndarray, Any]:
+    """The sorted labels, and each row's index among them."""
+    if is_dask(y):
+        classes, codes = lazy_classes(y)
+        check_classification_targets(classes.repeat(3))  # it warns unless labels recur
+        return classes, codes
+    y = check_array(y, dtype=None, ensure_2d=False, input_name="y")
+    check_classification_targets(y)
+    return np.unique(y, return_inverse=True)
