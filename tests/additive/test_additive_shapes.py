@@ -80,3 +80,10 @@ def test_a_pair_that_no_fit_could_keep_in_shape_is_refused(rng):
     X = rng.uniform(size=(30, 2))
     with pytest.raises(InputError, match="outside the training range"):
         fit_additive(X, X[:, 0], shape={0: "convex", 1: "increasing"}, interactions=[(0, 1)])
+
+
+def test_intervals_widen_by_what_a_shape_cannot_follow(rng):
+    x = rng.uniform(0, 6, (1000, 1))
+    y = rng.normal(np.sin(x[:, 0]), 0.05)
+    lower, upper = fit_additive(x, y, shape={0: "increasing"}).prediction_interval(x)
+    assert np.mean((lower < y) & (y < upper)) > 0.9

@@ -8,6 +8,7 @@ import numpy as np
 from polytame.additive.inputs import Labels, Values, column_values
 from polytame.arrays import Array, frozen
 from polytame.errors import InputError
+from polytame.kernels.tensor import interpolated
 from polytame.summary.axis import Axis
 
 
@@ -78,7 +79,8 @@ class NumberColumn:
             x = np.where(missing, self.median, x)
         if scale == "rank":
             # Tₖ(−cos πu) = ±cos kπu, which resolves all ranks u alike.
-            return np.asarray(-np.cos(np.pi * np.interp(x, self.knots, self.ranks)))
+            ranks = interpolated(frozen(x), frozen(self.knots), frozen(self.ranks))
+            return np.asarray(-np.cos(np.pi * ranks))
         t = (x - self.centre) / self.half_width
         return t if self.extends else np.clip(t, -1.0, 1.0)
 

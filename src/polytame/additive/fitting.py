@@ -10,6 +10,7 @@ import numpy as np
 
 from polytame.additive import passes
 from polytame.additive.assembly import assembled
+from polytame.additive.cluster import cluster_table
 from polytame.additive.design import Block, Design
 from polytame.additive.families import Family
 from polytame.additive.model import AdditiveModel
@@ -22,6 +23,7 @@ from polytame.additive.structure import Planner, refuse_too_many
 from polytame.additive.table import Table, memory_table
 from polytame.errors import InputError, PolytameError
 from polytame.progress import progress
+from polytame.summary.cluster import is_dask
 
 _LEAST_GAIN = 1.0  # in log-evidence, for another round
 _PAIR_DEGREE = 4  # at first
@@ -57,7 +59,9 @@ def fit_additive(
     family = family if isinstance(family, Family) else checked_family(family, power)
     if exposure is not None and not family.has_log_link:
         raise InputError("exposure needs the Poisson, Gamma or Tweedie family.")
-    table = memory_table(X, y, weights, exposure, categorical, bool(family.classes))
+    table = (cluster_table if is_dask(X) else memory_table)(
+        X, y, weights, exposure, categorical, bool(family.classes)
+    )
     options = checked_options(table.names, family, shape, interactions, degree, penalty)
     return fit_table(table, options)
 
@@ -72,7 +76,7 @@ def fit_table(table: Table, options: Options) -> AdditiveModel:
             blocks += planner.pair_blocks(pair, _PAIR_DEGREE)
         if not blocks:
             return _constant(fitter, state)
-        refuse_too_many(blocks)
+        refuse_too_many(blocks, options.family.outputs)
         state = state.moved_to(blocks)
         if _is_lookup(fitter, blocks):
             fitter = replace(fitter, penalised=False)

@@ -121,7 +121,10 @@ class Fitter:
                     spare = self.rows - 1 - posterior.freedom.sum()
                     posterior.noise = max(sums.pearson[output] / max(spare, 1e-3), 1e-300)
             if shaped:
-                best = constrained(self.columns, state.blocks, posterior, best)
+                free, best = best, constrained(self.columns, state.blocks, posterior, best)
+                if not known:  # what a shape cannot follow counts as noise
+                    gap = best - free
+                    posterior.noise += float(gap @ problem.gram @ gap) / self.rows
             coefficients[output] = np.r_[problem.level - problem.means @ best, best]
             posteriors.append(posterior)
         chosen = {

@@ -12,7 +12,7 @@ from polytame.additive.options import Pair
 from polytame.additive.structure import Planner
 
 _MOST_COLUMNS = 150
-_FEW_PAIRS = 120
+_FEW_PAIRS, _MANY_ROWS = 120, 50_000
 _PROBES = 300  # functions of single columns, whose products are all tried
 _STRENGTHS = np.geomspace(0.3, 1e4, 10)  # prior variance of the first product over its sampling one
 
@@ -56,5 +56,7 @@ def ranked_pairs(fitter: Fitter, planner: Planner, state: State, tried: set[Pair
     }
     # Correlated columns hide their pairs from the screen, so where there are few, all get a try.
     chance = np.log(len(scores) / _FEW_PAIRS) if len(scores) > _FEW_PAIRS else -np.inf
+    if fitter.rows > _MANY_ROWS:  # tries are dear, and little that matters stays hidden
+        chance = max(chance, 3.0)
     untried = [pair for pair, score in scores.items() if score > chance and pair not in tried]
     return sorted(filter(planner.may_pair, untried), key=lambda pair: -scores[pair])

@@ -52,8 +52,9 @@ def _sketch(values: Values, weights: Array, name: str) -> Sketch:
     axis = _TIME_AXES.get(values.dtype.kind, NUMBERS)
     x = numbers_of(values, axis)
     refuse_infinity(x, name)
-    present = ~np.isnan(x)
-    return _quantiles(axis, x[present], weights[present], float(weights[~present].sum()))
+    if not (absent := np.isnan(x)).any():
+        return _quantiles(axis, x, weights, 0.0)
+    return _quantiles(axis, x[~absent], weights[~absent], float(weights[absent].sum()))
 
 
 def _merged(a: Sketch, b: Sketch) -> Sketch:
@@ -77,7 +78,7 @@ def _quantiles(axis: Axis, x: Array, weights: Array, missing: float) -> Quantile
     else:
         order = np.argsort(x)
         x, weights = x[order], weights[order]
-    last = np.r_[x[1:] != x[:-1], True]
+    last = np.flatnonzero(np.append(x[1:] != x[:-1], True))
     x, below = x[last], np.cumsum(weights)[last]
     if x.size > _KEPT:
         picks = _evenly(below, _KEPT)
@@ -86,11 +87,10 @@ def _quantiles(axis: Axis, x: Array, weights: Array, missing: float) -> Quantile
 
 
 def _evenly(rising: Array, count: int) -> np.ndarray:
-    """The indices of both ends, and of about `count` evenly spread values."""
-    picked = np.zeros(rising.size, bool)
-    picked[np.searchsorted(rising, np.linspace(rising[0], rising[-1], count)[:-1])] = True
-    picked[-1] = True
-    return np.flatnonzero(picked)
+    """The indices of about `count` evenly spread values, both ends and both sides of any gap."""
+    steps = np.floor((rising - rising[0]) * ((count - 1) / (rising[-1] - rising[0])))
+    rises = np.diff(steps)
+    return np.flatnonzero(np.concatenate([[True], (rises[:-1] > 0) | (rises[1:] > 1), [True]]))
 
 
 def column_of(sketch: Sketch, name: str, shapes: tuple[str, ...], straight: bool) -> Column:

@@ -17,7 +17,7 @@ _OWN_DEGREE, _FIRST_DEGREE, _HIGHEST_DEGREE = 4, 12, 400
 _HIGHEST_IN_PAIR = 48
 _SPAN = 12  # how many times its degree a single column may grow in a round
 _SHAPED_DEGREE, _SHAPED_IN_PAIR = 24, 6
-_MOST_FUNCTIONS = 6000
+_MOST_FUNCTIONS, _MOST_CELLS = 6000, 10**8  # the second counts the Gram matrices of all classes
 _LARGEST = 1400  # functions that the polynomials may grow to
 _WORK = {False: 6e8, True: 3e10}  # multiplications in a pass, without pairs and with them
 _WORTH = 0.15  # the least prior variance, over sampling variance, that earns a function a place
@@ -153,9 +153,10 @@ class Planner:
         return any(getattr(self.columns[index], "shapes", ()) for index in indices)
 
 
-def refuse_too_many(blocks: Sequence[Block]) -> None:
-    if (size := sum(block.size for block in blocks)) > _MOST_FUNCTIONS:
+def refuse_too_many(blocks: Sequence[Block], outputs: int) -> None:
+    limit = min(_MOST_FUNCTIONS, math.isqrt(_MOST_CELLS // outputs))
+    if (size := sum(block.size for block in blocks)) > limit:
         raise InputError(
-            f"The model needs {size} coefficients, but the limit is {_MOST_FUNCTIONS}. "
-            "Use fewer columns, categories or pairs, or a lower degree."
+            f"The model needs {size} coefficients, but the limit is {limit}. "
+            "Use fewer columns, categories, classes or pairs, or a lower degree."
         )

@@ -63,3 +63,18 @@ def combine(factors: Array, left: Indices, right: Indices, weights: Array, out: 
         for start in range(0, width, WIDTH):
             pair = load(factors, left[j] * width + start) * load(factors, right[j] * width + start)
             store(out, start, load(out, start) + pair * weights[j])
+
+
+@kernel
+def interpolated(x: Array, knots: Array, values: Array) -> Array:
+    """`np.interp` for rising values, several times faster on unordered x, and free of the GIL."""
+    out = np.full(x.size, values[0])
+    for i in range(x.size if knots.size > 1 else 0):
+        low, length = 0, knots.size - 1
+        while length > 1:  # a search with no branch for the processor to guess
+            half = length >> 1
+            low += half * (knots[low + half] <= x[i])
+            length -= half
+        part = max((x[i] - knots[low]) / (knots[low + 1] - knots[low]), 0.0)
+        out[i] = min(values[low] + part * (values[low + 1] - values[low]), values[low + 1])
+    return out
