@@ -95,9 +95,9 @@ def run(arguments: argparse.Namespace) -> None:
 
     rows = _read(arguments, name, settings) if is_file else None
     if source is not None and not is_file:
-        from polytame.series.expression import parse
+        from polytame.series.expression import parse, parse_for_arrays
 
-        settings["f"] = parse(source)
+        settings["f"] = parse(source) if name == "precision" else parse_for_arrays(source)
     study = getattr(studies, name)(**settings)
     if arguments.plot:
         study.plot(picture, path=arguments.plot)

@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from typing import Any, NoReturn
 
 import mpmath
+import numpy as np
 
 from polytame.errors import InputError
-from polytame.series.expression_functions import CONSTANTS, FUNCTIONS, bounded, power
+from polytame.series.expression_functions import ARRAYS, CONSTANTS, FUNCTIONS, PRECISE, Arithmetic
 
 LENGTH_LIMIT, DEPTH_LIMIT = 2_000, 50
 
@@ -32,6 +33,25 @@ def parse(text: str) -> _Formula:
     return lambda x: formula(mpmath.mpmathify(x))
 
 
+def parse_for_arrays(text: str) -> _Formula:
+    """Like `parse`, but an array is evaluated at once in float64, and raises where that fails.
+
+    Examples
+    --------
+    >>> parse_for_arrays("-x^2 + 2^-1")(np.array([1.0, 3.0]))
+    array([-0.5, -8.5])
+    """
+    precise, quick = parse(text), _Parser(text, "x", ARRAYS).whole()
+
+    def evaluate(x: Any) -> Any:
+        if not isinstance(x, np.ndarray):
+            return precise(x)
+        with np.errstate(all="raise"):
+            return np.broadcast_to(quick(x), x.shape)
+
+    return evaluate
+
+
 @dataclass(frozen=True, repr=False)
 class Constant:
     """A formula without x, such as pi/4, that mpmath evaluates anew at each precision."""
@@ -51,13 +71,13 @@ class Constant:
 class _Parser:
     """Recursive descent, with one method for each level of precedence."""
 
-    def __init__(self, text: str, variable: str | None) -> None:
+    def __init__(self, text: str, variable: str | None, arithmetic: Arithmetic = PRECISE) -> None:
         if len(text) > LENGTH_LIMIT:
             raise InputError(
                 f"The expression has {len(text):,} characters; the limit is {LENGTH_LIMIT:,}."
             )
         self._tokens = ["", *reversed(_TOKEN.findall(text.translate(_TYPESET)))]
-        self._variable, self._depth = variable, 0
+        self._variable, self._arithmetic, self._depth = variable, arithmetic, 0
 
     def whole(self) -> _Formula:
         formula = self._sum()
@@ -75,7 +95,7 @@ class _Parser:
         def evaluate(x: Any) -> Any:
             value = first(x)
             for combine, other in rest:
-                value = bounded(combine(value, other(x)))
+                value = self._arithmetic.bounded(combine(value, other(x)))
             return value
 
         return evaluate if rest else first
@@ -98,7 +118,7 @@ class _Parser:
             return base
         self._tokens.pop()
         exponent = self._signed()
-        return lambda x: power(base(x), exponent(x))
+        return lambda x: self._arithmetic.power(base(x), exponent(x))
 
     def _atom(self) -> _Formula:
         token = self._tokens[-1]
@@ -108,19 +128,19 @@ class _Parser:
             if len(token.lower().partition("e")[2].lstrip("+-0")) > 4:
                 raise InputError(f"The exponent of {token[:30]} is above the limit of 9999.")
             self._tokens.pop()
-            return lambda x: mpmath.mpf(token)
+            return lambda x: self._arithmetic.number(token)
         if not token.isidentifier():
             self._refuse("a number, a name or '('")
         self._tokens.pop()
         if token == self._variable:
             return lambda x: x
         if token in CONSTANTS:
-            return lambda x: +CONSTANTS[token]
+            return lambda x: self._arithmetic.number(+CONSTANTS[token])
         if token not in FUNCTIONS:
             names = ", ".join(filter(None, [self._variable, *CONSTANTS, *FUNCTIONS]))
             raise InputError(f"The name {token[:30]!r} is not known here. Use {names}.")
         argument = self._bracketed()
-        return lambda x: FUNCTIONS[token](argument(x))
+        return lambda x: self._arithmetic.functions[token](argument(x))
 
     def _bracketed(self) -> _Formula:
         self._expect("(")

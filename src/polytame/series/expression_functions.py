@@ -1,9 +1,10 @@
 """What a formula may use. Limits are checked first, since mpmath would toil on 9^9^9^9 for ever."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import mpmath
+import numpy as np
 
 _MOST_BITS = 3_321_929  # 10**1000000
 _MOST_LOGARITHM = 2_302_585
@@ -57,3 +58,24 @@ FUNCTIONS: dict[str, Callable[[Any], Any]] = {
     "cbrt": _real_cube_root,
 }
 FUNCTIONS |= {"ln": FUNCTIONS["log"]} | {f"arc{n[1:]}": FUNCTIONS[n] for n in _INVERSE.split()}
+
+
+class Arithmetic(NamedTuple):
+    number: Callable[[Any], Any]
+    bounded: Callable[[Any], Any]
+    power: Callable[[Any, Any], Any]
+    functions: dict[str, Callable[[Any], Any]]
+
+
+def _on_arrays(name: str) -> Callable[[Any], Any]:
+    """NumPy's function, if it has one of that meaning. Its sinc has another."""
+    own = getattr(np, "log" if name == "ln" else name, None)
+    return own if isinstance(own, np.ufunc) else np.vectorize(_in_floats(FUNCTIONS[name]))
+
+
+def _in_floats(function: Callable[[Any], Any]) -> Callable[[float], float]:
+    return lambda x: float(function(mpmath.mpf(x)))
+
+
+PRECISE = Arithmetic(mpmath.mpf, bounded, power, FUNCTIONS)
+ARRAYS = Arithmetic(np.float64, np.asarray, np.power, {n: _on_arrays(n) for n in FUNCTIONS})

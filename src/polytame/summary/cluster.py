@@ -7,13 +7,16 @@ from typing import Any
 
 import numpy as np
 
+from polytame.arrays import Array
 from polytame.errors import InputError
+from polytame.kernels.survey import Scaling
 from polytame.kernels.threads import threads
 from polytame.summary.parts import Outline, Reading, in_units_of, merge_outlines
 from polytame.summary.rows import Rows, Sample
 from polytame.summary.source import Result, Source
 
 _BRANCHES = 8
+_FEWEST_IN_A_GROUP, _MOST_GROUPS = 4, 2000
 
 
 def is_dask(values: Any) -> bool:
@@ -73,6 +76,25 @@ class PartitionedRows(Rows):
         outline = Rows.sample(self)
         return Sample.of_no_rows(outline.weights, outline.bits)
 
+    def sketch(self) -> Sample:
+        """Means of neighbouring rows, since the rows themselves stay on the workers."""
+        x, y, weights = self.reduce(_group_means, _merged_means)
+        return Sample(x, y, weights, (0, 0))
+
+
+def _group_means(x: Array, y: Array, weights: Array, scaling: Scaling) -> Array:
+    weights = weights * scaling[2] if weights.size else np.ones(x.size)
+    return _merged_means([np.array([x, y, weights])], _FEWEST_IN_A_GROUP)
+
+
+def _merged_means(parts: Sequence[Array], fewest: int = 1) -> Array:
+    points = np.hstack(parts)
+    x, y, weights = points[:, points[0].argsort()]
+    starts = np.arange(0, x.size, max(fewest, -(-x.size // _MOST_GROUPS)))
+    totals = np.add.reduceat(weights, starts)
+    means = np.add.reduceat([x * weights, y * weights], starts, axis=1) / totals
+    return np.array([means[0].clip(x[0], x[-1]), means[1], totals])
+
 
 def partitioned_rows(columns: list[Any], reading: Reading, domain: Any) -> Rows:
     """`columns` are x, y and any weights or sigma, and at least one is a Dask collection."""
@@ -94,7 +116,10 @@ def _partitions(columns: list[Any]) -> list[Any]:
             raise InputError("x and y must each be one column of a Dask data frame.")
         # One frame, so that rows stay paired through a shuffle.
         named = [column.rename(f"column {k}") for k, column in enumerate(columns)]
-        frame = dask.dataframe.concat(named, axis=1, ignore_unknown_divisions=True)
+        try:
+            frame = dask.dataframe.concat(named, axis=1, ignore_unknown_divisions=True)
+        except ValueError:
+            raise InputError("x and y cannot be paired. Take both from one data frame.") from None
         return [delayed(_columns_of)(part) for part in frame.to_delayed()]
     arrays = [
         column.to_dask_array(lengths=True)

@@ -104,6 +104,10 @@ class Rows(RowFacts):
         weights = weights * self.scaling[2] if weights.size else weights
         return Sample(x, y, weights, (mantissa_bits(source.x), mantissa_bits(source.y)))
 
+    def sketch(self) -> Sample:
+        """Points that show a solver how the rows lie: the sample, where there is one."""
+        return self.sample()
+
     def reduce(
         self,
         task: Callable[..., Result],
