@@ -57,6 +57,14 @@ def test_classes(frame, command, answer, y, classes):
     assert "'green'" in command("predict m", "colour,size\ngreen,1\n")[2]
 
 
+def test_a_model_of_booleans_from_python(answer, refusal):
+    fit_additive({"on": np.array([True, False] * 9)}, [5.0, 2.0] * 9).save("m")
+    assert answer("predict m", "on\nTrue\nFALSE\n")["predictions"] == pytest.approx(
+        [5, 2], abs=0.01
+    )
+    assert "Line 3" in refusal("predict m", "on\n1\nmaybe\n0\n")
+
+
 def test_exposure(frame, answer):
     answer(f"{FIT} --y count --family poisson --exposure hours --save m")
     result = answer("predict m --exposure h", "size,colour,h\n1,red,10\n1,red,\n")
@@ -103,5 +111,6 @@ def test_refusals(frame, answer, refusal):
 
 def test_scikit_learn_is_not_loaded(frame):
     lines = [f"{FIT} --y kind --save m".split(), ["predict", "m", "data.csv"]]
-    code = f"import sys, polytame.cli as c; sys.exit(any(map(c.main, {lines})) or 'sklearn' in sys.modules)"
+    work = f"any(map(cli.main, {lines}))"
+    code = f"import sys; from polytame import cli; sys.exit({work} or 'sklearn' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True, capture_output=True)

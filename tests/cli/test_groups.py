@@ -1,6 +1,7 @@
 import pytest
 
 import polytame as pt
+from polytame.curve import groups
 
 ROWS = [f"{g},{x},{a + b * x}" for x in range(4) for g, a, b in [("NA", 1, 2), ("007", 5, -1)]]
 TABLE = "\n".join(["site,x,y", "void,1,", *ROWS, "lone,1,1", ",2,2"])
@@ -38,6 +39,8 @@ def test_saved_groups(command, answer, refusal):
     assert "no group 'b'" in refusal("predict m 1 --group b")
 
 
-def test_refusals(refusal):
+def test_refusals(refusal, monkeypatch):
+    monkeypatch.setattr(groups, "SIZE_LIMIT", 1500)
+    assert "of these 2 curves" in refusal("fit - --by site --degree 1 --save m", TABLE)
     assert "No group" in refusal("fit - --by site --degree 9", TABLE)
     assert "in memory" in refusal("fit - --by site --stream", TABLE)

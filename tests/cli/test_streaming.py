@@ -16,7 +16,7 @@ from polytame.io.tables import chunks, parquet, table, text
 @pytest.fixture
 def frame(command, rng, monkeypatch):
     monkeypatch.setattr(text, "LARGE_BYTES", 1000)
-    monkeypatch.setattr(chunks, "CHUNK_BYTES", 40_000)
+    monkeypatch.setattr(chunks, "CHUNK_BYTES", 30_000)
     monkeypatch.setattr(parquet, "BLOCK_ROWS", 700)
     monkeypatch.setattr(table, "_LINES_LISTED", 40)
     x, w = rng.uniform(1, 2, 3000), rng.integers(0, 9, 3000)

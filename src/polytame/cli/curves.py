@@ -55,9 +55,11 @@ def request_of(arguments: argparse.Namespace) -> tuple[dict[str, "Wanted"], dict
 
 def fit_to(table: "Table", given: dict[str, Any], exact: bool) -> "pt.Fit":
     """Fit a table of usable rows."""
-    data = {key: c.values if c.texts is None else c.texts for key, c in table.columns.items()}
+    data: dict[str, Any] = {
+        key: c.values if c.texts is None else c.texts for key, c in table.columns.items()
+    }
     with reading.naming_lines(table.unit, table.lines):
-        return pt.fit(exact=exact, names=names_in(table), **(data | given))
+        return pt.fit(exact=exact, names=names_in(table), **data, **given)
 
 
 def names_in(table: "Table") -> tuple[str, str]:

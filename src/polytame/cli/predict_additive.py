@@ -22,7 +22,10 @@ def run(arguments: argparse.Namespace, model: "AdditiveModel") -> None:
     from polytame.cli.columns import as_json, show_csv
 
     table, exposure = _read(arguments, model)
-    columns = [table.columns[f"x {k}"] for k in range(len(model.columns))]
+    columns = [
+        _as_flags(column, table) if _is_flag(own) else column
+        for own, column in zip(model.columns, table.columns.values(), strict=False)
+    ]
     data = {
         own.name: as_input(_in_known_words(column, getattr(own, "levels", ())))
         for own, column in zip(model.columns, columns, strict=True)
@@ -73,7 +76,7 @@ def _read(arguments: argparse.Namespace, model: "AdditiveModel") -> tuple["Table
         raise UsageError(f"Give --x once for each of {console.listed(names, 30)}, in that order.")
     wanted = {
         f"x {k}": Wanted(name, text=True)
-        if isinstance(own, CategoryColumn)
+        if isinstance(own, CategoryColumn) or _is_flag(own)
         else Wanted(name, dates=own.axis.is_time)
         for k, (name, own) in enumerate(zip(arguments.x or names, model.columns, strict=True))
     }
@@ -85,6 +88,26 @@ def _read(arguments: argparse.Namespace, model: "AdditiveModel") -> tuple["Table
             raise InputError(f"The exposure must be positive, but in {place} it is not.")
         return table, exposure
     return read_table(file, wanted, options), exposure and read_values([exposure], options)[0]
+
+
+def _is_flag(own: Any) -> bool:
+    """Whether the model's column held just 0 and 1, as a data frame's booleans become."""
+    return hasattr(own, "knots") and own.knots.tolist() == [0, 1] and not own.axis.is_time
+
+
+def _as_flags(column: "Column", table: "Table") -> "Column":
+    import numpy as np
+
+    from polytame.io.tables import read_values
+
+    values, truths = np.full(column.values.size, np.nan), {"true": "1", "false": "0"}
+    for label, rows in column.rows_by_label().items():
+        try:
+            values[rows] = read_values([truths.get(label.lower(), label)])[0]
+        except InputError:
+            place = f"{table.unit.capitalize()} {table.lines[rows[0]]}, column {column.name!r}"
+            raise InputError(f"{place}: {label[:60]!r} is not a number, true or false.") from None
+    return replace(column, values=values, labels=None)
 
 
 def _in_known_words(column: "Column", levels: tuple[str | None, ...]) -> "Column":

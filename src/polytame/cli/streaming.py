@@ -4,6 +4,7 @@ import argparse
 import contextlib
 import importlib
 import re
+import sys
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
@@ -82,6 +83,11 @@ def loading_the_library(reader: "Reader") -> Iterator[None]:
     from concurrent.futures import ThreadPoolExecutor
 
     importlib.import_module("polytame.io.tables.blocks")  # so that one thread at a time imports
-    with ThreadPoolExecutor(1) as pool:
-        pool.submit(importlib.import_module, "polytame.curve.fitting")
-        yield
+    usual = sys.getswitchinterval()
+    sys.setswitchinterval(2e-4)  # or the reader would wait 5 ms for the interpreter at every step
+    try:
+        with ThreadPoolExecutor(1) as pool:
+            pool.submit(importlib.import_module, "polytame.curve.fitting")
+            yield
+    finally:
+        sys.setswitchinterval(usual)

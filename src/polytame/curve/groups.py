@@ -1,12 +1,16 @@
 """One curve for each group of rows, as `polytame fit --by` saves them."""
 
+import json
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from polytame.curve.fit import Fit
 from polytame.curve.record import curve_from, record_of
+from polytame.errors import InputError
 from polytame.io.atomic import PathLike
-from polytame.io.model_file import Fields, write_model
+from polytame.io.model_file import SIZE_LIMIT, Fields, write_model
+
+_HEADER_BYTES = 200
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -30,7 +34,14 @@ class Groups(Mapping[str, Fit]):
 
     def save(self, path: PathLike) -> None:
         """Write every curve to one JSON file that `pt.load` reads back exactly."""
-        groups = [{"group": group, "curve": record_of(fit)} for group, fit in self.items()]
+        groups, size = [], _HEADER_BYTES + len(json.dumps(self.by))
+        for group, fit in self.items():
+            groups.append({"group": group, "curve": record_of(fit)})
+            if (size := size + len(json.dumps(groups[-1])) + 2) > SIZE_LIMIT:
+                raise InputError(
+                    f"A model file holds {SIZE_LIMIT >> 20} MB, which is {len(groups) - 1:,} of "
+                    f"these {len(self):,} curves. Use fewer groups, or a low degree=D."
+                )
         write_model(path, "groups", {"by": self.by, "groups": groups})
 
 

@@ -10,7 +10,7 @@ from typing import IO, TypeVar
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-CHUNK_BYTES = 1 << 22
+CHUNK_BYTES = 1 << 23
 DOS_END = b"\x1a"
 _AHEAD = 2
 _MOST_LINES_IN_A_CELL = 1000
