@@ -58,10 +58,8 @@ def test_classes(frame, command, answer, y, classes):
 
 
 def test_a_model_of_booleans_from_python(answer, refusal):
-    fit_additive({"on": np.array([True, False] * 9)}, [5.0, 2.0] * 9).save("m")
-    assert answer("predict m", "on\nTrue\nFALSE\n")["predictions"] == pytest.approx(
-        [5, 2], abs=0.01
-    )
+    fit_additive({"on": np.array([True, False] * 9)}, [5, 2] * 9, degree=1, penalty=None).save("m")
+    assert answer("predict m", "on\nTrue\nFALSE\n")["predictions"] == pytest.approx([5, 2])
     assert "Line 3" in refusal("predict m", "on\n1\nmaybe\n0\n")
 
 
