@@ -16,6 +16,8 @@ SUITES = (
     "precision",
     "taylor",
     "studies",
+    "additive",
+    "calibration",
     "sweep",
 )
 

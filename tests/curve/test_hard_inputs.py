@@ -200,8 +200,9 @@ def test_bad_input_names_its_cause(x, y, options, message):
     assert isinstance(caught.value, ValueError)
 
 
-def test_no_standard_errors_are_invented_without_spare_rows():
-    fit = pt.fit([0, 1], [1, 3], degree=1)
+@pytest.mark.parametrize("degree", [1, None])
+def test_no_standard_errors_are_invented_without_spare_rows(degree):
+    fit = pt.fit([0, 1], [1, 3], degree)
     with pytest.raises(pt.InputError, match="estimate the noise"):
         fit.standard_errors()
     assert fit.summary().standard_errors is None

@@ -16,7 +16,7 @@ from polytame.arrays import Array
 from polytame.curve.record import axis_from
 from polytame.errors import InputError
 from polytame.io.atomic import PathLike
-from polytame.io.model_file import SIZE_LIMIT, Fields, write_model
+from polytame.io.model_file import Fields, write_model
 from polytame.polynomial.claims import SHAPES
 
 _HIGHEST_ORDER = 1000
@@ -25,11 +25,6 @@ _CLASS_TYPES = ("str", "object", "bool", *(np.dtype(code).name for code in "bhiq
 
 def save_model(model: AdditiveModel, path: PathLike, estimator: Any = None) -> None:
     """`estimator` holds the parameters of the scikit-learn estimator that made the model."""
-    if (size := sum(term.root.nbytes for term in model.terms) * 4 // 3) > 0.95 * SIZE_LIMIT:
-        raise InputError(
-            f"The model needs {size >> 20} MB, but a model file holds {SIZE_LIMIT >> 20} MB. "
-            "Pickle it, or use fewer pairs or classes."
-        )
     record = {
         "estimator": estimator,
         "target": model.target,

@@ -59,7 +59,9 @@ def curve_from(kind: type[Kind], record: Fields) -> Kind:
         (names.text("x"), names.text("y")),
         record.choice("extrapolate", EXTRAPOLATIONS),
         record.choice("missing", ("raise", "drop")),
-        _rational_from(record.part("rational"), size) if record.has("rational") else None,
+        _rational_from(record.part("rational"), size, record.part("statistics").has("noise_sd"))
+        if record.has("rational")
+        else None,
         Diagnostics(
             record.array("trusted_digits", size),
             record.optional_number("common_weight", 5e-324),
@@ -76,13 +78,14 @@ def _rational_record(fit: RationalFit) -> dict[str, Any]:
     return {"terms": list(fit.terms), "r_squared": fit.r_squared} | texts
 
 
-def _rational_from(record: Fields, size: int) -> RationalFit:
+def _rational_from(record: Fields, size: int, has_noise: bool) -> RationalFit:
     terms = tuple(map(int, record.array("terms", None)))
     moments, values, variance = map(record.fractions, ("moments", "coefficients", "noise_variance"))
     record.require(terms == tuple(sorted(set(terms) & set(range(size)))), "terms")
     record.require(len(moments) == 2 * terms[-1] + 1, "moments")
     record.require(len(values) == size, "coefficients")
     record.require(len(variance) <= 1 and all(value >= 0 for value in variance), "noise_variance")
+    record.require(bool(variance) == has_noise, "noise_variance")
     r_squared = record.optional_number("r_squared")
     return RationalFit(terms, moments, values, variance[0] if variance else None, r_squared)
 

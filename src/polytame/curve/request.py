@@ -55,6 +55,8 @@ class Request:
         """The solution in the user's units. `names` serve if the user gave none."""
         unit = 1 / rows.y_scale
         noise_sd = math.sqrt(solution.noise_variance) * unit
+        if self.model.method == "automatic" and rows.count == 2 and rows.weighting != "sigma":
+            noise_sd = math.nan  # the line through two rows says nothing of the noise
         statistics = Statistics(
             rows.given,
             rows.count,

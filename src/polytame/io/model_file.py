@@ -24,6 +24,10 @@ _FRACTION = re.compile(r"-?[0-9]+(/[1-9][0-9]*)?")
 def write_model(path: PathLike, kind: str, record: dict[str, Any]) -> None:
     header = {"format": "polytame", "version": VERSION, "kind": kind, "sha256": _checksum(record)}
     text = json.dumps(header | {"model": record}, allow_nan=False)
+    if len(text) >= SIZE_LIMIT:
+        raise InputError(
+            f"The model is over the {SIZE_LIMIT >> 20} MB limit for its file. Pickle it instead."
+        )
     write_atomically(path, (text + "\n").encode())
 
 

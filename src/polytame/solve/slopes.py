@@ -28,7 +28,7 @@ def with_slope_families(general: Mixture, scales: Scales) -> Posterior:
     parts = [mixture.posterior() for mixture in mixtures]
     pilot = _shares(mixtures) @ [part.mean[: degree + 1] for part in parts]
     mixtures.append(weigh_families(summary, _echoes(pilot), scales))
-    return _pooled([*parts, mixtures[-1].posterior()], _shares(mixtures))
+    return pooled([*parts, mixtures[-1].posterior()], _shares(mixtures))
 
 
 def _shares(mixtures: list[Mixture]) -> Array:
@@ -37,7 +37,7 @@ def _shares(mixtures: list[Mixture]) -> Array:
     return np.asarray(odds / odds.sum())
 
 
-def _pooled(parts: list[Posterior], shares: Array) -> Posterior:
+def pooled(parts: list[Posterior], shares: Array) -> Posterior:
     """The mean and covariance of a mixture whose first part has the most terms."""
     parts = [part.resized(len(parts[0].mean)) for part in parts]
     mean = shares @ [part.mean for part in parts]

@@ -1,0 +1,1 @@
+"""Scores to probabilities, by a smooth and strictly increasing map."""

@@ -1,0 +1,119 @@
+"""`Calibrator`."""
+
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted
+
+from polytame.arrays import Array
+from polytame.calibration.axis import KINDS, kind_of
+from polytame.calibration.checks import as_counts, checked_labels, checked_scores, checked_weights
+from polytame.calibration.fitting import calibrate
+from polytame.calibration.mapping import Calibration
+from polytame.errors import InputError
+from polytame.io.atomic import PathLike
+from polytame.io.model_file import Fields, write_model
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+class Calibrator(BaseEstimator):  # type: ignore[misc]
+    """Turn a classifier's scores into probabilities, by a smooth and strictly increasing map.
+
+    Parameters
+    ----------
+    kind : {"auto", "probability", "margin"}
+        What the scores are. Probabilities stay as they are unless the labels show a need. Margins
+        may be in any units. "auto" takes scores within [0, 1] for probabilities.
+    pos_label : optional
+        The class whose probability is wanted. By default, the greater of the two labels.
+
+    Attributes
+    ----------
+    kind_ : str
+        What the scores were taken for.
+    pos_label_
+        The class whose probability is predicted.
+
+    Examples
+    --------
+    >>> calibrator = Calibrator().fit([-3, -2, -1, 0, 1, 2, 3, 4], [0, 0, 1, 0, 1, 0, 1, 1])
+    >>> low, high = calibrator.predict([-3, 4])
+    >>> bool(0 < low < 0.5 < high < 1)
+    True
+    """
+
+    def __init__(self, kind: str = "auto", pos_label: Any = None) -> None:
+        self.kind = kind
+        self.pos_label = pos_label
+
+    def fit(self, scores: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Learn from scores of rows that the classifier was not trained on.
+
+        Weights that are all whole numbers count rows; any others are relative.
+        """
+        if self.kind not in ("auto", *KINDS):
+            raise InputError(f'kind must be "auto", "probability" or "margin", not {self.kind!r}.')
+        values = checked_scores(scores, self.kind == "probability").ravel()
+        positive, self.pos_label_ = checked_labels(y, values.size, self.pos_label)
+        weights = checked_weights(sample_weight, values.size)
+        if sample_weight is not None:
+            weights = as_counts(weights)
+            values, positive, weights = (each[weights > 0] for each in (values, positive, weights))
+        share = weights.sum(where=positive) / weights.sum()
+        self.kind_ = kind_of(values, share) if self.kind == "auto" else self.kind
+        self.calibration_ = calibrate(values, positive, weights, self.kind_)
+        return self
+
+    def predict(self, scores: Any) -> Array:
+        """The probability of the positive class for each score, strictly between 0 and 1."""
+        check_is_fitted(self, "calibration_")
+        values = checked_scores(scores, self.kind == "probability")
+        return self.calibration_(values.ravel()).reshape(values.shape)[()]
+
+    def score(self, scores: Any, y: Any, sample_weight: Any = None) -> float:
+        """The mean log-likelihood of the labels: the log-loss, negated so that more is better."""
+        chances, positive, weights = self._judged(scores, y, sample_weight)
+        return float(np.average(np.log(np.where(positive, chances, 1 - chances)), weights=weights))
+
+    def plot(
+        self, scores: Any, y: Any, sample_weight: Any = None, *, path: PathLike | None = None
+    ) -> "Figure":
+        """Draw the map and its reliability on these rows; with `path`, write the picture there."""
+        from polytame.plots.reliability import draw_reliability
+
+        _, positive, weights = self._judged(scores, y, sample_weight)
+        rows = checked_scores(scores).ravel(), positive, as_counts(weights)
+        return draw_reliability(*rows, self.calibration_, self.kind_ == "probability", path)
+
+    def save(self, path: PathLike) -> None:
+        """Write the calibrator as JSON that `pt.load` reads back exactly."""
+        check_is_fitted(self, "calibration_")
+        label = np.asarray(self.pos_label_).item()
+        if not isinstance(label, str | int | float):
+            raise InputError(f"A model file cannot hold the label {label!r}. Use text or numbers.")
+        options = {"kind": self.kind, "pos_label": label, "label_given": self.pos_label is not None}
+        write_model(path, "calibrator", options | self.calibration_.record())
+
+    def _judged(self, scores: Any, y: Any, sample_weight: Any) -> tuple[Array, np.ndarray, Array]:
+        chances = self.predict(scores).ravel()
+        positive, _ = checked_labels(y, chances.size, self.pos_label_)
+        return chances, positive, checked_weights(sample_weight, chances.size)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.one_d_array, tags.input_tags.two_d_array = True, False
+        tags.target_tags.required = True
+        return tags
+
+
+def calibrator_from(fields: Fields) -> Calibrator:
+    label = fields.values.get("pos_label")
+    fields.require(isinstance(label, str | int | float), "pos_label")
+    kind = fields.choice("kind", ("auto", *KINDS))
+    calibrator = Calibrator(kind, label if fields.flag("label_given") else None)
+    calibrator.pos_label_, calibrator.calibration_ = label, Calibration.from_record(fields)
+    calibrator.kind_ = "probability" if calibrator.calibration_.axis.logit else "margin"
+    return calibrator

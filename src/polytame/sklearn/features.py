@@ -1,0 +1,178 @@
+"""`BasisFeatures`."""
+
+import itertools
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from polytame.arrays import Array
+from polytame.errors import InputError
+from polytame.io.atomic import PathLike
+from polytame.io.model_file import Fields, write_model
+from polytame.polynomial.basis import BASES
+from polytame.polynomial.checks import checked_basis, checked_degree, checked_domain, real_array
+from polytame.sklearn.expansion import EXTRAPOLATIONS, Column, Expansion
+
+MISSING = ("raise", "indicator")
+
+
+class BasisFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
+    """Expand each column in a polynomial basis, on the range that it had in training.
+
+    Function 0 of each basis is left out, since an intercept spans it.
+
+    Parameters
+    ----------
+    degree : int
+        Features for each column. A column that repeats only k values gets at most k − 1.
+    basis : {"chebyshev", "legendre", "bernstein", "power"}
+    domain : (float, float) or a pair for each column, optional
+        Replaces the learned ranges; every column then gets the full degree.
+    extrapolate : {"linear", "constant", "polynomial", "raise"}
+        What each feature does outside its domain.
+    missing : {"raise", "indicator"}
+        "indicator" expands the training median in place of NaN, and adds a 0/1 feature for each
+        column that had NaN in training.
+    interactions : None, "all" or a list of pairs of column names or positions
+        Adds the product of each feature of one column with each of the other.
+    include_bias : bool
+        Whether the first feature is a column of ones.
+
+    Examples
+    --------
+    >>> features = BasisFeatures(2).fit([[10.0], [20.0]])
+    >>> features.transform([[10.0], [17.5]])
+    array([[-1. ,  1. ],
+           [ 0.5, -0.5]])
+    >>> features.get_feature_names_out().tolist()
+    ['x0_chebyshev1', 'x0_chebyshev2']
+    """
+
+    def __init__(
+        self,
+        degree: int = 5,
+        basis: str = "chebyshev",
+        *,
+        domain: Any = None,
+        extrapolate: str = "linear",
+        missing: str = "raise",
+        interactions: Any = None,
+        include_bias: bool = False,
+    ) -> None:
+        self.degree = degree
+        self.basis = basis
+        self.domain = domain
+        self.extrapolate = extrapolate
+        self.missing = missing
+        self.interactions = interactions
+        self.include_bias = include_bias
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Learn each column's domain."""
+        degree, basis = checked_degree(self.degree), checked_basis(self.basis)
+        for name, choices in (("extrapolate", EXTRAPOLATIONS), ("missing", MISSING)):
+            if (value := getattr(self, name)) not in choices:
+                raise InputError(f"{name} must be one of {', '.join(choices)}, not {value!r}.")
+        table = self._checked(X, reset=True)
+        columns = tuple(
+            Column.suiting(name, values, basis, degree, domain, self.missing == "indicator")
+            for name, values, domain in zip(self._names(), table.T, self._domains(), strict=True)
+        )
+        pairs = self._pairs()
+        self.expansion_ = Expansion(columns, pairs, self.extrapolate, bool(self.include_bias))
+        return self
+
+    def transform(self, X: Any) -> Array:
+        """The features of each row."""
+        check_is_fitted(self, "expansion_")
+        return self.expansion_(self._checked(X, reset=False))
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """Names such as "age_chebyshev2", "age_missing" and "age_chebyshev2 dose_chebyshev1"."""
+        check_is_fitted(self, "expansion_")
+        return np.array(self.expansion_.names(self._names(input_features)), dtype=object)
+
+    @property
+    def domains_(self) -> Array:
+        """The low and high end of each column's domain."""
+        return np.array([column.basis.domain for column in self.expansion_.columns])
+
+    def save(self, path: PathLike) -> None:
+        """Write the transformer as JSON that `pt.load` reads back exactly."""
+        check_is_fitted(self, "expansion_")
+        options = {
+            "degree": int(self.degree),
+            "basis": self.basis,
+            "missing": self.missing,
+            "domain_given": self.domain is not None,
+            "named": hasattr(self, "feature_names_in_"),
+        }
+        write_model(path, "features", options | self.expansion_.record())
+
+    def _checked(self, X: Any, reset: bool) -> Array:
+        table: Array = validate_data(self, X, reset=reset, dtype="numeric", ensure_all_finite=False)
+        table = real_array(np.ma.array(table, mask=X.mask) if np.ma.is_masked(X) else table, "X")
+        if not np.isfinite(table).all():
+            wrong = np.isinf(table) if self.missing == "indicator" else ~np.isfinite(table)
+            if wrong.any():
+                row, column = divmod(int(wrong.argmax()), table.shape[1])
+                found = "inf" if np.isinf(table[row, column]) else "NaN"
+                raise InputError(
+                    f"{self._names()[column]} is {found} in row {row} (counting from 0). "
+                    'Mend it; missing="indicator" accepts NaN.'
+                )
+        return table
+
+    def _names(self, given: Any = None) -> list[str]:
+        return list(OneToOneFeatureMixin.get_feature_names_out(self, given))
+
+    def _domains(self) -> list[Any]:
+        count = self.n_features_in_
+        if self.domain is None:
+            return [None] * count
+        ends = real_array(self.domain, "domain")
+        if ends.shape not in ((2,), (count, 2)):
+            raise InputError(f"domain must be one pair (low, high), or {count}: one a column.")
+        return [checked_domain(pair) for pair in np.broadcast_to(ends, (count, 2))]
+
+    def _pairs(self) -> tuple[tuple[int, int], ...]:
+        names, given = self._names(), [] if self.interactions is None else self.interactions
+        if isinstance(given, str) and given == "all":
+            return tuple(itertools.combinations(range(len(names)), 2))
+        places = {key: place for place, name in enumerate(names) for key in (name, place)}
+        try:
+            pairs = [sorted((places[first], places[second])) for first, second in given]
+        except (KeyError, TypeError, ValueError):
+            pairs = [[0, 0]]
+        if any(first == second for first, second in pairs):
+            raise InputError(
+                'interactions must be None, "all" or a list of pairs of different columns, by '
+                f"name or position, not {given!r:.80}."
+            )
+        return tuple(dict.fromkeys((first, second) for first, second in pairs))
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = self.missing == "indicator"
+        return tags
+
+
+def features_from(fields: Fields) -> BasisFeatures:
+    basis = fields.choice("basis", BASES)
+    expansion = Expansion.from_record(fields, basis)
+    columns = expansion.columns
+    features = BasisFeatures(
+        fields.integer("degree"),
+        basis,
+        domain=[each.basis.domain for each in columns] if fields.flag("domain_given") else None,
+        extrapolate=expansion.extrapolate,
+        missing=fields.choice("missing", MISSING),
+        interactions=list(expansion.pairs) or None,
+        include_bias=expansion.bias,
+    )
+    features.expansion_, features.n_features_in_ = expansion, len(columns)
+    if fields.flag("named"):
+        features.feature_names_in_ = np.array([each.name for each in columns], dtype=object)
+    return features
