@@ -146,3 +146,22 @@ def test_a_search_over_a_pipeline_in_two_processes():
 )
 def test_the_estimator_contract(estimator, check):
     check(estimator)
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+def test_repeating_the_folds_adds_no_evidence(weighted, rng):
+    X, y = make_classification(300, random_state=0)
+    weights, rows = rng.uniform(0.5, 2, 300) if weighted else None, np.arange(300)
+    folds = [(rows[rows % 3 != fold], rows[fold::3]) for fold in range(3)]
+    once, often = (
+        CalibratedClassifier(LinearSVC(), cv).fit(X, y, weights).predict_proba(X)
+        for cv in (folds, folds * 10)
+    )
+    assert_allclose(often, once, atol=1e-6)
+
+
+def test_margins_near_the_largest_float_keep_their_meaning(rng):
+    scores = rng.normal(size=500)
+    y = rng.random(500) < expit(2 * scores)
+    plain, huge = (Calibrator().fit(scores * unit, y).predict(scores * unit) for unit in (1, 1e305))
+    assert_allclose(huge, plain, atol=1e-6)

@@ -15,6 +15,7 @@ KINDS = ("probability", "margin")
 _FARTHEST = 1e4  # standard units that the polynomial covers; outliers lie on its tangents
 _SURE = 750.0  # beyond the logit of any float between 0 and 1
 _HUGE = 1e300
+_WIDEST = 4e307  # so that the distance between two margins is finite
 _LEAST_SHARE = 1e-4  # of a class's frequency, which its highest probability must reach
 _QUANTILE_ROWS = 2**15
 
@@ -62,7 +63,7 @@ class ScoreAxis:
     def suiting(cls, scores: Array, weights: Array, kind: str) -> tuple["ScoreAxis", Array]:
         """The axis for these scores, and the scores in its standard units."""
         logit = Logit.suiting(scores) if kind == "probability" else None
-        levels = logit(scores) if logit else np.clip(scores, -_HUGE, _HUGE)
+        levels = logit(scores) if logit else np.clip(scores, -_WIDEST, _WIDEST)
         some = slice(None, None, 1 + scores.size // _QUANTILE_ROWS)
         # Irrational shares never fall on a boundary between rows, where rounding would decide.
         low, centre, high = np.quantile(

@@ -12,7 +12,7 @@ from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted, column_or_1d, has_fit_parameter
 
 from polytame.arrays import EPSILON, Array
-from polytame.calibration.checks import checked_weights
+from polytame.calibration.checks import as_counts, checked_scores, checked_weights
 from polytame.errors import InputError, warn
 from polytame.sklearn.calibration import Calibrator
 
@@ -79,11 +79,11 @@ class CalibratedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator): 
             rows = np.concatenate([np.arange(len(y))[test] for _, test in splits])
             scores = np.vstack(folds)
         # A splitter may test a row many times, but its label is still one piece of evidence.
-        weights = np.ones(len(y)) if weights is None else weights
-        weights = weights[rows] / np.bincount(rows)[rows]
+        counts = np.ones(len(y)) if weights is None else as_counts(weights)
+        counts = checked_weights(counts[rows] / np.bincount(rows)[rows], len(rows))
         kind = "auto" if hasattr(self.estimator_, "predict_proba") else "margin"
         self.calibrators_ = [
-            Calibrator(kind).fit(column, y[rows] == label, weights)
+            Calibrator(kind)._fit_counts(checked_scores(column), y[rows] == label, counts, True)
             for column, label in zip(scores.T, self.classes_[-scores.shape[1] :], strict=True)
         ]
         return self

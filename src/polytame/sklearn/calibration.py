@@ -57,14 +57,19 @@ class Calibrator(BaseEstimator):  # type: ignore[misc]
         if self.kind not in ("auto", *KINDS):
             raise InputError(f'kind must be "auto", "probability" or "margin", not {self.kind!r}.')
         values = checked_scores(scores, self.kind == "probability").ravel()
-        positive, self.pos_label_ = checked_labels(y, values.size, self.pos_label)
+        positive, label = checked_labels(y, values.size, self.pos_label)
         weights = checked_weights(sample_weight, values.size)
-        if sample_weight is not None:
-            weights = as_counts(weights)
-            values, positive, weights = (each[weights > 0] for each in (values, positive, weights))
-        share = weights.sum(where=positive) / weights.sum()
+        counts = weights if sample_weight is None else as_counts(weights)
+        return self._fit_counts(values, positive, counts, label)
+
+    def _fit_counts(self, values: Array, positive: np.ndarray, counts: Array, label: Any) -> Self:
+        """Fit checked rows. Each counts for as many as it says, even if that is part of one."""
+        if not counts.all():
+            values, positive, counts = (each[counts > 0] for each in (values, positive, counts))
+        share = counts.sum(where=positive) / counts.sum()
+        self.pos_label_ = label
         self.kind_ = kind_of(values, share) if self.kind == "auto" else self.kind
-        self.calibration_ = calibrate(values, positive, weights, self.kind_)
+        self.calibration_ = calibrate(values, positive, counts, self.kind_)
         return self
 
     def predict(self, scores: Any) -> Array:
