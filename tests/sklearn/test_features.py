@@ -45,3 +45,21 @@ def test_frames_and_missing_values(tmp_path):
         features.transform(frame[["b", "a"]])
     features.save(tmp_path / "model.json")
     assert (pt.load(tmp_path / "model.json").transform(frame) == found.to_numpy()).all()
+
+
+def test_a_file_holds_the_basis_that_was_fitted(rng, tmp_path):
+    X = rng.normal(size=(20, 2))
+    features = BasisFeatures(3).fit(X).set_params(basis="power")
+    features.save(tmp_path / "features.json")
+    assert np.array_equal(pt.load(tmp_path / "features.json").transform(X), features.transform(X))
+
+
+def test_a_name_of_two_letters_is_not_a_pair(rng):
+    frame = pd.DataFrame(rng.normal(size=(20, 4)), columns=["a", "b", "ab", "ba"])
+    with pytest.raises(pt.InputError, match="list of pairs"):
+        BasisFeatures(interactions=("ab", "ba")).fit(frame)
+
+
+def test_a_value_just_outside_is_shown_in_full():
+    with pytest.raises(pt.InputError, match=r"holds 1\.000000001,"):
+        BasisFeatures(extrapolate="raise").fit([[0], [1]]).transform([[1.000000001]])

@@ -51,7 +51,7 @@ class Column:
         rows, outside = basis.rows(inside), np.flatnonzero(inside != values)
         if outside.size and extrapolate == "raise":
             raise InputError(
-                f"{self.name} holds {values[outside[0]]:g}, outside its domain {basis.domain}. "
+                f"{self.name} holds {values[outside[0]]}, outside its domain {basis.domain}. "
                 'Widen the domain, or use extrapolate="linear".'
             )
         if outside.size and extrapolate == "linear":

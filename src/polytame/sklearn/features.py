@@ -104,7 +104,7 @@ class BasisFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self, "expansion_")
         options = {
             "degree": int(self.degree),
-            "basis": self.basis,
+            "basis": self.expansion_.columns[0].basis.name,  # `set_params` may have changed ours
             "missing": self.missing,
             "domain_given": self.domain is not None,
             "named": hasattr(self, "feature_names_in_"),
@@ -146,7 +146,7 @@ class BasisFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             pairs = [sorted((places[first], places[second])) for first, second in given]
         except (KeyError, TypeError, ValueError):
             pairs = [[0, 0]]
-        if any(first == second for first, second in pairs):
+        if any(first == second for first, second in pairs) or str in map(type, given):
             raise InputError(
                 'interactions must be None, "all" or a list of pairs of different columns, by '
                 f"name or position, not {given!r:.80}."
