@@ -1,4 +1,5 @@
 import pickle
+import warnings
 from dataclasses import replace
 
 import numpy as np
@@ -135,7 +136,7 @@ def test_rows_are_reached_only_through_tasks_that_pickle(rng):
     parts = np.split(np.arange(600), [100, 333])
     chunks = [Chunk(list(X[k].T), y[k], np.ones(k.size), np.zeros(k.size)) for k in parts]
     options = checked_options(Scattered.names, Family("poisson", 1.0), None, "auto", None, "auto")
-    whole = fit_table(memory_table(X, y, None, None, None, False), options)
+    whole = fit_table(memory_table(X, y, None, None, None), options)
     np.testing.assert_allclose(fit_table(Scattered(), options).predict(X), whole.predict(X))
 
 
@@ -153,3 +154,64 @@ def test_non_convergence_is_a_warning(rng, monkeypatch):
     x = rng.normal(size=(500, 1))
     with pytest.warns(pt.PolytameWarning, match="did not converge"):
         fit_additive(x, rng.poisson(np.exp(2 * x[:, 0])), family="poisson", degree=2)
+
+
+def test_a_constant_count_converges(rng):
+    X = rng.normal(size=(600, 3))
+    with warnings.catch_warnings(action="error"):
+        np.testing.assert_allclose(fit_additive(X, np.full(600, 3), family="poisson").predict(X), 3)
+
+
+def test_intervals_cover_on_few_rows(rng):
+    covered = []
+    for _ in range(40):
+        X = rng.uniform(-1, 1, (230, 6))
+        y = rng.normal(np.sin(3 * X[:, 0]) + X[:, 1] ** 2, 0.5)
+        lower, upper = fit_additive(X[:30], y[:30]).prediction_interval(X[30:])
+        covered.append((lower < y[30:]) & (y[30:] < upper))
+    assert np.mean(covered) == pytest.approx(0.95, abs=0.02)
+
+
+@pytest.mark.parametrize("unknown", [{"group": ["new"]}, {"x": [np.nan]}])
+def test_intervals_widen_by_what_an_unknown_value_hides(rng, unknown):
+    codes, x = rng.integers(200, size=2000), rng.normal(size=2000)
+    y = rng.normal(rng.normal(size=200)[codes] + x, 0.1)
+    model = fit_additive({"group": codes.astype(str), "x": x}, y, interactions=None)
+    lower, upper = model.prediction_interval({"group": ["7"], "x": [0.0]} | unknown)
+    assert (upper - lower) / 2 == pytest.approx(1.96, rel=0.15)
+
+
+@pytest.mark.parametrize("rows", [100, 5000])
+def test_identifiers_get_a_warning_and_no_term(rng, rows):
+    X = {"x": rng.normal(size=rows), "id": np.arange(rows).astype(str)}
+    with pytest.warns(pt.PolytameWarning, match="'id' has a different category in every row"):
+        assert names(fit_additive(X, rng.normal(X["x"]))) == ["x"]
+
+
+def test_products_kept_from_an_earlier_pass_change_nothing(rng, monkeypatch):
+    X = rng.uniform(-1, 1, (500, 3))
+    y = rng.normal(np.sin(9 * X[:, 0]) + X[:, 1] * X[:, 2], 0.1)
+    kept, moved = fit_additive(X, y).predict(X), newton.State.moved_to
+
+    def forgetful(state, blocks):
+        return moved(replace(state, gram=None, places=np.full_like(state.places, -1)), blocks)
+
+    monkeypatch.setattr(newton.State, "moved_to", forgetful)
+    np.testing.assert_allclose(fit_additive(X, y).predict(X), kept, atol=1e-8)
+
+
+@pytest.mark.parametrize("family", ["poisson", "tweedie"])
+def test_a_region_of_zeros_does_not_end_the_smoothing(rng, family):
+    for _ in range(3):
+        X = rng.normal(size=(2000, 3))
+        y = (X[:600, 0] > 0) * rng.poisson(50, 600)
+        assert fit_additive(X[:600], y, family=family).predict(X).max() < 150
+
+
+@pytest.mark.parametrize("family", ["poisson", "tweedie"])
+@pytest.mark.parametrize("shape", [None, {0: "increasing"}])
+def test_a_few_large_counts_among_zeros_do_not_diverge(rng, family, shape):
+    for _ in range(3):
+        X = rng.normal(size=(2000, 3))
+        y = (X[:600, 0] > 1.8) * rng.poisson(50, 600)
+        assert fit_additive(X[:600], y, family=family, shape=shape).predict(X).max() < 400

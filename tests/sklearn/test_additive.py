@@ -67,3 +67,17 @@ def test_longley_has_eleven_digits(shared):
     model = AdditiveRegressor(degree=1, penalty=None).fit(table.drop(columns="y"), table.y)
     truth = np.array(certified["coefficients"], float)
     np.testing.assert_allclose(np.r_[model.intercept_, model.coef_], truth, rtol=1e-12)
+
+
+@pytest.mark.parametrize("mask", [[False, False, True], np.array([False, False, True])])
+def test_a_mask_marks_the_categorical_columns(rng, mask):
+    X = rng.integers(3, size=(60, 3))
+    model = AdditiveRegressor(categorical=mask).fit(X, X[:, 2])
+    assert [hasattr(column, "levels") for column in model.model_.columns] == list(mask)
+
+
+def test_a_missing_class_and_an_overflowing_weight_are_named():
+    with pytest.raises(ValueError, match="y is missing in row 1"):
+        AdditiveClassifier().fit([[1], [2], [3]], ["a", None, "b"])
+    with pytest.raises(ValueError, match="Scale them down"):
+        AdditiveRegressor().fit([[1], [2], [3]], [1, 2, 3], np.full(3, 1e308))

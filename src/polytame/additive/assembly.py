@@ -19,8 +19,13 @@ def assembled(fitter: Fitter, state: State) -> AdditiveModel:
     groups = [list(group) for _, group in itertools.groupby(state.blocks, lambda b: b.columns)]
     places = term_spans(groups)
     means, variances = _moments(fitter, state, places)
-    root = np.array([_root(posterior) for posterior in state.posteriors])
     freedom = np.r_[1.0, np.sum([posterior.freedom for posterior in state.posteriors], axis=0)]
+    widening = 1.0
+    if fitter.penalised and not fitter.family.classes:
+        # Tuning the smoothness of an active term takes one more degree of freedom from the noise.
+        tuned = sum(min(freedom[span].sum(), 1.0) for span in places)
+        widening += tuned / max(fitter.rows - freedom.sum(), tuned, 1.0)
+    root = np.array([_root(posterior) for posterior in state.posteriors]) * np.sqrt(widening)
     terms = []
     for blocks, span, variance in zip(groups, places, variances, strict=True):
         coefficients = state.coefficients[:, span]
@@ -34,7 +39,7 @@ def assembled(fitter: Fitter, state: State) -> AdditiveModel:
         tuple(terms),
         intercept=state.coefficients @ means,
         intercept_root=means @ root,
-        dispersion=float(state.posteriors[0].noise),
+        dispersion=float(state.posteriors[0].noise * widening),
         rows=fitter.rows,
         rows_used=fitter.table.count,
     )

@@ -78,9 +78,7 @@ class ClusterTable:
         return cast(Result, found[1])
 
 
-def cluster_table(
-    X: Any, y: Any, weights: Any, exposure: Any, categorical: Any, classes: bool
-) -> ClusterTable:
+def cluster_table(X: Any, y: Any, weights: Any, exposure: Any, categorical: Any) -> ClusterTable:
     """Check the rows on the workers, as `memory_table` does in memory."""
     given, raw = split_columns(without_rows(X))
     names = column_names(given, len(raw))
@@ -100,7 +98,7 @@ def cluster_table(
     reading = replace(
         reading,
         kinds=tuple(min(kinds, default="numbers") for kinds in survey.kinds),
-        unit_weight=survey.weighing.unit(classes),
+        unit_weight=survey.weighing.unit(),
     )
     return ClusterTable(names, given is not None, survey.weighing.positive, partitions, reading)
 

@@ -30,6 +30,10 @@ class CategoryColumn:
         codes = np.array([known.get(level, -1) for level in values.levels], float)
         return codes.take(values.codes)
 
+    def unknown(self, values: Values) -> np.ndarray:
+        """Which rows hold a level that the model lacks."""
+        return self.positions(values, "levels") < 0
+
     def grid(self, count: int) -> np.ndarray:
         return np.array(self.levels, object)
 
@@ -83,6 +87,10 @@ class NumberColumn:
             return np.asarray(-np.cos(np.pi * ranks))
         t = (x - self.centre) / self.half_width
         return t if self.extends else np.clip(t, -1.0, 1.0)
+
+    def unknown(self, values: Values) -> np.ndarray:
+        """Which rows are missing, if none was in training."""
+        return np.asarray((self.positions(values, "missing") == 0) & (self.shares[0] == 0))
 
     def grid(self, count: int) -> np.ndarray:
         """Points over the training range, closer where the rows were."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -29,11 +30,11 @@ class Block:
     factors: tuple[Factor, ...]
     orders: tensor.Indices
 
-    @property
+    @cached_property
     def columns(self) -> tuple[int, ...]:
         return tuple(column for column, _ in self.factors)
 
-    @property
+    @cached_property
     def size(self) -> int:
         return len(self.orders)
 
@@ -45,24 +46,28 @@ def spans(blocks: Sequence[Block], first: int = 0) -> list[slice]:
 
 
 class Design:
-    """The constant, then the functions of some blocks."""
+    """The constant, then the functions of some blocks, or all these in another `order`."""
 
-    def __init__(self, columns: Sequence[Column], blocks: Sequence[Block]) -> None:
+    def __init__(
+        self, columns: Sequence[Column], blocks: Sequence[Block], order: np.ndarray | None = None
+    ) -> None:
         self._columns = columns
         highest: dict[Factor, int] = {}
         for block in blocks:
-            for factor, order in zip(block.factors, block.orders.max(axis=0), strict=True):
-                highest[factor] = max(highest.get(factor, 0), int(order))
+            for factor, top in zip(block.factors, block.orders.max(axis=0), strict=True):
+                highest[factor] = max(highest.get(factor, 0), int(top))
         self._runs: dict[Factor, slice] = {}
         self._height = 1
-        for factor, order in highest.items():
-            self._runs[factor] = slice(self._height, self._height + order + 1)
-            self._height += order + 1
+        for factor, top in highest.items():
+            self._runs[factor] = slice(self._height, self._height + top + 1)
+            self._height += top + 1
         self.size = 1 + sum(block.size for block in blocks)
         self._rows = np.zeros((2, self.size), np.intp)
         for block, span in zip(blocks, spans(blocks, 1), strict=True):
             for side, factor in enumerate(block.factors):
                 self._rows[side, span] = self._runs[factor].start + block.orders[:, side]
+        if order is not None:
+            self._rows = self._rows.take(order, axis=1)
 
     def batches(
         self, values: Any, rows: int, cache: dict[Any, Array] | None = None, length: int = 1024
@@ -70,7 +75,8 @@ class Design:
         """Each run of `length` rows, until the next is asked for. `values[k]` is column k."""
         positions = {f: self._positions(values[f[0]], f, cache) for f in self._runs}
         width = min(length, -(-rows // WIDTH) * WIDTH)
-        batch = Batch(np.ones((self._height, width)), self._rows)
+        batch = Batch(np.empty((self._height, width)), self._rows)
+        batch.factors[0] = 1.0
         fills = [
             (*self._filler(factor, run), positions[factor], batch.factors[run])
             for factor, run in self._runs.items()

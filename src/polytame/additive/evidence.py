@@ -7,7 +7,8 @@ import numpy as np
 
 from polytame.additive.passes import Expansion
 from polytame.additive.priors import Prior
-from polytame.arrays import Array
+from polytame.arrays import Array, frozen
+from polytame.kernels.tensor import sparse_product
 
 _LONGEST_STEP = 3.0  # in any setting
 # Prior variance times total information multiplies the rounding in what the rows leave open.
@@ -31,6 +32,7 @@ class Quadratic:
     rows: float
     unit: float
     noise: float | None
+    least_noise: float = 0.0
 
     @classmethod
     def of(
@@ -69,10 +71,11 @@ class Posterior:
             raise np.linalg.LinAlgError("The posterior's precision is not positive definite.")
         target = deviations * problem.target
         self.whitened: Array = self.solve(target)
-        misfit = max(problem.total - float(target @ self.whitened), 1e-14 * problem.total, 1e-300)
+        explained = float(target @ self.whitened)
+        misfit = max(problem.total - explained, 1e-14 * max(problem.total, explained), 1e-300)
         freedom = max(problem.rows - 1, 1.0)
-        self.noise: float = problem.noise or misfit / freedom
-        fit = misfit if problem.noise else freedom * np.log(misfit)
+        self.noise: float = problem.noise or max(misfit / freedom, problem.least_noise)
+        fit = misfit / self.noise + freedom * np.log(self.noise)
         self.log_evidence = float(-0.5 * fit - np.log(self._lower.diagonal()).sum())
 
     def solve(self, whitened: Array) -> Array:
@@ -103,7 +106,7 @@ def tuned(problem: Quadratic, prior: Prior, settings: Array, steps: int) -> tupl
 
     posterior, height = visit(settings)
     used = prior.features.any(axis=0)  # a block of one function has no use for a decay
-    features, precision = prior.features[:, used], prior.precision[np.ix_(used, used)]
+    features, precision = prior.features.compress(used, 1), prior.precision[np.ix_(used, used)]
     enough = 0.02 + 1e-3 * len(problem.target)  # in log-evidence
     for _ in range(steps):
         slope, curvature = _derivatives(posterior, features)
@@ -134,8 +137,8 @@ def _derivatives(posterior: Posterior, features: Array) -> tuple[Array, Array]:
     """The log-evidence's slope in the settings, and the average information."""
     scaled = posterior.whitened / np.sqrt(posterior.noise)
     moves = features * scaled[:, None]
-    kept, power = posterior.root @ moves, scaled @ moves
-    curvature = moves.T @ moves - kept.T @ kept
-    if not posterior.problem.noise:
+    kept, power = sparse_product(frozen(moves), frozen(posterior.root.T)), scaled @ moves
+    curvature = sparse_product(frozen(moves), frozen(moves)) - kept @ kept.T
+    if not posterior.problem.noise and posterior.noise > posterior.problem.least_noise:
         curvature -= np.outer(power, power) / max(posterior.problem.rows - 1, 1.0)
     return 0.5 * (power - posterior.freedom @ features), 0.5 * curvature

@@ -11,21 +11,29 @@ import numpy as np
 from polytame.additive import passes
 from polytame.additive.assembly import assembled
 from polytame.additive.cluster import cluster_table
-from polytame.additive.design import Block, Design
+from polytame.additive.copies import Discounted, weight_of_one_row
+from polytame.additive.design import Block
 from polytame.additive.families import Family
 from polytame.additive.model import AdditiveModel
 from polytame.additive.newton import Fitter, State
 from polytame.additive.options import Options, Pair, checked_family, checked_options
 from polytame.additive.pruning import needed_blocks
 from polytame.additive.screening import ranked_pairs
-from polytame.additive.sketch import Quantiles, column_of, merge_sketches, sketch_columns
+from polytame.additive.sketch import (
+    Quantiles,
+    column_of,
+    is_identifier,
+    merge_sketches,
+    sketch_columns,
+)
 from polytame.additive.structure import Planner, refuse_too_many
 from polytame.additive.table import Table, memory_table
-from polytame.errors import InputError, PolytameError
+from polytame.errors import InputError, PolytameError, warn
 from polytame.progress import progress
 from polytame.summary.cluster import is_dask
 
 _LEAST_GAIN = 1.0  # in log-evidence, for another round
+_ROWS_PER_FUNCTION = 3
 _PAIR_DEGREE = 4  # at first
 _SEARCHES = ((0.7, 0.7), (0.8, 0.3))  # the share of the budget, and of that for new pairs
 _MOST_REGROWTHS = 4  # they go on while each halves the noise variance
@@ -59,9 +67,7 @@ def fit_additive(
     family = family if isinstance(family, Family) else checked_family(family, power)
     if exposure is not None and not family.has_log_link:
         raise InputError("exposure needs the Poisson, Gamma or Tweedie family.")
-    table = (cluster_table if is_dask(X) else memory_table)(
-        X, y, weights, exposure, categorical, bool(family.classes)
-    )
+    table = (cluster_table if is_dask(X) else memory_table)(X, y, weights, exposure, categorical)
     options = checked_options(table.names, family, shape, interactions, degree, penalty)
     return fit_table(table, options)
 
@@ -70,14 +76,14 @@ def fit_table(table: Table, options: Options) -> AdditiveModel:
     """Fit the rows of any table."""
     # Our own threads share out the rows; those of BLAS would only get in their way.
     with _blas().limit(limits=1), progress("Fitting: passes over the rows") as advance:
-        fitter, planner, state = _prepared(table, options, advance)
+        fitter, planner = _prepared(table, options, advance)
         blocks = planner.single_blocks()
         for pair in options.pairs or ():
             blocks += planner.pair_blocks(pair, _PAIR_DEGREE)
         if not blocks:
-            return _constant(fitter, state)
+            return _constant(fitter)
         refuse_too_many(blocks, options.family.outputs)
-        state = state.moved_to(blocks)
+        state = State([], fitter.levels).moved_to(blocks)
         if _is_lookup(fitter, blocks):
             fitter = replace(fitter, penalised=False)
         elif options.degree is None:
@@ -98,21 +104,36 @@ def _blas() -> Any:
 
 def _prepared(
     table: Table, options: Options, advance: Callable[[float], None]
-) -> tuple[Fitter, Planner, State]:
+) -> tuple[Fitter, Planner]:
     family = options.family
     totals = table.reduce(functools.partial(passes.totals, family), passes.added)
     sketches = table.reduce(functools.partial(sketch_columns, table.names), merge_sketches)
-    columns = [
-        column_of(sketch, name, shapes, straight=options.degree is not None)
-        for sketch, name, shapes in zip(sketches, table.names, options.shapes, strict=True)
-    ]
-    distinct = [max(len(s.values if isinstance(s, Quantiles) else s), 1) for s in sketches]
+    unit = weight_of_one_row(table, sketches, bool(family.classes)) if options.penalised else 1.0
+    table, rows = table if unit == 1 else Discounted(table, unit), totals.weight / unit
+    columns, distinct = [], []
+    for sketch, name, shapes in zip(sketches, table.names, options.shapes, strict=True):
+        columns.append(column_of(sketch, name, shapes, options.degree is not None, unit))
+        distinct.append(max(len(sketch.values if isinstance(sketch, Quantiles) else sketch), 1))
+        if len(sketches) > 1 and is_identifier(sketch, table.count):
+            distinct[-1] = 1
+            warn(
+                f"Column {name!r} has a different category in every row, so it gets no effect. "
+                "Drop it or, if it holds numbers or dates as text, convert it."
+            )
+    # Zeros that X explains add nothing to the misfit. If the functions could pass through all
+    # the other rows, the dispersion would fall to zero and nothing would be smoothed.
+    ceiling, least_noise = math.inf, 0.0
+    if 0 < family.power < 2 and totals.nonzero < 0.9 * totals.weight:
+        ceiling = totals.nonzero / unit / _ROWS_PER_FUNCTION
+        least_noise = 0.5 * table.reduce(functools.partial(passes.smallest_event, family), min)
     typical = totals.targets / totals.weight
     units = 1 / family.local(typical, family.link(typical))[2]
+    levels = family.link(totals.targets / totals.exposure)[:, None]
     return (
-        Fitter(table, columns, family, totals.weight, units, options.penalised, advance),
-        Planner(columns, distinct, totals.weight, options.degree, family.outputs),
-        State([], family.link(totals.targets / totals.exposure)[:, None]),
+        Fitter(
+            table, columns, family, rows, units, levels, least_noise, options.penalised, advance
+        ),
+        Planner(columns, distinct, rows, options.degree, family.outputs, ceiling),
     )
 
 
@@ -131,9 +152,10 @@ def _explored(fitter: Fitter, planner: Planner, state: State, find_pairs: bool) 
         budget, added = int(share * planner.budget(paired)), list[Block]()
         if find_pairs and for_pairs:
             for pair in ranked_pairs(fitter, planner, state, tried):
-                if _size(added) < min(for_pairs * budget, fitter.rows):
-                    added += planner.pair_blocks(pair, _PAIR_DEGREE)
-                    tried.add(pair)
+                if _size(added) >= min(for_pairs * budget, fitter.rows):
+                    break
+                added += planner.pair_blocks(pair, _PAIR_DEGREE)
+                tried.add(pair)
         blocks, gain = planner.regrown(kept, state.settings, budget - _size(added))
         if not added and gain < _LEAST_GAIN:
             return state if len(kept) == len(state.blocks) else state.moved_to(kept)
@@ -146,24 +168,23 @@ def _explored(fitter: Fitter, planner: Planner, state: State, find_pairs: bool) 
 def _is_lookup(fitter: Fitter, blocks: Sequence[Block]) -> bool:
     """One row for each category and nothing else: no sign of noise, so nothing is shrunk."""
     alone = [scale for block in blocks for _, scale in block.factors] == ["levels"]
-    return alone and fitter.family.name == "gaussian" and blocks[0].size >= fitter.rows
+    return alone and fitter.family.name == "gaussian" and blocks[0].size > fitter.rows - 0.5
 
 
 def _size(blocks: Sequence[Block]) -> int:
     return sum(block.size for block in blocks)
 
 
-def _constant(fitter: Fitter, state: State) -> AdditiveModel:
+def _constant(fitter: Fitter) -> AdditiveModel:
     """The model of rows in which no column varies."""
-    task = functools.partial(passes.expansion, Design([], []), fitter.family, state.coefficients)
-    sums = fitter.table.reduce(task, passes.added)
+    sums = fitter.baseline
     noise = 1.0 if fitter.family.classes else float(sums.pearson[0]) / max(fitter.rows - 1, 1)
     return AdditiveModel(
         tuple(fitter.columns),
         fitter.table.named,
         fitter.family,
         terms=(),
-        intercept=state.coefficients[:, 0],
+        intercept=fitter.levels[:, 0],
         intercept_root=np.sqrt(noise / sums.gram[:, 0]),
         dispersion=noise,
         rows=fitter.rows,

@@ -148,7 +148,8 @@ def index_of(column: Any, names: Sequence[str], option: str) -> int:
     """The position of a column that an option gives by name or by position."""
     if isinstance(column, str) and column in names:
         return names.index(column)
-    if isinstance(column, int | np.integer) and 0 <= column < len(names):
+    whole = isinstance(column, int | np.integer) and not isinstance(column, bool)
+    if whole and 0 <= column < len(names):
         return int(column)
     raise InputError(
         f"{option} names the column {column!r:.60}, but the columns are {', '.join(names):.300}. "

@@ -66,7 +66,7 @@ class AdditiveModel:
     """linear predictor = intercept + the sum of the terms, each of mean zero on the training rows.
 
     `named` tells whether the columns' names are the user's. `intercept` has an entry, and
-    `intercept_root` a row of draws, for each output. `rows` is the total weight.
+    `intercept_root` a row of draws, for each output. `rows` is the weight, less copies.
     `target` names y, and `classes` holds the labels that its indices stand for, if they are known.
     """
 
@@ -130,6 +130,9 @@ class AdditiveModel:
         variance = np.empty(rows)
         for part, batch in Design(self.columns, _blocks(self.terms)).batches(values, rows):
             variance[part] = ((root.T @ batch.matrix()) ** 2).sum(axis=0)
+        unknown = [column.unknown(v) for column, v in zip(self.columns, values, strict=True)]
+        for term in self.terms:  # such a row could have any of the term's values
+            variance[np.any([unknown[k] for k in term.columns], axis=0)] += term.importance**2
         spare = max(self.rows - 1 - sum(term.freedom for term in self.terms), 1.0)
         reach = stdtrit(spare, 0.5 + level / 2) * np.sqrt(self.dispersion + variance)
         centre = self.linear_predictor(X)

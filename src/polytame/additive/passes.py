@@ -1,4 +1,4 @@
-"""Tasks that read a chunk of rows. Each gives a tuple of sums, which `added` merges."""
+"""Tasks that read a chunk of rows. Each gives sums; `added` merges tuples of them."""
 
 from typing import Any, NamedTuple, TypeVar
 
@@ -18,6 +18,7 @@ def added(first: Sums, second: Sums) -> Sums:
 
 class Totals(NamedTuple):
     weight: float
+    nonzero: float
     exposure: float
     targets: Array
 
@@ -25,7 +26,14 @@ class Totals(NamedTuple):
 def totals(family: Family, chunk: Chunk) -> Totals:
     weights = chunk.weights
     exposure = float((weights * np.exp(chunk.offset)).sum())
-    return Totals(float(weights.sum()), exposure, (family.targets(chunk.y) * weights).sum(axis=1))
+    targets = (family.targets(chunk.y) * weights).sum(axis=1)
+    return Totals(float(weights.sum()), float(weights[chunk.y != 0].sum()), exposure, targets)
+
+
+def smallest_event(family: Family, chunk: Chunk) -> float:
+    """The dispersion at which the least y above zero would be one event."""
+    sizes = np.minimum(chunk.weights, 1.0) * chunk.y ** (2 - family.power)
+    return float(sizes.min(initial=np.inf, where=chunk.y > 0))
 
 
 class Expansion(NamedTuple):
@@ -40,10 +48,14 @@ class Expansion(NamedTuple):
     gram: Array
 
 
-def expansion(design: Design, family: Family, coefficients: Array, chunk: Chunk) -> Expansion:
+def expansion(
+    design: Design, family: Family, coefficients: Array, chunk: Chunk, known: int = 0
+) -> Expansion:
+    """The Gram matrix is left at zero among the first `known` functions."""
     outputs, size = coefficients.shape
     sums = Expansion(*(np.zeros((outputs, *[size] * axes)) for axes in (0, 0, 1, 2)))
-    length = 1024 if size < 400 else 2048  # a large Gram matrix is slow to add up often
+    # A small batch stays in the cache, but a large Gram matrix is slow to add up often.
+    length = 544 if size < 250 else 1056 if size < 400 else 2080
     for part, batch in design.batches(chunk.columns, chunk.y.size, chunk.cache, length):
         predictor = batch.combined(coefficients) + chunk.offset[part]
         local = family.local(family.targets(chunk.y[part]), predictor)
@@ -53,8 +65,19 @@ def expansion(design: Design, family: Family, coefficients: Array, chunk: Chunk)
             matrix, residuals = batch.matrix(root), score[output] / root
             sums.pearson[output] += residuals @ residuals
             sums.score[output] += matrix @ residuals
-            sums.gram[output] += matrix @ matrix.T
+            fresh = matrix[known:]
+            sums.gram[output, known:, known:] += fresh @ fresh.T
+            sums.gram[output, known:, :known] += fresh @ matrix[:known].T
+    sums.gram[:, :known, known:] = sums.gram[:, known:, :known].transpose(0, 2, 1)
     return sums
+
+
+def deviance(design: Design, family: Family, coefficients: Array, chunk: Chunk) -> Array:
+    total = np.zeros(len(coefficients))
+    for part, batch in design.batches(chunk.columns, chunk.y.size, chunk.cache):
+        predictor = batch.combined(coefficients) + chunk.offset[part]
+        total += family.local(family.targets(chunk.y[part]), predictor)[0] @ chunk.weights[part]
+    return total
 
 
 class Spread(NamedTuple):

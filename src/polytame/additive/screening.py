@@ -50,8 +50,9 @@ def ranked_pairs(fitter: Fitter, planner: Planner, state: State, tried: set[Pair
         gains = 0.5 * (surprise * ratio / (1 + ratio) - np.log1p(ratio))
         best = np.maximum(best, np.add.reduceat(np.add.reduceat(gains, starts, 1), starts, 2))
 
+    promised = best.max(axis=0).round(6).tolist()
     scores = {
-        (a.columns[0], b.columns[0]): round(float(best[:, i, j].max()), 6)
+        (a.columns[0], b.columns[0]): promised[i][j]
         for (i, a), (j, b) in itertools.combinations(enumerate(probes), 2)
     }
     # Correlated columns hide their pairs from the screen, so where there are few, all get a try.

@@ -19,7 +19,7 @@ from polytame.errors import InputError
 from polytame.summary.axis import NUMBERS, Axis
 
 _KEPT = 4096  # values or levels in a sketch
-_MOST_LEVELS = 500
+_FEW_LEVELS, _MOST_LEVELS = 50, 500
 _RANK_SHARE = 0.7  # of the rank scale; the rest is the column's own
 _TIME_AXES = {"M": Axis("dates", "days"), "m": Axis("durations", "days")}
 
@@ -45,12 +45,23 @@ def merge_sketches(first: list[Sketch], second: list[Sketch]) -> list[Sketch]:
     return [_merged(a, b) for a, b in zip(first, second, strict=True)]
 
 
+def axis_and_numbers(values: np.ndarray) -> tuple[Axis, Array]:
+    axis = _TIME_AXES.get(values.dtype.kind, NUMBERS)
+    return axis, numbers_of(values, axis)
+
+
+def is_identifier(sketch: Sketch, rows: int) -> bool:
+    """Whether there are many levels, and no two rows share one."""
+    if not isinstance(sketch, Counter) or len(sketch) <= _FEW_LEVELS:
+        return False
+    return len(sketch) == rows or (len(sketch) == _KEPT and max(sketch.values()) <= 1)
+
+
 def _sketch(values: Values, weights: Array, name: str) -> Sketch:
     if isinstance(values, Labels):
         masses = np.bincount(values.codes, weights, len(values.levels))
         return _commonest(Counter(dict(zip(values.levels, masses.tolist(), strict=True))), _KEPT)
-    axis = _TIME_AXES.get(values.dtype.kind, NUMBERS)
-    x = numbers_of(values, axis)
+    axis, x = axis_and_numbers(values)
     refuse_infinity(x, name)
     if not (absent := np.isnan(x)).any():
         return _quantiles(axis, x, weights, 0.0)
@@ -93,8 +104,10 @@ def _evenly(rising: Array, count: int) -> np.ndarray:
     return np.flatnonzero(np.concatenate([[True], (rises[:-1] > 0) | (rises[1:] > 1), [True]]))
 
 
-def column_of(sketch: Sketch, name: str, shapes: tuple[str, ...], straight: bool) -> Column:
-    """`straight` asks for effects that continue along their tangents."""
+def column_of(
+    sketch: Sketch, name: str, shapes: tuple[str, ...], straight: bool, unit: float
+) -> Column:
+    """`straight` asks for effects that continue along their tangents. A row weighs `unit`."""
     if isinstance(sketch, Counter):
         if shapes:
             raise InputError(f"Column {name!r} holds categories, which cannot be {shapes[0]}.")
@@ -103,7 +116,7 @@ def column_of(sketch: Sketch, name: str, shapes: tuple[str, ...], straight: bool
         return CategoryColumn(name, tuple(kept), masses / masses.sum())
     x, masses = (sketch.values, sketch.masses) if sketch.values.size else (np.zeros(1), np.ones(1))
     below = np.cumsum(masses)
-    knots, ranks = _rank_scale(x, masses)
+    knots, ranks = _rank_scale(x, masses / unit)
     return NumberColumn(
         name,
         sketch.axis,

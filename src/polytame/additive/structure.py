@@ -25,18 +25,19 @@ _WORTH = 0.15  # the least prior variance, over sampling variance, that earns a 
 
 @dataclass(frozen=True)
 class Planner:
-    """`distinct` counts each column's values, `rows` is the total weight."""
+    """`distinct` counts a column's values, `rows` is their weight, `ceiling` caps the budget."""
 
     columns: Sequence[Column]
     distinct: Sequence[int]
     rows: float
     degree: int | None
     outputs: int
+    ceiling: float
 
     def budget(self, pairs: bool) -> int:
         """How many functions the polynomials may grow to. Time goes as rows times its square."""
         affordable = math.sqrt(_WORK[pairs] / (self.rows * self.outputs))
-        size = min(30 * math.sqrt(self.rows), max(affordable, 500 if pairs else 160))
+        size = min(30 * math.sqrt(self.rows), max(affordable, 500 if pairs else 160), self.ceiling)
         return int(min(max(size, min(20 * len(self.columns), 4 * self.rows)), _LARGEST))
 
     def single_blocks(self) -> list[Block]:
@@ -117,7 +118,7 @@ class Planner:
                 log_variances = (features(wide) @ settings[block.factors].T).max(axis=1)
                 offers[block] = wide, log_variances + np.log(self.rows * self._power(wide))
         ranked = np.sort(np.concatenate([[-np.inf], *(worth for _, worth in offers.values())]))
-        bar = max(math.log(_WORTH), ranked[max(ranked.size - 1 - budget, 0)])
+        bar = max(math.log(_WORTH), ranked[max(ranked.size - 1 - max(budget, 0), 0)])
         grown, gain = [], 0.0
         for block in blocks:
             if block in offers:

@@ -22,7 +22,7 @@ from polytame.kernels.threads import CHUNK_ROWS, map_chunks
 Result = TypeVar("Result")
 
 _MOST_COLUMNS = 2000
-_MOST_REPEATS = 100
+_HEAVIEST = 1e100
 
 
 @dataclass(frozen=True)
@@ -104,9 +104,7 @@ def offset_of(exposure: Any, rows: int) -> Array:
     return np.asarray(np.log(exposure))
 
 
-def memory_table(
-    X: Any, y: Any, weights: Any, exposure: Any, categorical: Any, classes: bool
-) -> MemoryTable:
+def memory_table(X: Any, y: Any, weights: Any, exposure: Any, categorical: Any) -> MemoryTable:
     """Check the user's rows, and leave out those of zero weight."""
     given, raw = split_columns(X)
     names = column_names(given, len(raw))
@@ -118,7 +116,7 @@ def memory_table(
     y, offset = row_numbers(y, "y", rows), offset_of(exposure, rows)
     refuse_extreme_y(max(y.max(), -y.min()))
     weights = row_weights(weights, rows)
-    if (unit := Weighing.of(weights).unit(classes)) != 1:
+    if (unit := Weighing.of(weights).unit()) != 1:
         weights = weights / unit
     kept = weights > 0
     parts: list[Any] = pieces(int(kept.sum()))
@@ -137,9 +135,12 @@ def column_names(given: tuple[str, ...] | None, count: int) -> tuple[str, ...]:
 
 
 def coded_columns(categorical: Any, names: Sequence[str]) -> set[int]:
-    """The positions of the columns that the option `categorical` lists."""
+    """The positions of the columns that the option `categorical` lists, or marks in a mask."""
     listed = [categorical] if np.isscalar(categorical) else categorical
-    return {index_of(item, names, "categorical") for item in (() if listed is None else listed)}
+    listed = [] if listed is None else list(listed)
+    if len(listed) == len(names) and all(isinstance(item, bool | np.bool_) for item in listed):
+        return {index for index, marked in enumerate(listed) if marked}
+    return {index_of(item, names, "categorical") for item in listed}
 
 
 def refuse_extreme_y(size: float) -> None:
@@ -153,29 +154,27 @@ def row_weights(given: Any, rows: int) -> Array:
     weights = row_numbers(np.full(rows, given) if np.isscalar(given) else given, "weights", rows)
     if (bad := weights < 0).any():
         raise InputError(f"The weight of row {bad.argmax()} (counting from 0) is negative.")
+    if (heaviest := weights.max(initial=0)) > _HEAVIEST:
+        raise InputError(
+            f"A weight is {heaviest:g}, but the limit is {_HEAVIEST:g}. Scale them down."
+        )
     return weights
 
 
 class Weighing(NamedTuple):
-    """The total weight, and how many weights are positive, not whole, and large. They add up."""
+    """The total weight, and how many weights are positive and not whole. They add up."""
 
     total: float
     positive: int
     fractional: int
-    large: int
 
     @classmethod
     def of(cls, weights: Array) -> "Weighing":
-        tests = weights > 0, weights != np.floor(weights), weights > _MOST_REPEATS
+        tests = weights > 0, weights != np.floor(weights)
         return cls(float(weights.sum()), *(int(np.count_nonzero(test)) for test in tests))
 
-    def unit(self, classes: bool) -> float:
-        """Whole numbers count repeated rows. Other weights are relative, and get a mean of 1.
-
-        So are large whole numbers on a numeric y, such as populations: read as hundreds of equal
-        measurements of each row, they would leave no room for noise.
-        """
+    def unit(self) -> float:
+        """Whole numbers stand for repeated rows. Other weights get a mean of 1."""
         if not self.positive:
             raise InputError("Every weight is zero. At least one must be positive.")
-        counts = not self.fractional and (classes or 2 * self.large <= self.positive)
-        return 1.0 if counts else self.total / self.positive
+        return self.total / self.positive if self.fractional else 1.0

@@ -14,6 +14,8 @@ from polytame.kernels.recurrence import fill_columns
 
 Indices = NDArray[np.intp]
 
+_SEARCHES = 256
+
 
 @inline
 def _continue_along_tangents(t: Array, out: Array) -> None:
@@ -66,15 +68,33 @@ def combine(factors: Array, left: Indices, right: Indices, weights: Array, out: 
 
 
 @kernel
+def sparse_product(sparse: Array, dense: Array) -> Array:
+    """sparseᵀ·dense, where most of `sparse` is zero."""
+    out = np.zeros((sparse.shape[1], dense.shape[1]))
+    for j in range(len(sparse)):
+        for k in range(len(out)):
+            factor = sparse[j, k]
+            if factor != 0.0:
+                for i in range(dense.shape[1]):
+                    out[k, i] += factor * dense[j, i]
+    return out
+
+
+@kernel
 def interpolated(x: Array, knots: Array, values: Array) -> Array:
     """`np.interp` for rising values, several times faster on unordered x, and free of the GIL."""
-    out = np.full(x.size, values[0])
-    for i in range(x.size if knots.size > 1 else 0):
-        low, length = 0, knots.size - 1
-        while length > 1:  # a search with no branch for the processor to guess
-            half = length >> 1
-            low += half * (knots[low + half] <= x[i])
-            length -= half
-        part = max((x[i] - knots[low]) / (knots[low + 1] - knots[low]), 0.0)
-        out[i] = min(values[low] + part * (values[low + 1] - values[low]), values[low + 1])
+    out, lows = np.full(x.size, values[0]), np.empty(_SEARCHES, np.uintp)
+    for start in range(0, x.size if knots.size > 1 else 0, _SEARCHES):
+        points, length = x[start : start + _SEARCHES], knots.size - 1
+        lows[:] = 0
+        while length > 1:  # many searches in step, so that none waits for its last comparison
+            half = np.uintp(length >> 1)
+            for i in range(points.size):
+                lows[i] += half * np.uintp(knots[lows[i] + half] <= points[i])
+            length -= length >> 1
+        for i in range(points.size):
+            low = np.intp(lows[i])
+            part = max((points[i] - knots[low]) / (knots[low + 1] - knots[low]), 0.0)
+            rise = values[low + 1] - values[low]
+            out[start + i] = min(values[low] + part * rise, values[low + 1])
     return out

@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d,
 from polytame.additive.classes import lazy_classes
 from polytame.additive.families import Family
 from polytame.additive.fitting import fit_additive
+from polytame.additive.inputs import label_of
 from polytame.additive.model import AdditiveModel, Effect
 from polytame.additive.partitions import lazily, without_rows
 from polytame.additive.record import save_model
@@ -172,7 +173,7 @@ class AdditiveRegressor(RegressorMixin, _Additive):  # type: ignore[misc]
         self.penalty = penalty
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, exposure: Any = None) -> Self:
-        """Small whole weights count repeated rows. The mean of y is proportional to exposure."""
+        """Whole weights stand for repeated rows. The mean of y is proportional to exposure."""
         name, y = _name_of(y), self._target(y)
         X = self._checked(X, reset=True)
         return self._fit(X, y, name, weights=sample_weight, exposure=exposure)
@@ -222,7 +223,7 @@ class AdditiveClassifier(ClassifierMixin, _Additive):  # type: ignore[misc]
         self.penalty = penalty
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Whole-number weights count repeated rows."""
+        """Whole-number weights stand for repeated rows."""
         name, y = _name_of(y), self._target(y)
         X = self._checked(X, reset=True)
         self.classes_, codes = _classes(y)
@@ -264,6 +265,10 @@ def _classes(y: Any) -> tuple[np.ndarray, Any]:
         classes, codes = lazy_classes(y)
         check_classification_targets(classes.repeat(3))  # it warns unless labels recur
         return classes, codes
+    if y.dtype.kind == "O" and None in (labels := list(map(label_of, y))):
+        raise InputError(
+            f"y is missing in row {labels.index(None)} (counting from 0). Leave that row out."
+        )
     y = check_array(y, dtype=None, ensure_2d=False, input_name="y")
     check_classification_targets(y)
     return np.unique(y, return_inverse=True)

@@ -1,0 +1,45 @@
+import numpy as np
+import pytest
+
+from polytame.additive.families import Family
+from polytame.additive.fitting import fit_additive
+
+BINARY = Family("binomial", classes=2)
+
+
+@pytest.mark.parametrize("family", ["gaussian", "gamma", BINARY])
+@pytest.mark.parametrize("weight", [2, 2.5, 10, 101, 1e9])
+def test_the_scale_of_weights_changes_nothing(rng, family, weight):
+    X = rng.normal(size=(150, 2))
+    y = np.exp(rng.logistic(X[:, 0], 0.5))
+    y = y > 1 if family is BINARY else y
+    weighted = fit_additive(X, y, family=family, weights=weight)
+    np.testing.assert_allclose(weighted.predict(X), fit_additive(X, y, family=family).predict(X))
+
+
+@pytest.mark.parametrize("rows", [400, 6000])
+def test_a_bootstrap_is_not_chased(rng, rows):
+    X = {"a": rng.normal(size=rows), "b": rng.choice(["u", "v"], rows), "c": rng.normal(size=rows)}
+    y, drawn = rng.normal(X["a"]), rng.integers(rows, size=3 * rows)
+    model = fit_additive({name: column[drawn] for name, column in X.items()}, y[drawn])
+    assert model.rows == pytest.approx(np.unique(drawn).size, rel=0.02)
+    assert np.std(model.predict(X) - X["a"]) < 6 / np.sqrt(rows)
+
+
+def test_survey_weights_do_not_make_a_classifier_overfit(rng):
+    X = rng.normal(size=(600, 3))
+    y, weights = rng.logistic(X[:, 0]) > 0, rng.integers(500, 3000, 600)
+    model = fit_additive(X, y, family=BINARY, weights=weights)
+    assert np.std(model.predict(X)[:, 1] - 1 / (1 + np.exp(-X[:, 0]))) < 0.1
+
+
+@pytest.mark.parametrize("family", ["poisson", BINARY])
+def test_rows_that_agree_by_chance_all_count(rng, family):
+    X, y = rng.integers(20, size=(5000, 2)), 1 * (rng.uniform(size=5000) < 0.02)
+    assert fit_additive(X, y, family=family, interactions=None).rows == 5000
+
+
+def test_a_frequency_table_of_a_strict_rule_gives_certainty():
+    X, y = [[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 1, 0]
+    model = fit_additive(X, y, family=BINARY, weights=500)
+    np.testing.assert_allclose(model.predict(X)[:, 1], y, atol=0.02)
