@@ -215,3 +215,12 @@ def test_a_few_large_counts_among_zeros_do_not_diverge(rng, family, shape):
         X = rng.normal(size=(2000, 3))
         y = (X[:600, 0] > 1.8) * rng.poisson(50, 600)
         assert fit_additive(X[:600], y, family=family, shape=shape).predict(X).max() < 400
+
+
+def test_very_skewed_gamma_rows_do_not_throw_the_mean_far_up():
+    rng = np.random.default_rng(1)
+    X = rng.normal(size=(2600, 3))
+    mean = np.exp(2 * (np.sin(2 * X[:, 0]) + X[:, 1] + 0.3 * X[:, 2] ** 2))
+    for _ in range(8):
+        model = fit_additive(X[:600], rng.gamma(0.05, mean[:600] / 0.05) + 1e-99, family="gamma")
+        assert np.log(model.predict(X) / mean).max() < 10

@@ -107,6 +107,11 @@ class Fitter:
             before, at, lawful = (at, sums.deviance) if lawful else None, state.coefficients, True
             if before is not None and self._has_settled(state, before, sums.gram, final):
                 return state
+            if before is not None and self.family.power > 1.5:
+                # Near the Gamma, a mean far too high costs little deviance and is slow to fall.
+                move = (at - before[0])[0]
+                typical = np.sqrt(move @ sums.gram[0] @ move / sums.gram[0, 0, 0])
+                at = before[0] + move / max(typical, 1.0)
         if final:
             remedy = "Check y for extreme values" if self.penalised else "Keep the penalty"
             cause = ", as happens if the classes are separated" * bool(self.family.classes)
