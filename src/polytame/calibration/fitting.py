@@ -22,8 +22,8 @@ _BINS = 1024
 _STRETCHES = 32  # runs of bins in which surprises are counted
 _SURPRISE = 3.0  # the longest Newton step, in log-odds, that a stretch may ask for
 _LEAST_SLOPE = 2e-3  # of the log-odds in t: too little to cost accuracy, enough to keep order
+_SURE, _SURE_SLOPE = 12.0, 3.0  # above these log-odds floats are scarce, and order needs more
 _ROOM = 0.02  # a doubt in every term, so that even a sure trend can bend to the constraint
-_IDENTITY_ODDS = 1.0
 _MOST_ROUNDS = 100
 _SETTLED = 0.01  # squared standard errors that a last step may span
 
@@ -83,7 +83,7 @@ def calibrate(scores: Array, positive: np.ndarray, weights: Array, kind: str) ->
             misfit = summary.projection - summary.factor @ series
             gain = bins.loss(series) - bins.loss(identity) - misfit @ misfit / 2
             certain = Posterior(identity, np.zeros((len(series), 1)), 1.0, 0.0)
-            weighed.append((certain, gain + np.log(_IDENTITY_ODDS)))
+            weighed.append((certain, gain))
         parts, evidence = zip(*weighed, strict=True)
         shares = np.exp(np.array(evidence) - max(evidence))
         rising = _rising(pooled(list(parts), shares / shares.sum()))
@@ -103,9 +103,17 @@ def _rising(posterior: Posterior) -> Array:
     """The rising series nearest to the posterior mean, in posterior standard deviations."""
     room = np.diag(_ROOM * np.arange(1.0, BASIS.degree + 2) ** -3)
     ways = np.linalg.qr(np.vstack([posterior.root.T, room]), mode="r")
-    claim = Claim("increasing", 1, 1, _LEAST_SLOPE, BASIS.domain)
-    region = region_of(BASIS, [claim], (), "exact", 1.0)
-    state, count = project(posterior.mean, np.ascontiguousarray(ways), region, 1.0, 1e3, 1e3)
+    claims = [Claim("increasing", 1, 1, _LEAST_SLOPE, BASIS.domain)]
+    series, t = _nearest(posterior.mean, ways, claims), np.linspace(-1, 1, 200, endpoint=False)
+    if (sure := t[BASIS.evaluate(series, t) > _SURE]).size:
+        claims.append(Claim("steep", 1, 1, _SURE_SLOPE, (float(sure[0]), 1.0)))
+        return _nearest(posterior.mean, ways, claims)
+    return series
+
+
+def _nearest(start: Array, ways: Array, claims: list[Claim]) -> Array:
+    region = region_of(BASIS, claims, (), "exact", 1.0)
+    state, count = project(start, np.ascontiguousarray(ways), region, 1.0, 1e3, 1e3)
     if count < 0:
         raise PolytameError("No rising calibration could be confirmed for these scores.")
     return state.point

@@ -1,6 +1,6 @@
 """What the log-odds may look like: a simple trend, plus a bend from the automatic fit's priors.
 
-The constants are empirical, from randomly generated calibration problems.
+The constants are round judgements of what is usual in log-odds, not the result of a search.
 """
 
 from dataclasses import dataclass
@@ -20,7 +20,7 @@ from polytame.summary.summary import Summary
 BASIS = Basis("chebyshev", 65, (-1.0, 1.0))
 
 _BEND_SIZES = np.geomspace(0.05, 30, 16)  # standard deviations, in log-odds
-_LOG_SIZE_PRIOR = -(np.log(_BEND_SIZES / 1.0) ** 2) / (2 * 1.5**2)
+_LOG_SIZE_PRIOR = -(np.log(_BEND_SIZES) ** 2) / (2 * 1.5**2)
 _STRAIGHT = 0.4  # the chance that a trend needs no bend
 _NEGLIGIBLE = 1e-4  # of the largest weight
 _NODES = chebpts1(BASIS.degree + 1)
@@ -30,7 +30,6 @@ _NODES = chebpts1(BASIS.degree + 1)
 class Trend:
     """The Chebyshev series `centre` + uᵀ·`ways`, for two standard normal numbers u."""
 
-    odds: float
     centre: Array
     ways: Array
 
@@ -40,11 +39,11 @@ def trends_of(axis: ScoreAxis) -> list[Trend]:
     one, standard = BASIS.constant, axis.standard_at(_NODES)
     line, calm = _series(standard), _series(np.arcsinh(standard))
     trends = [
-        Trend(1.0, 0 * one, np.array([4 * one, 4 * line])),
-        Trend(1.0, 0 * one, np.array([4 * one, 4 * calm])),
+        Trend(0 * one, np.array([4 * one, 4 * line])),
+        Trend(0 * one, np.array([4 * one, 4 * calm])),
     ]
     if (identity := identity_of(axis)) is not None:
-        trends.append(Trend(1.0, identity, np.array([0.5 * one, 0.3 * axis.width * line])))
+        trends.append(Trend(identity, np.array([0.5 * one, 0.3 * axis.width * line])))
     return trends
 
 
@@ -72,7 +71,7 @@ def weigh_trend(summary: Summary, trend: Trend) -> tuple[Posterior, float]:
     log_weights = np.log(odds / odds.sum()) - (shares * (target @ target) + log_determinants) / 2
     weights = np.maximum(np.exp(log_weights - log_weights.max()) - _NEGLIGIBLE, 0)
     price = remainder / 2 + np.log(abs(factor[0, 0] * factor[1, 1]))
-    evidence = log_weights.max() + np.log(trend.odds * weights.sum()) - price
+    evidence = log_weights.max() + np.log(weights.sum()) - price
     weights /= weights.sum()
     parts = average_chains(
         alpha,
