@@ -102,7 +102,7 @@ def calibrate(scores: Array, positive: np.ndarray, weights: Array, kind: str) ->
 def _rising(posterior: Posterior) -> Array:
     """The rising series nearest to the posterior mean, in posterior standard deviations."""
     room = np.diag(_ROOM * np.arange(1.0, BASIS.degree + 2) ** -3)
-    ways = np.linalg.qr(np.vstack([posterior.root.T, room]), mode="r")
+    ways = np.ascontiguousarray(np.linalg.qr(np.vstack([posterior.root.T, room]), mode="r"))
     claims = [Claim("increasing", 1, 1, _LEAST_SLOPE, BASIS.domain)]
     series, t = _nearest(posterior.mean, ways, claims), np.linspace(-1, 1, 200, endpoint=False)
     if (sure := t[BASIS.evaluate(series, t) > _SURE]).size:
@@ -113,7 +113,7 @@ def _rising(posterior: Posterior) -> Array:
 
 def _nearest(start: Array, ways: Array, claims: list[Claim]) -> Array:
     region = region_of(BASIS, claims, (), "exact", 1.0)
-    state, count = project(start, np.ascontiguousarray(ways), region, 1.0, 1e3, 1e3)
+    state, count = project(start, ways, region, 1.0, 1e3, 1e3)
     if count < 0:
         raise PolytameError("No rising calibration could be confirmed for these scores.")
     return state.point
