@@ -3,6 +3,7 @@ import pytest
 
 from polytame.additive.families import Family
 from polytame.additive.fitting import fit_additive
+from polytame.sklearn import AdditiveRegressor
 
 BINARY = Family("binomial", classes=2)
 
@@ -43,3 +44,10 @@ def test_a_frequency_table_of_a_strict_rule_gives_certainty():
     X, y = [[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 1, 0]
     model = fit_additive(X, y, family=BINARY, weights=500)
     np.testing.assert_allclose(model.predict(X)[:, 1], y, atol=0.02)
+
+
+@pytest.mark.parametrize("settings", [2, 5])
+def test_a_few_settings_repeated_without_noise_are_believed(settings):
+    X = np.repeat(np.arange(settings), 9)[:, None]
+    y = 2 + 3 * X[:, 0] ** 2
+    assert np.abs(AdditiveRegressor().fit(X, y).predict(X) - y).max() < 1e-3

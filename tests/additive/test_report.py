@@ -24,7 +24,7 @@ def test_the_facts_are_those_of_least_squares():
         }
         for k in (1, 0)
     ]
-    assert "48 (of total weight 96)" in str(report)
+    assert "48 (counting as 96)" in str(report)
 
 
 def test_names_and_classes_stay_text():

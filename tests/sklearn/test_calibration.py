@@ -165,3 +165,12 @@ def test_margins_near_the_largest_float_keep_their_meaning(rng):
     y = rng.random(500) < expit(2 * scores)
     plain, huge = (Calibrator().fit(scores * unit, y).predict(scores * unit) for unit in (1, 1e305))
     assert_allclose(huge, plain, atol=1e-6)
+
+
+def test_survey_weights_are_relative_but_a_table_of_counts_is_not(rng):
+    scores = rng.random(2000)
+    y = rng.random(2000) < scores
+    surveyed = Calibrator().fit(scores, y, np.full(2000, 1000))
+    assert_allclose(surveyed.predict(scores), Calibrator().fit(scores, y).predict(scores))
+    counted = Calibrator().fit([1, 1, 2, 2, 3, 3], [0, 1] * 3, [9000, 1000, 8500, 1500, 1000, 9000])
+    assert_allclose(counted.predict([1, 2, 3]), [0.1, 0.15, 0.9], atol=0.005)

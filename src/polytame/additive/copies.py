@@ -24,6 +24,7 @@ _FEW_NUMBERS = 10
 _Y_BITS = 28
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 _FEW_COPIES = (1.2, 1.3)  # mean weights over which the discount sets in; fewer do little harm
+_FEW_SETTINGS = (10, 20)  # so few distinct rows are an experiment, repeated without noise
 _COMMON_TIES = 0.02  # a chance that two rows share their y, from which on y has few values
 _CLEAR_NOISE = 0.1  # disagreement in y at equal X, over that at any X, that proves repeats real
 
@@ -67,6 +68,7 @@ def weight_of_one_row(table: Table, sketches: list[Sketch], classes: bool) -> fl
     coarse = all(s.values.size <= _FEW_NUMBERS for s in sketches if isinstance(s, Quantiles))
     noisy = 1.0 if coarse or not overall else min(within / overall / _CLEAR_NOISE, 1.0)
     copied = 1 - noisy * min(ties / _COMMON_TIES, 1.0)
+    copied *= np.interp(keys.size, _FEW_SETTINGS, (0.0, 1.0))
     return float(mean ** (copied * np.interp(mean, _FEW_COPIES, (0.0, 1.0))))
 
 

@@ -76,7 +76,7 @@ def _layout(report: AdditiveReport) -> Layout:
     weighted = not math.isclose(report.total_weight, report.rows_used)
     facts = {
         "rows used": f"{report.rows_used:,}"
-        + (f" (of total weight {report.total_weight:,.0f})" if weighted else ""),
+        + (f" (counting as {report.total_weight:,.0f})" if weighted else ""),
         "classes": ", ".join(_visible(str(label)) for label in report.classes or ()),
         "constraints": "; ".join(map(_visible, report.constraints))
         + (" (proved)" if report.certified else ""),

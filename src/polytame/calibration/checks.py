@@ -9,6 +9,7 @@ from polytame.arrays import Array
 from polytame.errors import InputError
 from polytame.polynomial.checks import finite_array
 
+_SMALL_COUNT = 4.0
 _MOST_ROWS = 1e10  # more certainty than this would change no digit that matters
 
 
@@ -64,12 +65,24 @@ def checked_weights(sample_weight: Any, count: int) -> Array:
     return weights
 
 
-def as_counts(weights: Array) -> Array:
-    """Whole numbers count rows. Others are relative, and add up to Kish's effective size."""
+def as_counts(weights: Array, tabulated: bool = False) -> Array:
+    """How many independent rows each weight stands for.
+
+    Whole numbers count rows if they are small or `tabulated`. Others, such as a survey's, are
+    relative, and add up to Kish's effective size.
+    """
     shares = weights / weights.max()
-    if (weights == np.rint(weights)).all():
-        return np.asarray(weights * min(1.0, _MOST_ROWS / shares.sum() / weights.max()))
-    return np.asarray(shares * (shares.sum() / np.square(shares).sum()))
+    relative = shares * (shares.sum() / np.square(shares).sum())
+    if not (weights == np.rint(weights)).all():
+        return np.asarray(relative)
+    usual = float(weights.max() / relative.max())
+    believed = usual if tabulated else min(usual, max(_SMALL_COUNT**2 / usual, 1.0))
+    return np.asarray(relative * min(believed, _MOST_ROWS / relative.sum()))
+
+
+def is_tabulated(scores: Array, positive: np.ndarray) -> bool:
+    """Whether many scores come with both labels, as in a table of counts."""
+    return 8 * np.intersect1d(scores[positive], scores[~positive]).size >= scores.size
 
 
 def _column(values: np.ndarray, name: str) -> np.ndarray:

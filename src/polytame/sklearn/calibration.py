@@ -8,7 +8,13 @@ from sklearn.utils.validation import check_is_fitted
 
 from polytame.arrays import Array
 from polytame.calibration.axis import KINDS, kind_of
-from polytame.calibration.checks import as_counts, checked_labels, checked_scores, checked_weights
+from polytame.calibration.checks import (
+    as_counts,
+    checked_labels,
+    checked_scores,
+    checked_weights,
+    is_tabulated,
+)
 from polytame.calibration.fitting import calibrate
 from polytame.calibration.mapping import Calibration
 from polytame.errors import InputError
@@ -52,14 +58,17 @@ class Calibrator(BaseEstimator):  # type: ignore[misc]
     def fit(self, scores: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn from scores of rows that the classifier was not trained on.
 
-        Weights that are all whole numbers count rows; any others are relative.
+        Whole-number weights count rows if they are small, or if many scores come with both labels.
+        Any others are relative.
         """
         if self.kind not in ("auto", *KINDS):
             raise InputError(f'kind must be "auto", "probability" or "margin", not {self.kind!r}.')
         values = checked_scores(scores, self.kind == "probability").ravel()
         positive, label = checked_labels(y, values.size, self.pos_label)
         weights = checked_weights(sample_weight, values.size)
-        counts = weights if sample_weight is None else as_counts(weights)
+        counts = (
+            weights if sample_weight is None else as_counts(weights, is_tabulated(values, positive))
+        )
         return self._fit_counts(values, positive, counts, label)
 
     def _fit_counts(self, values: Array, positive: np.ndarray, counts: Array, label: Any) -> Self:
@@ -90,7 +99,8 @@ class Calibrator(BaseEstimator):  # type: ignore[misc]
         from polytame.plots.reliability import draw_reliability
 
         _, positive, weights = self._judged(scores, y, sample_weight)
-        rows = checked_scores(scores).ravel(), positive, as_counts(weights)
+        values = checked_scores(scores).ravel()
+        rows = values, positive, as_counts(weights, is_tabulated(values, positive))
         return draw_reliability(*rows, self.calibration_, self.kind_ == "probability", path)
 
     def save(self, path: PathLike) -> None:
