@@ -8,7 +8,7 @@ from itertools import cycle, islice
 
 import numpy as np
 from fitting import noisy_curve
-from timing import best_times, compare, heading, show
+from timing import compare, heading, show
 
 import polytame as pt
 
@@ -46,11 +46,13 @@ def batches():
     heading("batches, degree 20")
     x, y = noisy_curve(10**7)
     parts = list(zip(np.split(x, 10), np.split(y, 10), strict=True))
-    (in_memory,) = best_times(partial(pt.fit, x, y, 20))
     start = time.perf_counter()
+    for _ in range(100):
+        pt.fit(x, y, 20)
+    middle = time.perf_counter()
     pt.fit_batches(islice(cycle(parts), 1000), 20, domain=(-1, 1))
-    ours = (time.perf_counter() - start) / 100
-    show("10⁹ rows, for each 10⁷", "`pt.fit` in memory", ours, in_memory, 1 / 1.5)
+    ours = time.perf_counter() - middle
+    show("10⁹ rows in batches of 10⁶", "100 fits of 10⁷ in memory", ours, middle - start, 1 / 1.5)
     peak = subprocess.check_output([sys.executable, "-c", STREAM], text=True)
     print(f"\nResident memory for 10⁹ generated rows: {int(peak) / 1e3:.0f} MB (target 500 MB)")
 

@@ -20,25 +20,28 @@ from polytame.kernels.lanes import (
 
 Chunk = tuple[Array, Array, Array]  # x, y and weights; no weights at all means equal ones
 Scaling = tuple[float, float, float]  # y·scale − offset, and the factor on weights
+Extent = tuple[Lanes, Lanes, Lanes]  # least, greatest, and NaN once any value is not finite
 
 _NOT_A_TIME = np.iinfo(np.int64).min
 
 
 @inline
-def _extent(values: Array) -> tuple[float, float, float]:
-    low, high, poison = repeat(np.inf), repeat(-np.inf), repeat(0.0)
-    for start in range(0, values.size, WIDTH):
-        lanes = read(values, start, values[start])
-        low, high = minimum(lanes, low), maximum(lanes, high)
-        poison = fma(lanes, 0.0, poison)  # 0·∞ and 0·NaN are NaN
-    return least(low), greatest(high), total(poison)
+def _widened(extent: Extent, values: Array, start: int) -> Extent:
+    lanes = read(values, start, values[start])
+    low, high, poison = extent
+    return minimum(lanes, low), maximum(lanes, high), fma(lanes, 0.0, poison)  # 0·∞ is NaN too
 
 
 @kernel
 def survey(x: Array, y: Array, weights: Array) -> tuple[tuple[float, ...], tuple[float, ...], bool]:
     """The least and the greatest of each array, and whether every value is finite."""
-    a, b, c = _extent(x), _extent(y), _extent(weights)
-    return (a[0], b[0], c[0]), (a[1], b[1], c[1]), a[2] + b[2] + c[2] == 0.0
+    a = b = c = repeat(np.inf), repeat(-np.inf), repeat(0.0)
+    for start in range(0, x.size, WIDTH):  # together, since memory serves several streams faster
+        a, b = _widened(a, x, start), _widened(b, y, start)
+    for start in range(0, weights.size, WIDTH):
+        c = _widened(c, weights, start)
+    lows = least(a[0]), least(b[0]), least(c[0])
+    return lows, (greatest(a[1]), greatest(b[1]), greatest(c[1])), total(a[2] + b[2] + c[2]) == 0.0
 
 
 @inline
