@@ -87,7 +87,7 @@ def loading_the_library(reader: "Reader") -> Iterator[None]:
     sys.setswitchinterval(2e-4)  # or the reader would wait 5 ms for the interpreter at every step
     try:
         with ThreadPoolExecutor(1) as pool:
-            pool.submit(importlib.import_module, "polytame.curve.fitting")
+            pool.submit(lambda: pt.fit([0.0, 1.0], [0.0, 1.0], 1))  # its first call is slow too
             yield
     finally:
         sys.setswitchinterval(usual)
