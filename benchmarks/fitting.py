@@ -2,7 +2,6 @@
 
 import subprocess
 import sys
-import tracemalloc
 import warnings
 from functools import partial
 from pathlib import Path
@@ -10,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from numpy.polynomial import Chebyshev, chebyshev
 from scipy.stats import binom
-from timing import compare, heading
+from timing import compare, heading, peak_megabytes
 
 import polytame as pt
 
@@ -95,10 +94,7 @@ def memory():
         "float32, sigma": partial(pt.fit, x.astype("f4"), y.astype("f4"), 20, sigma=2 + x),
     }.items():
         task()
-        tracemalloc.start()
-        task()
-        print(f"| {work} | {tracemalloc.get_traced_memory()[1] / 1e6:.1f} MB |")
-        tracemalloc.stop()
+        print(f"| {work} | {peak_megabytes(task):.1f} MB |")
 
 
 def main():

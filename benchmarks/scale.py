@@ -8,7 +8,7 @@ from itertools import cycle, islice
 
 import numpy as np
 from fitting import noisy_curve
-from timing import compare, heading, show
+from timing import compare, heading, peak_megabytes, show
 
 import polytame as pt
 
@@ -57,6 +57,21 @@ def batches():
     print(f"\nResident memory for 10⁹ generated rows: {int(peak) / 1e3:.0f} MB (target 500 MB)")
 
 
+def growth():
+    print("\n| from 10⁶ to 10⁷ rows | time | peak memory at 10⁷ |\n|---|---|---|")
+    for name, options in {
+        "degree 20": {"degree": 20},
+        "select": {"degree": "select"},
+        "automatic": {},
+        "automatic, increasing": {"shape": "increasing"},
+        "Huber, degree 8": {"degree": 8, "loss": "huber"},
+    }.items():
+        tasks = [partial(pt.fit, *noisy_curve(rows), **options) for rows in (10**6, 10**7)]
+        small, large = best_times(*tasks, seconds=0.5)
+        print(f"| {name} | {large / small:.0f}× | {peak_megabytes(tasks[1]):.1f} MB |")
+
+
 def main():
     many_curves()
     batches()
+    growth()

@@ -1,6 +1,7 @@
 """Time our code and a peer's side by side."""
 
 import time
+import tracemalloc
 
 
 def best_times(*tasks, seconds=1.5):
@@ -18,6 +19,14 @@ def best_times(*tasks, seconds=1.5):
                 finish = time.perf_counter()
                 best[index] = min(best[index], finish - start)
     return best
+
+
+def peak_megabytes(task):
+    tracemalloc.start()
+    task()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak / 1e6
 
 
 def heading(title):
