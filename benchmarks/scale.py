@@ -8,7 +8,7 @@ from itertools import cycle, islice
 
 import numpy as np
 from fitting import noisy_curve
-from timing import compare, heading, peak_megabytes, show
+from timing import best_times, compare, heading, peak_megabytes, show
 
 import polytame as pt
 
