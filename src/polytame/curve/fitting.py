@@ -11,7 +11,7 @@ from polytame.errors import InputError
 from polytame.solve.constraints import Constraint
 from polytame.solve.dispatch import solve
 from polytame.solve.penalties import Penalty
-from polytame.summary.checks import checked_rows
+from polytame.summary.checks import check_one_weighting, checked_rows
 from polytame.summary.cluster import is_dask, partitioned_rows
 from polytame.summary.parts import Reading
 
@@ -109,8 +109,7 @@ def fit(
 def _on_a_cluster(request: Request, x: Any, y: Any, weights: Any, sigma: Any, exact: bool) -> Fit:
     if exact:
         raise InputError("exact=True needs all the rows in memory. Load them, or a sample.")
-    if weights is not None and sigma is not None:
-        raise InputError("Give weights (relative) or sigma (known standard deviations), not both.")
+    check_one_weighting(weights, sigma)
     request, third = request.without_rows_in_memory(), weights if sigma is None else sigma
     name = "weights" if sigma is None else "sigma"
     if third is None or isinstance(third, numbers.Real):

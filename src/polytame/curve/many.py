@@ -14,6 +14,7 @@ from polytame.errors import InputError, PolytameError
 from polytame.polynomial.checks import checked_domain
 from polytame.progress import progress
 from polytame.summary.axis import Axis
+from polytame.summary.checks import check_one_weighting
 from polytame.summary.columns import as_column
 
 
@@ -52,8 +53,7 @@ def fit_many(
     """
     if failed not in ("raise", "skip"):
         raise InputError(f'failed={failed!r} is not known. Use "raise" or "skip".')
-    if weights is not None and sigma is not None:
-        raise InputError("Give weights (relative) or sigma (known standard deviations), not both.")
+    check_one_weighting(weights, sigma)
     request = request_for("fit_many", degree, options)
     tables = _tables({"y": Y, "x": x, "weights": weights, "sigma": sigma}, exact)
     count, (x_name, y_name) = tables["y"].shape[1], request.names or names_of(x, None)

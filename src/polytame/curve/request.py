@@ -15,6 +15,7 @@ from polytame.polynomial.rounding import require_finite
 from polytame.solve.constraints import checked_constraints, placed
 from polytame.solve.model import Model, checked_model
 from polytame.solve.solution import Solution
+from polytame.summary.checks import check_missing
 from polytame.summary.rows import RowFacts, Rows, Sample
 
 
@@ -107,8 +108,7 @@ def checked_request(
     model = checked_model(degree, basis, penalty, terms)
     model.choose_loss(loss)
     model.constrain(checked_constraints(shape, bounds, constraints), shape_method)
-    if missing not in ("raise", "drop"):
-        raise InputError(f'missing={missing!r} is not known. Use "raise" or "drop".')
+    check_missing(missing)
     if extrapolate is None:
         extrapolate = "polynomial" if model.is_unrestricted else "linear"
     elif extrapolate not in EXTRAPOLATIONS:

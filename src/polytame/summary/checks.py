@@ -31,10 +31,8 @@ def checked_rows(
     log_x: bool = False,
 ) -> Rows:
     """Check the user's data in one quick pass, and choose its standard units."""
-    if missing not in ("raise", "drop"):
-        raise InputError(f'missing={missing!r} is not known. Use "raise" or "drop".')
-    if weights is not None and sigma is not None:
-        raise InputError("Give weights (relative) or sigma (known standard deviations), not both.")
+    check_missing(missing)
+    check_one_weighting(weights, sigma)
     third = "weights" if sigma is None else "sigma"
     values = weights if sigma is None else sigma
     source, lows, highs, count = surveyed_source(x, y, values, third, missing, log_x)
@@ -63,6 +61,16 @@ def checked_rows(
     weighting = "equal" if weights is None and sigma is None else third
     facts = source.axis, weighting, source.x.size, count, y_scale, root_scale
     return Rows(*facts, source, span, lows[0] < highs[0], offset, known_variance)
+
+
+def check_missing(missing: Any) -> None:
+    if missing not in ("raise", "drop"):
+        raise InputError(f'missing={missing!r} is not known. Use "raise" or "drop".')
+
+
+def check_one_weighting(weights: Any, sigma: Any) -> None:
+    if weights is not None and sigma is not None:
+        raise InputError("Give weights (relative) or sigma (known standard deviations), not both.")
 
 
 def surveyed_source(
