@@ -1,15 +1,15 @@
 """The one hook through which long work reports how far it has come."""
 
 import contextlib
+import math
 import shutil
 import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
+from typing import Any
 
-_PATIENCE = 1.0  # seconds before anything is drawn
-_REDRAW = 0.1
-_CELLS = 24
+_DELAY = 1.0  # seconds before anything is drawn
 
 # One line holds one bar: work inside other work, or beside it, stays silent.
 _LINE = threading.Lock()
@@ -31,42 +31,42 @@ def progress(label: str, total: float | None = None) -> Iterator[Callable[[float
     if not (sys.stderr and sys.stderr.isatty() and _LINE.acquire(blocking=False)):
         yield lambda amount: None
         return
-    bar = _Bar(label, total)
+    due, lock = time.monotonic() + _DELAY, threading.Lock()
+    done, bar = 0.0, None
+
+    def advance(amount: float) -> None:
+        nonlocal done, bar
+        with lock:
+            done = min(done + amount, total or math.inf)
+            if bar is not None:
+                bar.n = done
+                bar.update(0)
+            elif time.monotonic() >= due:  # so that short work never waits for tqdm's import
+                bar = _new_bar(label, total, done)
+
     try:
-        yield bar.advance
+        yield advance
     finally:
         _LINE.release()
-        bar.wipe()
+        if bar is not None:
+            bar.close()
 
 
-class _Bar:
-    def __init__(self, label: str, total: float | None) -> None:
-        self._label, self._total = label, total
-        self._done, self._width = 0.0, 0
-        self._due = time.monotonic() + _PATIENCE
-        self._lock = threading.Lock()
+def _new_bar(label: str, total: float | None, done: float) -> Any:
+    from tqdm import tqdm
 
-    def advance(self, amount: float) -> None:
-        with self._lock:
-            self._done += amount
-            if time.monotonic() >= self._due:
-                self._due = time.monotonic() + _REDRAW
-                # A line that wrapped could not be overwritten.
-                line = self._line()[: shutil.get_terminal_size().columns - 1]
-                self._width = max(self._width, len(line))
-                _write(f"\r{line:<{self._width}}")
-
-    def wipe(self) -> None:
-        if self._width:
-            _write(f"\r{' ' * self._width}\r")
-
-    def _line(self) -> str:
-        if not self._total:
-            return f"{self._label} {self._done:,.0f}"
-        share = min(self._done / self._total, 1)
-        return f"{self._label} [{'#' * int(share * _CELLS):.<{_CELLS}}] {share:4.0%}"
-
-
-def _write(text: str) -> None:
-    with contextlib.suppress(OSError):  # a terminal that has gone must not end the work
-        print(text, end="", file=sys.stderr, flush=True)
+    # tqdm's own lock would fix multiprocessing's start method, and its monitor thread would
+    # outlive the work and make a later fork unsafe.
+    bar_type = type("Bar", (tqdm,), {"_lock": threading.RLock(), "monitor_interval": 0})
+    columns, lines = shutil.get_terminal_size()  # tqdm hides the bar where the size reads as 0
+    return bar_type(
+        desc=label,
+        total=total,
+        initial=done,
+        bar_format="{desc} [{bar:24}] {percentage:3.0f}%" if total else "{desc} {n:,.0f}",
+        ascii=".#",
+        ncols=columns - 1,
+        nrows=lines,
+        miniters=0,
+        leave=False,
+    )
