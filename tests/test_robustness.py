@@ -143,4 +143,4 @@ def test_it_runs_where_nothing_can_be_written(tmp_path):
         [sys.executable, "-c", script], cwd=tmp_path, env=os.environ | blocked, text=True
     )
     assert printed.strip() == f"{package / '__init__.py'} 5.0"
-    assert not list(tmp_path.rglob("*.nbi"))
+    assert not list(tmp_path.rglob("*.nbc"))

@@ -8,6 +8,7 @@ array([1., 2.])
 import importlib
 from typing import TYPE_CHECKING, Any
 
+import polytame.process  # noqa: F401  (it prepares for forks)
 from polytame.errors import InputError as InputError
 from polytame.errors import PolytameError as PolytameError
 from polytame.errors import PolytameWarning as PolytameWarning

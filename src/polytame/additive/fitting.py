@@ -29,6 +29,7 @@ from polytame.additive.sketch import (
 from polytame.additive.structure import Planner, refuse_too_many
 from polytame.additive.table import Table, memory_table
 from polytame.errors import InputError, PolytameError, warn
+from polytame.kernels.blas import serial_blas
 from polytame.progress import progress
 from polytame.summary.cluster import is_dask
 
@@ -74,8 +75,10 @@ def fit_additive(
 
 def fit_table(table: Table, options: Options) -> AdditiveModel:
     """Fit the rows of any table."""
+    import scipy.linalg  # noqa: F401  (it brings a BLAS of its own, which must be held too)
+
     # Our own threads share out the rows; those of BLAS would only get in their way.
-    with _blas().limit(limits=1), progress("Fitting: passes over the rows") as advance:
+    with serial_blas(), progress("Fitting: passes over the rows") as advance:
         fitter, planner = _prepared(table, options, advance)
         blocks = planner.single_blocks()
         for pair in options.pairs or ():
@@ -92,14 +95,6 @@ def fit_table(table: Table, options: Options) -> AdditiveModel:
     if not (proof := model.certify()):
         raise PolytameError(f"The model could not be proved {proof.failure}. Use fewer pairs.")
     return model
-
-
-@functools.cache
-def _blas() -> Any:
-    import scipy.linalg  # noqa: F401  (it brings a BLAS of its own)
-    from threadpoolctl import ThreadpoolController
-
-    return ThreadpoolController().select(user_api="blas")
 
 
 def _prepared(

@@ -1,20 +1,11 @@
 """The conditions under which every study runs."""
 
 import contextlib
-import functools
-import sys
 import warnings
 from collections.abc import Iterator
 
-from threadpoolctl import ThreadpoolController
-
 from polytame.errors import PolytameWarning
-
-
-@functools.lru_cache(1)
-def _libraries(modules: int) -> ThreadpoolController:
-    """Finding them takes longer than a small study, and only an import can add one."""
-    return ThreadpoolController()
+from polytame.kernels.blas import serial_blas
 
 
 @contextlib.contextmanager
@@ -23,6 +14,6 @@ def controlled() -> Iterator[None]:
 
     A study makes poor fits on purpose, so advice about single ones says nothing.
     """
-    with _libraries(len(sys.modules)).limit(limits=1, user_api="blas"), warnings.catch_warnings():
+    with serial_blas(), warnings.catch_warnings():
         warnings.simplefilter("ignore", PolytameWarning)
         yield
