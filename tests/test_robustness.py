@@ -17,7 +17,7 @@ from numpy.testing import assert_allclose
 
 import polytame as pt
 from polytame.io.tables import Wanted, read_table
-from polytame.series.expression import parse
+from polytame.series.expression.parser import parse
 
 OPTIONS = [
     {"degree": 5},
@@ -94,7 +94,7 @@ def test_fuzzed_expressions():
 
 PAST_THE_LIMITS = """
 import resource, numpy as np, polytame as pt
-from polytame.series.expression import parse
+from polytame.series.expression.parser import parse
 x = np.linspace(0, 1, 2000)
 pt.fit(x, x, 1)
 size = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()

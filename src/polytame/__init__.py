@@ -26,9 +26,9 @@ if TYPE_CHECKING:
     from polytame.polynomial.polynomial import Polynomial as Polynomial
     from polytame.polynomial.random import random_polynomial as random_polynomial
     from polytame.polynomial.vander import vander as vander
-    from polytame.series.stepwise import stepwise as stepwise
-    from polytame.series.stepwise_result import Stepwise as Stepwise
-    from polytame.series.taylor import taylor as taylor
+    from polytame.series.stepwise.fitting import stepwise as stepwise
+    from polytame.series.stepwise.result import Stepwise as Stepwise
+    from polytame.series.taylor.fitting import taylor as taylor
     from polytame.solve.constraints import CoefficientBounds as CoefficientBounds
     from polytame.solve.constraints import Shape as Shape
     from polytame.solve.constraints import Through as Through
@@ -47,15 +47,15 @@ _HOMES = {
     "Ridge": "solve.penalties",
     "Roughness": "solve.penalties",
     "Shape": "solve.constraints",
-    "Stepwise": "series.stepwise_result",
+    "Stepwise": "series.stepwise.result",
     "Through": "solve.constraints",
     "fit": "curve.fitting",
     "fit_batches": "curve.streaming",
     "fit_many": "curve.many",
     "load": "loading",
     "random_polynomial": "polynomial.random",
-    "stepwise": "series.stepwise",
-    "taylor": "series.taylor",
+    "stepwise": "series.stepwise.fitting",
+    "taylor": "series.taylor.fitting",
     "threads": "kernels.threads",
     "vander": "polynomial.vander",
 }

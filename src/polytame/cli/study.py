@@ -95,7 +95,7 @@ def run(arguments: argparse.Namespace) -> None:
 
     rows = _read(arguments, name, settings) if is_file else None
     if source is not None and not is_file:
-        from polytame.series.expression import parse, parse_for_arrays
+        from polytame.series.expression.parser import parse, parse_for_arrays
 
         settings["f"] = parse(source) if name == "precision" else parse_for_arrays(source)
     study = getattr(studies, name)(**settings)
@@ -136,7 +136,7 @@ def _checked_settings(arguments: argparse.Namespace, study: Any, is_file: bool) 
     if "domain" in settings:
         settings["domain"] = read_values(arguments.domain, reading.options_from(arguments))
     if "at" in settings:
-        from polytame.series.expression import Constant
+        from polytame.series.expression.parser import Constant
 
         settings["at"] = Constant(arguments.at)
     return settings

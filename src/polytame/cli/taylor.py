@@ -22,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     import mpmath
 
-    from polytame.series.expression import Constant, parse
+    from polytame.series.expression.parser import Constant, parse
 
     function, at = parse(arguments.expression), Constant(arguments.at)
     series = pt.taylor(function, at, arguments.order, arguments.digits, arguments.method)

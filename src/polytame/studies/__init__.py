@@ -7,7 +7,7 @@ from polytame.studies.conditions import conditioning
 from polytame.studies.functions import kinked
 from polytame.studies.gap import representation_gap
 from polytame.studies.table import Table
-from polytame.studies.taylor_digits import precision
+from polytame.studies.taylor.digits import precision
 from polytame.studies.trade_off import bias_variance
 from polytame.studies.validation import cross_validation
 

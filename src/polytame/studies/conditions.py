@@ -39,7 +39,7 @@ class Conditioning:
 
     def plot(self, kind: str = "conditioning", *, path: PathLike | None = None) -> "Figure":
         """Draw each basis's condition number against the degree."""
-        from polytame.plots.studies_precision import draw_conditioning
+        from polytame.plots.studies.precision import draw_conditioning
 
         checked_choice(kind, "kind", ["conditioning"])
         return draw_conditioning(self.table, path)

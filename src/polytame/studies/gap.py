@@ -64,7 +64,7 @@ class RepresentationGap:
 
     def plot(self, kind: str = "errors", *, path: PathLike | None = None) -> "Figure":
         """Draw the "errors" and the degrees needed, or a "gallery" of the random polynomials."""
-        from polytame.plots import studies_gap as plots
+        from polytame.plots.studies import gap as plots
 
         if checked_choice(kind, "kind", ["errors", "gallery"]) == "errors":
             return plots.draw_gap(self.table, SEARCH_LIMIT, path)

@@ -13,6 +13,7 @@ from polytame.polynomial.checks import checked_degree, checked_number
 from polytame.polynomial.convert import conversion_matrix
 from polytame.progress import progress
 from polytame.solve.penalties import Penalty, Ridge
+from polytame.studies.candidates import Path, checked_contenders, least_rows, tabulated
 from polytame.studies.checks import (
     DEGREE_LIMIT,
     checked_choice,
@@ -20,11 +21,10 @@ from polytame.studies.checks import (
     checked_seed,
     checked_span,
 )
-from polytame.studies.contenders import Path, checked_contenders, least_rows, tabulated
+from polytame.studies.curve_moments import Scatter
 from polytame.studies.data import unit_of
 from polytame.studies.functions import Function, kinked, values_of
 from polytame.studies.running import controlled
-from polytame.studies.scatter import Scatter
 from polytame.studies.table import Table
 
 if TYPE_CHECKING:
@@ -63,7 +63,7 @@ class BiasVariance:
 
         The last two show each basis at its best strength, or at the one nearest to `alpha`.
         """
-        from polytame.plots import studies_bases as plots
+        from polytame.plots.studies import bases as plots
 
         if checked_choice(kind, "kind", PICTURES) == "trade-off":
             return plots.draw_trade_off(self.table, path)

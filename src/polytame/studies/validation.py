@@ -13,8 +13,8 @@ from polytame.polynomial.checks import checked_degree
 from polytame.polynomial.convert import conversion_matrix
 from polytame.progress import progress
 from polytame.solve.penalties import Penalty, Ridge
+from polytame.studies.candidates import Path, checked_contenders, least_rows, tabulated
 from polytame.studies.checks import DEGREE_LIMIT, checked_choice, checked_count, checked_seed
-from polytame.studies.contenders import Path, checked_contenders, least_rows, tabulated
 from polytame.studies.data import checked_points, reduced, unit_of
 from polytame.studies.running import controlled
 from polytame.studies.table import Table
@@ -43,7 +43,7 @@ class CrossValidation:
 
     def plot(self, kind: str = "errors", *, path: PathLike | None = None) -> "Figure":
         """Draw each basis's error against alpha."""
-        from polytame.plots.studies_bases import draw_validation
+        from polytame.plots.studies.bases import draw_validation
 
         checked_choice(kind, "kind", ["errors"])
         return draw_validation(self.table, path)

@@ -1,4 +1,4 @@
-"""`pt.stepwise`: regression one coefficient at a time."""
+"""`pt.stepwise`, and the checks of its options."""
 
 import math
 import reprlib
@@ -10,10 +10,11 @@ import numpy as np
 from polytame.errors import InputError
 from polytame.polynomial.checks import checked_degree
 from polytame.polynomial.claims import checked_pair
-from polytame.series import stepwise_digits, stepwise_floats, stepwise_methods
-from polytame.series.stepwise_floats import Floats, Functions
-from polytame.series.stepwise_result import Stepwise
-from polytame.series.stepwise_system import Decimals, Design, reduced, working
+from polytame.series.stepwise import floats, methods
+from polytame.series.stepwise.digits import Digits, checked_decimal, in_digits
+from polytame.series.stepwise.floats import Floats, Functions
+from polytame.series.stepwise.result import Stepwise
+from polytame.series.stepwise.system import Decimals, Design, reduced, working
 from polytame.summary.checks import checked_rows
 
 METHODS = ("orthogonal", "one-pass")
@@ -89,19 +90,19 @@ def stepwise(
         raise InputError("digits must be at least 1. Leave it out for float64.")
 
     data = x, y, weights, sigma, missing
-    form: Floats | stepwise_digits.Digits
+    form: Floats | Digits
     if digits is None:
         design, form = _in_floats(data, size, functions)
     else:
         digits = int(digits)
-        design, form = stepwise_digits.read(*data, size, functions, digits)
+        design, form = in_digits(*data, size, functions, digits)
     system = reduced(design, size)
     with working(system.precision):
         if method == "orthogonal":
-            path = stepwise_methods.orthogonal(system)
+            path = methods.orthogonal(system)
         else:
-            path = stepwise_methods.one_pass(system, sweeps, _checked_bounds(bounds, size))
-        stop = stepwise_methods.stopping_step(system, path)
+            path = methods.one_pass(system, sweeps, _checked_bounds(bounds, size))
+        stop = methods.stopping_step(system, path)
     return Stepwise(method, digits, stop, system, path.until(stop) if stop_early else path, form)
 
 
@@ -110,9 +111,9 @@ def _in_floats(
 ) -> tuple[Design, Floats]:
     rows = checked_rows(*data)
     if functions is not None:
-        design = stepwise_floats.of_functions(rows, functions)
+        design = floats.of_functions(rows, functions)
         return design, Floats(functions, rows.source.axis, data[-1])
-    design, basis = stepwise_floats.of_powers(rows, size - 1)
+    design, basis = floats.of_powers(rows, size - 1)
     return design, Floats(basis, rows.source.axis, data[-1])
 
 
@@ -154,9 +155,7 @@ def _checked_bounds(bounds: Any, size: int) -> Decimals:
                 f"coefficient, not {reprlib.repr(side)}."
             )
         row[:] = [
-            Decimal(infinity)
-            if end is None or end == infinity
-            else stepwise_digits.checked_decimal(end, "bounds")
+            Decimal(infinity) if end is None or end == infinity else checked_decimal(end, "bounds")
             for end in ends.flat
         ]
     if (crossed := limits[0] > limits[1]).any():

@@ -12,8 +12,8 @@ import numpy as np
 from polytame.errors import InputError
 from polytame.polynomial.exact import Rational
 from polytame.series.mpmath_precision import mpmath_digits
-from polytame.series.stepwise_floats import Functions, at_point
-from polytame.series.stepwise_system import FLOAT_DIGITS, ZERO, Decimals, Design, from_rationals
+from polytame.series.stepwise.floats import Functions, at_point
+from polytame.series.stepwise.system import FLOAT_DIGITS, ZERO, Decimals, Design, from_rationals
 from polytame.summary.checks import checked_rows
 from polytame.summary.rationals import exact_column, nearest_floats
 
@@ -60,7 +60,7 @@ def checked_decimal(value: Any, name: str) -> Decimal:
     return Decimal(from_rationals(column)[0])
 
 
-def read(
+def in_digits(
     x: Any,
     y: Any,
     weights: Any,

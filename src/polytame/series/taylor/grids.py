@@ -13,7 +13,7 @@ from typing import Any
 from flint import fmpz_poly
 from mpmath import ldexp, mag, mp, mpf
 
-from polytame.series.taylor_function import Function
+from polytame.series.taylor.function import Function
 
 
 @dataclass(frozen=True)

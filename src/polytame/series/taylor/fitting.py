@@ -15,10 +15,10 @@ from polytame.arrays import Array
 from polytame.errors import InputError
 from polytame.polynomial.checks import checked_degree
 from polytame.series.mpmath_precision import KeepsDigits, mpmath_digits
-from polytame.series.taylor_float import float_series
-from polytame.series.taylor_function import Function, TooFewDigitsError
-from polytame.series.taylor_precise import precise_series
-from polytame.series.taylor_windows import EPSILON, TINY
+from polytame.series.taylor.floats import float_series
+from polytame.series.taylor.function import Function, TooFewDigitsError
+from polytame.series.taylor.precise import precise_series
+from polytame.series.taylor.windows import EPSILON, TINY
 
 ORDER_LIMITS = {"joint": 500, "nested": 60}
 DIGITS_LIMIT = 2_000

@@ -8,9 +8,9 @@ import numpy as np
 
 from polytame.errors import InputError
 from polytame.series.mpmath_precision import mpmath_digits
-from polytame.series.stepwise import stepwise
-from polytame.series.taylor import taylor
-from polytame.series.taylor_function import Function
+from polytame.series.stepwise.fitting import stepwise
+from polytame.series.taylor.fitting import taylor
+from polytame.series.taylor.function import Function
 
 FLOAT_DIGITS = 16
 DIGITS = (FLOAT_DIGITS, 30, 60)

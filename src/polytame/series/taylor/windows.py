@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from polytame.arrays import Array
-from polytame.series.taylor_function import Function
+from polytame.series.taylor.function import Function
 
 EPSILON, TINY = float(np.finfo(float).eps), 5e-324
 LEFT, BOTH, RIGHT = -1, 0, 1

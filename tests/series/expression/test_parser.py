@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from polytame.series.expression import parse, parse_for_arrays
-from polytame.series.expression_functions import FUNCTIONS
+from polytame.series.expression.arithmetic import FUNCTIONS
+from polytame.series.expression.parser import parse, parse_for_arrays
 from polytame.studies.functions import values_of
 
 OTHERS = ["pi", "-x^2 / e", "exp(1000*x) / exp(999*x)", "exp(-2000*x)^0.001", "abs(sqrt(-x))"]

@@ -10,11 +10,11 @@ import numpy as np
 from polytame.errors import InputError
 from polytame.polynomial.checks import checked_degree, checked_number
 from polytame.series.mpmath_precision import KeepsDigits
-from polytame.series.stepwise_digits import Digits, checked_decimal
-from polytame.series.stepwise_floats import Floats
-from polytame.series.stepwise_methods import Path, without_dust
-from polytame.series.stepwise_noise import central_range, refits
-from polytame.series.stepwise_system import Decimals, System, from_floats, working
+from polytame.series.stepwise.digits import Digits, checked_decimal
+from polytame.series.stepwise.floats import Floats
+from polytame.series.stepwise.methods import Path, without_dust
+from polytame.series.stepwise.monte_carlo import central_range, refits
+from polytame.series.stepwise.system import Decimals, System, from_floats, working
 
 MOST_REPEATS = 100_000
 _SHOWN_STEPS = 24

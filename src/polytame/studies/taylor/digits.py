@@ -55,7 +55,7 @@ class Precision:
 
     def plot(self, kind: str = "digits", *, path: PathLike | None = None) -> "Figure":
         """Draw the correct "digits" above the prediction error, or the bases' "conditioning"."""
-        from polytame.plots.studies_precision import draw_digits
+        from polytame.plots.studies.precision import draw_digits
 
         if checked_choice(kind, "kind", ["digits", "conditioning"]) == "conditioning":
             return self.conditioning.plot(path=path)
@@ -94,7 +94,7 @@ def precision(
     >>> study.table.where(study.table["power"] == 2)["correct_digits"].round()
     array([0., 8.])
     """
-    from polytame.studies.taylor_trials import FLOAT_DIGITS, Trials
+    from polytame.studies.taylor.trials import FLOAT_DIGITS, Trials
 
     order = checked_count(order, "order", 0, MOST_ORDER)
     methods = checked_choices(methods, "methods", METHODS)

@@ -7,7 +7,7 @@ from matplotlib.ticker import MaxNLocator
 from polytame.arrays import Array
 from polytame.io.atomic import PathLike
 from polytame.plots.figures import ACCENT, INK, finish, label, new_figure
-from polytame.plots.studies import Columns, groups, legend_above
+from polytame.plots.studies.common import Columns, groups, legend_above
 
 _FLOOR = 1e-9  # errors below this are rounding
 

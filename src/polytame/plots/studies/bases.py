@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from polytame.arrays import Array
 from polytame.io.atomic import PathLike
 from polytame.plots.figures import ACCENT, INK, finish, label, new_figure
-from polytame.plots.studies import (
+from polytame.plots.studies.common import (
     COLOURS,
     Columns,
     groups,

@@ -13,7 +13,7 @@ from polytame.errors import InputError
 from polytame.polynomial import exact, rounding
 from polytame.polynomial.basis import Basis
 from polytame.polynomial.checks import real_array
-from polytame.series.stepwise_system import (
+from polytame.series.stepwise.system import (
     FLOAT_DIGITS,
     ZERO,
     Decimals,

@@ -9,7 +9,14 @@ from matplotlib.ticker import MaxNLocator
 
 from polytame.io.atomic import PathLike
 from polytame.plots.figures import ACCENT, INK, finish, label, new_figure
-from polytame.plots.studies import COLOURS, Columns, groups, legend_above, log_scale, positive
+from polytame.plots.studies.common import (
+    COLOURS,
+    Columns,
+    groups,
+    legend_above,
+    log_scale,
+    positive,
+)
 
 _LINES = {"orthogonal": "-", "one-pass": "--"}
 _MARKERS = {"joint": "o", "nested": "x"}

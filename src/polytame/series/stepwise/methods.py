@@ -5,7 +5,7 @@ from decimal import Decimal
 
 import numpy as np
 
-from polytame.series.stepwise_system import ZERO, Decimals, System
+from polytame.series.stepwise.system import ZERO, Decimals, System
 
 _STOPPING_LEVEL = 0.01
 

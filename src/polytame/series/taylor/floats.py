@@ -9,8 +9,8 @@ from dataclasses import replace
 import numpy as np
 
 from polytame.arrays import Array
-from polytame.series.taylor_function import Function, NoSeriesError
-from polytame.series.taylor_windows import (
+from polytame.series.taylor.function import Function, NoSeriesError
+from polytame.series.taylor.windows import (
     BOTH,
     EPSILON,
     LEFT,

@@ -11,8 +11,8 @@ from decimal import Decimal
 import numpy as np
 
 from polytame.arrays import Array
-from polytame.series.stepwise_methods import Path
-from polytame.series.stepwise_system import Decimals, System
+from polytame.series.stepwise.methods import Path
+from polytame.series.stepwise.system import Decimals, System
 
 _BLOCK_ENTRIES = 2**20
 

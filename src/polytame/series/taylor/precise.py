@@ -8,8 +8,8 @@ from typing import Any
 from mpmath import ldexp, mag, mp, mpf
 
 from polytame.errors import warn
-from polytame.series.taylor_function import Function, NoSeriesError, TooFewDigitsError
-from polytame.series.taylor_grids import Grid, differences, joint_fit, nested_fit
+from polytame.series.taylor.function import Function, NoSeriesError, TooFewDigitsError
+from polytame.series.taylor.grids import Grid, differences, joint_fit, nested_fit
 
 # Intervals of 2**-depth, in absolute terms and relative to the point, that may show smoothness.
 _DEPTHS = (2, 8, 16, 32, 64, 128, 256, 384)

@@ -10,7 +10,7 @@ import mpmath
 import numpy as np
 
 from polytame.errors import InputError
-from polytame.series.expression_functions import ARRAYS, CONSTANTS, FUNCTIONS, PRECISE, Arithmetic
+from polytame.series.expression.arithmetic import ARRAYS, CONSTANTS, FUNCTIONS, PRECISE, Arithmetic
 
 LENGTH_LIMIT, DEPTH_LIMIT = 2_000, 50
 

@@ -1,0 +1,1 @@
+"""The pictures of studies, drawn from their tables."""

@@ -1,0 +1,1 @@
+"""Formulas in x, as users type them on the command line."""

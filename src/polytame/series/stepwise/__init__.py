@@ -1,0 +1,1 @@
+"""`pt.stepwise`: regression one coefficient at a time."""

@@ -1,0 +1,1 @@
+"""`pt.taylor`: the Taylor coefficients of a function, from its values."""

@@ -1,0 +1,1 @@
+"""The study of the digits that survive in Taylor coefficients."""
