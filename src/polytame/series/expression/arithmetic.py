@@ -1,5 +1,7 @@
 """What a formula may use. Limits are checked first, since mpmath would toil on 9^9^9^9 for ever."""
 
+import ast
+import operator
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -22,7 +24,7 @@ def bounded(value: Any) -> Any:
 def power(base: Any, exponent: Any) -> Any:
     if abs(exponent) > 1e18:
         raise OverflowError("an exponent is beyond the limit of 1e18")
-    return bounded(base**exponent)
+    return base**exponent
 
 
 def _limited(name: str, real: float, imaginary: float) -> Callable[[Any], Any]:
@@ -63,7 +65,7 @@ FUNCTIONS |= {"ln": FUNCTIONS["log"]} | {f"arc{n[1:]}": FUNCTIONS[n] for n in _I
 class Arithmetic(NamedTuple):
     number: Callable[[Any], Any]
     bounded: Callable[[Any], Any]
-    power: Callable[[Any, Any], Any]
+    operators: dict[type[ast.AST], Callable[[Any, Any], Any]]
     functions: dict[str, Callable[[Any], Any]]
 
 
@@ -77,5 +79,15 @@ def _in_floats(function: Callable[[Any], Any]) -> Callable[[float], float]:
     return lambda x: float(function(mpmath.mpf(x)))
 
 
-PRECISE = Arithmetic(mpmath.mpf, bounded, power, FUNCTIONS)
-ARRAYS = Arithmetic(np.float64, np.asarray, np.power, {n: _on_arrays(n) for n in FUNCTIONS})
+_OPERATORS: dict[type[ast.AST], Callable[[Any, Any], Any]] = {
+    ast.Add: operator.add,
+    ast.UAdd: operator.add,
+    ast.Sub: operator.sub,
+    ast.USub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: operator.truediv,
+}
+PRECISE = Arithmetic(mpmath.mpf, bounded, {**_OPERATORS, ast.Pow: power}, FUNCTIONS)
+ARRAYS = Arithmetic(
+    np.float64, np.asarray, {**_OPERATORS, ast.Pow: np.power}, {n: _on_arrays(n) for n in FUNCTIONS}
+)
