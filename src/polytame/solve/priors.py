@@ -5,6 +5,7 @@ amplitudes. Features are written as functions of t in [-1, 1], and stored as Che
 The set is its own mirror image, so the fit does not depend on the direction of x.
 
 The constants are empirical: rounded from a search over randomly generated curves and designs.
+`benchmarks/tune_priors.py` searches over those in `Constants`.
 """
 
 import functools
@@ -19,11 +20,58 @@ from polytame.arrays import Array, frozen
 from polytame.kernels.bidiagonal import Indices
 from polytame.kernels.products import multiply
 
-_LINE_ODDS = 30.0
 _FADING_SHARE = 0.4
 _HALF_PERIOD = 3.2  # of the slowest wave: longer than the interval, which leaves the ends free
 
 Families = Iterator[tuple[float, Array]]  # prior odds, and features in rows
+
+
+@dataclass(frozen=True)
+class Constants:
+    """The families' prior odds, and their positive shape parameters. A tuple has one per family."""
+
+    line_odds: float = 30.0
+
+    plain_degree_odds: tuple[float, ...] = (4.0, 1.5, 1.5, 0.1, 0.03, 0.01)
+    geometric_odds: tuple[float, ...] = (2.5, 3.0)
+    geometric_ratios: tuple[float, ...] = (0.1, 0.4)
+    noiseless_odds: float = 0.1
+
+    matern_odds: tuple[float, ...] = (0.5, 1.5)
+    matern_orders: tuple[float, ...] = (1.2, 2)
+    smooth_odds: float = 1.5
+    smooth_bandwidth: float = 3
+    low_pass_odds: tuple[float, ...] = (0.7, 0.3, 0.1)
+    low_pass_limits: tuple[float, ...] = (7, 11, 17)
+    band_pass_odds: float = 0.4
+    band_pass_width: float = 1.5
+    band_pass_trend: float = 0.1
+
+    stretched_end_odds: tuple[float, ...] = (1.2, 0.15, 0.4, 0.02)
+    stretched_end_widths: tuple[float, ...] = (1.0, 1.0, 0.3, 0.3)
+    stretched_end_bandwidths: tuple[float, ...] = (3, 6.5, 3, 11)
+    damped_wave_odds: float = 0.3
+    damped_wave_limit: float = 12
+    damped_wave_rate: float = 1.5
+    singular_end_odds: tuple[float, ...] = (2.5, 0.6)
+    singular_end_ratios: tuple[float, ...] = (0.25, 0.55)
+
+    inside_width: float = 0.15
+    rise_odds: float = 0.1
+    rise_bandwidth: float = 3
+    bump_odds: float = 0.04
+    bump_ratio: float = 0.8
+    cusp_odds: float = 0.03
+    cusp_bandwidth: float = 3
+    corner_odds: float = 0.1
+    jump_odds: float = 0.02
+    jump_steepness: float = 50
+    gentle_background: float = 0.01
+    wavy_corner_odds: float = 0.2
+    wavy_background: float = 0.3
+
+
+CONSTANTS = Constants()
 
 
 @dataclass(frozen=True)
@@ -56,7 +104,7 @@ def priors(degree: int) -> Priors:
     t = np.cos(angles)
     sampled = [*_stationary(t, degree), *_sharp_at_an_end(t, degree), *_sharp_inside(t)]
     families = [
-        (_LINE_ODDS, np.empty((0, degree - 1))),
+        (CONSTANTS.line_odds, np.empty((0, degree - 1))),
         *_analytic(degree),
         *((odds, multiply(frozen(values), to_coefficients)) for odds, values in sampled),
     ]
@@ -72,61 +120,75 @@ def fading(degree: int) -> Array:
 def _analytic(degree: int) -> Families:
     """Low plain degrees, and Chebyshev coefficients that fall geometrically."""
     terms = np.eye(degree - 2, degree - 1)
-    for odds, plain_degree in ((4.0, 2), (1.5, 3), (1.5, 4), (0.1, 6), (0.03, 9), (0.01, 15)):
+    for odds, plain_degree in zip(CONSTANTS.plain_degree_odds, (2, 3, 4, 6, 9, 15), strict=True):
         yield odds, terms[: plain_degree - 1]
-    yield 2.5, _decaying(terms[:16], 0.1)
-    yield 3.0, _decaying(terms[:36], 0.4)
+    for odds, ratio, count in zip(
+        CONSTANTS.geometric_odds, CONSTANTS.geometric_ratios, (16, 36), strict=True
+    ):
+        yield odds, _decaying(terms[:count], ratio)
     for halvings in range((degree // 64).bit_length()):
         reach = degree >> halvings
-        yield 0.1, _decaying(terms[: 3 * reach // 2], 1e-10 ** (1 / reach))
+        yield CONSTANTS.noiseless_odds, _decaying(terms[: 3 * reach // 2], 1e-10 ** (1 / reach))
 
 
 def _stationary(t: Array, degree: int) -> Families:
     """Curves that look alike everywhere: rough, smooth, band-limited or oscillating."""
     frequency, waves = _waves(t, degree - 2)
-    for odds, order in ((0.5, 1.2), (1.5, 2)):
+    for odds, order in zip(CONSTANTS.matern_odds, CONSTANTS.matern_orders, strict=True):
         yield odds, waves * (1 + (frequency / 2) ** 2) ** (-order / 2)
-    yield 1.5, _smooth(t, 3)
-    for odds, limit in ((0.7, 7), (0.3, 11), (0.1, 17)):
+    yield CONSTANTS.smooth_odds, _smooth(t, CONSTANTS.smooth_bandwidth)
+    for odds, limit in zip(CONSTANTS.low_pass_odds, CONSTANTS.low_pass_limits, strict=True):
         yield odds, _band_limited(t, limit)
-    trend = 0.1 * np.exp(-((frequency / 3) ** 2) / 2)
+    trend = CONSTANTS.band_pass_trend * np.exp(-((frequency / 3) ** 2) / 2)
     for centre in (6, 9, 12, 15, 18):
-        band = np.exp(-(((frequency - centre) / 1.5) ** 2) / 2)
-        yield 0.4, (waves * (band + trend))[: centre + 5]
+        band = np.exp(-(((frequency - centre) / CONSTANTS.band_pass_width) ** 2) / 2)
+        yield CONSTANTS.band_pass_odds, (waves * (band + trend))[: centre + 5]
 
 
 def _sharp_at_an_end(t: Array, degree: int) -> Families:
     """Roots, logarithms, saturation and decay: simple curves on a nearly logarithmic axis."""
     for s in (t, -t):
-        yield 1.2, _smooth(stretch(s, -1, 1.0), 3)
-        yield 0.15, _smooth(stretch(s, -1, 1.0), 6.5)
-        yield 0.4, _smooth(stretch(s, -1, 0.3), 3)
-        yield 0.02, _smooth(stretch(s, -1, 0.3), 11)
-        yield 0.3, _band_limited(s, 12) * np.exp(-1.5 * s)
+        for odds, width, bandwidth in zip(
+            CONSTANTS.stretched_end_odds,
+            CONSTANTS.stretched_end_widths,
+            CONSTANTS.stretched_end_bandwidths,
+            strict=True,
+        ):
+            yield odds, _smooth(stretch(s, -1, width), bandwidth)
+        damping = np.exp(-CONSTANTS.damped_wave_rate * s)
+        yield CONSTANTS.damped_wave_odds, _band_limited(s, CONSTANTS.damped_wave_limit) * damping
         for width in 0.3 / 5.0 ** np.arange(6):
             if width * degree**2 > 7:  # a polynomial resolves about 1 / degree² at the ends
                 terms = chebvander(stretch(s, -1, width), 18).T[1:]
-                yield 2.5 * np.sqrt(width), _decaying(terms[:10], 0.25)
-                yield 0.6 * np.sqrt(width), _decaying(terms, 0.55)
+                for odds, ratio, count in zip(
+                    CONSTANTS.singular_end_odds,
+                    CONSTANTS.singular_end_ratios,
+                    (10, 18),
+                    strict=True,
+                ):
+                    yield odds * np.sqrt(width), _decaying(terms[:count], ratio)
 
 
 def _sharp_inside(t: Array) -> Families:
     """A rise, peak, corner or jump at one place, with a calm curve elsewhere."""
-    terms = chebvander(t, 10).T[2:]
-    gentle, wavy = 0.01 * _decaying(terms[:3], 0.3), 0.3 * _decaying(terms, 0.65)
+    terms, width = chebvander(t, 10).T[2:], CONSTANTS.inside_width
+    gentle = CONSTANTS.gentle_background * _decaying(terms[:3], 0.3)
+    wavy = CONSTANTS.wavy_background * _decaying(terms, 0.65)
     for centre in np.linspace(-0.8, 0.8, 12):
-        yield 0.1, _smooth(stretch(t, centre, 0.15), 3)
-        near = (t - centre) / 0.15
-        bumps = _decaying(chebvander(np.tanh(near / 2), 7).T, 0.8) * np.exp(-(near**2) / 2)
-        yield 0.04, np.concatenate([0.5 * _decaying(terms[:5], 0.5), bumps])
+        yield CONSTANTS.rise_odds, _smooth(stretch(t, centre, width), CONSTANTS.rise_bandwidth)
+        near = (t - centre) / width
+        ripples = _decaying(chebvander(np.tanh(near / 2), 7).T, CONSTANTS.bump_ratio)
+        bumps = ripples * np.exp(-(near**2) / 2)
+        yield CONSTANTS.bump_odds, np.concatenate([0.5 * _decaying(terms[:5], 0.5), bumps])
     for centre in np.linspace(-0.72, 0.72, 7):
-        frequency, waves = _waves(stretch(t, centre, 0.15), 20)
-        yield 0.03, waves * np.exp(-frequency / 3)
+        frequency, waves = _waves(stretch(t, centre, width), 20)
+        yield CONSTANTS.cusp_odds, waves * np.exp(-frequency / CONSTANTS.cusp_bandwidth)
     for offsets in np.split(t - np.linspace(-0.9, 0.9, 60)[:, None], 12):
-        yield 0.1, np.concatenate([gentle, np.abs(offsets)])
-        yield 0.02, np.concatenate([gentle, np.tanh(50 * offsets)])
+        yield CONSTANTS.corner_odds, np.concatenate([gentle, np.abs(offsets)])
+        jumps = np.tanh(CONSTANTS.jump_steepness * offsets)
+        yield CONSTANTS.jump_odds, np.concatenate([gentle, jumps])
     for offsets in np.split(t - np.linspace(-0.9, 0.9, 30)[:, None], 6):
-        yield 0.2, np.concatenate([wavy, np.abs(offsets)])
+        yield CONSTANTS.wavy_corner_odds, np.concatenate([wavy, np.abs(offsets)])
 
 
 def stretch(t: Array, centre: float, width: float) -> Array:
