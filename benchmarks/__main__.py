@@ -20,14 +20,16 @@ SUITES = (
     "calibration",
     "sweep",
 )
+TOOLS = ("tune_priors",)  # run only by name
 
 # These hold NumPy back on some machines, which would flatter us.
 for setting in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
     os.environ.pop(setting, None)
 
-sys.path.append(str(Path(__file__).parents[1] / "tests"))  # for its oracles and random problems
+TESTS = Path(__file__).parents[1] / "tests"
+sys.path += [str(TESTS), str(TESTS / "accuracy")]  # for their oracles, problems and peers
 names = sys.argv[1:] or SUITES
-if unknown := set(names) - set(SUITES):
-    sys.exit(f"There is no suite {unknown.pop()!r}. Choose from {', '.join(SUITES)}.")
+if unknown := set(names) - {*SUITES, *TOOLS}:
+    sys.exit(f"There is no suite {unknown.pop()!r}. Choose from {', '.join(SUITES + TOOLS)}.")
 for name in names:
     importlib.import_module(name).main()

@@ -3,7 +3,8 @@
 from functools import partial
 
 import numpy as np
-from r_peers import mgcv
+from peers.r import fit_curves
+from problems.problem import Problem
 from timing import best_times, heading, show
 
 import polytame as pt
@@ -30,6 +31,7 @@ def main():
             x = rng.random(rows)
             truth = CURVES[name](x)
             y = truth + 0.3 * truth.std() * rng.normal(size=rows)
-            (theirs,) = mgcv([(x, y, x[:1])], peer, repeats=2 if rows > 1000 else 9)
+            problem = Problem(name, x, y, x[:1], truth[:1])
+            (theirs,) = fit_curves([problem], peer, repeats=2 if rows > 1000 else 9)
             (ours,) = best_times(partial(pt.fit, x, y, shape=shape))
             show(f"{rows:,} rows, {name}", f"`{peer}`", ours, theirs.seconds, target)

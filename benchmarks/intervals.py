@@ -1,8 +1,9 @@
 """How often bands and inverse intervals hold the truth, and how long they take."""
 
-import curves
 import numpy as np
 import statsmodels.api as sm
+from coverage_rates import INVERSE_CASES, band_coverage, inverse_coverage
+from problems import curves
 from scipy.optimize import brentq
 from timing import compare, heading
 
@@ -15,10 +16,6 @@ def main():
     _speed()
 
 
-def _holds(limits, truth):
-    return (limits[0] <= truth) & (truth <= limits[1])
-
-
 def _band_coverage():
     print("\n| 95% bands | pointwise | whole curve | without the jump | width over pointwise |")
     print("|---|---|---|---|---|")
@@ -29,42 +26,18 @@ def _band_coverage():
         ("increasing, rising suite", curves.rising_suite(), {"shape": "increasing"}),
         ("roughness penalty, standard suite", standard, {"penalty": pt.Roughness(2)}),
     ]:
-        scores = [_band_scores(pt.fit(each.x, each.y, **options), each) for each in suite]
-        pointwise, whole, widths = np.transpose(scores)
-        continuous = whole[[not each.name.startswith("step/") for each in suite]]
-        shares = " | ".join(f"{each.mean():.1%}" for each in (pointwise, whole, continuous))
-        print(f"| {name} | {shares} | {np.median(widths):.2f}× |", flush=True)
-
-
-def _band_scores(fit, problem):
-    narrow, wide = (fit.band(problem.test_x, simultaneous=whole) for whole in (False, True))
-    width = np.mean(wide.upper - wide.lower) / np.mean(narrow.upper - narrow.lower)
-    return _holds(narrow, problem.test_y).mean(), _holds(wide, problem.test_y).all(), width
+        pointwise, whole, continuous, widening, _ = band_coverage(suite, **options).values()
+        shares = " | ".join(f"{share:.1%}" for share in (pointwise, whole, continuous))
+        print(f"| {name} | {shares} | {widening:.2f}× |", flush=True)
 
 
 def _inverse_coverage():
-    """A reading with no root or several counts as a miss."""
     print(
         "\n| 95% inverse intervals | one reading | mean of four | true level |\n|---|---|---|---|"
     )
-    for name, curve, options in [
-        ("parabola, degree 2", "parabola", {"degree": 2}),
-        ("exponential, automatic", "exponential", {}),
-        ("saturation, increasing", "saturation", {"shape": "increasing"}),
-        ("square root, increasing", "square root", {"shape": "increasing"}),
-    ]:
-        rng, truth = np.random.default_rng(0), curves.RISING_CURVES[curve]
-        x, held = np.linspace(0, 1, 40), []
-        noise = 0.03 * truth(x).std()
-        for _ in range(300):
-            fit = pt.fit(x, truth(x) + noise * rng.normal(size=x.size), **options)
-            unknown = rng.uniform(0, 1, 50)
-            for share, kind in [(1, {}), (0.5, {"replicates": 4}), (0, {"kind": "confidence"})]:
-                readings = truth(unknown) + share * noise * rng.normal(size=unknown.size)
-                found = fit.inverse(readings, unsolved="mark", **kind)
-                held.append(_holds((found.lower, found.upper), unknown).mean())
-        shares = " | ".join(f"{share:.1%}" for share in np.reshape(held, (-1, 3)).mean(axis=0))
-        print(f"| {name} | {shares} |", flush=True)
+    for case in INVERSE_CASES:
+        shares = " | ".join(f"{share:.1%}" for share in inverse_coverage(case, fits=300))
+        print(f"| {case} | {shares} |", flush=True)
 
 
 def _speed():

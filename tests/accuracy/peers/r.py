@@ -1,4 +1,4 @@
-"""Fit many problems with mgcv or scam in one R process."""
+"""Fit many problems with mgcv or scam, in one R process."""
 
 import os
 import shutil
@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from problems.problem import Problem
 
 
 @dataclass(frozen=True)
@@ -19,31 +20,42 @@ class PeerFit:
     seconds: float
 
 
-def find_rscript() -> str | None:
-    """The program that RSCRIPT names, else Rscript on the PATH, else None."""
-    return shutil.which(os.environ.get("RSCRIPT", "Rscript"))
+def rscript(*arguments) -> str:
+    """The output of the program that RSCRIPT names, else of Rscript on the PATH."""
+    program = shutil.which(os.environ.get("RSCRIPT", "Rscript"))
+    if program is None:
+        raise SystemExit("This needs R, mgcv and scam. Put Rscript on the PATH, or in RSCRIPT.")
+    command = [program, *map(str, arguments)]
+    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
 
 
-def mgcv(
-    problems: Sequence[tuple[np.ndarray, np.ndarray, np.ndarray]],
-    function: str = "gam",
-    repeats: int = 1,
-) -> list[PeerFit]:
-    """Fit `s(x, bs="cr", k=35)` to each (x, y, test_x), with k lowered to the distinct x.
+def fit_curves(problems: Sequence[Problem], function: str, repeats: int = 1) -> list[PeerFit]:
+    """Fit `s(x, bs="cr", k=35)` to each problem, with k lowered to the distinct x.
 
     `function` is "gam" (REML) or "bam" (`discrete=TRUE`); "scam" fits the rising
     `s(x, bs="mpi", k=20)` instead. Each fit is timed `repeats` times.
     """
-    rscript = find_rscript()
-    if rscript is None:
-        raise SystemExit("This needs R, mgcv and scam. Put Rscript on the PATH, or in RSCRIPT.")
     numbers = [[len(problems)]]
-    for x, y, test_x in problems:
-        numbers += [[len(x), len(test_x)], x, y, test_x]
+    for problem in problems:
+        numbers += [[len(problem.x), len(problem.test_x)], problem.x, problem.y, problem.test_x]
     with tempfile.TemporaryDirectory() as folder:
         given, results = Path(folder, "problems"), Path(folder, "results")
         np.concatenate(numbers, dtype=float).tofile(given)
-        script = Path(__file__).with_name("mgcv.R")
-        subprocess.run([rscript, script, function, str(repeats), given, results], check=True)
-        ends = np.cumsum([1 + len(test_x) for _, _, test_x in problems])
+        rscript(Path(__file__).with_name("mgcv.R"), function, repeats, given, results)
+        ends = np.cumsum([1 + len(problem.test_x) for problem in problems])
         return [PeerFit(part[1:], part[0]) for part in np.split(np.fromfile(results), ends[:-1])]
+
+
+def fit_tables(problems: Sequence[Problem], repeats: int = 1) -> list[PeerFit]:
+    """Fit a smooth of each column with `bam`, or with `scam` where some columns rise."""
+    with tempfile.TemporaryDirectory() as parent:
+        folders = [Path(parent, str(index)) for index in range(len(problems))]
+        for problem, folder in zip(problems, folders, strict=True):
+            folder.mkdir()
+            family = "quasipoisson" if problem.family == "poisson" else problem.family
+            (folder / "model").write_text("\n".join([family, *problem.rising, ""]))
+            problem.x.assign(y=problem.y).to_csv(folder / "train", index=False)
+            problem.test_x.to_csv(folder / "test", index=False)
+        rscript(Path(__file__).with_name("additive.R"), repeats, *folders)
+        results = [np.fromfile(folder / "results") for folder in folders]
+    return [PeerFit(numbers[1:], numbers[0]) for numbers in results]

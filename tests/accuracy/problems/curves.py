@@ -1,9 +1,11 @@
 """Curves with known truth, and seeded noisy samples of them."""
 
+import itertools
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 
 import numpy as np
+
+from problems.problem import Problem
 
 Curve = Callable[[np.ndarray], np.ndarray]
 
@@ -63,8 +65,8 @@ RISING_CURVES: dict[str, Curve] = {
 }
 
 # Each draws that many values, which are then mapped onto [0, 1].
-EVEN_DESIGNS = {"uniform": lambda rng, rows: np.r_[0, rng.random(rows - 2), 1]}
-UNEVEN_DESIGNS = {
+DESIGNS = {
+    "uniform": lambda rng, rows: np.r_[0, rng.random(rows - 2), 1],
     "normal": lambda rng, rows: rng.normal(size=rows),
     "lognormal": lambda rng, rows: rng.lognormal(0, 0.8, rows),
     "gap": lambda rng, rows: rng.random(rows) + 1.5 * (rng.random(rows) < 0.5),
@@ -76,41 +78,34 @@ UNEVEN_DESIGNS = {
 SETTINGS = ((40, 0.1), (200, 0.3), (200, 0.03), (2000, 0.3))
 
 
-@dataclass(frozen=True)
-class Problem:
-    """Rows to fit, and the values that predictions at `test_x` are compared with."""
-
-    name: str
-    x: np.ndarray
-    y: np.ndarray
-    test_x: np.ndarray
-    test_y: np.ndarray
+GRID = np.linspace(0, 1, 401)
 
 
-def _problems(curves: dict[str, Curve], designs: dict, draws: int) -> Iterator[Problem]:
+def sample(name: str, curve: Curve, design: str, setting: tuple[int, float], rng) -> Problem:
+    """Noisy rows of a curve, to be judged over the whole range."""
+    rows, share = setting
+    x = DESIGNS[design](rng, rows)
+    x = (x - x.min()) / np.ptp(x)
+    y = curve(x) + share * curve(GRID).std() * rng.normal(size=rows)
+    return Problem(f"{name}/{design}/{rows}, {share}", x, y, GRID, curve(GRID))
+
+
+def _problems(curves: dict[str, Curve], designs: list[str], draws: int) -> Iterator[Problem]:
     rng = np.random.default_rng(0)
-    grid = np.linspace(0, 1, 401)
-    for name, curve in curves.items():
-        for design, draw in designs.items():
-            for rows, share in SETTINGS:
-                for _ in range(draws):
-                    x = draw(rng, rows)
-                    x = (x - x.min()) / np.ptp(x)
-                    y = curve(x) + share * curve(grid).std() * rng.normal(size=rows)
-                    yield Problem(f"{name}/{design}/{rows}, {share}", x, y, grid, curve(grid))
+    for name, design, setting, _ in itertools.product(curves, designs, SETTINGS, range(draws)):
+        yield sample(name, curves[name], design, setting, rng)
 
 
 def standard_suite() -> list[Problem]:
     """Twelve curves at uniform x: ten draws of each setting."""
-    return list(_problems(STANDARD_CURVES, EVEN_DESIGNS, 10))
+    return list(_problems(STANDARD_CURVES, ["uniform"], 10))
 
 
 def wider_suite() -> list[Problem]:
     """Twelve other curves on six designs, judged over the whole range, gaps and tails too."""
-    return list(_problems(OTHER_CURVES, EVEN_DESIGNS | UNEVEN_DESIGNS, 3))
+    return list(_problems(OTHER_CURVES, list(DESIGNS), 3))
 
 
 def rising_suite() -> list[Problem]:
     """Fourteen curves that never fall, on four designs: three draws of each setting."""
-    uneven = {name: UNEVEN_DESIGNS[name] for name in ("normal", "lognormal", "repeats")}
-    return list(_problems(RISING_CURVES, EVEN_DESIGNS | uneven, 3))
+    return list(_problems(RISING_CURVES, ["uniform", "normal", "lognormal", "repeats"], 3))

@@ -1,0 +1,1 @@
+"""The programs that polytame is compared with."""

@@ -1,0 +1,1 @@
+"""Seeded problems, shared by the accuracy tests and the benchmarks."""

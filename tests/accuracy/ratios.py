@@ -1,0 +1,38 @@
+"""Our error over a peer's, and the recorded numbers that it is measured against."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from problems.problem import Problem
+from scipy.stats import gmean
+
+RECORDED = Path(__file__).with_name("recorded")
+
+
+def _by_case(problems: list[Problem], values: list[float]) -> pd.Series:
+    """Sums over the problems that share a name."""
+    cases = pd.Index([problem.name for problem in problems], name="case")
+    return pd.Series(values, cases).groupby("case", sort=False).sum(skipna=False)
+
+
+def errors(problems: list[Problem], predictions: list[np.ndarray]) -> pd.Series:
+    return _by_case(problems, [p.loss(own) for p, own in zip(problems, predictions, strict=True)])
+
+
+def fingerprints(problems: list[Problem]) -> pd.Series:
+    return _by_case(problems, [problem.fingerprint() for problem in problems])
+
+
+def ratios_by_kind(ours: pd.Series, theirs: pd.Series) -> pd.Series:
+    """Geometric means over the cases: of "all", then of those that bear each label."""
+    ratios = (ours / theirs[ours.index]).to_numpy()
+    means = {"all": gmean(ratios)}
+    for labels in np.array([case.split("/") for case in ours.index]).T:
+        means |= {str(label): gmean(ratios[labels == label]) for label in dict.fromkeys(labels)}
+    return pd.Series(means).rename_axis("kind")
+
+
+def read(folder: str, suite: str) -> pd.DataFrame:
+    """A recorded table of "peers" (by half and case) or of "ratios" (by half and kind)."""
+    return pd.read_csv(RECORDED / folder / f"{suite}.csv", index_col=[0, 1], comment="#")
