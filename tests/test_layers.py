@@ -7,7 +7,7 @@ from pathlib import Path
 
 PACKAGE = Path(__file__).parents[1] / "src" / "polytame"
 LAYERS = [
-    {"arrays", "errors", "process", "progress"},
+    {"arrays", "containers", "errors", "process", "progress"},
     {"kernels"},
     {"polynomial"},
     {"summary"},

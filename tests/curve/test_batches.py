@@ -113,11 +113,9 @@ def test_refusals():
 
 def test_long_integers(rng):
     x, y = 17 * 10**17 + 10**10 * np.arange(70), rng.choice([0, 2**63 - 1], 70)
-    domain = (x[0], x[-1])  # the first batch alone spans too little for float64
+    domain = (x[0], x[-1])
     fit = pt.fit_batches(iter(split(x, y)), 2, domain=domain)
     assert_allclose(fit(x), pt.fit(x, y, 2)(x))
-    with pytest.raises(pt.InputError, match="holds integers"):
-        pt.fit_batches(split(x[:9], y[:9]), 2, domain=domain)
 
 
 @pytest.mark.parametrize("reach", [1.0, 0.01])

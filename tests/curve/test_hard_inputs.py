@@ -175,7 +175,7 @@ def test_constant_x_gives_only_the_mean():
         ([1, 2], DAYS[:2], {}, "only x may hold dates"),
         ([1, datetime.date(2020, 1, 1)], [1, 2], {}, "mixes"),
         ([1, 2], [1, 1e308], {}, "at most"),
-        (2**60 + K, K, {}, "would round"),
+        (2**60 + K, K, {"log_x": True}, "would round"),
         (K, K, {"weights": K - 1}, "cannot be negative, but row 0"),
         (K, K, {"sigma": K}, "must be positive, but row 0"),
         (K, K, {"sigma": 1, "weights": 1}, "not both"),

@@ -48,8 +48,8 @@ def test_whatever_lies_under_a_mask_is_ignored():
 @pytest.mark.parametrize("holder", [list, pl.Series, lambda x: pd.Series(x, dtype="Int64")])
 def test_integers_beside_a_null_are_not_rounded_silently(holder):
     x = holder([None] + [1_700_000_000_000_000_000 + 100 * k for k in range(7)])
-    with pytest.raises(pt.InputError, match="would round"):
-        pt.fit(x, Y, degree=1, missing="drop")
+    fit = pt.fit(x, Y, degree=1, missing="drop")
+    assert_allclose(fit(x)[1:], Y[1:])
 
 
 def test_floats_are_taken_as_they_are_however_large():

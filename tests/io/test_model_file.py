@@ -56,7 +56,7 @@ def test_reformatting_does_no_harm(saved):
         (lambda text: "[" * 100_000, "not JSON"),
         (lambda text: "[1]", "not a polytame model"),
         (lambda text: text.replace("3.16", "3.17"), "checksum"),
-        (lambda text: text.replace('"version": 1', '"version": 2'), "Upgrade polytame"),
+        (lambda text: text.replace('"version": 1', '"version": 99'), "Upgrade polytame"),
         (lambda text: text.replace('"curve"', '"os.system"'), "'kind'"),
     ],
 )

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from polytame.arrays import Array
+from polytame.containers import check_same_order, unwrapped
 from polytame.curve import critical
 from polytame.curve.coefficients import noise_sd
 from polytame.curve.prediction import predict
@@ -38,6 +39,8 @@ def band(
     level, order = checked_level(level), checked_degree(derivative, DEGREE_LIMIT, "derivative")
     if order and kind == "prediction":
         raise InputError('A derivative is never read, so its band needs kind="confidence".')
+    check_same_order(x=x, weight=weight, sigma=sigma)
+    x = unwrapped(x, "x")
     points, hidden = curve.axis.checked(x)
     scatter = reading_sd(curve, kind, weight, sigma, points.shape).reshape(-1)
     noise, part = noise_sd(curve), Derivative.of(curve, order)

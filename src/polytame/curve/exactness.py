@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from polytame.containers import check_same_order, unwrapped
 from polytame.errors import InputError
 from polytame.polynomial import exact
 from polytame.polynomial.basis import Basis
@@ -15,7 +16,7 @@ from polytame.polynomial.exact import Rational
 from polytame.solve.model import Model
 from polytame.solve.rational import RationalFit, solve_rational
 from polytame.solve.solution import Solution, noise_variance
-from polytame.summary.columns import as_column
+from polytame.summary.columns import as_column, is_long
 from polytame.summary.rationals import exact_column, nearest_floats
 from polytame.summary.rows import Rows, Sample
 
@@ -37,12 +38,19 @@ class ExactRows:
                 'exact=True is for plain least squares. Give a degree, degree="select" or terms, '
                 "and no penalty, constraint or other loss."
             )
-        given = {name: values for name, values in columns.items() if values is not None}
-        if _holds_times(given["x"]):
+        check_same_order(**columns)
+        given = {name: unwrapped(each, name) for name, each in columns.items() if each is not None}
+        if (kind := _kind_of(given["x"])) in "Mm":
             del given["x"]  # counted exactly once the axis is known
         rationals = {name: exact_column(values, name) for name, values in given.items()}
         floats = {name: nearest_floats(given[name], rationals[name]) for name in given}
         rounded = {name for name in given if np.asarray(given[name]).dtype.kind == "f"}
+        if (
+            kind not in "fMm"
+            and (integers := _long_integers(rationals["x"], floats["x"])) is not None
+        ):
+            floats["x"] = integers
+            rounded.discard("x")
         return cls(rationals, columns | floats, rounded)
 
     def describe(self, sample: Sample) -> Sample:
@@ -55,6 +63,8 @@ class ExactRows:
         columns = dict(self.rationals)
         if "x" not in columns:
             columns = {"x": source.axis.exact_numbers(source.x)} | columns
+        elif origin := source.axis.origin:
+            columns["x"] = [None if value is None else value - origin for value in columns["x"]]
         table = [
             values * source.x.size if len(values) == 1 else values for values in columns.values()
         ]
@@ -89,11 +99,19 @@ class ExactRows:
         )
 
 
-def _holds_times(x: Any) -> bool:
+def _kind_of(x: Any) -> str:
     try:
-        return as_column(x, "x")[0].dtype.kind in "Mm"
+        return as_column(x, "x", long_integers=True)[0].dtype.kind
     except InputError:
-        return False  # decimal text, or a fault that `exact_column` will name
+        return "U"  # decimal text, or a fault that `exact_column` will name
+
+
+def _long_integers(column: list[Rational | None], floats: Any) -> np.ndarray | None:
+    """In the shape of `floats`, if those are integers that it may have rounded."""
+    if not is_long(as_column(floats, "x")[0]) or any(value and value.q != 1 for value in column):
+        return None
+    cells = np.array([None if value is None else int(value.p) for value in column], object)
+    return np.ma.masked_array(cells.reshape(np.shape(floats)), np.ma.getmask(floats))
 
 
 def in_basis(powers: Any, target: Basis) -> list[Rational]:

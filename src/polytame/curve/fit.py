@@ -9,7 +9,7 @@ from polytame.curve import bands, coefficients, exactness, prediction
 from polytame.curve.diagnostics import diagnostics_of
 from polytame.curve.inverse import Inverse, inverse
 from polytame.curve.picture import picture_of
-from polytame.curve.record import record_of
+from polytame.curve.record import format_for, record_of
 from polytame.curve.report import Report, report_of
 from polytame.curve.state import Curve
 from polytame.errors import InputError
@@ -31,7 +31,7 @@ class Fit(Curve):
     polynomial : Polynomial
         The curve, in a basis that holds it to full precision.
     axis : Axis
-        For dates and times, the origin and unit that the polynomial's x counts in.
+        For dates, times and long integers, the origin and unit that the polynomial's x counts in.
     names : (str, str)
         What reports call x and y.
 
@@ -239,11 +239,16 @@ class Fit(Curve):
         """
         from polytame.curve.export import export
 
+        if self.axis.origin % 1:
+            raise InputError(
+                "These dates lie nanoseconds apart, which exported code cannot tell. "
+                "Subtract the first date, and fit the durations."
+            )
         return export(self, language, name, tolerance)
 
     def save(self, path: PathLike) -> None:
         """Write the model, without any rows, as JSON that `pt.load` reads back exactly."""
-        write_model(path, "curve", record_of(self))
+        write_model(path, "curve", record_of(self), format_for([self.axis]))
 
     def _check_digits(self, digits: int | None) -> None:
         if digits is not None and self.rational is None:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from polytame.arrays import Array
+from polytame.containers import unwrapped
 from polytame.curve.fit import Fit
 from polytame.curve.together import Together
 from polytame.polynomial.checks import checked_basis
@@ -45,7 +46,7 @@ class Fits(Sequence[Fit | None]):
 
     def predict(self, x: Any) -> Array:
         """Every curve's values at the same x, in the shape of x with a last axis of curves."""
-        together, values, usable = self.together, None, None
+        together, values, usable, x = self.together, None, None, unwrapped(x, "x")
         if together is not None and together.request.extrapolate == "polynomial":
             points, hidden = together.axis.checked(x)
             if hidden is None:

@@ -4,6 +4,7 @@ import numbers
 from collections.abc import Sequence
 from typing import Any, Literal
 
+from polytame.containers import check_same_order
 from polytame.curve.exactness import ExactRows
 from polytame.curve.fit import Fit
 from polytame.curve.request import Request, checked_request, names_of
@@ -110,6 +111,7 @@ def _on_a_cluster(request: Request, x: Any, y: Any, weights: Any, sigma: Any, ex
     if exact:
         raise InputError("exact=True needs all the rows in memory. Load them, or a sample.")
     check_one_weighting(weights, sigma)
+    check_same_order(x=x, y=y, weights=weights, sigma=sigma)
     request, third = request.without_rows_in_memory(), weights if sigma is None else sigma
     name = "weights" if sigma is None else "sigma"
     if third is None or isinstance(third, numbers.Real):

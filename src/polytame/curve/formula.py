@@ -19,6 +19,8 @@ def variable_of(curve: Curve) -> str | None:
     """What the polynomial's variable u is, where it is not x itself."""
     if curve.axis.log:
         return "u = ln(x)"
+    if curve.axis.has_integer_origin:
+        return f"u = x {_signed(-curve.axis.origin)}"
     return f"u = x in {curve.axis.meaning}" if curve.axis.is_time else None
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from polytame.curve.fit import Fit
-from polytame.curve.record import curve_from, record_of
+from polytame.curve.record import curve_from, format_for, record_of
 from polytame.errors import InputError
 from polytame.io.atomic import PathLike
 from polytame.io.model_file import SIZE_LIMIT, Fields, write_model
@@ -42,7 +42,8 @@ class Groups(Mapping[str, Fit]):
                     f"A model file holds {SIZE_LIMIT >> 20} MB, which is {len(groups) - 1:,} of "
                     f"these {len(self):,} curves. Use fewer groups, or a low degree=D."
                 )
-        write_model(path, "groups", {"by": self.by, "groups": groups})
+        version = format_for(fit.axis for fit in self.values())
+        write_model(path, "groups", {"by": self.by, "groups": groups}, version)
 
 
 def groups_from(record: Fields) -> Groups:

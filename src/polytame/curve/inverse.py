@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from polytame.arrays import Array, Domain
+from polytame.containers import check_same_order, unwrapped
 from polytame.curve import critical
 from polytame.curve.coefficients import noise_sd
 from polytame.curve.profile import Profile
@@ -30,6 +31,7 @@ class Inverse:
     ----------
     x, lower, upper
         In the fit's own kind of x. An open side is infinite: 0 below on a log scale, NaT for times.
+        A fit from an integer origin gives Python's integers.
     status
         "ok"; "extrapolated" if x is outside the domain; "unbounded" if a side is open; or, where
         x is NaN, "no root", "several roots" or "missing".
@@ -54,6 +56,8 @@ def inverse(
 ) -> Inverse:
     if unsolved not in ("raise", "mark"):
         raise InputError(f'unsolved must be "raise" or "mark", not {unsolved!r}.')
+    check_same_order(y=y, replicates=replicates, weight=weight, sigma=sigma)
+    y = unwrapped(y, "y")
     given, hidden = as_column(y, "y")
     if given.dtype.kind in "Mm":
         raise InputError("y must hold numbers; only x may hold dates or times.")

@@ -5,6 +5,7 @@ from typing import Any, Literal
 import numpy as np
 
 from polytame.arrays import Domain
+from polytame.containers import check_same_order, unwrapped
 from polytame.curve.fit import Fit
 from polytame.curve.fits import Fits
 from polytame.curve.fitting import fit
@@ -15,7 +16,7 @@ from polytame.polynomial.checks import checked_domain
 from polytame.progress import progress
 from polytame.summary.axis import Axis
 from polytame.summary.checks import check_one_weighting
-from polytame.summary.columns import as_column
+from polytame.summary.columns import as_column, cells_of
 
 
 def fit_many(
@@ -55,10 +56,13 @@ def fit_many(
         raise InputError(f'failed={failed!r} is not known. Use "raise" or "skip".')
     check_one_weighting(weights, sigma)
     request = request_for("fit_many", degree, options)
+    check_same_order(x=x, Y=Y, weights=weights, sigma=sigma)
     tables = _tables({"y": Y, "x": x, "weights": weights, "sigma": sigma}, exact)
     count, (x_name, y_name) = tables["y"].shape[1], request.names or names_of(x, None)
     labelled = request.names is None and hasattr(Y, "columns")
-    y_names = list(map(str, Y.columns)) if labelled else [y_name] * count
+    y_names = [y_name] * count
+    if labelled:
+        y_names = list(map(str, Y.column_names if hasattr(type(Y), "column_names") else Y.columns))
     together = None if exact else fit_together(request, tables, *_scale(request, tables["x"]))
     left = range(count) if together is None else np.flatnonzero(~together.fitted).tolist()
     apart: dict[int, Fit | None] = {}
@@ -83,7 +87,8 @@ def fit_many(
 
 def _scale(request: Request, x: np.ndarray) -> tuple[Axis, Domain | None]:
     """The axis of all x, and the domain on it. A fault in these is no single curve's to skip."""
-    axis = Axis.suiting(np.asarray(x).ravel(order="K"), None, request.log_x)
+    hidden = np.ma.getmaskarray(x).ravel() if np.ma.is_masked(x) else None
+    axis = Axis.suiting(np.asarray(x).ravel("K" if hidden is None else "C"), hidden, request.log_x)
     if request.domain is None:
         return axis, None
     ends = axis.checked(request.domain, "domain")[0]
@@ -98,7 +103,10 @@ def _tables(given: dict[str, Any], exact: bool) -> dict[str, np.ndarray]:
     for name, values in given.items():
         if values is None and name in ("weights", "sigma"):
             continue
-        table, mask = (np.asanyarray(values, object), None) if exact else as_column(values, name)
+        if exact and getattr(getattr(values, "dtype", None), "kind", "O") not in "Mm":
+            table, mask = cells_of(unwrapped(values, name)), None
+        else:
+            table, mask = as_column(values, name, long_integers=name == "x")
         table = table if mask is None else np.ma.masked_array(table, mask)
         if not tables and (table.ndim != 2 or not table.size):
             raise InputError(

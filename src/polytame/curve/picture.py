@@ -14,6 +14,7 @@ from polytame.polynomial.rounding import chebyshev_points
 from polytame.summary.axis import NUMBERS
 from polytame.summary.checks import checked_rows
 
+_BRIEFEST_DATES = 0.01  # seconds
 _SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
@@ -24,7 +25,7 @@ def picture_of(curve: Curve, x: Any, y: Any, derivative: int, level: float | Non
     grid = chebyshev_points(polynomial.domain, 600 + 4 * polynomial.degree)
 
     def shown(points: Array) -> np.ndarray:
-        return points if axis.kind == "durations" else axis.values(points)
+        return points if _is_drawn_as_counted(curve) else axis.values(points)
 
     return CurvePicture(
         _labels(curve, derivative),
@@ -36,6 +37,14 @@ def picture_of(curve: Curve, x: Any, y: Any, derivative: int, level: float | Non
         values,
         values - polynomial(numbers),
     )
+
+
+def _is_drawn_as_counted(curve: Curve) -> bool:
+    """Matplotlib has no durations or long integers, and rounds dates to about a microsecond."""
+    axis, (low, high) = curve.axis, curve.polynomial.domain
+    if axis.kind == "dates":
+        return axis.unit == "seconds" and high - low < _BRIEFEST_DATES
+    return axis.kind == "durations" or axis.has_integer_origin
 
 
 def _rows(curve: Curve, x: Any, y: Any) -> tuple[Array, Array]:
@@ -74,4 +83,4 @@ def _labels(curve: Curve, derivative: int) -> tuple[str, str]:
         power = str(derivative).translate(_SUPERSCRIPTS) if derivative > 1 else ""
         variable = f"ln {x}" if axis.log else axis.unit or x
         y = f"d{power}({y}) / d({variable}){power}"
-    return f"{x} ({axis.unit})" if axis.kind == "durations" else x, y
+    return f"{x} ({axis.meaning})" if _is_drawn_as_counted(curve) else x, y

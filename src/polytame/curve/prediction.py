@@ -36,8 +36,8 @@ def predict(curve: Curve, x: Any) -> Any:
 
     map_chunks(fill, flat.size)
     values = out.reshape(points.shape)
-    if isinstance(x, np.ma.MaskedArray):
-        return np.ma.masked_array(values, np.ma.getmaskarray(x).copy())
+    if hidden is not None or isinstance(x, np.ma.MaskedArray):
+        return np.ma.masked_array(values, False if hidden is None else hidden, copy=True)
     return values if points.ndim else float(values)
 
 

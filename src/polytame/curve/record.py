@@ -1,6 +1,8 @@
 """A curve as plain JSON values, and back."""
 
 import dataclasses
+from collections.abc import Iterable
+from fractions import Fraction
 from typing import Any, TypeVar
 
 from polytame.curve.diagnostics import diagnostics_of
@@ -23,6 +25,7 @@ from polytame.solve.penalties import Difference, Penalty, Ridge, Roughness
 from polytame.solve.rational import RationalFit
 from polytame.solve.solution import Candidate
 from polytame.summary.axis import UNIT_SECONDS, Axis
+from polytame.summary.checks import LARGEST
 
 Kind = TypeVar("Kind", bound=Curve)
 
@@ -31,7 +34,7 @@ def record_of(curve: Curve) -> dict[str, Any]:
     statistics, diagnostics = curve.statistics, diagnostics_of(curve)
     return {
         "names": dict(zip("xy", curve.names, strict=True)),
-        "axis": dataclasses.asdict(curve.axis),
+        "axis": axis_record(curve.axis),
         "polynomial": polynomial_record(curve.polynomial),
         "extrapolate": curve.extrapolate,
         "missing": curve.missing,
@@ -171,8 +174,31 @@ def _statistics_from(record: Fields) -> Statistics:
     )
 
 
+def format_for(axes: Iterable[Axis]) -> int:
+    """The oldest format that holds these axes. Format 1 would pass over an origin given as text."""
+    return 2 if any("exact_origin" in axis_record(axis) for axis in axes) else 1
+
+
+def axis_record(axis: Axis) -> dict[str, Any]:
+    record = {"kind": axis.kind, "unit": axis.unit, "origin": axis.origin, "log": axis.log}
+    if axis.has_integer_origin or axis.origin % 1:
+        # As text, since JSON tools and the checksum round long numbers.
+        record |= {"origin": None, "exact_origin": [str(axis.origin)]}
+    return record | ({"nanoseconds": True} if axis.nanoseconds else {})
+
+
 def axis_from(record: Fields) -> Axis:
     kind = record.choice("kind", ("numbers", "dates", "durations"))
+    origin: int | Fraction
+    if record.has("exact_origin"):
+        ratios = record.fractions("exact_origin")
+        record.require(len(ratios) == 1 and not record.flag("log"), "exact_origin")
+        origin = Fraction(int(ratios[0].p), int(ratios[0].q))
+        is_possible = origin.denominator == 1 if kind == "numbers" else abs(origin) < 2**62
+        record.require(is_possible and abs(origin) < LARGEST, "exact_origin")
+    else:
+        origin = 0 if kind == "numbers" else record.integer("origin", -(2**62))
     if kind == "numbers":
-        return Axis(log=record.flag("log"))
-    return Axis(kind, record.choice("unit", UNIT_SECONDS), record.integer("origin", -(2**62)))
+        return Axis(origin=int(origin), log=record.flag("log"))
+    fine = record.has("nanoseconds") and record.flag("nanoseconds")
+    return Axis(kind, record.choice("unit", UNIT_SECONDS), origin, nanoseconds=fine)

@@ -32,6 +32,8 @@ class Request:
 
     def placed_on(self, rows: Rows) -> "Request":
         """With its constraints in the rows' own numbers. Their domain widens to hold each point."""
+        if (terms := self.model.terms) and len(terms) <= max(terms):
+            rows.axis.require_no_origin("Leaving out powers")
         if not self.model.constraints:
             return self
         constraints, rows.domain = placed(

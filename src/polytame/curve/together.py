@@ -16,6 +16,7 @@ from polytame.polynomial.convert import conversion_matrix
 from polytame.polynomial.exact import users_powers
 from polytame.solve.solution import Solution, noise_variance
 from polytame.summary.axis import Axis
+from polytame.summary.columns import is_long
 from polytame.summary.passes import MENDED_BY_REFINING
 from polytame.summary.rows import RowFacts, Sample, mantissa_bits
 
@@ -125,7 +126,7 @@ def fit_together(
     if rows > _MOST_ROWS or model.degree > _HIGHEST_DEGREE:
         return None
     columns = dict(tables)
-    if axis.is_time:  # each curve's dates count from the earliest that it does not mask
+    if axis.is_time or axis.origin:  # each curve counts from the least x that it does not mask
         if tables["x"].shape[1] > 1 or any(map(np.ma.is_masked, tables.values())):
             return None
         columns["x"] = axis.numbers(np.asarray(tables["x"][:, 0]))[:, None]
@@ -137,7 +138,9 @@ def fit_together(
     )
     weighting = next(iter(tables.keys() - {"x", "y"}), "equal")
     weights = third[0] if third else frozen(np.empty((0, 1)))
-    if (weights <= 0 if weighting == "sigma" else weights < 0).any() or (np.abs(x) > 2**53).any():
+    if (weights <= 0 if weighting == "sigma" else weights < 0).any():
+        return None
+    if not axis.origin and is_long(x):  # a curve may need an origin of its own
         return None
     if request.log_x:
         if (x <= 0).any():
@@ -161,7 +164,9 @@ def fit_together(
         fitted &= np.equal(curves.facts[[many.LOW, many.HIGH]].T, domain).all(axis=1)
     if request.missing == "raise" and curves.facts[many.COUNT].min() < rows:
         for table in tables.values():
-            fitted &= np.ma.filled(np.isfinite(table), True).all(axis=0)
+            fitted &= np.ma.filled(
+                np.isfinite(table.astype(float) if table.dtype == object else table), True
+            ).all(axis=0)
     bits = mantissa_bits(tables["x"]), mantissa_bits(tables["y"])
     return Together(request, axis, weighting, rows, bits, curves, fitted)
 

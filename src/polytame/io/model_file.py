@@ -16,13 +16,14 @@ from polytame.io.atomic import PathLike, checked_path, write_atomically
 
 Value = TypeVar("Value")
 
-VERSION = 1
+VERSION = 2
 SIZE_LIMIT = 100 * 2**20
 _FRACTION = re.compile(r"-?[0-9]+(/[1-9][0-9]*)?")
 
 
-def write_model(path: PathLike, kind: str, record: dict[str, Any]) -> None:
-    header = {"format": "polytame", "version": VERSION, "kind": kind, "sha256": _checksum(record)}
+def write_model(path: PathLike, kind: str, record: dict[str, Any], version: int = 1) -> None:
+    """`version` is the oldest format that holds the record, so that most releases can read it."""
+    header = {"format": "polytame", "version": version, "kind": kind, "sha256": _checksum(record)}
     text = json.dumps(header | {"model": record}, allow_nan=False)
     if len(text) >= SIZE_LIMIT:
         raise InputError(

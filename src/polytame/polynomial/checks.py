@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from polytame.arrays import Array, Domain
+from polytame.containers import unwrapped
 from polytame.errors import InputError
 from polytame.polynomial.basis import BASES
 
@@ -50,6 +51,7 @@ def real_array(values: Any, name: str) -> Array:
 
     NaN and infinities pass. None and masked entries become NaN.
     """
+    values = unwrapped(values, name)
     try:
         array = np.asarray(values)
     except ValueError:

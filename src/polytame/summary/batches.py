@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
+import numpy as np
+
 from polytame.errors import InputError
 from polytame.progress import progress
 from polytame.summary.digest import Digester
@@ -80,13 +82,13 @@ def digested(batches: Batches, digester: Digester, domain: Any, known: Rows | No
             earlier, whole = whole, merge_outlines([whole, outline])
             if outline.used:
                 if rows is None or (known is None and whole.ends is not earlier.ends):
-                    rows = _units_over(domain, batches.reading, _with_float_x(whole))
+                    rows = _units_over(domain, batches.reading, whole, rows)
                 source = in_units_of(rows.source, source)
                 digester.add(replace(rows, count=whole.used, source=source))
             advance(outline.given)
     if known is not None:
         _check_unchanged(whole, known)
-    rows = known or _units_over(domain, batches.reading, whole)
+    rows = known or _units_over(domain, batches.reading, whole, rows)
     digest, (x, y, weights) = digester.finish()
     kept = rows.sample()._replace(
         x=x, y=y, weights=weights[: 0 if rows.source.weights is None else None]
@@ -96,19 +98,20 @@ def digested(batches: Batches, digester: Digester, domain: Any, known: Rows | No
     return BatchedRows(**values, batches=batches, kept=kept)
 
 
-def _with_float_x(outline: Outline) -> Outline:
-    """Whether long integers round too coarsely for their span is not known until the last batch."""
-    x, *others = outline.ends
-    return outline._replace(ends=(x.astype(float), *others)) if x.dtype.kind in "iu" else outline
-
-
-def _units_over(domain: Any, reading: Reading, outline: Outline) -> Rows:
+def _units_over(domain: Any, reading: Reading, outline: Outline, earlier: Rows | None) -> Rows:
+    """The least x is not known until the last batch, so the domain sets any origin and unit."""
     rows = reading.rows_of(outline, domain)
-    if rows.axis.is_time:  # the earliest date is not known yet, so the domain sets origin and unit
-        axis = rows.axis.suiting(rows.axis.checked(domain, "domain")[0], None)
-        low, high = axis.numbers(axis.checked(domain, "domain")[0]).tolist()
-        return replace(rows, axis=axis, source=replace(rows.source, axis=axis), domain=(low, high))
-    return rows
+    if earlier is not None:
+        axis, span = earlier.axis, earlier.domain
+    elif rows.axis.is_time or rows.axis.origin:
+        ends = rows.axis.checked(domain, "domain")[0]
+        ends = ends if rows.axis.is_time else np.array([int(end) for end in ends], object)
+        axis = rows.axis.suiting(ends, None)
+        low, high = axis.numbers(rows.axis.checked(domain, "domain")[0]).tolist()
+        span = low, high
+    else:
+        return rows
+    return replace(rows, axis=axis, source=replace(rows.source, axis=axis), domain=span)
 
 
 def _check_unchanged(outline: Outline, rows: Rows) -> None:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from polytame.arrays import Domain
+from polytame.containers import check_same_order
 from polytame.errors import InputError
 from polytame.kernels.survey import survey
 from polytame.kernels.threads import CHUNK_ROWS
@@ -17,6 +18,7 @@ from polytame.summary.source import Source
 
 LARGEST = 1e300  # past these, differences and reciprocals overflow
 SMALLEST = 1e-300
+_NARROWEST_LOG_SPAN = 2e-7  # below it, rounding long integers moves them by 1e-9 of their span
 
 _Survey = tuple[list[float], list[float], bool, int]
 
@@ -41,7 +43,9 @@ def checked_rows(
             "each is masked, missing or of zero weight" if source.x.size else "x and y are empty"
         )
         raise InputError(f"There are no rows to fit: {cause}.")
-    _check_sizes(x, lows, highs)
+    _check_sizes(lows, highs)
+    if log_x and highs[0] - lows[0] < _NARROWEST_LOG_SPAN:
+        Axis.suiting(source.x, source.hidden).require_no_origin("A log scale")
 
     y_scale = _unit_scale(max(-lows[1], highs[1]))
     offset = min(max(0.0, lows[1]), highs[1]) * y_scale
@@ -91,10 +95,11 @@ def surveyed_source(
 
 def _source(x: Any, y: Any, weights: Any, third: str, log_x: bool) -> Source:
     given = {"x": x, "y": y} if weights is None else {"x": x, "y": y, third: weights}
+    check_same_order(**given)
     columns: list[np.ndarray] = []
     hidden = None
     for name, values in given.items():
-        column, mask = as_column(values, name)
+        column, mask = as_column(values, name, long_integers=name == "x")
         if column.ndim != 1:
             column = _flattened(column, name, columns[0].size if name == third else None)
         if columns and column.size != columns[0].size:
@@ -154,23 +159,12 @@ def _refuse_bad_rows(source: Source, third: str, missing: str) -> None:
             )
 
 
-def _check_sizes(x: Any, lows: list[float], highs: list[float]) -> None:
+def _check_sizes(lows: list[float], highs: list[float]) -> None:
     largest_x, width = max(-lows[0], highs[0]), highs[0] - lows[0]
     if max(largest_x, -lows[1], highs[1], highs[2]) > LARGEST:
         raise InputError(f"Values must be at most {LARGEST:g} in size. Use larger units.")
     if 0 < width < SMALLEST or 0 < highs[2] < SMALLEST:
         raise InputError(f"The span of x and the weights must exceed {SMALLEST:g}. Rescale them.")
-    if largest_x > 2**53 and math.ulp(largest_x) > 1e-9 * width and _holds_integers(x):
-        raise InputError(
-            f"x holds integers near {largest_x:.3g}, which float64 would round by up to "
-            f"{math.ulp(largest_x) / 2:g}. Subtract the first x, or give x as dates."
-        )
-
-
-def _holds_integers(x: Any) -> bool:
-    """Asked of the user's own column, since a null in it turns its array into floats."""
-    values = x.to_list() if hasattr(x, "to_list") else x
-    return any(isinstance(value, int | np.integer) for value in np.asarray(values, object).flat)
 
 
 def _unit_scale(size: float) -> float:

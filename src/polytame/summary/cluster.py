@@ -11,6 +11,7 @@ from polytame.arrays import Array
 from polytame.errors import InputError
 from polytame.kernels.survey import Scaling
 from polytame.kernels.threads import threads
+from polytame.summary.columns import as_column
 from polytame.summary.parts import Outline, Reading, in_units_of, merge_outlines
 from polytame.summary.rows import Rows, Sample
 from polytame.summary.source import Result, Source
@@ -20,7 +21,8 @@ _FEWEST_IN_A_GROUP, _MOST_GROUPS = 4, 2000
 
 
 def is_dask(values: Any) -> bool:
-    return hasattr(type(values), "__dask_graph__")
+    # pint's quantities have the method whatever they hold, and are refused elsewhere.
+    return hasattr(type(values), "__dask_graph__") and not hasattr(type(values), "magnitude")
 
 
 def reduce_partitions(
@@ -124,7 +126,7 @@ def _partitions(columns: list[Any]) -> list[Any]:
     arrays = [
         column.to_dask_array(lengths=True)
         if hasattr(column, "divisions")
-        else dask.array.asanyarray(column)
+        else dask.array.asanyarray(column if is_dask(column) else _in_memory(column))
         for column in columns
     ]
     arrays = [a.compute_chunk_sizes() if np.isnan(a.shape).any() else a for a in arrays]
@@ -134,6 +136,11 @@ def _partitions(columns: list[Any]) -> list[Any]:
     chunks = next(a.chunks for a, column in zip(arrays, columns, strict=True) if is_dask(column))
     blocks = [array.rechunk(chunks).to_delayed(optimize_graph=False) for array in arrays]
     return list(zip(*blocks, strict=True))
+
+
+def _in_memory(column: Any) -> np.ndarray:
+    array, hidden = as_column(column, "A column", long_integers=True)
+    return array if hidden is None else np.ma.masked_array(array, hidden)
 
 
 def _columns_of(frame: Any) -> list[Any]:

@@ -9,6 +9,7 @@ import numpy as np
 from polytame.errors import InputError
 from polytame.summary.axis import NUMBERS
 from polytame.summary.checks import checked_rows, surveyed_source
+from polytame.summary.columns import EXACT_INTEGERS
 from polytame.summary.rows import Rows
 from polytame.summary.source import Source
 
@@ -33,7 +34,7 @@ def merge_outlines(outlines: Sequence[Outline]) -> Outline:
             "numbers throughout or times throughout."
         )
     columns = map(np.concatenate, zip(*filled, strict=True))
-    ends = tuple(np.array([column.min(), column.max()]) for column in columns)
+    ends = tuple(np.array([column.min(), column.max()], column.dtype) for column in columns)
     return Outline(ends, given, used)
 
 
@@ -73,10 +74,12 @@ class Reading:
         ends = []
         for k, column in enumerate(columns):
             # Logarithms, counted times and long integers do not turn back exactly.
-            is_long = column.dtype.kind in "iu" and max(-lows[k], highs[k]) >= 2**53
+            is_long = column.dtype.kind in "iuO" and max(-lows[k], highs[k]) >= EXACT_INTEGERS
             if is_long or (k == 0 and source.axis is not NUMBERS):
                 usable = column[source.usable(slice(None))] if source.has_gaps else column
-                ends.append(np.array([usable.min(), usable.max()]))
+                # As objects, integers stay whole when they meet another part's type.
+                kind = object if column.dtype.kind in "iu" else column.dtype
+                ends.append(np.array([usable.min(), usable.max()], column.dtype).astype(kind))
             else:
                 ends.append(np.array([lows[k], highs[k]], column.dtype))
         return source, Outline(tuple(ends), source.x.size, used)

@@ -8,18 +8,19 @@ from typing import Any
 
 import numpy as np
 
+from polytame.containers import unwrapped
 from polytame.errors import InputError
 from polytame.polynomial import exact
 from polytame.polynomial.exact import Rational
+from polytame.summary.columns import cells_of
 
 _MOST_DIGITS = 20_000  # in a number or its exponent, so that 1e999999999 is never written out
 
 
 def exact_column(values: Any, name: str) -> list[Rational | None]:
     """Floats, integers, Decimals, Fractions, mpmath numbers or decimal text; None if missing."""
-    if hasattr(values, "to_list"):
-        values = values.to_list()  # NumPy would turn integers into floats around a null
-    array = values if isinstance(values, np.ndarray) else np.array(values, dtype=object)
+    values = unwrapped(values, name)
+    array = values if isinstance(values, np.ndarray) else cells_of(values)
     items = array.ravel().tolist()
     if array.dtype.kind == "f":
         ratio = exact.rational
@@ -63,6 +64,7 @@ def _check_length(digits: float, name: str, row: int) -> None:
 
 def nearest_floats(values: Any, column: list[Rational | None]) -> Any:
     """The same column for the float64 checks, in its own shape and with its own mask."""
+    values = unwrapped(values, "A column")
     if getattr(getattr(values, "dtype", None), "kind", "O") in "fiu":
         return values
     floats: np.ndarray = np.full(len(column), np.nan)

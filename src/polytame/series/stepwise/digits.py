@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from polytame.containers import check_same_order
 from polytame.errors import InputError
 from polytame.polynomial.exact import Rational
 from polytame.series.mpmath_precision import mpmath_digits
@@ -95,6 +96,7 @@ def _column(values: Any, name: str) -> list[Rational | None]:
 def _usable_rows(x: Any, y: Any, weights: Any, sigma: Any, missing: str) -> list[list[Rational]]:
     """x, y and weights, once their nearest floats have passed the checks of `pt.fit`."""
     given = {"x": x, "y": y, "weights": weights, "sigma": sigma}
+    check_same_order(**given)
     columns = {n: _column(v, n) for n, v in given.items() if v is not None or n in ("x", "y")}
     floats = {name: nearest_floats(given[name], column) for name, column in columns.items()}
     checked_rows(**floats, missing=missing)

@@ -111,6 +111,7 @@ def _in_floats(
 ) -> tuple[Design, Floats]:
     rows = checked_rows(*data)
     if functions is not None:
+        rows.axis.require_no_origin("A function")
         design = floats.of_functions(rows, functions)
         return design, Floats(functions, rows.source.axis, data[-1])
     design, basis = floats.of_powers(rows, size - 1)
