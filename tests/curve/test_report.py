@@ -92,3 +92,39 @@ def test_the_heading_names_the_automatic_fit_and_its_loss():
     assert str(pt.fit(x, y).summary()).startswith("y against x: automatic fit, degree ")
     robust = str(pt.fit(x, y, loss="huber").summary())
     assert "automatic fit with Huber loss" in robust and "Outliers count less" in robust
+
+
+def test_a_fit_that_keeps_no_rows_gives_no_leave_one_out_error():
+    x, y = [0, 1, 2, 3, 4, 5, 30], [[1], [3], [2], [5], [4], [7], [9]]
+    assert pt.fit_many(x, y, 2)[0].summary().leave_one_out_error is None
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"terms": [1]},
+        {"terms": [1], "exact": True},
+        {"terms": [1], "shape": "increasing"},
+        *(
+            {"constraints": [pt.Through(0, 0)]} | more
+            for more in (
+                {},
+                {"degree": 1},
+                {"terms": [1]},
+                {"degree": "select"},
+                {"degree": 1, "loss": "minimax"},
+                {"degree": 2, "shape": "increasing"},
+                {"degree": 3, "penalty": pt.Ridge(0.1)},
+            )
+        ),
+    ],
+)
+def test_r_squared_through_the_origin_is_uncentred_and_says_so(options, tmp_path):
+    x, y = np.arange(60, 66), np.array([131, 130.5, 132, 131.5, 133, 132])
+    weights = np.array([1, 2, 1, 3, 1, 2])
+    fit = pt.fit(x, y, weights=weights, **options)
+    fit.save(tmp_path / "model.json")
+    for report in (fit.summary(), pt.load(tmp_path / "model.json").summary()):
+        assert 1 - report.r_squared == pytest.approx(weights @ (y - fit(x)) ** 2 / (weights @ y**2))
+        assert "(uncentred)" in str(report)
+    assert "uncentred" not in str(pt.fit(x, y, 1).summary())

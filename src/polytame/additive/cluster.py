@@ -115,7 +115,7 @@ def _kinds_in(values: Values) -> frozenset[str]:
         return frozenset(["text"])
     kind = _KINDS.get(values.dtype.kind, "numbers")
     # A partition in which every value is missing comes as NaN, whatever the others hold.
-    return frozenset([] if kind == "numbers" and np.isnan(values).all() else [kind])
+    return frozenset([] if kind == "numbers" and (values != values).all() else [kind])
 
 
 def _surveyed(index: int, partition: Any, reading: _Reading) -> _Survey | None:

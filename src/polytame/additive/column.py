@@ -1,6 +1,7 @@
 """What a model knows of one column, and how its values become the arguments of its bases."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -26,9 +27,27 @@ class CategoryColumn:
     def positions(self, values: Values, scale: str) -> Array:
         """The index of each row's level, or −1 for one that the model lacks."""
         assert isinstance(values, Labels)
-        known = {level: code for code, level in enumerate(self.levels)}
-        codes = np.array([known.get(level, -1) for level in values.levels], float)
-        return codes.take(values.codes)
+        return np.array(list(map(self.code_of, values.levels)), float).take(values.codes)
+
+    def code_of(self, level: str | None) -> int:
+        """A number is also the level that it rounds to, or was rounded from, in float32."""
+        if level in self._codes or (number := _fraction(level)) is None:
+            return self._codes.get(level, -1)
+        single = _single(number)
+        alike = self._by_single.get(single, ())
+        return next((code for code, known in alike if single in (known, number)), -1)
+
+    @cached_property
+    def _codes(self) -> dict[str | None, int]:
+        return {level: code for code, level in enumerate(self.levels)}
+
+    @cached_property
+    def _by_single(self) -> dict[float, list[tuple[int, float]]]:
+        found: dict[float, list[tuple[int, float]]] = {}
+        for code, number in enumerate(map(_fraction, self.levels)):
+            if number is not None:
+                found.setdefault(_single(number), []).append((code, number))
+        return found
 
     def unknown(self, values: Values) -> np.ndarray:
         """Which rows hold a level that the model lacks."""
@@ -101,13 +120,26 @@ class NumberColumn:
 Column = CategoryColumn | NumberColumn
 
 
+def _fraction(level: str | None) -> float | None:
+    """The float that a level names. Whole numbers are codes, which only match exactly."""
+    try:
+        number = float(level or "")
+    except ValueError:
+        return None
+    return number if number % 1 > 0 and repr(number) == level else None
+
+
+def _single(number: float) -> float:
+    return float(np.float32(number))
+
+
 def numbers_of(values: np.ndarray, axis: Axis) -> Array:
     """Flat numbers, with NaN for missing values."""
     if not axis.is_time:
-        return frozen(values)
+        return axis.numbers(values)
     return np.where(np.isnat(values), np.nan, axis.numbers(values))
 
 
 def refuse_infinity(values: np.ndarray, name: str) -> None:
-    if values.dtype.kind == "f" and np.isinf(values).any():
+    if values.dtype.kind in "fO" and np.isinf(values.astype(float, copy=False)).any():
         raise InputError(f"Column {name!r} holds infinity. Replace it with a number, or with NaN.")

@@ -14,10 +14,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from polytame.additive.column import numbers_of
 from polytame.additive.inputs import Labels, Values
-from polytame.additive.sketch import Quantiles, Sketch, axis_and_numbers
+from polytame.additive.sketch import Quantiles, Sketch, fixed_axis
 from polytame.additive.table import Chunk, Result, Table
 from polytame.arrays import Array
+from polytame.summary.columns import EXACT_INTEGERS
 
 _KEPT = 4096  # distinct rows in a sample
 _FEW_NUMBERS = 10
@@ -105,8 +107,15 @@ def _bits(values: Values) -> np.ndarray:
     if isinstance(values, Labels):
         hashes = [zlib.crc32(ascii(level).encode()) for level in values.levels]
         return np.array(hashes, np.uint64).take(values.codes)
+    numbers = numbers_of(values, fixed_axis(values))
     # Every NaN becomes one value, and so do both zeros.
-    return np.asarray(np.fmin(axis_and_numbers(values)[1], np.inf) + 0.0).view(np.uint64)
+    bits = np.asarray(np.fmin(numbers, np.inf) + 0.0).view(np.uint64)
+    if values.dtype.kind in "iuO" or values.dtype == "M8[ns]":  # add what float64 rounds away
+        whole = values.view(np.int64) if values.dtype.kind == "M" else values
+        long = np.abs(whole.astype(float)) > EXACT_INTEGERS
+        if long.any():
+            bits[long] ^= (whole[long] % 2**16).astype(np.uint64) << 32
+    return bits
 
 
 def _mixed(bits: np.ndarray) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -28,6 +28,7 @@ from polytame.additive.sketch import (
 )
 from polytame.additive.structure import Planner, refuse_too_many
 from polytame.additive.table import Table, memory_table
+from polytame.containers import check_same_order
 from polytame.errors import InputError, PolytameError, warn
 from polytame.kernels.blas import serial_blas
 from polytame.progress import progress
@@ -68,6 +69,8 @@ def fit_additive(
     family = family if isinstance(family, Family) else checked_family(family, power)
     if exposure is not None and not family.has_log_link:
         raise InputError("exposure needs the Poisson, Gamma or Tweedie family.")
+    first = next(iter(X.values()), None) if isinstance(X, Mapping) else X
+    check_same_order(X=first, y=y, weights=weights, exposure=exposure)
     table = (cluster_table if is_dask(X) else memory_table)(X, y, weights, exposure, categorical)
     options = checked_options(table.names, family, shape, interactions, degree, penalty)
     return fit_table(table, options)

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from polytame.arrays import Array, frozen
+from polytame.containers import check_same_order, is_dictionary, unwrapped
 from polytame.errors import InputError
-from polytame.summary.columns import as_column
+from polytame.summary.columns import as_column, cells_of, is_long, with_gaps
 
 
 class CellError(InputError, TypeError):
@@ -36,18 +37,26 @@ Values = np.ndarray | Labels
 def split_columns(table: Any) -> tuple[tuple[str, ...] | None, list[Any]]:
     """The names of the columns, if they have any, and the columns as the user holds them."""
     if isinstance(table, Mapping):
+        check_same_order(**{f"column {name!r}": column for name, column in table.items()})
         return tuple(map(str, table)), list(table.values())
     if hasattr(table, "columns"):
         return _frame_columns(table)
-    array = np.asanyarray(table)
-    if array.dtype.kind in "US" and not isinstance(table, np.ndarray):
-        array = np.asarray(table, object)  # numbers beside text stay numbers
+    table = unwrapped(table, "X")
+    array = np.asanyarray(table, object if needs_objects(table) else None)
     if array.ndim != 2:
         raise InputError(
             f"X must be a table of rows by columns, but its shape is {array.shape}. "
             "Reshape your data: X.reshape(-1, 1) makes one column."
         )
     return None, list(array.T)
+
+
+def needs_objects(table: Any) -> bool:
+    """Whether one type for all cells of a list would turn numbers into text, or round integers."""
+    if not isinstance(table, list | tuple):
+        return False
+    array = np.asarray(table)
+    return array.dtype.kind in "US" or (array.dtype.kind == "f" and is_long(array))
 
 
 def _frame_columns(table: Any) -> tuple[tuple[str, ...] | None, list[Any]]:
@@ -67,16 +76,14 @@ def column_values(column: Any, name: str, categorical: bool | None = None) -> Va
     if isinstance(column, Labels):
         return column
     kind = type(getattr(column, "dtype", None)).__name__
-    declared = kind in ("CategoricalDtype", "Categorical", "Enum")
+    declared = kind in ("CategoricalDtype", "Categorical", "Enum") or is_dictionary(column)
+    column = unwrapped(column, f"Column {name!r}")
     if categorical or (categorical is None and (declared or _holds_text(column, name))):
         return _labels(column)
-    array, hidden = as_column(column, f"Column {name!r}", dates_as_text=False)
+    array, hidden = as_column(column, f"Column {name!r}", long_integers=True)
     if array.ndim != 1:
         raise InputError(f"Column {name!r} must be flat, but its shape is {array.shape}.")
-    if hidden is not None:
-        gap = np.array(None, array.dtype if array.dtype.kind in "Mm" else float)
-        array = np.where(hidden, gap, array)
-    return array
+    return with_gaps(array, hidden)
 
 
 def _holds_text(column: Any, name: str) -> bool:
@@ -102,9 +109,10 @@ def _holds_text(column: Any, name: str) -> bool:
 
 
 def _labels(column: Any) -> Labels:
-    cells = column.to_list() if hasattr(column, "to_list") else np.asanyarray(column, object)
+    cells = column.to_list() if hasattr(column, "to_list") else cells_of(column)
+    cells = cells.tolist() if isinstance(cells, np.ndarray) else cells  # None where it is masked
     seen: dict[Any, int] = {}
-    codes = np.array([seen.setdefault(cell, len(seen)) for cell in list(cells)], np.intp)
+    codes = np.array([seen.setdefault(cell, len(seen)) for cell in cells], np.intp)
     levels: dict[str | None, int] = {}
     merged = np.array([levels.setdefault(label_of(cell), len(levels)) for cell in seen], np.intp)
     return Labels(merged[codes], tuple(levels))
@@ -116,7 +124,7 @@ def label_of(cell: Any) -> str | None:
         return None
     if isinstance(cell, numbers.Real) and not isinstance(cell, bool) and cell % 1 == 0:
         return str(int(float(cell)) if isinstance(cell, float) else int(cell))  # type: ignore[call-overload]
-    return str(cell)
+    return str(float(cell) if isinstance(cell, np.floating) else cell)
 
 
 def row_numbers(values: Any, name: str, rows: int) -> Array:

@@ -14,6 +14,7 @@ from polytame.additive.partitions import lazily
 from polytame.additive.shapes import certificate_of
 from polytame.additive.table import map_pieces, offset_of, pieces
 from polytame.arrays import Array
+from polytame.containers import check_same_order
 from polytame.errors import InputError
 from polytame.io.atomic import PathLike
 from polytame.polynomial.certificate import Certificate
@@ -105,6 +106,7 @@ class AdditiveModel:
         """The mean of y, or for classes their probabilities, rows by classes."""
         if exposure is not None and not self.family.has_log_link:
             raise InputError("exposure needs the Poisson, Gamma or Tweedie family.")
+        check_same_order(X=X, exposure=exposure)
         if is_dask(X):
             return cast(Array, lazily(self.predict, X, exposure=exposure))
         predictor = self.linear_predictor(X)
@@ -193,9 +195,8 @@ class AdditiveModel:
             if column.axis.is_time or term.blocks[0].factors != ((index, "own"),):
                 return None
             slopes[:, index] = term.coefficients[:, 0] / column.half_width
-            intercept = (
-                intercept - slopes[:, index] * column.centre - term.coefficients @ term.means
-            )
+            centre = column.centre + column.axis.origin
+            intercept = intercept - slopes[:, index] * centre - term.coefficients @ term.means
         return intercept, slopes
 
     def certify(self) -> Certificate:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from polytame.containers import unwrapped
 from polytame.errors import InputError
 from polytame.kernels.threads import threads
 from polytame.summary.cluster import is_dask
@@ -45,7 +46,7 @@ def partitions_of(X: Any, **given: Any) -> list[tuple[Any, dict[str, Any]]]:
 
 
 def _flat(column: Any, name: str) -> Any:
-    column = column if is_dask(column) else np.asanyarray(column)
+    column = column if is_dask(column) else np.asanyarray(unwrapped(column, name))
     if column.ndim == 2 and column.shape[1] == 1:
         return column.iloc[:, 0] if _is_frame(column) else column[:, 0]
     if column.ndim != 1:

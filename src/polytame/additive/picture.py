@@ -1,6 +1,7 @@
 """What a plot of an additive model shows."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from statistics import NormalDist
 from typing import TYPE_CHECKING, Any
 
@@ -75,7 +76,9 @@ def _side(column: Column, points: int) -> tuple[Side, np.ndarray]:
         labels = np.array([_MISSING if level is None else level for level in levels], object)
         return Side(name, labels), np.array(levels, object)
     grid = column.grid(points)
-    if not column.axis.is_time and not (column.knots % 1).any():
+    if column.axis.origin:
+        grid = np.unique(grid)  # each was rounded to a whole number or a tick
+    elif not column.axis.is_time and not (column.knots % 1).any():
         grid = np.unique(grid.round())  # between whole numbers there are no rows to speak for
     if is_flag := column.knots.size <= 2:
         grid = column.axis.values(column.knots)
@@ -84,6 +87,9 @@ def _side(column: Column, points: int) -> tuple[Side, np.ndarray]:
     if is_flag:
         labels = np.array([*map(column.axis.show, column.knots), *[_MISSING] * missing], object)
         return Side(column.name, labels), asked
+    if column.axis.origin:  # Matplotlib would round these
+        counted = replace(column.axis, unit=column.axis.unit and "seconds")
+        return Side(f"{column.name} ({counted.meaning})", counted.numbers(grid), missing), asked
     if column.axis.kind == "durations":
         return Side(f"{column.name} (days)", grid / np.timedelta64(1, "D"), missing), asked
     return Side(column.name, grid, missing), asked

@@ -13,7 +13,7 @@ from polytame.additive.design import POLYNOMIAL_SCALES, Block
 from polytame.additive.families import POWERS, Family
 from polytame.additive.model import AdditiveModel, Term
 from polytame.arrays import Array
-from polytame.curve.record import axis_from
+from polytame.curve.record import axis_from, axis_record
 from polytame.errors import InputError
 from polytame.io.atomic import PathLike
 from polytame.io.model_file import Fields, write_model
@@ -39,7 +39,8 @@ def save_model(model: AdditiveModel, path: PathLike, estimator: Any = None) -> N
         "columns": [_column_record(column) for column in model.columns],
         "terms": [_term_record(term) for term in model.terms],
     }
-    write_model(path, "additive", record)
+    axes = [column.axis for column in model.columns if isinstance(column, NumberColumn)]
+    write_model(path, "additive", record, 2 if any(axis.origin for axis in axes) else 1)
 
 
 def model_from(record: Fields) -> AdditiveModel:
@@ -95,7 +96,10 @@ def _classes_from(record: Fields, family: Family) -> np.ndarray:
 
 def _column_record(column: Column) -> dict[str, Any]:
     fields = dataclasses.asdict(column).items()
-    return {name: item.tolist() if isinstance(item, np.ndarray) else item for name, item in fields}
+    record = {
+        name: item.tolist() if isinstance(item, np.ndarray) else item for name, item in fields
+    }
+    return record | ({"axis": axis_record(column.axis)} if isinstance(column, NumberColumn) else {})
 
 
 def _column_from(record: Fields) -> Column:
@@ -106,7 +110,7 @@ def _column_from(record: Fields) -> Column:
     knots, axis = record.array("knots", None), axis_from(record.part("axis"))
     ranks, median = _fractions(record, "ranks", knots.size), record.number("median")
     shapes = _distinct(record, "shapes", str)
-    record.require(not axis.log and not axis.origin, "axis")
+    record.require(not axis.log, "axis")
     record.require(bool((knots[1:] > knots[:-1]).all()), "knots")
     record.require(bool((ranks[1:] >= ranks[:-1]).all()), "ranks")
     record.require(knots[0] <= median <= knots[-1], "median")

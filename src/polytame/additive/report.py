@@ -7,7 +7,7 @@ from typing import Any
 
 from polytame.additive.model import AdditiveModel
 from polytame.curve.report_html import as_html
-from polytame.curve.report_layout import Layout
+from polytame.curve.report_layout import Layout, shown_name
 from polytame.curve.report_text import as_text
 
 
@@ -70,15 +70,15 @@ def report_of(model: AdditiveModel) -> AdditiveReport:
 
 def _layout(report: AdditiveReport) -> Layout:
     rows = [
-        [_visible(row["term"]), f"{row['importance']:.4g}", f"{row['degrees_of_freedom']:.1f}"]
+        [shown_name(row["term"]), f"{row['importance']:.4g}", f"{row['degrees_of_freedom']:.1f}"]
         for row in report.terms
     ]
     weighted = not math.isclose(report.total_weight, report.rows_used)
     facts = {
         "rows used": f"{report.rows_used:,}"
         + (f" (counting as {report.total_weight:,.0f})" if weighted else ""),
-        "classes": ", ".join(_visible(str(label)) for label in report.classes or ()),
-        "constraints": "; ".join(map(_visible, report.constraints))
+        "classes": ", ".join(shown_name(str(label)) for label in report.classes or ()),
+        "constraints": "; ".join(map(shown_name, report.constraints))
         + (" (proved)" if report.certified else ""),
         "intercept": ", ".join(f"{value:.6g}" for value in report.intercept),
         "parameters": f"{report.effective_degrees:.4g} (effective)",
@@ -88,16 +88,12 @@ def _layout(report: AdditiveReport) -> Layout:
     power = "" if report.power is None else f" of power {report.power:g}"
     scale = {"identity": "the units of y", "log": "the logarithm of y", "logit": "log-odds"}
     note = f"Importance is a term's standard deviation over the rows, in {scale[report.link]}."
+    kind = f"{report.family} family{power}, {report.link} link"
     return Layout(
-        f"{_visible(report.y)}: additive model, {report.family} family{power}, {report.link} link",
+        f"{shown_name(report.y)}: additive model, {kind}",
         [],
         [["term", "importance", "degrees of freedom"], *rows] if rows else [],
         {label: value for label, value in facts.items() if value},
         [],
         [note if rows else "No column varies, so the model is a constant."],
     )
-
-
-def _visible(text: str) -> str:
-    """Control characters in a name must not reach a terminal."""
-    return text if text.isprintable() else repr(text)

@@ -1,7 +1,7 @@
 """Small mergeable sketches of columns, from which their encodings are learned."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -16,11 +16,12 @@ from polytame.additive.inputs import Labels, Values
 from polytame.additive.table import Chunk
 from polytame.arrays import Array
 from polytame.errors import InputError
-from polytame.summary.axis import NUMBERS, Axis
+from polytame.summary.axis import UNIT_SECONDS, Axis
 
 _KEPT = 4096  # values or levels in a sketch
 _FEW_LEVELS, _MOST_LEVELS = 50, 500
 _RANK_SHARE = 0.7  # of the rank scale; the rest is the column's own
+_BRIEF_SECONDS = 60  # as days since 1970, dates are rounded to about 0.3 microseconds
 _TIME_AXES = {"M": Axis("dates", "days"), "m": Axis("durations", "days")}
 
 
@@ -45,9 +46,20 @@ def merge_sketches(first: list[Sketch], second: list[Sketch]) -> list[Sketch]:
     return [_merged(a, b) for a, b in zip(first, second, strict=True)]
 
 
-def axis_and_numbers(values: np.ndarray) -> tuple[Axis, Array]:
-    axis = _TIME_AXES.get(values.dtype.kind, NUMBERS)
-    return axis, numbers_of(values, axis)
+def _axis_for(values: np.ndarray) -> Axis:
+    """Times count days. Long integers, and dates in a brief span, count from their least."""
+    own = Axis.suiting(values, None)
+    if own.kind == "dates" and own.unit == "seconds":
+        seconds = numbers_of(values, own)
+        # Most dates are whole seconds, and those lose nothing.
+        if (seconds % 1 > 0).any() and np.nanmax(seconds) < _BRIEF_SECONDS:
+            return replace(own, unit="days")
+    return fixed_axis(values) if own.is_time else own
+
+
+def fixed_axis(values: np.ndarray) -> Axis:
+    """One that is the same for every chunk."""
+    return _TIME_AXES.get(values.dtype.kind, Axis())
 
 
 def is_identifier(sketch: Sketch, rows: int) -> bool:
@@ -61,7 +73,8 @@ def _sketch(values: Values, weights: Array, name: str) -> Sketch:
     if isinstance(values, Labels):
         masses = np.bincount(values.codes, weights, len(values.levels))
         return _commonest(Counter(dict(zip(values.levels, masses.tolist(), strict=True))), _KEPT)
-    axis, x = axis_and_numbers(values)
+    axis = _axis_for(values)
+    x = numbers_of(values, axis)
     refuse_infinity(x, name)
     if not (absent := np.isnan(x)).any():
         return _quantiles(axis, x, weights, 0.0)
@@ -72,8 +85,13 @@ def _merged(a: Sketch, b: Sketch) -> Sketch:
     if isinstance(a, Counter) and isinstance(b, Counter):
         return _commonest(a + b, _KEPT)
     assert isinstance(a, Quantiles) and isinstance(b, Quantiles)
-    values, masses = np.r_[a.values, b.values], np.r_[a.masses, b.masses]
-    return _quantiles(a.axis, values, masses, a.missing + b.missing)
+    axes = [each.axis for each in (a, b) if each.values.size] or [a.axis]
+    axis = min(axes, key=lambda each: (each.origin != 0, each.origin))
+    unit = UNIT_SECONDS[axis.unit] if axis.unit else 1
+    values = [each.values + float((each.axis.origin - axis.origin) / unit) for each in (a, b)]
+    return _quantiles(
+        axis, np.concatenate(values), np.r_[a.masses, b.masses], a.missing + b.missing
+    )
 
 
 def _commonest(masses: Counter[str | None], count: int) -> Counter[str | None]:

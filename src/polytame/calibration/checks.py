@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from polytame.arrays import Array
+from polytame.containers import unwrapped
 from polytame.errors import InputError
 from polytame.polynomial.checks import finite_array
 
@@ -26,6 +27,7 @@ def checked_scores(scores: Any, bounded: bool = False) -> Array:
 
 def checked_labels(y: Any, count: int, pos_label: Any = None) -> tuple[np.ndarray, Any]:
     """Whether each row is positive, and the positive label: by default the greater of the two."""
+    y = unwrapped(y, "y")
     labels = _column(np.asarray(y), "y")
     if labels.shape != (count,) or not count:
         raise InputError(
@@ -35,7 +37,8 @@ def checked_labels(y: Any, count: int, pos_label: Any = None) -> tuple[np.ndarra
     try:
         others = labels[labels != labels[0]]
         classes = sorted(labels[:1].tolist() + others[:1].tolist())
-        missing = np.ma.is_masked(y) or None in classes or bool((labels != labels).any())
+        missing = np.ma.is_masked(y) or bool((labels != labels).any())
+        missing |= labels.dtype == object and None in labels.tolist()
     except TypeError:
         missing = True
     if missing:

@@ -32,7 +32,9 @@ def run(arguments: argparse.Namespace) -> None:
     fits, reports, failed = _fit_each(arguments, table, list(by.rows_by_label()), given)
     if not fits:
         first = failed[0]
-        raise InputError(f"No group could be fitted. For {first['group']!r}: {first['reason']}")
+        raise InputError(
+            f"No group could be fitted. For {first['group']!r:.100}: {first['reason']}"
+        )
     if arguments.save:
         Groups(by.name, fits).save(arguments.save)
     if arguments.json:
@@ -51,6 +53,7 @@ def _fit_each(
     arguments: argparse.Namespace, table: "Table", groups: list[str], given: dict[str, Any]
 ) -> tuple[dict[str, "Fit"], list[dict[str, Any]], list[dict[str, Any]]]:
     """The curves, their reports, and the reason for each group that has none."""
+    from polytame.curve.report_layout import abridged
     from polytame.io.tables.table import as_array
 
     columns = dict(table.columns)
@@ -73,24 +76,27 @@ def _fit_each(
                 notes = [*report["notes"], *(str(each.message) for each in caught)]
                 notes = list(dict.fromkeys(map(console.reworded, notes)))
                 fits[group] = fit
-                reports.append({"group": group} | report | {"notes": notes})
+                names = {key: abridged(report[key]) for key in "xy"}
+                reports.append({"group": group} | report | names | {"notes": notes})
             advance(1)
     return fits, reports, failed
 
 
 def _as_text(by: str, reports: list[dict[str, Any]], failed: list[dict[str, Any]]) -> str:
-    first = reports[0]
+    from polytame.curve.report_layout import abridged
+
+    first, by = reports[0], abridged(by)
     lists = [report["exact_coefficients"] or report["coefficients"] for report in reports]
     count = max(map(len, lists)) if all(lists) and first["method"] != "automatic" else 0
     count = count if count <= _MOST_COEFFICIENTS_SHOWN else 0
     size = ("degree", "degree") if count else ("parameters", "effective_degrees")
     facts = dict([("rows", "rows_used"), size, ("residual SD", "residual_sd")])
-    facts["R-squared"] = "r_squared"
+    facts["R-squared" + " (uncentred)" * first["r_squared_uncentred"]] = "r_squared"
     rows = [[by, *facts, *(f"c{k}" for k in range(count))]]
     for report, values in zip(reports, lists, strict=True):
         shown = [*(values if count else ()), *[None] * count][:count]
         cells = [_cell(report[key], 6) for key in facts.values()] + [_cell(v, 10) for v in shown]
-        rows.append([console.harmless(report["group"]), *cells])
+        rows.append([abridged(console.harmless(report["group"])), *cells])
     if count and len({report["variable"] for report in reports}) > 1:
         for row, variable in zip(rows, ["in", *(r["variable"] for r in reports)], strict=True):
             row.append(variable or "")
@@ -101,8 +107,10 @@ def _as_text(by: str, reports: list[dict[str, Any]], failed: list[dict[str, Any]
         legend = "--json gives each group's formula."
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     lines = ["   ".join([r[0].ljust(widths[0]), *map(str.rjust, r[1:], widths[1:])]) for r in rows]
-    remarks = [f"{'note':<15}{r['group']}: {note}" for r in reports for note in r["notes"]]
-    remarks += [f"{'not fitted':<15}{each['group']}: {each['reason']}" for each in failed]
+    remarks = [
+        f"{'note':<15}{abridged(r['group'])}: {note}" for r in reports for note in r["notes"]
+    ]
+    remarks += [f"{'not fitted':<15}{abridged(f['group'])}: {f['reason']}" for f in failed]
     title = f"{first['y']} against {first['x']}, by {by}"
     return "\n\n".join(filter(None, [title, "\n".join(lines), legend, "\n".join(remarks)]))
 

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Mapping
 
 from polytame.errors import InputError
+from polytame.io.atomic import refuse_read_only
 
 
 def check_outputs(source: str, outputs: Mapping[str, str | None]) -> None:
@@ -22,6 +23,7 @@ def check_outputs(source: str, outputs: Mapping[str, str | None]) -> None:
             raise InputError(
                 f"{option} {path!r} would replace {taken[identity]}. Use another name."
             )
+        refuse_read_only(path)
         taken[identity] = f"the file of {option}"
 
 

@@ -22,7 +22,7 @@ def diagnostics_of(curve: Curve, powers: Array | None = None) -> Diagnostics:
         powers = converted(curve, frame_for(curve, None))[0]
     if not sample.x.size:
         digits = trusted_digits(curve, _stand_in(curve, sample), powers)
-        return Diagnostics(digits, common_weight(curve), _at_usual_leverage(curve), False)
+        return Diagnostics(digits, common_weight(curve), None, False)
     digits = trusted_digits(curve, sample, powers)
     return Diagnostics(digits, common_weight(curve), *_leave_one_out(curve, sample))
 
@@ -45,15 +45,6 @@ def _stand_in(curve: Curve, empty: Sample) -> Sample:
     scatter = statistics.residual_norm / math.sqrt(statistics.rows_used * weight)
     y = curve.polynomial(x) + np.resize([scatter, -scatter], x.size)
     return Sample(x, y, np.full(x.size if empty.weights.size else 0, weight), empty.bits)
-
-
-def _at_usual_leverage(curve: Curve) -> float | None:
-    """The leave-one-out error if every row had the same leverage (generalised cross-validation)."""
-    statistics = curve.statistics
-    spare = statistics.rows_used - statistics.effective_degrees
-    return (
-        statistics.residual_norm * math.sqrt(statistics.rows_used) / spare if spare >= 0.5 else None
-    )
 
 
 def _leave_one_out(curve: Curve, sample: Sample) -> tuple[float | None, bool]:

@@ -7,6 +7,7 @@ import numpy as np
 
 from polytame.arrays import Array
 from polytame.curve.bands import band
+from polytame.curve.report_layout import abridged
 from polytame.curve.state import Curve
 from polytame.errors import InputError
 from polytame.plots.picture import CurvePicture
@@ -78,7 +79,7 @@ def _bands(
 
 
 def _labels(curve: Curve, derivative: int) -> tuple[str, str]:
-    (x, y), axis = curve.names, curve.axis
+    (x, y), axis = map(abridged, curve.names), curve.axis
     if derivative:
         power = str(derivative).translate(_SUPERSCRIPTS) if derivative > 1 else ""
         variable = f"ln {x}" if axis.log else axis.unit or x

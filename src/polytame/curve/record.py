@@ -51,13 +51,13 @@ def record_of(curve: Curve) -> dict[str, Any]:
 
 def curve_from(kind: type[Kind], record: Fields) -> Kind:
     polynomial, names = polynomial_from(record.part("polynomial")), record.part("names")
-    size = polynomial.degree + 1
+    size, model = polynomial.degree + 1, _model_from(record.part("options"))
     return kind(
         polynomial,
         record.array("low_parts", size) if record.has("low_parts") else None,
         record.array("spread", size, None),
-        _model_from(record.part("options")),
-        _statistics_from(record.part("statistics")),
+        model,
+        _statistics_from(record.part("statistics"), model),
         axis_from(record.part("axis")),
         (names.text("x"), names.text("y")),
         record.choice("extrapolate", EXTRAPOLATIONS),
@@ -155,7 +155,8 @@ def _penalty_from(record: Fields) -> Penalty:
     return (Difference if kind == "difference" else Roughness)(record.integer("order"), alpha)
 
 
-def _statistics_from(record: Fields) -> Statistics:
+def _statistics_from(record: Fields, model: Model) -> Statistics:
+    lacks_constant = model.terms is not None and 0 not in model.terms
     return Statistics(
         record.integer("rows_given", 1),
         record.integer("rows_used", 1),
@@ -171,6 +172,7 @@ def _statistics_from(record: Fields) -> Statistics:
             for row in record.parts("candidates")
         ),
         record.optional_number("worst_error", 0),
+        record.flag("uncentred") if record.has("uncentred") else lacks_constant,
     )
 
 

@@ -59,6 +59,7 @@ class Report:
     leave_one_out_error: float | None
     leave_one_out_exact: bool
     r_squared: float | None
+    r_squared_uncentred: bool
     chi_squared: ChiSquared | None
     candidates: list[dict[str, Any]]
     notes: list[str]
@@ -126,6 +127,7 @@ def report_of(curve: Curve, digits: int | None = None) -> Report:
         leave_one_out_error=_per_row(curve, diagnostics.leave_one_out_error),
         leave_one_out_exact=diagnostics.leave_one_out_exact,
         r_squared=_r_squared(curve),
+        r_squared_uncentred=statistics.uncentred,
         chi_squared=chi_squared,
         candidates=[
             row._asdict() | {"residual_sd": _per_row(curve, row.residual_sd)}

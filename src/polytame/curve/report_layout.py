@@ -9,6 +9,7 @@ if TYPE_CHECKING:
 
 # Past these degrees, coefficients would bury the rest. The second is for bare polynomials.
 _LONGEST_SMOOTH, _LONGEST_BARE = 12, 64
+_LONGEST_NAME = 100
 
 Table = list[list[str]]  # the first row holds the titles
 
@@ -22,8 +23,19 @@ class Layout(NamedTuple):
     notes: list[str]
 
 
+def abridged(name: str) -> str:
+    """Both ends of a name that is too long to repeat, or to align others with."""
+    half = _LONGEST_NAME // 2
+    return name if len(name) <= _LONGEST_NAME else f"{name[: half - 3]}...{name[-half:]}"
+
+
+def shown_name(name: str) -> str:
+    """Abridged, and with no control character that could reach a terminal."""
+    return abridged(name if name.isprintable() else repr(name))
+
+
 def layout_of(report: "Report") -> Layout:
-    x, y = (name if name.isprintable() else repr(name) for name in (report.x, report.y))
+    x, y = shown_name(report.x), shown_name(report.y)
     is_bare = report.method in ("plain", "selected")
     formula, coefficients, notes = report.formula, _coefficients(report), report.notes
     if report.degree > (_LONGEST_BARE if is_bare else _LONGEST_SMOOTH):
@@ -49,7 +61,7 @@ def _facts(report: "Report") -> dict[str, str]:
         "residual SD": _shown(report.residual_sd, ".6g", per_row),
         "worst error": _shown(report.worst_error, ".6g", per_row),
         "leave-one-out": _shown(report.leave_one_out_error, ".6g", per_row + estimate),
-        "R-squared": _shown(report.r_squared, ".10g"),
+        "R-squared": _shown(report.r_squared, ".10g", " (uncentred)" * report.r_squared_uncentred),
     }
     if check := report.chi_squared:
         facts["chi-squared"] = (

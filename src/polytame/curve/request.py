@@ -12,11 +12,13 @@ from polytame.curve.state import EXTRAPOLATIONS, Statistics
 from polytame.errors import InputError
 from polytame.polynomial.polynomial import Polynomial
 from polytame.polynomial.rounding import require_finite
-from polytame.solve.constraints import checked_constraints, placed
+from polytame.solve.constraints import Through, checked_constraints, placed
 from polytame.solve.model import Model, checked_model
 from polytame.solve.solution import Solution
 from polytame.summary.checks import check_missing
 from polytame.summary.rows import RowFacts, Rows, Sample
+
+_AT_ORIGIN = Through(0.0, 0.0)
 
 
 @dataclass(slots=True)
@@ -48,6 +50,10 @@ class Request:
             )
         return self
 
+    def _is_through_origin(self) -> bool:
+        terms, constraints = self.model.terms, self.model.constraints
+        return bool(terms and 0 not in terms) or _AT_ORIGIN in constraints
+
     def result(
         self,
         solution: Solution,
@@ -60,6 +66,8 @@ class Request:
         noise_sd = math.sqrt(solution.noise_variance) * unit
         if self.model.method == "automatic" and rows.count == 2 and rows.weighting != "sigma":
             noise_sd = math.nan  # the line through two rows says nothing of the noise
+        uncentred = self._is_through_origin()
+        total_sum = solution.total_sum + (solution.mean_sum if uncentred else 0.0)
         statistics = Statistics(
             rows.given,
             rows.count,
@@ -67,11 +75,12 @@ class Request:
             rows.root_scale,
             solution.effective_degrees,
             math.sqrt(solution.residual_sum) * unit,
-            math.sqrt(solution.total_sum) * unit,
+            math.sqrt(total_sum) * unit,
             None if math.isnan(noise_sd) else noise_sd,
             solution.alpha,
             tuple([c._replace(residual_sd=c.residual_sd * unit) for c in solution.candidates]),
             None if solution.worst_error is None else solution.worst_error * unit,
+            uncentred,
         )
         if unit > 1e100:
             with np.errstate(over="ignore"):

@@ -31,6 +31,7 @@ class Statistics(NamedTuple):
     alpha: float | None
     candidates: tuple[Candidate, ...]
     worst_error: float | None = None  # of a minimax fit
+    uncentred: bool = False  # `total_norm` is about zero, as the curve must pass through (0, 0)
 
 
 class Diagnostics(NamedTuple):

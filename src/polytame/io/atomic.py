@@ -17,8 +17,15 @@ def checked_path(path: PathLike) -> str:
     return name
 
 
+def refuse_read_only(path: str) -> None:
+    """Renaming over a file asks only its folder's leave, and the superuser needs none."""
+    if os.path.isfile(path) and not (os.access(path, os.W_OK) and os.stat(path).st_mode & 0o222):
+        raise InputError(f"Cannot write {path}: it is read-only. Use another name.")
+
+
 def write_atomically(path: PathLike, data: bytes) -> None:
     path = checked_path(path)
+    refuse_read_only(path)
     try:
         if os.path.exists(path) and not os.path.isfile(path):
             Path(path).write_bytes(data)  # a pipe or a device must not be replaced

@@ -12,12 +12,13 @@ from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d,
 from polytame.additive.classes import lazy_classes
 from polytame.additive.families import Family
 from polytame.additive.fitting import fit_additive
-from polytame.additive.inputs import label_of
+from polytame.additive.inputs import label_of, needs_objects
 from polytame.additive.model import AdditiveModel, Effect
 from polytame.additive.partitions import lazily, without_rows
 from polytame.additive.record import save_model
 from polytame.additive.report import AdditiveReport
 from polytame.arrays import Array
+from polytame.containers import check_same_order, unwrapped
 from polytame.errors import InputError
 from polytame.io.atomic import PathLike
 from polytame.polynomial.certificate import Certificate
@@ -105,9 +106,9 @@ class _Additive(BaseEstimator):  # type: ignore[misc]
         if is_dask(X):
             validate_data(self, without_rows(X), reset=reset, skip_check_array=True)
             return X
+        X = X if hasattr(X, "columns") else unwrapped(X, "X")
         if not hasattr(X, "columns") and not np.ma.isMaskedArray(X):
-            listed = isinstance(X, list | tuple) and np.asarray(X).dtype.kind in "US"
-            X = check_array(X, dtype=object if listed else None, ensure_all_finite=False)
+            X = check_array(X, dtype=object if needs_objects(X) else None, ensure_all_finite=False)
         return validate_data(self, X, reset=reset, skip_check_array=True)
 
     def _target(self, y: Any) -> Any:
@@ -115,6 +116,7 @@ class _Additive(BaseEstimator):  # type: ignore[misc]
             raise InputError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None."
             )
+        y = unwrapped(y, "y")
         return y if is_dask(y) or np.ma.isMaskedArray(y) else column_or_1d(y, warn=True)
 
     def _fit(self, X: Any, y: Any, name: Any, **given: Any) -> Self:
@@ -174,6 +176,7 @@ class AdditiveRegressor(RegressorMixin, _Additive):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, exposure: Any = None) -> Self:
         """Whole weights stand for repeated rows. The mean of y is proportional to exposure."""
+        check_same_order(X=X, y=y, sample_weight=sample_weight, exposure=exposure)
         name, y = _name_of(y), self._target(y)
         X = self._checked(X, reset=True)
         return self._fit(X, y, name, weights=sample_weight, exposure=exposure)
@@ -187,6 +190,11 @@ class AdditiveRegressor(RegressorMixin, _Additive):  # type: ignore[misc]
         """The lower and upper limits for a new y, in a Gaussian model."""
         X = self._checked(X)
         return self.model_.prediction_interval(X, level)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R² of the predictions."""
+        check_same_order(X=X, y=y, sample_weight=sample_weight)
+        return float(super().score(X, unwrapped(y, "y"), sample_weight))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -224,6 +232,7 @@ class AdditiveClassifier(ClassifierMixin, _Additive):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Whole-number weights stand for repeated rows."""
+        check_same_order(X=X, y=y, sample_weight=sample_weight)
         name, y = _name_of(y), self._target(y)
         X = self._checked(X, reset=True)
         self.classes_, codes = _classes(y)
@@ -247,6 +256,11 @@ class AdditiveClassifier(ClassifierMixin, _Additive):  # type: ignore[misc]
         X = self._checked(X)
         likeliest = partial(_likeliest, self.model_, self.classes_)
         return lazily(likeliest, X) if is_dask(X) else likeliest(X)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of rows whose class is predicted."""
+        check_same_order(X=X, y=y, sample_weight=sample_weight)
+        return float(super().score(X, unwrapped(y, "y"), sample_weight))
 
 
 def _likeliest(model: AdditiveModel, classes: np.ndarray, X: Any) -> np.ndarray:

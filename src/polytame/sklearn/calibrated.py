@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d, has_fit_para
 
 from polytame.arrays import EPSILON, Array
 from polytame.calibration.checks import as_counts, checked_scores, checked_weights
+from polytame.containers import check_same_order, unwrapped
 from polytame.errors import InputError, warn
 from polytame.sklearn.calibration import Calibrator
 
@@ -54,7 +55,8 @@ class CalibratedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator): 
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Fit the classifier and its calibrators. `groups` goes to the splitter."""
-        X, y = indexable(X, column_or_1d(y, warn=True))
+        check_same_order(X=X, y=y, sample_weight=sample_weight, groups=groups)
+        X, y = indexable(X, column_or_1d(unwrapped(y, "y"), warn=True))
         weights = None if sample_weight is None else checked_weights(sample_weight, len(y))
         frozen = isinstance(self.estimator, FrozenEstimator)
         passed = weights if has_fit_parameter(self.estimator, "sample_weight") else None

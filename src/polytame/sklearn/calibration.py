@@ -17,6 +17,7 @@ from polytame.calibration.checks import (
 )
 from polytame.calibration.fitting import calibrate
 from polytame.calibration.mapping import Calibration
+from polytame.containers import check_same_order
 from polytame.errors import InputError
 from polytame.io.atomic import PathLike
 from polytame.io.model_file import Fields, write_model
@@ -63,6 +64,7 @@ class Calibrator(BaseEstimator):  # type: ignore[misc]
         """
         if self.kind not in ("auto", *KINDS):
             raise InputError(f'kind must be "auto", "probability" or "margin", not {self.kind!r}.')
+        check_same_order(scores=scores, y=y, sample_weight=sample_weight)
         values = checked_scores(scores, self.kind == "probability").ravel()
         positive, label = checked_labels(y, values.size, self.pos_label)
         weights = checked_weights(sample_weight, values.size)
@@ -113,6 +115,7 @@ class Calibrator(BaseEstimator):  # type: ignore[misc]
         write_model(path, "calibrator", options | self.calibration_.record())
 
     def _judged(self, scores: Any, y: Any, sample_weight: Any) -> tuple[Array, np.ndarray, Array]:
+        check_same_order(scores=scores, y=y, sample_weight=sample_weight)
         chances = self.predict(scores).ravel()
         positive, _ = checked_labels(y, chances.size, self.pos_label_)
         return chances, positive, checked_weights(sample_weight, chances.size)

@@ -1,19 +1,24 @@
 """`BasisFeatures`."""
 
 import itertools
+import math
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from polytame.additive.inputs import split_columns
 from polytame.arrays import Array
+from polytame.containers import unwrapped
 from polytame.errors import InputError
 from polytame.io.atomic import PathLike
 from polytame.io.model_file import Fields, write_model
 from polytame.polynomial.basis import BASES
 from polytame.polynomial.checks import checked_basis, checked_degree, checked_domain, real_array
 from polytame.sklearn.expansion import EXTRAPOLATIONS, Column, Expansion
+from polytame.summary.axis import Axis
+from polytame.summary.columns import as_column, is_long
 
 MISSING = ("raise", "indicator")
 
@@ -76,6 +81,7 @@ class BasisFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             if (value := getattr(self, name)) not in choices:
                 raise InputError(f"{name} must be one of {', '.join(choices)}, not {value!r}.")
         table = self._checked(X, reset=True)
+        self._refuse_rounded_integers(X, table)
         columns = tuple(
             Column.suiting(name, values, basis, degree, domain, self.missing == "indicator")
             for name, values, domain in zip(self._names(), table.T, self._domains(), strict=True)
@@ -112,6 +118,7 @@ class BasisFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         write_model(path, "features", options | self.expansion_.record())
 
     def _checked(self, X: Any, reset: bool) -> Array:
+        X = unwrapped(X, "X")
         table: Array = validate_data(self, X, reset=reset, dtype="numeric", ensure_all_finite=False)
         table = real_array(np.ma.array(table, mask=X.mask) if np.ma.is_masked(X) else table, "X")
         if not np.isfinite(table).all():
@@ -124,6 +131,14 @@ class BasisFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
                     'Mend it; missing="indicator" accepts NaN.'
                 )
         return table
+
+    def _refuse_rounded_integers(self, X: Any, table: Array) -> None:
+        if not is_long(table):
+            return
+        for name, given, floats in zip(self._names(), split_columns(X)[1], table.T, strict=True):
+            axis = Axis.suiting(*as_column(given, name, long_integers=True))
+            if axis.origin and np.nanmax(floats) - axis.origin < 1e9 * math.ulp(axis.origin):
+                axis.require_no_origin(f"Expanding {name}")
 
     def _names(self, given: Any = None) -> list[str]:
         return list(OneToOneFeatureMixin.get_feature_names_out(self, given))

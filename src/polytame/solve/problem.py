@@ -84,6 +84,7 @@ class Problem:
             residual_sum,
             summary.total_sum + (0.0 if has_constant else summary.projection[0] ** 2),
             alpha=self.alpha,
+            mean_sum=summary.mean_sum if has_constant else 0.0,
         ).shifted(summary.offset)
 
     def solve(self) -> Solution:

@@ -61,6 +61,7 @@ class Projection(Problem):
             effective_degrees=degrees,
             residual_sum=residual_sum(self.real, self.series(solution)),
             total_sum=self.real.total_sum,
+            mean_sum=self.real.mean_sum,
         )
 
 

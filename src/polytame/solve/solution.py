@@ -36,6 +36,7 @@ class Solution:
     candidates: tuple[Candidate, ...] = ()
     worst_error: float | None = None  # of a minimax fit, times the root of the row's weight
     rational: RationalFit | None = None  # with exact=True, in the user's units
+    mean_sum: float = 0.0  # what `total_sum` lacks of the sum of squares about zero
 
     def shifted(self, offset: float) -> "Solution":
         return replace(self, coefficients=self.coefficients + offset * self.basis.constant)

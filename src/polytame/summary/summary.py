@@ -29,6 +29,11 @@ class Summary:
         varying = self.projection[1:]
         return self.remainder + float(varying.dot(varying))
 
+    @property
+    def mean_sum(self) -> float:
+        """What the mean adds to that, to make the sum of squares about zero."""
+        return float(self.projection[0] + self.offset * self.factor[0, 0]) ** 2
+
     def truncated(self, degree: int) -> "Summary":
         """The summary of the same rows at a lower degree."""
         size = degree + 1
