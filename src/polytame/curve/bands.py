@@ -9,11 +9,11 @@ from polytame.containers import check_same_order, unwrapped
 from polytame.curve import critical
 from polytame.curve.coefficients import noise_sd
 from polytame.curve.prediction import predict
-from polytame.curve.readings import checked_level, reading_sd
+from polytame.curve.readings import reading_sd
 from polytame.curve.state import Curve
 from polytame.curve.uncertainty import Derivative, total_error
 from polytame.errors import InputError
-from polytame.polynomial.checks import checked_degree
+from polytame.polynomial.checks import checked_degree, checked_level
 from polytame.polynomial.claims import UNBOUNDED
 from polytame.solve.constraints import bounds_of, claims_of
 from polytame.solve.model import DEGREE_LIMIT

@@ -11,9 +11,10 @@ from polytame.containers import check_same_order, unwrapped
 from polytame.curve import critical
 from polytame.curve.coefficients import noise_sd
 from polytame.curve.profile import Profile
-from polytame.curve.readings import checked_level, positive, reading_sd
+from polytame.curve.readings import positive, reading_sd
 from polytame.curve.state import Curve
 from polytame.errors import InputError, warn
+from polytame.polynomial.checks import checked_level
 from polytame.polynomial.claims import checked_pair
 from polytame.summary.columns import as_column
 

@@ -9,16 +9,9 @@ from polytame.curve.coefficients import noise_sd
 from polytame.curve.diagnostics import common_weight
 from polytame.curve.state import Curve
 from polytame.errors import InputError
-from polytame.polynomial.checks import checked_number
 from polytame.summary.columns import as_column
 
 KINDS = ("confidence", "prediction")
-
-
-def checked_level(level: Any) -> float:
-    if not 0 < (number := checked_number(level, "level")) < 1:
-        raise InputError(f"level must lie between 0 and 1, such as 0.95, not {level!r}.")
-    return number
 
 
 def reading_sd(curve: Curve, kind: Any, weight: Any, sigma: Any, shape: tuple[int, ...]) -> Array:

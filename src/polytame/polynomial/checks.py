@@ -4,6 +4,7 @@ import math
 import numbers
 import reprlib
 import sys
+from collections.abc import Collection
 from decimal import Decimal
 from typing import Any
 
@@ -92,3 +93,26 @@ def checked_number(value: Any, name: str) -> float:
     if number.ndim or not math.isfinite(number):
         raise InputError(f"{name} must be one finite number, not {reprlib.repr(value)}.")
     return float(number)
+
+
+def checked_count(value: Any, name: str, least: int, most: int) -> int:
+    """A whole number from `least` to `most`."""
+    if isinstance(value, int | np.integer) and value < least:
+        raise InputError(f"{name} must be at least {least}, not {value}.")
+    return checked_degree(value, most, name)
+
+
+def checked_seed(seed: Any) -> int:
+    return checked_degree(seed, 2**128, "seed")
+
+
+def checked_level(level: Any) -> float:
+    if not 0 < (number := checked_number(level, "level")) < 1:
+        raise InputError(f"level must lie between 0 and 1, such as 0.95, not {level!r}.")
+    return number
+
+
+def checked_choice(value: Any, name: str, choices: Collection[str]) -> str:
+    if not isinstance(value, str) or value not in choices:
+        raise InputError(f"{name} must be one of {', '.join(choices)}, not {reprlib.repr(value)}.")
+    return str(value)

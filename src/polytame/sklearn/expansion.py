@@ -19,17 +19,17 @@ _BLOCK_ROWS = 4096  # few enough that a block's features stay in the cache
 
 
 @dataclass(frozen=True)
-class Column:
+class FeatureColumn:
     name: str
     basis: Basis
     filler: float  # stands in for a missing value
     flagged: bool  # whether a feature marks the missing values
 
     @classmethod
-    def suiting(
-        cls, name: str, values: Array, basis: str, degree: int, domain: Domain | None, gaps: bool
-    ) -> "Column":
-        known = values[~np.isnan(values)] if gaps else np.ascontiguousarray(values)
+    def learned_from(
+        cls, name: str, values: Array, basis: str, degree: int, domain: Domain | None, impute: bool
+    ) -> "FeatureColumn":
+        known = values[~np.isnan(values)] if impute else np.ascontiguousarray(values)
         if domain is None:
             # k values determine only k − 1 features. The first rows mostly show more.
             if len(np.unique(known[: 4 * degree + 4])) <= degree:
@@ -39,7 +39,7 @@ class Column:
                 domain = checked_domain((low, high))
             else:
                 degree, domain = 0, (-1.0, 1.0)
-        filler = float(np.median(known)) if gaps and known.size else domain[0] / 2 + domain[1] / 2
+        filler = float(np.median(known)) if impute and known.size else domain[0] / 2 + domain[1] / 2
         return cls(name, Basis(basis, degree, domain), filler, 0 < known.size < values.size)
 
     def features(self, values: Array, extrapolate: str) -> Array:
@@ -63,10 +63,10 @@ class Column:
 
 
 @dataclass(frozen=True)
-class Expansion:
-    """Features in this order: the bias, each column's own, the pairs', the marks of gaps."""
+class BasisExpansion:
+    """Features in this order: the bias, each column's own, the pairs', the missing indicators."""
 
-    columns: tuple[Column, ...]
+    columns: tuple[FeatureColumn, ...]
     pairs: tuple[tuple[int, int], ...]
     extrapolate: str
     bias: bool
@@ -132,9 +132,9 @@ class Expansion:
         return options | {"columns": columns, "pairs": pairs}
 
     @classmethod
-    def from_record(cls, fields: Fields, basis: str) -> "Expansion":
+    def from_record(cls, fields: Fields, basis: str) -> "BasisExpansion":
         columns = tuple(
-            Column(
+            FeatureColumn(
                 part.text("name"),
                 Basis(
                     basis,

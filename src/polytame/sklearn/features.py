@@ -15,8 +15,14 @@ from polytame.errors import InputError
 from polytame.io.atomic import PathLike
 from polytame.io.model_file import Fields, write_model
 from polytame.polynomial.basis import BASES
-from polytame.polynomial.checks import checked_basis, checked_degree, checked_domain, real_array
-from polytame.sklearn.expansion import EXTRAPOLATIONS, Column, Expansion
+from polytame.polynomial.checks import (
+    checked_basis,
+    checked_choice,
+    checked_degree,
+    checked_domain,
+    real_array,
+)
+from polytame.sklearn.expansion import EXTRAPOLATIONS, BasisExpansion, FeatureColumn
 from polytame.summary.axis import Axis
 from polytame.summary.columns import as_column, is_long
 
@@ -77,17 +83,18 @@ class BasisFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn each column's domain."""
         degree, basis = checked_degree(self.degree), checked_basis(self.basis)
-        for name, choices in (("extrapolate", EXTRAPOLATIONS), ("missing", MISSING)):
-            if (value := getattr(self, name)) not in choices:
-                raise InputError(f"{name} must be one of {', '.join(choices)}, not {value!r}.")
+        checked_choice(self.extrapolate, "extrapolate", EXTRAPOLATIONS)
+        checked_choice(self.missing, "missing", MISSING)
         table = self._checked(X, reset=True)
         self._refuse_rounded_integers(X, table)
         columns = tuple(
-            Column.suiting(name, values, basis, degree, domain, self.missing == "indicator")
+            FeatureColumn.learned_from(
+                name, values, basis, degree, domain, self.missing == "indicator"
+            )
             for name, values, domain in zip(self._names(), table.T, self._domains(), strict=True)
         )
         pairs = self._pairs()
-        self.expansion_ = Expansion(columns, pairs, self.extrapolate, bool(self.include_bias))
+        self.expansion_ = BasisExpansion(columns, pairs, self.extrapolate, bool(self.include_bias))
         return self
 
     def transform(self, X: Any) -> Array:
@@ -176,7 +183,7 @@ class BasisFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
 def features_from(fields: Fields) -> BasisFeatures:
     basis = fields.choice("basis", BASES)
-    expansion = Expansion.from_record(fields, basis)
+    expansion = BasisExpansion.from_record(fields, basis)
     columns = expansion.columns
     features = BasisFeatures(
         fields.integer("degree"),

@@ -15,28 +15,28 @@ from polytame.kernels.paths import ridge_paths
 from polytame.polynomial.basis import BASES, Basis
 from polytame.solve.penalties import Penalty, Roughness, log_unit
 from polytame.studies.checks import checked_choices, checked_list
-from polytame.studies.table import Table
+from polytame.studies.table import StudyTable
 
 ALPHAS = frozen(np.geomspace(1e-8, 1e2, 64))
 _WORST_CONDITION = 1e11
 
 
 @dataclass(frozen=True)
-class Path:
-    """One basis at many fixed strengths, in standard form.
+class RidgePath:
+    """One basis at many fixed strengths, in the standard form of Tikhonov regularisation.
 
-    The coefficients in `basis` are held·u + free·w, and the penalty is ridge·‖u‖².
+    The coefficients in `basis` are penalised·u + null_space·w, and the penalty is ridge·‖u‖².
     """
 
     name: str
     alphas: Array
     basis: Basis
-    held: Array
-    free: Array
+    penalised: Array
+    null_space: Array
     ridges: Array
 
     @classmethod
-    def of(cls, name: str, basis: Basis, penalty: Penalty | None, alphas: Array) -> "Path":
+    def of(cls, name: str, basis: Basis, penalty: Penalty | None, alphas: Array) -> "RidgePath":
         # A fit that is the same in every basis is made in the best conditioned one.
         if penalty is not None and not isinstance(penalty, Roughness):
             basis = replace(basis, name=name)
@@ -50,12 +50,12 @@ class Path:
                 f"{basis.degree}. Use a lower order or degree."
             )
         ridges = np.exp(np.clip(np.log(alphas) + log_unit(penalty, basis), -450, 450))
-        held, free = directions[: len(sizes)].T / sizes, directions[len(sizes) :].T
-        return cls(name, alphas, basis, held, free, ridges)
+        penalised, null_space = directions[: len(sizes)].T / sizes, directions[len(sizes) :].T
+        return cls(name, alphas, basis, penalised, null_space, ridges)
 
-    def require(self, distinct: int) -> None:
+    def require_distinct(self, distinct: int) -> None:
         """Refuse samples with too few distinct x for the part that no penalty holds."""
-        if distinct < (needed := self.free.shape[1]):
+        if distinct < (needed := self.null_space.shape[1]):
             raise InputError(
                 f"At alpha {self.alphas[0]:g}, {needed} coefficients are free, but a fit has only "
                 f"{distinct} distinct x values. Use more points, a lower degree or order, or "
@@ -64,22 +64,22 @@ class Path:
 
     def solve(self, designs: Array, targets: Array, readout: Array) -> Array:
         """readout·coefficients, by strength and problem, for stacks of rows in `basis`."""
-        held, outputs = designs @ self.held, (readout @ self.held).T
-        if not self.free.size:
-            return ridge_paths(held, targets, self.ridges) @ outputs
-        # For any u the best w is a plain fit, so the free curves are projected out first.
-        both = np.concatenate([held, targets[..., None]], axis=2)
-        q, r = np.linalg.qr(designs @ self.free)
-        overlaps = q.swapaxes(1, 2) @ both
-        both -= q @ overlaps
-        taken = (readout @ self.free @ np.linalg.solve(r, overlaps)).swapaxes(1, 2)
+        penalised, outputs = designs @ self.penalised, (readout @ self.penalised).T
+        if not self.null_space.size:
+            return ridge_paths(penalised, targets, self.ridges) @ outputs
+        # For any u the best w is a plain fit, so the null space is projected out first.
+        both = np.concatenate([penalised, targets[..., None]], axis=2)
+        q, r = np.linalg.qr(designs @ self.null_space)
+        projections = q.swapaxes(1, 2) @ both
+        both -= q @ projections
+        taken = (readout @ self.null_space @ np.linalg.solve(r, projections)).swapaxes(1, 2)
         u = ridge_paths(both[..., :-1].copy(), both[..., -1].copy(), self.ridges)
         moved = (u.swapaxes(0, 1) @ (outputs - taken[:, :-1])).swapaxes(0, 1)
         return np.asarray(moved + taken[:, -1])
 
 
 @dataclass(frozen=True)
-class Tuned:
+class TunedFit:
     """A fit that chooses its own strength, and so is made anew for each sample."""
 
     name: str
@@ -93,12 +93,12 @@ class Tuned:
         return fit(x, y, **self.options)
 
 
-Contender = Path | Tuned
+Candidate = RidgePath | TunedFit
 
 
-def checked_contenders(
+def checked_candidates(
     bases: Any, alphas: Any, penalty: Any, degree: int, domain: Domain
-) -> list[Contender]:
+) -> list[Candidate]:
     """In the order of the table's rows: by basis, then by the alphas as given."""
     if not isinstance(penalty, Penalty):
         raise InputError(
@@ -116,31 +116,31 @@ def checked_contenders(
 
     working = Basis("chebyshev", degree, domain)
     tuning = {"degree": degree, "domain": domain, "penalty": replace(penalty, alpha=None)}
-    contenders: list[Contender] = []
+    candidates: list[Candidate] = []
     for name in checked_choices(bases, "bases", (*BASES, "automatic")):
         if name == "automatic":
-            contenders.append(Tuned(name, {}))
+            candidates.append(TunedFit(name, {}))
             continue
         for run in runs:
             if run[0] is None:
-                contenders.append(Tuned(name, tuning | {"basis": name}))
+                candidates.append(TunedFit(name, tuning | {"basis": name}))
             else:
-                contenders.append(
-                    Path.of(name, working, penalty if run[0] else None, np.array(run))
+                candidates.append(
+                    RidgePath.of(name, working, penalty if run[0] else None, np.array(run))
                 )
-    return contenders
+    return candidates
 
 
-def tabulated(contenders: list[Contender], names: str, measures: list[Array]) -> Table:
-    """A row for each basis and strength. Each contender's measures have a column for each name."""
-    return Table(
-        basis=[contender.name for contender in contenders for _ in contender.alphas],
-        alpha=np.concatenate([contender.alphas for contender in contenders]),
+def tabulated(candidates: list[Candidate], names: str, measures: list[Array]) -> StudyTable:
+    """A row for each basis and strength. Each candidate's measures have a column for each name."""
+    return StudyTable(
+        basis=[candidate.name for candidate in candidates for _ in candidate.alphas],
+        alpha=np.concatenate([candidate.alphas for candidate in candidates]),
         **dict(zip(names.split(), np.concatenate(measures).T, strict=True)),
     )
 
 
-def least_rows(table: Table, score: Array) -> list[int]:
+def least_rows(table: StudyTable, score: Array) -> list[int]:
     """The position of each basis's row with the least score."""
     groups = (np.flatnonzero(table["basis"] == name) for name in dict.fromkeys(table["basis"]))
     return [int(rows[score[rows].argmin()]) for rows in groups]

@@ -8,20 +8,10 @@ import numpy as np
 
 from polytame.arrays import Domain
 from polytame.errors import InputError
-from polytame.polynomial.checks import checked_degree, checked_domain
+from polytame.polynomial.checks import checked_count, checked_domain
 
 DEGREE_LIMIT = 100
 MOST_CHOICES = 500
-
-
-def checked_count(value: Any, name: str, least: int, most: int) -> int:
-    if (count := checked_degree(value, most, name)) < least:
-        raise InputError(f"{name} must be at least {least}, not {count}.")
-    return count
-
-
-def checked_seed(seed: Any) -> int:
-    return checked_degree(seed, 2**128, "seed")
 
 
 def checked_span(domain: Any) -> Domain:
@@ -52,11 +42,11 @@ def checked_counts(values: Any, name: str, least: int, most: int) -> list[int]:
     return sorted({checked_count(value, name, least, most) for value in checked_list(values, name)})
 
 
-def checked_choice(value: Any, name: str, choices: Sequence[str]) -> str:
-    if not isinstance(value, str) or value not in choices:
-        raise InputError(f"{name} must be among {', '.join(choices)}, not {reprlib.repr(value)}.")
-    return str(value)
-
-
 def checked_choices(values: Any, name: str, choices: Sequence[str]) -> list[str]:
-    return [*dict.fromkeys(checked_choice(v, name, choices) for v in checked_list(values, name))]
+    listed = checked_list(values, name)
+    for value in listed:
+        if not isinstance(value, str) or value not in choices:
+            raise InputError(
+                f"{name} must be among {', '.join(choices)}, not {reprlib.repr(value)}."
+            )
+    return list(dict.fromkeys(map(str, listed)))

@@ -9,11 +9,12 @@ import numpy as np
 
 from polytame.io.atomic import PathLike
 from polytame.polynomial.basis import BASES, Basis
+from polytame.polynomial.checks import checked_choice, checked_count
 from polytame.polynomial.convert import conversion_matrix
-from polytame.studies.checks import DEGREE_LIMIT, checked_choice, checked_count
-from polytame.studies.data import checked_points, reduced
-from polytame.studies.running import controlled
-from polytame.studies.table import Table
+from polytame.studies.checks import DEGREE_LIMIT
+from polytame.studies.data import checked_points, least_squares_summary
+from polytame.studies.running import study_conditions
+from polytame.studies.table import StudyTable
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -29,13 +30,13 @@ class Conditioning:
     float64 cannot tell the matrix from a singular one.
     """
 
-    table: Table
+    table: StudyTable
 
     @property
-    def summary(self) -> Table:
+    def summary(self) -> StudyTable:
         """A column for each basis."""
         columns = {name: self.table["condition"][self.table["basis"] == name] for name in BASES}
-        return Table(degree=np.unique(self.table["degree"]), **columns)
+        return StudyTable(degree=np.unique(self.table["degree"]), **columns)
 
     def plot(self, kind: str = "conditioning", *, path: PathLike | None = None) -> "Figure":
         """Draw each basis's condition number against the degree."""
@@ -48,7 +49,7 @@ class Conditioning:
         return f"Condition number of each basis\n{self.summary.as_text()}"
 
 
-@controlled()
+@study_conditions()
 def conditioning(x: Any = None, degree: int = 30, domain: Any = None) -> Conditioning:
     """The condition number of each basis's matrix on x, at the degrees from 1 to `degree`.
 
@@ -63,10 +64,10 @@ def conditioning(x: Any = None, degree: int = 30, domain: Any = None) -> Conditi
     x = np.linspace(-1, 1, 1_000) if x is None else x
     x, y, domain = checked_points(x, np.zeros(len(x) if isinstance(x, Sized) else 0), domain)
     working = Basis("chebyshev", degree, domain)
-    factor, rows = reduced(x, y, working)[0], []
+    factor, rows = least_squares_summary(x, y, working)[0], []
     for name in BASES:
         for lower in range(1, degree + 1):
             change = conversion_matrix(Basis(name, lower, domain), working.truncated(lower))
             condition = np.linalg.cond(factor[:, : lower + 1] @ change)
             rows.append((name, lower, condition if condition < _MOST_MEASURABLE else math.inf))
-    return Conditioning(Table.of_rows("basis degree condition", rows))
+    return Conditioning(StudyTable.of_rows("basis degree condition", rows))

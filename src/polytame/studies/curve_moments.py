@@ -7,7 +7,7 @@ from polytame.arrays import Array
 CURVES_KEPT = 100
 
 
-class Scatter:
+class CurveMoments:
     """How the curves of several settings scatter, in memory that does not grow with the draws.
 
     A curve is a vector of coordinates on the orthonormal columns of `frame`, or of values on the
@@ -34,13 +34,11 @@ class Scatter:
         """Columns of bias², variance and their sum, then of the standard error of each."""
         means, covariances = self._moments(slice(None))
         shift = means[:, :-1]
-        misses = self._on_grid(self._kept[:, 0] + shift) - self._truth
-        bias2, variance = (
-            np.square(misses).sum(axis=1),
-            np.einsum("skk->s", covariances[:, :-1, :-1]),
-        )
+        biases = self._on_grid(self._kept[:, 0] + shift) - self._truth
+        bias2 = np.square(biases).sum(axis=1)
+        variance = np.einsum("skk->s", covariances[:, :-1, :-1])
         # The delta method: to first order, a draw moves each measure by a linear form in (d, ‖d‖²).
-        slopes = 2 * (misses if self._frame is None else misses @ self._frame)
+        slopes = 2 * (biases if self._frame is None else biases @ self._frame)
         on_bias = np.column_stack([slopes, np.zeros(len(shift))])
         on_variance = np.column_stack([-2 * shift, np.ones(len(shift))])
         forms = np.stack([on_bias, on_variance, on_bias + on_variance], axis=1)

@@ -21,7 +21,7 @@ def checked_points(x: Any, y: Any, domain: Any = None) -> tuple[Array, Array, Do
     return x, y, rows.domain
 
 
-def reduced(x: Array, y: Array, basis: Basis) -> tuple[Array, Array, float]:
+def least_squares_summary(x: Array, y: Array, basis: Basis) -> tuple[Array, Array, float]:
     """R, z and r such that the squared residuals of coefficients c sum to ‖z − R·c‖² + r."""
     rows = checked_rows(x, y, None, None, "raise", basis.domain)
     summary = summarise(rows, basis.degree).unshifted()

@@ -11,22 +11,17 @@ from polytame.arrays import Array, Domain
 from polytame.curve.fitting import fit
 from polytame.errors import InputError
 from polytame.io.atomic import PathLike
+from polytame.polynomial.checks import checked_choice, checked_count, checked_seed
 from polytame.polynomial.polynomial import Polynomial
 from polytame.polynomial.random import random_polynomial
 from polytame.progress import progress
 from polytame.solve.model import CONSTRAINED_DEGREE_LIMIT
-from polytame.studies.checks import (
-    checked_choice,
-    checked_count,
-    checked_counts,
-    checked_seed,
-    checked_span,
-)
+from polytame.studies.checks import checked_counts, checked_span
 from polytame.studies.data import checked_points, unit_of
 from polytame.studies.functions import Function, values_of
 from polytame.studies.rising import SEARCH_LIMIT, rising_degree
-from polytame.studies.running import controlled
-from polytame.studies.table import Table
+from polytame.studies.running import study_conditions
+from polytame.studies.table import StudyTable
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -45,11 +40,11 @@ class RepresentationGap:
     polynomial's Bernstein coefficients rise, or infinity if none up to 10,000 will do.
     """
 
-    table: Table
+    table: StudyTable
     _seed: int
 
     @property
-    def summary(self) -> Table:
+    def summary(self) -> StudyTable:
         """Over the draws: the errors, and the share whose coefficients rise at `fit_degree`."""
         names, rows = ("degree", "method", "fit_degree"), []
         for key in dict.fromkeys(zip(*(self.table[name].tolist() for name in names), strict=True)):
@@ -60,7 +55,7 @@ class RepresentationGap:
             errors = np.median(part["error"]), part["error"].max()
             rows.append((*key, *errors, share, np.median(needed)))
         measures = "median_error worst_error share_rising median_rising_degree"
-        return Table.of_rows(f"{' '.join(names)} {measures}", rows)
+        return StudyTable.of_rows(f"{' '.join(names)} {measures}", rows)
 
     def plot(self, kind: str = "errors", *, path: PathLike | None = None) -> "Figure":
         """Draw the "errors" and the degrees needed, or a "gallery" of the random polynomials."""
@@ -83,7 +78,7 @@ class RepresentationGap:
         return f"RMS error of monotone fits, over the SD of y\n{self.summary.as_text()}"
 
 
-@controlled()
+@study_conditions()
 def representation_gap(
     f: Function | None = None,
     degrees: Any = range(1, 13),
@@ -129,7 +124,7 @@ def representation_gap(
                 rows += [(degree, draw, *row) for row in fits]
                 advance(1)
     return RepresentationGap(
-        Table.of_rows("degree draw method fit_degree error rising_degree", rows), seed
+        StudyTable.of_rows("degree draw method fit_degree error rising_degree", rows), seed
     )
 
 

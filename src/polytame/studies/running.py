@@ -9,7 +9,7 @@ from polytame.kernels.blas import serial_blas
 
 
 @contextlib.contextmanager
-def controlled() -> Iterator[None]:
+def study_conditions() -> Iterator[None]:
     """Hold BLAS to one thread, as its rounding depends on the count, and drop fits' warnings.
 
     A study makes poor fits on purpose, so advice about single ones says nothing.

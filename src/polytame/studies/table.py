@@ -12,12 +12,12 @@ from polytame.io.atomic import PathLike, write_atomically
 _MOST_ROWS_SHOWN = 60
 
 
-class Table(dict[str, NDArray[Any]]):
+class StudyTable(dict[str, NDArray[Any]]):
     """A dict of equally long, read-only NumPy columns.
 
     Examples
     --------
-    >>> table = Table(basis=["power", "legendre"], error=[0.25, 0.5])
+    >>> table = StudyTable(basis=["power", "legendre"], error=[0.25, 0.5])
     >>> table.where(table["error"] < 0.3)
     basis  error
     power   0.25

@@ -9,23 +9,23 @@ from polytame.arrays import Array
 from polytame.errors import InputError
 from polytame.io.atomic import PathLike
 from polytame.polynomial.basis import BASES, Basis
-from polytame.polynomial.checks import checked_degree, checked_number
+from polytame.polynomial.checks import (
+    checked_choice,
+    checked_count,
+    checked_degree,
+    checked_number,
+    checked_seed,
+)
 from polytame.polynomial.convert import conversion_matrix
 from polytame.progress import progress
 from polytame.solve.penalties import Penalty, Ridge
-from polytame.studies.candidates import Path, checked_contenders, least_rows, tabulated
-from polytame.studies.checks import (
-    DEGREE_LIMIT,
-    checked_choice,
-    checked_count,
-    checked_seed,
-    checked_span,
-)
-from polytame.studies.curve_moments import Scatter
+from polytame.studies.candidates import RidgePath, checked_candidates, least_rows, tabulated
+from polytame.studies.checks import DEGREE_LIMIT, checked_span
+from polytame.studies.curve_moments import CurveMoments
 from polytame.studies.data import unit_of
 from polytame.studies.functions import Function, kinked, values_of
-from polytame.studies.running import controlled
-from polytame.studies.table import Table
+from polytame.studies.running import study_conditions
+from polytame.studies.table import StudyTable
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -45,14 +45,14 @@ class BiasVariance:
     the Monte Carlo standard errors `bias2_se`, `variance_se` and `error_se`.
     """
 
-    table: Table
+    table: StudyTable
     _grid: Array
     _truth: Array
     _unit: float
-    _settings: list[tuple[Scatter, int]]
+    _settings: list[tuple[CurveMoments, int]]
 
     @property
-    def summary(self) -> Table:
+    def summary(self) -> StudyTable:
         """Each basis's row of least error."""
         return self.table.where(least_rows(self.table, self.table["error"]))
 
@@ -75,8 +75,8 @@ class BiasVariance:
             score = np.nan_to_num(np.abs(logs[1:] - logs[0]), nan=np.inf)
         panels, unit = [], self._unit
         for row in least_rows(self.table, score):
-            scatter, setting = self._settings[row]
-            curves, mean, variance = scatter.along_x(setting)
+            moments, setting = self._settings[row]
+            curves, mean, variance = moments.along_x(setting)
             names = self.table["basis"][row], self.table["alpha"][row]
             panels.append(plots.Panel(*names, curves * unit, mean * unit, variance * unit**2))
         draw = plots.draw_fits if kind == "fits" else plots.draw_along_x
@@ -86,7 +86,7 @@ class BiasVariance:
         return f"Least bias2 + variance in each basis\n{self.summary.as_text()}"
 
 
-@controlled()
+@study_conditions()
 def bias_variance(
     f: Function = kinked,
     degree: int = 20,
@@ -131,40 +131,38 @@ def bias_variance(
     repeats = checked_count(repeats, "repeats", 2, MOST_REPEATS)
     if (noise := checked_number(noise, "noise")) < 0:
         raise InputError(f"noise is a standard deviation, so it cannot be {noise:g}.")
-    contenders = checked_contenders(bases, alphas, penalty, degree, domain)
-    grid, working = (
-        np.linspace(domain[0], domain[1], GRID_POINTS),
-        Basis("chebyshev", degree, domain),
-    )
+    candidates = checked_candidates(bases, alphas, penalty, degree, domain)
+    grid = np.linspace(domain[0], domain[1], GRID_POINTS)
+    working = Basis("chebyshev", degree, domain)
     truth = values_of(f, grid)
     unit = unit_of(truth, noise)
     # On an orthonormal frame, a polynomial's few coordinates stand in for all its grid values.
     frame, to_frame = np.linalg.qr(working.rows(grid))
-    scatters = []
-    for contender in contenders:
-        if isinstance(contender, Path):
-            contender.require(n)
-        own_frame = frame if isinstance(contender, Path) else None
-        scatters.append(Scatter(own_frame, truth / unit, len(contender.alphas)))
+    all_moments = []
+    for candidate in candidates:
+        if isinstance(candidate, RidgePath):
+            candidate.require_distinct(n)
+        own_frame = frame if isinstance(candidate, RidgePath) else None
+        all_moments.append(CurveMoments(own_frame, truth / unit, len(candidate.alphas)))
 
-    places, errors = np.random.default_rng(seed), np.random.default_rng([seed, 1])
-    longest = max(n, *(len(contender.alphas) for contender in contenders))
+    x_rng, noise_rng = np.random.default_rng(seed), np.random.default_rng([seed, 1])
+    longest = max(n, *(len(candidate.alphas) for candidate in candidates))
     batch = int(np.clip(_BATCH_ENTRIES // (longest * (degree + 1)), 1, 100))
-    with progress("Fitting samples", repeats * len(contenders)) as advance:
+    with progress("Fitting samples", repeats * len(candidates)) as advance:
         for done in range(0, repeats, batch):
-            x = places.uniform(domain[0], domain[1], (min(batch, repeats - done), n))
-            y = (values_of(f, x) + errors.normal(0, noise, x.shape)) / unit
-            for contender, scatter in zip(contenders, scatters, strict=True):
-                if isinstance(contender, Path):
-                    designs = contender.basis.rows(x.ravel()).reshape(*x.shape, -1)
-                    readout = to_frame @ conversion_matrix(contender.basis, working)
-                    scatter.add(contender.solve(designs, y, readout))
+            x = x_rng.uniform(domain[0], domain[1], (min(batch, repeats - done), n))
+            y = (values_of(f, x) + noise_rng.normal(0, noise, x.shape)) / unit
+            for candidate, moments in zip(candidates, all_moments, strict=True):
+                if isinstance(candidate, RidgePath):
+                    designs = candidate.basis.rows(x.ravel()).reshape(*x.shape, -1)
+                    readout = to_frame @ conversion_matrix(candidate.basis, working)
+                    moments.add(candidate.solve(designs, y, readout))
                 else:
-                    fits = map(contender.fit, x, y)
-                    scatter.add(np.array([[fit(grid) for fit in fits]]))
+                    fits = map(candidate.fit, x, y)
+                    moments.add(np.array([[fit(grid) for fit in fits]]))
                 advance(len(x))
 
-    measures = [scatter.measures() * unit**2 for scatter in scatters]
-    table = tabulated(contenders, "bias2 variance error bias2_se variance_se error_se", measures)
-    settings = [(s, k) for s, m in zip(scatters, measures, strict=True) for k in range(len(m))]
+    measures = [moments.measures() * unit**2 for moments in all_moments]
+    table = tabulated(candidates, "bias2 variance error bias2_se variance_se error_se", measures)
+    settings = [(s, k) for s, m in zip(all_moments, measures, strict=True) for k in range(len(m))]
     return BiasVariance(table, grid, truth, unit, settings)

@@ -9,15 +9,15 @@ from polytame.arrays import Array
 from polytame.errors import InputError
 from polytame.io.atomic import PathLike
 from polytame.polynomial.basis import BASES, Basis
-from polytame.polynomial.checks import checked_degree
+from polytame.polynomial.checks import checked_choice, checked_count, checked_degree, checked_seed
 from polytame.polynomial.convert import conversion_matrix
 from polytame.progress import progress
 from polytame.solve.penalties import Penalty, Ridge
-from polytame.studies.candidates import Path, checked_contenders, least_rows, tabulated
-from polytame.studies.checks import DEGREE_LIMIT, checked_choice, checked_count, checked_seed
-from polytame.studies.data import checked_points, reduced, unit_of
-from polytame.studies.running import controlled
-from polytame.studies.table import Table
+from polytame.studies.candidates import RidgePath, checked_candidates, least_rows, tabulated
+from polytame.studies.checks import DEGREE_LIMIT
+from polytame.studies.data import checked_points, least_squares_summary, unit_of
+from polytame.studies.running import study_conditions
+from polytame.studies.table import StudyTable
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -34,10 +34,10 @@ class CrossValidation:
     rows, and `error_se`, its standard error from the scatter among folds.
     """
 
-    table: Table
+    table: StudyTable
 
     @property
-    def summary(self) -> Table:
+    def summary(self) -> StudyTable:
         """Each basis's row of least error."""
         return self.table.where(least_rows(self.table, self.table["error"]))
 
@@ -52,7 +52,7 @@ class CrossValidation:
         return f"Least cross-validated squared error in each basis\n{self.summary.as_text()}"
 
 
-@controlled()
+@study_conditions()
 def cross_validation(
     x: Any,
     y: Any,
@@ -86,36 +86,36 @@ def cross_validation(
     degree, seed = checked_degree(degree, DEGREE_LIMIT), checked_seed(seed)
     x, y, domain = checked_points(x, y, domain)
     folds = min(checked_count(folds, "folds", 2, MOST_FOLDS), x.size)
-    contenders = checked_contenders(bases, alphas, penalty, degree, domain)
+    candidates = checked_candidates(bases, alphas, penalty, degree, domain)
     fold_of = np.random.default_rng(seed).permutation(x.size) % folds
     distinct = _fewest_distinct(x, fold_of)
     if distinct < 2:
         raise InputError("With a fold held out, x does not vary. Use more distinct x values.")
-    for contender in contenders:
-        if isinstance(contender, Path):
-            contender.require(distinct)
+    for candidate in candidates:
+        if isinstance(candidate, RidgePath):
+            candidate.require_distinct(distinct)
 
     unit, working = unit_of(y), Basis("chebyshev", degree, domain)
     y = y / unit
-    parts = [reduced(x[fold_of == k], y[fold_of == k], working) for k in range(folds)]
+    parts = [least_squares_summary(x[fold_of == k], y[fold_of == k], working) for k in range(folds)]
     factors, projections, remainders = map(np.array, zip(*parts, strict=True))
-    sums = [np.empty((len(contender.alphas), folds)) for contender in contenders]
+    sums = [np.empty((len(candidate.alphas), folds)) for candidate in candidates]
     with progress("Holding out folds", folds) as advance:
         for k in range(folds):
-            others, held = np.arange(folds) != k, fold_of == k
+            others, held_out = np.arange(folds) != k, fold_of == k
             design, target = np.vstack(factors[others]), projections[others].reshape(1, -1)
-            for contender, squares in zip(contenders, sums, strict=True):
-                if isinstance(contender, Path):
-                    change = conversion_matrix(contender.basis, working)
-                    fitted = contender.solve((design @ change)[None], target, factors[k] @ change)
-                    misses = fitted[:, 0] - projections[k]
-                    squares[:, k] = np.square(misses).sum(axis=1) + remainders[k]
+            for candidate, squares in zip(candidates, sums, strict=True):
+                if isinstance(candidate, RidgePath):
+                    change = conversion_matrix(candidate.basis, working)
+                    fitted = candidate.solve((design @ change)[None], target, factors[k] @ change)
+                    residuals = fitted[:, 0] - projections[k]
+                    squares[:, k] = np.square(residuals).sum(axis=1) + remainders[k]
                 else:
-                    fit = contender.fit(x[~held], y[~held])
-                    squares[:, k] = np.square(fit(x[held]) - y[held]).sum()
+                    fit = candidate.fit(x[~held_out], y[~held_out])
+                    squares[:, k] = np.square(fit(x[held_out]) - y[held_out]).sum()
             advance(1)
     measures = [_mean_and_error(squares, np.bincount(fold_of)) * unit**2 for squares in sums]
-    return CrossValidation(tabulated(contenders, "error error_se", measures))
+    return CrossValidation(tabulated(candidates, "error error_se", measures))
 
 
 def _fewest_distinct(x: Array, fold_of: np.ndarray) -> int:

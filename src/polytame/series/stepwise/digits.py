@@ -13,8 +13,14 @@ from polytame.containers import check_same_order
 from polytame.errors import InputError
 from polytame.polynomial.exact import Rational
 from polytame.series.mpmath_precision import mpmath_digits
-from polytame.series.stepwise.floats import Functions, at_point
-from polytame.series.stepwise.system import FLOAT_DIGITS, ZERO, Decimals, Design, from_rationals
+from polytame.series.stepwise.floats import Functions, at_point, check_missing
+from polytame.series.stepwise.system import (
+    FLOAT_DIGITS,
+    ZERO,
+    CrossProducts,
+    Decimals,
+    from_rationals,
+)
 from polytame.summary.checks import checked_rows
 from polytame.summary.rationals import exact_column, nearest_floats
 
@@ -42,11 +48,7 @@ class Digits:
         points = _column(x, "x")
         known = np.array([point is not None for point in points], dtype=bool)
         hidden = np.ma.getmaskarray(x).ravel() if np.ma.isMaskedArray(x) else False
-        if self.missing == "raise" and (bad := ~(known | hidden)).any():
-            raise InputError(
-                f"x is missing or infinite at position {bad.argmax()} (counting from 0). "
-                'Mend it, or fit with missing="drop" to get NaN there.'
-            )
+        check_missing(self.missing, ~(known | hidden))
         out = np.full((len(points), columns.shape[1]), Decimal("NaN"))
         flat = from_rationals(point for point in points if point is not None)
         out[known] = _matrix(self.functions, len(columns), flat) @ columns
@@ -70,8 +72,8 @@ def in_digits(
     size: int,
     functions: Functions | None,
     digits: int,
-) -> tuple[Design, Digits]:
-    xs, ys, ws = _usable_rows(x, y, weights, sigma, missing)
+) -> tuple[CrossProducts, Digits]:
+    xs, ys, ws = _complete_rows(x, y, weights, sigma, missing)
     data_digits = min(max(digits, FLOAT_DIGITS, *map(_length, xs + ys)), _MOST_DATA_DIGITS)
     lost = data_digits if functions else _lost_among_powers(xs, size - 1)
 
@@ -83,8 +85,10 @@ def in_digits(
             total_weight += w.sum()
         return gram, total_weight
 
-    design = Design(sums, len(xs), data_digits, lost, not functions, sigma is not None)
-    return design, Digits(functions, digits, missing)
+    cross_products = CrossProducts(
+        sums, len(xs), data_digits, lost, not functions, sigma is not None
+    )
+    return cross_products, Digits(functions, digits, missing)
 
 
 def _column(values: Any, name: str) -> list[Rational | None]:
@@ -93,7 +97,7 @@ def _column(values: Any, name: str) -> list[Rational | None]:
     return exact_column(values, name)
 
 
-def _usable_rows(x: Any, y: Any, weights: Any, sigma: Any, missing: str) -> list[list[Rational]]:
+def _complete_rows(x: Any, y: Any, weights: Any, sigma: Any, missing: str) -> list[list[Rational]]:
     """x, y and weights, once their nearest floats have passed the checks of `pt.fit`."""
     given = {"x": x, "y": y, "weights": weights, "sigma": sigma}
     check_same_order(**given)

@@ -8,13 +8,13 @@ from typing import Any, Literal
 import numpy as np
 
 from polytame.errors import InputError
-from polytame.polynomial.checks import checked_degree
+from polytame.polynomial.checks import checked_choice, checked_count, checked_degree
 from polytame.polynomial.claims import checked_pair
-from polytame.series.stepwise import floats, methods
+from polytame.series.stepwise import methods
 from polytame.series.stepwise.digits import Digits, checked_decimal, in_digits
-from polytame.series.stepwise.floats import Floats, Functions
+from polytame.series.stepwise.floats import Floats, Functions, in_floats
 from polytame.series.stepwise.result import Stepwise
-from polytame.series.stepwise.system import Decimals, Design, reduced, working
+from polytame.series.stepwise.system import Decimals, decimal_precision, factorised
 from polytame.summary.checks import checked_rows
 
 METHODS = ("orthogonal", "one-pass")
@@ -75,47 +75,31 @@ def stepwise(
     >>> mpmath.nstr(stepwise([0, 3], [0, 1], 1, digits=30).coefficients[1], 30)
     '0.333333333333333333333333333333'
     """
-    if not isinstance(method, str) or method not in METHODS:
-        raise InputError(f"method must be one of {METHODS}, not {reprlib.repr(method)}.")
+    checked_choice(method, "method", METHODS)
     functions = None if functions is None else _checked_functions(functions)
     size = _checked_size(degree, functions)
-    if not checked_degree(sweeps, MOST_STEPS // size, "sweeps"):
-        raise InputError("sweeps must be at least 1.")
+    sweeps = checked_count(sweeps, "sweeps", 1, MOST_STEPS // size)
     if method == "orthogonal" and (sweeps != 1 or bounds is not None):
         raise InputError(
             'sweeps and bounds belong to method="one-pass". One orthogonal sweep is already the '
             "least-squares fit."
         )
-    if digits is not None and not checked_degree(digits, MOST_DIGITS, "digits"):
-        raise InputError("digits must be at least 1. Leave it out for float64.")
 
     data = x, y, weights, sigma, missing
     form: Floats | Digits
     if digits is None:
-        design, form = _in_floats(data, size, functions)
+        cross_products, form = in_floats(checked_rows(*data), missing, size, functions)
     else:
-        digits = int(digits)
-        design, form = in_digits(*data, size, functions, digits)
-    system = reduced(design, size)
-    with working(system.precision):
+        digits = checked_count(digits, "digits", 1, MOST_DIGITS)
+        cross_products, form = in_digits(*data, size, functions, digits)
+    system = factorised(cross_products, size)
+    with decimal_precision(system.precision):
         if method == "orthogonal":
             path = methods.orthogonal(system)
         else:
             path = methods.one_pass(system, sweeps, _checked_bounds(bounds, size))
         stop = methods.stopping_step(system, path)
     return Stepwise(method, digits, stop, system, path.until(stop) if stop_early else path, form)
-
-
-def _in_floats(
-    data: tuple[Any, ...], size: int, functions: Functions | None
-) -> tuple[Design, Floats]:
-    rows = checked_rows(*data)
-    if functions is not None:
-        rows.axis.require_no_origin("A function")
-        design = floats.of_functions(rows, functions)
-        return design, Floats(functions, rows.source.axis, data[-1])
-    design, basis = floats.of_powers(rows, size - 1)
-    return design, Floats(basis, rows.source.axis, data[-1])
 
 
 def _checked_functions(functions: Any) -> Functions:

@@ -16,8 +16,8 @@ from polytame.polynomial.checks import real_array
 from polytame.series.stepwise.system import (
     FLOAT_DIGITS,
     ZERO,
+    CrossProducts,
     Decimals,
-    Design,
     from_floats,
     from_rationals,
 )
@@ -57,11 +57,7 @@ class Floats:
         flat = self.axis.numbers(points.ravel())
         shown = np.ones(flat.size, bool) if hidden is None else ~hidden.ravel()
         known = shown & np.isfinite(flat)
-        if self.missing == "raise" and (bad := shown & ~known).any():
-            raise InputError(
-                f"x is missing or infinite at position {bad.argmax()} (counting from 0). "
-                'Mend it, or fit with missing="drop" to get NaN there.'
-            )
+        check_missing(self.missing, shown & ~known)
         out, flat = np.full((flat.size, columns.shape[1]), np.nan), flat[known]
         if isinstance(self.terms, Basis):
             for index, column in enumerate(columns.T):
@@ -72,6 +68,25 @@ class Floats:
         return out.reshape(*points.shape, columns.shape[1])
 
 
+def in_floats(
+    rows: Rows, missing: str, size: int, functions: Functions | None
+) -> tuple[CrossProducts, Floats]:
+    if functions is not None:
+        rows.axis.require_no_origin("A function")
+        return _of_functions(rows, functions), Floats(functions, rows.source.axis, missing)
+    cross_products, basis = _of_powers(rows, size - 1)
+    return cross_products, Floats(basis, rows.source.axis, missing)
+
+
+def check_missing(missing: str, absent: np.ndarray) -> None:
+    """Refuse new x that are marked absent, unless the fit was told to drop such rows."""
+    if missing == "raise" and absent.any():
+        raise InputError(
+            f"x is missing or infinite at position {absent.argmax()} (counting from 0). "
+            'Mend it, or fit with missing="drop" to get NaN there.'
+        )
+
+
 def _series(basis: Basis, powers: Decimals) -> tuple[Basis, Array]:
     import flint
 
@@ -80,7 +95,7 @@ def _series(basis: Basis, powers: Decimals) -> tuple[Basis, Array]:
     return basis, exact.rounded(exact.from_powers(basis, poly))
 
 
-def of_powers(rows: Rows, degree: int) -> tuple[Design, Basis]:
+def _of_powers(rows: Rows, degree: int) -> tuple[CrossProducts, Basis]:
     """Sums in double length, over the joint fit's working basis P and its residual r."""
     import flint
 
@@ -88,20 +103,22 @@ def of_powers(rows: Rows, degree: int) -> tuple[Design, Basis]:
     basis, size = joint.basis, degree + 1
     low_parts = np.zeros(size) if joint.low_parts is None else joint.low_parts
     fitted = np.array([joint.coefficients, low_parts])
-    overlaps, products = passes.residual_sums(rows, basis, fitted), _products(rows, basis)
+    inner_products, products = passes.residual_sums(rows, basis, fitted), _products(rows, basis)
     powers = [exact.from_powers(basis, flint.fmpq_poly([0] * k + [1])) for k in range(size)]
 
     def sums() -> tuple[Decimals, Decimal]:
         inner, mixing = np.full((2, size + 1, size + 1), ZERO)
         inner[:-1, :-1] = from_floats(products).sum(axis=0)
-        inner[-1] = inner[:, -1] = from_floats(overlaps).sum(axis=0)
+        inner[-1] = inner[:, -1] = from_floats(inner_products).sum(axis=0)
         mixing[:-1, :-1] = np.transpose([from_rationals(power) for power in powers])
         mixing[:, -1] = [*from_floats(fitted).sum(axis=0), Decimal(1)]  # y = Σ cₖ·Pₖ + r
         return _in_users_units(rows, mixing.T @ inner @ mixing, inner[0, 0])
 
     offset = max(map(abs, rows.domain)) / basis.half_width
     lost = 5 + math.ceil(degree * math.log10(4 * offset))
-    return Design(sums, rows.count, FLOAT_DIGITS, lost, True, rows.weighting == "sigma"), basis
+    return CrossProducts(
+        sums, rows.count, FLOAT_DIGITS, lost, True, rows.weighting == "sigma"
+    ), basis
 
 
 def _products(rows: Rows, basis: Basis) -> Array:
@@ -122,7 +139,7 @@ def _products(rows: Rows, basis: Basis) -> Array:
     return np.vstack([halves[:, k + k[:, None]], halves[:, abs(k - k[:, None])]])
 
 
-def of_functions(rows: Rows, functions: Functions) -> Design:
+def _of_functions(rows: Rows, functions: Functions) -> CrossProducts:
     """QR, a block of rows at a time. The user's functions are called on this thread only."""
     triangle: Any = np.zeros((0, len(functions) + 1))
     total_weight = 0.0
@@ -139,7 +156,7 @@ def of_functions(rows: Rows, functions: Functions) -> Design:
         return _in_users_units(rows, factor.T @ factor, Decimal(total_weight))
 
     known_noise = rows.weighting == "sigma"
-    return Design(sums, rows.count, FLOAT_DIGITS, _DEPENDENT_DIGITS, False, known_noise)
+    return CrossProducts(sums, rows.count, FLOAT_DIGITS, _DEPENDENT_DIGITS, False, known_noise)
 
 
 def _in_users_units(rows: Rows, gram: Decimals, total_weight: Decimal) -> tuple[Decimals, Decimal]:

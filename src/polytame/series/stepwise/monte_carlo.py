@@ -11,14 +11,14 @@ from decimal import Decimal
 import numpy as np
 
 from polytame.arrays import Array
-from polytame.series.stepwise.methods import Path
+from polytame.series.stepwise.methods import CoefficientPath
 from polytame.series.stepwise.system import Decimals, System
 
 _BLOCK_ENTRIES = 2**20
 
 
 def refits(
-    system: System, path: Path, noise: Decimal, repeats: int, seed: int
+    system: System, path: CoefficientPath, noise: Decimal, repeats: int, seed: int
 ) -> tuple[Decimals, Array, Array]:
     """Each refit's departure, in a column, for the coefficients and for the curve.
 
@@ -34,12 +34,12 @@ def refits(
 
     units = 1 / np.sqrt(system.gram.diagonal()[:size])
     factor = (system.factor[:size, :size] * units).astype(float)
-    overlaps, gram, departures = factor.T @ draws, factor.T @ factor, np.zeros_like(draws)
+    inner_products, gram, departures = factor.T @ draws, factor.T @ factor, np.zeros_like(draws)
     for step, unclipped in enumerate(path.unclipped if noise else []):
         k = step % size
-        marks = np.array([unclipped, *path.bounds[:, k]]) - path.coefficients[step, k]
-        excess, low, high = (marks / (units[k] * noise)).astype(float)
-        moved = departures[k] + overlaps[k] - gram[k] @ departures
+        offsets = np.array([unclipped, *path.bounds[:, k]]) - path.coefficients[step, k]
+        excess, low, high = (offsets / (units[k] * noise)).astype(float)
+        moved = departures[k] + inner_products[k] - gram[k] @ departures
         departures[k] = np.clip(moved + excess, low, high)
     return units, departures, factor @ departures
 

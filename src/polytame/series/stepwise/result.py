@@ -7,14 +7,19 @@ from typing import Any
 
 import numpy as np
 
+from polytame.arrays import Array
 from polytame.errors import InputError
-from polytame.polynomial.checks import checked_degree, checked_number
+from polytame.polynomial.checks import (
+    checked_count,
+    checked_level,
+    checked_seed,
+)
 from polytame.series.mpmath_precision import KeepsDigits
 from polytame.series.stepwise.digits import Digits, checked_decimal
 from polytame.series.stepwise.floats import Floats
-from polytame.series.stepwise.methods import Path, without_dust
+from polytame.series.stepwise.methods import CoefficientPath, without_round_off
 from polytame.series.stepwise.monte_carlo import central_range, refits
-from polytame.series.stepwise.system import Decimals, System, from_floats, working
+from polytame.series.stepwise.system import Decimals, System, decimal_precision, from_floats
 
 MOST_REPEATS = 100_000
 _SHOWN_STEPS = 24
@@ -38,7 +43,7 @@ class Stepwise(KeepsDigits):
     digits: int | None
     stop: int
     _system: System
-    _path: Path
+    _path: CoefficientPath
     _form: Floats | Digits
 
     @functools.cached_property
@@ -59,7 +64,7 @@ class Stepwise(KeepsDigits):
 
     def __call__(self, x: Any) -> Any:
         """The curve's values, in the shape of x."""
-        with working(self._system.precision):
+        with decimal_precision(self._system.precision):
             return _masked_like(x, self._form.numbers(self._curve(x)))
 
     def intervals(
@@ -89,9 +94,9 @@ class Stepwise(KeepsDigits):
         >>> lower.round(2), upper.round(2)
         (array([0.98, 1.99]), array([1.02, 2.01]))
         """
-        with working(self._system.precision):
-            level, noise = _checked_level(level), self._noise(noise)
-            units, departures, _ = refits(self._system, self._path, noise, *_draws(repeats, seed))
+        with decimal_precision(self._system.precision):
+            level, noise = checked_level(level), self._noise(noise)
+            units, departures, _ = self._refits(noise, repeats, seed)
             ends = central_range(np.eye(len(units)), departures, level)
             limits = self._steps[-1] + from_floats(ends) * units * noise
             if self._path.bounds is not None:
@@ -104,9 +109,9 @@ class Stepwise(KeepsDigits):
     ) -> tuple[Any, Any]:
         """Pointwise (lower, upper) limits for the curve at x, from the refits of `intervals`."""
         system = self._system
-        with working(system.precision):
-            level, noise = _checked_level(level), self._noise(noise)
-            units, _, departures = refits(system, self._path, noise, *_draws(repeats, seed))
+        with decimal_precision(system.precision):
+            level, noise = checked_level(level), self._noise(noise)
+            units, _, departures = self._refits(noise, repeats, seed)
             size, root_weight = len(units), system.total_weight.sqrt()
             rows = self._form.values(x, system.inverse[:size, :size] * root_weight).astype(float)
             ends = central_range(rows.reshape(-1, size), departures, level)
@@ -124,7 +129,7 @@ class Stepwise(KeepsDigits):
         ]
         shown = range(steps) if steps <= max(size, _SHOWN_STEPS) else range(size)
         previous = -1
-        with working(self._system.precision):
+        with decimal_precision(self._system.precision):
             for step in sorted({*shown, self.stop, steps - 1}):
                 if step > previous + 1:
                     lines.append(f"{'...':>6}")
@@ -138,12 +143,12 @@ class Stepwise(KeepsDigits):
 
     @functools.cached_property
     def _steps(self) -> Decimals:
-        with working(self._system.precision):
-            return without_dust(self._system, self._path)
+        with decimal_precision(self._system.precision):
+            return without_round_off(self._system, self._path)
 
     @functools.cached_property
     def _errors(self) -> Decimals:
-        with working(self._system.data_digits + 5):
+        with decimal_precision(self._system.data_digits + 5):
             weight = self._system.total_weight
             return np.array([(each / weight).sqrt() for each in self._path.residual_sums])
 
@@ -154,6 +159,10 @@ class Stepwise(KeepsDigits):
 
     def _curve(self, x: Any) -> np.ndarray:
         return self._form.values(x, self._path.coefficients[-1:].T)[..., 0]
+
+    def _refits(self, noise: Decimal, repeats: Any, seed: Any) -> tuple[Decimals, Array, Array]:
+        repeats = checked_count(repeats, "repeats", 2, MOST_REPEATS)
+        return refits(self._system, self._path, noise, repeats, checked_seed(seed))
 
     def _noise(self, given: Any) -> Decimal:
         if given is not None:
@@ -166,18 +175,6 @@ class Stepwise(KeepsDigits):
                 "noise from. Give noise or sigma, or use a lower degree."
             )
         return variance.sqrt()
-
-
-def _checked_level(level: Any) -> float:
-    if not 0 < (number := checked_number(level, "level")) < 1:
-        raise InputError(f"level must lie between 0 and 1, such as 0.95, not {level}.")
-    return number
-
-
-def _draws(repeats: Any, seed: Any) -> tuple[int, int]:
-    if checked_degree(repeats, MOST_REPEATS, "repeats") < 2:
-        raise InputError(f"repeats must be at least 2, not {repeats}.")
-    return int(repeats), checked_degree(seed, 2**128, "seed")
 
 
 def _masked_like(x: Any, values: Any) -> Any:

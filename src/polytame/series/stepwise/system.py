@@ -25,7 +25,7 @@ _MOST_PRECISION = 26_000
 _MOST_WORK = 2e12  # terms³ × precision²: about half a minute
 
 
-def working(precision: int) -> AbstractContextManager[decimal.Context]:
+def decimal_precision(precision: int) -> AbstractContextManager[decimal.Context]:
     """Decimal arithmetic at this many digits, whatever the caller's own settings are."""
     traps = [decimal.InvalidOperation, decimal.DivisionByZero]
     limits = decimal.MIN_EMIN, decimal.MAX_EMAX
@@ -43,7 +43,7 @@ def from_floats(values: Array) -> Decimals:
 
 
 @dataclass(frozen=True)
-class Design:
+class CrossProducts:
     """What the steps need to know of the rows, whichever way they were read."""
 
     # At the precision in force: the weighted inner products among g₀, g₁, … and y, and Σ weights.
@@ -79,28 +79,28 @@ class System:
         """At weight 1. It comes from the joint fit, since one pass's bias is not noise."""
         if self.known_noise:
             return Decimal(1)
-        return self.settled(self.remainder) / self.spare_rows if self.spare_rows else None
+        return self.zero_if_round_off(self.remainder) / self.spare_rows if self.spare_rows else None
 
-    def settled(self, residual_sum: Decimal) -> Decimal:
-        """Zero, where a sum is only the dust of its own subtraction."""
+    def zero_if_round_off(self, residual_sum: Decimal) -> Decimal:
+        """Zero, where a sum is only the round-off of its own subtraction."""
         return residual_sum if residual_sum > self.total.scaleb(-3 * self.data_digits) else ZERO
 
 
-def reduced(design: Design, size: int) -> System:
-    """Factorise, raising the precision until it covers the digits that are seen to cancel."""
-    allowance = design.lost_digits
+def factorised(cross_products: CrossProducts, size: int) -> System:
+    """Cholesky's factor, at a precision that is raised until it covers the digits that cancel."""
+    allowed_loss = cross_products.lost_digits
     while True:
         # A residual as small as the data's last digit is squared, and must still keep its digits.
-        precision = 3 * design.data_digits + 2 * allowance + _GUARD_DIGITS
+        precision = 3 * cross_products.data_digits + 2 * allowed_loss + _GUARD_DIGITS
         if precision > _MOST_PRECISION or size**3 * precision**2 > _MOST_WORK:
             raise InputError(
                 f"These {size} terms would need arithmetic in {precision:,} digits, which takes "
                 "too long. Use fewer terms or digits or, if x lies far from zero, subtract its "
                 "centre."
             )
-        with working(precision):
-            gram, total_weight = design.sums()
-            upper, inverse = _cholesky(gram, allowance)
+        with decimal_precision(precision):
+            gram, total_weight = cross_products.sums()
+            upper, inverse = _cholesky(gram, allowed_loss)
             if len(upper) == size:
                 projection = upper[:, -1]
                 return System(
@@ -110,20 +110,20 @@ def reduced(design: Design, size: int) -> System:
                     projection,
                     gram[-1, -1] - projection @ projection,
                     total_weight,
-                    design.rows - size,
-                    design.known_noise,
-                    design.data_digits,
+                    cross_products.rows - size,
+                    cross_products.known_noise,
+                    cross_products.data_digits,
                     precision,
                 )
-        if not design.independent:
+        if not cross_products.independent:
             raise InputError(
                 f"On these x, functions[{len(upper)}] is zero or a combination of those before "
-                f"it, to {allowance} digits. Leave it out, or give more distinct x values."
+                f"it, to {allowed_loss} digits. Leave it out, or give more distinct x values."
             )
-        allowance *= 2
+        allowed_loss *= 2
 
 
-def _cholesky(gram: Decimals, allowance: int) -> tuple[Decimals, Decimals]:
+def _cholesky(gram: Decimals, allowed_loss: int) -> tuple[Decimals, Decimals]:
     """The factor's rows, up to the first function that loses too many digits, and its inverse."""
     size = len(gram) - 1
     upper, inverse = np.full((size, size + 1), ZERO), np.full((size, size), ZERO)
@@ -134,6 +134,6 @@ def _cholesky(gram: Decimals, allowance: int) -> tuple[Decimals, Decimals]:
         upper[k, k:] = row / row[0].sqrt()
         inverse[k, k] = 1 / upper[k, k]
         inverse[:k, k] = inverse[:k, :k] @ upper[:k, k] * -inverse[k, k]
-        if max(inverse[:, k] ** 2 * gram.diagonal()[:-1]) > Decimal(100) ** allowance:
+        if max(inverse[:, k] ** 2 * gram.diagonal()[:-1]) > Decimal(100) ** allowed_loss:
             return upper[:k], inverse
     return upper, inverse

@@ -1,4 +1,4 @@
-"""`pt.taylor`: Taylor coefficients by regression on a function's values."""
+"""`pt.taylor`, its result, and the choice of arithmetic."""
 
 import contextlib
 import math
@@ -11,14 +11,14 @@ from typing import Any
 import mpmath
 import numpy as np
 
-from polytame.arrays import Array
+from polytame.arrays import EPSILON, Array
 from polytame.errors import InputError
-from polytame.polynomial.checks import checked_degree
+from polytame.polynomial.checks import checked_choice, checked_count, checked_degree
 from polytame.series.mpmath_precision import KeepsDigits, mpmath_digits
 from polytame.series.taylor.floats import float_series
-from polytame.series.taylor.function import Function, TooFewDigitsError
+from polytame.series.taylor.function import SampledFunction, TooFewDigitsError
 from polytame.series.taylor.precise import precise_series
-from polytame.series.taylor.windows import EPSILON, TINY
+from polytame.series.taylor.windows import TINY
 
 ORDER_LIMITS = {"joint": 500, "nested": 60}
 DIGITS_LIMIT = 2_000
@@ -94,19 +94,16 @@ def taylor(
     """
     if not callable(f):
         raise InputError(f"f must be a function, such as math.exp, not {reprlib.repr(f)}.")
-    if not isinstance(method, str) or method not in ORDER_LIMITS:
-        raise InputError(f'method must be "joint" or "nested", not {reprlib.repr(method)}.')
+    checked_choice(method, "method", ORDER_LIMITS)
     order = checked_degree(order, ORDER_LIMITS[method], "order")
     if digits is not None:
-        if isinstance(digits, int | np.integer) and digits < 1:
-            raise InputError(f"digits must be at least 1, not {digits}.")
-        digits = checked_degree(digits, DIGITS_LIMIT, "digits")
+        digits = checked_count(digits, "digits", 1, DIGITS_LIMIT)
         if order * digits > (most := WORK_LIMITS[method]):
             raise InputError(
                 f"order × digits is {order * digits:,}, above the limit of {most:,}. "
                 f"Use order {most // digits} or less, or {most // order} digits or fewer."
             )
-    function, nested = Function(f), method == "nested"
+    function, nested = SampledFunction(f), method == "nested"
     with _own_arithmetic():
         point = _checked_point(at)
         if digits is None:
@@ -137,7 +134,7 @@ def _checked_point(at: Any) -> Any:
     )
 
 
-def _in_float64(f: Function, at: Any, order: int, nested: bool) -> tuple[Array, Array]:
+def _in_float64(f: SampledFunction, at: Any, order: int, nested: bool) -> tuple[Array, Array]:
     point = float(mpmath.mpmathify(at))
     found = None
     sample = f.first_value(point)

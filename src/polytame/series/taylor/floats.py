@@ -8,11 +8,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from polytame.arrays import Array
-from polytame.series.taylor.function import Function, NoSeriesError
+from polytame.arrays import EPSILON, Array
+from polytame.series.taylor.function import NoSeriesError, SampledFunction
 from polytame.series.taylor.windows import (
     BOTH,
-    EPSILON,
     LEFT,
     RIGHT,
     Estimate,
@@ -21,11 +20,11 @@ from polytame.series.taylor.windows import (
     on_interval,
 )
 
-_CALM_WINDOWS = 6
+_RESOLVED_WINDOWS = 6
 _MOST_DOUBLINGS = 100
 
 
-def float_series(f: Function, at: float, order: int, nested: bool) -> Estimate:
+def float_series(f: SampledFunction, at: float, order: int, nested: bool) -> Estimate:
     """The coefficients up to `order`, by the joint or the nested method."""
     # Further terms let the two sides show a kink that lies beyond the order asked for.
     count, order = order + 1, max(order, 8)
@@ -53,51 +52,52 @@ def float_series(f: Function, at: float, order: int, nested: bool) -> Estimate:
     best = _widening(lambda radius: on_circle(f, at, radius, order), starts[main] / 2, best)
 
     if nested:
-        steps = _nested(f, at, order, main, starts[main] * 2 ** (_CALM_WINDOWS - 1))
+        steps = _nested(f, at, order, main, starts[main] * 2 ** (_RESOLVED_WINDOWS - 1))
         return Estimate(steps[:count], (np.abs(steps - best.coefficients) + best.errors)[:count])
     values, errors = best.coefficients[:count], best.errors[:count]
     lost = np.abs(values) < errors
     return Estimate(np.where(lost, 0.0, values), np.where(lost, errors + np.abs(values), errors))
 
 
-def _narrowing(f: Function, at: float, order: int, side: int) -> list[Window]:
-    """Halve the interval until several in a row are calm."""
+def _narrowing(f: SampledFunction, at: float, order: int, side: int) -> list[Window]:
+    """Halve the interval until several in a row are resolved."""
     centre = f.floats(np.array([at]))
     radius = 2.0 ** math.ceil(math.log2(max(1, abs(at) * 2.0**-20)))
     least = max(abs(at) * 2.0**-44, 1e-320) if at else 1e-100
     windows: list[Window] = []
-    calm = 0.0
-    while calm < _CALM_WINDOWS and radius > least:
+    resolved = 0.0
+    while resolved < _RESOLVED_WINDOWS and radius > least:
         window = on_interval(f, at, radius, order, side)
         radius /= 2
         if window is None:
-            if calm:
+            if resolved:
                 break
             continue
         if centre is not None and window.estimate:
-            miss = abs(window.estimate.coefficients[0] - centre[0])
-            if miss > 4 * window.estimate.errors[0] + 100 * window.noise:
-                window = Window(window.radius, None, window.rounding, 0, 0, pinched=False)
+            discrepancy = abs(window.estimate.coefficients[0] - centre[0])
+            if discrepancy > 4 * window.estimate.errors[0] + 100 * window.noise:
+                window = Window(window.radius, None, window.rounding, 0, 0, rough_at_point=False)
         if window.noise > 4 * window.rounding and not _is_noisy(f, at, window.radius, side):
             window = replace(window, singular=True)
-        elif calm and not window.calm and window.noise >= windows[-1].noise / 30:
+        elif resolved and not window.resolved and window.noise >= windows[-1].noise / 30:
             if window.estimate is None:  # cancellation in f gets worse from here on
                 break
             continue
         windows.append(window)
         # Noise far above rounding may be fine detail, so it gets a longer look.
-        calm = calm + (1 if window.noise < 100 * window.rounding else 0.5) if window.calm else 0
+        credit = 1 if window.noise < 100 * window.rounding else 0.5
+        resolved = resolved + credit if window.resolved else 0
     return windows
 
 
 def _starting_window(windows: list[Window]) -> Window | None:
-    """The narrowest of the final calm windows, short of those that cancellation in f spoils."""
-    calm = list(itertools.takewhile(lambda window: window.calm, reversed(windows)))
-    least = min((window.noise / window.rounding for window in calm), default=0)
-    return next((w for w in calm if w.noise / w.rounding <= 10 * max(least, 1)), None)
+    """The narrowest of the final resolved windows, short of those that cancellation in f spoils."""
+    resolved = list(itertools.takewhile(lambda window: window.resolved, reversed(windows)))
+    least = min((window.noise / window.rounding for window in resolved), default=0)
+    return next((w for w in resolved if w.noise / w.rounding <= 10 * max(least, 1)), None)
 
 
-def _is_noisy(f: Function, at: float, radius: float, side: int) -> bool:
+def _is_noisy(f: SampledFunction, at: float, radius: float, side: int) -> bool:
     """Whether noise also shows in two small patches. A singularity would spoil at most one."""
     places = (0.4 * side, 1.3 * side) if side else (-0.4, 0.3)
     patches = (on_interval(f, at + place * radius, radius / 64, 0, BOTH) for place in places)
@@ -110,14 +110,14 @@ def _fades_like_a_kink(windows: list[Window]) -> bool:
     That of |x|**p falls by 2**p at each halving. That of an analytic function falls ever faster.
     """
     rough = [window for window in windows if window.roughness > 10 * window.rounding][-3:]
-    if len(rough) < 3 or not all(window.pinched for window in rough):
+    if len(rough) < 3 or not all(window.rough_at_point for window in rough):
         return False
     first, second = -np.diff(np.log2([window.roughness for window in rough]))
     return bool(first > 0.05 and abs(second - first) < 0.1 * first)
 
 
 def _interval_estimate(
-    f: Function, at: float, order: int, side: int, known: list[Window], radius: float
+    f: SampledFunction, at: float, order: int, side: int, known: list[Window], radius: float
 ) -> Estimate | None:
     window = next((window for window in known if window.radius == radius), None)
     window = window or on_interval(f, at, radius, order, side)
@@ -131,8 +131,8 @@ def _widening(fit: Callable[[float], Estimate | None], radius: float, best: Esti
     for _ in range(_MOST_DOUBLINGS):
         estimate = fit(radius + step)
         # A leap in the noise betrays a singularity that is too faint to spoil the fit.
-        allowed = 10 * max(widest.scatter, 1) if widest else math.inf
-        if estimate is None or estimate.scatter > allowed or not best.agrees_with(estimate):
+        allowed = 10 * max(widest.noise_ratio, 1) if widest else math.inf
+        if estimate is None or estimate.noise_ratio > allowed or not best.agrees_with(estimate):
             obstacles += 1
         else:
             gaining = widest is None or (estimate.errors < widest.errors).any()
@@ -144,7 +144,7 @@ def _widening(fit: Callable[[float], Estimate | None], radius: float, best: Esti
     return best
 
 
-def _nested(f: Function, at: float, order: int, side: int, widest: float) -> Array:
+def _nested(f: SampledFunction, at: float, order: int, side: int, widest: float) -> Array:
     """Regress the running residual on x**k, where halving the interval changes the result least."""
     nodes = np.linspace(-1, 1, 32) if side == BOTH else side * np.linspace(1 / 32, 1, 32)
     points = at + np.outer(widest * 2.0 ** -np.arange(60), nodes)
@@ -156,8 +156,8 @@ def _nested(f: Function, at: float, order: int, side: int, widest: float) -> Arr
         power = offsets**k
         norms = (power * power).sum(axis=1)
         steps = (residuals * power).sum(axis=1) / norms
-        doubts = np.abs(np.diff(steps)) + (rounding / np.sqrt(norms))[1:]
-        if np.isfinite(doubts).any():
-            coefficients[k] = steps[1:][np.nanargmin(doubts)]
+        uncertainties = np.abs(np.diff(steps)) + (rounding / np.sqrt(norms))[1:]
+        if np.isfinite(uncertainties).any():
+            coefficients[k] = steps[1:][np.nanargmin(uncertainties)]
             residuals = residuals - coefficients[k] * power
     return coefficients

@@ -31,7 +31,7 @@ class TooFewDigitsError(InputError):
         )
 
 
-class Function:
+class SampledFunction:
     """Samples f, and remembers why it last could not."""
 
     def __init__(self, f: Callable[[Any], Any]) -> None:

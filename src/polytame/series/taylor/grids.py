@@ -13,14 +13,14 @@ from typing import Any
 from flint import fmpz_poly
 from mpmath import ldexp, mag, mp, mpf
 
-from polytame.series.taylor.function import Function
+from polytame.series.taylor.function import SampledFunction
 
 
 @dataclass(frozen=True)
 class Grid:
     """Where to sample: around the point (side 0) or to one side, with or without the point."""
 
-    f: Function
+    f: SampledFunction
     at: Any  # anything that mpmath can evaluate at any precision
     side: int
     with_centre: bool

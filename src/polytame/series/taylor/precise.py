@@ -8,7 +8,7 @@ from typing import Any
 from mpmath import ldexp, mag, mp, mpf
 
 from polytame.errors import warn
-from polytame.series.taylor.function import Function, NoSeriesError, TooFewDigitsError
+from polytame.series.taylor.function import NoSeriesError, SampledFunction, TooFewDigitsError
 from polytame.series.taylor.grids import Grid, differences, joint_fit, nested_fit
 
 # Intervals of 2**-depth, in absolute terms and relative to the point, that may show smoothness.
@@ -18,7 +18,7 @@ _MOST_SPARE_BITS = 40_000
 
 
 def precise_series(
-    f: Function, at: Any, order: int, digits: int, nested: bool
+    f: SampledFunction, at: Any, order: int, digits: int, nested: bool
 ) -> tuple[list[Any], list[Any]]:
     """The coefficients up to `order`, and their errors."""
     bits = math.ceil(digits * math.log2(10)) + 8
@@ -70,7 +70,7 @@ def _lacking_bits(values: list[Any], errors: list[Any], bits: int) -> dict[int, 
     return lacking
 
 
-def _smooth_grid(f: Function, at: Any) -> tuple[Grid, int]:
+def _smooth_grid(f: SampledFunction, at: Any) -> tuple[Grid, int]:
     """A grid, and a depth from which f behaves like a polynomial on it."""
     magnitude = mag(mp.convert(at) or 1)
     depths = sorted({*_DEPTHS, *(depth - magnitude for depth in _DEPTHS)})
@@ -108,7 +108,7 @@ def _is_smooth(grid: Grid, depth: int) -> bool | None:
     return bool(falling and (levels[0] < sizes[0] - 16 or steady))
 
 
-def _refuse_rounded_values(f: Function, at: Any, bits: int) -> None:
+def _refuse_rounded_values(f: SampledFunction, at: Any, bits: int) -> None:
     """Notice float64 inside f: differences then stop falling as the step shrinks.
 
     The look is taken a little off the point, where a kink cannot be mistaken for rounding.

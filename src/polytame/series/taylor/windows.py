@@ -7,10 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from polytame.arrays import Array
-from polytame.series.taylor.function import Function
+from polytame.arrays import EPSILON, Array
+from polytame.polynomial.basis import Basis
+from polytame.polynomial.convert import conversion_matrix
+from polytame.series.taylor.function import SampledFunction
 
-EPSILON, TINY = float(np.finfo(float).eps), 5e-324
+TINY = 5e-324
 LEFT, BOTH, RIGHT = -1, 0, 1
 
 # These are empirical. Chebyshev terms from _TAIL on measure the noise; those from _ROUGH on
@@ -26,7 +28,7 @@ class Estimate:
 
     coefficients: Array
     errors: Array
-    scatter: float = 0  # the noise of the fit behind them, in units of rounding
+    noise_ratio: float = 0  # the noise of the fit behind them, in units of rounding
 
     def agrees_with(self, other: "Estimate", slack: float = 2) -> bool:
         gap = np.abs(self.coefficients - other.coefficients)
@@ -49,17 +51,19 @@ class Window:
     rounding: float  # the spacing of floats at the largest value
     noise: float  # the largest of the last Chebyshev coefficients
     roughness: float  # the largest beyond a moderate degree
-    pinched: bool  # whether the roughness sits at the point itself
+    rough_at_point: bool  # whether the roughness sits at the point itself
     singular: bool = False  # whether what looks like noise is a faint singularity
 
     @property
-    def calm(self) -> bool:
+    def resolved(self) -> bool:
         """Whether a moderate degree leaves nothing but noise."""
         white = self.roughness <= 5 * self.noise + self.rounding
         return white and self.estimate is not None and not self.singular
 
 
-def on_interval(f: Function, at: float, radius: float, order: int, side: int) -> Window | None:
+def on_interval(
+    f: SampledFunction, at: float, radius: float, order: int, side: int
+) -> Window | None:
     """Fit Chebyshev polynomials, or return None where f is not defined throughout."""
     cosines, slopes = _chebyshev_matrices()
     nodes = np.cos(_ANGLES) + side
@@ -76,19 +80,19 @@ def on_interval(f: Function, at: float, radius: float, order: int, side: int) ->
     rounding = EPSILON * size + TINY
     noise, roughness = np.abs(series[_TAIL:]).max(), np.abs(series[_ROUGH:]).max()
     rest = np.abs(cosines[:, _ROUGH:] @ series[_ROUGH:])
-    pinched = abs(nodes[rest.argmax()]) < 0.05 and rest.max() > 8 * np.median(rest)
+    rough_at_point = abs(nodes[rest.argmax()]) < 0.05 and rest.max() > 8 * np.median(rest)
     estimate = None
     if noise * unit <= _NOISE_LIMIT * size + TINY:
         # Noise at the middle nodes, as from cancellation, is weaker in the tail than elsewhere.
-        level = max((3 if pinched else 1.5) * noise, 0.25 * rounding / unit, TINY / unit)
+        level = max((3 if rough_at_point else 1.5) * noise, 0.25 * rounding / unit, TINY / unit)
         estimate = _unscaled(
             *_powers(series, level, order, side), radius, unit, noise * unit / rounding
         )
-    return Window(radius, estimate, rounding, noise * unit, roughness * unit, bool(pinched))
+    return Window(radius, estimate, rounding, noise * unit, roughness * unit, bool(rough_at_point))
 
 
-def on_circle(f: Function, at: float, radius: float, order: int) -> Estimate | None:
-    """Fit powers, which are orthogonal there, or return None where f is not analytic inside."""
+def on_circle(f: SampledFunction, at: float, radius: float, order: int) -> Estimate | None:
+    """Cauchy's integral by the trapezoidal rule, or None where f is not analytic inside."""
     count = max(512, 1 << (4 * order).bit_length())
     powers = np.arange(count)
     nodes = np.exp(2j * np.pi * np.fft.fftfreq(count))
@@ -108,6 +112,7 @@ def on_circle(f: Function, at: float, radius: float, order: int) -> Estimate | N
 
 
 def _chebyshev_series(values: Array) -> Array:
+    """A DCT-II by NumPy's FFT, since SciPy's takes longer to import than a series to find."""
     mirrored: NDArray[Any] = np.fft.rfft(np.concatenate([values, values[::-1]]))[:_POINTS]
     series: Array = (mirrored * np.exp(-0.5j * np.pi * np.arange(_POINTS) / _POINTS)).real / _POINTS
     series[0] /= 2
@@ -125,15 +130,15 @@ def _powers(series: Array, level: float, order: int, side: int) -> tuple[Array, 
     middle = degree * 2 // 3
     rate = np.clip((sizes[middle:].max() / level) ** (1 / (degree + 2 - middle)), 1.02, 4)
     last = np.maximum(degree, np.arange(count))[:, None] + 1
-    doubts = level * rate ** -np.maximum(np.arange(_POINTS) - last, 0.0)
+    uncertainties = level * rate ** -np.maximum(np.arange(_POINTS) - last, 0.0)
     coefficients, errors = np.zeros(order + 1), np.full(order + 1, np.inf)
     coefficients[:count] = conversion[:, : degree + 1] @ series[: degree + 1]
-    errors[:count] = (np.abs(conversion) * (doubts + EPSILON * sizes)).sum(axis=1)
+    errors[:count] = (np.abs(conversion) * (uncertainties + EPSILON * sizes)).sum(axis=1)
     return coefficients, errors
 
 
 def _unscaled(
-    coefficients: Array, errors: Array, radius: float, unit: float, scatter: float
+    coefficients: Array, errors: Array, radius: float, unit: float, noise_ratio: float
 ) -> Estimate:
     """Multiply by unit / radius**k, with no overflow on the way."""
     fraction, exponent = np.frexp(radius)
@@ -142,7 +147,7 @@ def _unscaled(
     errors = errors + 4 * EPSILON * np.abs(coefficients)
     values = np.ldexp(coefficients * factors, shifts)
     values[np.isinf(values) & (np.abs(coefficients) <= errors)] = 0  # only noise overflowed
-    return Estimate(values, np.ldexp(errors * factors, shifts) + TINY, scatter)
+    return Estimate(values, np.ldexp(errors * factors, shifts) + TINY, noise_ratio)
 
 
 @functools.cache
@@ -156,9 +161,5 @@ def _chebyshev_matrices() -> tuple[Array, Array]:
 @functools.cache
 def _conversion(side: int) -> Array:
     """Column j holds the coefficients of T_j(t - side) in powers of t."""
-    matrix = np.zeros((_POINTS, _POINTS))
-    matrix[0, 0], matrix[0, 1], matrix[1, 1] = 1, -side, 1
-    for j in range(2, _POINTS):
-        matrix[:, j] = -2 * side * matrix[:, j - 1] - matrix[:, j - 2]
-        matrix[1:, j] += 2 * matrix[:-1, j - 1]
-    return matrix
+    chebyshev = Basis("chebyshev", _POINTS - 1, (side - 1.0, side + 1.0))
+    return conversion_matrix(chebyshev, Basis("power", _POINTS - 1, (-1.0, 1.0)))

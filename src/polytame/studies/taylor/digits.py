@@ -8,18 +8,13 @@ import numpy as np
 
 from polytame.errors import InputError
 from polytame.io.atomic import PathLike
-from polytame.polynomial.checks import checked_number
+from polytame.polynomial.checks import checked_choice, checked_count, checked_number
 from polytame.progress import progress
-from polytame.studies.checks import (
-    checked_choice,
-    checked_choices,
-    checked_count,
-    checked_counts,
-    checked_list,
-)
+from polytame.series.stepwise.system import FLOAT_DIGITS
+from polytame.studies.checks import checked_choices, checked_counts, checked_list
 from polytame.studies.conditions import Conditioning, conditioning
 from polytame.studies.functions import Function
-from polytame.studies.table import Table
+from polytame.studies.table import StudyTable
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -38,11 +33,11 @@ class Precision:
     bases' condition numbers.
     """
 
-    table: Table
+    table: StudyTable
     conditioning: Conditioning
 
     @property
-    def summary(self) -> Table:
+    def summary(self) -> StudyTable:
         """For each method and precision, the worst coefficient at the width that serves it best."""
         size = self.table["power"].max() + 1
         digits = self.table["correct_digits"].reshape(-1, size)
@@ -94,7 +89,7 @@ def precision(
     >>> study.table.where(study.table["power"] == 2)["correct_digits"].round()
     array([0., 8.])
     """
-    from polytame.studies.taylor.trials import FLOAT_DIGITS, Trials
+    from polytame.studies.taylor.trials import Trials
 
     order = checked_count(order, "order", 0, MOST_ORDER)
     methods = checked_choices(methods, "methods", METHODS)
@@ -116,5 +111,5 @@ def precision(
                 for width, counts, error in found:
                     rows += [(method, working, width, *pair, error) for pair in enumerate(counts)]
                 advance(1)
-    table = Table.of_rows("method digits width power correct_digits prediction_error", rows)
+    table = StudyTable.of_rows("method digits width power correct_digits prediction_error", rows)
     return Precision(table, conditioning())

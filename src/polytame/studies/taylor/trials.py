@@ -9,10 +9,10 @@ import numpy as np
 from polytame.errors import InputError
 from polytame.series.mpmath_precision import mpmath_digits
 from polytame.series.stepwise.fitting import stepwise
+from polytame.series.stepwise.system import FLOAT_DIGITS
 from polytame.series.taylor.fitting import taylor
-from polytame.series.taylor.function import Function
+from polytame.series.taylor.function import SampledFunction
 
-FLOAT_DIGITS = 16
 DIGITS = (FLOAT_DIGITS, 30, 60)
 _SPARE_DIGITS = 15
 _OFFSETS = np.linspace(-0.5, 0.5, 201)  # every other one is fitted, and the rest are predicted
@@ -32,7 +32,7 @@ class Trials:
                 raise
             self._reference, self.digits = taylor(self._f, at, order), [FLOAT_DIGITS]
         self._samples: dict[float, list[Any] | None] = {}
-        self._function = Function(self._f)
+        self._function = SampledFunction(self._f)
         with mpmath_digits(self._most):
             self._centre = +mpmath.mpmathify(at)
         if self._reference.digits is None:
@@ -61,8 +61,8 @@ class Trials:
                 y = [+value if asked else float(value) for value in exact[::2]]
             steps = stepwise(x[::2], y, self._order, method, asked)
             with mpmath_digits(self._most):
-                misses = [abs(a - b) for a, b in zip(exact[1::2], steps(x[1::2]), strict=True)]
-                error = float(max(misses) / (max(map(abs, exact)) or 1))
+                errors = [abs(a - b) for a, b in zip(exact[1::2], steps(x[1::2]), strict=True)]
+                error = float(max(errors) / (max(map(abs, exact)) or 1))
             yield width, self._correct_digits(steps.coefficients, digits), error
 
     def _in_floats(self, x: Any) -> Any:
@@ -86,8 +86,8 @@ class Trials:
         with mpmath_digits(self._most):
             truths = [mpmath.mpf(truth) for truth in reference.coefficients]
             largest = max(map(abs, truths)) or 1
-            for value, truth, doubt in zip(found, truths, reference.errors, strict=True):
-                size = abs(truth) if abs(truth) > doubt else largest
-                miss = max(abs(truth - value), mpmath.mpf(doubt)) / size
-                counts.append(float(min(max(-mpmath.log10(miss), 0), digits)))
+            for value, truth, uncertainty in zip(found, truths, reference.errors, strict=True):
+                size = abs(truth) if abs(truth) > uncertainty else largest
+                error = max(abs(truth - value), mpmath.mpf(uncertainty)) / size
+                counts.append(float(min(max(-mpmath.log10(error), 0), digits)))
         return counts
