@@ -15,13 +15,8 @@ BANDS = [
     ("rising_curves", "tuning", INCREASING, (0.962, 0.946, 0.990, 2.52, 2.17)),
     ("standard_curves", "tuning", ROUGHNESS, (0.956, 0.965, 0.965, 3.25, 2.06)),
     ("random_curves", "unseen", {}, (0.942, 0.904, 0.948, 2.74, 1.88)),
-    (
-        "random_rising_curves",
-        "unseen",
-        INCREASING,
-        (0.957, 0.906, 0.988, 2.54, 2.13),
-    ),
-}
+    ("random_rising_curves", "unseen", INCREASING, (0.957, 0.906, 0.988, 2.54, 2.13)),
+]
 
 
 @pytest.mark.parametrize(("name", "half", "options", "measured"), BANDS)
