@@ -43,6 +43,8 @@ def is_asked_for(arguments: argparse.Namespace) -> bool:
 
 def run(arguments: argparse.Namespace) -> None:
     from polytame.additive.fitting import fit_additive
+    from polytame.cli.columns import is_missing
+    from polytame.curve.report_layout import abridged
 
     _check(arguments)
     whole = _read(arguments)
@@ -75,13 +77,15 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.save:
         model.save(arguments.save)
     categorical = [column.name for column in columns if column.labels is not None]
-    gaps = {c.name: count for c in columns if (count := int((c.values != c.values).sum()))}
+    gaps = {c.name: count for c in columns if (count := int(is_missing(c.values).sum()))}
     if arguments.json:
         facts = {"categorical": categorical, "missing_x": gaps} | usable.facts_on(table)
         console.show_json(report.as_dict() | facts)
         return
-    notes = [f"{'categorical':<15}{', '.join(categorical)}"] * bool(categorical)
-    notes += [f"{'missing':<15}{name}: {count:,}, modelled" for name, count in gaps.items()]
+    notes = [f"{'categorical':<15}{', '.join(map(abridged, categorical))}"] * bool(categorical)
+    notes += [
+        f"{'missing':<15}{abridged(name)}: {count:,}, modelled" for name, count in gaps.items()
+    ]
     reading.show_report("\n\n".join(filter(None, [str(report), "\n".join(notes)])), table)
 
 
@@ -134,7 +138,9 @@ def _with_gaps_marked(y: "Column") -> "Column":
 
     from polytame.io.tables.cells import is_missing
 
-    labels = enumerate(y.labels or ())
+    if y.labels is None:
+        return y
+    labels = enumerate(y.labels)
     gaps = [k for k, label in labels if is_missing(label) and label.lower() not in _MAY_BE_CLASSES]
     return replace(y, values=np.where(np.isin(y.values, gaps), np.nan, y.values))
 
@@ -147,7 +153,7 @@ def _target(arguments: argparse.Namespace, y: "Column") -> tuple[Any, Any, Any]:
 
     if arguments.family not in (None, "binomial"):
         return y.values, arguments.family, None
-    found, codes = np.unique(y.values, return_inverse=True)
+    found, codes = np.unique(np.asarray(y.values), return_inverse=True)
     if y.labels is None and arguments.family is None and found.size != 2:
         return y.values, "gaussian", None
     if not 2 <= found.size <= _MOST_CLASSES:

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,15 +11,30 @@ from numpy.typing import NDArray
 
 from polytame.cli import console
 from polytame.io.tables import is_number
+from polytame.summary.columns import as_column, with_gaps
 
 _BATCH_ROWS = 100_000
-_TIME_FORMATS = {"D": "%F", "s": "%FT%T", "us": "%FT%T%.6f"}
+_TIME_FORMATS = {"D": "%F", "s": "%FT%T", "us": "%FT%T%.6f", "ns": "%FT%T%.9f"}
+_DECIMALS = {"s": 0, "ms": 3, "us": 6, "ns": 9}
+
+
+def is_missing(values: NDArray[Any]) -> NDArray[np.bool_]:
+    """Where a column that was read has no value. Integers have a mask in place of NaN."""
+    return np.asarray(np.ma.filled(np.isnan(values), True))
+
+
+def unmasked(values: NDArray[Any]) -> NDArray[Any]:
+    """With NaN for masked integers, none of them rounded."""
+    return with_gaps(*as_column(values, "A column")) if np.ma.isMaskedArray(values) else values
 
 
 def as_json(values: NDArray[Any]) -> list[Any]:
-    """Numbers, labels or ISO dates, with None where a value is missing or infinite."""
+    """Numbers, labels or times as text, with None where a value is missing or infinite."""
+    values = unmasked(values)
+    if values.dtype.kind == "m":
+        return _elapsed_times(values)
     if values.dtype == object:
-        return list(values)
+        return [None if isinstance(v, float) and not math.isfinite(v) else v for v in values]
     plain = np.datetime_as_string(values, _time_unit(values)) if _is_time(values) else values
     listed = plain.astype(object)
     listed[~np.isfinite(values)] = None
@@ -29,21 +45,60 @@ def show_csv(names: Sequence[str], columns: Sequence[NDArray[Any]]) -> None:
     """Print every digit of the columns under their names; a missing value is a blank cell."""
     import polars as pl
 
+    console.redirect_as_utf8()
     header = io.StringIO()
-    csv.writer(header, lineterminator="").writerow(map(_as_text, names))
+    csv.writer(header, lineterminator="").writerow(_distinct([*map(_as_text, names)]))
     console.show(header.getvalue())
+    columns = list(map(unmasked, columns))
     units = [_time_unit(values) if _is_time(values) else None for values in columns]
     for start in range(0, len(columns[0]), _BATCH_ROWS):
         batch = []
         for index, (values, unit) in enumerate(zip(columns, units, strict=True)):
             cells = values[start : start + _BATCH_ROWS]
-            if cells.dtype == object:
-                safe = {label: label and _as_text(label) for label in set(cells)}
-                part = pl.Series(str(index), [safe[label] for label in cells], pl.String)
+            if cells.dtype.kind == "m":
+                part = pl.Series(str(index), _elapsed_times(cells), pl.String)
+            elif cells.dtype == object:
+                safe = {cell: _cell_text(cell) for cell in set(cells)}
+                part = pl.Series(str(index), [safe[cell] for cell in cells], pl.String)
             else:
                 part = pl.Series(str(index), cells, nan_to_null=True)
             batch.append(part.dt.to_string(_TIME_FORMATS[unit]) if unit else part)
         print(pl.DataFrame(batch).write_csv(include_header=False), end="", flush=True)
+
+
+def _distinct(names: list[str]) -> list[str]:
+    """Number each repeat of a name. Spreadsheets and databases ignore letter case."""
+    given, used, result = {name.casefold() for name in names}, set(), []
+    for name in names:
+        new, count = name, 1
+        while new.casefold() in used or (count > 1 and new.casefold() in given):
+            count += 1
+            new = f"{name}_{count}"
+        used.add(new.casefold())
+        result.append(new)
+    return result
+
+
+def _cell_text(cell: Any) -> str | None:
+    """A label, or a long integer beside NaN and infinities."""
+    if isinstance(cell, str):
+        return _as_text(cell)
+    return None if cell is None or cell != cell else str(cell)
+
+
+def _elapsed_times(values: NDArray[Any]) -> list[str | None]:
+    """As in 25:00:00.5, which the reader and spreadsheets take for a duration."""
+    unit: Any = np.datetime_data(values.dtype)[0]
+    unit = unit if unit in _DECIMALS else "s"
+    decimals = _DECIMALS[unit]
+
+    def text(ticks: int) -> str:
+        seconds, fraction = divmod(abs(ticks), 10**decimals)
+        clock = f"{'-' * (ticks < 0)}{seconds // 3600}:{seconds // 60 % 60:02}:{seconds % 60:02}"
+        return f"{clock}.{fraction:0{decimals}}".rstrip("0") if fraction else clock
+
+    ticks = values.astype(f"m8[{unit}]").astype(np.int64).tolist()
+    return [None if gap else text(each) for each, gap in zip(ticks, np.isnat(values), strict=True)]
 
 
 def _is_time(values: NDArray[Any]) -> bool:

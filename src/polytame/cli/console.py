@@ -75,6 +75,12 @@ def listed(names: Sequence[str], most: int = 5) -> str:
     return ", ".join(f"{name[:60]!r}" for name in names[:most]) + more
 
 
+def redirect_as_utf8() -> None:
+    """A file or a pipe must not get the code page of the console, which lacks most characters."""
+    if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+
+
 def escape_what_cannot_be_printed() -> None:
     """Let a console that lacks a character show its code."""
     if isinstance(sys.stdout, io.TextIOWrapper):

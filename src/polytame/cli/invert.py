@@ -40,8 +40,6 @@ def run(arguments: argparse.Namespace) -> None:
     with reading.naming_lines(*query.places):
         result = fit.inverse(query.values, unsolved=arguments.unsolved, **options, **query.options)
     found = {key: query.filled(getattr(result, key)) for key in ("x", "lower", "upper")}
-    if fit.axis.kind == "durations":
-        found = {key: fit.axis.numbers(times) for key, times in found.items()}
     y, status = query.column.values, np.where(query.known, query.filled(result.status), "missing")
     if arguments.json:
         names = {"x_name": fit.names[0], "y_name": query.column.name}

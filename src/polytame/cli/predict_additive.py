@@ -4,7 +4,7 @@ import argparse
 import os
 import sys
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from polytame.cli import console, reading
 from polytame.cli.additive import as_input
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 def run(arguments: argparse.Namespace, model: "AdditiveModel") -> None:
     import numpy as np
 
-    from polytame.cli.columns import as_json, show_csv
+    from polytame.cli.columns import as_json, is_missing, show_csv
 
     table, exposure = _read(arguments, model)
     columns = [
@@ -27,10 +27,10 @@ def run(arguments: argparse.Namespace, model: "AdditiveModel") -> None:
         for own, column in zip(model.columns, table.columns.values(), strict=False)
     ]
     data = {
-        own.name: as_input(_in_known_words(column, getattr(own, "levels", ())))
+        own.name: as_input(_in_known_words(column, own))
         for own, column in zip(model.columns, columns, strict=True)
     }
-    lacking = np.isnan(exposure) if isinstance(exposure, np.ndarray) else False
+    lacking = is_missing(exposure) if isinstance(exposure, np.ndarray) else False
     if np.any(lacking):
         exposure, table = np.where(lacking, 1.0, exposure), table.complete_rows(["exposure"])
     mean, limits, odds = model.predict(data, exposure), {}, {}
@@ -110,7 +110,7 @@ def _as_flags(column: "Column", table: "Table") -> "Column":
     return replace(column, values=values, labels=None)
 
 
-def _in_known_words(column: "Column", levels: tuple[str | None, ...]) -> "Column":
+def _in_known_words(column: "Column", trained: Any) -> "Column":
     """Match NA to a gap, 1.0 to 1 and TRUE to true, and say which categories are still new."""
     from polytame.additive.inputs import label_of
     from polytame.io.tables.cells import is_missing
@@ -120,14 +120,23 @@ def _in_known_words(column: "Column", levels: tuple[str | None, ...]) -> "Column
         if label is None or is_missing(label):
             return None
         if number := read_number(label, "."):
-            return label_of(float(number.text))
+            is_integer = number.text.lstrip("+-").isdecimal() and len(number.text) < 40
+            return label_of(int(number.text) if is_integer else float(number.text))
         return label.lower() if label.lower() in ("true", "false") else label
 
     if column.labels is None:
         return column
-    known, alike = set(levels), {plain(level): level for level in levels}
+    known, alike = set(trained.levels), {plain(level): level for level in trained.levels}
     alike |= {None: None} if None in known else {}
-    labels = [own if own in known else alike.get(plain(own), own) for own in column.labels]
+
+    def matched(label: str) -> str | None:
+        if label in known:
+            return label
+        if (word := plain(label)) in alike:
+            return cast(str | None, alike[word])
+        return label if (code := trained.code_of(word)) < 0 else trained.levels[code]
+
+    labels = list(map(matched, column.labels))
     if new := [label for label in labels if label is not None and label not in known]:
         console.tell(
             f"warning: The model has not seen {console.listed(new)} in {column.name!r}, "

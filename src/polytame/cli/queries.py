@@ -41,7 +41,9 @@ class Query:
 
     @cached_property
     def values(self) -> "NDArray[Any]":
-        return self.column.taking(self.known).values
+        import numpy as np
+
+        return np.asarray(self.column.taking(self.known).values)
 
     @cached_property
     def places(self) -> tuple[str, "NDArray[Any]"]:
@@ -77,6 +79,7 @@ def query_of(
     """
     import numpy as np
 
+    from polytame.cli.columns import is_missing
     from polytame.io.tables import Column, Wanted, is_number, is_value, read_table, read_values
 
     if not arguments.inputs and sys.stdin and sys.stdin.isatty():
@@ -98,10 +101,10 @@ def query_of(
         if chosen is not None or wanted or files:
             raise UsageError("Give either values, or one file with the names of its columns.")
         values = read_values(inputs, layout)
-        return Query(Column(name, values), ~np.isnan(values), options, None)
+        return Query(Column(name, values), ~is_missing(values), options, None)
     first = Wanted(name if chosen is None else chosen, dates=dates, lenient=chosen is None)
     groups = {} if by is None else {"by": Wanted(by, text=True)}
     table = read_table(inputs[0], {key: first} | wanted | groups, layout)
-    known = ~np.any([np.isnan(column.values) for column in table.columns.values()], axis=0)
+    known = ~np.any([is_missing(column.values) for column in table.columns.values()], axis=0)
     options |= {option: table.columns[option].values[known] for option in wanted}
     return Query(table.columns[key], known, options, table.complete_rows(), table.columns.get("by"))

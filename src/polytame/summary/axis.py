@@ -45,8 +45,8 @@ class Axis:
         if x.dtype.kind not in _KINDS:
             if log:
                 return LOGARITHMS
-            origin = integer_origin(x if hidden is None else x[~hidden])
-            return cls(origin=origin) if origin else NUMBERS
+            least = _integer_origin(x, hidden)
+            return cls(origin=least) if least else NUMBERS
         if log:
             raise InputError("A log scale needs x as positive numbers, not dates or durations.")
         shown = x if hidden is None else x[~hidden]
@@ -163,11 +163,14 @@ class Axis:
 NUMBERS, LOGARITHMS = Axis(), Axis(log=True)
 
 
-def integer_origin(x: np.ndarray) -> int:
+def _integer_origin(x: np.ndarray, hidden: np.ndarray | None) -> int:
     """The least of long integers, if they lie nearer to each other than to zero; or else 0."""
+    if x.dtype.kind not in "iuO":
+        return 0
+    x = x if hidden is None else x[~hidden]
     if x.dtype.kind == "O":
         x = x[np.isfinite(x.astype(float))]
-    if x.dtype.kind not in "iuO" or not x.size or abs(int(x.flat[0])) < EXACT_INTEGERS // 2:
+    if not x.size or abs(int(x.flat[0])) < EXACT_INTEGERS // 2:
         return 0
     first, last = int(x.min()), int(x.max())
     nearest, farthest = sorted([abs(first), abs(last)])
@@ -182,7 +185,7 @@ def _difference(x: np.ndarray, origin: int) -> np.ndarray:
         high, low = (x >> 32) - float(origin >> 32), (x & 0xFFFFFFFF) - float(origin & 0xFFFFFFFF)
         return np.asarray(high * 2.0**32 + low)
     rounded = float(origin)
-    return (x.astype(float) - rounded) - float(origin - int(rounded))
+    return np.asarray((x.astype(float) - rounded) - float(origin - int(rounded)))
 
 
 def _tick_seconds(dtype: np.dtype) -> Fraction:
