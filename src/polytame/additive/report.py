@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from polytame.additive.model import AdditiveModel
-from polytame.curve.report_html import as_html
-from polytame.curve.report_layout import Layout, shown_name
-from polytame.curve.report_text import as_text
+from polytame.io.reports.html import as_html
+from polytame.io.reports.layout import ReportLayout, shown_name
+from polytame.io.reports.text import as_text
 
 
 @dataclass(frozen=True, repr=False)
@@ -68,7 +68,7 @@ def report_of(model: AdditiveModel) -> AdditiveReport:
     )
 
 
-def _layout(report: AdditiveReport) -> Layout:
+def _layout(report: AdditiveReport) -> ReportLayout:
     rows = [
         [shown_name(row["term"]), f"{row['importance']:.4g}", f"{row['degrees_of_freedom']:.1f}"]
         for row in report.terms
@@ -89,7 +89,7 @@ def _layout(report: AdditiveReport) -> Layout:
     scale = {"identity": "the units of y", "log": "the logarithm of y", "logit": "log-odds"}
     note = f"Importance is a term's standard deviation over the rows, in {scale[report.link]}."
     kind = f"{report.family} family{power}, {report.link} link"
-    return Layout(
+    return ReportLayout(
         f"{shown_name(report.y)}: additive model, {kind}",
         [],
         [["term", "importance", "degrees of freedom"], *rows] if rows else [],

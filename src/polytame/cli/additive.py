@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any
 from polytame.cli import console, reading, streaming, usable
 from polytame.cli.parser import UsageError, refuse_options
 from polytame.errors import InputError
+from polytame.io.reports.layout import abridged
+from polytame.io.reports.text import labelled
 
 if TYPE_CHECKING:
     from polytame.io.tables import Column, Table
@@ -44,7 +46,6 @@ def is_asked_for(arguments: argparse.Namespace) -> bool:
 def run(arguments: argparse.Namespace) -> None:
     from polytame.additive.fitting import fit_additive
     from polytame.cli.columns import is_missing
-    from polytame.curve.report_layout import abridged
 
     _check(arguments)
     whole = _read(arguments)
@@ -82,9 +83,10 @@ def run(arguments: argparse.Namespace) -> None:
         facts = {"categorical": categorical, "missing_x": gaps} | usable.facts_on(table)
         console.show_json(report.as_dict() | facts)
         return
-    notes = [f"{'categorical':<15}{', '.join(map(abridged, categorical))}"] * bool(categorical)
+    notes = [labelled("categorical", ", ".join(map(abridged, categorical)))] * bool(categorical)
     notes += [
-        f"{'missing':<15}{abridged(name)}: {count:,}, modelled" for name, count in gaps.items()
+        labelled("missing", f"{abridged(name)}: {count:,}, modelled")
+        for name, count in gaps.items()
     ]
     reading.show_report("\n\n".join(filter(None, [str(report), "\n".join(notes)])), table)
 

@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any
 from polytame.cli import console, curves, reading, streaming, usable
 from polytame.cli.parser import UsageError, refuse_options
 from polytame.errors import InputError, PolytameError, PolytameWarning
+from polytame.io.reports.layout import abridged
+from polytame.io.reports.text import labelled, text_table
 from polytame.progress import progress
 
 if TYPE_CHECKING:
@@ -53,7 +55,6 @@ def _fit_each(
     arguments: argparse.Namespace, table: "Table", groups: list[str], given: dict[str, Any]
 ) -> tuple[dict[str, "Fit"], list[dict[str, Any]], list[dict[str, Any]]]:
     """The curves, their reports, and the reason for each group that has none."""
-    from polytame.curve.report_layout import abridged
     from polytame.io.tables.table import as_array
 
     columns = dict(table.columns)
@@ -83,8 +84,6 @@ def _fit_each(
 
 
 def _as_text(by: str, reports: list[dict[str, Any]], failed: list[dict[str, Any]]) -> str:
-    from polytame.curve.report_layout import abridged
-
     first, by = reports[0], abridged(by)
     lists = [report["exact_coefficients"] or report["coefficients"] for report in reports]
     count = max(map(len, lists)) if all(lists) and first["method"] != "automatic" else 0
@@ -105,12 +104,11 @@ def _as_text(by: str, reports: list[dict[str, Any]], failed: list[dict[str, Any]
         legend = f"ck is the coefficient of the k-th power of {first['variable'] or first['x']}."
     else:
         legend = "--json gives each group's formula."
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    lines = ["   ".join([r[0].ljust(widths[0]), *map(str.rjust, r[1:], widths[1:])]) for r in rows]
+    lines = text_table(rows, left=[0])
     remarks = [
-        f"{'note':<15}{abridged(r['group'])}: {note}" for r in reports for note in r["notes"]
+        labelled("note", f"{abridged(r['group'])}: {note}") for r in reports for note in r["notes"]
     ]
-    remarks += [f"{'not fitted':<15}{abridged(f['group'])}: {f['reason']}" for f in failed]
+    remarks += [labelled("not fitted", f"{abridged(f['group'])}: {f['reason']}") for f in failed]
     title = f"{first['y']} against {first['x']}, by {by}"
     return "\n\n".join(filter(None, [title, "\n".join(lines), legend, "\n".join(remarks)]))
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from polytame.cli import console
 from polytame.errors import InputError
+from polytame.io.reports.text import labelled
 
 if TYPE_CHECKING:
     from polytame.io.tables import ReadOptions, Table
@@ -62,8 +63,8 @@ def with_lines(error: InputError, unit: str, lines: "Lines") -> InputError:
 
 def notes_on(table: "Table") -> list[str]:
     """Which sheet was read, and which rows were left out."""
-    sheet = [] if table.sheet is None else [f"{'sheet':<15}{table.sheet}"]
-    return sheet + [f"{'left out':<15}{rows.describe(table.unit)}" for rows in table.left_out]
+    sheet = [] if table.sheet is None else [labelled("sheet", table.sheet)]
+    return sheet + [labelled("left out", rows.describe(table.unit)) for rows in table.left_out]
 
 
 def show_report(report: str, table: "Table") -> None:

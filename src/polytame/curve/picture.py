@@ -7,9 +7,9 @@ import numpy as np
 
 from polytame.arrays import Array
 from polytame.curve.bands import band
-from polytame.curve.report_layout import abridged
 from polytame.curve.state import Curve
 from polytame.errors import InputError
+from polytame.io.reports.layout import abridged
 from polytame.plots.picture import CurvePicture
 from polytame.polynomial.rounding import chebyshev_points
 from polytame.summary.axis import NUMBERS

@@ -13,11 +13,11 @@ from polytame.curve.chi_squared import ChiSquared, chi_squared_of
 from polytame.curve.diagnostics import diagnostics_of
 from polytame.curve.formula import formula_of, variable_of
 from polytame.curve.record import polynomial_record
-from polytame.curve.report_html import as_html
 from polytame.curve.report_layout import layout_of
-from polytame.curve.report_text import as_text
 from polytame.curve.state import Curve
 from polytame.errors import warn
+from polytame.io.reports.html import as_html
+from polytame.io.reports.text import as_text
 from polytame.polynomial.rounding import TOLERABLE_LOSS
 from polytame.solve.constrained import certificate_of
 from polytame.solve.constraints import describe

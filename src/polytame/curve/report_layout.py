@@ -1,40 +1,18 @@
-"""What a report shows, as sections that text and HTML both lay out."""
+"""What a curve's report shows in each section."""
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from polytame.curve.formula import term_name
+from polytame.io.reports.layout import Cells, ReportLayout, shown_name
 
 if TYPE_CHECKING:
     from polytame.curve.report import Report
 
 # Past these degrees, coefficients would bury the rest. The second is for bare polynomials.
 _LONGEST_SMOOTH, _LONGEST_BARE = 12, 64
-_LONGEST_NAME = 100
-
-Table = list[list[str]]  # the first row holds the titles
 
 
-class Layout(NamedTuple):
-    title: str
-    formula: list[str]
-    coefficients: Table
-    facts: dict[str, str]
-    candidates: Table
-    notes: list[str]
-
-
-def abridged(name: str) -> str:
-    """Both ends of a name that is too long to repeat, or to align others with."""
-    half = _LONGEST_NAME // 2
-    return name if len(name) <= _LONGEST_NAME else f"{name[: half - 3]}...{name[-half:]}"
-
-
-def shown_name(name: str) -> str:
-    """Abridged, and with no control character that could reach a terminal."""
-    return abridged(name if name.isprintable() else repr(name))
-
-
-def layout_of(report: "Report") -> Layout:
+def layout_of(report: "Report") -> ReportLayout:
     x, y = shown_name(report.x), shown_name(report.y)
     is_bare = report.method in ("plain", "selected")
     formula, coefficients, notes = report.formula, _coefficients(report), report.notes
@@ -43,7 +21,7 @@ def layout_of(report: "Report") -> Layout:
         hint = 'Use export for source code, or degree="select" for a short formula.'
         notes = [*notes, f"The {report.degree + 1} coefficients are not shown. {hint}"]
     title = f"{y} against {x}: {report.description}"
-    return Layout(title, formula, coefficients, _facts(report), _candidates(report), notes)
+    return ReportLayout(title, formula, coefficients, _facts(report), _candidates(report), notes)
 
 
 def _facts(report: "Report") -> dict[str, str]:
@@ -74,7 +52,7 @@ def _shown(value: float | None, style: str, suffix: str = "") -> str | None:
     return None if value is None else f"{value:{style}}{suffix}"
 
 
-def _coefficients(report: "Report") -> Table:
+def _coefficients(report: "Report") -> Cells:
     if report.coefficients is None:
         return []
     errors = [f"{error:.6g}" for error in report.standard_errors or []]
@@ -90,7 +68,7 @@ def _coefficients(report: "Report") -> Table:
     return list(map(list, zip(*cells, strict=True)))
 
 
-def _candidates(report: "Report") -> Table:
+def _candidates(report: "Report") -> Cells:
     rows = [
         [
             ("chosen: " if row["degree"] == report.degree else "") + f"{row['degree']}",

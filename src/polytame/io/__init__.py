@@ -1,1 +1,1 @@
-"""Tables in; model files and source text out."""
+"""Tables in; model files, reports and source text out."""

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from polytame.io.atomic import PathLike, write_atomically
+from polytame.io.reports.text import text_table
 
 _MOST_ROWS_SHOWN = 60
 
@@ -54,15 +55,9 @@ class StudyTable(dict[str, NDArray[Any]]):
 
     def as_text(self) -> str:
         """Every row, in aligned columns."""
-        columns = []
-        for name, values in self.items():
-            cells = [name, *map(_cell, values.tolist())]
-            align, width = (
-                str.ljust if values.dtype.kind == "U" else str.rjust,
-                max(map(len, cells)),
-            )
-            columns.append([align(cell, width) for cell in cells])
-        return "\n".join("  ".join(row).rstrip() for row in zip(*columns, strict=True))
+        columns = [[name, *map(_cell, values.tolist())] for name, values in self.items()]
+        words = [k for k, values in enumerate(self.values()) if values.dtype.kind == "U"]
+        return "\n".join(text_table(list(zip(*columns, strict=True)), left=words, gap=2))
 
     def __repr__(self) -> str:
         lines, half = self.as_text().split("\n"), _MOST_ROWS_SHOWN // 4

@@ -9,6 +9,7 @@ import numpy as np
 
 from polytame.arrays import Array
 from polytame.errors import InputError
+from polytame.io.reports.text import text_table
 from polytame.polynomial.checks import (
     checked_count,
     checked_level,
@@ -123,23 +124,18 @@ class Stepwise(KeepsDigits):
     def __repr__(self) -> str:
         steps, size = self._steps.shape
         arithmetic = "float64" if self.digits is None else f"{self.digits} digits"
-        lines = [
-            f"Stepwise regression: {self.method}, {arithmetic}",
-            f"{'step':>6} {'term':>5} {'final coefficient':>22} {'RMS error':>12}",
-        ]
+        rows = [["step", "term", "final coefficient", "RMS error", ""]]
         shown = range(steps) if steps <= max(size, _SHOWN_STEPS) else range(size)
         previous = -1
         with decimal_precision(self._system.precision):
             for step in sorted({*shown, self.stop, steps - 1}):
                 if step > previous + 1:
-                    lines.append(f"{'...':>6}")
+                    rows.append(["...", "", "", "", ""])
                 value = _text(self._steps[-1, step], 12) if step < size else ""
-                lines.append(
-                    f"{step:>6} {step % size:>5} {value:>22} {_text(self._errors[step], 3):>12}"
-                    + ("  <- stop" if step == self.stop else "")
-                )
+                error, mark = _text(self._errors[step], 3), "<- stop" if step == self.stop else ""
+                rows.append([str(step), str(step % size), value, error, mark])
                 previous = step
-        return "\n".join(lines)
+        return "\n".join([f"Stepwise regression: {self.method}, {arithmetic}", *text_table(rows)])
 
     @functools.cached_property
     def _steps(self) -> Decimals:

@@ -13,6 +13,7 @@ import numpy as np
 
 from polytame.arrays import EPSILON, Array
 from polytame.errors import InputError
+from polytame.io.reports.text import text_table
 from polytame.polynomial.checks import checked_choice, checked_count, checked_degree
 from polytame.series.mpmath_precision import KeepsDigits, mpmath_digits
 from polytame.series.taylor.floats import float_series
@@ -51,13 +52,12 @@ class TaylorSeries(KeepsDigits):
         return [mpmath.nstr(value, self.digits) for value in self.coefficients]
 
     def __repr__(self) -> str:
-        cells = [text if text[0] == "-" else f" {text}" for text in self.as_text()]
-        width = max(12, *map(len, cells))
-        lines = [f"Taylor series at {self.at}", f"power  {' coefficient':<{width}}  error"]
-        for power, (cell, error) in enumerate(zip(cells, self.errors, strict=True)):
+        rows = [["power", " coefficient", "error"]]
+        for power, (text, error) in enumerate(zip(self.as_text(), self.errors, strict=True)):
             bound = mpmath.nstr(mpmath.mpf(error), 2, min_fixed=0, max_fixed=0)
-            lines.append(f"{power:>5}  {cell:<{width}}  {bound}")
-        return "\n".join(lines)
+            rows.append([str(power), text if text[0] == "-" else f" {text}", bound])
+        lines = text_table(rows, left=[1, 2], gap=2, widest=2 * DIGITS_LIMIT)
+        return "\n".join([f"Taylor series at {self.at}", *lines])
 
 
 def taylor(

@@ -2,12 +2,12 @@
 
 import html
 
-from polytame.curve.report_layout import Layout, Table
+from polytame.io.reports.layout import Cells, ReportLayout
 
 _LEFT = ' style="text-align: left"'
 
 
-def as_html(layout: Layout) -> str:
+def as_html(layout: ReportLayout) -> str:
     facts = "".join(
         f"<tr>{_element('th', label, _LEFT)}{_element('td', value, _LEFT)}</tr>"
         for label, value in layout.facts.items()
@@ -24,7 +24,7 @@ def as_html(layout: Layout) -> str:
     return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(blocks)}</div>'
 
 
-def _table(table: Table) -> str:
+def _table(table: Cells) -> str:
     rows = (
         "<tr>" + "".join(_element("td" if index else "th", cell) for cell in row) + "</tr>"
         for index, row in enumerate(table)
