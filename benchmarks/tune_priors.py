@@ -1,6 +1,6 @@
 """Search for better constants of the automatic fit: `python run.py benchmarks tune_priors`.
 
-A compass search on the logarithms of `polytame.solve.priors.Constants` lowers the geometric mean of
+A compass search on the logarithms of the priors' `Constants` lowers the geometric mean of
 our error over the peers' recorded errors, on the tuning halves. The unseen halves are scored only
 before and after. Nothing is written: copy what is worth keeping into the source.
 
@@ -19,8 +19,8 @@ from scipy.stats import gmean
 from suites import SUITES
 from threadpoolctl import threadpool_limits
 
-from polytame.solve import priors
-from polytame.solve.priors import Constants
+from polytame.priors import families
+from polytame.priors.families import Constants
 
 # The weight of each suite. Real errors are mostly noise, so a small change in them counts for more.
 WEIGHTS = {
@@ -41,8 +41,8 @@ class Objective:
         self.peers = {name: read("peers", name).loc[half] for name in WEIGHTS}
 
     def ratios(self, constants: Constants) -> list[float]:
-        priors.CONSTANTS = constants
-        priors.priors.cache_clear()
+        families.CONSTANTS = constants
+        families.curve_bank.cache_clear()
         return [self._ratio(name) for name in WEIGHTS]
 
     def __call__(self, constants: Constants) -> float:
@@ -100,7 +100,7 @@ def report(objective: Objective, half: str, before: Constants, after: Constants)
 
 def main() -> None:
     pattern, minutes = os.environ.get("TUNE_ONLY", ""), float(os.environ.get("TUNE_MINUTES", 60))
-    before, tuning = priors.CONSTANTS, Objective("tuning")
+    before, tuning = families.CONSTANTS, Objective("tuning")
     with threadpool_limits(1):
         after = search(tuning, before, pattern, 60 * minutes)
         report(tuning, "tuning", before, after)

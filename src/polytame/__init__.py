@@ -26,29 +26,29 @@ if TYPE_CHECKING:
     from polytame.polynomial.polynomial import Polynomial as Polynomial
     from polytame.polynomial.random import random_polynomial as random_polynomial
     from polytame.polynomial.vander import vander as vander
+    from polytame.priors.penalties import Difference as Difference
+    from polytame.priors.penalties import Ridge as Ridge
+    from polytame.priors.penalties import Roughness as Roughness
     from polytame.series.stepwise.fitting import stepwise as stepwise
     from polytame.series.stepwise.result import Stepwise as Stepwise
     from polytame.series.taylor.fitting import taylor as taylor
-    from polytame.solve.constraints import CoefficientBounds as CoefficientBounds
-    from polytame.solve.constraints import Shape as Shape
-    from polytame.solve.constraints import Through as Through
-    from polytame.solve.penalties import Difference as Difference
-    from polytame.solve.penalties import Ridge as Ridge
-    from polytame.solve.penalties import Roughness as Roughness
+    from polytame.solve.constraints.stated import CoefficientBounds as CoefficientBounds
+    from polytame.solve.constraints.stated import Shape as Shape
+    from polytame.solve.constraints.stated import Through as Through
 
 # Names load on first use, so that `polytame --help` need not wait for NumPy and Numba.
 _HOMES = {
     "Certificate": "polynomial.certificate",
-    "CoefficientBounds": "solve.constraints",
-    "Difference": "solve.penalties",
+    "CoefficientBounds": "solve.constraints.stated",
+    "Difference": "priors.penalties",
     "Fit": "curve.fit",
     "Fits": "curve.fits",
     "Polynomial": "polynomial.polynomial",
-    "Ridge": "solve.penalties",
-    "Roughness": "solve.penalties",
-    "Shape": "solve.constraints",
+    "Ridge": "priors.penalties",
+    "Roughness": "priors.penalties",
+    "Shape": "solve.constraints.stated",
     "Stepwise": "series.stepwise.result",
-    "Through": "solve.constraints",
+    "Through": "solve.constraints.stated",
     "fit": "curve.fitting",
     "fit_batches": "curve.streaming",
     "fit_many": "curve.many",

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[np.float64]
+Indices = NDArray[np.intp]
 Domain = tuple[float, float]
 
 EPSILON = float(np.finfo(np.float64).eps)

@@ -9,12 +9,12 @@ import statsmodels.api as sm
 
 import polytame as pt
 from polytame.additive import newton
-from polytame.additive.families import Family
 from polytame.additive.fitting import fit_additive, fit_table
 from polytame.additive.options import checked_options
 from polytame.additive.table import Chunk, memory_table
+from polytame.noise.families import Binomial, Tweedie
 
-BINARY = Family("binomial", classes=2)
+BINARY = Binomial(classes=2)
 
 
 def names(model):
@@ -116,7 +116,7 @@ def test_three_classes_get_near_their_true_probabilities(rng):
     x = rng.uniform(-2, 2, (3000, 1))
     scores = np.c_[2 * x, 1 - x**2, -2 * x]
     y = (scores + rng.gumbel(size=scores.shape)).argmax(axis=1)
-    model = fit_additive(x, y, family=Family("binomial", classes=3))
+    model = fit_additive(x, y, family=Binomial(classes=3))
     truth = np.exp(scores) / np.exp(scores).sum(axis=1, keepdims=True)
     assert np.abs(model.predict(x) - truth).mean() < 0.015
     assert model.effect(0, points=7).values.shape == (7, 3)
@@ -135,7 +135,7 @@ def test_rows_are_reached_only_through_tasks_that_pickle(rng):
     y = 1.0 * rng.poisson(np.exp(np.sin(X[:, 0] * X[:, 1])))
     parts = np.split(np.arange(600), [100, 333])
     chunks = [Chunk(list(X[k].T), y[k], np.ones(k.size), np.zeros(k.size)) for k in parts]
-    options = checked_options(Scattered.names, Family("poisson", 1.0), None, "auto", None, "auto")
+    options = checked_options(Scattered.names, Tweedie("poisson", 1.0), None, "auto", None, "auto")
     whole = fit_table(memory_table(X, y, None, None, None), options)
     np.testing.assert_allclose(fit_table(Scattered(), options).predict(X), whole.predict(X))
 

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from scipy.optimize import lsq_linear
 
-from polytame.additive.families import Family
 from polytame.additive.fitting import fit_additive
 from polytame.errors import InputError
+from polytame.noise.families import Binomial
 from polytame.polynomial.claims import SHAPES
 
 KINDS = [["increasing"], ["decreasing"], ["convex"], ["concave"], ["increasing", "concave"]]
@@ -29,7 +29,7 @@ def test_shapes_hold_with_pairs_at_any_input(seed):
     family, y = [
         ("gaussian", rng.normal(signal, 0.1)),
         ("poisson", rng.poisson(np.exp(signal))),
-        (Family("binomial", classes=2), rng.logistic(2 * signal) > 0),
+        (Binomial(classes=2), rng.logistic(2 * signal) > 0),
     ][seed % 3]
     pairs = [("x", "z"), ("x", "g")]
     model = fit_additive(X, y, family=family, shape={"x": kinds}, interactions=pairs)

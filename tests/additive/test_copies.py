@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 
-from polytame.additive.families import Family
 from polytame.additive.fitting import fit_additive
+from polytame.noise.families import Binomial
 from polytame.sklearn import AdditiveRegressor
 
-BINARY = Family("binomial", classes=2)
+BINARY = Binomial(classes=2)
 
 
 @pytest.mark.parametrize("family", ["gaussian", "gamma", BINARY])

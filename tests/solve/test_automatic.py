@@ -6,11 +6,9 @@ from numpy.polynomial.chebyshev import chebval, chebvander
 
 import polytame as pt
 from polytame.polynomial.basis import Basis
-from polytame.solve.automatic import solve_automatic
-from polytame.solve.mixture import weigh_families
-from polytame.solve.priors import priors
-from polytame.solve.scales import Scales
-from polytame.summary.summary import Summary
+from polytame.solve.automatic.free import general_posterior, solve_automatic
+from polytame.solve.automatic.scales import Scales
+from polytame.summary.summary import CurveSummary
 
 GRID = np.linspace(-1, 1, 201)
 
@@ -20,7 +18,7 @@ def summarise(x, y, degree, weight=1.0):
     found = np.linalg.qr(np.sqrt(weight) * np.c_[chebvander(x, degree), y], mode="r")
     triangle[: len(found)] = found
     basis = Basis("chebyshev", degree, (-1.0, 1.0))
-    return Summary(basis, triangle[:-1, :-1], triangle[:-1, -1], triangle[-1, -1] ** 2, len(x))
+    return CurveSummary.of_triangle(triangle, len(x), basis)
 
 
 def solve(x, y, known_variance=None, weight=1.0):
@@ -135,13 +133,10 @@ def test_bands_cover_the_truth():
     assert 0.93 < np.mean(covered) < 0.98
 
 
-def test_reweighting_selects_a_component():
-    mixture = weigh_families(summarise(*sample(wave, 100, 0.2), 65), priors(65), Scales())
-    best = mixture.weights.argmax()
-    mean, spread = replace(mixture, weights=np.eye(len(mixture.weights))[best]).moments()
-    root = mixture.roots[mixture.owners == best]
-    np.testing.assert_array_equal(mean, mixture.means[best])
-    np.testing.assert_allclose(spread @ spread.T, root.T @ root, atol=1e-13)
+@pytest.mark.parametrize("degree", [20, 33, 47, 64, 65, 100])
+def test_the_bank_serves_any_degree(degree):
+    posterior = general_posterior(summarise(*sample(wave, 300, 0.01), degree), Scales())
+    np.testing.assert_allclose(chebval(GRID, posterior.mean), wave(GRID), atol=0.015)
 
 
 def test_a_stray_last_row_does_not_turn_the_tangent():
@@ -165,7 +160,7 @@ def test_many_rows_with_a_corner_are_read_twice():
         return replace(summary, rows=100 * summary.rows)
 
     assert np.abs(curve(solve_automatic(repeated, Scales())) - np.abs(GRID)).max() < 0.01
-    assert degrees == [65, 257]
+    assert degrees == [64, 256]
 
 
 @pytest.mark.parametrize("rate", [150, 200, 400])

@@ -7,10 +7,10 @@ import numpy as np
 
 from polytame.additive import passes
 from polytame.additive.design import Design
-from polytame.additive.evidence import Posterior
 from polytame.additive.model import AdditiveModel, Term, term_spans
 from polytame.additive.newton import Fitter, State
 from polytame.arrays import Array
+from polytame.solve.evidence.posterior import Posterior
 
 _MOST_DRAWS = 400
 
@@ -39,7 +39,7 @@ def assembled(fitter: Fitter, state: State) -> AdditiveModel:
         tuple(terms),
         intercept=state.coefficients @ means,
         intercept_root=means @ root,
-        dispersion=float(state.posteriors[0].noise * widening),
+        dispersion=float(state.posteriors[0].noise_variance * widening),
         rows=fitter.rows,
         rows_used=fitter.table.count,
     )
@@ -47,11 +47,12 @@ def assembled(fitter: Fitter, state: State) -> AdditiveModel:
 
 def _moments(fitter: Fitter, state: State, places: list[slice]) -> tuple[Array, list[float]]:
     """The mean of each function over the rows, and the variance of each term."""
-    if fitter.family.name == "gaussian":  # its Gram matrix has the rows' own weights
-        problem, slopes = state.posteriors[0].problem, state.coefficients[0, 1:]
-        inner = [slice(span.start - 1, span.stop - 1) for span in places]
-        squares = [slopes[span] @ problem.gram[span, span] @ slopes[span] for span in inner]
-        return np.r_[1.0, problem.means], [float(total) / fitter.rows for total in squares]
+    if state.gram is not None:  # a Gaussian fit's has the rows' own weights
+        means, coefficients = state.gram[0] / fitter.rows, state.coefficients[0]
+        parts = [(coefficients[span], state.gram[span, span], means[span]) for span in places]
+        return means, [
+            float(c @ gram @ c / fitter.rows - (c @ mean) ** 2) for c, gram, mean in parts
+        ]
     design = Design(fitter.columns, state.blocks)
     task = functools.partial(passes.spread, design, state.coefficients, places)
     sums = fitter.table.reduce(task, passes.added)
@@ -62,12 +63,8 @@ def _moments(fitter: Fitter, state: State, places: list[slice]) -> tuple[Array, 
 
 def _root(posterior: Posterior) -> Array:
     """A root of the covariance, intercept first. A large one is sketched by random signs."""
-    root, problem = posterior.root.T, posterior.problem
-    if len(root) > _MOST_DRAWS:
-        signs = np.random.default_rng(0).choice([-1.0, 1.0], (len(root), _MOST_DRAWS))
-        root = root @ signs / np.sqrt(_MOST_DRAWS)
-    root = root * posterior.deviations[:, None]
-    first = np.r_[problem.information**-0.5, -problem.means @ root]
-    return np.asarray(
-        np.sqrt(posterior.noise) * np.vstack([first, np.c_[np.zeros(len(root)), root]])
-    )
+    first, others = posterior.root[:, :1], posterior.root[:, 1:]
+    if others.shape[1] > _MOST_DRAWS:
+        signs = np.random.default_rng(0).choice([-1.0, 1.0], (others.shape[1], _MOST_DRAWS))
+        others = others @ signs / np.sqrt(_MOST_DRAWS)
+    return np.hstack([first, others])

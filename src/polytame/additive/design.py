@@ -9,7 +9,7 @@ import numpy as np
 
 from polytame.additive.column import Column
 from polytame.additive.inputs import Values
-from polytame.arrays import Array, frozen
+from polytame.arrays import Array, Indices, frozen
 from polytame.kernels import tensor
 from polytame.kernels.lanes import WIDTH
 from polytame.polynomial.basis import Basis
@@ -28,7 +28,7 @@ class Block:
     """
 
     factors: tuple[Factor, ...]
-    orders: tensor.Indices
+    orders: Indices
 
     @cached_property
     def columns(self) -> tuple[int, ...]:
@@ -106,7 +106,7 @@ class Design:
 class Batch:
     """A design at a few rows."""
 
-    def __init__(self, factors: Array, rows: tensor.Indices) -> None:
+    def __init__(self, factors: Array, rows: Indices) -> None:
         self.factors, self._rows = factors, rows
         self.count = 0
         self._matrix = np.empty((rows.shape[1], factors.shape[1]))

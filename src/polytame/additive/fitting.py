@@ -13,7 +13,6 @@ from polytame.additive.assembly import assembled
 from polytame.additive.cluster import cluster_table
 from polytame.additive.copies import Discounted, weight_of_one_row
 from polytame.additive.design import Block
-from polytame.additive.families import Family
 from polytame.additive.model import AdditiveModel
 from polytame.additive.newton import Fitter, State
 from polytame.additive.options import Options, Pair, checked_family, checked_options
@@ -29,8 +28,9 @@ from polytame.additive.sketch import (
 from polytame.additive.structure import Planner, refuse_too_many
 from polytame.additive.table import Table, memory_table
 from polytame.containers import check_same_order
-from polytame.errors import InputError, PolytameError, warn
+from polytame.errors import InputError, warn
 from polytame.kernels.blas import serial_blas
+from polytame.noise.families import Family
 from polytame.progress import progress
 from polytame.summary.cluster import is_dask
 
@@ -58,7 +58,7 @@ def fit_additive(
     """Fit y to an array, a data frame or a mapping from names to columns.
 
     The options are those of `polytame.sklearn.AdditiveRegressor`. For classes, y holds their
-    indices and `family` is ``Family("binomial", classes=count)``.
+    indices and `family` is ``Binomial(classes=count)``.
 
     Examples
     --------
@@ -78,8 +78,6 @@ def fit_additive(
 
 def fit_table(table: Table, options: Options) -> AdditiveModel:
     """Fit the rows of any table."""
-    import scipy.linalg  # noqa: F401  (it brings a BLAS of its own, which must be held too)
-
     # Our own threads share out the rows; those of BLAS would only get in their way.
     with serial_blas(), progress("Fitting: passes over the rows") as advance:
         fitter, planner = _prepared(table, options, advance)
@@ -94,10 +92,7 @@ def fit_table(table: Table, options: Options) -> AdditiveModel:
             fitter = replace(fitter, penalised=False)
         elif options.degree is None:
             state = _explored(fitter, planner, state, options.pairs is None)
-        model = assembled(fitter, fitter.fit(state, final=True))
-    if not (proof := model.certify()):
-        raise PolytameError(f"The model could not be proved {proof.failure}. Use fewer pairs.")
-    return model
+        return assembled(fitter, fitter.fit(state, final=True))
 
 
 def _prepared(
@@ -125,8 +120,10 @@ def _prepared(
         ceiling = totals.nonzero / unit / _ROWS_PER_FUNCTION
         least_noise = 0.5 * table.reduce(functools.partial(passes.smallest_event, family), min)
     typical = totals.targets / totals.weight
-    units = 1 / family.local(typical, family.link(typical))[2]
-    levels = family.link(totals.targets / totals.exposure)[:, None]
+    if family.has_log_link and not typical.all():
+        raise InputError(f"family={family.name!r} needs some y above zero, but all are zero.")
+    units = 1 / family.expanded(typical, family.link.predictor(typical), np.ones(1)).information
+    levels = family.link.predictor(totals.targets / totals.exposure)[:, None]
     return (
         Fitter(
             table, columns, family, rows, units, levels, least_noise, options.penalised, advance
@@ -143,9 +140,9 @@ def _explored(fitter: Fitter, planner: Planner, state: State, find_pairs: bool) 
     noise = math.inf  # before the last regrowth at the full budget
     for share, for_pairs in rounds:
         state = fitter.fit(state, final=False)
-        if state.posteriors[0].noise > 0.5 * noise:
+        if state.posteriors[0].noise_variance > 0.5 * noise:
             break
-        noise = state.posteriors[0].noise if share == 1 else math.inf
+        noise = state.posteriors[0].noise_variance if share == 1 else math.inf
         kept = needed_blocks(state, math.comb(len(planner.columns), 2)) if tried else state.blocks
         budget, added = int(share * planner.budget(paired)), list[Block]()
         if find_pairs and for_pairs:
@@ -175,15 +172,15 @@ def _size(blocks: Sequence[Block]) -> int:
 
 def _constant(fitter: Fitter) -> AdditiveModel:
     """The model of rows in which no column varies."""
-    sums = fitter.baseline
-    noise = 1.0 if fitter.family.classes else float(sums.pearson[0]) / max(fitter.rows - 1, 1)
+    outputs = fitter.baseline
+    noise = fitter.family.known_dispersion or outputs[0].squares / max(fitter.rows - 1, 1)
     return AdditiveModel(
         tuple(fitter.columns),
         fitter.table.named,
         fitter.family,
         terms=(),
         intercept=fitter.levels[:, 0],
-        intercept_root=np.sqrt(noise / sums.gram[:, 0]),
+        intercept_root=np.sqrt([noise / sums.gram[0] for sums in outputs]),
         dispersion=noise,
         rows=fitter.rows,
         rows_used=fitter.table.count,

@@ -8,7 +8,6 @@ import numpy as np
 
 from polytame.additive.column import Column, NumberColumn
 from polytame.additive.design import Block, Design, spans
-from polytame.additive.families import Family
 from polytame.additive.inputs import Values, common_length, index_of, split_columns
 from polytame.additive.partitions import lazily
 from polytame.additive.shapes import certificate_of
@@ -17,6 +16,7 @@ from polytame.arrays import Array
 from polytame.containers import check_same_order
 from polytame.errors import InputError
 from polytame.io.atomic import PathLike
+from polytame.noise.families import Family
 from polytame.polynomial.certificate import Certificate
 from polytame.summary.cluster import is_dask
 
@@ -111,8 +111,10 @@ class AdditiveModel:
             return cast(Array, lazily(self.predict, X, exposure=exposure))
         predictor = self.linear_predictor(X)
         if not self.family.classes:
-            return self.family.mean(predictor + offset_of(exposure, len(predictor)))
-        odds = self.family.mean(predictor if predictor.ndim == 2 else np.c_[-predictor, predictor])
+            return self.family.link.mean(predictor + offset_of(exposure, len(predictor)))
+        odds = self.family.link.mean(
+            predictor if predictor.ndim == 2 else np.c_[-predictor, predictor]
+        )
         return np.asarray(np.minimum(odds / odds.sum(axis=1, keepdims=True), np.nextafter(1, 0)))
 
     def prediction_interval(self, X: Any, level: float = 0.95) -> tuple[Array, Array]:

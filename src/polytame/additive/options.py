@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from polytame.additive.families import POWERS, Family
 from polytame.additive.inputs import index_of
 from polytame.errors import InputError
+from polytame.noise.families import POWERS, Family, family_of
 from polytame.polynomial.claims import SHAPES, checked_shapes
 
 _HIGHEST_DEGREE = 60
@@ -31,10 +31,10 @@ def checked_family(name: Any, power: Any) -> Family:
     if name == "tweedie":
         if not isinstance(power, numbers.Real) or not 1 <= float(power) <= 2:
             raise InputError(f"The Tweedie power must be from 1 to 2, not {power!r}.")
-        return Family(name, float(power))
+        return family_of(name, float(power), 0)
     if not isinstance(name, str) or name not in POWERS:
         raise InputError(f"family must be {', '.join(POWERS)} or tweedie, not {name!r}.")
-    return Family(name, POWERS[name])
+    return family_of(name, POWERS[name], 0)
 
 
 def checked_options(

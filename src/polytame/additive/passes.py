@@ -1,19 +1,23 @@
 """Tasks that read a chunk of rows. Each gives sums; `added` merges tuples of them."""
 
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from polytame.additive.design import Design
-from polytame.additive.families import Family
+from polytame.additive.design import Batch, Design
 from polytame.additive.table import Chunk
 from polytame.arrays import Array
+from polytame.noise.families import Family
+from polytame.noise.likelihood import Expansion
+from polytame.summary.summary import NormalEquations
 
-Sums = TypeVar("Sums", bound=tuple[Any, ...])
+Sums = TypeVar("Sums", bound=Sequence[Any])
 
 
 def added(first: Sums, second: Sums) -> Sums:
-    return type(first)(*(a + b for a, b in zip(first, second, strict=True)))
+    sums = (a + b for a, b in zip(first, second, strict=True))
+    return getattr(type(first), "_make", list)(sums)
 
 
 class Totals(NamedTuple):
@@ -36,48 +40,34 @@ def smallest_event(family: Family, chunk: Chunk) -> float:
     return float(sizes.min(initial=np.inf, where=chunk.y > 0))
 
 
-class Expansion(NamedTuple):
-    """For each output, the deviance after a step δ is about deviance − 2·scoreᵀδ + δᵀ·gram·δ.
-
-    `pearson` is the sum of squared standardised residuals.
-    """
-
-    deviance: Array
-    pearson: Array
-    score: Array
-    gram: Array
-
-
-def expansion(
+def normal_equations(
     design: Design, family: Family, coefficients: Array, chunk: Chunk, known: int = 0
-) -> Expansion:
-    """The Gram matrix is left at zero among the first `known` functions."""
-    outputs, size = coefficients.shape
-    sums = Expansion(*(np.zeros((outputs, *[size] * axes)) for axes in (0, 0, 1, 2)))
+) -> list[NormalEquations]:
+    """For each output. The Gram matrix is left at zero among the first `known` functions."""
+    outputs = [NormalEquations.empty(centre) for centre in coefficients]
     # A small batch stays in the cache, but a large Gram matrix is slow to add up often.
-    length = 544 if size < 250 else 1056 if size < 400 else 2080
-    for part, batch in design.batches(chunk.columns, chunk.y.size, chunk.cache, length):
-        predictor = batch.combined(coefficients) + chunk.offset[part]
-        local = family.local(family.targets(chunk.y[part]), predictor)
-        deviance, score, information = (values * chunk.weights[part] for values in local)
-        sums.deviance[:] += deviance.sum(axis=1)
-        for output, root in enumerate(np.sqrt(information)):
-            matrix, residuals = batch.matrix(root), score[output] / root
-            sums.pearson[output] += residuals @ residuals
-            sums.score[output] += matrix @ residuals
-            fresh = matrix[known:]
-            sums.gram[output, known:, known:] += fresh @ fresh.T
-            sums.gram[output, known:, :known] += fresh @ matrix[:known].T
-    sums.gram[:, :known, known:] = sums.gram[:, known:, :known].transpose(0, 2, 1)
-    return sums
+    length = 544 if design.size < 250 else 1056 if design.size < 400 else 2080
+    for batch, expansion in _expansions(design, family, coefficients, chunk, length):
+        for sums, costs, score, information in zip(outputs, *expansion, strict=True):
+            roots = np.sqrt(information)
+            sums.include(batch.matrix(roots), score / roots, known)
+            sums.deviance += float(costs.sum())
+    for sums in outputs:
+        sums.rows = float(chunk.weights.sum())
+    return outputs
 
 
 def deviance(design: Design, family: Family, coefficients: Array, chunk: Chunk) -> Array:
-    total = np.zeros(len(coefficients))
-    for part, batch in design.batches(chunk.columns, chunk.y.size, chunk.cache):
+    expansions = _expansions(design, family, coefficients, chunk)
+    return np.asarray(sum(expansion.deviance.sum(axis=1) for _, expansion in expansions))
+
+
+def _expansions(
+    design: Design, family: Family, coefficients: Array, chunk: Chunk, length: int = 1024
+) -> Iterator[tuple[Batch, Expansion]]:
+    for part, batch in design.batches(chunk.columns, chunk.y.size, chunk.cache, length):
         predictor = batch.combined(coefficients) + chunk.offset[part]
-        total += family.local(family.targets(chunk.y[part]), predictor)[0] @ chunk.weights[part]
-    return total
+        yield batch, family.expanded(family.targets(chunk.y[part]), predictor, chunk.weights[part])
 
 
 class Spread(NamedTuple):
@@ -108,13 +98,12 @@ def screen(
     design: Design, family: Family, coefficients: Array, probes: Design, chunk: Chunk
 ) -> Screen:
     sums = Screen(*np.zeros((2, len(coefficients), probes.size, probes.size)))
-    walks = (d.batches(chunk.columns, chunk.y.size, chunk.cache) for d in (design, probes))
-    for (part, batch), (_, probe) in zip(*walks, strict=True):
-        predictor = batch.combined(coefficients) + chunk.offset[part]
-        _, score, information = family.local(family.targets(chunk.y[part]), predictor)
-        matrix, weights = probe.matrix(), chunk.weights[part]
+    expansions = _expansions(design, family, coefficients, chunk)
+    probed = probes.batches(chunk.columns, chunk.y.size, chunk.cache)
+    for (_, (_, score, information)), (_, probe) in zip(expansions, probed, strict=True):
+        matrix = probe.matrix()
         for output in range(len(coefficients)):
-            sums.score[output] += (matrix * (weights * score[output])) @ matrix.T
-            squares = matrix**2 * np.sqrt(weights * information[output])
+            sums.score[output] += (matrix * score[output]) @ matrix.T
+            squares = matrix**2 * np.sqrt(information[output])
             sums.information[output] += squares @ squares.T
     return sums

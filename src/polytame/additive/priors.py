@@ -4,7 +4,7 @@ The log-variances in a block are linear in a few settings: a level, and rates of
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -36,8 +36,7 @@ def beliefs(block: Block) -> Array:
     return np.array([(_LEVELS[len(block.factors)], _LEVEL_SPREAD), *decays]).T
 
 
-@dataclass(frozen=True)
-class Prior:
+class Hyperprior(NamedTuple):
     """Log-variances are features·settings, where the settings are normal about `centre`."""
 
     features: Array
@@ -46,7 +45,7 @@ class Prior:
     places: list[slice]
 
 
-def prior_of(blocks: Sequence[Block]) -> Prior:
+def hyperprior_of(blocks: Sequence[Block]) -> Hyperprior:
     believed = [beliefs(block) for block in blocks]
     ends = np.cumsum([belief.shape[1] for belief in believed])
     places = [slice(end - b.shape[1], end) for b, end in zip(believed, ends, strict=True)]
@@ -61,4 +60,4 @@ def prior_of(blocks: Sequence[Block]) -> Prior:
     for levels in kinds.values():
         shared = _LEVEL_SPREAD**-4 / (_SHARED_SPREAD**-2 + len(levels) * _LEVEL_SPREAD**-2)
         precision[np.ix_(levels, levels)] -= shared
-    return Prior(matrix, centre, precision, places)
+    return Hyperprior(matrix, centre, precision, places)

@@ -19,9 +19,12 @@ def needed_blocks(state: State, candidates: int) -> list[Block]:
         if len(block.columns) == 2:
             places.setdefault(block.columns, []).extend(range(len(held), len(held) + block.size))
             held.extend(indices[span])
-    roots = [posterior.root[:, held] for posterior in state.posteriors]
-    covariances = np.array([root.T @ root for root in roots])
-    means = np.array([p.whitened[held] / np.sqrt(p.noise) for p in state.posteriors])
+    # In units of the prior's standard deviations, as the Savage–Dickey ratio needs.
+    units = [p.deviations[held] * np.sqrt(p.noise_variance) for p in state.posteriors]
+    pairs = list(zip(state.posteriors, units, strict=True))
+    roots = [posterior.root[1:][held] / unit[:, None] for posterior, unit in pairs]
+    covariances = np.array([root @ root.T for root in roots])
+    means = np.array([posterior.mean[1:][held] / unit for posterior, unit in pairs])
     bar = max(1.0 + 0.3 * np.log(candidates), 1.5 * np.log(candidates / 20))
     while places:
         support = {pair: _support(means, covariances, own) for pair, own in places.items()}

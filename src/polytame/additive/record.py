@@ -10,13 +10,13 @@ import numpy as np
 
 from polytame.additive.column import CategoryColumn, Column, NumberColumn
 from polytame.additive.design import POLYNOMIAL_SCALES, Block
-from polytame.additive.families import POWERS, Family
 from polytame.additive.model import AdditiveModel, Term
 from polytame.arrays import Array
 from polytame.curve.record import axis_from, axis_record
 from polytame.errors import InputError
 from polytame.io.atomic import PathLike
 from polytame.io.model_file import Fields, write_model
+from polytame.noise.families import POWERS, Family, family_of
 from polytame.polynomial.claims import SHAPES
 
 _HIGHEST_ORDER = 1000
@@ -71,7 +71,7 @@ def _family_from(record: Fields) -> Family:
     power = record.number("power")
     record.require(1 <= power <= 2 if name == "tweedie" else power == POWERS.get(name, 0), "power")
     limits = (2, 2**31) if name == "binomial" else (0, 0)
-    return Family(name, power, record.integer("classes", *limits))
+    return family_of(name, power, record.integer("classes", *limits))
 
 
 def _classes_record(classes: np.ndarray) -> dict[str, Any]:

@@ -54,7 +54,7 @@ def report_of(model: AdditiveModel) -> AdditiveReport:
         y=model.target,
         family=family.name,
         power=family.power if family.name == "tweedie" else None,
-        link="logit" if family.classes else "log" if family.has_log_link else "identity",
+        link=family.link.name,
         classes=model.class_labels or None,
         rows_used=model.rows_used,
         total_weight=model.rows,

@@ -36,7 +36,7 @@ def ranked_pairs(fitter: Fitter, planner: Planner, state: State, tried: set[Pair
     sums = fitter.table.reduce(task, passes.added)
 
     # Products are taken as independent, with prior variances that fall with their orders.
-    noise = np.array([posterior.noise for posterior in state.posteriors])[:, None, None]
+    noise = np.array([posterior.noise_variance for posterior in state.posteriors])[:, None, None]
     information = sums.information[:, 1:, 1:] + 1e-12 * sums.information[:, :1, :1]
     surprise = sums.score[:, 1:, 1:] ** 2 / (noise * information)
     decay = np.concatenate(

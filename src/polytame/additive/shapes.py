@@ -12,15 +12,13 @@ import numpy as np
 
 from polytame.additive.column import Column, NumberColumn
 from polytame.additive.design import POLYNOMIAL_SCALES, Block, spans
-from polytame.additive.evidence import Posterior
 from polytame.arrays import EPSILON, Array
-from polytame.errors import PolytameError
-from polytame.kernels.exchange import Region, project
+from polytame.kernels.exchange import Region
 from polytame.polynomial import exact
 from polytame.polynomial.basis import Basis
 from polytame.polynomial.certificate import Certificate, certify
 from polytame.polynomial.claims import SHAPES, Claim, shape_claim
-from polytame.solve.region import region_of
+from polytame.solve.constraints.region import region_of
 
 _INTERVAL = (-1.0, 1.0)
 _MARGIN = 1e-9  # of the effects' size, by which each shape holds, so that rounding cannot undo it
@@ -76,36 +74,24 @@ def _claims(column: Column, degree: int) -> list[Claim]:
     return [shape_claim(kind, _INTERVAL) for kind in column.shapes if SHAPES[kind][0] <= degree]
 
 
-def constrained(
-    columns: Sequence[Column], blocks: Sequence[Block], posterior: Posterior, free: Array
-) -> Array:
-    """The coefficients with every shape that are nearest to `free`, in the posterior's metric."""
+def shape_region(
+    columns: Sequence[Column], blocks: Sequence[Block], near: Array, least_size: float
+) -> tuple[Region, float] | None:
+    """The shapes as constraints on the intercept and coefficients, and the size of the effects
+    that they act on, judged by the coefficients `near`."""
     maps: list[Array] = []
     for index, curve in _curves(columns, blocks):
         basis = Basis("chebyshev", len(curve) - 1, _INTERVAL)
         region = region_of(basis, _claims(columns[index], basis.degree), (), "exact", 1.0)
         maps += [series @ curve for series in region.maps]
     if not maps:
-        return free
-    used = np.flatnonzero(np.any([series.any(axis=0) for series in maps], axis=0))
-    stacked = np.zeros((len(maps), max(map(len, maps)), used.size))
+        return None
+    stacked = np.zeros((len(maps), max(map(len, maps)), 1 + maps[0].shape[1]))
     for padded, series in zip(stacked, maps, strict=True):
-        padded[: len(series)] = series[:, used]
-    size = float(np.abs(free[used]).sum()) + 1e-3 * np.sqrt(
-        posterior.noise * posterior.problem.unit
-    )
+        padded[: len(series), 1:] = series
+    size = float(np.abs(near[stacked.any(axis=(0, 1))]).sum()) + least_size
     levels, whole = np.full(len(maps), _MARGIN * size), np.tile(_INTERVAL, (len(maps), 1))
-    region = Region(np.zeros((0, used.size)), np.zeros(0), stacked, levels, whole)
-    rotation, triangle = np.linalg.qr(posterior.root[:, used])
-    directions = np.ascontiguousarray(triangle * posterior.deviations[used])
-    state, count = project(free[used], directions, region, size, 10.0, 30.0)
-    if count < 0:
-        raise PolytameError("The shapes could not be met. Use fewer pairs, or give a low degree.")
-    # The other coefficients follow as their correlation with these says.
-    move = np.linalg.solve(triangle.T, (state.point - free[used]) / posterior.deviations[used])
-    result = free + posterior.deviations * (rotation @ move @ posterior.root)
-    result[used] = state.point
-    return np.asarray(result)
+    return Region(np.zeros((0, stacked.shape[2])), np.zeros(0), stacked, levels, whole), size
 
 
 def certificate_of(

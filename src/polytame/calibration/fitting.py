@@ -1,22 +1,22 @@
 """Fit a calibration: bin the scores once, then reweight the bins until the log-odds settle."""
 
-from dataclasses import dataclass
-
 import numpy as np
-from scipy.linalg import solve_triangular
-from scipy.special import expit
 
 from polytame.arrays import Array
 from polytame.calibration.axis import ScoreAxis
 from polytame.calibration.mapping import Calibration
-from polytame.calibration.trends import BASIS, identity_of, trends_of, weigh_trend
+from polytame.calibration.trends import BASIS, identity_of, trends_of
 from polytame.errors import PolytameError, warn
-from polytame.kernels.exchange import project
+from polytame.kernels.blas import serial_blas
+from polytame.kernels.exchange import Region
+from polytame.noise.families import Binomial
+from polytame.noise.likelihood import Expansion
+from polytame.noise.reweighting import Reweighting, Step
 from polytame.polynomial.claims import Claim
-from polytame.solve.mixture import Posterior
-from polytame.solve.region import region_of
-from polytame.solve.slopes import pooled
-from polytame.summary.summary import Summary
+from polytame.solve.constraints.projection import projected, proved
+from polytame.solve.constraints.region import region_of
+from polytame.solve.evidence.posterior import Posterior, averaged
+from polytame.summary.summary import NormalEquations
 
 _BINS = 1024
 _STRETCHES = 32  # runs of bins in which surprises are counted
@@ -26,94 +26,82 @@ _SURE, _SURE_SLOPE = 12.0, 3.0  # above these log-odds floats are scarce, and or
 _ROOM = 0.02  # a doubt in every term, so that even a sure trend can bend to the constraint
 _MOST_ROUNDS = 100
 _SETTLED = 0.01  # squared standard errors that a last step may span
-
-
-@dataclass(frozen=True)
-class Bins:
-    """The occupied bins: their basis rows at the mean t, and their weights of each class."""
-
-    rows: Array
-    positives: Array
-    negatives: Array
-    stretches: np.ndarray
-
-    @classmethod
-    def of(cls, t: Array, positive: np.ndarray, weights: Array) -> "Bins":
-        cells = np.minimum(((t + 1) * (_BINS / 2)).astype(np.intp), _BINS - 1)
-        counts = np.bincount(2 * cells + positive, weights, 2 * _BINS).reshape(-1, 2)
-        used = np.flatnonzero(counts.any(axis=1))
-        negatives, positives = counts[used].T
-        means = np.bincount(cells, weights * t, _BINS)[used] / (negatives + positives)
-        return cls(BASIS.rows(means), positives, negatives, used * _STRETCHES // _BINS)
-
-    def loss(self, series: Array) -> float:
-        odds = self.rows @ series
-        return float(
-            self.positives @ np.logaddexp(0, -odds) + self.negatives @ np.logaddexp(0, odds)
-        )
-
-    def summary(self, series: Array) -> Summary:
-        """The least-squares problem, of unit noise, that matches the likelihood near a series."""
-        odds = self.rows @ series
-        up, down = expit(odds), expit(-odds)
-        residuals = self.positives * down - self.negatives * up
-        curvature = (self.positives + self.negatives) * up * down
-        # A label against long odds has slope but no curvature, and would promise endless gain.
-        pull, held = (np.bincount(self.stretches, part) for part in (residuals, curvature))
-        lacking = np.maximum(np.abs(pull) / _SURPRISE - held, 0)
-        spread = np.bincount(self.stretches, np.abs(residuals)) + 1e-300
-        curvature += np.abs(residuals) * (lacking / spread)[self.stretches]
-        gram = (self.rows.T * curvature) @ self.rows
-        factor = np.linalg.cholesky(gram + (1e-12 * gram[0, 0] + 1e-9) * np.eye(len(gram))).T
-        step = solve_triangular(factor, residuals @ self.rows, trans="T")
-        return Summary(BASIS, factor, factor @ series + step, 0.0, len(odds))
+_LABELS = np.array([[0.0], [1.0]])
+_RISING = Claim("increasing", 1, 1, _LEAST_SLOPE, BASIS.domain)
+_PLIANCY = np.arange(1.0, BASIS.degree + 2) ** -3
 
 
 def calibrate(scores: Array, positive: np.ndarray, weights: Array, kind: str) -> Calibration:
     """The calibration of finite scores, whose weights are positive and count as rows."""
     axis, standard = ScoreAxis.suiting(scores, weights, kind)
-    bins = Bins.of(axis.position(standard), positive, weights)
-    trends, identity = trends_of(axis), identity_of(axis)
-    series = BASIS.constant * np.log((bins.positives.sum() + 0.5) / (bins.negatives.sum() + 0.5))
-    stride, last = 1.0, 0 * series
-    for _ in range(_MOST_ROUNDS):
-        summary = bins.summary(series)
-        weighed = [weigh_trend(summary, trend) for trend in trends]
-        if identity is not None:
-            misfit = summary.projection - summary.factor @ series
-            gain = bins.loss(series) - bins.loss(identity) - misfit @ misfit / 2
-            certain = Posterior(identity, np.zeros((len(series), 1)), 1.0, 0.0)
-            weighed.append((certain, gain))
-        parts, evidence = zip(*weighed, strict=True)
-        shares = np.exp(np.array(evidence) - max(evidence))
-        rising = _rising(pooled(list(parts), shares / shares.sum()))
-        step = summary.factor @ (rising - series)
-        if stride**2 * (step @ step) < _SETTLED:
-            break
-        # The weights of the families move with the fit, which can set the steps swinging.
-        stride = stride / 2 if step @ (summary.factor @ last) < -0.5 * step @ step else stride
-        last = rising - series
-        series = series + stride * last
-    else:
+    with serial_blas():
+        fit = _BinnedFit(axis, axis.position(standard), positive, weights)
+        negatives, positives = fit.counts.sum(axis=1) + 0.5
+        series, settled = fit.run(BASIS.constant * np.log(positives / negatives), _MOST_ROUNDS)
+    if not settled:
         warn(f"The calibration had not settled after {_MOST_ROUNDS} rounds. Check its plot.")
-    return Calibration(axis, series + stride * (rising - series))
+    series = proved(
+        series, _region(_RISING), 1.0, _PLIANCY, lambda c: Calibration(axis, c).certify()
+    )
+    if series is None:
+        raise PolytameError("No rising calibration could be proved for these scores.")
+    return Calibration(axis, series)
+
+
+class _BinnedFit(Reweighting[NormalEquations]):
+    """Logistic regression on the occupied bins, each at the mean t of its scores."""
+
+    def __init__(self, axis: ScoreAxis, t: Array, positive: np.ndarray, weights: Array) -> None:
+        cells = np.minimum(((t + 1) * (_BINS / 2)).astype(np.intp), _BINS - 1)
+        counts = np.bincount(2 * cells + positive, weights, 2 * _BINS).reshape(-1, 2)
+        used = np.flatnonzero(counts.any(axis=1))
+        self.counts = np.asarray(counts[used].T, float)  # a row for each class
+        means = np.bincount(cells, weights * t, _BINS)[used] / self.counts.sum(axis=0)
+        self._design, self._stretches = BASIS.rows(means), used * _STRETCHES // _BINS
+        self._trends, self._identity = trends_of(axis), identity_of(axis)
+
+    def summarise(self, estimate: Array) -> NormalEquations:
+        deviance, score, information = self._expanded(estimate)
+        # A label against long odds has slope but no curvature, and would promise endless gain.
+        parts = score, information, np.abs(score)
+        pull, held, spread = (np.bincount(self._stretches, part) for part in parts)
+        lacking = np.maximum(np.abs(pull) / _SURPRISE - held, 0) / (spread + 1e-300)
+        roots = np.sqrt(information + np.abs(score) * lacking[self._stretches] + 1e-300)
+        sums = NormalEquations.empty(estimate)
+        sums.include(self._design.T * roots, score / roots)
+        sums.deviance = float(deviance.sum())
+        return sums
+
+    def solve(self, estimate: Array, sums: NormalEquations) -> Array:
+        summary = sums.factorised(1e-12 * sums.gram[0, 0] + 1e-9)
+        parts = [trend.condition(summary) for trend in self._trends]
+        if (identity := self._identity) is not None:
+            # It may be far from the estimate, so it is judged by its own deviance.
+            change = self._expanded(identity).deviance.sum() - sums.deviance
+            evidence = -(summary.residual_sum(estimate) + change) / 2
+            parts.append(Posterior(identity, np.zeros((identity.size, 1)), 1.0, 0.0, evidence))
+        return _rising(averaged(parts))
+
+    def overlap(self, step: Step[NormalEquations], other: Step[NormalEquations]) -> float:
+        return (
+            float((step.end - step.start) @ step.sums.gram @ (other.end - other.start)) / _SETTLED
+        )
+
+    def _expanded(self, series: Array) -> Expansion:
+        by_class = Binomial().expanded(_LABELS, self._design @ series, self.counts)
+        return Expansion(*(part.sum(axis=0) for part in by_class))
 
 
 def _rising(posterior: Posterior) -> Array:
     """The rising series nearest to the posterior mean, in posterior standard deviations."""
-    room = np.diag(_ROOM * np.arange(1.0, BASIS.degree + 2) ** -3)
-    ways = np.ascontiguousarray(np.linalg.qr(np.vstack([posterior.root.T, room]), mode="r"))
-    claims = [Claim("increasing", 1, 1, _LEAST_SLOPE, BASIS.domain)]
-    series, t = _nearest(posterior.mean, ways, claims), np.linspace(-1, 1, 200, endpoint=False)
+    root = np.hstack([posterior.root, np.diag(_ROOM * _PLIANCY)])
+    series = projected(posterior.mean, root, _region(_RISING), 1.0)
+    t = np.linspace(-1, 1, 200, endpoint=False)
     if (sure := t[BASIS.evaluate(series, t) > _SURE]).size:
-        claims.append(Claim("steep", 1, 1, _SURE_SLOPE, (float(sure[0]), 1.0)))
-        return _nearest(posterior.mean, ways, claims)
+        steep = Claim("steep", 1, 1, _SURE_SLOPE, (float(sure[0]), 1.0))
+        return projected(posterior.mean, root, _region(_RISING, steep), 1.0)
     return series
 
 
-def _nearest(start: Array, ways: Array, claims: list[Claim]) -> Array:
-    region = region_of(BASIS, claims, (), "exact", 1.0)
-    state, count = project(start, ways, region, 1.0, 1e3, 1e3)
-    if count < 0:
-        raise PolytameError("No rising calibration could be confirmed for these scores.")
-    return state.point
+def _region(*claims: Claim) -> Region:
+    return region_of(BASIS, list(claims), (), "exact", 1.0)

@@ -10,6 +10,9 @@ from polytame.calibration.axis import Logit, ScoreAxis
 from polytame.io.model_file import Fields
 from polytame.kernels.ordered import ordered_values
 from polytame.kernels.threads import map_chunks
+from polytame.polynomial.basis import Basis
+from polytame.polynomial.certificate import Certificate, certify
+from polytame.polynomial.claims import UNBOUNDED, shape_claim
 
 # Past these log-odds the probability creeps, so that floats remain for ever larger scores.
 _KNEES = (-69.0, 20.0)
@@ -38,6 +41,12 @@ class Calibration:
         odds = within + np.copysign(np.log1p(np.log1p(np.abs(odds - within))), odds)
         rarer = 1 / (1 + np.exp(np.abs(odds)))
         return np.asarray(np.where(odds < 0, rarer, 1 - rarer))
+
+    def certify(self) -> Certificate:
+        """The warp, the tangents and the link all rise, so only the series needs a proof."""
+        basis = Basis("chebyshev", self.series.size - 1, (-1.0, 1.0))
+        proof = certify(basis, self.series, [shape_claim("increasing", basis.domain)])
+        return Certificate((shape_claim("increasing", UNBOUNDED),), proof.failure)
 
     def record(self) -> dict[str, Any]:
         axis = self.axis

@@ -3,21 +3,20 @@
 The constants are round judgements of what is usual in log-odds, not the result of a search.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.polynomial.chebyshev import chebpts1
 
 from polytame.arrays import Array
 from polytame.calibration.axis import ScoreAxis
-from polytame.kernels.bidiagonal import average_chains, reduce_to_chains, sweep_chains
-from polytame.kernels.products import multiply
 from polytame.polynomial.basis import Basis
-from polytame.solve.mixture import Mixture, Posterior
-from polytame.solve.priors import priors
+from polytame.priors.families import curve_bank
+from polytame.solve.evidence.grid import Grid
+from polytame.solve.evidence.posterior import Posterior, log_marginal_likelihood
 from polytame.summary.summary import Summary
 
-BASIS = Basis("chebyshev", 65, (-1.0, 1.0))
+BASIS = Basis("chebyshev", 64, (-1.0, 1.0))
 
 _BEND_SIZES = np.geomspace(0.05, 30, 16)  # standard deviations, in log-odds
 _LOG_SIZE_PRIOR = -(np.log(_BEND_SIZES) ** 2) / (2 * 1.5**2)
@@ -28,10 +27,29 @@ _NODES = chebpts1(BASIS.degree + 1)
 
 @dataclass(frozen=True)
 class Trend:
-    """The Chebyshev series `centre` + uᵀ·`ways`, for two standard normal numbers u."""
+    """The prior of the series `centre` + uᵀ·`ways` + a bend, for two standard normal numbers u."""
 
     centre: Array
     ways: Array
+
+    def condition(self, summary: Summary) -> Posterior:
+        """The posterior over every bend, for noise of variance 1."""
+        bank, ridges = curve_bank(BASIS.degree), _BEND_SIZES**-2
+        # The trend's two numbers take the place of the line that the bank leaves free.
+        to_series = np.column_stack([self.ways.T, np.eye(BASIS.degree + 1)[:, 2:]])
+        centred = replace(summary, projection=summary.projection - summary.factor @ self.centre)
+        own = centred.with_design(summary.factor @ to_series, shrunk=2)
+        grid = Grid(own, bank)
+        misfits, log_determinants = grid.at(ridges)
+        log_determinants += 2 * np.log(abs(own.factor[0, 0] * own.factor[1, 1]))
+        odds = np.exp(bank.log_odds[:, None] + _LOG_SIZE_PRIOR)
+        odds[0] *= _STRAIGHT / (1 - _STRAIGHT) * odds[1:].sum() / odds[0].sum()
+        log_weights = np.log(odds / odds.sum())
+        log_weights += log_marginal_likelihood(misfits, log_determinants, summary.rows, 1.0)
+        found = grid.average(ridges, log_weights, np.ones(odds.shape), _NEGLIGIBLE)
+        return replace(
+            found, mean=self.centre + to_series @ found.mean, root=to_series @ found.root
+        )
 
 
 def trends_of(axis: ScoreAxis) -> list[Trend]:
@@ -50,44 +68,6 @@ def trends_of(axis: ScoreAxis) -> list[Trend]:
 def identity_of(axis: ScoreAxis) -> Array | None:
     """The log-odds that leave probabilities as they are."""
     return _series(axis.centre + axis.width * axis.standard_at(_NODES)) if axis.logit else None
-
-
-def weigh_trend(summary: Summary, trend: Trend) -> tuple[Posterior, float]:
-    """The posterior over every bend of a trend, and its log evidence, for noise of variance 1."""
-    bank, size = priors(BASIS.degree), BASIS.degree + 1
-    # The trend's two numbers take the place of the line that the priors leave free.
-    to_series = np.column_stack([trend.ways.T, np.eye(size)[:, 2:]])
-    misfit = summary.projection - summary.factor @ trend.centre
-    rows = np.vstack([np.column_stack([summary.factor @ to_series, misfit]), np.eye(2, size + 1)])
-    triangle = np.asarray(np.linalg.qr(rows, mode="r"))
-    factor, projection, remainder = triangle[:-1, :-1], triangle[:-1, -1], triangle[-1, -1] ** 2
-
-    target, ridges = projection[2:].copy(), _BEND_SIZES**-2
-    columns = multiply(bank.features, factor[2:, 2:].T.copy())
-    alpha, beta = reduce_to_chains(columns, bank.starts, target)
-    shares, log_determinants = sweep_chains(alpha, beta, bank.starts, ridges)
-    odds = np.exp(bank.log_odds[:, None] + _LOG_SIZE_PRIOR)
-    odds[0] *= _STRAIGHT / (1 - _STRAIGHT) * odds[1:].sum() / odds[0].sum()
-    log_weights = np.log(odds / odds.sum()) - (shares * (target @ target) + log_determinants) / 2
-    weights = np.maximum(np.exp(log_weights - log_weights.max()) - _NEGLIGIBLE, 0)
-    price = remainder / 2 + np.log(abs(factor[0, 0] * factor[1, 1]))
-    evidence = log_weights.max() + np.log(weights.sum()) - price
-    weights /= weights.sum()
-    parts = average_chains(
-        alpha,
-        beta,
-        bank.starts,
-        columns,
-        target,
-        bank.features,
-        ridges,
-        weights,
-        np.ones(weights.shape),
-    )
-    own = Summary(BASIS, factor, projection, remainder, summary.rows)
-    found = Mixture(own, weights.sum(axis=1), *parts, 1.0, evidence).posterior()
-    mean = trend.centre + to_series @ found.mean
-    return Posterior(mean, to_series @ found.root, 1.0, found.effective_degrees), float(evidence)
 
 
 def _series(values: Array) -> Array:

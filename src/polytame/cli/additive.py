@@ -151,7 +151,7 @@ def _target(arguments: argparse.Namespace, y: "Column") -> tuple[Any, Any, Any]:
     """The values to fit, their family, and any classes that they are positions in."""
     import numpy as np
 
-    from polytame.additive.families import Family
+    from polytame.noise.families import Binomial
 
     if arguments.family not in (None, "binomial"):
         return y.values, arguments.family, None
@@ -168,7 +168,7 @@ def _target(arguments: argparse.Namespace, y: "Column") -> tuple[Any, Any, Any]:
         codes = order[codes]
     elif (found % 1 == 0).all() and np.abs(found).max() < 2**53:
         found = found.astype(np.int64)
-    return codes, Family("binomial", classes=found.size), found
+    return codes, Binomial(classes=found.size), found
 
 
 def _shapes(arguments: argparse.Namespace, names: list[str]) -> dict[str, list[str]]:

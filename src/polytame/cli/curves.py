@@ -9,7 +9,7 @@ from polytame.cli.parser import UsageError
 
 if TYPE_CHECKING:
     from polytame.io.tables import Table, Wanted
-    from polytame.solve.penalties import Penalty
+    from polytame.priors.penalties import Penalty
 
 _PASSED_ON = ("degree", "terms", "basis", "loss", "log_x", "extrapolate")
 

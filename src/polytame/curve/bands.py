@@ -15,7 +15,7 @@ from polytame.curve.uncertainty import Derivative, total_error
 from polytame.errors import InputError
 from polytame.polynomial.checks import checked_degree, checked_level
 from polytame.polynomial.claims import UNBOUNDED
-from polytame.solve.constraints import bounds_of, claims_of
+from polytame.solve.constraints.stated import bounds_of, claims_of
 from polytame.solve.model import DEGREE_LIMIT
 
 

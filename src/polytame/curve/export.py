@@ -6,7 +6,7 @@ from polytame.curve.shorten import shortened
 from polytame.curve.state import Curve
 from polytame.io.export import Subject, checked_language, source_text
 from polytame.io.export.recipe import HORNER_DEGREE_LIMIT
-from polytame.solve.constraints import bounds_of
+from polytame.solve.constraints.stated import bounds_of
 
 
 def export(curve: Curve, language: str, name: str | None, tolerance: float | None) -> str:

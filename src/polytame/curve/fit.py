@@ -17,7 +17,7 @@ from polytame.io.atomic import PathLike
 from polytame.io.model_file import write_model
 from polytame.polynomial.certificate import Certificate
 from polytame.polynomial.rounding import require_finite, warn_of_loss
-from polytame.solve.constrained import certificate_of
+from polytame.solve.constraints.constrainer import certificate_of
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

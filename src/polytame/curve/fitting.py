@@ -9,9 +9,9 @@ from polytame.curve.exactness import ExactRows
 from polytame.curve.fit import Fit
 from polytame.curve.request import Request, checked_request, names_of
 from polytame.errors import InputError
-from polytame.solve.constraints import Constraint
+from polytame.priors.penalties import Penalty
+from polytame.solve.constraints.stated import Constraint
 from polytame.solve.dispatch import solve
-from polytame.solve.penalties import Penalty
 from polytame.summary.checks import check_one_weighting, checked_rows
 from polytame.summary.cluster import is_dask, partitioned_rows
 from polytame.summary.parts import Reading

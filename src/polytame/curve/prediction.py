@@ -11,7 +11,7 @@ from polytame.kernels.tangents import follow_tangents
 from polytame.kernels.threads import map_chunks
 from polytame.polynomial.claims import UNBOUNDED
 from polytame.polynomial.convert import derivative
-from polytame.solve.constraints import bounds_of, claims_of
+from polytame.solve.constraints.stated import bounds_of, claims_of
 
 
 def predict(curve: Curve, x: Any) -> Any:

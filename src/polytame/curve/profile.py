@@ -11,7 +11,7 @@ from polytame.curve.state import Curve
 from polytame.curve.uncertainty import Derivative, total_error
 from polytame.errors import InputError
 from polytame.kernels.crossings import last_outside
-from polytame.solve.constraints import bounds_of, claims_of
+from polytame.solve.constraints.stated import bounds_of, claims_of
 from polytame.summary.axis import UNIT_SECONDS
 
 _OUTWARD = np.geomspace(1e-5, 1e12, 340)  # half-widths past an end; farther counts as infinite

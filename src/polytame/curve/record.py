@@ -12,7 +12,8 @@ from polytame.polynomial.basis import BASES, Basis
 from polytame.polynomial.checks import checked_degree, checked_domain
 from polytame.polynomial.claims import UNBOUNDED, checked_range
 from polytame.polynomial.polynomial import Polynomial
-from polytame.solve.constraints import (
+from polytame.priors.penalties import Difference, Penalty, Ridge, Roughness
+from polytame.solve.constraints.stated import (
     SHAPE_METHODS,
     Bounds,
     CoefficientBounds,
@@ -21,7 +22,6 @@ from polytame.solve.constraints import (
     Through,
 )
 from polytame.solve.model import DEGREE_LIMIT, LOSSES, METHODS, Model
-from polytame.solve.penalties import Difference, Penalty, Ridge, Roughness
 from polytame.solve.rational import RationalFit
 from polytame.solve.solution import Candidate
 from polytame.summary.axis import UNIT_SECONDS, Axis

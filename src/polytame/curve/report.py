@@ -19,9 +19,9 @@ from polytame.errors import warn
 from polytame.io.reports.html import as_html
 from polytame.io.reports.text import as_text
 from polytame.polynomial.rounding import TOLERABLE_LOSS
-from polytame.solve.constrained import certificate_of
-from polytame.solve.constraints import describe
-from polytame.solve.penalties import Roughness
+from polytame.priors.penalties import Roughness
+from polytame.solve.constraints.constrainer import certificate_of
+from polytame.solve.constraints.stated import describe
 
 _LOSS_NAMES = {"squared": "least squares", "huber": "Huber loss", "minimax": "minimax"}
 

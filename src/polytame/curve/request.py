@@ -12,7 +12,7 @@ from polytame.curve.state import EXTRAPOLATIONS, Statistics
 from polytame.errors import InputError
 from polytame.polynomial.polynomial import Polynomial
 from polytame.polynomial.rounding import require_finite
-from polytame.solve.constraints import Through, checked_constraints, placed
+from polytame.solve.constraints.stated import Through, checked_constraints, placed
 from polytame.solve.model import Model, checked_model
 from polytame.solve.solution import Solution
 from polytame.summary.checks import check_missing

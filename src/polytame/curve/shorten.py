@@ -13,7 +13,7 @@ from polytame.curve.state import Curve
 from polytame.errors import InputError, PolytameError
 from polytame.polynomial.checks import checked_number
 from polytame.polynomial.rounding import chebyshev_points
-from polytame.solve.constraints import CoefficientBounds
+from polytame.solve.constraints.stated import CoefficientBounds
 from polytame.solve.model import MINIMAX_DEGREE_LIMIT
 
 _SAMPLES_PER_DEGREE = 16

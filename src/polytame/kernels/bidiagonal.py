@@ -6,17 +6,47 @@ chain, in which nothing cancels. This is several times cheaper than an SVD and, 
 the small singular values that noiseless data need.
 
 Problems are stacked: problem p owns rows `starts[p]:starts[p + 1]`, one for each column of its A.
-The rows' length is a multiple of `lanes.WIDTH`, and more than any problem's number of unknowns.
 """
 
 import numpy as np
-from numpy.typing import NDArray
 
-from polytame.arrays import Array
+from polytame.arrays import Array, Indices
 from polytame.kernels.compiled import inline, kernel
 from polytame.kernels.lanes import WIDTH, fma, load, repeat, store, total
 
-Indices = NDArray[np.intp]
+
+class Chains:
+    """The problems with A = design·featuresᵀ, for each run of rows of `features`."""
+
+    def __init__(self, design: Array, target: Array, features: Array, starts: Indices) -> None:
+        # The loops take rows of whole lanes, with more equations than any problem has unknowns.
+        size = len(target)
+        width = -(-max(size, np.diff(starts).max() + 1) // WIDTH) * WIDTH
+        self._target, padded = np.zeros(width), np.zeros((size, width))
+        self._target[:size], padded[:, :size] = target, design.T
+        self._features, self._reflectors = features, features @ padded
+        self._chains = *reduce_to_chains(self._reflectors, starts, self._target), starts
+
+    def sweep(self, ridges: Array) -> tuple[Array, Array]:
+        """The least value and log det(I + AᵀA/λ), with a row per problem and a column per λ."""
+        shares, log_determinants = _sweep_chains(*self._chains, ridges)
+        return shares * (self._target @ self._target), log_determinants
+
+    def average(
+        self, ridges: Array, weights: Array, variances: Array
+    ) -> tuple[Array, Array, Indices, Array]:
+        """Average each problem's posteriors of featuresᵀu over `ridges`, with `weights[problem]`.
+
+        Returns the means; rows whose Gram matrix is a problem's covariance, with the problem that
+        each belongs to; and the effective numbers of unknowns. A covariance is that at the typical
+        λ, plus the scatter of the means. Problems with no weight are skipped.
+        """
+        problems = self._reflectors, self._target, self._features
+        means, roots, owners, effective = _average_chains(
+            *self._chains, *problems, ridges, weights, variances
+        )
+        size = self._features.shape[1]
+        return means[:, :size], roots[:, :size], owners, effective
 
 
 @inline
@@ -87,7 +117,7 @@ def reduce_to_chains(columns: Array, starts: Indices, target: Array) -> tuple[Ar
 
 
 @kernel
-def sweep_chains(alpha: Array, beta: Array, starts: Indices, ridges: Array) -> tuple[Array, Array]:
+def _sweep_chains(alpha: Array, beta: Array, starts: Indices, ridges: Array) -> tuple[Array, Array]:
     """Return min / ‖z‖² and log det(I + AᵀA/λ) for each λ in `ridges`, a row per problem."""
     shape = len(starts) - 1, len(ridges)
     shares, log_determinants = np.ones(shape), np.zeros(shape)
@@ -121,7 +151,10 @@ def _eliminate(alpha: Array, beta: Array, ridge: float, pivots: Array) -> None:
 @inline
 def _rotated(features: Array, reflectors: Array) -> Array:
     """Turn the rows that multiply the unknowns u into those that multiply the chain's."""
-    rows = features.copy()
+    rows = np.zeros(reflectors.shape)
+    for row in range(len(rows)):
+        for i in range(features.shape[1]):
+            rows[row, i] = features[row, i]
     for row in range(len(rows)):
         _reflect_each_column(rows, row, len(rows), reflectors[row])
     return rows
@@ -158,7 +191,7 @@ def _root(
 
 
 @kernel
-def average_chains(
+def _average_chains(
     alpha: Array,
     beta: Array,
     starts: Indices,
@@ -169,13 +202,7 @@ def average_chains(
     weights: Array,
     variances: Array,
 ) -> tuple[Array, Array, Indices, Array]:
-    """Average each problem's posteriors of featuresᵀu over `ridges`, with `weights[problem]`.
-
-    Returns the means; rows whose Gram matrix is a problem's covariance, with the problem that each
-    belongs to; and the effective numbers of unknowns. A covariance is that at the typical λ, plus
-    the scatter of the means. Problems with no weight are skipped.
-    """
-    width, most = features.shape[1], len(features) + np.count_nonzero(weights)
+    width, most = len(target), len(features) + np.count_nonzero(weights)
     means, effective = np.zeros((len(weights), width)), np.zeros(len(weights))
     roots, owners = np.empty((most, width)), np.empty(most, np.intp)
     pivots, filled = np.empty(width), 0

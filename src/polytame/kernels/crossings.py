@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from polytame.arrays import Array
-from polytame.kernels.bidiagonal import Indices
+from polytame.arrays import Array, Indices
 from polytame.kernels.compiled import kernel
 
 

@@ -5,14 +5,11 @@ Every function of the model is a product of two such rows.
 """
 
 import numpy as np
-from numpy.typing import NDArray
 
-from polytame.arrays import Array
+from polytame.arrays import Array, Indices
 from polytame.kernels.compiled import inline, kernel
 from polytame.kernels.lanes import WIDTH, load, read, repeat, store
 from polytame.kernels.recurrence import fill_columns
-
-Indices = NDArray[np.intp]
 
 _SEARCHES = 256
 

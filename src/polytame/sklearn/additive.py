@@ -10,7 +10,6 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
 from polytame.additive.classes import lazy_classes
-from polytame.additive.families import Family
 from polytame.additive.fitting import fit_additive
 from polytame.additive.inputs import label_of, needs_objects
 from polytame.additive.model import AdditiveModel, Effect
@@ -21,6 +20,7 @@ from polytame.arrays import Array
 from polytame.containers import check_same_order, unwrapped
 from polytame.errors import InputError
 from polytame.io.atomic import PathLike
+from polytame.noise.families import Binomial
 from polytame.polynomial.certificate import Certificate
 from polytame.sklearn.additive_record import parameters_record
 from polytame.summary.cluster import is_dask
@@ -238,7 +238,7 @@ class AdditiveClassifier(ClassifierMixin, _Additive):  # type: ignore[misc]
         self.classes_, codes = _classes(y)
         if self.classes_.size < 2:
             raise InputError(f"y holds one class, {self.classes_[0]}, but two or more are needed.")
-        family = Family("binomial", classes=self.classes_.size)
+        family = Binomial(classes=self.classes_.size)
         return self._fit(X, codes, name, weights=sample_weight, family=family)
 
     def decision_function(self, X: Any) -> Array:

@@ -21,6 +21,7 @@ from polytame.containers import check_same_order
 from polytame.errors import InputError
 from polytame.io.atomic import PathLike
 from polytame.io.model_file import Fields, write_model
+from polytame.polynomial.certificate import Certificate
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -93,6 +94,11 @@ class Calibrator(BaseEstimator):  # type: ignore[misc]
         """The mean log-likelihood of the labels: the log-loss, negated so that more is better."""
         chances, positive, weights = self._judged(scores, y, sample_weight)
         return float(np.average(np.log(np.where(positive, chances, 1 - chances)), weights=weights))
+
+    def certify(self) -> Certificate:
+        """True if the stored map is proved, in rational arithmetic, to rise at every score."""
+        check_is_fitted(self, "calibration_")
+        return self.calibration_.certify()
 
     def plot(
         self, scores: Any, y: Any, sample_weight: Any = None, *, path: PathLike | None = None

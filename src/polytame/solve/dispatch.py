@@ -4,25 +4,26 @@ import math
 from dataclasses import replace
 
 from polytame.errors import InputError, warn
+from polytame.kernels.blas import serial_blas
 from polytame.polynomial.basis import Basis
-from polytame.solve.automatic import DEGREES, solve_automatic
-from polytame.solve.constrained import Constrainer, Contradiction
-from polytame.solve.constraints import Through
-from polytame.solve.crowding import mind_crowds
+from polytame.solve.automatic.crowding import mind_crowds
+from polytame.solve.automatic.free import DEGREES, solve_automatic
+from polytame.solve.automatic.scales import Scales
+from polytame.solve.automatic.shaped import solve_shaped
+from polytame.solve.constraints.constrainer import Constrainer, Contradiction
+from polytame.solve.constraints.stated import Through
+from polytame.solve.evidence.penalised import penalised
 from polytame.solve.huber import solve_huber
 from polytame.solve.minimax import solve_minimax
 from polytame.solve.model import Model
-from polytame.solve.penalised import penalised
 from polytame.solve.plain import solve_plain
 from polytame.solve.problem import Problem
-from polytame.solve.scales import Scales
 from polytame.solve.selection import SEARCHES, select_degree
-from polytame.solve.shaped import solve_shaped
 from polytame.solve.solution import Solution
 from polytame.solve.terms import check_determined, floats, solve_terms, span_of
 from polytame.summary.passes import distinct_points, summarise
 from polytame.summary.rows import Rows
-from polytame.summary.summary import Summary
+from polytame.summary.summary import CurveSummary
 
 
 def solve(model: Model, rows: Rows) -> Solution:
@@ -74,17 +75,19 @@ def _with_another_loss(model: Model, rows: Rows) -> Solution:
 
 
 def _automatic(model: Model, rows: Rows) -> Solution:
-    def read(degree: int) -> Summary:
+    def read(degree: int) -> CurveSummary:
         return summarise(rows, degree, smoothed=True)
 
     scales = Scales.of(rows)
-    if model.constraints:
-        return solve_shaped(read, scales, _constrainer(model, rows), model.working_basis)
-    return solve_automatic(read, scales).shifted(rows.offset)
+    # Waking BLAS's threads costs many times what products of this size do.
+    with serial_blas():
+        if model.constraints:
+            return solve_shaped(read, scales, _constrainer(model, rows), model.working_basis)
+        return solve_automatic(read, scales).shifted(rows.offset)
 
 
 def _selected(model: Model, rows: Rows) -> Solution:
-    def constrained_sum(summary: Summary) -> float:
+    def constrained_sum(summary: CurveSummary) -> float:
         try:
             return _constrainer(model, rows).optimum(_problem(model, rows, summary)).residual_sum
         except Contradiction:
@@ -96,7 +99,7 @@ def _selected(model: Model, rows: Rows) -> Solution:
     )
 
 
-def _problem(model: Model, rows: Rows, summary: Summary) -> Problem:
+def _problem(model: Model, rows: Rows, summary: CurveSummary) -> Problem:
     basis = Basis(model.working_basis, summary.basis.degree, rows.domain)
     subspace = floats(span_of(model.terms, basis)) if model.terms else None
     problem = Problem.of(summary, basis, rows.known_variance, subspace, model.terms)

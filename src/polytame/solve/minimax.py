@@ -13,7 +13,7 @@ import numpy as np
 from polytame.arrays import EPSILON, Array
 from polytame.errors import PolytameError
 from polytame.kernels.exchange import Region, project
-from polytame.solve.constrained import Constrainer
+from polytame.solve.constraints.constrainer import Constrainer
 from polytame.solve.solution import Solution, noise_variance
 from polytame.summary.rows import Rows
 

@@ -5,8 +5,8 @@ from typing import Any
 
 from polytame.errors import InputError
 from polytame.polynomial.checks import checked_basis, checked_degree
-from polytame.solve.constraints import SHAPE_METHODS, CoefficientBounds, Constraints
-from polytame.solve.penalties import Penalty, Roughness
+from polytame.priors.penalties import Penalty, Roughness
+from polytame.solve.constraints.stated import SHAPE_METHODS, CoefficientBounds, Constraints
 from polytame.solve.terms import POWER_LIMIT
 
 METHODS = ("plain", "selected", "penalised", "automatic")

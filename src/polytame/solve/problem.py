@@ -9,7 +9,7 @@ from polytame.arrays import Array
 from polytame.polynomial.basis import Basis
 from polytame.polynomial.convert import conversion_matrix
 from polytame.solve.solution import Solution, noise_variance
-from polytame.summary.summary import Summary
+from polytame.summary.summary import CurveSummary
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,7 @@ class Problem:
     The coefficients in `basis` are subspace·θ, plus the summary's offset.
     """
 
-    summary: Summary
+    summary: CurveSummary
     basis: Basis
     subspace: Array
     design: Array
@@ -31,7 +31,7 @@ class Problem:
     @classmethod
     def of(
         cls,
-        summary: Summary,
+        summary: CurveSummary,
         basis: Basis,
         known_variance: float | None,
         subspace: Array | None = None,
@@ -49,10 +49,14 @@ class Problem:
         no_penalty = np.zeros((0, design.shape[1]))
         return cls(summary, basis, subspace, design, no_penalty, known_variance, terms)
 
+    def stacked(self) -> tuple[Array, Array]:
+        """The matrix and target of the whole objective."""
+        target = np.concatenate([self.summary.projection, np.zeros(len(self.penalty))])
+        return np.vstack([self.design, self.penalty]), target
+
     def factorised(self) -> tuple[Array, Array]:
         """The best θ, and S such that the objective is its least value plus ‖u‖² at θ + S·u."""
-        stacked = np.vstack([self.design, self.penalty])
-        target = np.concatenate([self.summary.projection, np.zeros(len(self.penalty))])
+        stacked, target = self.stacked()
         # Large rows first and pivoted columns keep QR accurate at any strength (Cox and Higham).
         order = np.argsort(-np.abs(stacked).max(axis=1), kind="stable")
         q, r, columns = scipy.linalg.qr(stacked[order], mode="economic", pivoting=True)

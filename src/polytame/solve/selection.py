@@ -9,7 +9,7 @@ from polytame.polynomial.basis import Basis
 from polytame.solve.solution import Candidate
 from polytame.summary import passes
 from polytame.summary.rows import Rows
-from polytame.summary.summary import Summary
+from polytame.summary.summary import CurveSummary
 
 SEARCHES = (20, 60)  # the second runs only if the first ends near its top
 _LOOK_AHEAD = 6
@@ -17,7 +17,7 @@ _CONSTRAINED_ROUNDING = 1e-11
 
 
 def select_degree(
-    rows: Rows, constrained_sum: Callable[[Summary], float] | None = None
+    rows: Rows, constrained_sum: Callable[[CurveSummary], float] | None = None
 ) -> tuple[int, tuple[Candidate, ...]]:
     """The chosen degree, and the candidates up to a little past it.
 
@@ -47,7 +47,7 @@ def select_degree(
     return chosen, tuple(each for each in candidates if each.degree <= chosen + 3)
 
 
-def _nested_summary(rows: Rows, top: int) -> Summary:
+def _nested_summary(rows: Rows, top: int) -> CurveSummary:
     if digested := passes.from_digest(rows, top):
         pivots = np.abs(digested.summary.factor.diagonal())
         determined = np.append(pivots * passes.BEYOND_FLOAT64**0.5 > pivots[0], False).argmin()

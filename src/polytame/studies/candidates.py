@@ -13,7 +13,7 @@ from polytame.curve.fitting import fit
 from polytame.errors import InputError
 from polytame.kernels.paths import ridge_paths
 from polytame.polynomial.basis import BASES, Basis
-from polytame.solve.penalties import Penalty, Roughness, log_unit
+from polytame.priors.penalties import Penalty, Roughness, log_unit
 from polytame.studies.checks import checked_choices, checked_list
 from polytame.studies.table import StudyTable
 

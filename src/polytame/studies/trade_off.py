@@ -17,8 +17,8 @@ from polytame.polynomial.checks import (
     checked_seed,
 )
 from polytame.polynomial.convert import conversion_matrix
+from polytame.priors.penalties import Penalty, Ridge
 from polytame.progress import progress
-from polytame.solve.penalties import Penalty, Ridge
 from polytame.studies.candidates import RidgePath, checked_candidates, least_rows, tabulated
 from polytame.studies.checks import DEGREE_LIMIT, checked_span
 from polytame.studies.curve_moments import CurveMoments

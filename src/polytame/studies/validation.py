@@ -11,8 +11,8 @@ from polytame.io.atomic import PathLike
 from polytame.polynomial.basis import BASES, Basis
 from polytame.polynomial.checks import checked_choice, checked_count, checked_degree, checked_seed
 from polytame.polynomial.convert import conversion_matrix
+from polytame.priors.penalties import Penalty, Ridge
 from polytame.progress import progress
-from polytame.solve.penalties import Penalty, Ridge
 from polytame.studies.candidates import RidgePath, checked_candidates, least_rows, tabulated
 from polytame.studies.checks import DEGREE_LIMIT
 from polytame.studies.data import checked_points, least_squares_summary, unit_of

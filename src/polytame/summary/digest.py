@@ -10,7 +10,7 @@ from polytame.polynomial.basis import Basis
 from polytame.summary import passes
 from polytame.summary.rows import Digest, Rows, Tally
 from polytame.summary.source import MOST_ROWS_KEPT
-from polytame.summary.summary import Summary
+from polytame.summary.summary import CurveSummary
 from polytame.summary.tally import merge_tallies, tally_of
 
 _BEYOND_MOMENTS = 1e5  # amplification
@@ -54,7 +54,7 @@ class Digester:
             if passes.trusted_moments(rows, self._sums, self.smoothed) is not None:
                 self._triangle = None
             elif latest is not None and self._triangle is None and self._has_decayed(rows):
-                self._triangle = _rescaled(_as_triangle(self._summary(latest, earlier)), *ratios)
+                self._triangle = _rescaled(self._summary(latest, earlier).triangle, *ratios)
         if self._triangle is not None:
             part = passes.triangle_of(rows, Basis("chebyshev", self.degree, rows.domain))
             self._triangle = passes.merge_triangles([self._triangle, part])
@@ -75,7 +75,7 @@ class Digester:
         fast = passes.by_moments(rows, self._sums)
         return not (fast.noisy and fast.amplification <= passes.MENDED_BY_REFINING)
 
-    def _summary(self, rows: Rows, sums: Array) -> Summary:
+    def _summary(self, rows: Rows, sums: Array) -> CurveSummary:
         if (fast := passes.by_moments(rows, sums)).amplification > _BEYOND_MOMENTS:
             return passes.by_damped_moments(rows, sums).summary
         return passes.trusted_moments(rows, sums, self.smoothed) or fast.summary
@@ -105,12 +105,6 @@ class Digester:
             x, y, weights = rows.source.chunk(np.sort(chosen))
             weights = weights * rows.scaling[2] if weights.size else np.ones(x.size)
             self._kept.append(np.array([x, y, weights]))
-
-
-def _as_triangle(summary: Summary) -> Array:
-    triangle = np.pad(summary.factor, (0, 1))
-    triangle[:, -1] = np.append(summary.projection, np.sqrt(summary.remainder))
-    return triangle
 
 
 def _rescaled(triangle: Array, y: float, root: float) -> Array:

@@ -14,7 +14,7 @@ from polytame.kernels.leja import leja_points
 from polytame.kernels.survey import Scaling
 from polytame.polynomial.basis import Basis
 from polytame.summary.rows import Rows
-from polytame.summary.summary import Summary
+from polytame.summary.summary import CurveSummary
 
 # Moments square the condition number. These bounds on its square root are empirical.
 AS_GOOD_AS_QR = 4.0
@@ -32,7 +32,7 @@ _MOST_REFINEMENTS = 6
 class Reduction:
     """A summary, the inverse of its factor, and what is known of their accuracy."""
 
-    summary: Summary
+    summary: CurveSummary
     inverse: Array
     amplification: float  # typical growth of a rounding error; infinite if the factor is singular
     noisy: bool  # noise dwarfs rounding, and the remainder can be believed
@@ -56,7 +56,7 @@ def _added(parts: Sequence[Array]) -> Array:
 def by_moments(rows: Rows, sums: Array, damping: float = 0.0) -> Reduction:
     factor, projection, remainder = moments.factorise(sums, damping)
     basis = Basis("chebyshev", len(sums) - 1, rows.domain)
-    summary = Summary(basis, factor, projection, max(remainder, 0.0), rows.count, rows.offset)
+    summary = CurveSummary(factor, projection, max(remainder, 0.0), rows.count, basis, rows.offset)
     return Reduction(summary, *moments.invert(factor), remainder > _LEAST_NOISE_SHARE * sums[0, 1])
 
 
@@ -64,7 +64,7 @@ def by_damped_moments(rows: Rows, sums: Array) -> Reduction:
     return by_moments(rows, sums, 8 * len(sums) * EPSILON)
 
 
-def trusted_moments(rows: Rows, sums: Array, smoothed: bool) -> Summary | None:
+def trusted_moments(rows: Rows, sums: Array, smoothed: bool) -> CurveSummary | None:
     """The summary from moments alone, if that will do; see `summarise`."""
     fast = by_moments(rows, sums)
     if fast.noisy and fast.amplification <= AS_GOOD_AS_QR:
@@ -73,7 +73,7 @@ def trusted_moments(rows: Rows, sums: Array, smoothed: bool) -> Summary | None:
     return damped.summary if slow and (damped := by_damped_moments(rows, sums)).noisy else None
 
 
-def by_qr(rows: Rows, basis: Basis) -> Summary:
+def by_qr(rows: Rows, basis: Basis) -> CurveSummary:
     return from_triangle(rows, basis, triangle_of(rows, basis))
 
 
@@ -85,9 +85,8 @@ def merge_triangles(parts: Sequence[Array]) -> Array:
     return functools.reduce(lambda a, b: np.asarray(np.linalg.qr(np.vstack([a, b]), "r")), parts)
 
 
-def from_triangle(rows: Rows, basis: Basis, triangle: Array) -> Summary:
-    factor, projection = triangle[:-1, :-1].copy(), triangle[:-1, -1].copy()
-    return Summary(basis, factor, projection, float(triangle[-1, -1] ** 2), rows.count, rows.offset)
+def from_triangle(rows: Rows, basis: Basis, triangle: Array) -> CurveSummary:
+    return CurveSummary.of_triangle(triangle, rows.count, basis, rows.offset)
 
 
 def from_digest(rows: Rows, degree: int) -> Reduction | None:
@@ -151,7 +150,7 @@ def refine(rows: Rows, reduction: Reduction, coefficients: Array) -> float:
     return remainder
 
 
-def summarise(rows: Rows, degree: int, smoothed: bool = False) -> Summary:
+def summarise(rows: Rows, degree: int, smoothed: bool = False) -> CurveSummary:
     """The rows in the Chebyshev basis, as accurately as QR would give them.
 
     With `smoothed`, the caller's prior damps whatever noisy rows barely determine, so those

@@ -10,7 +10,7 @@ from polytame.arrays import Array, Domain
 from polytame.kernels.survey import Chunk, Scaling
 from polytame.summary.axis import Axis
 from polytame.summary.source import Result, Source
-from polytame.summary.summary import Summary
+from polytame.summary.summary import CurveSummary
 
 _MANTISSA_BITS = {"e": 11, "f": 24}
 
@@ -43,7 +43,7 @@ class Tally(NamedTuple):
 
 
 class Digest(NamedTuple):
-    summary: Summary
+    summary: CurveSummary
     tally: Tally
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from polytame.summary.rows import Rows
-from polytame.summary.summary import Summary
+from polytame.summary.summary import CurveSummary
 from polytame.summary.tally import MOST_ANCHORS, tally_of
 
 
@@ -29,9 +29,9 @@ class Scales:
         variance = max(second / rows.count - (first / rows.count) ** 2, 0.0)
         return cls(rows.known_variance, light + np.minimum(weights, cap).sum(), variance)
 
-    def weight(self, summary: Summary) -> float:
+    def weight(self, summary: CurveSummary) -> float:
         return float(self.total_weight or summary.factor[0, 0] ** 2)
 
-    def squares(self, summary: Summary) -> float:
+    def squares(self, summary: CurveSummary) -> float:
         """The sum of squares of y about its mean, were the weight shared evenly."""
         return self.weight(summary) * self.y_variance if self.y_variance else summary.total_sum

@@ -6,14 +6,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from polytame.arrays import EPSILON, Array
-from polytame.solve.mixture import Mixture, Posterior, rounding_variance, weigh_families
-from polytame.solve.priors import priors
-from polytame.solve.scales import Scales
+from polytame.arrays import EPSILON
+from polytame.priors.families import curve_bank
+from polytame.solve.automatic.prior import CurvePrior, rounding_variance
+from polytame.solve.automatic.scales import Scales
+from polytame.solve.evidence.posterior import Posterior
 from polytame.solve.solution import Solution
-from polytame.summary.summary import Summary
+from polytame.summary.summary import CurveSummary
 
-DEGREES = (65, 129, 257)  # the line's two coefficients, and a whole number of vector lanes
+DEGREES = (64, 128, 256)
 _UNRESOLVED = 8.0  # noise variances that the top third of the coefficients may account for
 _CROWDED = 0.15  # share of the weight that may lie too near an end for the degree to resolve
 _DEPENDENT = 1e-7  # of the root of the weight: a smaller pivot means no more distinct x
@@ -22,7 +23,7 @@ _MANY_ROWS = 100_000  # from here on, a pass costs more than weighing the famili
 _FAR_OFF = 1000.0  # noise variances in the top terms, which one doubling seldom settles
 
 
-def solve_automatic(summarise: Callable[[int], Summary], scales: Scales) -> Solution:
+def solve_automatic(summarise: Callable[[int], CurveSummary], scales: Scales) -> Solution:
     """Fit a curve whose smoothness comes from the data.
 
     `summarise(degree)` reads the rows in the Chebyshev basis.
@@ -30,17 +31,19 @@ def solve_automatic(summarise: Callable[[int], Summary], scales: Scales) -> Solu
     summary = summarise(DEGREES[0])
     posterior = through_the_means(summary, scales)
     if posterior is None:
-        mixture = weigh_families(summary, priors(DEGREES[0]), scales)
+        posterior = general_posterior(summary, scales)
         summarise = functools.cache(summarise)
         hidden = _may_hide_waves(summary) and _gains(summary, summarise(DEGREES[-1]))
         many = summary.rows > _MANY_ROWS
-        leap = hidden or (many and not is_resolved(mixture, _FAR_OFF * mixture.noise_variance))
+        leap = hidden or (
+            many and not is_resolved(summary, posterior, _FAR_OFF * posterior.noise_variance)
+        )
         for degree in DEGREES[-1:] if leap else DEGREES[1:]:
-            if not hidden and is_resolved(mixture):
+            if not hidden and is_resolved(summary, posterior):
                 break
             summary = summarise(degree)
-            mixture = weigh_families(summary, priors(degree), scales)
-        posterior = _with_calm_ends(mixture.posterior())
+            posterior = general_posterior(summary, scales)
+        posterior = _with_calm_ends(posterior)
     noise_variance = scales.known_variance or posterior.noise_variance
     size = significant_terms(posterior)
     return Solution(
@@ -49,19 +52,23 @@ def solve_automatic(summarise: Callable[[int], Summary], scales: Scales) -> Solu
         posterior.root[:size] / np.sqrt(noise_variance),
         noise_variance,
         min(posterior.effective_degrees, size),
-        residual_sum(summary, posterior.mean),
+        summary.residual_sum(posterior.mean),
         summary.total_sum,
     )
 
 
-def _may_hide_waves(summary: Summary) -> bool:
+def general_posterior(summary: CurveSummary, scales: Scales) -> Posterior:
+    return CurvePrior(curve_bank(summary.basis.degree), scales).condition(summary)
+
+
+def _may_hide_waves(summary: CurveSummary) -> bool:
     """Waves far too quick for this degree pass for noise, and leave much of y unexplained."""
     return (
         2 * DEGREES[-1] < summary.rows <= _MANY_ROWS and summary.remainder > 0.4 * summary.total_sum
     )
 
 
-def _gains(coarse: Summary, fine: Summary) -> bool:
+def _gains(coarse: CurveSummary, fine: CurveSummary) -> bool:
     """Whether the added terms explain over twice what they would of noise."""
     added, spare = fine.basis.degree - coarse.basis.degree, fine.rows - fine.basis.degree
     return (coarse.remainder - fine.remainder) / added > 2 * fine.remainder / spare
@@ -77,28 +84,21 @@ def _with_calm_ends(posterior: Posterior) -> Posterior:
     upper = k**2 - (1 - np.cos(k * np.arccos(1 - _END_REACH))) / _END_REACH
     hooks = np.array([upper, upper * (-1) ** k])
     sizes, spreads = hooks @ posterior.mean, hooks @ posterior.root
-    # Each hook is observed to be 0, with an error as large as itself.
+    # A Kalman update on observing each hook to be 0, with an error as large as itself.
     covariance = spreads @ spreads.T + np.diag(sizes**2)
     pulls = np.linalg.lstsq(covariance, sizes, rcond=None)[0]
     return replace(posterior, mean=posterior.mean - posterior.root @ (pulls @ spreads))
 
 
-def residual_sum(summary: Summary, coefficients: Array) -> float:
-    """The rows' sum of squares about a Chebyshev series of at most the summary's degree."""
-    residuals = summary.projection - summary.factor[:, : len(coefficients)] @ coefficients
-    return float(residuals @ residuals + summary.remainder)
-
-
-def is_resolved(mixture: Mixture, tolerated: float = 0.0) -> bool:
+def is_resolved(summary: CurveSummary, posterior: Posterior, tolerated: float = 0.0) -> bool:
     """Whether the highest terms move the fitted values by no more than noise, plus `tolerated`."""
-    bend = mixture.weights @ mixture.means
-    count = len(bend) // 3
-    change = mixture.summary.factor[2:, -count:] @ bend[-count:]  # less what the line absorbs
-    settled = change @ change <= _UNRESOLVED * mixture.noise_variance + tolerated
-    return bool(settled) and not _crowds_an_end(mixture.summary)
+    count = summary.basis.degree // 3
+    change = summary.factor[2:, -count:] @ posterior.mean[-count:]  # less what the line absorbs
+    settled = change @ change <= _UNRESOLVED * posterior.noise_variance + tolerated
+    return bool(settled) and not _crowds_an_end(summary)
 
 
-def _crowds_an_end(summary: Summary) -> bool:
+def _crowds_an_end(summary: CurveSummary) -> bool:
     """Whether many rows lie very near an end but not on it, as doses over several decades do."""
     moments = summary.factor[0] / summary.factor[0, 0]
     k = np.arange(len(moments))
@@ -117,7 +117,7 @@ def significant_terms(posterior: Posterior) -> int:
     return int(np.flatnonzero(sizes > rounding).max(initial=0)) + 1
 
 
-def through_the_means(summary: Summary, scales: Scales) -> Posterior | None:
+def through_the_means(summary: CurveSummary, scales: Scales) -> Posterior | None:
     """Plain least squares if there are only one or two distinct x, which say nothing of bending."""
     pivots = np.abs(np.diag(summary.factor))
     for terms in (1, 2):

@@ -6,16 +6,22 @@ from dataclasses import replace
 import numpy as np
 
 from polytame.errors import PolytameError
-from polytame.solve.automatic import DEGREES, is_resolved, significant_terms, through_the_means
-from polytame.solve.constrained import Constrainer
-from polytame.solve.constraints import Shape, Through
-from polytame.solve.mixture import Posterior, weigh_families
-from polytame.solve.priors import priors
-from polytame.solve.projection import Projection, loosened, projection_of
-from polytame.solve.scales import Scales
-from polytame.solve.slopes import with_slope_families
+from polytame.priors.slopes import echo_bank, slope_bank
+from polytame.solve.automatic.free import (
+    DEGREES,
+    general_posterior,
+    is_resolved,
+    significant_terms,
+    through_the_means,
+)
+from polytame.solve.automatic.prior import CurvePrior
+from polytame.solve.automatic.problem import PosteriorProblem, loosened, problem_of
+from polytame.solve.automatic.scales import Scales
+from polytame.solve.constraints.constrainer import Constrainer
+from polytame.solve.constraints.stated import Shape, Through
+from polytame.solve.evidence.posterior import Posterior, averaged
 from polytame.solve.solution import Solution
-from polytame.summary.summary import Summary
+from polytame.summary.summary import CurveSummary
 
 _CREDIBLE = 16.0  # the squared distance, in posterior SDs, that chance can put a true shape away
 _UNSEEN = 0.01  # trailing terms may hold this share of the variance, and move this share of an SD
@@ -24,7 +30,10 @@ _MINOR = 0.1  # detail below this share of the lack of fit is not worth a higher
 
 
 def solve_shaped(
-    summarise: Callable[[int], Summary], scales: Scales, constrainer: Constrainer, basis_name: str
+    summarise: Callable[[int], CurveSummary],
+    scales: Scales,
+    constrainer: Constrainer,
+    basis_name: str,
 ) -> Solution:
     """The proved fit, at the first degree that resolves what the constraints leave of the rows."""
     summary = summarise(DEGREES[0])
@@ -35,30 +44,36 @@ def solve_shaped(
         earlier_lack = np.inf
         for degree in DEGREES if basis_name == "chebyshev" else DEGREES[:1]:
             summary = summary if degree == DEGREES[0] else summarise(degree)
-            mixture = weigh_families(summary, priors(degree), scales)
-            belief = with_slope_families(mixture, scales) if shaped else mixture.posterior()
+            general = general_posterior(summary, scales)
+            belief = _with_slope_families(summary, general, scales) if shaped else general
             problem, optimum = _projected(summary, belief, constrainer, basis_name)
             # A jump or corner rings at any degree; taming that takes seconds at the highest.
             lack = problem.lack_of_fit(optimum)
             rings = lack > max(_MINOR * earlier_lack, _CREDIBLE * belief.noise_variance)
-            if is_resolved(mixture, np.inf if rings else _MINOR * lack):
+            if is_resolved(summary, general, np.inf if rings else _MINOR * lack):
                 break
             earlier_lack = lack
     variation = float(np.sqrt(scales.squares(summary) / scales.weight(summary)))
     return problem.described(constrainer.proved(optimum, variation))
 
 
+def _with_slope_families(summary: CurveSummary, general: Posterior, scales: Scales) -> Posterior:
+    parts = [general, CurvePrior(slope_bank(summary.basis.degree), scales).condition(summary)]
+    echoes = CurvePrior(echo_bank(averaged(parts).mean), scales)
+    return averaged([*parts, echoes.condition(summary)])
+
+
 def _projected(
-    summary: Summary, posterior: Posterior, constrainer: Constrainer, basis_name: str
-) -> tuple[Projection, Solution]:
+    summary: CurveSummary, posterior: Posterior, constrainer: Constrainer, basis_name: str
+) -> tuple[PosteriorProblem, Solution]:
     """Project the posterior mean onto the constraints, in the metric of the posterior.
 
     That metric is no guide where the rows contradict the constraints: sure of a parabola, it would
     offer only other parabolas. So the farther the projection, the more it is one of least squares.
     """
 
-    def project(belief: Posterior, onto: Constrainer) -> tuple[Projection, Solution]:
-        problem = projection_of(summary, belief, basis_name, constrainer.rows.known_variance)
+    def project(belief: Posterior, onto: Constrainer) -> tuple[PosteriorProblem, Solution]:
+        problem = problem_of(summary, belief, basis_name, constrainer.rows.known_variance)
         return problem, onto.optimum(problem)
 
     size = _visible_terms(summary, posterior) if basis_name == "chebyshev" else len(summary.factor)
@@ -80,7 +95,7 @@ def _projected(
     return replace(problem, posterior=posterior), optimum
 
 
-def _visible_terms(summary: Summary, posterior: Posterior) -> int:
+def _visible_terms(summary: CurveSummary, posterior: Posterior) -> int:
     """The terms that can be told from zero. The proof's cost grows fast with their number."""
     variances = np.square(posterior.root).sum(axis=1)
     squares = posterior.mean**2 + _UNSEEN * variances

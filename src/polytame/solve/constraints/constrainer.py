@@ -1,5 +1,6 @@
-"""The best curve that meets the constraints: solved, checked for optimality, then proved."""
+"""A curve's constraints, applied to its least-squares problem through the projection."""
 
+import functools
 import math
 from dataclasses import dataclass, replace
 
@@ -7,23 +8,19 @@ import numpy as np
 
 from polytame.arrays import Array
 from polytame.errors import InputError, PolytameError
-from polytame.kernels.active_set import ActiveSet
-from polytame.kernels.exchange import Region, project
+from polytame.kernels.exchange import Region
 from polytame.polynomial.basis import Basis
 from polytame.polynomial.certificate import Certificate, certify
-from polytame.polynomial.claims import Claim
-from polytame.solve import constraints as stated
-from polytame.solve.constraints import CoefficientBounds, Constraints, Through
+from polytame.solve.constraints import projection, stated
+from polytame.solve.constraints.region import region_of, row_at
+from polytame.solve.constraints.stated import CoefficientBounds, Constraints, Through
 from polytame.solve.problem import Problem
-from polytame.solve.region import region_of, row_at
 from polytame.solve.solution import Solution
 from polytame.summary.rows import Rows
 
-# A faint ridge settles whatever the rows leave open, in favour of low degrees. Each attempt pairs
-# one with the tolerances that the solver may use.
-_ATTEMPTS = ((1e-9, 1.0), (1e-8, 4.0), (1e-7, 30.0), (1e-6, 1e3))
-_NUDGES = tuple(3.0**k for k in range(14))  # in tolerances
-_LONGEST_NUDGE = 1e-4  # of the curve's size
+# A faint ridge settles whatever the rows leave open, in favour of low degrees. There is one for
+# each of the projection's attempts.
+_RIDGES = (1e-9, 1e-8, 1e-7, 1e-6)
 
 
 class Contradiction(InputError):
@@ -57,52 +54,40 @@ class Constrainer:
         basis, size = problem.basis, variation(problem)
         region = self._region(basis, self.constraints)
         unit = min(abs(problem.summary.factor[0, 0]), self._typical_root_weight())
-        for ridge, slack in _ATTEMPTS:
+        for ridge, slack in zip(_RIDGES, projection.SLACKS, strict=True):
             damped = _damped(problem, ridge * unit)
-            parameters, spread = damped.factorised()
-            start = problem.subspace @ parameters + problem.summary.offset * basis.constant
-            directions = np.ascontiguousarray((problem.subspace @ spread).T)
-            state, count = project(start, directions, region, size, slack, 0.0)
-            if count < 0:
-                self._refuse_contradiction(problem)
-                continue
-            parameters = damped.parameters_of(state.point)
-            if _is_optimal(damped, parameters, spread, state, count):
-                free = problem.coordinates_of(state.directions[count:].T)
-                solution = problem.solution(parameters, free)
-                return replace(
-                    solution, coefficients=state.point, spread=self._pinned(basis, directions.T)
+            distance = _distance(damped)
+            if found := distance.nearest(region, size, slack):
+                point, free = found
+                solution = problem.solution(
+                    problem.parameters_of(point), problem.coordinates_of(free.T)
                 )
+                spread = self._pinned(basis, distance.directions.T)
+                return replace(solution, coefficients=point, spread=spread)
+            self._refuse_contradiction(problem)
         raise PolytameError(
             f"No optimum could be confirmed at degree {basis.degree} for {self._names()}. "
             "Use a lower degree, or add a penalty."
         )
 
     def proved(self, solution: Solution, size: float) -> Solution:
-        """Nudge an optimum inside its inequalities, until its stored numbers pass the proof.
-
-        `size` is that of the variation in y.
-        """
+        """The optimum, moved until it passes the proof. `size` is that of the variation in y."""
         basis, optimum = solution.basis, solution.coefficients
         flat = self._flattened(basis, optimum, size)
         if flat is not None and self._proof(basis, flat):
             return replace(solution, coefficients=flat)
         # Points are left out: one that lies on a bound must give way by a rounding error.
         claims = stated.claims_of(self.constraints, basis.domain)
-        reach = _LONGEST_NUDGE * (size + np.abs(optimum).max())
-        for slack in _NUDGES:
-            region = region_of(
-                basis, claims, self._but_points, self.shape_method, self.rows.y_scale
+        region = region_of(basis, claims, self._but_points, self.shape_method, self.rows.y_scale)
+        moves = (1.0 + np.arange(basis.degree + 1)) ** (0 if basis.name == "bernstein" else -2)
+        prove = functools.partial(self._proof, basis)
+        point = projection.proved(optimum, region, size, moves, prove, basis.domain)
+        if point is None:
+            raise Contradiction(
+                f"At degree {basis.degree}, {self._names()} leave the curve no room. "
+                "Drop one of them."
             )
-            state, count = project(optimum, _gentle_moves(basis), region, size, slack, 2 * slack)
-            if count < 0 or np.abs(state.point - optimum).max() > reach:
-                break
-            if proof := self._proof(basis, state.point):
-                return replace(solution, coefficients=state.point)
-            claims += _closer_look(proof, basis)
-        raise Contradiction(
-            f"At degree {basis.degree}, {self._names()} leave the curve no room. Drop one of them."
-        )
+        return replace(solution, coefficients=point)
 
     def inequalities(self, basis: Basis) -> Region:
         return self._region(basis, self._but_points)
@@ -142,13 +127,9 @@ class Constrainer:
     def _refuse_contradiction(self, problem: Problem) -> None:
         """If the constraints conflict, name a set of them from which none can be spared."""
         basis = problem.basis
-        moves = np.ascontiguousarray(problem.subspace.T)
 
         def conflict(constraints: Constraints) -> bool:
-            region = self._region(basis, constraints)
-            levels = np.abs(np.concatenate([region.floors, region.levels, [0.0]]))
-            state, count = project(0 * basis.constant, moves, region, 0.0, 1e3, 0.0)
-            return bool(count < 0 or np.abs(state.point).max() > 1e9 * levels.max())
+            return projection.is_empty(self._region(basis, constraints), problem.subspace.T)
 
         culprits = self.constraints
         if conflict(culprits):
@@ -167,10 +148,13 @@ class Constrainer:
 
 def variation(problem: Problem) -> float:
     """The root mean square of y about its mean; for constant y, a small part of y itself."""
+    deviation = math.sqrt(problem.summary.total_sum) / abs(float(problem.summary.factor[0, 0]))
+    return max(deviation, 1e-4 * abs(_mean(problem)))
+
+
+def _mean(problem: Problem) -> float:
     summary = problem.summary
-    unit = float(summary.factor[0, 0])
-    mean = summary.offset + float(summary.projection[0]) / unit
-    return max(math.sqrt(summary.total_sum) / abs(unit), 1e-4 * abs(mean))
+    return summary.offset + float(summary.projection[0] / summary.factor[0, 0])
 
 
 def _damped(problem: Problem, ridge: float) -> Problem:
@@ -182,40 +166,20 @@ def _damped(problem: Problem, ridge: float) -> Problem:
     return replace(problem, penalty=np.vstack([problem.penalty, damping]))
 
 
-def _closer_look(failed: Certificate, basis: Basis) -> list[Claim]:
-    """The failed claim on short intervals beside its bad point, where the search is then finer."""
-    if (x := failed.point) is None:
-        return []
-    step = basis.half_width / (8 * basis.degree + 8)
-    return [
-        claim._replace(interval=(low, high))
-        for claim in failed.claims
-        if claim.name == failed.failure
-        for low, high in [
-            (max(x - step, claim.interval[0]), x),
-            (x, min(x + step, claim.interval[1])),
-        ]
-        if claim.interval[0] <= low < high <= claim.interval[1]
-    ]
-
-
-def _gentle_moves(basis: Basis) -> Array:
-    decay = 0 if basis.name == "bernstein" else 2
-    return np.diag((1.0 + np.arange(basis.degree + 1)) ** -decay)
-
-
-def _is_optimal(
-    problem: Problem, parameters: Array, spread: Array, state: ActiveSet, count: int
-) -> bool:
-    """Whether the duality gap, worked afresh from the problem's own matrices, is negligible."""
-    misfit = problem.design @ parameters - problem.summary.projection
-    cost = problem.penalty @ parameters
-    multipliers, normals = np.maximum(state.multipliers[:count], 0.0), state.normals[:count]
-    pull = misfit @ problem.design + cost @ problem.penalty
-    imbalance = (pull - multipliers @ normals @ problem.subspace) @ spread
-    gap = imbalance @ imbalance + 2 * multipliers @ (normals @ state.point - state.floors[:count])
-    objective = problem.summary.remainder + misfit @ misfit + cost @ cost
+def _distance(problem: Problem) -> projection.Distance:
+    """The problem's objective, as a function of the coefficients themselves."""
+    summary, subspace = problem.summary, problem.subspace
+    parameters, spread = problem.factorised()
+    matrix, target = problem.stacked()
+    matrix = matrix @ problem.coordinates_of(np.eye(len(subspace)))
+    origin = summary.offset * problem.basis.constant
     # Rounding the coefficients alone costs this much, most of all under a very strong penalty.
-    stiffness = 1e-12 * abs(problem.summary.factor[0, 0]) + 1e-14 * np.linalg.norm(problem.penalty)
-    rounding = (stiffness * max(np.abs(state.point).max(), variation(problem))) ** 2
-    return bool(gap <= 1e-7 * objective + 1e-13 * problem.summary.total_sum + rounding)
+    stiffness = 1e-12 * abs(summary.factor[0, 0]) + 1e-14 * np.linalg.norm(problem.penalty)
+    rounding = (stiffness * (abs(_mean(problem)) + variation(problem))) ** 2
+    return projection.Distance(
+        matrix,
+        target + matrix @ origin,
+        subspace @ parameters + origin,
+        (subspace @ spread).T,
+        float(1e-7 * summary.remainder + 1e-13 * summary.total_sum + rounding),
+    )

@@ -7,21 +7,20 @@ from scipy.linalg.lapack import dtrtri
 
 from polytame.arrays import Array
 from polytame.polynomial.convert import conversion_matrix
-from polytame.solve.automatic import residual_sum
-from polytame.solve.mixture import Posterior
+from polytame.solve.evidence.posterior import Posterior
 from polytame.solve.problem import Problem
 from polytame.solve.solution import Solution
-from polytame.summary.summary import Summary
+from polytame.summary.summary import CurveSummary
 
 _LEAST_ROOM = 1e-4  # of the mean's standard error. It keeps the covariance invertible.
 _ROUNDING = 1e-10  # of the size of y: a move this small is no conflict, however exact the rows
 
 
 @dataclass(frozen=True, kw_only=True)
-class Projection(Problem):
-    """A problem on imagined rows, whose likelihood is the posterior, and the real rows behind."""
+class PosteriorProblem(Problem):
+    """A problem on pseudo-observations, whose likelihood is the posterior of the real rows."""
 
-    real: Summary
+    real: CurveSummary
     posterior: Posterior
     to_chebyshev: Array
     degrees_per_leverage: float
@@ -43,8 +42,8 @@ class Projection(Problem):
 
     def lack_of_fit(self, solution: Solution) -> float:
         """What the constraints add to the real rows' sum of squares."""
-        free = residual_sum(self.real, self.posterior.mean)
-        return max(residual_sum(self.real, self.series(solution)) - free, 0.0)
+        free = self.real.residual_sum(self.posterior.mean)
+        return max(self.real.residual_sum(self.series(solution)) - free, 0.0)
 
     def described(self, solution: Solution) -> Solution:
         """The solution with the statistics of the real rows. Any lack of fit counts as noise."""
@@ -59,15 +58,15 @@ class Projection(Problem):
             spread=solution.spread * np.sqrt(inflated / variance),
             noise_variance=variance,
             effective_degrees=degrees,
-            residual_sum=residual_sum(self.real, self.series(solution)),
+            residual_sum=self.real.residual_sum(self.series(solution)),
             total_sum=self.real.total_sum,
             mean_sum=self.real.mean_sum,
         )
 
 
-def projection_of(
-    real: Summary, posterior: Posterior, basis_name: str, known_variance: float | None
-) -> Projection:
+def problem_of(
+    real: CurveSummary, posterior: Posterior, basis_name: str, known_variance: float | None
+) -> PosteriorProblem:
     """The problem whose objective is the squared distance from the posterior mean."""
     rows = real.truncated(len(posterior.mean) - 1)
     root = posterior.root / np.sqrt(posterior.noise_variance)
@@ -76,10 +75,10 @@ def projection_of(
     room[0] = -rows.factor[0, 1:] @ room[1:] / rows.factor[0, 0]
     root = np.hstack([root, room])
     factor = dtrtri(np.asarray(np.linalg.qr(root[::-1].T, mode="r")).T[::-1, ::-1])[0]
-    imagined = Summary(rows.basis, factor, factor @ posterior.mean, 0.0, real.rows, real.offset)
+    pseudo = replace(rows, factor=factor, projection=factor @ posterior.mean, remainder=0.0)
     basis = replace(rows.basis, name=basis_name)
-    return Projection(
-        **vars(Problem.of(imagined, basis, known_variance)),
+    return PosteriorProblem(
+        **vars(Problem.of(pseudo, basis, known_variance)),
         real=real,
         posterior=posterior,
         to_chebyshev=conversion_matrix(basis, rows.basis),
@@ -87,7 +86,7 @@ def projection_of(
     )
 
 
-def loosened(real: Summary, posterior: Posterior, doubt: float, flexible: float) -> Posterior:
+def loosened(real: CurveSummary, posterior: Posterior, doubt: float, flexible: float) -> Posterior:
     """Take the share `doubt` of the covariance from least squares, stiff past degree `flexible`."""
     rows, k = real.truncated(len(posterior.mean) - 1), np.arange(len(posterior.mean))
     stiffness = rows.factor[0, 0] * np.where(k < 2, 1e-9 * k, (k / flexible) ** 3)
@@ -97,6 +96,6 @@ def loosened(real: Summary, posterior: Posterior, doubt: float, flexible: float)
     return replace(posterior, root=np.hstack(parts), effective_degrees=degrees)
 
 
-def _leverage(real: Summary, spread: Array) -> float:
+def _leverage(real: CurveSummary, spread: Array) -> float:
     """The variance of the fitted values, summed over the rows, in noise variances."""
     return float(np.square(real.factor[: len(spread), : len(spread)] @ spread).sum())

@@ -11,7 +11,7 @@ from polytame.kernels.exchange import Region
 from polytame.polynomial.basis import Basis
 from polytame.polynomial.claims import Claim
 from polytame.polynomial.convert import conversion_matrix, derivative_matrix
-from polytame.solve.constraints import CoefficientBounds, Constraints, Through
+from polytame.solve.constraints.stated import CoefficientBounds, Constraints, Through
 
 _FARTHEST = 1e120  # in standard units, so that squares stay finite
 

@@ -1,7 +1,7 @@
 """More kinds of curve for data that have a shape: those that level off, or rise in one place.
 
 Each family is given by its slope, an envelope times a slowly varying factor. Unlike the families of
-`priors`, these have no free line, so they are flat wherever the envelope vanishes. The set is its
+`families`, these have no free line, so they are flat wherever the envelope vanishes. The set is its
 own mirror image, and the constants are empirical.
 """
 
@@ -10,47 +10,12 @@ import functools
 import numpy as np
 from numpy.polynomial.chebyshev import chebvander
 
-from polytame.arrays import Array, frozen
-from polytame.kernels.products import multiply
-from polytame.solve.mixture import Mixture, Posterior, weigh_families
-from polytame.solve.priors import Families, Priors, fading, stretch
-from polytame.solve.scales import Scales
+from polytame.arrays import Array
+from polytame.priors.bank import Bank, Families
+from polytame.priors.families import fading, stretch
 
 _ECHO_ODDS = 0.03  # low, because the rows that judge these families also shaped them
 _ECHO_POWER = 0.6
-
-
-def with_slope_families(general: Mixture, scales: Scales) -> Posterior:
-    """The posterior over the general families and these together."""
-    degree = general.summary.basis.degree - 1
-    summary = general.summary.truncated(degree)
-    mixtures = [general, weigh_families(summary, _slope_priors(degree), scales)]
-    parts = [mixture.posterior() for mixture in mixtures]
-    pilot = _shares(mixtures) @ [part.mean[: degree + 1] for part in parts]
-    mixtures.append(weigh_families(summary, _echoes(pilot), scales))
-    return pooled([*parts, mixtures[-1].posterior()], _shares(mixtures))
-
-
-def _shares(mixtures: list[Mixture]) -> Array:
-    evidence = np.array([mixture.log_evidence for mixture in mixtures])
-    odds = np.exp(evidence - evidence.max())
-    return np.asarray(odds / odds.sum())
-
-
-def pooled(parts: list[Posterior], shares: Array) -> Posterior:
-    """The mean and covariance of a mixture whose first part has the most terms."""
-    parts = [part.resized(len(parts[0].mean)) for part in parts]
-    mean = shares @ [part.mean for part in parts]
-    roots = [
-        np.sqrt(share) * np.column_stack([part.root, part.mean - mean])
-        for share, part in zip(shares, parts, strict=True)
-    ]
-    return Posterior(
-        mean,
-        np.hstack(roots),
-        float(shares @ [part.noise_variance for part in parts]),
-        float(shares @ [part.effective_degrees for part in parts]),
-    )
 
 
 @functools.cache
@@ -64,20 +29,20 @@ def _nodes(degree: int) -> tuple[Array, Array, Array]:
 
 
 @functools.cache
-def _slope_priors(degree: int) -> Priors:
+def slope_bank(degree: int) -> Bank:
     t, _, integral = _nodes(degree)
     families = [*_sigmoids(t), *_hinges(t), *_saturations(t)]
-    return Priors.of((odds, multiply(frozen(slopes), integral)) for odds, slopes in families)
+    return Bank.of((odds, slopes @ integral) for odds, slopes in families)
 
 
-def _echoes(pilot: Array) -> Priors:
+def echo_bank(pilot: Array) -> Bank:
     """Curves that are free to vary where the pilot is steep, and calm where it is flat."""
     t, derivative, integral = _nodes(len(pilot) - 1)
     steepness, widths = np.abs(derivative @ pilot[1:]) + 1e-100, np.sqrt(1 - t * t)
     envelope = (steepness * (widths.sum() / (steepness @ widths)) + 0.01) ** _ECHO_POWER
     k = np.arange(24.0)[:, None]
-    features = multiply(frozen(envelope * np.cos(k * (np.pi / 2) * (t + 1))), integral)
-    return Priors.of(
+    features = (envelope * np.cos(k * (np.pi / 2) * (t + 1))) @ integral
+    return Bank.of(
         (_ECHO_ODDS, (features * np.maximum(k, 1) ** -decay)[:count])
         for count, decay in ((12, 2.0), (24, 1.0), (24, 0.5))
     )

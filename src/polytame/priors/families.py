@@ -9,21 +9,17 @@ The constants are empirical: rounded from a search over randomly generated curve
 """
 
 import functools
-from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.polynomial.chebyshev import chebvander
 from numpy.typing import ArrayLike
 
-from polytame.arrays import Array, frozen
-from polytame.kernels.bidiagonal import Indices
-from polytame.kernels.products import multiply
+from polytame.arrays import Array
+from polytame.priors.bank import Bank, Families
 
 _FADING_SHARE = 0.4
 _HALF_PERIOD = 3.2  # of the slowest wave: longer than the interval, which leaves the ends free
-
-Families = Iterator[tuple[float, Array]]  # prior odds, and features in rows
 
 
 @dataclass(frozen=True)
@@ -74,28 +70,8 @@ class Constants:
 CONSTANTS = Constants()
 
 
-@dataclass(frozen=True)
-class Priors:
-    """Family f has the rows `starts[f]:starts[f + 1]` of `features`; the line has none.
-
-    The columns of `features` are the highest Chebyshev coefficients; those below are left free.
-    Each family's squares add up to 1, so its size does not depend on where the rows happen to lie.
-    """
-
-    features: Array
-    starts: Indices
-    log_odds: Array
-
-    @classmethod
-    def of(cls, families: Iterable[tuple[float, Array]]) -> "Priors":
-        odds, features = zip(*families, strict=True)
-        starts = np.cumsum([0, *map(len, features)], dtype=np.intp)
-        scaled = [rows / np.linalg.norm(rows) for rows in features]
-        return cls(frozen(np.concatenate(scaled)), starts, np.log(odds))
-
-
 @functools.cache
-def priors(degree: int) -> Priors:
+def curve_bank(degree: int) -> Bank:
     """Every family, as polynomials of this degree."""
     count = 2 * degree
     angles = (np.arange(count) + 0.5) * np.pi / count
@@ -106,9 +82,9 @@ def priors(degree: int) -> Priors:
     families = [
         (CONSTANTS.line_odds, np.empty((0, degree - 1))),
         *_analytic(degree),
-        *((odds, multiply(frozen(values), to_coefficients)) for odds, values in sampled),
+        *((odds, values @ to_coefficients) for odds, values in sampled),
     ]
-    return Priors.of(families)
+    return Bank.of(families)
 
 
 def fading(degree: int) -> Array:
@@ -119,7 +95,7 @@ def fading(degree: int) -> Array:
 
 def _analytic(degree: int) -> Families:
     """Low plain degrees, and Chebyshev coefficients that fall geometrically."""
-    terms = np.eye(degree - 2, degree - 1)
+    terms = np.eye(degree - 1)
     for odds, plain_degree in zip(CONSTANTS.plain_degree_odds, (2, 3, 4, 6, 9, 15), strict=True):
         yield odds, terms[: plain_degree - 1]
     for odds, ratio, count in zip(

@@ -1,0 +1,1 @@
+"""Functions of the inputs: what is evaluated, proved, saved and exported."""

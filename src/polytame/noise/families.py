@@ -1,0 +1,92 @@
+"""The exponential families of generalised linear models."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from polytame.arrays import Array
+from polytame.errors import InputError
+from polytame.functions.links import IDENTITY, LOG, LOGIT, Link
+from polytame.noise.likelihood import Expansion
+
+POWERS = {"gaussian": 0.0, "poisson": 1.0, "gamma": 2.0}
+
+
+@dataclass(frozen=True)
+class Family:
+    """Normal noise. The other families override what differs."""
+
+    link: ClassVar[Link] = IDENTITY
+    known_dispersion: ClassVar[float | None] = None
+
+    name: str = "gaussian"
+    power: float = 0.0
+    classes: int = 0
+
+    @property
+    def outputs(self) -> int:
+        return self.classes if self.classes > 2 else 1
+
+    @property
+    def has_log_link(self) -> bool:
+        return self.link is LOG
+
+    def targets(self, y: Array) -> Array:
+        """What each output's mean should match: outputs by rows."""
+        return y[None]
+
+    def expanded(self, y: Array, predictor: Array, weights: Array) -> Expansion:
+        score = weights * (y - predictor)
+        return Expansion(score * (y - predictor), score, np.broadcast_to(weights, score.shape))
+
+
+@dataclass(frozen=True)
+class Tweedie(Family):
+    """A log link, and a variance that goes as mean^`power`: 1 is Poisson's, and 2 the Gamma's."""
+
+    link = LOG
+
+    def targets(self, y: Array) -> Array:
+        if y.min() < 0 or (y.min() == 0 and self.name == "gamma"):
+            needed = "positive" if self.name == "gamma" else "zero or more"
+            raise InputError(
+                f"family={self.name!r} needs y to be {needed}, but it holds {y.min():g}. "
+                "Use another family."
+            )
+        return y[None]
+
+    def expanded(self, y: Array, predictor: Array, weights: Array) -> Expansion:
+        mean = self.link.mean(predictor)
+        slope = mean ** (1 - self.power)
+        first = predictor if self.power == 1 else slope / (1 - self.power)
+        second = predictor if self.power == 2 else mean * slope / (2 - self.power)
+        deviance = 2 * (second - y * first)
+        return Expansion(weights * deviance, weights * (y - mean) * slope, weights * mean * slope)
+
+
+@dataclass(frozen=True)
+class Binomial(Family):
+    """y is the index of one of `classes` classes.
+
+    Two classes have one output, the log-odds of the second. More have one each, against the rest.
+    """
+
+    link = LOGIT
+    known_dispersion = 1.0
+
+    name: str = "binomial"
+    classes: int = 2
+
+    def targets(self, y: Array) -> Array:
+        return np.asarray(y == np.arange(self.classes)[-self.outputs :, None], float)
+
+    def expanded(self, y: Array, predictor: Array, weights: Array) -> Expansion:
+        mean = self.link.mean(predictor)
+        deviance = 2 * np.logaddexp(0, predictor * (1 - 2 * y))
+        information = np.maximum(mean * (1 - mean), 1e-12)
+        return Expansion(weights * deviance, weights * (y - mean), weights * information)
+
+
+def family_of(name: str, power: float, classes: int) -> Family:
+    return (Binomial if classes else Tweedie if power else Family)(name, power, classes)

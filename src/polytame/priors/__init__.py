@@ -1,0 +1,1 @@
+"""What is believed of a function before the rows are seen."""

@@ -1,0 +1,1 @@
+"""The automatic fit of a curve, with and without constraints."""

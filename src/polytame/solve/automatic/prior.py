@@ -1,0 +1,79 @@
+"""The automatic fit's prior: a bank of families, each at strengths measured against the rows."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from polytame.arrays import EPSILON, Array
+from polytame.priors.bank import Bank
+from polytame.solve.automatic.scales import Scales
+from polytame.solve.evidence.grid import Grid
+from polytame.solve.evidence.posterior import Posterior, log_marginal_likelihood
+from polytame.summary.summary import CurveSummary
+
+# A strength is the features' expected sum of squares over the noise variance. The grid widens
+# on its way to noiseless data. The prior falls slowly, so that a few rows are not interpolated.
+_LOG_STRENGTHS = 1 + 20 * np.sinh(np.linspace(0, 2.1, 56))
+_STRENGTHS = np.exp(_LOG_STRENGTHS)
+_STRENGTH_FALL = 0.2
+_LOG_STRENGTH_PRIOR = np.log(np.gradient(_LOG_STRENGTHS)) - _STRENGTH_FALL * _LOG_STRENGTHS
+
+_TEMPER = 0.75  # real noise is not quite normal or even, so the likelihood overstates the evidence
+_USUAL_SWING = 4.0  # a family's variance over the whole domain, in units of the variance of y
+_NEGLIGIBLE = 3e-4
+_LOG_ODDS_OF_UNDERSTATED_NOISE = -4.0
+
+
+@dataclass(frozen=True)
+class CurvePrior:
+    """The bank leaves free either the line or only the constant."""
+
+    bank: Bank
+    scales: Scales
+
+    def condition(self, summary: CurveSummary) -> Posterior:
+        """The summary has three or more distinct x."""
+        grid, ridges = Grid(summary, self.bank), self.scales.weight(summary) / _STRENGTHS
+        misfits, log_determinants = grid.at(ridges)
+        freedom = summary.rows - 2
+        rounding = freedom * rounding_variance(summary)
+        misfits += rounding
+        log_likelihoods, variances = self._likelihoods(misfits, log_determinants, freedom)
+
+        # An exponential prior on the swing keeps a curve from fitting rows by soaring between them.
+        total_squares = self.scales.squares(summary) + rounding
+        swings = _STRENGTHS * (misfits / freedom / total_squares)
+        log_priors = self.bank.log_odds[:, None] + _LOG_STRENGTH_PRIOR - swings / _USUAL_SWING
+        if grid.free == 1:  # these carry the whole rise, so a small swing is no likelier than any
+            log_priors += _STRENGTH_FALL * _LOG_STRENGTHS + np.log(swings) / 2
+        log_weights = log_priors + _TEMPER * log_likelihoods
+        posterior = grid.average(ridges, log_weights, variances, _NEGLIGIBLE)
+        if grid.free == 1:
+            return posterior
+        # The price of a free slope, which may be as large as y's variation allows.
+        price = _TEMPER * np.log1p(total_squares / posterior.noise_variance) / 2
+        return replace(posterior, log_evidence=posterior.log_evidence - price)
+
+    def _likelihoods(
+        self, misfits: Array, log_determinants: Array, freedom: float
+    ) -> tuple[Array, Array]:
+        """The log marginal likelihoods, and the noise variance that each implies.
+
+        A known variance competes with the chance that the noise is really larger.
+        """
+        known = self.scales.known_variance
+        estimates = np.maximum(misfits / freedom, known or 0.0)
+        doubting = log_marginal_likelihood(misfits, log_determinants, freedom, estimates)
+        if known is None:
+            return doubting, estimates
+        known = max(known, 1e-100 * estimates.min())
+        trusting = log_marginal_likelihood(misfits, log_determinants, freedom, known)
+        either = np.logaddexp(trusting, doubting + _LOG_ODDS_OF_UNDERSTATED_NOISE)
+        trust = np.exp(trusting - either)
+        return either, trust * known + (1 - trust) * estimates
+
+
+def rounding_variance(summary: CurveSummary) -> float:
+    """The noise variance that rounding alone puts into rows of this size."""
+    squares = summary.projection @ summary.projection + summary.remainder
+    return float((2 * EPSILON) ** 2 * (squares + 1e-30 * summary.factor[0, 0] ** 2) / summary.rows)

@@ -1,0 +1,1 @@
+"""Constraints as users state them, as matrices, and the projection onto them."""

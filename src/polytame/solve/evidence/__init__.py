@@ -1,0 +1,1 @@
+"""Posteriors and marginal likelihoods. Each prior has `condition(summary) -> Posterior`."""

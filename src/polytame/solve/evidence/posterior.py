@@ -1,0 +1,72 @@
+"""What a prior and a summary give together."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Protocol, Self, TypeVar
+
+import numpy as np
+
+from polytame.arrays import Array
+
+Sums = TypeVar("Sums", contravariant=True)
+
+
+@dataclass(frozen=True)
+class Posterior:
+    """Coefficients with this mean, and covariance root·rootᵀ.
+
+    `log_evidence` is the log marginal likelihood, comparable between priors on the same rows.
+    """
+
+    mean: Array
+    root: Array
+    noise_variance: float
+    effective_degrees: float
+    log_evidence: float = 0.0
+
+    def resized(self, size: int) -> "Posterior":
+        """The first `size` terms; those that are added are zero for certain."""
+        mean, root = np.zeros(size), np.zeros((size, self.root.shape[1]))
+        mean[: len(self.mean)], root[: len(self.mean)] = self.mean[:size], self.root[:size]
+        return replace(self, mean=mean, root=root)
+
+    def with_noise(self, variance: float) -> Self:
+        """The same mean, with the uncertainty that this noise would give."""
+        root = self.root * np.sqrt(variance / self.noise_variance)
+        return replace(self, root=root, noise_variance=variance)
+
+
+class Prior(Protocol[Sums]):
+    """A prior, with whatever strengths and kinds it leaves for the rows to choose among."""
+
+    def condition(self, summary: Sums, /) -> Posterior: ...
+
+
+def log_marginal_likelihood(
+    misfit: Array | float, log_determinant: Array | float, freedom: float, variance: Array | float
+) -> Array:
+    """The restricted (REML) likelihood of a Gaussian linear model, up to a constant.
+
+    `misfit` is the least penalised sum of squares, and `log_determinant` that of the posterior's
+    precision over the prior's. `freedom` counts the rows, less the coefficients left free.
+    """
+    return np.asarray(-(freedom * np.log(variance) + misfit / variance + log_determinant) / 2)
+
+
+def averaged(parts: Sequence[Posterior]) -> Posterior:
+    """The mean and covariance of their mixture, each weighted by its evidence."""
+    evidence = np.array([part.log_evidence for part in parts])
+    odds = np.exp(evidence - evidence.max())
+    shares = odds / odds.sum()
+    mean = shares @ [part.mean for part in parts]
+    roots = [
+        np.sqrt(share) * np.column_stack([part.root, part.mean - mean])
+        for share, part in zip(shares, parts, strict=True)
+    ]
+    return Posterior(
+        mean,
+        np.hstack(roots),
+        float(shares @ [part.noise_variance for part in parts]),
+        float(shares @ [part.effective_degrees for part in parts]),
+        float(evidence.max() + np.log(odds.sum())),
+    )
