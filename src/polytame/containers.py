@@ -35,10 +35,13 @@ def _with_masks(items: list[Any]) -> Any:
     """A list that holds masked rows or cells, as one masked array."""
     if not any(map(np.ma.isMaskedArray, items)):
         return items
-    cells = np.array([None if item is np.ma.masked else item for item in items], object)
-    if len({np.shape(item) for item in items}) > 1:
-        return cells.tolist()  # uneven rows, which the caller refuses
-    data = cells if cells.ndim == 1 else np.array([np.ma.getdata(item) for item in items])
+    shapes = {np.shape(item) for item in items}
+    if len(shapes) > 1:
+        return items  # uneven rows, which the caller refuses
+    if shapes == {()}:
+        data = np.array([None if item is np.ma.masked else item for item in items], object)
+    else:
+        data = np.array([np.ma.getdata(item) for item in items])
     return np.ma.masked_array(data, [np.ma.getmaskarray(item) for item in items])
 
 

@@ -120,6 +120,13 @@ def test_decimal_text_is_counted_from_an_origin_too():
 NANOSECONDS = np.datetime64("2024-03-01T12:00:00.987654321") + K
 
 
+@pytest.mark.parametrize("fitter", FITTERS)
+@pytest.mark.parametrize("x", [EPOCH + K, NANOSECONDS])
+def test_a_far_row_that_is_left_out_costs_no_digits(fitter, x):
+    fit = fitter(np.append(np.zeros(1, x.dtype), x), [np.nan, *Y], 2, missing="drop")
+    assert_allclose(fit(x), Y, atol=1e-12)
+
+
 @pytest.mark.parametrize("x, version", [(LONG, 2), (NANOSECONDS, 2), (K, 1)])
 def test_only_a_file_that_needs_it_has_the_new_format(tmp_path, x, version):
     fit, path = pt.fit(x, Y, 2), tmp_path / "model.json"

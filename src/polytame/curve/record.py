@@ -178,12 +178,12 @@ def _statistics_from(record: Fields, model: Model) -> Statistics:
 
 def format_for(axes: Iterable[Axis]) -> int:
     """The oldest format that holds these axes. Format 1 would pass over an origin given as text."""
-    return 2 if any("exact_origin" in axis_record(axis) for axis in axes) else 1
+    return 2 if any(axis.has_exact_origin for axis in axes) else 1
 
 
 def axis_record(axis: Axis) -> dict[str, Any]:
     record = {"kind": axis.kind, "unit": axis.unit, "origin": axis.origin, "log": axis.log}
-    if axis.has_integer_origin or axis.origin % 1:
+    if axis.has_exact_origin:
         # As text, since JSON tools and the checksum round long numbers.
         record |= {"origin": None, "exact_origin": [str(axis.origin)]}
     return record | ({"nanoseconds": True} if axis.nanoseconds else {})

@@ -142,6 +142,9 @@ def fit_together(
         return None
     if not axis.origin and is_long(x):  # a curve may need an origin of its own
         return None
+    is_fine = axis.has_integer_origin or tables["x"].dtype == "M8[ns]"
+    if is_fine and not (np.isfinite(y).all() and (weights > 0).all()):
+        return None  # each curve's origin may be the least x among its own usable rows
     if request.log_x:
         if (x <= 0).any():
             return None

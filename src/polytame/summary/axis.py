@@ -67,6 +67,11 @@ class Axis:
         return self.kind == "numbers" and self.origin != 0
 
     @property
+    def has_exact_origin(self) -> bool:
+        """Whether the origin has digits that float64 would lose."""
+        return self.has_integer_origin or self.origin % 1 != 0
+
+    @property
     def is_time(self) -> bool:
         return self.unit is not None
 

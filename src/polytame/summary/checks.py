@@ -12,7 +12,7 @@ from polytame.kernels.survey import survey
 from polytame.kernels.threads import CHUNK_ROWS
 from polytame.polynomial.checks import checked_domain
 from polytame.summary.axis import Axis
-from polytame.summary.columns import as_column
+from polytame.summary.columns import EXACT_INTEGERS, as_column
 from polytame.summary.rows import Rows
 from polytame.summary.source import Source
 
@@ -89,6 +89,7 @@ def surveyed_source(
     if source.has_gaps or not finite or lows[2] <= 0:
         _refuse_bad_rows(source, third, missing)
         source.has_gaps = True
+        source.axis = _axis_of_usable_rows(source)
         lows, highs, _, count = _surveyed(source)
     return source, lows, highs, count
 
@@ -113,6 +114,19 @@ def _source(x: Any, y: Any, weights: Any, third: str, log_x: bool) -> Source:
     axis = Axis.suiting(columns[0], hidden, log_x)
     weighting = columns[2] if weights is not None else None
     return Source(columns[0], columns[1], weighting, axis, hidden, hidden is not None)
+
+
+def _axis_of_usable_rows(source: Source) -> Axis:
+    """A row that is left out, such as one with x = 0, must not cost the others their digits."""
+    x = source.x
+    if not (x.dtype == "M8[ns]" or (x.dtype.kind in "iuO" and _reaches_long(x))):
+        return source.axis
+    axis = Axis.suiting(x, ~source.usable(slice(None)), source.axis.log)
+    return axis if not axis.is_time or axis.origin % 1 else source.axis
+
+
+def _reaches_long(x: np.ndarray) -> bool:
+    return x.dtype.kind == "O" or max(-int(x.min(initial=0)), x.max(initial=0)) > EXACT_INTEGERS
 
 
 def _flattened(column: np.ndarray, name: str, repeats: int | None) -> np.ndarray:
