@@ -1,5 +1,6 @@
 """What NumPy would silently lose from other libraries' containers: units, nulls, masks, indexes."""
 
+import itertools
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ from polytame.errors import InputError
 
 _BARE_CELLS = {float, int, bool, str, type(None), np.float64, np.int64}
 _BARE = _BARE_CELLS | {np.ndarray}
+_UNLABELLED = _BARE | {list}
 
 
 def unwrapped(values: Any, name: str) -> Any:
@@ -77,25 +79,22 @@ def _is_pandas(values: Any) -> bool:
 
 
 def _has_index(values: Any) -> bool:
-    kind = type(values)
-    return kind not in _BARE and (hasattr(kind, "iloc") or hasattr(kind, "divisions"))
+    return hasattr(type(values), "iloc") or hasattr(type(values), "divisions")
 
 
 def check_same_order(**columns: Any) -> None:
     """Rows are paired by position, which is a mistake if pandas' labels pair them otherwise."""
+    if _UNLABELLED.issuperset(map(type, columns.values())):
+        return
     labelled = {name: each for name, each in columns.items() if _has_index(each)}
     if len(labelled) < 2 or not any(map(_is_pandas, labelled.values())):
         return  # Dask pairs its own collections by label
-    seen: dict[str, Any] = {}
-    for name, column in labelled.items():
-        index = column.index if _is_pandas(column) else column.index.compute()
-        if any(index.equals(other) for other in seen.values()):
+    indexes = {n: c.index if _is_pandas(c) else c.index.compute() for n, c in labelled.items()}
+    for (first, a), (second, b) in itertools.combinations(indexes.items(), 2):
+        if a is b or a.equals(b) or (len(a), a.nlevels) != (len(b), b.nlevels):
             continue
-        for first, other in seen.items():
-            alike = (len(index), index.nlevels) == (len(other), other.nlevels)
-            if alike and index.isin(other).all() and other.isin(index).all():
-                raise InputError(
-                    f"{first} and {name} have the same index labels in different orders. Pair "
-                    "their rows by label with .reindex(), or by position with .to_numpy()."
-                )
-        seen[name] = index
+        if a.isin(b).all() and b.isin(a).all():
+            raise InputError(
+                f"{first} and {second} have the same index labels in different orders. Pair "
+                "their rows by label with .reindex(), or by position with .to_numpy()."
+            )

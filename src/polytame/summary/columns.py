@@ -2,6 +2,7 @@
 
 import datetime
 import numbers
+import operator
 import re
 from collections.abc import Iterable
 from decimal import Decimal
@@ -23,8 +24,8 @@ def as_column(
     With `long_integers`, those that no NumPy type holds, as beside a null, stay Python's own, in an
     array of objects that has NaN for missing values.
     """
-    if type(values) is np.ndarray and values.dtype.kind == "f":
-        return values, None
+    if (plain := _plain_numbers(values)) is not None:
+        return plain, None
     values, hidden = unwrapped(values, name), None
     if isinstance(values, np.ma.MaskedArray):
         hidden = np.ma.getmaskarray(values) if np.ma.is_masked(values) else None
@@ -38,6 +39,18 @@ def as_column(
     if array.dtype.kind == "M" and np.datetime_data(array.dtype)[0] in ("Y", "M", "W"):
         array = array.astype("datetime64[D]")
     return array, hidden
+
+
+def _plain_numbers(values: Any) -> np.ndarray | None:
+    """The commonest columns, which hide nothing and so need no closer look."""
+    kind = type(values)
+    if kind is list:
+        is_floats = operator.countOf(map(type, values), float) == len(values)
+        return np.fromiter(values, float, len(values)) if is_floats else None
+    if kind is not np.ndarray and hasattr(kind, "iloc"):
+        is_numpy = isinstance(getattr(values, "dtype", None), np.dtype)
+        values = values.values if is_numpy else None
+    return values if type(values) is np.ndarray and values.dtype.kind in "fiu" else None
 
 
 def with_gaps(array: np.ndarray, hidden: np.ndarray | None) -> np.ndarray:
