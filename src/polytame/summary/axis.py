@@ -43,8 +43,8 @@ class Axis:
     def suiting(cls, x: np.ndarray, hidden: np.ndarray | None, log: bool = False) -> "Axis":
         """Dates start at the earliest one. The unit is days if x spans two or more."""
         if x.dtype.kind not in _KINDS:
-            if log:
-                return LOGARITHMS
+            if log or x.dtype.kind == "f":
+                return LOGARITHMS if log else NUMBERS
             least = _integer_origin(x, hidden)
             return cls(origin=least) if least else NUMBERS
         if log:
@@ -102,7 +102,7 @@ class Axis:
         if self.log:
             with np.errstate(divide="ignore", invalid="ignore"):
                 return frozen(np.log(frozen(x)))
-        if self.has_integer_origin:
+        if self.origin and self.unit is None:
             return frozen(_difference(x, self.origin))
         if self.unit is None or not x.size:
             return frozen(x)

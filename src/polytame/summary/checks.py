@@ -96,7 +96,8 @@ def surveyed_source(
 
 def _source(x: Any, y: Any, weights: Any, third: str, log_x: bool) -> Source:
     given = {"x": x, "y": y} if weights is None else {"x": x, "y": y, third: weights}
-    check_same_order(**given)
+    if weights is not None or type(y) is not np.ndarray:
+        check_same_order(**given)
     columns: list[np.ndarray] = []
     hidden = None
     for name, values in given.items():

@@ -24,6 +24,8 @@ def as_column(
     With `long_integers`, those that no NumPy type holds, as beside a null, stay Python's own, in an
     array of objects that has NaN for missing values.
     """
+    if type(values) is np.ndarray and values.dtype.kind in "fiu":
+        return values, None
     if (plain := _plain_numbers(values)) is not None:
         return plain, None
     values, hidden = unwrapped(values, name), None
@@ -42,12 +44,12 @@ def as_column(
 
 
 def _plain_numbers(values: Any) -> np.ndarray | None:
-    """The commonest columns, which hide nothing and so need no closer look."""
+    """Lists of floats and series of NumPy's numbers, which hide nothing and so need no closer look."""
     kind = type(values)
     if kind is list:
         is_floats = operator.countOf(map(type, values), float) == len(values)
         return np.fromiter(values, float, len(values)) if is_floats else None
-    if kind is not np.ndarray and hasattr(kind, "iloc"):
+    if hasattr(kind, "iloc"):
         is_numpy = isinstance(getattr(values, "dtype", None), np.dtype)
         values = values.values if is_numpy else None
     return values if type(values) is np.ndarray and values.dtype.kind in "fiu" else None
