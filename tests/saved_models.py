@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 import polytame as pt
-from polytame.additive.model import AdditiveModel
-from polytame.curve.groups import Groups
+from polytame.models.additive.model import AdditiveModel
+from polytame.models.curve.many.groups import Groups
 from polytame.sklearn import AdditiveClassifier, AdditiveRegressor, BasisFeatures, Calibrator
 
 FOLDER = Path(__file__).with_name("models")

@@ -7,17 +7,18 @@ from pathlib import Path
 
 PACKAGE = Path(__file__).parents[1] / "src" / "polytame"
 LAYERS = [
-    {"arrays", "containers", "errors", "process", "progress"},
+    {"arrays", "errors", "process", "progress"},
     {"kernels"},
+    {"inputs"},
     {"polynomial"},
     {"functions"},
+    {"rows"},
     {"summary"},
     {"noise", "priors"},
     {"solve"},
     {"io"},
     {"plots"},
-    {"curve"},
-    {"additive", "calibration", "series"},
+    {"models", "series"},
     {"sklearn", "studies"},
     {"loading"},
     {"__init__"},

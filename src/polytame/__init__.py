@@ -15,13 +15,13 @@ from polytame.errors import PolytameWarning as PolytameWarning
 
 if TYPE_CHECKING:
     from polytame import studies as studies
-    from polytame.curve.fit import Fit as Fit
-    from polytame.curve.fits import Fits as Fits
-    from polytame.curve.fitting import fit as fit
-    from polytame.curve.many import fit_many as fit_many
-    from polytame.curve.streaming import fit_batches as fit_batches
     from polytame.kernels.threads import threads as threads
     from polytame.loading import load as load
+    from polytame.models.curve.fit import Fit as Fit
+    from polytame.models.curve.fitting import fit as fit
+    from polytame.models.curve.many.fits import Fits as Fits
+    from polytame.models.curve.many.fitting import fit_many as fit_many
+    from polytame.models.curve.streaming import fit_batches as fit_batches
     from polytame.polynomial.certificate import Certificate as Certificate
     from polytame.polynomial.polynomial import Polynomial as Polynomial
     from polytame.polynomial.random import random_polynomial as random_polynomial
@@ -41,17 +41,17 @@ _HOMES = {
     "Certificate": "polynomial.certificate",
     "CoefficientBounds": "solve.constraints.stated",
     "Difference": "priors.penalties",
-    "Fit": "curve.fit",
-    "Fits": "curve.fits",
+    "Fit": "models.curve.fit",
+    "Fits": "models.curve.many.fits",
     "Polynomial": "polynomial.polynomial",
     "Ridge": "priors.penalties",
     "Roughness": "priors.penalties",
     "Shape": "solve.constraints.stated",
     "Stepwise": "series.stepwise.result",
     "Through": "solve.constraints.stated",
-    "fit": "curve.fitting",
-    "fit_batches": "curve.streaming",
-    "fit_many": "curve.many",
+    "fit": "models.curve.fitting",
+    "fit_batches": "models.curve.streaming",
+    "fit_many": "models.curve.many.fitting",
     "load": "loading",
     "random_polynomial": "polynomial.random",
     "stepwise": "series.stepwise.fitting",

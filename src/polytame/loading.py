@@ -24,20 +24,20 @@ def load(path: PathLike, *, estimator: bool = True) -> Any:
 
 # Each builder imports its own kind, so that loading a curve need not wait for scikit-learn.
 def _curve(fields: Fields) -> Any:
-    from polytame.curve.fit import Fit
-    from polytame.curve.record import curve_from
+    from polytame.models.curve.fit import Fit
+    from polytame.models.curve.record import curve_from
 
     return curve_from(Fit, fields)
 
 
 def _groups(fields: Fields) -> Any:
-    from polytame.curve.groups import groups_from
+    from polytame.models.curve.many.groups import groups_from
 
     return groups_from(fields)
 
 
 def _additive(fields: Fields, estimator: bool) -> Any:
-    from polytame.additive.record import model_from
+    from polytame.models.additive.record import model_from
 
     model = model_from(fields)
     if not (estimator and fields.has("estimator")):

@@ -8,10 +8,10 @@ import pytest
 import statsmodels.api as sm
 
 import polytame as pt
-from polytame.additive import newton
-from polytame.additive.fitting import fit_additive, fit_table
-from polytame.additive.options import checked_options
-from polytame.additive.table import Chunk, memory_table
+from polytame.models.additive import newton
+from polytame.models.additive.fitting import fit_additive, fit_table
+from polytame.models.additive.options import checked_options
+from polytame.models.additive.table import Chunk, memory_table
 from polytame.noise.families import Binomial, Tweedie
 
 BINARY = Binomial(classes=2)

@@ -3,8 +3,8 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from polytame.additive.fitting import fit_additive
 from polytame.errors import InputError
+from polytame.models.additive.fitting import fit_additive
 
 
 @pytest.fixture

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy.optimize import lsq_linear
 
-from polytame.additive.fitting import fit_additive
 from polytame.errors import InputError
+from polytame.models.additive.fitting import fit_additive
 from polytame.noise.families import Binomial
 from polytame.polynomial.claims import SHAPES
 

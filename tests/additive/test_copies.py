@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from polytame.additive.fitting import fit_additive
+from polytame.models.additive.fitting import fit_additive
 from polytame.noise.families import Binomial
 from polytame.sklearn import AdditiveRegressor
 

@@ -5,7 +5,7 @@ from matplotlib.collections import QuadMesh
 from numpy.testing import assert_allclose
 
 import polytame as pt
-from polytame.additive.fitting import fit_additive
+from polytame.models.additive.fitting import fit_additive
 from polytame.sklearn import AdditiveClassifier, AdditiveRegressor
 
 

@@ -10,8 +10,8 @@ from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
 import polytame as pt
-from polytame.additive.fitting import fit_additive
 from polytame.io.model_file import write_model
+from polytame.models.additive.fitting import fit_additive
 from polytame.sklearn import AdditiveClassifier, AdditiveRegressor
 
 

@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pytest
 
-from polytame.additive.fitting import fit_additive
+from polytame.models.additive.fitting import fit_additive
 from polytame.sklearn import AdditiveClassifier
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from polytame.additive.fitting import fit_additive
+from polytame.models.additive.fitting import fit_additive
 
 FIT = "fit data.csv --x size --x colour"
 

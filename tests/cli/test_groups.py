@@ -1,7 +1,7 @@
 import pytest
 
 import polytame as pt
-from polytame.curve import groups
+from polytame.models.curve.many import groups
 
 ROWS = [f"{g},{x},{a + b * x}" for x in range(4) for g, a, b in [("NA", 1, 2), ("007", 5, -1)]]
 TABLE = "\n".join(["site,x,y", "void,1,", *ROWS, "lone,1,1", ",2,2"])

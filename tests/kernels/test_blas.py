@@ -7,9 +7,9 @@ import pytest
 import scipy.linalg  # noqa: F401  (its BLAS must be loaded before the limit is set)
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from polytame.additive.fitting import fit_additive
 from polytame.kernels import blas
 from polytame.kernels.blas import serial_blas
+from polytame.models.additive.fitting import fit_additive
 
 
 def counts():

@@ -44,8 +44,8 @@ def is_asked_for(arguments: argparse.Namespace) -> bool:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from polytame.additive.fitting import fit_additive
     from polytame.cli.columns import is_missing
+    from polytame.models.additive.fitting import fit_additive
 
     _check(arguments)
     whole = _read(arguments)
@@ -93,7 +93,7 @@ def run(arguments: argparse.Namespace) -> None:
 
 def as_input(column: "Column") -> Any:
     """The column as an additive model takes it."""
-    from polytame.additive.inputs import Labels
+    from polytame.inputs.tables import Labels
 
     if column.labels is None:
         return column.values

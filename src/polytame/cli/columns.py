@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from polytame.cli import console
+from polytame.inputs.columns import as_column, with_gaps
 from polytame.io.tables import is_number
-from polytame.summary.columns import as_column, with_gaps
 
 _BATCH_ROWS = 100_000
 _TIME_FORMATS = {"D": "%F", "s": "%FT%T", "us": "%FT%T%.6f", "ns": "%FT%T%.9f"}

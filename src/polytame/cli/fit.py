@@ -8,8 +8,8 @@ from polytame.cli.outputs import check_outputs
 from polytame.cli.parser import refuse_options
 
 if TYPE_CHECKING:
-    from polytame.curve.fit import Fit
     from polytame.io.tables import Reader, Table
+    from polytame.models.curve.fit import Fit
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

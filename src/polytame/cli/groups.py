@@ -13,15 +13,15 @@ from polytame.io.reports.text import labelled, text_table
 from polytame.progress import progress
 
 if TYPE_CHECKING:
-    from polytame.curve.fit import Fit
     from polytame.io.tables import Table
+    from polytame.models.curve.fit import Fit
 
 _MOST_COEFFICIENTS_SHOWN = 7
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from polytame.curve.groups import Groups
     from polytame.io.tables import Wanted, read_table
+    from polytame.models.curve.many.groups import Groups
 
     if arguments.stream:
         refuse_options(arguments, "by", streaming.NEEDS_ROWS)

@@ -10,7 +10,7 @@ from polytame.cli.parser import refuse_options
 from polytame.errors import InputError
 
 if TYPE_CHECKING:
-    from polytame.curve.fit import Fit
+    from polytame.models.curve.fit import Fit
 
 # By the name of the class, since importing them all would load scikit-learn.
 _KINDS = {"Fit": "curve", "Groups": "groups", "AdditiveModel": "additive"}

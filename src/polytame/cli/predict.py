@@ -9,8 +9,8 @@ from polytame.cli.parser import refuse_options
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-    from polytame.curve.fit import Fit
-    from polytame.curve.groups import Groups
+    from polytame.models.curve.fit import Fit
+    from polytame.models.curve.many.groups import Groups
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

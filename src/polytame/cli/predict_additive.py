@@ -12,8 +12,8 @@ from polytame.cli.parser import UsageError, refuse_options
 from polytame.errors import InputError
 
 if TYPE_CHECKING:
-    from polytame.additive.model import AdditiveModel
     from polytame.io.tables import Column, Table
+    from polytame.models.additive.model import AdditiveModel
 
 
 def run(arguments: argparse.Namespace, model: "AdditiveModel") -> None:
@@ -59,8 +59,8 @@ def run(arguments: argparse.Namespace, model: "AdditiveModel") -> None:
 
 def _read(arguments: argparse.Namespace, model: "AdditiveModel") -> tuple["Table", Any]:
     """The model's columns, and the exposure: a column, a number or None."""
-    from polytame.additive.column import CategoryColumn
     from polytame.io.tables import Wanted, is_number, is_value, read_table, read_values
+    from polytame.models.additive.column import CategoryColumn
 
     refuse_options(arguments, "by simultaneous weight sigma", "with an additive model")
     if arguments.band == "confidence":
@@ -112,7 +112,7 @@ def _as_flags(column: "Column", table: "Table") -> "Column":
 
 def _in_known_words(column: "Column", trained: Any) -> "Column":
     """Match NA to a gap, 1.0 to 1 and TRUE to true, and say which categories are still new."""
-    from polytame.additive.inputs import label_of
+    from polytame.inputs.tables import label_of
     from polytame.io.tables.cells import is_missing
     from polytame.io.tables.numbers import read_number
 

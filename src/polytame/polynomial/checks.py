@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from polytame.arrays import Array, Domain
-from polytame.containers import unwrapped
 from polytame.errors import InputError
+from polytame.inputs.containers import unwrapped
 from polytame.polynomial.basis import BASES
 
 DEGREE_LIMIT = 5_000

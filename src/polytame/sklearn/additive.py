@@ -9,17 +9,17 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
-from polytame.additive.classes import lazy_classes
-from polytame.additive.fitting import fit_additive
-from polytame.additive.inputs import label_of, needs_objects
-from polytame.additive.model import AdditiveModel, Effect
-from polytame.additive.partitions import lazily, without_rows
-from polytame.additive.record import save_model
-from polytame.additive.report import AdditiveReport
 from polytame.arrays import Array
-from polytame.containers import check_same_order, unwrapped
 from polytame.errors import InputError
+from polytame.inputs.containers import check_same_order, unwrapped
+from polytame.inputs.tables import label_of, needs_objects
 from polytame.io.atomic import PathLike
+from polytame.models.additive.classes import lazy_classes
+from polytame.models.additive.fitting import fit_additive
+from polytame.models.additive.model import AdditiveModel, Effect
+from polytame.models.additive.partitions import lazily, without_rows
+from polytame.models.additive.record import save_model
+from polytame.models.additive.report import AdditiveReport
 from polytame.noise.families import Binomial
 from polytame.polynomial.certificate import Certificate
 from polytame.sklearn.additive_record import parameters_record

@@ -12,9 +12,9 @@ from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted, column_or_1d, has_fit_parameter
 
 from polytame.arrays import EPSILON, Array
-from polytame.calibration.checks import as_counts, checked_scores, checked_weights
-from polytame.containers import check_same_order, unwrapped
 from polytame.errors import InputError, warn
+from polytame.inputs.containers import check_same_order, unwrapped
+from polytame.models.calibration.checks import as_counts, checked_scores, checked_weights
 from polytame.sklearn.calibration import Calibrator
 
 

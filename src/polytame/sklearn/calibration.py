@@ -7,20 +7,20 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from polytame.arrays import Array
-from polytame.calibration.axis import KINDS, kind_of
-from polytame.calibration.checks import (
+from polytame.errors import InputError
+from polytame.inputs.containers import check_same_order
+from polytame.io.atomic import PathLike
+from polytame.io.model_file import Fields, write_model
+from polytame.models.calibration.axis import KINDS, kind_of
+from polytame.models.calibration.checks import (
     as_counts,
     checked_labels,
     checked_scores,
     checked_weights,
     is_tabulated,
 )
-from polytame.calibration.fitting import calibrate
-from polytame.calibration.mapping import Calibration
-from polytame.containers import check_same_order
-from polytame.errors import InputError
-from polytame.io.atomic import PathLike
-from polytame.io.model_file import Fields, write_model
+from polytame.models.calibration.fitting import calibrate
+from polytame.models.calibration.mapping import Calibration
 from polytame.polynomial.certificate import Certificate
 
 if TYPE_CHECKING:

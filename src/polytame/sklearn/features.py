@@ -8,10 +8,12 @@ import numpy as np
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from polytame.additive.inputs import split_columns
 from polytame.arrays import Array
-from polytame.containers import unwrapped
 from polytame.errors import InputError
+from polytame.functions.axis import Axis
+from polytame.inputs.columns import as_column, is_long
+from polytame.inputs.containers import unwrapped
+from polytame.inputs.tables import split_columns
 from polytame.io.atomic import PathLike
 from polytame.io.model_file import Fields, write_model
 from polytame.polynomial.basis import BASES
@@ -23,8 +25,6 @@ from polytame.polynomial.checks import (
     real_array,
 )
 from polytame.sklearn.expansion import EXTRAPOLATIONS, BasisExpansion, FeatureColumn
-from polytame.summary.axis import Axis
-from polytame.summary.columns import as_column, is_long
 
 MISSING = ("raise", "indicator")
 

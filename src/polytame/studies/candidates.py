@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from polytame.arrays import Array, Domain, frozen
-from polytame.curve.fit import Fit
-from polytame.curve.fitting import fit
 from polytame.errors import InputError
 from polytame.kernels.paths import ridge_paths
+from polytame.models.curve.fit import Fit
+from polytame.models.curve.fitting import fit
 from polytame.polynomial.basis import BASES, Basis
 from polytame.priors.penalties import Penalty, Roughness, log_unit
 from polytame.studies.checks import checked_choices, checked_list

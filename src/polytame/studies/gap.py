@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from polytame.arrays import Array, Domain
-from polytame.curve.fitting import fit
 from polytame.errors import InputError
 from polytame.io.atomic import PathLike
+from polytame.models.curve.fitting import fit
 from polytame.polynomial.checks import checked_choice, checked_count, checked_seed
 from polytame.polynomial.polynomial import Polynomial
 from polytame.polynomial.random import random_polynomial

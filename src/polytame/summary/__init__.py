@@ -1,1 +1,1 @@
-"""Checked inputs, reduced to small mergeable summaries."""
+"""Rows reduced to what solvers need, and the passes that reduce them."""

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 from polytame.arrays import Domain
-from polytame.containers import check_same_order
 from polytame.errors import InputError
+from polytame.functions.axis import Axis
+from polytame.inputs.columns import EXACT_INTEGERS, as_column
+from polytame.inputs.containers import check_same_order
 from polytame.kernels.survey import survey
 from polytame.kernels.threads import CHUNK_ROWS
 from polytame.polynomial.checks import checked_domain
-from polytame.summary.axis import Axis
-from polytame.summary.columns import EXACT_INTEGERS, as_column
 from polytame.summary.rows import Rows
 from polytame.summary.source import Source
 

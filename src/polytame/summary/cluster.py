@@ -9,9 +9,9 @@ import numpy as np
 
 from polytame.arrays import Array
 from polytame.errors import InputError
+from polytame.inputs.columns import as_column
 from polytame.kernels.survey import Scaling
 from polytame.kernels.threads import threads
-from polytame.summary.columns import as_column
 from polytame.summary.parts import Outline, Reading, in_units_of, merge_outlines
 from polytame.summary.rows import Rows, Sample
 from polytame.summary.source import Result, Source

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from polytame.errors import InputError
-from polytame.summary.axis import NUMBERS
+from polytame.functions.axis import NUMBERS
+from polytame.inputs.columns import EXACT_INTEGERS
 from polytame.summary.checks import checked_rows, surveyed_source
-from polytame.summary.columns import EXACT_INTEGERS
 from polytame.summary.rows import Rows
 from polytame.summary.source import Source
 

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from polytame.containers import unwrapped
 from polytame.errors import InputError
+from polytame.inputs.columns import cells_of
+from polytame.inputs.containers import unwrapped
 from polytame.polynomial import exact
 from polytame.polynomial.exact import Rational
-from polytame.summary.columns import cells_of
 
 _MOST_DIGITS = 20_000  # in a number or its exponent, so that 1e999999999 is never written out
 

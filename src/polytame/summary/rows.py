@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from polytame.arrays import Array, Domain
+from polytame.functions.axis import Axis
 from polytame.kernels.survey import Chunk, Scaling
-from polytame.summary.axis import Axis
 from polytame.summary.source import Result, Source
 from polytame.summary.summary import CurveSummary
 

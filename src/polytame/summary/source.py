@@ -8,9 +8,9 @@ from typing import Any, TypeVar
 import numpy as np
 
 from polytame.arrays import Array, frozen
+from polytame.functions.axis import Axis
 from polytame.kernels.survey import Chunk
 from polytame.kernels.threads import map_chunks
-from polytame.summary.axis import Axis
 
 Result = TypeVar("Result")
 

@@ -4,9 +4,9 @@ import math
 import re
 
 from polytame.errors import InputError
+from polytame.functions.axis import UNIT_SECONDS
 from polytame.io.export.notation import InlineNotation
 from polytame.io.export.recipe import Recipe
-from polytame.summary.axis import UNIT_SECONDS
 
 _LENGTH_LIMIT = 8192
 _SMALLEST = 1e-307  # Excel cannot read a subnormal number

@@ -4,8 +4,8 @@ import math
 from abc import ABC, abstractmethod
 from fractions import Fraction
 
+from polytame.functions.axis import UNIT_SECONDS
 from polytame.io.export.recipe import Recipe
-from polytame.summary.axis import UNIT_SECONDS
 
 _NESTING = 48  # brackets; Excel allows 64 levels, and SQLite's parser not many more
 

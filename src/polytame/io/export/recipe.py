@@ -7,11 +7,11 @@ from typing import Literal
 import numpy as np
 
 from polytame.arrays import EPSILON, Array, Domain
+from polytame.functions.axis import UNIT_SECONDS, Axis
 from polytame.polynomial import exact
 from polytame.polynomial.basis import Basis
 from polytame.polynomial.polynomial import Polynomial
 from polytame.polynomial.rounding import chebyshev_points, require_finite
-from polytame.summary.axis import UNIT_SECONDS, Axis
 
 HORNER_DEGREE_LIMIT = 20
 # Terms may add up to this many times the curve's range. Cut to a spreadsheet's 15 digits, they

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from polytame.containers import check_same_order
 from polytame.errors import InputError
+from polytame.inputs.containers import check_same_order
 from polytame.polynomial.exact import Rational
 from polytame.series.mpmath_precision import mpmath_digits
 from polytame.series.stepwise.floats import Functions, at_point, check_missing

@@ -10,6 +10,7 @@ import numpy as np
 
 from polytame.arrays import Array
 from polytame.errors import InputError
+from polytame.functions.axis import Axis
 from polytame.polynomial import exact, rounding
 from polytame.polynomial.basis import Basis
 from polytame.polynomial.checks import real_array
@@ -23,7 +24,6 @@ from polytame.series.stepwise.system import (
 )
 from polytame.solve.plain import solve_plain
 from polytame.summary import passes
-from polytame.summary.axis import Axis
 from polytame.summary.rows import Rows
 
 Functions = Sequence[Callable[[Any], Any]]

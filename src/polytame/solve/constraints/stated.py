@@ -9,10 +9,10 @@ import numpy as np
 
 from polytame.arrays import Domain
 from polytame.errors import InputError
+from polytame.functions.axis import Axis
 from polytame.polynomial import claims
 from polytame.polynomial.checks import checked_degree, checked_number
 from polytame.polynomial.claims import SHAPES, UNBOUNDED, Claim
-from polytame.summary.axis import Axis
 
 SHAPE_METHODS = ("exact", "coefficients")
 CONSTRAINT_LIMIT = 200

@@ -1,0 +1,1 @@
+"""What users fit: thin arrangements of rows, noise, priors and solvers."""

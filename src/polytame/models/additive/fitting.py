@@ -1,0 +1,187 @@
+"""Fit an additive model: learn the columns, then alternate fitting with choosing the functions."""
+
+import functools
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from polytame.errors import InputError, warn
+from polytame.inputs.containers import check_same_order
+from polytame.kernels.blas import serial_blas
+from polytame.models.additive import passes
+from polytame.models.additive.assembly import assembled
+from polytame.models.additive.cluster import cluster_table
+from polytame.models.additive.copies import Discounted, weight_of_one_row
+from polytame.models.additive.design import Block
+from polytame.models.additive.model import AdditiveModel
+from polytame.models.additive.newton import Fitter, State
+from polytame.models.additive.options import Options, Pair, checked_family, checked_options
+from polytame.models.additive.search.planner import Planner, refuse_too_many
+from polytame.models.additive.search.pruning import needed_blocks
+from polytame.models.additive.search.screening import ranked_pairs
+from polytame.models.additive.sketch import (
+    Quantiles,
+    column_of,
+    is_identifier,
+    merge_sketches,
+    sketch_columns,
+)
+from polytame.models.additive.table import Table, memory_table
+from polytame.noise.families import Family
+from polytame.progress import progress
+from polytame.summary.cluster import is_dask
+
+_LEAST_GAIN = 1.0  # in log-evidence, for another round
+_ROWS_PER_FUNCTION = 3
+_PAIR_DEGREE = 4  # at first
+_SEARCHES = ((0.7, 0.7), (0.8, 0.3))  # the share of the budget, and of that for new pairs
+_MOST_REGROWTHS = 4  # they go on while each halves the noise variance
+
+
+def fit_additive(
+    X: Any,
+    y: Any,
+    *,
+    family: str | Family = "gaussian",
+    power: float = 1.5,
+    shape: Any = None,
+    interactions: Any = "auto",
+    categorical: Any = None,
+    degree: int | None = None,
+    penalty: str | None = "auto",
+    weights: Any = None,
+    exposure: Any = None,
+) -> AdditiveModel:
+    """Fit y to an array, a data frame or a mapping from names to columns.
+
+    The options are those of `polytame.sklearn.AdditiveRegressor`. For classes, y holds their
+    indices and `family` is ``Binomial(classes=count)``.
+
+    Examples
+    --------
+    >>> model = fit_additive({"a": [0, 1, 2, 3]}, [1, 3, 5, 7], degree=1, penalty=None)
+    >>> model.predict({"a": [10]}).round(9)
+    array([21.])
+    """
+    family = family if isinstance(family, Family) else checked_family(family, power)
+    if exposure is not None and not family.has_log_link:
+        raise InputError("exposure needs the Poisson, Gamma or Tweedie family.")
+    first = next(iter(X.values()), None) if isinstance(X, Mapping) else X
+    check_same_order(X=first, y=y, weights=weights, exposure=exposure)
+    table = (cluster_table if is_dask(X) else memory_table)(X, y, weights, exposure, categorical)
+    options = checked_options(table.names, family, shape, interactions, degree, penalty)
+    return fit_table(table, options)
+
+
+def fit_table(table: Table, options: Options) -> AdditiveModel:
+    """Fit the rows of any table."""
+    # Our own threads share out the rows; those of BLAS would only get in their way.
+    with serial_blas(), progress("Fitting: passes over the rows") as advance:
+        fitter, planner = _prepared(table, options, advance)
+        blocks = planner.single_blocks()
+        for pair in options.pairs or ():
+            blocks += planner.pair_blocks(pair, _PAIR_DEGREE)
+        if not blocks:
+            return _constant(fitter)
+        refuse_too_many(blocks, options.family.outputs)
+        state = State([], fitter.levels).moved_to(blocks)
+        if _is_lookup(fitter, blocks):
+            fitter = replace(fitter, penalised=False)
+        elif options.degree is None:
+            state = _explored(fitter, planner, state, options.pairs is None)
+        return assembled(fitter, fitter.fit(state, final=True))
+
+
+def _prepared(
+    table: Table, options: Options, advance: Callable[[float], None]
+) -> tuple[Fitter, Planner]:
+    family = options.family
+    totals = table.reduce(functools.partial(passes.totals, family), passes.added)
+    sketches = table.reduce(functools.partial(sketch_columns, table.names), merge_sketches)
+    unit = weight_of_one_row(table, sketches, bool(family.classes)) if options.penalised else 1.0
+    table, rows = table if unit == 1 else Discounted(table, unit), totals.weight / unit
+    columns, distinct = [], []
+    for sketch, name, shapes in zip(sketches, table.names, options.shapes, strict=True):
+        columns.append(column_of(sketch, name, shapes, options.degree is not None, unit))
+        distinct.append(max(len(sketch.values if isinstance(sketch, Quantiles) else sketch), 1))
+        if len(sketches) > 1 and is_identifier(sketch, table.count):
+            distinct[-1] = 1
+            warn(
+                f"Column {name!r} has a different category in every row, so it gets no effect. "
+                "Drop it or, if it holds numbers or dates as text, convert it."
+            )
+    # Zeros that X explains add nothing to the misfit. If the functions could pass through all
+    # the other rows, the dispersion would fall to zero and nothing would be smoothed.
+    ceiling, least_noise = math.inf, 0.0
+    if 0 < family.power < 2 and totals.nonzero < 0.9 * totals.weight:
+        ceiling = totals.nonzero / unit / _ROWS_PER_FUNCTION
+        least_noise = 0.5 * table.reduce(functools.partial(passes.smallest_event, family), min)
+    typical = totals.targets / totals.weight
+    if family.has_log_link and not typical.all():
+        raise InputError(f"family={family.name!r} needs some y above zero, but all are zero.")
+    units = 1 / family.expanded(typical, family.link.predictor(typical), np.ones(1)).information
+    levels = family.link.predictor(totals.targets / totals.exposure)[:, None]
+    return (
+        Fitter(
+            table, columns, family, rows, units, levels, least_noise, options.penalised, advance
+        ),
+        Planner(columns, distinct, rows, options.degree, family.outputs, ceiling),
+    )
+
+
+def _explored(fitter: Fitter, planner: Planner, state: State, find_pairs: bool) -> State:
+    """Fit, then drop idle pairs, try new ones and regrow the blocks, for a few rounds."""
+    paired = find_pairs or any(len(block.factors) == 2 for block in state.blocks)
+    rounds = [*(_SEARCHES if paired else ()), *[(1.0, 0.0)] * _MOST_REGROWTHS]
+    tried: set[Pair] = set()
+    noise = math.inf  # before the last regrowth at the full budget
+    for share, for_pairs in rounds:
+        state = fitter.fit(state, final=False)
+        if state.posteriors[0].noise_variance > 0.5 * noise:
+            break
+        noise = state.posteriors[0].noise_variance if share == 1 else math.inf
+        kept = needed_blocks(state, math.comb(len(planner.columns), 2)) if tried else state.blocks
+        budget, added = int(share * planner.budget(paired)), list[Block]()
+        if find_pairs and for_pairs:
+            for pair in ranked_pairs(fitter, planner, state, tried):
+                if _size(added) >= min(for_pairs * budget, fitter.rows):
+                    break
+                added += planner.pair_blocks(pair, _PAIR_DEGREE)
+                tried.add(pair)
+        blocks, gain = planner.regrown(kept, state.settings, budget - _size(added))
+        if not added and gain < _LEAST_GAIN:
+            return state if len(kept) == len(state.blocks) else state.moved_to(kept)
+        state = state.moved_to(blocks + added)
+        if share == 1 and fitter.family.classes:
+            break  # the noise is known, so it cannot fall
+    return state
+
+
+def _is_lookup(fitter: Fitter, blocks: Sequence[Block]) -> bool:
+    """One row for each category and nothing else: no sign of noise, so nothing is shrunk."""
+    alone = [scale for block in blocks for _, scale in block.factors] == ["levels"]
+    return alone and fitter.family.name == "gaussian" and blocks[0].size > fitter.rows - 0.5
+
+
+def _size(blocks: Sequence[Block]) -> int:
+    return sum(block.size for block in blocks)
+
+
+def _constant(fitter: Fitter) -> AdditiveModel:
+    """The model of rows in which no column varies."""
+    outputs = fitter.baseline
+    noise = fitter.family.known_dispersion or outputs[0].squares / max(fitter.rows - 1, 1)
+    return AdditiveModel(
+        tuple(fitter.columns),
+        fitter.table.named,
+        fitter.family,
+        terms=(),
+        intercept=fitter.levels[:, 0],
+        intercept_root=np.sqrt([noise / sums.gram[0] for sums in outputs]),
+        dispersion=noise,
+        rows=fitter.rows,
+        rows_used=fitter.table.count,
+    )

@@ -1,0 +1,231 @@
+"""Fit the coefficients and the prior's settings for a given set of blocks."""
+
+import functools
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from polytame.arrays import Array
+from polytame.errors import PolytameError, warn
+from polytame.kernels.exchange import Region
+from polytame.models.additive import passes
+from polytame.models.additive.column import Column
+from polytame.models.additive.design import Block, Design, Factor
+from polytame.models.additive.priors import beliefs, hyperprior_of
+from polytame.models.additive.shapes import certificate_of, shape_region
+from polytame.models.additive.table import Table
+from polytame.noise.families import Family
+from polytame.noise.reweighting import Reweighting, Step
+from polytame.solve.constraints.projection import projected, proved
+from polytame.solve.evidence.hierarchical import FlatPrior, HierarchicalPrior, TunedPosterior
+from polytame.summary.summary import NormalEquations
+
+_MOST_PASSES = 60
+_TUNING_PASSES = 8  # after these the prior is held, so that one objective falls to its minimum
+_REFINEMENTS = 4  # passes of a plain Gaussian fit
+
+Outputs = list[NormalEquations]
+
+
+@dataclass(frozen=True)
+class State:
+    """Coefficients, with the intercept first, and settings have a row for each output.
+
+    A Gaussian fit keeps its `gram` matrix, which no coefficient changes. `places` tells where each
+    function is in it, with −1 for a new one.
+    """
+
+    blocks: Sequence[Block]
+    coefficients: Array
+    settings: dict[tuple[Factor, ...], Array] = field(default_factory=dict)
+    posteriors: Sequence[TunedPosterior] = ()
+    gram: Array | None = None
+    places: np.ndarray = field(default_factory=lambda: np.array([-1]))
+
+    def moved_to(self, blocks: Sequence[Block]) -> "State":
+        """The same fit in other blocks, as far as they can hold it."""
+
+        def keys(held: Sequence[Block]) -> list[object]:
+            return [None, *((b.factors, *orders) for b in held for orders in b.orders.tolist())]
+
+        old = {key: index for index, key in enumerate(keys(self.blocks))}
+        padded = np.c_[self.coefficients, np.zeros(len(self.coefficients))]
+        settings = {b.factors: np.tile(beliefs(b)[0], (len(padded), 1)) for b in blocks}
+        places = [old.get(key, -1) for key in keys(blocks)]
+        in_gram = np.append(self.places, -1)[places]
+        return State(blocks, padded[:, places], settings | self.settings, (), self.gram, in_gram)
+
+
+@dataclass(frozen=True)
+class Fitter:
+    """`rows` is the table's weight, and `units` the variance of a row's estimate of each output.
+
+    `levels` holds the intercepts of the model with no terms.
+    """
+
+    table: Table
+    columns: Sequence[Column]
+    family: Family
+    rows: float
+    units: Array
+    levels: Array
+    least_noise: float
+    penalised: bool
+    advance: Callable[[float], None]
+
+    @functools.cached_property
+    def baseline(self) -> Outputs:
+        """The sums of the model with no terms."""
+        task = functools.partial(passes.normal_equations, Design([], []), self.family, self.levels)
+        return self.table.reduce(task, passes.added)
+
+    def fit(self, state: State, final: bool) -> State:
+        """A `final` fit converges and has the shapes. Others only guide the choice of blocks."""
+        fit, at = _BlockFit(self, state, final), state.coefficients
+        if self.family.name != "gaussian":
+            at, settled = fit.run(at, _MOST_PASSES)
+            if final and not settled:
+                remedy = "Check y for extreme values" if self.penalised else "Keep the penalty"
+                cause = ", as happens if the classes are separated" * bool(self.family.classes)
+                warn(f"The fit did not converge in {_MOST_PASSES} passes{cause}. {remedy}.")
+        elif fit.shaped or not state.posteriors:  # if not, it is at its optimum already
+            for _ in range(1 if self.penalised else _REFINEMENTS):
+                at = fit.solve(at, fit.summarise(at))
+        return replace(fit.state, coefficients=fit.proved(at) if fit.shaped else at)
+
+
+class _BlockFit(Reweighting[Outputs]):
+    """Newton steps on one set of blocks. `state` follows the latest posteriors."""
+
+    def __init__(self, fitter: Fitter, state: State, final: bool) -> None:
+        self._fitter, self.state, self._final = fitter, state, final
+        self.shaped = final and any(getattr(column, "shapes", ()) for column in fitter.columns)
+        self._hyperprior = hyperprior_of(state.blocks)
+        self._rounds = 0
+        self._is_comparable = False  # whether the last step's start bounds what a step may cost
+
+    def summarise(self, estimate: Array) -> Outputs:
+        """One pass over the rows, which leaves out the products that the state already holds."""
+        fitter, state = self._fitter, self.state
+        order = np.argsort(state.places < 0, kind="stable")
+        old = state.places[state.places >= 0]
+        design = Design(fitter.columns, state.blocks, order)
+        task = functools.partial(
+            passes.normal_equations, design, fitter.family, estimate[:, order], known=old.size
+        )
+        outputs = fitter.table.reduce(task, passes.added)
+        fitter.advance(1)
+        if state.gram is None:
+            return outputs
+        sums, back = outputs[0], np.argsort(order)
+        sums.gram[: old.size, : old.size] = state.gram.take(old, 0).take(old, 1)
+        gram = sums.gram.take(back, 0).take(back, 1)
+        return [replace(sums, centre=estimate[0], gram=gram, score=sums.score[back])]
+
+    def solve(self, estimate: Array, sums: Outputs) -> Array:
+        fitter, state, is_first = self._fitter, self.state, not self._rounds
+        is_gaussian = fitter.family.name == "gaussian"
+        self._rounds += 1
+        self._is_comparable = not (is_first and self.shaped)  # the start may lack the shapes
+        # Dropped functions or new shapes can leave a start far worse than none.
+        is_warm = is_first and not is_gaussian and estimate[:, 1:].any()
+        if is_warm and not (_deviances(sums) <= _deviances(fitter.baseline)).all():
+            self._is_comparable = False
+            return np.hstack([fitter.levels, np.zeros_like(estimate[:, 1:])])
+
+        steps = 30 if is_gaussian else 3 if self._rounds <= _TUNING_PASSES else 0
+        posteriors = [self._posterior(*numbered, steps) for numbered in enumerate(sums)]
+        self.state = state = replace(state, posteriors=posteriors)
+        if fitter.penalised:
+            tuned = np.array([posterior.settings for posterior in posteriors])
+            places = zip(state.blocks, self._hyperprior.places, strict=True)
+            self.state = replace(state, settings={b.factors: tuned[:, p] for b, p in places})
+        if is_gaussian:
+            self.state = replace(self.state, gram=sums[0].gram, places=np.arange(estimate.shape[1]))
+        best = np.array([posterior.mean for posterior in posteriors])
+        if fitter.family.power > 1.5 and self._is_comparable:
+            # Near the Gamma, a mean far too high costs little deviance and is slow to fall.
+            move, gram = (best - estimate)[0], sums[0].gram
+            return np.asarray(estimate + move / max(np.sqrt(move @ gram @ move / gram[0, 0]), 1.0))
+        return best
+
+    def overlap(self, step: Step[Outputs], other: Step[Outputs]) -> float:
+        if not self._is_comparable:
+            return np.inf
+        moves = (each.end - each.start for each in (step, other))
+        products = [
+            first @ sums.gram @ second / posterior.noise_variance
+            for first, second, sums, posterior in zip(
+                *moves, step.sums, self.state.posteriors, strict=True
+            )
+        ]
+        # In squared standard errors; the next step would be far shorter.
+        short = (0.03 if self._final else 1.0) * step.end.shape[1]
+        return float(max(products) / (short if self._fitter.penalised else 1e-10))
+
+    def overshoots(self, step: Step[Outputs], estimate: Array, sums: Outputs) -> Any:
+        return self._is_comparable and self._rises(step, estimate, _deviances(sums))[:, None]
+
+    def swings(self, step: Step[Outputs], last: Step[Outputs]) -> bool:
+        return False  # backtracking keeps the objective falling, at Newton's full stride
+
+    def is_settled(self, step: Step[Outputs], stride: float) -> bool:
+        if self._is_comparable and np.abs(step.end - step.start).max() < 1e-12:
+            return True  # without noise, standard errors are mere rounding
+        if not super().is_settled(step, stride):
+            return False
+        # A step's length is blind to rows of tiny mean, where it can still go far astray.
+        fitter, noise = self._fitter, [p.noise_variance for p in self.state.posteriors]
+        design, end = Design(fitter.columns, self.state.blocks), step.at(stride)
+        task = functools.partial(passes.deviance, design, fitter.family, end)
+        return not self._rises(step, end, fitter.table.reduce(task, np.add), np.array(noise)).any()
+
+    def proved(self, estimate: Array) -> Array:
+        columns, blocks = self._fitter.columns, self.state.blocks
+        if not (shapes := self._shapes(self.state.posteriors[0], estimate[0])):
+            return estimate
+        moves = np.ones(estimate.shape[1])
+        point = proved(
+            estimate[0], *shapes, moves, lambda c: certificate_of(columns, blocks, c[1:])
+        )
+        if point is None:
+            raise PolytameError("The shapes could not be proved. Use fewer pairs, or a low degree.")
+        return point[None]
+
+    def _posterior(self, output: int, sums: NormalEquations, steps: int) -> TunedPosterior:
+        fitter, known = self._fitter, self._fitter.family.known_dispersion
+        prior: FlatPrior | HierarchicalPrior = FlatPrior(known)
+        if fitter.penalised:
+            start = np.hstack([self.state.settings[b.factors][output] for b in self.state.blocks])
+            noise = fitter.units[output], known, fitter.least_noise
+            prior = HierarchicalPrior(*self._hyperprior[:3], start, steps, *noise)
+        free = prior.condition(sums)
+        if not (self.shaped and (shapes := self._shapes(free, free.mean))):
+            return free
+        shaped = replace(free, mean=projected(free.mean, free.root, *shapes))
+        gap = shaped.mean - free.mean  # what a shape cannot follow counts as noise
+        lack_of_fit = float(gap @ sums.gram @ gap) / sums.rows
+        return shaped.with_noise(known or free.noise_variance + lack_of_fit)
+
+    def _shapes(self, posterior: TunedPosterior, at: Array) -> tuple[Region, float] | None:
+        """The region that the shapes allow, and the size of the effects that they act on."""
+        least = 1e-3 * np.sqrt(posterior.noise_variance * self._fitter.units[0])
+        return shape_region(self._fitter.columns, self.state.blocks, at, float(least))
+
+    def _rises(
+        self, step: Step[Outputs], end: Array, deviances: Array, slack: Array | float = 0.0
+    ) -> np.ndarray:
+        """Whether each output's penalised deviance is higher at `end` than at the step's start."""
+        before = _deviances(step.sums) + self._penalties(step.start)
+        rise = deviances + self._penalties(end) - before
+        return np.asarray(~(rise <= slack + 1e-9 * np.abs(before)))
+
+    def _penalties(self, estimate: Array) -> Array:
+        pairs = zip(self.state.posteriors, estimate, strict=True)
+        return np.array([posterior.penalty(c) * self._fitter.penalised for posterior, c in pairs])
+
+
+def _deviances(outputs: Outputs) -> Array:
+    return np.array([sums.deviance for sums in outputs])

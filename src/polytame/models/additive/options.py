@@ -1,0 +1,90 @@
+"""The user's options, checked against the names of the columns."""
+
+import numbers
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from polytame.errors import InputError
+from polytame.inputs.tables import index_of
+from polytame.noise.families import POWERS, Family, family_of
+from polytame.polynomial.claims import SHAPES, checked_shapes
+
+_HIGHEST_DEGREE = 60
+
+Pair = tuple[int, int]
+
+
+@dataclass(frozen=True)
+class Options:
+    """`shapes` has an entry for each column. `pairs` is None where they are to be found."""
+
+    family: Family
+    shapes: tuple[tuple[str, ...], ...]
+    pairs: tuple[Pair, ...] | None
+    degree: int | None
+    penalised: bool
+
+
+def checked_family(name: Any, power: Any) -> Family:
+    name = name.lower() if isinstance(name, str) else name
+    if name == "tweedie":
+        if not isinstance(power, numbers.Real) or not 1 <= float(power) <= 2:
+            raise InputError(f"The Tweedie power must be from 1 to 2, not {power!r}.")
+        return family_of(name, float(power), 0)
+    if not isinstance(name, str) or name not in POWERS:
+        raise InputError(f"family must be {', '.join(POWERS)} or tweedie, not {name!r}.")
+    return family_of(name, POWERS[name], 0)
+
+
+def checked_options(
+    names: tuple[str, ...], family: Family, shape: Any, interactions: Any, degree: Any, penalty: Any
+) -> Options:
+    whole = isinstance(degree, numbers.Integral)
+    if degree is not None and not (whole and 1 <= degree <= _HIGHEST_DEGREE):
+        raise InputError(f"degree must be None or from 1 to {_HIGHEST_DEGREE}, not {degree!r}.")
+    if penalty not in ("auto", None):
+        raise InputError(f'penalty must be "auto" or None, not {penalty!r}.')
+    if penalty is None and degree is None:
+        raise InputError("penalty=None needs a degree. Use degree=1 for a linear model.")
+    shapes = _shapes(shape, names)
+    if family.outputs > 1 and any(shapes):
+        raise InputError(
+            f"shape needs two classes, but y has {family.classes}, whose probabilities cannot all "
+            "rise together. Fit one class against the rest."
+        )
+    automatic = isinstance(interactions, str) and interactions == "auto"
+    pairs = (None if degree is None else ()) if automatic else _pairs(interactions, names)
+    return Options(family, shapes, pairs, degree and int(degree), penalty is not None)
+
+
+def _shapes(shape: Any, names: tuple[str, ...]) -> tuple[tuple[str, ...], ...]:
+    if shape is not None and not isinstance(shape, Mapping):
+        raise InputError(
+            f"shape must map columns to shapes, such as {{{names[0]!r}: 'increasing'}}, "
+            f"not {shape!r:.60}."
+        )
+    shapes: list[tuple[str, ...]] = [()] * len(names)
+    for column, given in (shape or {}).items():
+        index = index_of(column, names, "shape")
+        shapes[index] = kinds = checked_shapes(shapes[index] + checked_shapes(given))
+        if len({SHAPES[kind][0] for kind in kinds}) < len(kinds):
+            raise InputError(f"Column {names[index]!r} cannot be {' and '.join(kinds)}. Drop one.")
+    return tuple(shapes)
+
+
+def _pairs(interactions: Any, names: tuple[str, ...]) -> tuple[Pair, ...]:
+    listed = () if interactions is None else interactions
+    if not isinstance(listed, list | tuple) or not all(
+        isinstance(pair, list | tuple) and len(pair) == 2 for pair in listed
+    ):
+        raise InputError(
+            f'interactions must be "auto", None or a list of pairs, not {interactions!r:.60}.'
+        )
+    pairs = set()
+    for pair in listed:
+        first, second = sorted(index_of(column, names, "interactions") for column in pair)
+        if first == second:
+            raise InputError(f"The pair {pair!r} needs two different columns.")
+        pairs.add((first, second))
+    return tuple(sorted(pairs))

@@ -1,0 +1,109 @@
+"""Tasks that read a chunk of rows. Each gives sums; `added` merges tuples of them."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from polytame.arrays import Array
+from polytame.models.additive.design import Batch, Design
+from polytame.models.additive.table import Chunk
+from polytame.noise.families import Family
+from polytame.noise.likelihood import Expansion
+from polytame.summary.summary import NormalEquations
+
+Sums = TypeVar("Sums", bound=Sequence[Any])
+
+
+def added(first: Sums, second: Sums) -> Sums:
+    sums = (a + b for a, b in zip(first, second, strict=True))
+    return getattr(type(first), "_make", list)(sums)
+
+
+class Totals(NamedTuple):
+    weight: float
+    nonzero: float
+    exposure: float
+    targets: Array
+
+
+def totals(family: Family, chunk: Chunk) -> Totals:
+    weights = chunk.weights
+    exposure = float((weights * np.exp(chunk.offset)).sum())
+    targets = (family.targets(chunk.y) * weights).sum(axis=1)
+    return Totals(float(weights.sum()), float(weights[chunk.y != 0].sum()), exposure, targets)
+
+
+def smallest_event(family: Family, chunk: Chunk) -> float:
+    """The dispersion at which the least y above zero would be one event."""
+    sizes = np.minimum(chunk.weights, 1.0) * chunk.y ** (2 - family.power)
+    return float(sizes.min(initial=np.inf, where=chunk.y > 0))
+
+
+def normal_equations(
+    design: Design, family: Family, coefficients: Array, chunk: Chunk, known: int = 0
+) -> list[NormalEquations]:
+    """For each output. The Gram matrix is left at zero among the first `known` functions."""
+    outputs = [NormalEquations.empty(centre) for centre in coefficients]
+    # A small batch stays in the cache, but a large Gram matrix is slow to add up often.
+    length = 544 if design.size < 250 else 1056 if design.size < 400 else 2080
+    for batch, expansion in _expansions(design, family, coefficients, chunk, length):
+        for sums, costs, score, information in zip(outputs, *expansion, strict=True):
+            roots = np.sqrt(information)
+            sums.include(batch.matrix(roots), score / roots, known)
+            sums.deviance += float(costs.sum())
+    for sums in outputs:
+        sums.rows = float(chunk.weights.sum())
+    return outputs
+
+
+def deviance(design: Design, family: Family, coefficients: Array, chunk: Chunk) -> Array:
+    expansions = _expansions(design, family, coefficients, chunk)
+    return np.asarray(sum(expansion.deviance.sum(axis=1) for _, expansion in expansions))
+
+
+def _expansions(
+    design: Design, family: Family, coefficients: Array, chunk: Chunk, length: int = 1024
+) -> Iterator[tuple[Batch, Expansion]]:
+    for part, batch in design.batches(chunk.columns, chunk.y.size, chunk.cache, length):
+        predictor = batch.combined(coefficients) + chunk.offset[part]
+        yield batch, family.expanded(family.targets(chunk.y[part]), predictor, chunk.weights[part])
+
+
+class Spread(NamedTuple):
+    """Weighted sums of each function, and of the square of each term's effect."""
+
+    functions: Array
+    squares: Array
+
+
+def spread(design: Design, coefficients: Array, terms: list[slice], chunk: Chunk) -> Spread:
+    sums = Spread(np.zeros(design.size), np.zeros((len(terms), len(coefficients))))
+    for part, batch in design.batches(chunk.columns, chunk.y.size, chunk.cache):
+        weights = np.ascontiguousarray(chunk.weights[part])
+        sums.functions[:] += batch.matrix() @ weights
+        for index, span in enumerate(terms):
+            sums.squares[index] += batch.combined(coefficients[:, span], span) ** 2 @ weights
+    return sums
+
+
+class Screen(NamedTuple):
+    """The score and the information of the product of every two functions, for each output."""
+
+    score: Array
+    information: Array
+
+
+def screen(
+    design: Design, family: Family, coefficients: Array, probes: Design, chunk: Chunk
+) -> Screen:
+    sums = Screen(*np.zeros((2, len(coefficients), probes.size, probes.size)))
+    expansions = _expansions(design, family, coefficients, chunk)
+    probed = probes.batches(chunk.columns, chunk.y.size, chunk.cache)
+    for (_, (_, score, information)), (_, probe) in zip(expansions, probed, strict=True):
+        matrix = probe.matrix()
+        for output in range(len(coefficients)):
+            sums.score[output] += (matrix * score[output]) @ matrix.T
+            squares = matrix**2 * np.sqrt(information[output])
+            sums.information[output] += squares @ squares.T
+    return sums

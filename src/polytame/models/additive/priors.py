@@ -1,0 +1,63 @@
+"""Gaussian priors on the coefficients of blocks.
+
+The log-variances in a block are linear in a few settings: a level, and rates of decay with order.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from polytame.arrays import Array
+from polytame.models.additive.design import POLYNOMIAL_SCALES, Block, spans
+
+# The centre and standard deviation of each setting's own prior. These are empirical.
+_LEVELS = {1: -3.0, 2: -5.0}  # by the number of columns
+_LEVEL_SPREAD, _SHARED_SPREAD = 2.0, 2.0
+_DECAYS = {"own": (4.0, 1.5), "rank": (2.5, 0.8)}
+_PAIR_DECAY, _RADIAL_DECAY = (1.0, 0.7), (2.0, 1.0)
+
+
+def features(block: Block) -> Array:
+    """Functions by settings."""
+    smooth = [scale in POLYNOMIAL_SCALES for _, scale in block.factors]
+    orders = block.orders[:, smooth].astype(float)
+    parts = [np.ones(block.size), *-np.log(orders.T)]
+    if sum(smooth) == 2:
+        parts.append(-0.5 * np.log((orders**2).mean(axis=1)))
+    return np.column_stack(parts)
+
+
+def beliefs(block: Block) -> Array:
+    """The centres of a block's settings, and their standard deviations."""
+    decays = [_DECAYS[scale] for _, scale in block.factors if scale in POLYNOMIAL_SCALES]
+    if len(decays) == 2:
+        decays = [_PAIR_DECAY, _PAIR_DECAY, _RADIAL_DECAY]
+    return np.array([(_LEVELS[len(block.factors)], _LEVEL_SPREAD), *decays]).T
+
+
+class Hyperprior(NamedTuple):
+    """Log-variances are features·settings, where the settings are normal about `centre`."""
+
+    features: Array
+    centre: Array
+    precision: Array
+    places: list[slice]
+
+
+def hyperprior_of(blocks: Sequence[Block]) -> Hyperprior:
+    believed = [beliefs(block) for block in blocks]
+    ends = np.cumsum([belief.shape[1] for belief in believed])
+    places = [slice(end - b.shape[1], end) for b, end in zip(believed, ends, strict=True)]
+    centre, deviations = np.hstack(believed)
+    matrix = np.zeros((sum(block.size for block in blocks), centre.size))
+    kinds: dict[tuple[str, ...], list[int]] = {}
+    for block, span, place in zip(blocks, spans(blocks), places, strict=True):
+        matrix[span, place] = features(block)
+        kinds.setdefault(tuple(sorted(s for _, s in block.factors)), []).append(place.start)
+    precision = np.diag(deviations**-2)
+    # Blocks of one kind share part of their level, so many idle columns quieten each other.
+    for levels in kinds.values():
+        shared = _LEVEL_SPREAD**-4 / (_SHARED_SPREAD**-2 + len(levels) * _LEVEL_SPREAD**-2)
+        precision[np.ix_(levels, levels)] -= shared
+    return Hyperprior(matrix, centre, precision, places)

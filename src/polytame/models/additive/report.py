@@ -1,0 +1,99 @@
+"""The facts that an additive model's `summary()` tells."""
+
+import dataclasses
+import math
+from dataclasses import dataclass
+from typing import Any
+
+from polytame.io.reports.html import as_html
+from polytame.io.reports.layout import ReportLayout, shown_name
+from polytame.io.reports.text import as_text
+from polytame.models.additive.model import AdditiveModel
+
+
+@dataclass(frozen=True, repr=False)
+class AdditiveReport:
+    """The facts of an additive model. A field is None where it has no meaning for this model.
+
+    `terms` come most important first, each with its "term", "importance" and "degrees_of_freedom".
+    `intercept` is the mean linear predictor of the training rows, for each class if over two.
+    """
+
+    x: list[str]
+    y: str
+    family: str
+    power: float | None
+    link: str
+    classes: list[Any] | None
+    rows_used: int
+    total_weight: float
+    intercept: list[float]
+    terms: list[dict[str, Any]]
+    effective_degrees: float
+    residual_sd: float | None
+    dispersion: float | None
+    constraints: list[str]
+    certified: bool | None
+
+    def as_dict(self) -> dict[str, Any]:
+        """The fields as plain values, ready for JSON."""
+        return dataclasses.asdict(self)
+
+    def __repr__(self) -> str:
+        return as_text(_layout(self))
+
+    def _repr_html_(self) -> str:
+        return as_html(_layout(self))
+
+
+def report_of(model: AdditiveModel) -> AdditiveReport:
+    family, table = model.family, model.term_table()
+    shapes = [f"{s} in {c.name}" for c in model.columns for s in getattr(c, "shapes", ())]
+    return AdditiveReport(
+        x=[column.name for column in model.columns],
+        y=model.target,
+        family=family.name,
+        power=family.power if family.name == "tweedie" else None,
+        link=family.link.name,
+        classes=model.class_labels or None,
+        rows_used=model.rows_used,
+        total_weight=model.rows,
+        intercept=model.intercept.tolist(),
+        terms=[dict(zip(table, row, strict=True)) for row in zip(*table.values(), strict=True)],
+        effective_degrees=family.outputs + float(sum(table["degrees_of_freedom"])),
+        residual_sd=math.sqrt(model.dispersion) if family.name == "gaussian" else None,
+        dispersion=model.dispersion if family.has_log_link else None,
+        constraints=shapes,
+        certified=bool(model.certify()) if shapes else None,
+    )
+
+
+def _layout(report: AdditiveReport) -> ReportLayout:
+    rows = [
+        [shown_name(row["term"]), f"{row['importance']:.4g}", f"{row['degrees_of_freedom']:.1f}"]
+        for row in report.terms
+    ]
+    weighted = not math.isclose(report.total_weight, report.rows_used)
+    facts = {
+        "rows used": f"{report.rows_used:,}"
+        + (f" (counting as {report.total_weight:,.0f})" if weighted else ""),
+        "classes": ", ".join(shown_name(str(label)) for label in report.classes or ()),
+        "constraints": "; ".join(map(shown_name, report.constraints))
+        + (" (proved)" if report.certified else ""),
+        "intercept": ", ".join(f"{value:.6g}" for value in report.intercept),
+        "parameters": f"{report.effective_degrees:.4g} (effective)",
+        "residual SD": "" if report.residual_sd is None else f"{report.residual_sd:.6g}",
+        "dispersion": "" if report.dispersion is None else f"{report.dispersion:.6g}",
+    }
+    power = "" if report.power is None else f" of power {report.power:g}"
+    scale = {"identity": "the units of y", "log": "the logarithm of y", "logit": "log-odds"}
+    note = f"Importance is a term's standard deviation over the rows, in {scale[report.link]}."
+    kind = f"{report.family} family{power}, {report.link} link"
+    return ReportLayout(
+        f"{shown_name(report.y)}: additive model, {kind}",
+        [],
+        [["term", "importance", "degrees of freedom"], *rows] if rows else [],
+        {label: value for label, value in facts.items() if value},
+        [],
+        [note if rows else "No column varies, so the model is a constant."],
+    )

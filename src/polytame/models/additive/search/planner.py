@@ -1,0 +1,163 @@
+"""Which functions a model holds: a modest start, then more where the priors call for them."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from polytame.arrays import Array
+from polytame.errors import InputError
+from polytame.models.additive.column import CategoryColumn, Column, NumberColumn
+from polytame.models.additive.design import POLYNOMIAL_SCALES, Block, Factor
+from polytame.models.additive.options import Pair
+from polytame.models.additive.priors import features
+
+_OWN_DEGREE, _FIRST_DEGREE, _HIGHEST_DEGREE = 4, 12, 400
+_HIGHEST_IN_PAIR = 48
+_SPAN = 12  # how many times its degree a single column may grow in a round
+_SHAPED_DEGREE, _SHAPED_IN_PAIR = 24, 6
+_MOST_FUNCTIONS, _MOST_CELLS = 6000, 10**8  # the second counts the Gram matrices of all classes
+_LARGEST = 1400  # functions that the polynomials may grow to
+_WORK = {False: 6e8, True: 3e10}  # multiplications in a pass, without pairs and with them
+_WORTH = 0.15  # the least prior variance, over sampling variance, that earns a function a place
+
+
+@dataclass(frozen=True)
+class Planner:
+    """`distinct` counts a column's values, `rows` is their weight, `ceiling` caps the budget."""
+
+    columns: Sequence[Column]
+    distinct: Sequence[int]
+    rows: float
+    degree: int | None
+    outputs: int
+    ceiling: float
+
+    def budget(self, pairs: bool) -> int:
+        """How many functions the polynomials may grow to. Time goes as rows times its square."""
+        affordable = math.sqrt(_WORK[pairs] / (self.rows * self.outputs))
+        size = min(30 * math.sqrt(self.rows), max(affordable, 500 if pairs else 160), self.ceiling)
+        return int(min(max(size, min(20 * len(self.columns), 4 * self.rows)), _LARGEST))
+
+    def single_blocks(self) -> list[Block]:
+        room = max(min(4 * self.rows, 1200) // len(self.columns), 2)
+        blocks = []
+        for index, column in enumerate(self.columns):
+            if isinstance(column, CategoryColumn):
+                sizes = {"levels": self.highest(self.factor(index))}
+            elif self.degree or column.shapes:
+                sizes = {self.factor(index)[1]: self.degree or _SHAPED_DEGREE}
+            else:
+                own = min(_OWN_DEGREE, room // 2) if self.distinct[index] > 8 else 1
+                rank = min(_FIRST_DEGREE, room - own) if self.distinct[index] > 2 else 0
+                sizes = {"own": int(own), "rank": int(rank)}
+            if isinstance(column, NumberColumn) and 0 < column.shares[0] < 1:
+                sizes["missing"] = 1
+            blocks += [self.block(((index, scale),), size) for scale, size in sizes.items()]
+        return [block for block in blocks if block.size]
+
+    def pair_blocks(self, pair: Pair, degree: int) -> list[Block]:
+        if not self.may_pair(pair):
+            first, second = (self.columns[index].name for index in pair)
+            raise InputError(
+                f"The pair of {first!r} and {second!r} would break a shape outside the training "
+                "range, where one of them goes on without limit. Drop the pair or the shape."
+            )
+        factors = tuple(self.factor(index) for index in pair)
+        blocks = [self.block(factors, self.degree or degree)]
+        if all(scale == "rank" for _, scale in factors) and not self._is_shaped(pair):
+            blocks.append(self.block(tuple((index, "own") for index in pair), 2))
+        return [block for block in blocks if block.size]
+
+    def may_pair(self, pair: Pair) -> bool:
+        a, b = (self.columns[index] for index in pair)
+        if isinstance(a, CategoryColumn) or isinstance(b, CategoryColumn):
+            return True
+        return not ((a.shapes and b.extends) or (b.shapes and a.extends))
+
+    def factor(self, index: int) -> Factor:
+        """The scale on which a column enters pairs, and the only one if it has a shape."""
+        column = self.columns[index]
+        if isinstance(column, CategoryColumn):
+            return index, "levels"
+        own = (column.knots - column.centre) / column.half_width
+        even = np.abs(own - (2 * column.ranks - 1)).max() < 0.4
+        return index, "own" if column.extends or (column.shapes and even) else "rank"
+
+    def highest(self, factor: Factor) -> int:
+        """The last order that the column's values can tell from the others."""
+        index, scale = factor
+        column, count = self.columns[index], self.distinct[index]
+        if isinstance(column, CategoryColumn):
+            return len(column.levels) if count > 1 else 0
+        if scale == "missing":
+            return 1
+        # A shape must hold between the values too, which takes spare orders.
+        spare = column.shapes and count > 2 and not self.degree
+        return 3 * count if spare else count - 1
+
+    def block(self, factors: tuple[Factor, ...], degree: int) -> Block:
+        """All orders up to `degree`. Categories in a pair bring their commonest levels."""
+        if len(factors) == 2 and self._is_shaped([index for index, _ in factors]):
+            degree = min(self.degree or _SHAPED_IN_PAIR, _SHAPED_IN_PAIR)
+        tops = [
+            min(self.highest(f), degree if f[1] in POLYNOMIAL_SCALES else max(degree, 12))
+            for f in factors
+        ]
+        return Block(factors, 1 + np.indices(tops, np.intp).reshape(len(tops), math.prod(tops)).T)
+
+    def regrown(
+        self, blocks: Sequence[Block], settings: Mapping[tuple[Factor, ...], Array], budget: int
+    ) -> tuple[list[Block], float]:
+        """Each block with the orders of greatest prior variance, as far as the budget goes, and
+        the gain in log-evidence that the new ones promise."""
+        offers = {}
+        for block in blocks:
+            if not self._is_shaped(block.columns) and (wide := self._widened(block)):
+                log_variances = (features(wide) @ settings[block.factors].T).max(axis=1)
+                offers[block] = wide, log_variances + np.log(self.rows * self._power(wide))
+        ranked = np.sort(np.concatenate([[-np.inf], *(worth for _, worth in offers.values())]))
+        bar = max(math.log(_WORTH), ranked[max(ranked.size - 1 - max(budget, 0), 0)])
+        grown, gain = [], 0.0
+        for block in blocks:
+            if block in offers:
+                wide, worth = offers[block]
+                kept = (worth > bar) | (wide.orders.max(axis=1) == 1)
+                fresh = np.exp(np.sort(worth[kept])[: max(kept.sum() - block.size, 0)])
+                gain += 0.5 * float((fresh - np.log1p(fresh)).sum())
+                block = Block(block.factors, wide.orders[kept])
+            grown.append(block)
+        return grown, gain
+
+    def _widened(self, block: Block) -> Block | None:
+        """The functions that a block may choose from next, if it has a choice."""
+        scales, last = {scale for _, scale in block.factors}, int(block.orders.max())
+        if len(block.factors) == 2:
+            top = min(3 * last + 3, _HIGHEST_IN_PAIR // (6 if "own" in scales else 1))
+        elif "rank" in scales:
+            top = min(_SPAN * last + 8, _HIGHEST_DEGREE)
+        elif "own" in scales and last > 1:
+            top = min(3 * last, _SHAPED_DEGREE)
+        else:
+            return None
+        return self.block(block.factors, top)
+
+    def _power(self, block: Block) -> Array:
+        """Roughly, the mean square of each function."""
+        power = np.ones(block.size)
+        for (index, scale), orders in zip(block.factors, block.orders.T, strict=True):
+            power *= self.columns[index].shares[orders - 1] if scale == "levels" else 0.5
+        return power
+
+    def _is_shaped(self, indices: Sequence[int]) -> bool:
+        return any(getattr(self.columns[index], "shapes", ()) for index in indices)
+
+
+def refuse_too_many(blocks: Sequence[Block], outputs: int) -> None:
+    limit = min(_MOST_FUNCTIONS, math.isqrt(_MOST_CELLS // outputs))
+    if (size := sum(block.size for block in blocks)) > limit:
+        raise InputError(
+            f"The model needs {size} coefficients, but the limit is {limit}. "
+            "Use fewer columns, categories, classes or pairs, or a lower degree."
+        )

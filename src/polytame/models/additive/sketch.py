@@ -1,0 +1,159 @@
+"""Small mergeable sketches of columns, from which their encodings are learned."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from polytame.arrays import Array
+from polytame.errors import InputError
+from polytame.functions.axis import UNIT_SECONDS, Axis
+from polytame.inputs.tables import Labels, Values
+from polytame.models.additive.column import (
+    CategoryColumn,
+    Column,
+    NumberColumn,
+    numbers_of,
+    refuse_infinity,
+)
+from polytame.models.additive.table import Chunk
+
+_KEPT = 4096  # values or levels in a sketch
+_FEW_LEVELS, _MOST_LEVELS = 50, 500
+_RANK_SHARE = 0.7  # of the rank scale; the rest is the column's own
+_BRIEF_SECONDS = 60  # as days since 1970, dates are rounded to about 0.3 microseconds
+_TIME_AXES = {"M": Axis("dates", "days"), "m": Axis("durations", "days")}
+
+
+@dataclass(frozen=True)
+class Quantiles:
+    """Rising values, the weight at or just below each, and the weight of the missing ones."""
+
+    axis: Axis
+    values: Array
+    masses: Array
+    missing: float
+
+
+Sketch = Quantiles | Counter[str | None]
+
+
+def sketch_columns(names: tuple[str, ...], chunk: Chunk) -> list[Sketch]:
+    return [_sketch(v, chunk.weights, name) for v, name in zip(chunk.columns, names, strict=True)]
+
+
+def merge_sketches(first: list[Sketch], second: list[Sketch]) -> list[Sketch]:
+    return [_merged(a, b) for a, b in zip(first, second, strict=True)]
+
+
+def _axis_for(values: np.ndarray) -> Axis:
+    """Times count days. Long integers, and dates in a brief span, count from their least."""
+    own = Axis.suiting(values, None)
+    if own.kind == "dates" and own.unit == "seconds":
+        seconds = numbers_of(values, own)
+        # Most dates are whole seconds, and those lose nothing.
+        if (seconds % 1 > 0).any() and np.nanmax(seconds) < _BRIEF_SECONDS:
+            return replace(own, unit="days")
+    return fixed_axis(values) if own.is_time else own
+
+
+def fixed_axis(values: np.ndarray) -> Axis:
+    """One that is the same for every chunk."""
+    return _TIME_AXES.get(values.dtype.kind, Axis())
+
+
+def is_identifier(sketch: Sketch, rows: int) -> bool:
+    """Whether there are many levels, and no two rows share one."""
+    if not isinstance(sketch, Counter) or len(sketch) <= _FEW_LEVELS:
+        return False
+    return len(sketch) == rows or (len(sketch) == _KEPT and max(sketch.values()) <= 1)
+
+
+def _sketch(values: Values, weights: Array, name: str) -> Sketch:
+    if isinstance(values, Labels):
+        masses = np.bincount(values.codes, weights, len(values.levels))
+        return _commonest(Counter(dict(zip(values.levels, masses.tolist(), strict=True))), _KEPT)
+    axis = _axis_for(values)
+    x = numbers_of(values, axis)
+    refuse_infinity(x, name)
+    if not (absent := np.isnan(x)).any():
+        return _quantiles(axis, x, weights, 0.0)
+    return _quantiles(axis, x[~absent], weights[~absent], float(weights[absent].sum()))
+
+
+def _merged(a: Sketch, b: Sketch) -> Sketch:
+    if isinstance(a, Counter) and isinstance(b, Counter):
+        return _commonest(a + b, _KEPT)
+    assert isinstance(a, Quantiles) and isinstance(b, Quantiles)
+    axes = [each.axis for each in (a, b) if each.values.size] or [a.axis]
+    axis = min(axes, key=lambda each: (each.origin != 0, each.origin))
+    unit = UNIT_SECONDS[axis.unit] if axis.unit else 1
+    values = [each.values + float((each.axis.origin - axis.origin) / unit) for each in (a, b)]
+    return _quantiles(
+        axis, np.concatenate(values), np.r_[a.masses, b.masses], a.missing + b.missing
+    )
+
+
+def _commonest(masses: Counter[str | None], count: int) -> Counter[str | None]:
+    ordered = sorted(masses.items(), key=lambda item: (-item[1], item[0] is None, item[0]))
+    return Counter({level: mass for level, mass in ordered[:count] if mass > 0})
+
+
+def _quantiles(axis: Axis, x: Array, weights: Array, missing: float) -> Quantiles:
+    if not x.size:
+        return Quantiles(axis, x, weights, missing)
+    if weights.min() == weights.max():
+        x = np.sort(x)
+    else:
+        order = np.argsort(x)
+        x, weights = x[order], weights[order]
+    last = np.flatnonzero(np.append(x[1:] != x[:-1], True))
+    x, below = x[last], np.cumsum(weights)[last]
+    if x.size > _KEPT:
+        picks = _evenly(below, _KEPT)
+        x, below = x[picks], below[picks]
+    return Quantiles(axis, x, np.diff(below, prepend=0.0), missing)
+
+
+def _evenly(rising: Array, count: int) -> np.ndarray:
+    """The indices of about `count` evenly spread values, both ends and both sides of any gap."""
+    steps = np.floor((rising - rising[0]) * ((count - 1) / (rising[-1] - rising[0])))
+    rises = np.diff(steps)
+    return np.flatnonzero(np.concatenate([[True], (rises[:-1] > 0) | (rises[1:] > 1), [True]]))
+
+
+def column_of(
+    sketch: Sketch, name: str, shapes: tuple[str, ...], straight: bool, unit: float
+) -> Column:
+    """`straight` asks for effects that continue along their tangents. A row weighs `unit`."""
+    if isinstance(sketch, Counter):
+        if shapes:
+            raise InputError(f"Column {name!r} holds categories, which cannot be {shapes[0]}.")
+        kept = _commonest(sketch, _MOST_LEVELS)
+        masses = np.array(list(kept.values()), float)
+        return CategoryColumn(name, tuple(kept), masses / masses.sum())
+    x, masses = (sketch.values, sketch.masses) if sketch.values.size else (np.zeros(1), np.ones(1))
+    below = np.cumsum(masses)
+    knots, ranks = _rank_scale(x, masses / unit)
+    return NumberColumn(
+        name,
+        sketch.axis,
+        knots,
+        ranks,
+        median=float(x[np.searchsorted(below, below[-1] / 2)]),
+        shares=np.array([sketch.missing / (sketch.missing + sketch.masses.sum())]),
+        shapes=shapes,
+        extends=straight or "convex" in shapes or "concave" in shapes,
+    )
+
+
+def _rank_scale(x: Array, masses: Array) -> tuple[Array, Array]:
+    if x.size == 1:
+        return x, np.zeros(1)
+    # A value that most rows share, such as zero, must leave room for the others.
+    capped = np.minimum(masses, max(0.1, 1 / x.size) * masses.sum())
+    middles = np.cumsum(capped) - capped / 2
+    ranks = _RANK_SHARE * (middles - middles[0]) / (middles[-1] - middles[0])
+    ranks += (1 - _RANK_SHARE) * (0.5 * x - 0.5 * x[0]) / (0.5 * x[-1] - 0.5 * x[0])
+    picks = _evenly(ranks, int(np.clip(np.sqrt(masses.sum()), 4, 128)))
+    return x[picks], ranks[picks] / ranks[-1]

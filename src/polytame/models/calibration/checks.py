@@ -1,0 +1,97 @@
+"""The door for scores, labels and weights."""
+
+import reprlib
+from typing import Any
+
+import numpy as np
+
+from polytame.arrays import Array
+from polytame.errors import InputError
+from polytame.inputs.containers import unwrapped
+from polytame.polynomial.checks import finite_array
+
+_SMALL_COUNT = 4.0
+_MOST_ROWS = 1e10  # more certainty than this would change no digit that matters
+
+
+def checked_scores(scores: Any, bounded: bool = False) -> Array:
+    """Finite scores as one number or a flat array; `bounded` ones must lie in [0, 1]."""
+    values = _column(finite_array(scores, "scores"), "scores")
+    if bounded and values.size and (values.min() < 0 or values.max() > 1):
+        raise InputError(
+            f"Probabilities must lie in [0, 1], but these run from {values.min():g} to "
+            f"{values.max():g}."
+        )
+    return values
+
+
+def checked_labels(y: Any, count: int, pos_label: Any = None) -> tuple[np.ndarray, Any]:
+    """Whether each row is positive, and the positive label: by default the greater of the two."""
+    y = unwrapped(y, "y")
+    labels = _column(np.asarray(y), "y")
+    if labels.shape != (count,) or not count:
+        raise InputError(
+            f"There are {count} scores and y has shape {labels.shape}. Give one label for each "
+            "score, and at least one of each."
+        )
+    try:
+        others = labels[labels != labels[0]]
+        classes = sorted(labels[:1].tolist() + others[:1].tolist())
+        missing = np.ma.is_masked(y) or bool((labels != labels).any())
+        missing |= labels.dtype == object and None in labels.tolist()
+    except TypeError:
+        missing = True
+    if missing:
+        raise InputError("y has missing labels, or mixes text and numbers. Mend those rows.")
+    if (third := others[others != others[0]] if others.size else others).size:
+        raise InputError(
+            f"y must have two classes, but holds {reprlib.repr(classes + third[:1].tolist())}. "
+            "For more, use CalibratedClassifier."
+        )
+    if pos_label is None:
+        if len(classes) == 1 and classes[0] not in (-1, 0, 1):
+            raise InputError(f"y holds only {classes[0]!r}. Name the positive class in pos_label.")
+        pos_label = classes[1] if len(classes) == 2 else 1
+    elif len(classes) == 2 and pos_label not in classes:
+        raise InputError(f"pos_label={pos_label!r} is not among the labels {classes}.")
+    return np.asarray(labels == pos_label), pos_label
+
+
+def checked_weights(sample_weight: Any, count: int) -> Array:
+    if sample_weight is None:
+        return np.ones(count)
+    weights = finite_array(sample_weight, "sample_weight")
+    if weights.shape != (count,):
+        raise InputError(f"sample_weight must have shape ({count},), not {weights.shape}.")
+    if weights.min() < 0 or not weights.any():
+        raise InputError("sample_weight cannot be negative, nor zero in every row.")
+    return weights
+
+
+def as_counts(weights: Array, tabulated: bool = False) -> Array:
+    """How many independent rows each weight stands for.
+
+    Whole numbers count rows if they are small or `tabulated`. Others, such as a survey's, are
+    relative, and add up to Kish's effective size.
+    """
+    shares = weights / weights.max()
+    relative = shares * (shares.sum() / np.square(shares).sum())
+    if not (weights == np.rint(weights)).all():
+        return np.asarray(relative)
+    usual = float(weights.max() / relative.max())
+    believed = usual if tabulated else min(usual, max(_SMALL_COUNT**2 / usual, 1.0))
+    return np.asarray(relative * min(believed, _MOST_ROWS / relative.sum()))
+
+
+def is_tabulated(scores: Array, positive: np.ndarray) -> bool:
+    """Whether many scores come with both labels, as in a table of counts."""
+    return 8 * np.intersect1d(scores[positive], scores[~positive]).size >= scores.size
+
+
+def _column(values: np.ndarray, name: str) -> np.ndarray:
+    if values.ndim > 1 and values.shape[1:] != (1,):
+        raise InputError(
+            f"{name} must be one column, but its shape is {values.shape}. Pass that of the "
+            "positive class, such as predict_proba(X)[:, 1]."
+        )
+    return values[:, 0] if values.ndim > 1 else values

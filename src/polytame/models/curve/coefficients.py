@@ -1,0 +1,103 @@
+"""A fit's coefficients and their uncertainty, in the basis that the user asks for."""
+
+import numpy as np
+
+from polytame.arrays import EPSILON, Array
+from polytame.errors import InputError
+from polytame.models.curve import exactness
+from polytame.models.curve.state import Curve
+from polytame.polynomial import exact
+from polytame.polynomial.basis import Basis
+from polytame.polynomial.checks import checked_basis
+from polytame.polynomial.convert import conversion_matrix
+from polytame.polynomial.rounding import require_finite, rounding_loss
+
+_DUST = 1e4 * EPSILON**2
+
+
+def frame_for(curve: Curve, basis: str | None) -> Basis:
+    """A named basis on the fit's domain; by default, the powers of the user's own x."""
+    own = curve.polynomial.frame
+    if basis is None:
+        return exact.users_powers(own.degree)
+    return Basis(checked_basis(basis), own.degree, own.domain)
+
+
+def converted(curve: Curve, target: Basis) -> tuple[Array, float]:
+    """The coefficients, rounded once, and the share of the curve which that rounding loses."""
+    frame, stored = curve.polynomial.frame, curve.polynomial.coefficients
+    if curve.rational is not None:
+        values = exact.rounded(exactness.in_basis(curve.rational.coefficients, target))
+    elif curve.low_parts is None:
+        values = (
+            stored.copy()
+            if target == frame
+            else exact.rounded(exact.convert(frame, stored, target))
+        )
+    elif curve.model.terms:
+        values = exact.rounded(exact.convert(frame, stored, target, curve.low_parts))
+    else:
+        real = _above_dust(stored)
+        values = exact.rounded(exact.convert(frame, stored * real, target, curve.low_parts * real))
+        values[np.abs(values) < np.nan_to_num(dust(curve, target), posinf=0.0)] = 0.0
+    values[_left_out(curve, target)] = 0.0
+    return values, 0.0 if target == frame else rounding_loss(frame, stored, target, values)
+
+
+def dust(curve: Curve, target: Basis) -> Array:
+    """The error that refinement leaves in each coefficient. A smaller one is really zero."""
+    stored = curve.polynomial.coefficients
+    with np.errstate(all="ignore"):
+        reach = np.abs(conversion_matrix(curve.polynomial.frame, target)[:, _above_dust(stored)])
+        return np.asarray(reach.sum(axis=1) * (_DUST * np.abs(stored).max()))
+
+
+def _above_dust(stored: Array) -> np.ndarray:
+    return np.asarray(np.abs(stored) > _DUST * np.abs(stored).max())
+
+
+def error_map(curve: Curve, target: Basis) -> Array:
+    """F such that the covariance of the coefficients is noise_sd²·F·Fᵀ."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        factor = conversion_matrix(curve.polynomial.frame, target) @ curve.spread
+    factor[_left_out(curve, target)] = 0.0
+    return np.asarray(factor)
+
+
+def standard_errors(curve: Curve, target: Basis, digits: int | None = None) -> np.ndarray:
+    """Floats, which are not finite on overflow; or Decimals, for an exact fit with `digits`."""
+    noise = noise_sd(curve)
+    if curve.rational is None:
+        with np.errstate(over="ignore", invalid="ignore"):
+            return np.asarray(np.hypot.reduce(np.abs(error_map(curve, target)), axis=1) * noise)
+    variances = [row[k] for k, row in enumerate(exactness.covariance(curve.rational, target))]
+    if digits is None:
+        return exactness.decimals(variances, 40, root=True).astype(float)
+    return exactness.decimals(variances, digits, root=True)
+
+
+def covariance(curve: Curve, target: Basis) -> np.ndarray:
+    noise = noise_sd(curve)
+    if curve.rational is not None:
+        return np.array(
+            list(map(exactness.fractions, exactness.covariance(curve.rational, target)))
+        )
+    with np.errstate(over="ignore", invalid="ignore"):
+        factor = error_map(curve, target) * noise
+        return require_finite(factor @ factor.T)
+
+
+def noise_sd(curve: Curve) -> float:
+    if curve.statistics.noise_sd is None:
+        raise InputError(
+            f"The curve passes through all {curve.statistics.rows_used} rows, which leaves none "
+            "to estimate the noise from. Give sigma, or use a lower degree."
+        )
+    return curve.statistics.noise_sd
+
+
+def _left_out(curve: Curve, target: Basis) -> list[int]:
+    terms = curve.model.terms
+    if terms is None or target != exact.users_powers(target.degree):
+        return []
+    return [power for power in range(target.degree + 1) if power not in terms]

@@ -1,0 +1,260 @@
+"""The result of `pt.fit`."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from polytame.arrays import Array, Domain
+from polytame.errors import InputError
+from polytame.io.atomic import PathLike
+from polytame.io.model_file import write_model
+from polytame.models.curve import coefficients, exactness, prediction
+from polytame.models.curve.intervals import bands
+from polytame.models.curve.intervals.inverse import Inverse, inverse
+from polytame.models.curve.picture import picture_of
+from polytame.models.curve.record import format_for, record_of
+from polytame.models.curve.report.diagnostics import diagnostics_of
+from polytame.models.curve.report.facts import Report, report_of
+from polytame.models.curve.state import Curve
+from polytame.polynomial.certificate import Certificate
+from polytame.polynomial.rounding import require_finite, warn_of_loss
+from polytame.solve.constraints.constrainer import certificate_of
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+class Fit(Curve):
+    """A fitted curve, made by `pt.fit` or `pt.load`. Call it to predict.
+
+    Attributes
+    ----------
+    polynomial : Polynomial
+        The curve, in a basis that holds it to full precision.
+    axis : Axis
+        For dates, times and long integers, the origin and unit that the polynomial's x counts in.
+    names : (str, str)
+        What reports call x and y.
+
+    Examples
+    --------
+    >>> import polytame as pt
+    >>> fit = pt.fit([0, 1, 2, 3], [1, 3, 5, 7], degree=1, sigma=0.5)
+    >>> fit([4, 5])
+    array([ 9., 11.])
+    >>> fit.standard_errors().round(4)
+    array([0.4183, 0.2236])
+    """
+
+    @property
+    def degree(self) -> int:
+        return self.polynomial.degree
+
+    @property
+    def domain(self) -> Domain:
+        return self.polynomial.domain
+
+    @property
+    def rows_used(self) -> int:
+        return self.statistics.rows_used
+
+    @property
+    def alpha(self) -> float | None:
+        """The strength of the penalty, given or chosen; None without one."""
+        return self.statistics.alpha
+
+    def predict(self, x: Any) -> Any:
+        """The curve's values, in the shape of x."""
+        return prediction.predict(self, x)
+
+    __call__ = predict
+
+    def band(
+        self,
+        x: Any,
+        kind: str = "confidence",
+        level: float = 0.95,
+        simultaneous: bool = False,
+        derivative: int = 0,
+        *,
+        weight: Any = None,
+        sigma: Any = None,
+    ) -> bands.Band:
+        """The `(lower, upper)` limits of the curve, or of a new reading, in the shape of x.
+
+        Parameters
+        ----------
+        kind : {"confidence", "prediction"}
+            For the true curve, or for a new reading.
+        simultaneous : bool
+            Hold the whole curve over its domain at once, or a new reading at every one of x.
+        derivative : int
+            Of this order, with respect to the polynomial's variable: ln x on a log scale.
+        weight, sigma : array_like or float, optional
+            Of the new reading. A prediction band needs one after a fit whose rows' were unequal.
+
+        Examples
+        --------
+        >>> import polytame as pt
+        >>> fit = pt.fit([0, 1, 2, 3], [1, 3, 5, 7], degree=1, sigma=0.5)
+        >>> [round(limit, 2) for limit in fit.band(1.5)]
+        [3.51, 4.49]
+        """
+        return bands.band(self, x, kind, level, simultaneous, derivative, weight, sigma)
+
+    def inverse(
+        self,
+        y: Any,
+        level: float = 0.95,
+        *,
+        kind: str = "prediction",
+        replicates: Any = 1,
+        weight: Any = None,
+        sigma: Any = None,
+        within: Any = None,
+        unsolved: str = "raise",
+    ) -> Inverse:
+        """The x at which the curve equals each y, and the interval in which the band holds y.
+
+        Parameters
+        ----------
+        kind : {"prediction", "confidence"}
+            y is a noisy reading, or a true level such as that of an ED50.
+        replicates : array_like or int
+            Each y is the mean of this many readings.
+        weight, sigma : array_like or float, optional
+            Of a single reading, as in `band`.
+        within : (low, high), optional
+            The range that x is known to lie in, which chooses among several roots.
+        unsolved : {"raise", "mark"}
+            Refuse a y with no x or several, and warn of doubtful ones; or only set their `status`.
+
+        Examples
+        --------
+        >>> import polytame as pt
+        >>> found = pt.fit([0, 1, 2, 3], [1, 3, 5, 7], degree=1, sigma=0.1).inverse(4)
+        >>> [round(value, 2) for value in (found.x, found.lower, found.upper)]
+        [1.5, 1.39, 1.61]
+        """
+        return inverse(self, y, level, kind, replicates, weight, sigma, within, unsolved)
+
+    def coefficients(self, basis: str | None = None, digits: int | None = None) -> np.ndarray:
+        """The `degree + 1` coefficients of 1, x, x², … in the user's own x.
+
+        With `basis`, they multiply the columns of ``pt.vander(x, degree, basis, fit.domain)``
+        instead. A `PolytameWarning` says when float64 coefficients cannot hold the curve.
+        An exact fit gives Fractions or, with `digits`, Decimals.
+        """
+        target = coefficients.frame_for(self, basis)
+        self._check_digits(digits)
+        if self.rational is not None:
+            ratios = exactness.in_basis(self.rational.coefficients, target)
+            return (
+                exactness.fractions(ratios)
+                if digits is None
+                else exactness.decimals(ratios, digits)
+            )
+        values, loss = coefficients.converted(self, target)
+        require_finite(values)
+        holder = f"fit.polynomial holds it, in the {self.polynomial.basis.title()} basis."
+        warn_of_loss(loss, target, holder)
+        return values
+
+    def standard_errors(self, basis: str | None = None, digits: int | None = None) -> np.ndarray:
+        """The standard error of each of `coefficients(basis, digits)`.
+
+        A known `sigma` is taken as it is; otherwise the noise is estimated from the residuals.
+        For penalised and automatic fits these are posterior standard deviations.
+        """
+        self._check_digits(digits)
+        errors = coefficients.standard_errors(self, coefficients.frame_for(self, basis), digits)
+        return errors if digits else require_finite(errors)
+
+    def covariance(self, basis: str | None = None) -> np.ndarray:
+        """The covariance matrix of `coefficients(basis)`."""
+        return coefficients.covariance(self, coefficients.frame_for(self, basis))
+
+    def trusted_digits(self) -> Array:
+        """How many digits of each coefficient survive the rounding of inputs and arithmetic.
+
+        This leaves out statistical error, which `standard_errors` gives.
+        """
+        return diagnostics_of(self).trusted_digits.copy()
+
+    def certify(self) -> Certificate:
+        """Prove, in rational arithmetic, that the stored curve has every shape that was asked for.
+
+        The result is true, or else names a shape and a point where it fails.
+        """
+        polynomial = self.polynomial
+        return certificate_of(polynomial.frame, polynomial.coefficients, self.model.constraints)
+
+    def summary(self, digits: int | None = None) -> Report:
+        """The formula and statistics: print it, or take ``as_dict()``.
+
+        With `sigma`, a `PolytameWarning` says when the residuals disagree with it.
+        An exact fit shows fractions or, with `digits`, decimals of that length.
+        """
+        self._check_digits(digits)
+        return report_of(self, digits)
+
+    def plot(
+        self,
+        x: Any = None,
+        y: Any = None,
+        *,
+        path: PathLike | None = None,
+        derivative: int = 0,
+        level: float | None = 0.95,
+    ) -> "Figure":
+        """Draw the data, curve, bands and residuals; with `path`, write the picture there.
+
+        `derivative` draws that derivative instead, and ``level=None`` leaves out the bands.
+        A fit keeps up to 10,000 rows, or a sample of more, and a loaded one keeps none.
+        Give `x` and `y` to draw those of their rows that lie in the domain instead.
+        """
+        from polytame.plots.curve import draw_curve
+
+        return draw_curve(picture_of(self, x, y, derivative, level), path)
+
+    def export(
+        self, language: str, *, name: str | None = None, tolerance: float | None = None
+    ) -> str:
+        """Source text that gives the values of `predict`, inside and outside the domain.
+
+        Parameters
+        ----------
+        language : {"python", "c", "excel", "sql", "latex"}
+        name : str, optional
+            The function's name ("curve" by default), or what holds x: the column in SQL (x's own
+            name) and the cell in Excel ("A2").
+        tolerance : float, optional
+            Shorten the curve to the lowest degree that keeps its shapes and bounds and stays this
+            close to it over the domain, in the units of y. The text states the error.
+
+        Examples
+        --------
+        >>> import polytame as pt
+        >>> print(pt.fit([0, 1, 2], [1, 3, 5], degree=1).export("excel", name="B7"), end="")
+        =IF(ISNUMBER(B7),2*B7+1,NA())
+        """
+        from polytame.models.curve.export import export
+
+        if self.axis.origin % 1:
+            raise InputError(
+                "These dates lie nanoseconds apart, which exported code cannot tell. "
+                "Subtract the first date, and fit the durations."
+            )
+        return export(self, language, name, tolerance)
+
+    def save(self, path: PathLike) -> None:
+        """Write the model, without any rows, as JSON that `pt.load` reads back exactly."""
+        write_model(path, "curve", record_of(self), format_for([self.axis]))
+
+    def _check_digits(self, digits: int | None) -> None:
+        if digits is not None and self.rational is None:
+            raise InputError("digits is for fits made with exact=True. This one holds float64.")
+
+    def __repr__(self) -> str:
+        (x, y), method = self.names, self.model.method
+        return f"<Fit of {y!r} on {x!r}: {method}, degree {self.degree}, {self.rows_used:,} rows>"

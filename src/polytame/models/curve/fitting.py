@@ -1,0 +1,126 @@
+"""`pt.fit`: from the user's data and options to a `Fit`."""
+
+import numbers
+from collections.abc import Sequence
+from typing import Any, Literal
+
+from polytame.errors import InputError
+from polytame.inputs.containers import check_same_order
+from polytame.models.curve.exactness import ExactRows
+from polytame.models.curve.fit import Fit
+from polytame.models.curve.request import Request, checked_request, names_of
+from polytame.priors.penalties import Penalty
+from polytame.solve.constraints.stated import Constraint
+from polytame.solve.dispatch import solve
+from polytame.summary.checks import check_one_weighting, checked_rows
+from polytame.summary.cluster import is_dask, partitioned_rows
+from polytame.summary.parts import Reading
+
+
+def fit(
+    x: Any,
+    y: Any,
+    degree: int | Literal["select"] | None = None,
+    *,
+    basis: str | None = None,
+    domain: Any = None,
+    penalty: Penalty | None = None,
+    terms: Sequence[int] | None = None,
+    shape: str | Sequence[str] | None = None,
+    bounds: tuple[float | None, float | None] | None = None,
+    constraints: Sequence[Constraint] | None = None,
+    shape_method: str = "exact",
+    weights: Any = None,
+    sigma: Any = None,
+    loss: str = "squared",
+    log_x: bool = False,
+    exact: bool = False,
+    missing: str = "raise",
+    extrapolate: str | None = None,
+    names: tuple[str, str] | None = None,
+) -> Fit:
+    """Fit a polynomial to the points (x, y).
+
+    Parameters
+    ----------
+    x, y : array_like
+        Lists, arrays, masked arrays, pandas or Polars series, or Dask arrays or series.
+        x may hold dates or times.
+    degree : int or "select", optional
+        A number gives least squares at that degree, and "select" the lowest adequate degree.
+        By default the smoothness is chosen from the data.
+    basis : {"bernstein", "chebyshev", "legendre", "power"}, optional
+        The coordinates that a penalty or bounds on coefficients act on. Bernstein by default.
+    domain : (low, high), optional
+        The interval that the basis spans. It must hold every x, and defaults to their range.
+    penalty : Ridge, Difference or Roughness, optional
+        Added to the weighted sum of squares. The degree then defaults to 30.
+    terms : sequence of int, optional
+        Use only these powers of x.
+    shape : str or tuple of str, optional
+        Among "increasing", "decreasing", "convex" and "concave".
+    bounds : (low, high), optional
+        Limits on the curve's values. None leaves a side open.
+    constraints : list of Through, Shape or CoefficientBounds, optional
+    shape_method : {"exact", "coefficients"}
+        The best of all polynomials of the shape, or of those whose Bernstein coefficients have it.
+    weights, sigma : array_like or float, optional
+        Relative weights on squared residuals, or known standard deviations of y.
+    loss : {"squared", "huber", "minimax"}
+        "huber" resists outliers in y. "minimax" gives the least worst error, and needs a degree.
+    log_x : bool
+        Fit a polynomial in ln x. The model keeps the scale, so it still predicts from x.
+    exact : bool
+        Do plain least squares in rational arithmetic, on the numbers or decimal text as given.
+    missing : {"raise", "drop"}
+        What to do with rows that hold NaN or infinity. Masked rows and zero weights are left out.
+    extrapolate : {"polynomial", "linear", "constant", "raise"}, optional
+        What predictions do outside the domain: by default "polynomial" for plain least squares,
+        and otherwise "linear".
+    names : (str, str), optional
+        What reports and plots call x and y. By default the names of the series.
+
+    Examples
+    --------
+    >>> fit([0, 1, 2, 3], [1, 2, 5, 10], degree=2).coefficients()
+    array([1., 0., 1.])
+    >>> round(fit([0, 1, 2, 3], [1, 3, 5, 7])(1.5), 9)
+    4.0
+    """
+    request = checked_request(
+        degree, basis, domain, penalty, terms, shape, bounds, constraints, shape_method,
+        loss, log_x, missing, extrapolate, names,
+    )  # fmt: skip
+    labels = names_of(x, y)
+    if is_dask(x) or is_dask(y):
+        return _on_a_cluster(request, x, y, weights, sigma, exact)
+    if exact and log_x:
+        raise InputError("Logarithms are not rational, so exact=True cannot have a log scale.")
+    if exact:
+        given = ExactRows.of(request.model, x=x, y=y, weights=weights, sigma=sigma)
+        x, y, weights, sigma = given.floats.values()
+    rows = checked_rows(x, y, weights, sigma, missing, domain, log_x)
+    request = request.placed_on(rows)
+    solution, sample = solve(request.model, rows), rows.sample()
+    if exact:
+        solution, sample = given.solve(request.model, rows, solution), given.describe(sample)
+    return request.result(solution, rows, sample, labels)
+
+
+def _on_a_cluster(request: Request, x: Any, y: Any, weights: Any, sigma: Any, exact: bool) -> Fit:
+    if exact:
+        raise InputError("exact=True needs all the rows in memory. Load them, or a sample.")
+    check_one_weighting(weights, sigma)
+    check_same_order(x=x, y=y, weights=weights, sigma=sigma)
+    request, third = request.without_rows_in_memory(), weights if sigma is None else sigma
+    name = "weights" if sigma is None else "sigma"
+    if third is None or isinstance(third, numbers.Real):
+        columns = [x, y]
+    else:
+        columns, weights, sigma = [x, y, third], None, None
+    reading = Reading("partition", name, sigma, request.missing, request.log_x, weights)
+    # A Dask array's name is its key in the graph.
+    names = names_of(*(column if hasattr(column, "divisions") else None for column in (x, y)))
+    rows = partitioned_rows(columns, reading, request.domain)
+    request = request.placed_on(rows)
+    return request.result(solve(request.model, rows), rows, rows.sample(), names)

@@ -1,0 +1,85 @@
+"""Confidence and prediction bands."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from polytame.arrays import Array
+from polytame.errors import InputError
+from polytame.inputs.containers import check_same_order, unwrapped
+from polytame.models.curve.coefficients import noise_sd
+from polytame.models.curve.intervals import critical
+from polytame.models.curve.intervals.readings import reading_sd
+from polytame.models.curve.intervals.uncertainty import Derivative, total_error
+from polytame.models.curve.prediction import predict
+from polytame.models.curve.state import Curve
+from polytame.polynomial.checks import checked_degree, checked_level
+from polytame.polynomial.claims import UNBOUNDED
+from polytame.solve.constraints.stated import bounds_of, claims_of
+from polytame.solve.model import DEGREE_LIMIT
+
+
+class Band(NamedTuple):
+    """Limits in the shape of x: floats for one x."""
+
+    lower: Any
+    upper: Any
+
+
+def band(
+    curve: Curve,
+    x: Any,
+    kind: str,
+    level: float,
+    simultaneous: bool,
+    derivative: int,
+    weight: Any,
+    sigma: Any,
+) -> Band:
+    level, order = checked_level(level), checked_degree(derivative, DEGREE_LIMIT, "derivative")
+    if order and kind == "prediction":
+        raise InputError('A derivative is never read, so its band needs kind="confidence".')
+    check_same_order(x=x, weight=weight, sigma=sigma)
+    x = unwrapped(x, "x")
+    points, hidden = curve.axis.checked(x)
+    scatter = reading_sd(curve, kind, weight, sigma, points.shape).reshape(-1)
+    noise, part = noise_sd(curve), Derivative.of(curve, order)
+    # `predict` refuses the points that the fit refuses.
+    centre = np.ravel(
+        predict(curve, points if hidden is None else np.ma.array(points, mask=hidden))
+    )
+    centre, numbers = np.ma.getdata(centre), curve.axis.numbers(points.reshape(-1))
+
+    freedom = critical.freedom_of(curve)
+    readings = max(points.size, 1) if simultaneous and kind == "prediction" else 1
+    width = for_readings = critical.pointwise(level, freedom, readings)
+    if simultaneous:
+        width = max(width, critical.over_the_domain(part, level, freedom))
+    with np.errstate(over="ignore", invalid="ignore"):
+        reach = total_error(part.variances(numbers), width * noise, for_readings * scatter)
+        if order:
+            centre = np.where(np.isnan(centre), np.nan, part.values(numbers))
+        limits = centre - reach, centre + reach
+        for limit in limits:
+            for _ in range(order):
+                limit /= part.frame.half_width
+            _cut(curve, order, numbers, limit)
+    shaped: list[Any] = [limit.reshape(points.shape) for limit in limits]
+    if isinstance(x, np.ma.MaskedArray):
+        return Band(*(np.ma.array(limit, mask=np.ma.getmaskarray(x).copy()) for limit in shaped))
+    return Band(*(shaped if points.ndim else map(float, shaped)))
+
+
+def _cut(curve: Curve, order: int, x: Array, limit: Array) -> None:
+    """Take off what the constraints rule out."""
+    constraints, (first, last) = curve.model.constraints, curve.polynomial.domain
+    if not order:
+        if (bounds := bounds_of(constraints)) != UNBOUNDED:
+            np.clip(limit, *bounds, out=limit)
+        return
+    # A tangent carries a shape past the domain, and the polynomial does not.
+    place = x if curve.extrapolate == "polynomial" else np.clip(x, first, last)
+    for claim in claims_of(constraints, (first, last)):
+        if claim.order == order:
+            covered = (claim.interval[0] <= place) & (place <= claim.interval[1])
+            limit[covered & (claim.sign * limit < 0)] = 0.0

@@ -1,0 +1,82 @@
+"""How many standard errors wide a band must be."""
+
+import math
+from statistics import NormalDist
+
+import numpy as np
+
+from polytame.errors import InputError
+from polytame.models.curve.intervals.uncertainty import Derivative
+from polytame.models.curve.state import Curve
+
+# Where smoothness is learnt from the rows, the size of what they leave unresolved is uncertain too,
+# however many there are. The posterior is then a scale mixture of normals, with the tails of a t.
+# Empirical: these degrees of freedom hold curves with corners and narrow peaks.
+_FREEDOM_OF_SMOOTHNESS = 5.0
+
+
+def freedom_of(curve: Curve) -> float:
+    """The degrees of freedom of the noise's estimate: infinite where sigma is known."""
+    statistics = curve.statistics
+    if statistics.weighting == "sigma":
+        return math.inf
+    spare = statistics.rows_used - statistics.effective_degrees
+    if curve.model.method == "automatic":  # its prior says something of the noise as well
+        spare = max(spare, min(statistics.rows_used - 2, _FREEDOM_OF_SMOOTHNESS))
+    if spare < 0.5:
+        raise InputError(
+            f"The curve passes through all {statistics.rows_used} rows, which leaves none to "
+            "estimate the noise from. Give sigma, more rows or a lower degree."
+        )
+    return spare
+
+
+def pointwise(level: float, freedom: float, count: int = 1) -> float:
+    """The quantile that `count` errors all stay within, however they are correlated (Šidák)."""
+    tail = -math.expm1(math.log(level) / count) / 2
+    if math.isinf(freedom):
+        return -NormalDist().inv_cdf(tail)
+    from scipy.special import stdtrit
+
+    return -float(stdtrit(freedom, tail))
+
+
+def over_the_domain(part: Derivative, level: float, freedom: float) -> float:
+    """Hotelling's tube formula, which Naiman showed never to give too narrow a band.
+
+    The standardised error leaves ±c with probability at most P(|t| > c) + L/π·(1 + c²/ν)^(−ν/2),
+    where L is the length of the path that the errors' direction takes over the unit sphere.
+    """
+    from scipy.special import stdtr
+
+    if _learns_smoothness(part.curve):
+        freedom = 1 / (1 / freedom + 1 / _FREEDOM_OF_SMOOTHNESS)
+    length, freedom = _path_length(part), min(freedom, 1e12)
+
+    def is_wide_enough(c: float) -> bool:
+        crossings = length / math.pi * math.exp(-freedom / 2 * math.log1p(c * c / freedom))
+        return bool(2 * stdtr(freedom, -c) + crossings <= 1 - level)
+
+    low = high = pointwise(level, freedom)
+    while not is_wide_enough(high):
+        low, high = high, 2 * high + 1
+    while high - low > 1e-12 * high:
+        middle = (low + high) / 2
+        low, high = (low, middle) if is_wide_enough(middle) else (middle, high)
+    return high
+
+
+def _learns_smoothness(curve: Curve) -> bool:
+    penalty = curve.model.penalty
+    return curve.model.method == "automatic" or (penalty is not None and penalty.alpha is None)
+
+
+def _path_length(part: Derivative) -> float:
+    responses = part.responses(part.grid())
+    sizes = np.linalg.norm(responses, axis=1)
+    uncertain = sizes > 1e-12 * np.median(sizes)  # a point that the curve is pinned to is not
+    directions = responses[uncertain] / sizes[uncertain, None]
+    # The band has two sides, so a direction that flips at such a point has not moved.
+    before, after = directions[:-1], directions[1:]
+    chords = np.minimum(*(np.linalg.norm(after + s * before, axis=1) for s in (-1, 1)))
+    return float(2 * np.arcsin(chords / 2).sum())

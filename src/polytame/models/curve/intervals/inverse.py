@@ -1,0 +1,176 @@
+"""Inverse prediction: the x behind a reading, with the interval in which the band holds it."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from polytame.arrays import Array, Domain
+from polytame.errors import InputError, warn
+from polytame.inputs.columns import as_column
+from polytame.inputs.containers import check_same_order, unwrapped
+from polytame.models.curve.coefficients import noise_sd
+from polytame.models.curve.intervals import critical
+from polytame.models.curve.intervals.profile import Profile
+from polytame.models.curve.intervals.readings import positive, reading_sd
+from polytame.models.curve.state import Curve
+from polytame.polynomial.checks import checked_level
+from polytame.polynomial.claims import checked_pair
+
+STATUSES = ("ok", "extrapolated", "unbounded", "no root", "several roots", "missing")
+_OK, _EXTRAPOLATED, _UNBOUNDED, _NO_ROOT, _SEVERAL, _MISSING = range(len(STATUSES))
+_BLOCK = 2**14  # readings at a time, whose working arrays stay in the cache
+_ROOTS_SHOWN = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Inverse:
+    """What `fit.inverse` found. Each field has the shape of y.
+
+    Attributes
+    ----------
+    x, lower, upper
+        In the fit's own kind of x. An open side is infinite: 0 below on a log scale, NaT for times.
+        A fit from an integer origin gives Python's integers.
+    status
+        "ok"; "extrapolated" if x is outside the domain; "unbounded" if a side is open; or, where
+        x is NaN, "no root", "several roots" or "missing".
+    """
+
+    x: Any
+    lower: Any
+    upper: Any
+    status: Any
+
+
+def inverse(
+    curve: Curve,
+    y: Any,
+    level: float,
+    kind: str,
+    replicates: Any,
+    weight: Any,
+    sigma: Any,
+    within: Any,
+    unsolved: str,
+) -> Inverse:
+    if unsolved not in ("raise", "mark"):
+        raise InputError(f'unsolved must be "raise" or "mark", not {unsolved!r}.')
+    check_same_order(y=y, replicates=replicates, weight=weight, sigma=sigma)
+    y = unwrapped(y, "y")
+    given, hidden = as_column(y, "y")
+    if given.dtype.kind in "Mm":
+        raise InputError("y must hold numbers; only x may hold dates or times.")
+    counts = positive(replicates, "replicates", given.shape)
+    if (counts % 1).any() or (kind == "confidence" and (counts != 1).any()):
+        raise InputError('replicates must be a whole number, and is for kind="prediction".')
+    width = critical.pointwise(checked_level(level), critical.freedom_of(curve))
+    scatter = width * reading_sd(curve, kind, weight, sigma, given.shape) / np.sqrt(counts)
+    scatter = np.broadcast_to(scatter, given.shape).reshape(-1)
+    readings = given.astype(float).reshape(-1)
+    if unsolved == "raise" and curve.missing == "raise":
+        _refuse_missing(readings, hidden)
+    if hidden is not None:
+        readings[hidden.reshape(-1)] = np.nan
+
+    profile = Profile.of(curve, width * noise_sd(curve), *_ranges(curve, within))
+    found, codes = np.full((3, readings.size), np.nan), np.full(readings.size, _MISSING, np.int8)
+    known = np.flatnonzero(np.isfinite(readings))
+    for start in range(0, known.size, _BLOCK):
+        rows = known[start : start + _BLOCK]
+        found[:, rows], codes[rows] = _inverted(profile, readings[rows], scatter[rows])
+    if unsolved == "raise":
+        _refuse_unsolved(profile, readings, codes)
+        _warn_of_doubts(profile, found, codes)
+    if curve.axis.is_time:
+        found[np.isinf(found)] = np.nan
+    with np.errstate(invalid="ignore"):
+        fields = [*curve.axis.values(found), np.array(STATUSES, object)[codes]]
+    if not given.ndim:
+        return Inverse(*(f.item() if f.dtype.kind in "fO" else f[0] for f in fields))
+    fields = [field.reshape(given.shape) for field in fields]
+    if isinstance(y, np.ma.MaskedArray):
+        fields[:3] = (np.ma.array(field, mask=np.ma.getmaskarray(y).copy()) for field in fields[:3])
+    return Inverse(*fields)
+
+
+def _ranges(curve: Curve, within: Any) -> tuple[Domain, Domain]:
+    """Where x is sought first, and where it is known to lie."""
+    axis, domain = curve.axis, curve.polynomial.domain
+    sought, ends = list(domain), [-math.inf, math.inf]
+    for side, end in enumerate(() if within is None else checked_pair(within, "within")):
+        if end is not None:
+            number = axis.numbers(axis.checked(end, "within")[0].reshape(-1))
+            if number.size != 1 or np.isnan(number[0]):
+                raise InputError(f"within needs two values of x, or None, not {within!r}.")
+            sought[side] = ends[side] = float(number[0])
+    if curve.extrapolate == "raise":
+        sought = [max(sought[0], domain[0]), min(sought[1], domain[1])]
+    if not sought[0] < sought[1]:
+        raise InputError(
+            f"within={within!r} leaves no x to search. Give a low and then a high value; the "
+            f"domain is {' to '.join(map(axis.show, domain))}."
+        )
+    return (sought[0], sought[1]), (ends[0], ends[1])
+
+
+def _inverted(profile: Profile, y: Array, scatter: Array) -> tuple[Array, np.ndarray]:
+    roots, counts = profile.roots(y, profile.sought)
+    if (beyond := counts == 0).any():
+        roots[beyond], counts[beyond] = profile.roots(y[beyond], profile.continued)
+    found, single = np.full((3, y.size), np.nan), counts == 1
+    y, scatter, roots = y[single], scatter[single], roots[single]
+    found[:, single] = roots, *profile.limits(y, scatter, roots)
+    low, high = profile.part.frame.domain
+    outside = (found[0] < low) | (found[0] > high)
+    cases = [counts == 0, counts > 1, np.isinf(found).any(axis=0), outside]
+    return found, np.select(cases, [_NO_ROOT, _SEVERAL, _UNBOUNDED, _EXTRAPOLATED], _OK)
+
+
+def _refuse_missing(readings: Array, hidden: np.ndarray | None) -> None:
+    bad = ~np.isfinite(readings) & (True if hidden is None else ~hidden.reshape(-1))
+    if bad.any():
+        raise InputError(
+            f"y is missing or infinite at position {bad.argmax()} (counting from 0). "
+            'Mend it, or use unsolved="mark" to get NaN there.'
+        )
+
+
+def _refuse_unsolved(profile: Profile, readings: Array, codes: np.ndarray) -> None:
+    failed = np.flatnonzero((codes == _NO_ROOT) | (codes == _SEVERAL))
+    if not failed.size:
+        return
+    y, show = float(readings[failed[0]]), profile.part.curve.axis.show
+    nodes, values = profile.nodes[profile.sought], profile.values[profile.sought]
+    if codes[failed[0]] == _NO_ROOT:
+        cause = (
+            f"No x gives y = {y:.12g}: for x from {show(nodes[0])} to {show(nodes[-1])} the curve "
+            f"stays between {values.min():.6g} and {values.max():.6g}. Check the reading"
+        )
+    elif values.min() == values.max():
+        cause = f"The curve is constant, so every x gives y = {y:.12g}. Use another fit"
+    else:
+        inside = values.min() <= y <= values.max()
+        roots = profile.all_roots(y, profile.sought if inside else profile.continued)
+        listed = ", ".join([*map(show, roots[:_ROOTS_SHOWN]), "..."][: roots.size])
+        cause = (
+            f"Several x give y = {y:.12g}: {listed}. Choose one with within=(LOW, HIGH), "
+            "or fit with a shape if the curve should be monotone"
+        )
+    count = f" Of {readings.size:,} readings, {failed.size:,} failed." if readings.size > 1 else ""
+    raise InputError(f'{cause}, or use unsolved="mark" to pass over such readings.{count}')
+
+
+def _warn_of_doubts(profile: Profile, found: Array, codes: np.ndarray) -> None:
+    low, high = profile.nodes[profile.sought][[0, -1]]
+    doubts = {
+        "the interval is unbounded, as the band never rules out x on one side": codes == _UNBOUNDED,
+        "the whole interval is outside the domain, so x rests on extrapolation": (
+            (found[1] > high) | (found[2] < low)
+        ),
+    }
+    for doubt, applies in doubts.items():
+        if count := np.count_nonzero(applies):
+            which = f"{count:,} of {codes.size:,} readings" if codes.size > 1 else "this reading"
+            warn(f"For {which} {doubt}.")

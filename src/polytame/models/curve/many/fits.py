@@ -1,0 +1,96 @@
+"""The result of `pt.fit_many`."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from polytame.arrays import Array
+from polytame.inputs.containers import unwrapped
+from polytame.models.curve.fit import Fit
+from polytame.models.curve.many.vectorised import Together
+from polytame.polynomial.checks import checked_basis
+from polytame.polynomial.rounding import TOLERABLE_LOSS
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Fits(Sequence[Fit | None]):
+    """A sequence of fits. Its own methods give one column for each curve, as Y has.
+
+    Curves of a lower degree than others are padded with zeros, and skipped ones give NaN.
+    """
+
+    x_name: str
+    y_names: list[str]
+    together: Together | None
+    apart: dict[int, Fit | None]
+
+    def __len__(self) -> int:
+        return len(self.y_names)
+
+    def __getitem__(self, index: Any) -> Any:
+        try:
+            chosen = range(len(self))[index]
+        except IndexError:
+            raise IndexError(f"There is no curve {index} among {len(self):,}.") from None
+        if isinstance(chosen, range):
+            return [self[each] for each in chosen]
+        if self.together is None or chosen in self.apart:
+            return self.apart[chosen]
+        return self.together.fit(chosen, (self.x_name, self.y_names[chosen]))
+
+    def __repr__(self) -> str:
+        skipped = list(self.apart.values()).count(None)
+        return f"<Fits: {len(self):,} curves" + (f", {skipped:,} skipped>" if skipped else ">")
+
+    def predict(self, x: Any) -> Array:
+        """Every curve's values at the same x, in the shape of x with a last axis of curves."""
+        together, values, usable, x = self.together, None, None, unwrapped(x, "x")
+        if together is not None and together.request.extrapolate == "polynomial":
+            points, hidden = together.axis.checked(x)
+            if hidden is None:
+                values = together.values(together.axis.numbers(points.ravel())[:, None])
+                usable = np.isfinite(values).all(axis=0)
+        values = self._completed(values, usable, lambda fit: np.ma.filled(fit(x), np.nan).ravel())
+        return (
+            np.broadcast_to(values, (np.size(x), len(self))).reshape(*np.shape(x), len(self)).copy()
+        )
+
+    __call__ = predict
+
+    def coefficients(self, basis: str | None = None) -> Array:
+        """`Fit.coefficients` of every curve."""
+        values, usable = None, None
+        if self.together is not None and basis is None:
+            values, losses = self.together.powers()
+            usable = ~(losses > TOLERABLE_LOSS) & np.isfinite(values).all(axis=0)
+        return self._completed(values, usable, lambda fit: fit.coefficients(basis))
+
+    def standard_errors(self, basis: str | None = None) -> Array:
+        """`Fit.standard_errors` of every curve; NaN where no row is left to estimate the noise."""
+        values, usable = None, None
+        if self.together is not None:
+            values = self.together.standard_errors(None if basis is None else checked_basis(basis))
+            usable = np.isfinite(values).all(axis=0)
+
+        def ask(fit: Fit) -> Array | None:
+            return None if fit.statistics.noise_sd is None else fit.standard_errors(basis)
+
+        return self._completed(values, usable, ask)
+
+    def _completed(self, values: Array | None, usable: Any, ask: Callable[[Fit], Any]) -> Array:
+        """Ask each curve that has no usable column in `values`."""
+        left = (
+            range(len(self)) if values is None else {*np.flatnonzero(~usable).tolist(), *self.apart}
+        )
+        answers = {index: None if (fit := self[index]) is None else ask(fit) for index in left}
+        if values is None:
+            height = max((len(each) for each in answers.values() if each is not None), default=1)
+            values = np.zeros((height, len(self)))
+        for index, answer in answers.items():
+            if answer is None:
+                values[:, index] = np.nan
+            else:
+                values[: len(answer), index] = answer
+        return values

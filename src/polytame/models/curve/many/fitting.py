@@ -1,0 +1,124 @@
+"""`pt.fit_many`: one curve for each column."""
+
+from typing import Any, Literal
+
+import numpy as np
+
+from polytame.arrays import Domain
+from polytame.errors import InputError, PolytameError
+from polytame.functions.axis import Axis
+from polytame.inputs.columns import as_column, cells_of
+from polytame.inputs.containers import check_same_order, unwrapped
+from polytame.models.curve.fit import Fit
+from polytame.models.curve.fitting import fit
+from polytame.models.curve.many.fits import Fits
+from polytame.models.curve.many.vectorised import fit_together
+from polytame.models.curve.request import Request, names_of, request_for
+from polytame.polynomial.checks import checked_domain
+from polytame.progress import progress
+from polytame.summary.checks import check_one_weighting
+
+
+def fit_many(
+    x: Any,
+    Y: Any,
+    degree: int | Literal["select"] | None = None,
+    *,
+    weights: Any = None,
+    sigma: Any = None,
+    exact: bool = False,
+    failed: str = "raise",
+    **options: Any,
+) -> Fits:
+    """Fit one curve to each column of Y, as a loop of `pt.fit` would.
+
+    Parameters
+    ----------
+    x, weights, sigma : array_like
+        One column that all curves share, or a table in the shape of Y.
+    Y : array_like or data frame
+        A row for each point and a column for each curve.
+    failed : {"raise", "skip"}
+        What to do with a curve that cannot be fitted. A skipped one is None, and its numbers NaN.
+    **options
+        Those of `pt.fit`. With ``missing="drop"``, each curve leaves out its own missing rows.
+
+    Examples
+    --------
+    >>> fits = fit_many([0, 1, 2], [[1, 5], [3, 4], [5, 3]], degree=1)
+    >>> fits.coefficients().round(9)
+    array([[ 1.,  5.],
+           [ 2., -1.]])
+    >>> round(fits[1](10), 9)
+    -5.0
+    """
+    if failed not in ("raise", "skip"):
+        raise InputError(f'failed={failed!r} is not known. Use "raise" or "skip".')
+    check_one_weighting(weights, sigma)
+    request = request_for("fit_many", degree, options)
+    check_same_order(x=x, Y=Y, weights=weights, sigma=sigma)
+    tables = _tables({"y": Y, "x": x, "weights": weights, "sigma": sigma}, exact)
+    count, (x_name, y_name) = tables["y"].shape[1], request.names or names_of(x, None)
+    labelled = request.names is None and hasattr(Y, "columns")
+    y_names = [y_name] * count
+    if labelled:
+        y_names = list(map(str, Y.column_names if hasattr(type(Y), "column_names") else Y.columns))
+    together = None if exact else fit_together(request, tables, *_scale(request, tables["x"]))
+    left = range(count) if together is None else np.flatnonzero(~together.fitted).tolist()
+    apart: dict[int, Fit | None] = {}
+    with progress("Fitting curves", len(left)) as advance:
+        for index in left:
+            data: dict[str, Any] = {
+                name: table[:, index % table.shape[1]] for name, table in tables.items()
+            }
+            try:
+                named: dict[str, Any] = options | {"names": (x_name, y_names[index])}
+                apart[index] = fit(degree=degree, exact=exact, **data, **named)
+            except PolytameError as error:
+                if failed == "raise":
+                    way_out = 'To go on without such curves, use failed="skip".'
+                    raise type(error)(
+                        f"Column {index} (counting from 0): {error} {way_out}"
+                    ) from None
+                apart[index] = None
+            advance(1)
+    return Fits(x_name, y_names, together, apart)
+
+
+def _scale(request: Request, x: np.ndarray) -> tuple[Axis, Domain | None]:
+    """The axis of all x, and the domain on it. A fault in these is no single curve's to skip."""
+    hidden = np.ma.getmaskarray(x).ravel() if np.ma.is_masked(x) else None
+    axis = Axis.suiting(np.asarray(x).ravel("K" if hidden is None else "C"), hidden, request.log_x)
+    if request.domain is None:
+        return axis, None
+    ends = axis.checked(request.domain, "domain")[0]
+    if ends.shape != (2,) or not ends[0] < ends[1]:
+        raise InputError(f"domain must be a rising pair (low, high), not {request.domain!r:.60}.")
+    return axis, checked_domain(axis.numbers(ends))
+
+
+def _tables(given: dict[str, Any], exact: bool) -> dict[str, np.ndarray]:
+    """Each input as a table with the rows of Y, and its columns or one."""
+    tables: dict[str, np.ndarray] = {}
+    for name, values in given.items():
+        if values is None and name in ("weights", "sigma"):
+            continue
+        if exact and getattr(getattr(values, "dtype", None), "kind", "O") not in "Mm":
+            table, mask = cells_of(unwrapped(values, name)), None
+        else:
+            table, mask = as_column(values, name, long_integers=name == "x")
+        table = table if mask is None else np.ma.masked_array(table, mask)
+        if not tables and (table.ndim != 2 or not table.size):
+            raise InputError(
+                f"Y needs a row for each point and a column for each curve, not {table.shape}."
+            )
+        rows, columns = tables["y"].shape if tables else table.shape
+        if table.ndim == 0 and name != "x":
+            table = np.broadcast_to(table, rows)
+        if table.shape not in ((rows,), (rows, 1), (rows, columns)):
+            raise InputError(
+                f"Y has {rows} rows and {columns} curves, so {name} needs shape ({rows},) or "
+                f"({rows}, {columns}), not {table.shape}. If each row of Y is a curve, give Y.T."
+            )
+        tables[name] = table.reshape(rows, -1)
+    return tables

@@ -1,0 +1,44 @@
+"""Whether the residuals are as large as the stated uncertainties say."""
+
+import math
+from dataclasses import dataclass
+
+from polytame.models.curve.state import Curve
+
+_UNLIKELY = 1e-3  # in each tail
+
+
+@dataclass(frozen=True)
+class ChiSquared:
+    """`p_value` is the chance of a larger value, if the model and the sigmas are both right."""
+
+    value: float
+    freedom: float
+    p_value: float
+
+    @property
+    def complaint(self) -> str | None:
+        if _UNLIKELY <= self.p_value <= 1 - _UNLIKELY:
+            return None
+        cause = (
+            "The curve misses structure in the data, or sigma is too small"
+            if self.p_value < _UNLIKELY
+            else "Probably sigma is too large"
+        )
+        return (
+            f"The residuals are {math.sqrt(self.value / self.freedom):.3g} times what sigma "
+            f"implies (chi-squared {self.value:.4g} on {self.freedom:.4g} degrees of freedom). "
+            f"{cause}. Standard errors and bands rest on sigma; leave it out to estimate the noise."
+        )
+
+
+def chi_squared_of(curve: Curve) -> ChiSquared | None:
+    """The check of a fit by squared loss with known sigma, if a row is spare."""
+    statistics = curve.statistics
+    freedom = statistics.rows_used - statistics.effective_degrees
+    if statistics.weighting != "sigma" or curve.model.loss != "squared" or freedom < 0.5:
+        return None
+    from scipy.special import chdtrc
+
+    value = min(statistics.residual_norm / statistics.root_scale, 1e154) ** 2
+    return ChiSquared(value, freedom, float(chdtrc(freedom, value)))

@@ -1,0 +1,74 @@
+"""The figures that need rows: worked out from a fit's sample, or as they were saved."""
+
+import math
+
+import numpy as np
+
+from polytame.arrays import Array
+from polytame.models.curve.coefficients import converted, frame_for
+from polytame.models.curve.intervals.uncertainty import Derivative
+from polytame.models.curve.report.digits import trusted_digits
+from polytame.models.curve.state import Curve, Diagnostics
+from polytame.summary.rows import Sample
+
+_SOLE_SUPPORT = 1e-9  # a row with leverage this near 1 is all that holds some coefficient
+
+
+def diagnostics_of(curve: Curve, powers: Array | None = None) -> Diagnostics:
+    """`powers` are the coefficients of x, which take long to find at a high degree."""
+    if isinstance(sample := curve.evidence, Diagnostics):
+        return sample
+    if powers is None:
+        powers = converted(curve, frame_for(curve, None))[0]
+    if not sample.x.size:
+        digits = trusted_digits(curve, _stand_in(curve, sample), powers)
+        return Diagnostics(digits, common_weight(curve), None, False)
+    digits = trusted_digits(curve, sample, powers)
+    return Diagnostics(digits, common_weight(curve), *_leave_one_out(curve, sample))
+
+
+def common_weight(curve: Curve) -> float | None:
+    """The standard weight that every row has, or None if they differ."""
+    if isinstance(curve.evidence, Diagnostics):
+        return curve.evidence.common_weight
+    weights = curve.evidence.weights
+    if not weights.size:
+        return 1.0
+    return float(weights[0]) if weights.min() == weights.max() else None
+
+
+def _stand_in(curve: Curve, empty: Sample) -> Sample:
+    """Even rows that scatter about the curve as the real ones do, for a fit that kept none."""
+    statistics = curve.statistics
+    x = np.linspace(*curve.polynomial.domain, min(statistics.rows_used, 500))
+    weight = float(empty.weights.mean()) if empty.weights.size else 1.0
+    scatter = statistics.residual_norm / math.sqrt(statistics.rows_used * weight)
+    y = curve.polynomial(x) + np.resize([scatter, -scatter], x.size)
+    return Sample(x, y, np.full(x.size if empty.weights.size else 0, weight), empty.bits)
+
+
+def _leave_one_out(curve: Curve, sample: Sample) -> tuple[float | None, bool]:
+    """The root mean square of each row's error when the others predict it, and whether it is exact.
+
+    Where the fit is linear in y, that error is the residual over 1 − leverage.
+    """
+    model, statistics, part = curve.model, curve.statistics, Derivative.of(curve)
+    if model.loss == "minimax":  # a few rows settle that fit, and leverage does not tell which
+        return None, False
+    weights = sample.weights if sample.weights.size else 1.0
+    with np.errstate(all="ignore"):
+        residuals = (sample.y - part.values(sample.x)) * np.sqrt(weights)
+        leverages = weights * part.variances(sample.x)
+    is_linear = model.method != "automatic" and model.loss == "squared" and not model.constraints
+    if not is_linear:
+        usual = statistics.effective_degrees / statistics.rows_used
+        leverages *= usual / (leverages.mean() or 1.0)
+        leverages[leverages > 1 - _SOLE_SUPPORT] = usual
+    if not leverages.max() < 1 - _SOLE_SUPPORT:
+        return None, False
+    residuals /= np.abs(residuals).max() or 1.0
+    growth = np.linalg.norm(residuals / (1 - leverages)) / (np.linalg.norm(residuals) or 1.0)
+    error = statistics.residual_norm / math.sqrt(statistics.rows_used) * float(growth)
+    if not math.isfinite(error):
+        return None, False
+    return error, is_linear and sample.x.size == statistics.rows_used

@@ -1,0 +1,181 @@
+"""The facts that `fit.summary()` tells."""
+
+import dataclasses
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from polytame.arrays import Array
+from polytame.errors import warn
+from polytame.io.reports.html import as_html
+from polytame.io.reports.text import as_text
+from polytame.models.curve import coefficients, exactness
+from polytame.models.curve.record import polynomial_record
+from polytame.models.curve.report.chi_squared import ChiSquared, chi_squared_of
+from polytame.models.curve.report.diagnostics import diagnostics_of
+from polytame.models.curve.report.formula import formula_of, variable_of
+from polytame.models.curve.report.layout import layout_of
+from polytame.models.curve.state import Curve
+from polytame.polynomial.rounding import TOLERABLE_LOSS
+from polytame.priors.penalties import Roughness
+from polytame.solve.constraints.constrainer import certificate_of
+from polytame.solve.constraints.stated import describe
+
+_LOSS_NAMES = {"squared": "least squares", "huber": "Huber loss", "minimax": "minimax"}
+
+
+@dataclass(frozen=True, repr=False)
+class Report:
+    """The facts of a fit. A field is None where it has no meaning for this fit."""
+
+    x: str
+    y: str
+    x_unit: str | None
+    variable: str | None
+    x_range: str
+    method: str
+    loss: str
+    weighting: str
+    description: str
+    degree: int
+    rows_used: int
+    rows_dropped: int
+    extrapolate: str
+    constraints: list[str]
+    certified: bool | None
+    formula: list[str]
+    coefficients: list[float] | None
+    standard_errors: list[float] | None
+    trusted_digits: list[float]
+    exact_coefficients: list[str] | None
+    exact_standard_errors: list[str] | None
+    polynomial: dict[str, Any]
+    alpha: float | None
+    effective_degrees: float
+    residual_sd: float | None
+    worst_error: float | None
+    leave_one_out_error: float | None
+    leave_one_out_exact: bool
+    r_squared: float | None
+    r_squared_uncentred: bool
+    chi_squared: ChiSquared | None
+    candidates: list[dict[str, Any]]
+    notes: list[str]
+
+    def as_dict(self) -> dict[str, Any]:
+        """The fields as plain values, ready for JSON."""
+        return dataclasses.asdict(self)
+
+    def __repr__(self) -> str:
+        return as_text(layout_of(self))
+
+    def _repr_html_(self) -> str:
+        return as_html(layout_of(self))
+
+
+def report_of(curve: Curve, digits: int | None = None) -> Report:
+    statistics, target = curve.statistics, coefficients.frame_for(curve, None)
+    powers, loss = coefficients.converted(curve, target)
+    holds, errors, notes = loss <= TOLERABLE_LOSS, None, []
+    has_powers = holds or curve.model.is_unrestricted
+    if has_powers and not holds:
+        notes.append("float64 powers of x cannot hold this curve. Use the formula, or export it.")
+    if statistics.noise_sd is None:
+        notes.append("The curve passes through every row, so the noise cannot be estimated.")
+    elif has_powers:
+        errors = coefficients.standard_errors(curve, target)
+    if curve.model.loss == "huber":
+        notes.append("Outliers count less in the residual SD, leave-one-out error and R-squared.")
+    if (chi_squared := chi_squared_of(curve)) and (complaint := chi_squared.complaint):
+        notes.append(complaint)
+        warn(complaint)
+    spare = statistics.rows_used - statistics.effective_degrees
+    residual_sd = statistics.residual_norm / math.sqrt(spare) if spare >= 0.5 else None
+    diagnostics = diagnostics_of(curve, powers)
+    equal_sigmas = statistics.weighting == "sigma" and diagnostics.common_weight is not None
+    frame, constraints = curve.polynomial.frame, curve.model.constraints
+    proof = certificate_of(frame, curve.polynomial.coefficients, constraints)
+    exact_values, exact_errors = _exact_texts(curve, digits)
+    return Report(
+        *curve.names,
+        x_unit=curve.axis.meaning,
+        variable=variable_of(curve),
+        x_range=" to ".join(map(curve.axis.show, curve.polynomial.domain)),
+        method=curve.model.method,
+        loss=curve.model.loss,
+        weighting="equal" if equal_sigmas else statistics.weighting,
+        description=_description(curve),
+        degree=curve.polynomial.degree,
+        rows_used=statistics.rows_used,
+        rows_dropped=statistics.rows_given - statistics.rows_used,
+        extrapolate=curve.extrapolate,
+        constraints=[describe(item, curve.axis, frame.domain) for item in constraints],
+        certified=bool(proof) if proof.claims else None,
+        formula=formula_of(curve, powers if holds else None),
+        coefficients=_listed(powers) if has_powers else None,
+        standard_errors=_listed(errors),
+        trusted_digits=diagnostics.trusted_digits.round(1).tolist(),
+        exact_coefficients=exact_values,
+        exact_standard_errors=exact_errors,
+        polynomial=polynomial_record(curve.polynomial),
+        alpha=statistics.alpha,
+        effective_degrees=statistics.effective_degrees,
+        residual_sd=_per_row(curve, residual_sd),
+        worst_error=_per_row(curve, statistics.worst_error),
+        leave_one_out_error=_per_row(curve, diagnostics.leave_one_out_error),
+        leave_one_out_exact=diagnostics.leave_one_out_exact,
+        r_squared=_r_squared(curve),
+        r_squared_uncentred=statistics.uncentred,
+        chi_squared=chi_squared,
+        candidates=[
+            row._asdict() | {"residual_sd": _per_row(curve, row.residual_sd)}
+            for row in statistics.candidates
+        ],
+        notes=notes,
+    )
+
+
+def _per_row(curve: Curve, size: float | None) -> float | None:
+    """A size from `Statistics`, for a row of weight 1 or of the least sigma."""
+    if size is None or curve.statistics.weighting != "weights":
+        return size
+    return size / curve.statistics.root_scale
+
+
+def _r_squared(curve: Curve) -> float | None:
+    if curve.rational is not None:
+        return curve.rational.r_squared
+    residual, total = curve.statistics.residual_norm, curve.statistics.total_norm
+    return 1 - (residual / total) * (residual / total) if total else None
+
+
+def _exact_texts(curve: Curve, digits: int | None) -> tuple[list[str] | None, list[str] | None]:
+    if curve.rational is None:
+        return None, None
+    values = list(curve.rational.coefficients)
+    if digits is None:
+        return list(map(str, values)), None
+    errors = None
+    if curve.statistics.noise_sd is not None:
+        target = coefficients.frame_for(curve, None)
+        errors = list(map(str, coefficients.standard_errors(curve, target, digits)))
+    return list(map(str, exactness.decimals(values, digits))), errors
+
+
+def _listed(values: Array | None) -> list[float] | None:
+    return values.tolist() if values is not None and np.isfinite(values).all() else None
+
+
+def _description(curve: Curve) -> str:
+    model, parts = curve.model, [_LOSS_NAMES[curve.model.loss], f"degree {curve.polynomial.degree}"]
+    if model.penalty is not None and curve.statistics.alpha is not None:
+        where = "" if isinstance(model.penalty, Roughness) else f" in the {model.basis} basis"
+        chosen = " (chosen)" if model.penalty.alpha is None else ""
+        penalty = dataclasses.replace(model.penalty, alpha=float(f"{curve.statistics.alpha:.4g}"))
+        parts.append(f"{penalty}{chosen}{where}")
+    elif model.method == "automatic":
+        loss = "" if model.loss == "squared" else f" with {parts[0]}"
+        parts[0] = f"automatic fit{loss}"
+    return ", ".join(parts) + (" (selected)" if model.method == "selected" else "")

@@ -1,0 +1,80 @@
+"""What a curve's report shows in each section."""
+
+from typing import TYPE_CHECKING
+
+from polytame.io.reports.layout import Cells, ReportLayout, shown_name
+from polytame.models.curve.report.formula import term_name
+
+if TYPE_CHECKING:
+    from polytame.models.curve.report.facts import Report
+
+# Past these degrees, coefficients would bury the rest. The second is for bare polynomials.
+_LONGEST_SMOOTH, _LONGEST_BARE = 12, 64
+
+
+def layout_of(report: "Report") -> ReportLayout:
+    x, y = shown_name(report.x), shown_name(report.y)
+    is_bare = report.method in ("plain", "selected")
+    formula, coefficients, notes = report.formula, _coefficients(report), report.notes
+    if report.degree > (_LONGEST_BARE if is_bare else _LONGEST_SMOOTH):
+        formula, coefficients = [], []
+        hint = 'Use export for source code, or degree="select" for a short formula.'
+        notes = [*notes, f"The {report.degree + 1} coefficients are not shown. {hint}"]
+    title = f"{y} against {x}: {report.description}"
+    return ReportLayout(title, formula, coefficients, _facts(report), _candidates(report), notes)
+
+
+def _facts(report: "Report") -> dict[str, str]:
+    per_row = {"weights": " at weight 1", "sigma": " at the least sigma"}.get(report.weighting, "")
+    estimate = "" if report.leave_one_out_exact else " (an estimate)"
+    left_out = f" ({report.rows_dropped:,} left out)" if report.rows_dropped else ""
+    facts = {
+        "rows used": f"{report.rows_used:,}{left_out}",
+        "x from": report.x_range,
+        "variable": report.variable,
+        "constraints": "; ".join(report.constraints) + (" (proved)" if report.certified else ""),
+        "extrapolation": report.extrapolate,
+        "parameters": f"{report.effective_degrees:.4g}"
+        + ("" if report.effective_degrees % 1 == 0 else " (effective)"),
+        "residual SD": _shown(report.residual_sd, ".6g", per_row),
+        "worst error": _shown(report.worst_error, ".6g", per_row),
+        "leave-one-out": _shown(report.leave_one_out_error, ".6g", per_row + estimate),
+        "R-squared": _shown(report.r_squared, ".10g", " (uncentred)" * report.r_squared_uncentred),
+    }
+    if check := report.chi_squared:
+        facts["chi-squared"] = (
+            f"{check.value:.6g} on {check.freedom:.6g} degrees of freedom, p = {check.p_value:.3g}"
+        )
+    return {label: value for label, value in facts.items() if value}
+
+
+def _shown(value: float | None, style: str, suffix: str = "") -> str | None:
+    return None if value is None else f"{value:{style}}{suffix}"
+
+
+def _coefficients(report: "Report") -> Cells:
+    if report.coefficients is None:
+        return []
+    errors = [f"{error:.6g}" for error in report.standard_errors or []]
+    trusted = [] if report.exact_coefficients else [str(int(d)) for d in report.trusted_digits]
+    variable = "u" if report.variable else "x"
+    columns = {
+        "term": [term_name(power, variable) for power in range(report.degree + 1)],
+        "coefficient": report.exact_coefficients or list(map(repr, report.coefficients)),
+        "standard error": report.exact_standard_errors or errors,
+        "trusted digits": trusted,
+    }
+    cells = [[title, *column] for title, column in columns.items() if column]
+    return list(map(list, zip(*cells, strict=True)))
+
+
+def _candidates(report: "Report") -> Cells:
+    rows = [
+        [
+            ("chosen: " if row["degree"] == report.degree else "") + f"{row['degree']}",
+            f"{row['residual_sd']:.6g}",
+            f"{row['p_value']:.3g}",
+        ]
+        for row in report.candidates
+    ]
+    return [["degree", "residual SD", "p against higher degrees"], *rows] if rows else []

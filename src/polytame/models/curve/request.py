@@ -1,0 +1,153 @@
+"""The options of a fit, checked, and the way from rows to a `Fit`."""
+
+import inspect
+import math
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from polytame.errors import InputError
+from polytame.models.curve.fit import Fit
+from polytame.models.curve.state import EXTRAPOLATIONS, Statistics
+from polytame.polynomial.polynomial import Polynomial
+from polytame.polynomial.rounding import require_finite
+from polytame.solve.constraints.stated import Through, checked_constraints, placed
+from polytame.solve.model import Model, checked_model
+from polytame.solve.solution import Solution
+from polytame.summary.checks import check_missing
+from polytame.summary.rows import RowFacts, Rows, Sample
+
+_AT_ORIGIN = Through(0.0, 0.0)
+
+
+@dataclass(slots=True)
+class Request:
+    """Everything that `pt.fit` takes but the data."""
+
+    model: Model
+    domain: Any
+    log_x: bool
+    missing: str
+    extrapolate: str
+    names: tuple[str, str] | None
+
+    def placed_on(self, rows: Rows) -> "Request":
+        """With its constraints in the rows' own numbers. Their domain widens to hold each point."""
+        if (terms := self.model.terms) and len(terms) <= max(terms):
+            rows.axis.require_no_origin("Leaving out powers")
+        if not self.model.constraints:
+            return self
+        constraints, rows.domain = placed(
+            self.model.constraints, rows.axis, rows.domain, self.domain is None, self.extrapolate
+        )
+        return replace(self, model=replace(self.model, constraints=constraints))
+
+    def without_rows_in_memory(self) -> "Request":
+        if self.model.loss != "squared":
+            raise InputError(
+                f'loss="{self.model.loss}" needs all the rows in memory. Load them, or a sample.'
+            )
+        return self
+
+    def _is_through_origin(self) -> bool:
+        terms, constraints = self.model.terms, self.model.constraints
+        return bool(terms and 0 not in terms) or _AT_ORIGIN in constraints
+
+    def result(
+        self,
+        solution: Solution,
+        rows: RowFacts,
+        sample: Sample,
+        names: tuple[str, str] = ("x", "y"),
+    ) -> Fit:
+        """The solution in the user's units. `names` serve if the user gave none."""
+        unit = 1 / rows.y_scale
+        noise_sd = math.sqrt(solution.noise_variance) * unit
+        if self.model.method == "automatic" and rows.count == 2 and rows.weighting != "sigma":
+            noise_sd = math.nan  # the line through two rows says nothing of the noise
+        uncentred = self._is_through_origin()
+        total_sum = solution.total_sum + (solution.mean_sum if uncentred else 0.0)
+        statistics = Statistics(
+            rows.given,
+            rows.count,
+            rows.weighting,
+            rows.root_scale,
+            solution.effective_degrees,
+            math.sqrt(solution.residual_sum) * unit,
+            math.sqrt(total_sum) * unit,
+            None if math.isnan(noise_sd) else noise_sd,
+            solution.alpha,
+            tuple([c._replace(residual_sd=c.residual_sd * unit) for c in solution.candidates]),
+            None if solution.worst_error is None else solution.worst_error * unit,
+            uncentred,
+        )
+        if unit > 1e100:
+            with np.errstate(over="ignore"):
+                require_finite(solution.coefficients * unit)
+        return Fit(
+            Polynomial.over(solution.basis, solution.coefficients * unit),
+            None if solution.low_parts is None else solution.low_parts * unit,
+            solution.spread,
+            self.model,
+            statistics,
+            rows.axis,
+            self.names or names,
+            self.extrapolate,
+            self.missing,
+            solution.rational,
+            sample,
+        )
+
+
+def checked_request(
+    degree: Any = None,
+    basis: Any = None,
+    domain: Any = None,
+    penalty: Any = None,
+    terms: Any = None,
+    shape: Any = None,
+    bounds: Any = None,
+    constraints: Any = None,
+    shape_method: Any = "exact",
+    loss: Any = "squared",
+    log_x: Any = False,
+    missing: Any = "raise",
+    extrapolate: Any = None,
+    names: Any = None,
+) -> Request:
+    model = checked_model(degree, basis, penalty, terms)
+    model.choose_loss(loss)
+    model.constrain(checked_constraints(shape, bounds, constraints), shape_method)
+    check_missing(missing)
+    if extrapolate is None:
+        extrapolate = "polynomial" if model.is_unrestricted else "linear"
+    elif extrapolate not in EXTRAPOLATIONS:
+        raise InputError(f"extrapolate must be one of {EXTRAPOLATIONS}, not {extrapolate!r}.")
+    if names is not None:
+        if not isinstance(names, tuple | list) or [isinstance(n, str) for n in names] != [True] * 2:
+            raise InputError(f"names must be two strings, for x and y, not {names!r}.")
+        names = tuple(names)
+    return Request(model, domain, bool(log_x), missing, extrapolate, names)
+
+
+_OPTIONS = tuple(inspect.signature(checked_request).parameters)
+
+
+def request_for(function: str, degree: Any, options: dict[str, Any]) -> Request:
+    """For a function that passes its keywords on."""
+    if unknown := [name for name in options if name not in _OPTIONS]:
+        raise InputError(
+            f"{function} has no option {unknown[0]!r}. Besides its own, it takes these of pt.fit: "
+            f"{', '.join(_OPTIONS)}."
+        )
+    return checked_request(degree, **options)
+
+
+def names_of(x: Any, y: Any) -> tuple[str, str]:
+    """The names of two series, or "x" and "y"."""
+    first, second = getattr(x, "name", None), getattr(y, "name", None)
+    return (
+        first if isinstance(first, str) and first else "x",
+        second if isinstance(second, str) and second else "y",
+    )

@@ -1,0 +1,58 @@
+"""`pt.fit_batches`: a fit to rows that do not fit in memory."""
+
+from typing import Any, Literal
+
+from polytame.errors import InputError
+from polytame.models.curve.fit import Fit
+from polytame.models.curve.request import request_for
+from polytame.polynomial.checks import checked_number
+from polytame.solve.dispatch import highest_degree, solve
+from polytame.summary.batches import Batches, digested
+from polytame.summary.digest import Digester
+from polytame.summary.parts import Reading
+
+
+def fit_batches(
+    batches: Any,
+    degree: int | Literal["select"] | None = None,
+    *,
+    third: str = "weights",
+    sigma: float | None = None,
+    **options: Any,
+) -> Fit:
+    """Fit one curve to batches of rows, in memory that does not grow with their number.
+
+    Parameters
+    ----------
+    batches : iterable of (x, y) or (x, y, third column), or a function that gives one
+        With ``domain=`` it is read once. Without, it is read twice, so it cannot be an iterator.
+    third : {"weights", "sigma"}
+        What a third column holds.
+    sigma : float, optional
+        One known standard deviation for every row.
+    **options
+        Those of `pt.fit`, apart from `exact` and `loss`.
+
+    Examples
+    --------
+    >>> stream = (([k, k + 1], [1 + 2 * k, 3 + 2 * k]) for k in range(0, 10, 2))
+    >>> fit_batches(stream, degree=1, domain=(0, 9)).coefficients().round(9)
+    array([1., 2.])
+    """
+    if third not in ("weights", "sigma"):
+        raise InputError(f'third={third!r} is not known. Use "weights" or "sigma".')
+    if "weights" in options:
+        raise InputError("Give the weights in the batches, each as (x, y, weights).")
+    request = request_for("fit_batches", degree, options).without_rows_in_memory()
+    if sigma is not None and (sigma := checked_number(sigma, "sigma")) <= 0:
+        raise InputError(f"sigma must be positive, not {sigma:g}.")
+    source = Batches(batches, Reading("batch", third, sigma, request.missing, request.log_x))
+    known = None
+    if request.domain is None:
+        known = source.reading.rows_of(source.outline(), None)
+        request = request.placed_on(known)
+    digester = Digester(highest_degree(request.model), request.model.method == "automatic")
+    rows = digested(source, digester, request.domain, known)
+    if known is None:
+        request = request.placed_on(rows)
+    return request.result(solve(request.model, rows), rows, rows.sample())
