@@ -1,4 +1,7 @@
-"""Products and integrals of Chebyshev series in double length, which is rounded once."""
+"""Products and integrals of Chebyshev series in double length, which is rounded once.
+
+Their plain equivalents, in `polynomial.arithmetic`, are exact.
+"""
 
 import numpy as np
 

@@ -25,3 +25,9 @@ def kernel(function: Function) -> Function:
 def inline(function: Function) -> Function:
     """Compile a small piece of arithmetic into the kernels that call it."""
     return cast(Function, numba.njit(forceinline=True, error_model="numpy")(function))
+
+
+def inline_for(plain: Callable[..., Any]) -> Callable[[Callable[..., Any]], Any]:
+    """Say what a call to a plain function means in compiled code."""
+    options = {"forceinline": True, "error_model": "numpy"}
+    return lambda body: numba.extending.overload(plain, options, strict=False)(lambda *_: body)

@@ -3,13 +3,13 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from polytame.kernels.compiled import kernel
+from polytame.kernels.deferred import deferred
 
 BITS = 61  # of a coefficient, so that the sum of two cannot overflow
 _MOST_PIECES = 48
 
 
-@kernel
+@deferred(lambda floors: 1e-5 * floors.size**2 if floors.min() < 0 else 0.0)
 def stays_nonnegative(floors: NDArray[np.int64]) -> bool:
     """True proves p ≥ 0 for every p whose Bernstein coefficients are at least `floors`.
 
@@ -29,7 +29,8 @@ def stays_nonnegative(floors: NDArray[np.int64]) -> bool:
         left = pieces[count]
         for level in range(degree + 1):
             left[level] = right[0]
-            for k in range(degree - level):
-                right[k] = (right[k] + right[k + 1]) >> 1
+            means = right[: degree - level]
+            np.add(means, right[1 : degree - level + 1], means)
+            np.right_shift(means, 1, means)
         count += 1
     return True

@@ -13,15 +13,15 @@ _POINTS_PER_DEGREE = 8
 def _with_derivatives(series: Array, t: Lanes) -> tuple[Lanes, Lanes, Lanes]:
     """The value and two derivatives, by Clenshaw's recurrence and its own derivatives."""
     zero, twice = t * 0.0, t + t
-    value, slope, bend = (zero, zero), (zero, zero), (zero, zero)
+    value, slope, curvature = (zero, zero), (zero, zero), (zero, zero)
     for k in range(series.size - 1, 0, -1):
-        bend = fma(twice, bend[0], fma(slope[0], 4.0, -bend[1])), bend[0]
+        curvature = fma(twice, curvature[0], fma(slope[0], 4.0, -curvature[1])), curvature[0]
         slope = fma(twice, slope[0], fma(value[0], 2.0, -slope[1])), slope[0]
         value = fma(twice, value[0], series[k] - value[1]), value[0]
     return (
         fma(t, value[0], series[0] - value[1]),
         fma(t, slope[0], value[0] - slope[1]),
-        fma(t, bend[0], 2.0 * slope[0] - bend[1]),
+        fma(t, curvature[0], 2.0 * slope[0] - curvature[1]),
     )
 
 
@@ -39,12 +39,15 @@ def search_grid(degree: int, low: float, high: float) -> Array:
 
 @inline
 def _polish(series: Array, left: float, right: float) -> tuple[float, float]:
-    """Newton's method on the slope, which is negative at `left` and not at `right`."""
+    """Newton's method on the slope, which is negative at `left` and not at `right`.
+
+    It cannot be `polynomial.brackets.solve`: the compiled exchange loop calls it in every round.
+    """
     t, value = 0.5 * (left + right), 0.0
     for _ in range(50):
-        value, slope, bend = _with_derivatives(series, t)
+        value, slope, curvature = _with_derivatives(series, t)
         left, right = (t, right) if slope < 0.0 else (left, t)
-        step = slope / bend
+        step = slope / curvature
         if abs(step) < 1e-13 or right - left < 1e-13:
             break
         t = t - step if left < t - step < right else 0.5 * (left + right)
@@ -54,12 +57,12 @@ def _polish(series: Array, left: float, right: float) -> tuple[float, float]:
 @kernel
 def low_points(series: Array, grid: Array, ceiling: float) -> tuple[Array, Array]:
     """The local minima on the grid's span, ends included, that lie below `ceiling`; and values."""
-    values, slopes, bends = np.empty(grid.size), np.empty(grid.size), np.empty(grid.size)
+    values, slopes, curvatures = np.empty(grid.size), np.empty(grid.size), np.empty(grid.size)
     for start in range(0, grid.size, WIDTH):
-        value, slope, bend = _with_derivatives(series, read(grid, start, 0.0))
+        value, slope, curvature = _with_derivatives(series, read(grid, start, 0.0))
         write(values, start, value)
         write(slopes, start, slope)
-        write(bends, start, bend)
+        write(curvatures, start, curvature)
     points, depths, count = np.empty(grid.size + 1), np.empty(grid.size + 1), 0
     for cell in range(grid.size + 1):
         if cell == 0 or cell == grid.size:
@@ -69,9 +72,14 @@ def low_points(series: Array, grid: Array, ceiling: float) -> tuple[Array, Array
             reach = (abs(before) + abs(after)) * (right - left)
             if min(values[cell - 1], values[cell]) - reach > ceiling:
                 continue
-            if before * after > 0.0 and before * bends[cell - 1] < 0.0 < after * bends[cell]:
+            if (
+                before * after > 0.0
+                and before * curvatures[cell - 1] < 0.0 < after * curvatures[cell]
+            ):
                 # The slope nears zero inside the cell, and may cross it twice.
-                turn = left + (right - left) * bends[cell - 1] / (bends[cell - 1] - bends[cell])
+                turn = left + (right - left) * curvatures[cell - 1] / (
+                    curvatures[cell - 1] - curvatures[cell]
+                )
                 if before < 0.0:
                     right, after = turn, _with_derivatives(series, turn)[1]
                 else:

@@ -1,1 +1,1 @@
-"""Bases, the `Polynomial` value, conversions and roots."""
+"""Bases, the `Polynomial` value, conversions, roots and proofs."""

@@ -4,9 +4,9 @@ import operator
 from collections.abc import Callable
 from dataclasses import replace
 
-from polytame.arrays import Array
+from polytame.arrays import Array, Domain
 from polytame.errors import InputError
-from polytame.kernels import chebyshev
+from polytame.kernels.deferred import deferred
 from polytame.polynomial import exact, newton
 from polytame.polynomial.basis import Basis
 from polytame.polynomial.checks import DEGREE_LIMIT
@@ -48,7 +48,7 @@ def product(first: Series, second: Series) -> Series:
     degree = frame.degree + other.degree
     alike = frame.name == other.name == "chebyshev" and frame.domain == other.domain
     if alike and degree <= DEGREE_LIMIT:  # the form that fits come in, so it has a quick way
-        return frame.resized(degree), require_finite(chebyshev.product(a, b))
+        return frame.resized(degree), require_finite(_chebyshev_product(a, b))
     return combine(operator.mul, degree, first, second)
 
 
@@ -56,7 +56,7 @@ def antiderivative(series: Series, start: float) -> Series:
     """The integral from `start` to x."""
     frame = series[0]
     if frame.name == "chebyshev" and start == frame.domain[0] and frame.degree < DEGREE_LIMIT:
-        values = chebyshev.integral(series[1], frame.domain)
+        values = _chebyshev_integral(series[1], frame.domain)
         return frame.resized(frame.degree + 1), require_finite(values)
     return combine(lambda poly: _integral(frame, poly, start), frame.degree + 1, series)
 
@@ -64,17 +64,28 @@ def antiderivative(series: Series, start: float) -> Series:
 def definite_integral(series: Series, start: float, stop: float) -> float:
     frame = series[0]
     integral = _integral(frame, exact.to_own_powers(*series), start)
-    return float(exact.rounded([integral(_own_variable(frame, stop))])[0])
+    return float(exact.rounded([integral(exact.in_own_variable(frame, stop))])[0])
+
+
+def _exact_seconds(degree: int) -> float:
+    return 1e-5 * (degree + 10) + 1e-9 * degree**3
+
+
+@deferred(lambda a, b: _exact_seconds(a.size + b.size), "polytame.kernels.chebyshev:product")
+def _chebyshev_product(a: Array, b: Array) -> Array:
+    operands = ((Basis("chebyshev", each.size - 1, (-1.0, 1.0)), each) for each in (a, b))
+    return combine(operator.mul, a.size + b.size - 2, *operands)[1]
+
+
+@deferred(lambda a, _: _exact_seconds(a.size), "polytame.kernels.chebyshev:integral")
+def _chebyshev_integral(a: Array, domain: Domain) -> Array:
+    frame = Basis("chebyshev", a.size - 1, domain)
+    return combine(lambda poly: _integral(frame, poly, domain[0]), a.size, (frame, a))[1]
 
 
 def _integral(frame: Basis, poly: exact.Powers, start: float) -> exact.Powers:
     integral = poly.integral() * exact.variable_of(frame)[1]
-    return integral - integral(_own_variable(frame, start))
-
-
-def _own_variable(frame: Basis, x: float) -> exact.Rational:
-    origin, unit = exact.variable_of(frame)
-    return (exact.rational(x) - origin) / unit
+    return integral - integral(exact.in_own_variable(frame, start))
 
 
 def _rounded(frame: Basis, poly: exact.Powers) -> Series:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from polytame.arrays import Array, Domain, frozen
-from polytame.kernels import bernstein, recurrence
+from polytame.kernels import bases
 from polytame.kernels.threads import map_chunks
 
 BASES = ("power", "chebyshev", "legendre", "bernstein")
@@ -38,7 +38,7 @@ class Basis:
 
     @property
     def steps(self) -> Array:
-        """The three-term recurrence, as `kernels.recurrence` reads it. Bernstein has none."""
+        """The three-term recurrence, as `kernels.bases` reads it. Bernstein has none."""
         return _steps(self.name, self.degree, self.nodes)
 
     @property
@@ -67,18 +67,18 @@ class Basis:
 
         def fill(part: slice) -> None:
             if self.name == "bernstein":
-                bernstein.basis_rows(x[part], self.domain, out[part])
+                bases.bernstein_rows(x[part], self.domain, out[part])
             else:
-                recurrence.basis_rows(x[part], self.interval, self.steps, out[part])
+                bases.recurrence_rows(x[part], self.interval, self.steps, out[part])
 
         map_chunks(fill, x.size)
         return out
 
-    def evaluate_into(self, coefficients: Array, x: Array, out: Array) -> tuple[float, float, bool]:
+    def evaluate_into(self, coefficients: Array, x: Array, out: Array) -> bases.Extent:
         """Evaluate at frozen x on this thread; return x's range, and whether all was finite."""
         if self.name == "bernstein":
-            return bernstein.horner(x, self.domain, coefficients, out)
-        return recurrence.clenshaw(x, self.interval, self.steps, coefficients, out)
+            return bases.bernstein_values(x, self.domain, coefficients, out)
+        return bases.recurrence_values(x, self.interval, self.steps, coefficients, out)
 
     def evaluate(self, coefficients: Array, x: Array) -> Array:
         """The polynomial with these coefficients at every point of the flat array x."""

@@ -4,21 +4,23 @@ A polynomial lies within the hull of its Bernstein coefficients, so it is non-ne
 where they are. Floats only suggest a point at which to look for a failure; they prove nothing.
 """
 
+import functools
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from polytame.arrays import Array
 from polytame.kernels import halving
-from polytame.kernels.minima import low_points, search_grid
 from polytame.polynomial import exact
 from polytame.polynomial.basis import Basis
 from polytame.polynomial.claims import Claim
-from polytame.polynomial.convert import conversion_matrix, derivative
+from polytame.polynomial.convert import derivative
 from polytame.polynomial.exact import Powers, Rational
+from polytame.polynomial.roots import monotone_knots
 
+_FEW_PIECES = 3  # unproved pieces before floats are asked where to look
 _PATIENCE = 24  # halvings before a root is suspected of being multiple
 
 
@@ -51,9 +53,7 @@ def certify(frame: Basis, coefficients: Array, claims: Iterable[Claim]) -> Certi
         for _ in range(claim.order):
             tested = tested.derivative()
         low, high = ((exact.rational(end) - origin) / unit for end in claim.interval)
-        if _is_plainly_nonnegative(tested, low, high):
-            continue
-        suspects = [w for w in _lowest_dip(frame, coefficients, claim) if low < w < high]
+        suspects = functools.partial(_lowest, frame, coefficients, claim)
         point = _negative_point(tested, low, high, suspects)
         if point is not None:
             return Certificate(claims, claim.name, float(exact.rounded([origin + unit * point])[0]))
@@ -61,23 +61,28 @@ def certify(frame: Basis, coefficients: Array, claims: Iterable[Claim]) -> Certi
 
 
 def _negative_point(
-    poly: Powers, low: Rational, high: Rational, suspects: list[Rational]
+    poly: Powers, low: Rational, high: Rational, suspects: Callable[[], list[Rational]]
 ) -> Rational | None:
     """A point from low to high where the polynomial is negative, if there is one."""
-    depth, lowest = min((poly(point), point) for point in (low, high, *suspects))
-    if depth < 0:
-        return lowest
+    for count, middle in enumerate(_unproved_middles(poly, low, high)):
+        points = (middle,) if count else (low, middle, high)
+        if count == _FEW_PIECES or min(map(poly, points)) < 0:
+            depth, lowest = min((poly(point), point) for point in (low, middle, high, *suspects()))
+            if depth < 0:
+                return lowest
+    return None
+
+
+def _unproved_middles(poly: Powers, low: Rational, high: Rational) -> Iterator[Rational]:
+    """Halve each piece until it is proved non-negative, and give the points of halving."""
     pieces, signs = [(low, high, 0)], poly
     while pieces:
         low, high, halvings = pieces.pop()
         if halvings == _PATIENCE and signs is poly:
             signs = _without_squares(poly)
         if not _is_plainly_nonnegative(signs, low, high):
-            middle = (low + high) / 2
-            if poly(middle) < 0:
-                return middle
+            yield (middle := (low + high) / 2)
             pieces += [(middle, high, halvings + 1), (low, middle, halvings + 1)]
-    return None
 
 
 def _is_plainly_nonnegative(poly: Powers, low: Rational, high: Rational) -> bool:
@@ -92,21 +97,10 @@ def _without_squares(poly: Powers) -> Powers:
     return math.prod((factor for factor, power in factors if power % 2), start=poly**0 * constant)
 
 
-def _lowest_dip(frame: Basis, coefficients: Array, claim: Claim) -> list[Rational]:
-    """Where the claim seems to fail most, if it comes close, in the basis's own variable."""
-    largest = float(np.abs(coefficients).max())
-    if frame.nodes or not largest:
-        return []
-    chebyshev = Basis("chebyshev", frame.degree, frame.domain)
-    series = coefficients / largest
-    if frame != chebyshev:
-        series = conversion_matrix(frame, chebyshev) @ series
-    series = claim.sign * derivative(chebyshev, series, claim.order, mapped=True)[1]
-    swing, level = float(np.abs(series[1:]).sum()), claim.sign * claim.level / largest
-    points, depths = low_points(series, search_grid(series.size, -1.0, 1.0), level + 1e-4 * swing)
-    low, high = ((end - frame.interval[0]) / frame.half_width - 1 for end in claim.interval)
-    inside = (low < points) & (points < high)
-    if not inside.any():
-        return []
-    dip = exact.rational(float(points[inside][depths[inside].argmin()]))
-    return [(dip + 1) / 2 if frame.name == "bernstein" else dip]
+def _lowest(frame: Basis, coefficients: Array, claim: Claim) -> list[Rational]:
+    """Where in its interval the claim seems nearest to failing, in the basis's own variable."""
+    scaled = claim.sign * coefficients / (np.abs(coefficients).max() or 1.0)
+    basis, series = derivative(frame, scaled, claim.order, mapped=True)
+    x = monotone_knots(*derivative(basis, series, mapped=True))
+    x = x[(claim.interval[0] < x) & (x < claim.interval[1])]
+    return [exact.in_own_variable(frame, x[basis.evaluate(series, x).argmin()])] if x.size else []

@@ -76,6 +76,11 @@ def variable_of(basis: Basis) -> tuple[Rational, Rational]:
     return (low, high - low) if basis.name == "bernstein" else ((low + high) / 2, (high - low) / 2)
 
 
+def in_own_variable(basis: Basis, x: float) -> Rational:
+    origin, unit = variable_of(basis)
+    return (rational(x) - origin) / unit
+
+
 def substitute(poly: Powers, source: Basis, target: Basis) -> Powers:
     """Rewrite powers of the source's own variable as powers of the target's."""
     (origin, unit), (new_origin, new_unit) = variable_of(source), variable_of(target)

@@ -1,5 +1,8 @@
 """The immutable `Polynomial` value."""
 
+import numbers
+import operator
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Self, overload
 
@@ -18,12 +21,11 @@ from polytame.polynomial.checks import (
     finite_array,
     real_array,
 )
-from polytame.polynomial.operators import Operators
 from polytame.polynomial.roots import Extrema, extrema, real_roots
 
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
-class Polynomial(Operators):
+class Polynomial:
     """An immutable polynomial that carries its basis and domain.
 
     Parameters
@@ -49,6 +51,8 @@ class Polynomial(Operators):
 
     frame: Basis
     coefficients: Array
+
+    __array_ufunc__ = None  # so that NumPy scalars on the left leave the operation to us
 
     def __init__(self, coefficients: Any, basis: str = "power", domain: Any = None) -> None:
         values = finite_array(coefficients, "coefficients")
@@ -226,3 +230,83 @@ class Polynomial(Operators):
     def from_bpoly(cls, bpoly: Any) -> Self:
         """The same curve as a `scipy.interpolate.BPoly` of one piece."""
         return cls(*interchange.read_bpoly(bpoly))
+
+    @property
+    def _series(self) -> arithmetic.Series:
+        return self.frame, self.coefficients
+
+    def _termwise(self, operation: Callable[..., Array], other: Array | float) -> Self:
+        with np.errstate(over="ignore"):
+            return self.over(
+                self.frame, rounding.require_finite(operation(self.coefficients, other))
+            )
+
+    def _combined(self, operation: Callable[..., Any], degree: int, other: "Polynomial") -> Self:
+        return self.over(*arithmetic.combine(operation, degree, self._series, other._series))
+
+    def __pos__(self) -> Self:
+        return self
+
+    def __neg__(self) -> Self:
+        return self._termwise(operator.mul, -1.0)
+
+    def __add__(self, other: "Polynomial | float") -> Self:
+        if not isinstance(other, Polynomial):
+            if not isinstance(other, numbers.Real):
+                return NotImplemented
+            other = self.over(self.frame, checked_number(other, "A term") * self.frame.constant)
+        if other.frame == self.frame:
+            return self._termwise(operator.add, other.coefficients)
+        return self._combined(operator.add, max(self.frame.degree, other.frame.degree), other)
+
+    __radd__ = __add__
+
+    def __sub__(self, other: "Polynomial | float") -> Self:
+        if isinstance(other, Polynomial):
+            return self + -other
+        if not isinstance(other, numbers.Real):
+            return NotImplemented
+        return self + -checked_number(other, "A term")
+
+    def __rsub__(self, other: float) -> Self:
+        return (-self).__add__(other)
+
+    def __mul__(self, other: "Polynomial | float") -> Self:
+        if isinstance(other, Polynomial):
+            return self.over(*arithmetic.product(self._series, other._series))
+        if not isinstance(other, numbers.Real):
+            return NotImplemented
+        return self._termwise(operator.mul, checked_number(other, "A factor"))
+
+    __rmul__ = __mul__
+
+    def __truediv__(self, other: float) -> Self:
+        if not isinstance(other, numbers.Real):
+            return NotImplemented
+        if other == 0:
+            raise ZeroDivisionError("A polynomial cannot be divided by zero.")
+        return self._termwise(operator.truediv, checked_number(other, "A divisor"))
+
+    def __pow__(self, exponent: int) -> Self:
+        count = checked_degree(exponent, name="exponent")
+        degree = count * self.frame.degree
+        return self.over(*arithmetic.combine(lambda p: p**count, degree, self._series))
+
+    def __floordiv__(self, other: "Polynomial") -> Self:
+        if not isinstance(other, Polynomial):
+            return NotImplemented
+        degree = max(0, self.frame.degree - other._degree_as_divisor())
+        return self._combined(operator.floordiv, degree, other)
+
+    def __mod__(self, other: "Polynomial") -> Self:
+        if not isinstance(other, Polynomial):
+            return NotImplemented
+        return self._combined(operator.mod, max(0, other._degree_as_divisor() - 1), other)
+
+    def __divmod__(self, other: "Polynomial") -> tuple[Self, Self]:
+        return self // other, self % other
+
+    def _degree_as_divisor(self) -> int:
+        if not self.coefficients.any():
+            raise ZeroDivisionError("A polynomial cannot be divided by the zero polynomial.")
+        return int(exact.to_own_powers(*self._series).degree())

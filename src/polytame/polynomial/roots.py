@@ -1,10 +1,11 @@
-"""Real roots and extrema in the domain.
+"""Real roots, turning points and extrema in the domain.
 
 Between its turning points a polynomial is monotone, so each sign change there is one simple root.
 A run of such points where it is zero to within rounding is one root too, perhaps a multiple one.
 Values come from the polynomial's own basis, and keep whatever local accuracy that has.
 """
 
+import functools
 import math
 from dataclasses import dataclass, replace
 
@@ -12,13 +13,17 @@ import numpy as np
 
 from polytame.arrays import EPSILON, Array, Domain, frozen
 from polytame.errors import InputError
+from polytame.polynomial import brackets
 from polytame.polynomial.basis import Basis
-from polytame.polynomial.convert import derivative
-from polytame.polynomial.rounding import term_sizes
-from polytame.polynomial.turning_points import monotone_knots
+from polytame.polynomial.convert import conversion_matrix, derivative
+from polytame.polynomial.rounding import chebyshev_points, term_sizes
 
 _SHARPEST_MULTIPLICITY = 16  # a root of higher multiplicity is the middle of a flat stretch
 _END_SLACK = 8 * EPSILON  # a root this close outside an end, relative to x, counts as that end
+_LOCAL_DEGREE = 16
+_PARTS = 16  # of a piece at each division
+_MOST_DIVISIONS = 13  # which reach the rounding of x
+_SHRINKING = 0.25 ** np.arange(1, 33)
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +46,7 @@ class Extrema:
 
 
 @dataclass(frozen=True)
-class _Curve:
+class _RoundedSeries:
     """Coefficients, and the `sizes` of which their rounding errors are a share ε."""
 
     basis: Basis
@@ -54,17 +59,17 @@ class _Curve:
     def noise(self, x: Array) -> Array:
         return (2 + math.sqrt(self.basis.degree)) * EPSILON * term_sizes(self.basis, self.sizes, x)
 
-    def slope(self) -> "_Curve":
+    def slope(self) -> "_RoundedSeries":
         """The derivative with respect to the mapped variable."""
         if self.basis.nodes:
             basis, columns = derivative(self.basis, np.diag(self.sizes), mapped=True)
             shares = self.coefficients / np.where(self.sizes, self.sizes, 1.0)
-            return _Curve(basis, columns @ shares, np.abs(columns).sum(axis=1))
+            return _RoundedSeries(basis, columns @ shares, np.abs(columns).sum(axis=1))
         # Bernstein derivatives take differences, whose errors add.
         signs = (-1.0) ** np.arange(self.sizes.size) if self.basis.name == "bernstein" else 1.0
         columns = np.array([self.coefficients, signs * self.sizes]).T
         basis, columns = derivative(self.basis, columns, mapped=True)
-        return _Curve(basis, columns[:, 0], np.abs(columns[:, 1]))
+        return _RoundedSeries(basis, columns[:, 0], np.abs(columns[:, 1]))
 
 
 def real_roots(basis: Basis, coefficients: Array) -> Array:
@@ -89,12 +94,12 @@ def extrema(basis: Basis, coefficients: Array) -> Extrema:
     return Extrema(frozen(x), frozen(basis.evaluate(coefficients, x)), before[before != after])
 
 
-def _standardised(basis: Basis, coefficients: Array) -> _Curve:
+def _standardised(basis: Basis, coefficients: Array) -> _RoundedSeries:
     """The curve in its basis's own variable and at a size near 1, whatever the units."""
     if not basis.nodes:
         basis = replace(basis, domain=(0.0, 1.0) if basis.name == "bernstein" else (-1.0, 1.0))
     coefficients = np.ldexp(coefficients, -math.frexp(np.abs(coefficients).max())[1])
-    return _Curve(basis, coefficients, np.abs(coefficients))
+    return _RoundedSeries(basis, coefficients, np.abs(coefficients))
 
 
 def _in_users_x(points: Array, own: Domain, domain: Domain) -> Array:
@@ -106,10 +111,12 @@ def _end_slack(basis: Basis) -> float:
     return _END_SLACK * max(map(abs, basis.domain)) / basis.half_width
 
 
-def _roots(curve: _Curve, end_slack: float, multiplicity: int = 1) -> Array:
+def _roots(curve: _RoundedSeries, end_slack: float, multiplicity: int = 1) -> Array:
     slope = curve.slope()
     knots = monotone_knots(slope.basis, slope.coefficients)
     roots = _roots_between(curve, slope, knots, np.empty(0), end_slack)
+    if not roots.size:
+        return roots
     # Near a multiple root p′² ≤ 2·p·p″, where p is no more than noise.
     blur = 4 * np.sqrt(curve.noise(roots) * np.abs(slope.slope()(roots)))
     is_flat = np.abs(slope(roots)) <= blur + slope.noise(roots)
@@ -121,19 +128,23 @@ def _roots(curve: _Curve, end_slack: float, multiplicity: int = 1) -> Array:
 
 
 def _roots_between(
-    curve: _Curve, slope: _Curve, knots: Array, level: Array, end_slack: float
+    curve: _RoundedSeries, slope: _RoundedSeries, knots: Array, level: Array, end_slack: float
 ) -> Array:
     """The roots, given knots between which the curve is monotone and points where it is level."""
-    values, noise = curve(knots), curve.noise(knots)
+    values, noise, slopes = curve(knots), curve.noise(knots), slope(knots)
+    # A turning point is itself rounded, which counts where the terms all vanish beside it.
+    noise[1:-1] += np.abs(slopes * np.spacing(knots))[1:-1] / curve.basis.half_width
     ends = [0, -1]
-    end_slopes = slope(knots[ends])
+    end_slopes = slopes[ends]
     is_heading_out = np.sign(values[ends]) * np.sign(end_slopes) == [1, -1]
     signs = np.sign(values) * (np.abs(values) > noise)
     # The cap is for a curve through a far outlier, which can be steep enough to leap across zero.
     reach = np.minimum(end_slack * np.abs(end_slopes), 1e-3 * curve.sizes.max())
     signs[ends] *= ~(is_heading_out & (np.abs(values[ends]) <= reach))
     left = np.flatnonzero(signs[:-1] * signs[1:] < 0)
-    roots = _refined(curve, slope, knots[left], knots[left + 1], signs[left]).tolist()
+    roots = brackets.solve(
+        lambda x, _: curve(x), knots[left], knots[left + 1], curve.noise
+    ).tolist()
     runs = np.flatnonzero(np.diff(signs == 0, prepend=False, append=False))
     for first, last in zip(knots[runs[::2]], knots[runs[1::2] - 1], strict=True):
         middle = 0.5 * first + 0.5 * last
@@ -142,20 +153,75 @@ def _roots_between(
     return np.sort(roots)
 
 
-def _refined(curve: _Curve, slope: _Curve, low: Array, high: Array, low_signs: Array) -> Array:
-    """Newton's method in every bracket at once, with bisection where it strays or dawdles."""
-    x, is_open, rounds = 0.5 * low + 0.5 * high, np.ones(low.size, dtype=bool), 0
-    while is_open.any():
-        values, rounds = curve(x), rounds + 1
-        is_left = values * low_signs > 0
-        low, high = np.where(is_left, x, low), np.where(is_left, high, x)
-        with np.errstate(all="ignore"):
-            step = x - values / slope(x) * curve.basis.half_width
-        middle = 0.5 * low + 0.5 * high
-        is_done = (
-            (np.abs(values) <= curve.noise(x)) | (step == x) | (middle == low) | (middle == high)
-        )
-        is_safe = (low <= step) & (step <= high) & (is_done | (rounds < 12 or rounds % 2 == 0))
-        x = np.where(is_open & is_safe, step, np.where(is_open & ~is_done, middle, x))
-        is_open &= ~is_done
-    return x
+def monotone_knots(basis: Basis, slope: Array) -> Array:
+    """Rising points, the ends among them, between which the series `slope` keeps its sign."""
+    edges = _edges(basis)
+    cuts = _isolating_cuts(basis, slope, edges)
+    signs = np.sign(basis.evaluate(slope, cuts))
+    left = np.flatnonzero(signs[:-1] * signs[1:] < 0)
+    turns = brackets.solve(lambda x, _: basis.evaluate(slope, x), cuts[left], cuts[left + 1])
+    exact_turns = cuts[1:-1][(signs[1:-1] == 0) & (signs[:-2] != signs[2:])]
+    return np.unique(np.concatenate([edges, turns, exact_turns]))
+
+
+def _isolating_cuts(basis: Basis, series: Array, edges: Array) -> Array:
+    """Rising points, the edges among them, with at most one root of the series between any two.
+
+    On a piece no longer than one of its waves, a polynomial of any degree equals its interpolant of
+    degree 16 to rounding. By Descartes' rule of signs, that has no more roots than its Bernstein
+    coefficients have changes of sign, so pieces are divided until each holds at most one. The work
+    is O(degree²), where the eigenvalues of a companion matrix take O(degree³).
+    """
+    points, to_chebyshev, to_bernstein, to_parts = _local_maps(min(basis.degree, _LOCAL_DEGREE))
+    starts, radii = edges[:-1], 0.5 * edges[1:] - 0.5 * edges[:-1]
+    x = (starts + radii)[:, None] + radii[:, None] * points
+    values = basis.evaluate(series, x.ravel()).reshape(x.shape)
+    # Two products, not one: the large entries of the second meet only small coefficients.
+    pieces, cuts = values @ to_chebyshev @ to_bernstein, [edges]
+    for division in range(_MOST_DIVISIONS):
+        is_positive = pieces > 0
+        changes = (is_positive[:, 1:] != is_positive[:, :-1]).sum(axis=1)
+        # A piece with one root is divided once too, which shortens its bracket.
+        divided = np.flatnonzero(changes > min(division, 1))
+        if not divided.size:
+            break
+        radii = radii[divided] / _PARTS
+        starts = (starts[divided, None] + radii[:, None] * np.arange(0, 2 * _PARTS, 2)).ravel()
+        radii = radii.repeat(_PARTS)
+        pieces = (pieces[divided] @ to_parts).reshape(starts.size, -1)
+        cuts.append(starts)
+    return np.unique(np.concatenate(cuts))
+
+
+@functools.lru_cache(maxsize=32)
+def _edges(basis: Basis) -> Array:
+    """The ends of the pieces, which shrink towards points where the basis resolves finer detail."""
+    low, high = basis.domain
+    steps = basis.half_width * _SHRINKING
+    edges = [chebyshev_points(basis.domain, basis.degree + 2)]
+    if basis.name == "power":
+        edges.append(0.5 * low + 0.5 * high + np.concatenate([-steps, [0.0], steps]))
+    elif basis.name == "bernstein":
+        edges += [low + steps, high - steps]
+    elif basis.name == "newton":
+        nodes = np.unique(basis.nodes)
+        gaps = np.diff(nodes, prepend=-np.inf, append=np.inf)
+        for node, gap in zip(nodes, np.minimum(gaps[:-1], gaps[1:]), strict=True):
+            offsets = steps[steps > gap / 16]
+            edges.append(node + np.concatenate([-offsets, [0.0], offsets]))
+    return frozen(np.unique(np.clip(np.concatenate(edges), low, high)))
+
+
+@functools.cache
+def _local_maps(degree: int) -> tuple[Array, Array, Array, Array]:
+    """Points in [-1, 1], and maps of rows: values there to Chebyshev, Bernstein, and its parts."""
+    chebyshev, bernstein = (Basis(name, degree, (-1.0, 1.0)) for name in ("chebyshev", "bernstein"))
+    points = chebyshev_points((-1, 1), degree + 1)
+    to_chebyshev = np.asarray(np.linalg.inv(chebyshev.rows(points).T), dtype=np.float64)
+    # De Casteljau's halving, again and again. The second half mirrors the first.
+    k = range(degree + 1)
+    first_half = np.array([[math.comb(j, i) / 2**j for j in k] for i in k])
+    parts = [np.eye(degree + 1)]
+    while len(parts) < _PARTS:
+        parts = [part @ half for part in parts for half in (first_half, first_half[::-1, ::-1])]
+    return points, to_chebyshev, conversion_matrix(chebyshev, bernstein).T, np.hstack(parts)

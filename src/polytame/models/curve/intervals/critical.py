@@ -5,9 +5,11 @@ from statistics import NormalDist
 
 import numpy as np
 
+from polytame.arrays import Array
 from polytame.errors import InputError
 from polytame.models.curve.intervals.uncertainty import Derivative
 from polytame.models.curve.state import Curve
+from polytame.polynomial import brackets
 
 # Where smoothness is learnt from the rows, the size of what they leave unresolved is uncertain too,
 # however many there are. The posterior is then a scale mixture of normals, with the tails of a t.
@@ -53,17 +55,15 @@ def over_the_domain(part: Derivative, level: float, freedom: float) -> float:
         freedom = 1 / (1 / freedom + 1 / _FREEDOM_OF_SMOOTHNESS)
     length, freedom = _path_length(part), min(freedom, 1e12)
 
-    def is_wide_enough(c: float) -> bool:
-        crossings = length / math.pi * math.exp(-freedom / 2 * math.log1p(c * c / freedom))
-        return bool(2 * stdtr(freedom, -c) + crossings <= 1 - level)
+    def excess(c: Array, _: object = None) -> Array:
+        """The log of the chance of leaving ±c, over the chance allowed."""
+        crossings = length / math.pi * np.exp(-freedom / 2 * np.log1p(c * c / freedom))
+        return np.asarray(np.log((2 * stdtr(freedom, -c) + crossings) / (1 - level)))
 
-    low = high = pointwise(level, freedom)
-    while not is_wide_enough(high):
+    low = high = np.array([pointwise(level, freedom)])
+    while excess(high)[0] > 0:
         low, high = high, 2 * high + 1
-    while high - low > 1e-12 * high:
-        middle = (low + high) / 2
-        low, high = (low, middle) if is_wide_enough(middle) else (middle, high)
-    return high
+    return float(brackets.solve(excess, low, high)[0])
 
 
 def _learns_smoothness(curve: Curve) -> bool:

@@ -9,9 +9,9 @@ from polytame.arrays import EPSILON, Array, Domain, frozen
 from polytame.errors import InputError
 from polytame.functions.axis import UNIT_SECONDS
 from polytame.kernels.crossings import last_outside
-from polytame.models.curve import brackets
 from polytame.models.curve.intervals.uncertainty import Derivative, total_error
 from polytame.models.curve.state import Curve
+from polytame.polynomial import brackets
 from polytame.solve.constraints.stated import bounds_of, claims_of
 
 _OUTWARD = np.geomspace(1e-5, 1e12, 340)  # half-widths past an end; farther counts as infinite

@@ -10,7 +10,7 @@ from polytame.models.curve.prediction import tangents
 from polytame.models.curve.state import Curve
 from polytame.polynomial.basis import Basis
 from polytame.polynomial.convert import derivative
-from polytame.polynomial.turning_points import monotone_knots
+from polytame.polynomial.roots import monotone_knots
 
 _BLOCK_ENTRIES = 2**16  # of the basis matrix at a time, which then stays in the cache
 _MANY_POINTS = 2_000
