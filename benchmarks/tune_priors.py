@@ -10,6 +10,7 @@ TUNE_MINUTES limits the search (60 by default). TUNE_ONLY is a pattern that pick
 import os
 import re
 import time
+import warnings
 from collections.abc import Iterator
 from dataclasses import asdict, replace
 
@@ -19,6 +20,7 @@ from scipy.stats import gmean
 from suites import SUITES
 from threadpoolctl import threadpool_limits
 
+from polytame import PolytameWarning
 from polytame.priors import families
 from polytame.priors.families import Constants
 
@@ -101,6 +103,7 @@ def report(objective: Objective, half: str, before: Constants, after: Constants)
 def main() -> None:
     pattern, minutes = os.environ.get("TUNE_ONLY", ""), float(os.environ.get("TUNE_MINUTES", 60))
     before, tuning = families.CONSTANTS, Objective("tuning")
+    warnings.simplefilter("ignore", PolytameWarning)  # some real tables crowd their x
     with threadpool_limits(1):
         after = search(tuning, before, pattern, 60 * minutes)
         report(tuning, "tuning", before, after)

@@ -24,9 +24,9 @@ def fingerprints(problems: list[Problem]) -> pd.Series:
     return _by_case(problems, [problem.fingerprint() for problem in problems])
 
 
-def ratios_by_kind(ours: pd.Series, theirs: pd.Series) -> pd.Series:
+def ratios_by_kind(ours: pd.Series, theirs: pd.Series, floor: float = 0.0) -> pd.Series:
     """Geometric means over the cases: of "all", then of those that bear each label."""
-    ratios = (ours / theirs[ours.index]).to_numpy()
+    ratios = np.maximum((ours / theirs[ours.index]).to_numpy(), floor)
     means = {"all": gmean(ratios)}
     for labels in np.array([case.split("/") for case in ours.index]).T:
         means |= {str(label): gmean(ratios[labels == label]) for label in dict.fromkeys(labels)}

@@ -37,7 +37,9 @@ def record_ratios(name: str) -> None:
     for half, generate in suite.halves.items():
         problems = generate()
         ours = errors(problems, [suite.predict(problem) for problem in problems])
-        found = {peer: ratios_by_kind(ours, theirs.loc[half][peer]) for peer in suite.peers}
+        found = {
+            peer: ratios_by_kind(ours, theirs.loc[half][peer], suite.floor) for peer in suite.peers
+        }
         halves[half] = pd.DataFrame(found)
         print(f"{name}, {half}:", *(f"{found[peer]['all']:.4g} of {peer}'s" for peer in found))
     write("ratios", name, "Our error over the peer's", halves, "%.5g")

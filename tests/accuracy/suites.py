@@ -22,13 +22,18 @@ Peer = Callable[[list[Problem]], list[np.ndarray]]
 
 @dataclass(frozen=True)
 class Suite:
-    """`slack` is the share by which the error may grow: overall, and on one kind of problem."""
+    """`slack` is the share by which the error may grow: overall, and on one kind of problem.
+
+    A case's ratio counts as at least `floor`. Where the error is almost nil, it can move tenfold to
+    no effect, and would drown the other cases in a geometric mean.
+    """
 
     halves: dict[str, Callable[[], list[Problem]]]
     predict: Callable[[Problem], np.ndarray]
     peers: dict[str, Peer]
     slack: tuple[float, float] = (0.02, 0.05)
     needs_shared_tables: bool = False
+    floor: float = 0.0
 
 
 def automatic(problem: Problem, **options) -> np.ndarray:
@@ -78,6 +83,7 @@ def _thinned(problems, rows: int):
 
 _increasing = partial(automatic, shape="increasing")
 _without_pairs = partial(additive, interactions=None)
+_few_scores = partial(scores.simulated_suite, sizes=(100,), draws=8)
 _GAM, _SCAM = {"mgcv": _in_r(r.fit_curves, "gam")}, {"scam": _in_r(r.fit_curves, "scam")}
 _BAM = {"mgcv": _in_r(r.fit_tables)}
 _EBM = {"EBM": _one_by_one(additive, estimator=boosting_machine, n_jobs=1)}
@@ -117,17 +123,25 @@ SUITES = {
         _seeded(random_tables.suite, kinds=random_tables.WITH_PAIRS, draws=2), additive, _EBM
     ),
     "real_tables": Suite(
-        {"tuning": real_tables.regression_suite}, _without_pairs, _BAM, _REAL_SLACK, True
+        {"tuning": real_tables.regression_suite},
+        _without_pairs,
+        _BAM,
+        _REAL_SLACK,
+        needs_shared_tables=True,
     ),
     "real_classes_and_counts": Suite(
-        {"tuning": real_tables.classes_and_counts_suite}, _without_pairs, _BAM, _REAL_SLACK, True
+        {"tuning": real_tables.classes_and_counts_suite},
+        _without_pairs,
+        _BAM,
+        _REAL_SLACK,
+        needs_shared_tables=True,
     ),
     "real_tables_with_pairs": Suite(
         {"tuning": _thinned(real_tables.regression_suite, 3000)},
         additive,
         _EBM,
         (0.015, 0.04),
-        True,
+        needs_shared_tables=True,
     ),
     "scores": Suite(
         {
@@ -136,6 +150,16 @@ SUITES = {
         },
         calibrated,
         _CALIBRATORS,
+        floor=0.005,
+    ),
+    "few_scores": Suite(
+        {
+            "tuning": partial(_few_scores, scores.DISTORTIONS, seed=1),
+            "unseen": partial(_few_scores, scores.UNSEEN_DISTORTIONS, seed=2),
+        },
+        calibrated,
+        _CALIBRATORS,
+        floor=0.005,
     ),
     # The other classifiers' scores are slower, and change more with scikit-learn's version.
     "real_scores": Suite(
@@ -143,6 +167,6 @@ SUITES = {
         calibrated,
         _CALIBRATORS,
         (0.001, 0.003),
-        True,
+        needs_shared_tables=True,
     ),
 }

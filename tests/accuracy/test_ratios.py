@@ -35,13 +35,13 @@ def measured(name, half):
     return fingerprints(problems), errors(problems, [suite.predict(each) for each in problems])
 
 
-def our_ratios(name, half, peer):
+def our_ratios(name, half, peer, floor=0.0):
     found, ours = measured(name, half)
     recorded = read("peers", name).loc[half]
     assert found.to_dict() == pytest.approx(recorded["fingerprint"].to_dict(), rel=0, abs=1e-8), (
         f"These are not the data that {peer} was scored on. Run `record.py peers {name}`."
     )
-    return ratios_by_kind(ours, recorded[peer])
+    return ratios_by_kind(ours, recorded[peer], floor)
 
 
 @pytest.fixture(autouse=True)
@@ -57,9 +57,8 @@ def test_no_kind_of_problem_loses_accuracy(name, half):
         accepted = read("ratios", name).loc[half][peer]
         limits = accepted * (1 + slack)
         limits["all"] = accepted["all"] * (1 + overall_slack)
-        table = pd.DataFrame(
-            {"now": our_ratios(name, half, peer), "recorded": accepted, "limit": limits}
-        )
+        now = our_ratios(name, half, peer, SUITES[name].floor)
+        table = pd.DataFrame({"now": now, "recorded": accepted, "limit": limits})
         lost = table[~(table["now"] <= table["limit"])]  # a NaN is a loss too
         if not lost.empty:
             pytest.fail(f"Our error over {peer}'s has grown:\n{lost.to_string()}", pytrace=False)

@@ -57,10 +57,12 @@ UNSEEN_DISTORTIONS = {
 }
 
 
-def simulated_suite(distortions=DISTORTIONS, seed: int = 0, draws: int = 8) -> list[Problem]:
-    """Each distortion at 300 to 30,000 rows."""
+def simulated_suite(
+    distortions=DISTORTIONS, seed: int = 0, draws: int = 8, sizes=(300, 3000, 30_000)
+) -> list[Problem]:
+    """Each distortion at each number of rows."""
     rng, problems = np.random.default_rng(seed), []
-    for name, rows, _ in itertools.product(distortions, (300, 3000, 30_000), range(draws)):
+    for name, rows, _ in itertools.product(distortions, sizes, range(draws)):
         scores, chances = distortions[name](rng.normal(size=rows))
         new, truth = distortions[name](rng.normal(size=20_000))
         y = rng.random(rows) < chances
