@@ -134,7 +134,7 @@ def _roots_between(
     values, noise, slopes = curve(knots), curve.noise(knots), slope(knots)
     # A turning point is itself rounded, which counts where the terms all vanish beside it.
     noise[1:-1] += np.abs(slopes * np.spacing(knots))[1:-1] / curve.basis.half_width
-    ends = [0, -1]
+    ends = np.s_[:: knots.size - 1]
     end_slopes = slopes[ends]
     is_heading_out = np.sign(values[ends]) * np.sign(end_slopes) == [1, -1]
     signs = np.sign(values) * (np.abs(values) > noise)
@@ -142,9 +142,10 @@ def _roots_between(
     reach = np.minimum(end_slack * np.abs(end_slopes), 1e-3 * curve.sizes.max())
     signs[ends] *= ~(is_heading_out & (np.abs(values[ends]) <= reach))
     left = np.flatnonzero(signs[:-1] * signs[1:] < 0)
-    roots = brackets.solve(
-        lambda x, _: curve(x), knots[left], knots[left + 1], curve.noise
-    ).tolist()
+    simple = brackets.solve(lambda x, _: curve(x), knots[left], knots[left + 1], curve.noise)
+    if signs.all():
+        return simple
+    roots = simple.tolist()
     runs = np.flatnonzero(np.diff(signs == 0, prepend=False, append=False))
     for first, last in zip(knots[runs[::2]], knots[runs[1::2] - 1], strict=True):
         middle = 0.5 * first + 0.5 * last
