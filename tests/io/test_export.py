@@ -1,21 +1,23 @@
 """Exported text is run by the real programs, and compared with `predict`."""
 
+import contextlib
 import ctypes
 import functools
 import math
 import re
 import shutil
-import sqlite3
 import subprocess
 import zipfile
 from dataclasses import replace
 from fractions import Fraction
 from xml.etree import ElementTree
 
+import databases
 import numpy as np
 import pytest
 
 import polytame as pt
+from polytame.io.export import tree, writer_for
 
 RULES = ("polynomial", "linear", "constant", "raise")
 AWKWARD = 'a"b\'c\n*/ /* --\r??/\n\\end{x} %$#&_^~\t°\u202e coding: hex """\\'
@@ -51,6 +53,23 @@ CASES = {
     },
     "plain": (4 * S - 3, -((4 * S - 3) ** 2) - S - 2, 2, None, {}),
     "terms": (4 * S - 3, wave(S), None, None, {"terms": [1, 3]}),
+    "terms far out": (
+        1990 + 30 * S,
+        2 + S,
+        None,
+        None,
+        {"terms": [0, 2, 7], "shape": "increasing"},
+    ),
+    "terms bounded": (
+        10 + 5 * S,
+        2 + wave(S),
+        None,
+        None,
+        {"terms": [2, 12], "bounds": (1.2, None)},
+    ),
+    "terms ridge": (100 + 10 * S, 2 + S, None, None, {"terms": [2, 12], "penalty": pt.Ridge(1e-3)}),
+    "negative powers of 2": (-(2.0**-24) * (1 + S), wave(S), 3, "linear", {}),
+    "bound at a power of 2": (S, wave(S) * 2.0**-23, 5, None, {"bounds": (-(2.0**-24), None)}),
     "offset": (S, 300 + wave(S), 9, "linear", {}),
     "tiny": (S * 1e-30, wave(S) * 1e40, 3, "linear", {}),
     "timestamps": (1.7e9 + 0.1 + 77.7 * S, wave(S), 25, "linear", {}),
@@ -68,10 +87,11 @@ CASES = {
     "hours": (times("1965-03-04T05:06:07", 8e4), wave(S), 3, "raise", {}),
     "long durations": (times(None, 9e6), wave(S), 3, "constant", {}),
     "short durations": (times(None, 900), wave(S), 3, None, {}),
+    "column user": (S, wave(S), 2, None, {"names": ("user", "y")}),
     "awkward": (S, wave(S), 22, "linear", {"names": (AWKWARD, AWKWARD)}),
     **{
         f"column {name}": (S, wave(S), 22, "polynomial", {"names": (name, "y"), "bounds": (-2, 2)})
-        for name in ("T", "y", "angle", "order")
+        for name in ("T", "y", "order", "_t", "_angle", "_uncut", "_mapped", "a b`°?")
     },
 }
 each_case = pytest.mark.parametrize("case", CASES)
@@ -141,17 +161,48 @@ def test_python_takes_numpy_times(case, unit):
     assert python_function(fit, "drift")(x) == pytest.approx(fit(x), abs=1e-12)
 
 
-@pytest.fixture(scope="module")
-def library(tmp_path_factory):
+def test_a_python_function_outlives_another_of_its_name():
+    names, fit = {}, prepared("plain")[0]
+    exec(fit.export("python"), names)
+    first = names["curve"]
+    exec(prepared("offset")[0].export("python"), names)
+    assert first(S) == pytest.approx(fit(S), abs=1e-12)
+
+
+def compiled(functions, folder):
     if not shutil.which("gcc"):
         pytest.skip("gcc is not installed")
-    folder = tmp_path_factory.mktemp("c")
-    functions = [prepared(case)[0].export("c", name=f"f{k}") for k, case in enumerate(CASES)]
     (folder / "curves.c").write_text("".join(functions), encoding="utf-8")
     flags = "-std=c99 -pedantic -Wall -Wextra -Wshadow -Wconversion -Wmissing-prototypes -Werror"
     command = f"gcc {flags} -O1 -shared -fPIC curves.c -o curves.so -lm"
     subprocess.run(command.split(), cwd=folder, check=True)
     return ctypes.CDLL(str(folder / "curves.so"))
+
+
+@pytest.fixture(scope="module")
+def library(tmp_path_factory):
+    functions = [prepared(case)[0].export("c", name=f"f{k}") for k, case in enumerate(CASES)]
+    return compiled(functions, tmp_path_factory.mktemp("c"))
+
+
+def test_c_names_that_are_accepted_clash_with_nothing_in_the_standard_headers(tmp_path):
+    def words(headers):
+        source = "".join(f"#include <{header}.h>\n" for header in headers.split())
+        text = subprocess.check_output(["gcc", "-E", "-P", "-dD", "-"], input=source, text=True)
+        return source, text
+
+    if not shutil.which("gcc"):
+        pytest.skip("gcc is not installed")
+    included = words("math stdint")[1]
+    source, others = words("complex ctype fenv locale signal stdio stdlib string time unistd wchar")
+    names = set(re.findall(r"\b[a-zA-Z]\w*", included))
+    names |= set(re.findall(r"^extern [^(;]*?\b([a-z]\w*) ?\(", others, re.MULTILINE))
+    assert {"time", "read", "div", "signal", "erf"} < names
+    for name in names:
+        with contextlib.suppress(pt.InputError):
+            source += prepared("plain")[0].export("c", name=name)
+    done = subprocess.run(["gcc", "-fsyntax-only", "-Werror", "-xc", "-"], input=source, text=True)
+    assert done.returncode == 0
 
 
 @each_case
@@ -162,48 +213,128 @@ def test_c(case, library):
     assert math.isnan(curve(math.inf))
 
 
-@pytest.fixture(scope="module", params=["sqlite", "duckdb"])
-def query(request):
-    if request.param == "duckdb":
-        database = pytest.importorskip("duckdb").connect()
-    else:
-        database = sqlite3.connect(":memory:")
-        if ("ENABLE_MATH_FUNCTIONS",) not in database.execute("PRAGMA compile_options"):
-            pytest.skip("this SQLite has no mathematical functions")
+@pytest.fixture(scope="module", params=databases.NAMES)
+def database(request):
+    with databases.opened(request.param) as database:
+        yield database
 
-    def query(fit, values, kind="DOUBLE"):
-        column = fit.names[0].replace('"', '""')
-        database.execute("DROP TABLE IF EXISTS data")
-        database.execute(f'CREATE TABLE data (id INTEGER, "{column}" {kind})')
-        cells = [cell for row in enumerate(values) for cell in row]
-        database.execute("INSERT INTO data VALUES " + ",".join(["(?, ?)"] * len(values)), cells)
-        rows = database.execute(f"SELECT {fit.export('sql')} FROM data ORDER BY id").fetchall()
-        return [value for (value,) in rows]
 
-    yield query
-    database.close()
+def query(database, fit, values, kind="FLOAT8", **options):
+    return database.evaluate(fit.export("sql"), fit.names[0], values, kind, **options)
 
 
 @each_case
-def test_sql(case, query):
+def test_sql(case, database):
     fit, x, _ = prepared(case)
-    *values, null, nan, infinite = query(fit, [*x.tolist(), None, math.nan, math.inf])
+    points = [*x.tolist(), None, math.nan, math.inf]
+    if database.name == "mariadbd" and "SELECT" in fit.export("sql"):
+        with pytest.raises(databases.RefusedError):  # its derived tables cannot see the row
+            query(database, fit, points)
+        return
+    *values, null, nan, infinite = query(database, fit, points)
     assert_reproduces(case, values)
     assert null is nan is infinite is None
 
 
-@pytest.mark.parametrize("kind", ["INTEGER", "DECIMAL(9, 2)", "REAL"])
-def test_sql_columns_of_other_types(kind, query):
+@pytest.mark.parametrize("kind", ["SMALLINT", "INTEGER", "DECIMAL(9, 2)", "FLOAT4"])
+def test_sql_columns_of_other_types(kind, database):
     fit, years = prepared("years 4 linear")[0], [1980, 1995, 2011, 2030]
-    assert query(fit, years, kind) == pytest.approx(fit(years), abs=1e-12)
+    *values, null = query(database, fit, [*years, None], kind)
+    assert values == pytest.approx(fit(years), abs=1e-12) and null is None
 
 
-def test_sqlite_does_not_take_text_or_a_missing_column_for_zero():
-    text = prepared("plain")[0].export("sql")
-    for table in ("SELECT '' AS x", "SELECT 'n/a' AS x", "SELECT 1 AS other"):
-        assert sqlite3.connect(":memory:").execute(f"SELECT {text} FROM ({table})").fetchone() == (
-            None,
-        )
+def test_sql_takes_integers_that_float64_rounds(database):
+    fit, x = pt.fit(S * 4e18, wave(S), 3), [2**53 + 1, 1_700_000_000_000_000_001, -(2**60) - 1]
+    expected = fit(np.array(x, float))
+    assert query(database, fit, x, "BIGINT") == pytest.approx(expected, abs=1e-11)
+
+
+@pytest.mark.parametrize("text", ["", "n/a", "12 kg", "2021-03-04"])
+def test_sql_does_not_take_text_for_a_number(text, database):
+    if database.name in ("duckdb", "postgres"):
+        with pytest.raises(Exception, match=r"VARCHAR|character varying"):
+            query(database, prepared("plain")[0], [text], "VARCHAR(20)")
+    else:
+        values = query(database, prepared("plain")[0], [text, "-1.50"], "VARCHAR(20)")
+        assert values == [None, pytest.approx(prepared("plain")[0](-1.5))]
+
+
+def test_sql_does_not_take_the_name_of_a_column_for_text(database):
+    fit = prepared("plain")[0]
+    if database.name == "sqlite":
+        assert database.evaluate(fit.export("sql"), "other", [1]) == [None]
+    elif database.is_mysql:
+        with pytest.raises(databases.RefusedError, match="MySQL needs ANSI_QUOTES"):
+            query(database, fit, [1], mode="")
+    else:
+        with pytest.raises(Exception, match='column "x"'):
+            database.evaluate(fit.export("sql"), "other", [1])
+
+
+ORIGINS = [1_700_000_000_000_000_001, -(2**62) - 77, 2**63 - 1300, -(2**63) + 30]
+
+
+def fit_from(origin, kind=np.int64):
+    """A fit over long integers, some of them, and its values there."""
+    x = np.array([origin + 3 * k for k in range(400)], kind)
+    fit, points = pt.fit(x, wave(S), 3, extrapolate="linear"), [origin - 30, *x[::37].tolist()]
+    assert fit.axis.origin == origin
+    return fit, points, pytest.approx(fit(np.array(points, kind)), abs=1e-12)
+
+
+@pytest.mark.parametrize("origin", ORIGINS)
+def test_sql_subtracts_an_integer_origin_exactly(origin, database):
+    fit, x, expected = fit_from(origin)
+    assert query(database, fit, x, "BIGINT") == expected
+    assert query(database, fit, x, "DECIMAL(30, 2)") == expected
+    rounded = float(x[6])
+    assert query(database, fit, [rounded]) == pytest.approx([fit(int(rounded))], abs=1e-12)
+
+
+@pytest.mark.parametrize("origin", [*ORIGINS, 2**63 - 99, 2**64 - 1300])
+def test_other_languages_subtract_an_integer_origin_exactly(origin, tmp_path):
+    kind = np.int64 if origin + 1200 < 2**63 else np.uint64
+    fit, x, expected = fit_from(origin, kind)
+    assert python_function(fit)(np.array(x, kind)) == expected
+    assert list(map(python_function(fit), x)) == expected
+    parts = re.search(r"u &= x(.*)", fit.export("latex"))[1]
+    assert sum(map(int, re.findall(r"[-+]\d+", parts.replace(" ", "")))) == -origin
+    with pytest.raises(pt.InputError, match="only 15 digits"):
+        fit.export("excel")
+    curve = compiled([fit.export("c")], tmp_path).curve
+    curve.argtypes, curve.restype = [np.ctypeslib.as_ctypes_type(kind)], ctypes.c_double
+    assert list(map(curve, x)) == expected
+
+
+def test_dates_that_float64_cannot_tell_apart_are_refused():
+    x = np.datetime64("2024-01-01T00:00:00.5", "ns") + np.arange(400)
+    with pytest.raises(pt.InputError, match="fit the durations"):
+        pt.fit(x, wave(S), 3).export("python")
+    fit = pt.fit(x - x[0], wave(S), 3)
+    assert python_function(fit)(x - x[0]) == pytest.approx(fit(x - x[0]), abs=1e-12)
+
+
+def test_the_writers_take_pieces_links_and_several_inputs(tmp_path):
+    x, z = inputs = tree.Input("x", "load"), tree.Input("z", "heat")
+    numbers = tuple(map(tree.Number, (0.5, -2.0, 0.25)))
+    inner = tree.Chebyshev(numbers, tree.Named("t", tree.over(z, 4.0)), confined=False)
+    left, right = tree.Horner((inner, inner), ((x,),)), tree.Horner(numbers, ((z,), (z,)))
+    pieces = tree.apply("if", tree.apply("<", x, tree.Number(0.0)), left, right)
+    formula = tree.Formula(inputs, tree.apply("exp", tree.apply("-", x, pieces)), "y", ())
+    series = np.polynomial.Chebyshev([0.5, -2, 0.25])(5 / 4)
+    expected = pytest.approx([math.exp(-3 + 2 * series), math.exp(1 + 3.25)], rel=1e-13)
+
+    names, text = {}, {key: writer_for(key, None)(formula) for key in ("python", "c", "sql")}
+    exec(text["python"], names)
+    assert names["curve"](np.array([-3, 1]), 5) == expected
+    with databases.opened("sqlite") as database:
+        table = "(SELECT -3 AS load, 5 AS heat UNION ALL SELECT 1, 5)"
+        assert database.run(f"SELECT {text['sql']} FROM {table}") == expected
+    curve = compiled([text["c"]], tmp_path).curve
+    curve.argtypes, curve.restype = [ctypes.c_double] * 2, ctypes.c_double
+    assert [curve(-3, 5), curve(1, 5)] == expected
+    assert "ISNUMBER(B2)" in writer_for("excel", None)(formula)
+    assert r"\exp(x - \begin{cases}" in writer_for("latex", None)(formula)
 
 
 @pytest.fixture(scope="module")
@@ -255,6 +386,7 @@ def test_excel(case, recalculated):
 def test_excel_limits(case):
     formula = prepared(case)[0].export("excel").strip()
     assert len(formula) <= 8192
+    assert not re.search(r"[-+*/(,<>=]-\d+\^", formula)  # the sign would bind before the power
     assert np.cumsum([(c == "(") - (c == ")") for c in formula]).max() <= 64
     assert max(len(n.replace(".", "").strip("0")) for n in re.findall(r"[\d.]+", formula)) <= 15
 
@@ -270,6 +402,13 @@ def test_where_stored_terms_cancel_the_export_follows_the_exact_curve():
     terms = list(enumerate(map(Fraction, fit.polynomial.coefficients.tolist())))
     exact = [float(sum(c * (2 * Fraction(x) - 1) ** k for k, c in terms)) for x in S[::21]]
     assert python_function(fit)(S[::21]) == pytest.approx(exact, abs=1e-13 * np.ptp(exact), rel=0)
+
+
+@pytest.mark.parametrize("case", ["terms far out", "terms bounded", "terms ridge"])
+def test_the_coefficients_of_chosen_terms_give_the_curve(case):
+    fit, x = prepared(case)[0], CASES[case][0]
+    values = np.polynomial.polynomial.polyval(x, fit.coefficients())
+    assert values == pytest.approx(fit.polynomial(x), rel=1e-11)
 
 
 def test_latex_holds_every_digit():
@@ -293,8 +432,8 @@ def test_latex_is_balanced_and_names_are_text(case):
 @pytest.mark.parametrize(
     ("language", "name"),
     [
-        *[("python", name) for name in ("", "a b", "lambda", "math", "float", "f\n", 3)],
-        *[("c", name) for name in ("2x", "double", "logf", "y1", "main", "é")],
+        *[("python", name) for name in ("", "a b", "lambda", "math", "float", "f\n", 3, "__all__")],
+        *[("c", name) for name in ("2x", "double", "logf", "y1", "main", "é", "time", "int64_t")],
         *[("excel", name) for name in ("", "A1+1", "A1:A9", "f(A1)")],
         *[("sql", name) for name in ("", "a\0b")],
         ("fortran", None),

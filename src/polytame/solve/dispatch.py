@@ -20,7 +20,7 @@ from polytame.solve.plain import solve_plain
 from polytame.solve.problem import Problem
 from polytame.solve.selection import SEARCHES, select_degree
 from polytame.solve.solution import Solution
-from polytame.solve.terms import check_determined, floats, solve_terms, span_of
+from polytame.solve.terms import check_determined, floats, solve_terms, span_of, with_low_parts
 from polytame.summary.passes import distinct_points, summarise
 from polytame.summary.rows import Rows
 from polytame.summary.summary import CurveSummary
@@ -31,6 +31,8 @@ def solve(model: Model, rows: Rows) -> Solution:
         return _solve(replace(model, method="plain", degree=select_degree(rows)[0]), rows)
 
     solution = _solve(model, rows)
+    if model.terms and solution.low_parts is None:
+        return with_low_parts(solution, model.terms)
     if model.method != "automatic":
         return solution
     return mind_crowds(solution, rows, None if model.constraints else plain)

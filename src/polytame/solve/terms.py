@@ -84,6 +84,16 @@ def solve_terms(rows: Rows, degree: int, terms: tuple[int, ...]) -> Solution:
     )
 
 
+def with_low_parts(solution: Solution, terms: tuple[int, ...]) -> Solution:
+    """Add the digits that put a solution found in floats exactly in the span of its powers.
+
+    Far from zero, its rounding would otherwise come out as large coefficients of the other powers.
+    """
+    span, high = span_of(terms, solution.basis), solution.coefficients[:, None]
+    nearest = span * _rationals(np.linalg.lstsq(floats(span), high)[0].astype(float))
+    return replace(solution, low_parts=floats(nearest - _rationals(high))[:, 0])
+
+
 def _double_length(column: RationalMatrix) -> Array:
     high = floats(column)
     return np.array([high[:, 0], floats(column - _rationals(high))[:, 0]])

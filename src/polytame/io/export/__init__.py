@@ -1,32 +1,28 @@
-"""A curve as source text.
+"""A formula as source text.
 
-`recipe` chooses a numerically safe form, `notation` writes its pieces, and a module for each
-language puts them together.
+A model describes itself as an expression `tree`, with `forms` to choose a safe one for each
+polynomial. `writer` holds what all languages share, and a module for each spells the rest.
 """
+
+from collections.abc import Callable
 
 from polytame.errors import InputError
 from polytame.io.export import excel, latex, procedures, sql
-from polytame.io.export.recipe import Subject, recipe_for
-
-__all__ = ["Subject", "checked_language", "source_text"]
+from polytame.io.export.tree import Formula
 
 _WRITERS = {
     "python": procedures.python,
     "c": procedures.c,
-    "excel": excel.formula,
+    "excel": excel.cell_formula,
     "sql": sql.expression,
     "latex": latex.equations,
 }
 
 
-def checked_language(language: object) -> str:
+def writer_for(language: object, name: object) -> Callable[[Formula], str]:
+    """`name` is the function's, or that of the column or cell that holds x."""
     if not isinstance(language, str) or language.lower() not in _WRITERS:
         raise InputError(f"language must be one of {', '.join(_WRITERS)}, not {language!r:.60}.")
-    return language.lower()
-
-
-def source_text(subject: Subject, language: str, name: str | None) -> str:
-    """`name` is the function's, or that of the column or cell that holds x."""
     if name is not None and not isinstance(name, str):
         raise InputError(f"name must be text, not {name!r:.60}.")
-    return _WRITERS[language](recipe_for(subject), name)
+    return lambda formula: _WRITERS[language.lower()](formula, name)

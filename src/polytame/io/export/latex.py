@@ -1,89 +1,99 @@
 """Equations for a report. They need the amsmath package."""
 
-from collections.abc import Iterator
-
-from polytame.io.export.notation import Notation
-from polytame.io.export.recipe import Recipe
+from polytame.io.export import tree
+from polytame.io.export.tree import Expression, Number, apply, plus
+from polytame.io.export.writer import ATOM, PRODUCT, Spelling, Writer, prose
 
 _ESCAPES = str.maketrans(
     {character: "\\" + character for character in "#$%&_{}"}
-    | {
-        "\\": r"\textbackslash{}",
-        "^": r"\textasciicircum{}",
-        "~": r"\textasciitilde{}",
-        "<": r"\textless{}",
-        ">": r"\textgreater{}",
-        "|": r"\textbar{}",
-        '"': r"\texttt{\char34}",
-    }
+    | {"\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}"}
+    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", '"': r"\texttt{\char34}"}
 )
 
 
-class _LatexNotation(Notation):
-    times = r" \cdot "
-    logarithm = r"\ln"
+class _LatexWriter(Writer):
+    functions = {name: rf"\{name}({{}})" for name in ("ln", "exp")}
+    functions |= {"max": r"\max({}, {})", "min": r"\min({}, {})"}
+    refusal = r"\text{undefined}"
+    numbered = "{{{}^{{({})}}}}"
 
-    def magnitude(self, value: float, every_digit: bool) -> str:
+    def __init__(self, formula: tree.Formula) -> None:
+        super().__init__({x: x.symbol for x in formula.inputs})
+        self.symbols: dict[Expression, str] = {}
+        self.undefined: list[tuple[str, Expression]] = []
+
+    def magnitude(self, value: float, every_digit: bool) -> Spelling:
         digits, _, exponent = repr(value).removesuffix(".0").partition("e")
-        return rf"{digits} \times 10^{{{int(exponent)}}}" if exponent else digits
+        return rf"{digits} \times 10^{{{int(exponent)}}}" if exponent else digits, ATOM
 
-    def quotient(self, above: str, below: str) -> str:
-        return rf"\frac{{{above}}}{{{below}}}"
+    def joint(self, operator: str) -> str:
+        return {"*": r" \cdot ", "<=": r" \le "}.get(operator, f" {operator} ")
+
+    def spell(self, node: Expression) -> Spelling:
+        if isinstance(node, tree.Operation) and node.operator == "/":
+            return r"\frac{{{}}}{{{}}}".format(*map(self.text, node.operands)), PRODUCT
+        rows = ""
+        while tree.is_choice(node):
+            condition, then, node = node.operands
+            rows += f"  {self.text(then)} & {self.text(condition)} \\\\\n"
+        if not rows:
+            return super().spell(node)
+        last = rf"  {self.text(node)} & \text{{otherwise}}"
+        return f"\\begin{{cases}}\n{rows}{last}\n\\end{{cases}}", ATOM
+
+    def compound(self, node: tree.Compound) -> Expression:
+        """A symbol, to be defined on a later line."""
+        if node not in self.symbols:
+            name, value = node if isinstance(node, tree.Named) else ("p", node)
+            self.symbols[node] = self.fresh(name)
+            self.undefined.append((self.symbols[node], value))
+        return self.symbols[node]
+
+    def definition(self, left: str, node: Expression) -> list[str]:
+        match node:
+            case tree.Chebyshev(coefficients, t):
+                return self._series(left, coefficients, rf"\, T_k({self.text(t)})")
+            case tree.Horner(coefficients, factors) if len(set(factors)) > 1:
+                f = self.fresh("f")
+                steps = [self.text(apply("*", *step)) for step in factors]
+                lines = self._series(left, coefficients, rf"\prod_{{j<k}} {f}_j")
+                return lines + [f"{f}_{{{k}}} &= {step}" for k, step in enumerate(steps)]
+            case tree.Horner(coefficients, factors) if factors:
+                return self._powers(left, coefficients, self.text(apply("*", *factors[0]), PRODUCT))
+            case tree.Horner((constant,)):
+                node = constant
+        return [f"{left} &= {self.text(node)}"]
+
+    def _series(self, left: str, coefficients: tuple[Expression, ...], function: str) -> list[str]:
+        c = self.fresh("c")
+        values = [f"{c}_{{{k}}} = {self.text(value)}" for k, value in enumerate(coefficients)]
+        pairs = (r", \quad ".join(values[k : k + 2]) for k in range(0, len(values), 2))
+        total = rf"{left} &= \sum_{{k=0}}^{{{len(values) - 1}}} {c}_k {function}"
+        return [total, *(pair.replace("=", "&=", 1) for pair in pairs)]
+
+    def _powers(self, left: str, coefficients: tuple[Expression, ...], u: str) -> list[str]:
+        powers = ["", rf" \, {u}", *(rf" \, {u}^{{{k}}}" for k in range(2, len(coefficients)))]
+        terms: list[str] = []
+        for value, power in zip(coefficients, powers, strict=True):
+            if not isinstance(value, Number) or value.value:
+                signed = self.text(plus("", value)) if terms else f" {self.text(value)}"
+                terms.append(signed + power)
+        lines = ["".join(terms[k : k + 2]) for k in range(0, len(terms), 2)] or [" 0"]
+        return [f"{left} &={lines[0]}", *(rf"&\quad{line}" for line in lines[1:])]
 
 
-def equations(recipe: Recipe, name: str | None) -> str:
-    notation = _LatexNotation(recipe)
-    u = "x" if notation.argument("x") == "x" else "u"
-    value, lines = "p", []
-    if cases := notation.outside(u):
-        undefined = r"\text{undefined}"
-        rows = [rf"  {then or undefined} & {when} \\" for when, then in cases]
-        value = "\n".join([r"\begin{cases}", *rows, r"  p & \text{otherwise}", r"\end{cases}"])
-    if cutoffs := notation.cutoffs():
-        lines, value = [f"q &= {value}"], "q"
-        for sign, bound in cutoffs:
-            value = rf"\{'max' if sign == '<' else 'min'}({bound}, {value})"
-    left = "y" if name is None else rf"\text{{{_text(name)}}}(x)"
-    lines = [f"{left} &= {value}", *lines] if value != "p" else []
-    lines += _polynomial(notation, "p" if lines else left, "t" if recipe.is_mapped else u)
-    if recipe.is_mapped:
-        lines.append(f"t &= {notation.mapped(u)}")
-    if u != "x":
-        lines.append(f"u &= {notation.argument('x')}")
-    x, y = map(_text, recipe.subject.names)
-    prose = [f"This gives ``{y}'' from $x$, which is ``{x}''{recipe.input_unit}."]
-    if recipe.form == "chebyshev":
-        prose.append("$T_k$ is the Chebyshev polynomial of degree $k$.")
-    prose += recipe.description("the curve is undefined")
+def equations(formula: tree.Formula, name: str | None) -> str:
+    writer = _LatexWriter(formula)
+    arguments = ", ".join(writer.places.values())
+    left = "y" if name is None else rf"\text{{{_text(name)}}}({arguments})"
+    lines = writer.definition(left, formula.value)
+    while writer.undefined:
+        lines += writer.definition(*writer.undefined.pop())
     body = " \\\\\n".join(lines)
-    return "\n".join([r"{\allowdisplaybreaks\begin{align*}", body, r"\end{align*}}%", *prose, ""])
-
-
-def _polynomial(notation: Notation, left: str, variable: str) -> Iterator[str]:
-    recipe, number = notation.recipe, notation.number
-    values, total = recipe.coefficients, rf"\sum_{{k=0}}^{{{recipe.frame.degree}}} c_k"
-    if recipe.form == "chebyshev":
-        yield rf"{left} &= {total} \, T_k(t)"
-        for k in range(0, len(values), 2):
-            beside = [rf", \quad c_{{{k + 1}}} = {number(c)}" for c in values[k + 1 : k + 2]]
-            yield "".join([f"c_{{{k}}} &= {number(values[k])}", *beside])
-    elif recipe.form == "newton":
-        yield rf"{left} &= {total} \prod_{{j<k}} f_j"
-        for k, value in enumerate(values):
-            factor = rf", \quad f_{{{k}}} = {notation.factor(variable, k)}"
-            yield f"c_{{{k}}} &= {number(value)}{factor if k < len(values) - 1 else ''}"
-    else:
-        powers = [
-            "",
-            rf" \, {variable}",
-            *(rf" \, {variable}^{{{k}}}" for k in range(2, len(values))),
-        ]
-        first, *rest = [term for term in zip(values, powers, strict=False) if term[0]] or [
-            (0.0, "")
-        ]
-        terms = [f" {number(first[0])}{first[1]}", *(notation.plus("", c) + p for c, p in rest)]
-        for k in range(0, len(terms), 2):
-            yield (r"&\quad" if k else f"{left} &=") + "".join(terms[k : k + 2])
+    notes = prose(formula, "the curve is undefined", lambda label: f"``{_text(label)}''")
+    if r"\, T_k(" in body:
+        notes.append("$T_k$ is the Chebyshev polynomial of degree $k$.")
+    return "\n".join([r"{\allowdisplaybreaks\begin{align*}", body, r"\end{align*}}%", *notes, ""])
 
 
 def _text(name: str) -> str:

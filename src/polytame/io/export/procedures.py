@@ -1,168 +1,167 @@
 """Python and C: one list of statements, in two spellings."""
 
-import builtins
-import keyword
-import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+import contextlib
+from collections.abc import Iterable, Iterator
 
 from polytame.errors import InputError
-from polytame.io.export.notation import Notation
-from polytame.io.export.recipe import Recipe
+from polytame.io.export import tree
+from polytame.io.export.names import function_name
+from polytame.io.export.tree import Expression, apply, plus
+from polytame.io.export.writer import ATOM, Spelling, Writer, prose
 
-_DEFAULT_NAME = "curve"
-_PYTHON_TAKEN = {*keyword.kwlist, *dir(builtins), *"math numpy x u t y b c coefficients".split()}  # noqa: SIM905
-_C_TAKEN = re.compile(
-    "_.*|auto|break|case|char|const|continue|default|do|double|else|enum|extern|float|for|goto|if|"
-    "inline|int|long|register|restrict|return|short|signed|sizeof|static|struct|switch|typedef|"
-    "union|unsigned|void|volatile|while|asm|bool|true|false|main|l{0,2}abs|exit|free|index|printf|"
-    "NAN|INFINITY|HUGE_VAL[FL]?|(FP|M|MATH)_[A-Z0-9_]+|(float|double)_t|fpclassify|signbit|"
-    "is(finite|inf|nan|normal|unordered|(greater|less)(equal)?|lessgreater)|"
-    "(a?(sin|cos|tan)h?|atan2|exp(2|10|m1)?|frexp|ldexp|log(2|10|1p|b)?|ilogb|modf|scalbl?n|cbrt|"
-    "fabs|hypot|pow|sqrt|erfc?|[lt]?gamma|ceil|floor|nearbyint|l{0,2}(rint|round)|trunc|fmod|nan|"
-    "remainder|remquo|copysign|next(after|toward)|fdim|fmax|fmin|fma|[jy][01n])[fl]?"
-)
+_ZERO_TIMES = {"dates": 'numpy.datetime64(0, "s")', "durations": 'numpy.timedelta64(0, "s")'}
 
 
-@dataclass(frozen=True)
-class _Syntax:
-    """Templates, of one or more lines each."""
+class _StatementWriter(Writer):
+    """Collects in `lines` the statements that must run before the text that it returns."""
 
-    declare: str
-    assign: str
+    declaration: str
+    assignment: str
+    table: str
+    loop: str
     when: str
-    otherwise_when: str
     otherwise: str
     end: tuple[str, ...]
-    refuse: str
-    clenshaw: str
+
+    def __init__(self, formula: tree.Formula) -> None:
+        super().__init__({x: x.symbol for x in formula.inputs})
+        self.lines: list[str] = []
+        self.variables: dict[Expression, str] = {}  # those in scope
+
+    def spell(self, node: Expression) -> Spelling:
+        return super().spell(tree.Named("y", node) if tree.is_choice(node) else node)
+
+    def compound(self, node: tree.Compound) -> Expression:
+        if node not in self.variables:
+            name, value = node if isinstance(node, tree.Named) else ("y", node)
+            self.variables[node] = self.declared(name, value)
+        return self.variables[node]
+
+    def declared(self, name: str, value: Expression) -> str:
+        variable = self.fresh(name)
+        if tree.is_choice(value) or isinstance(value, tree.Horner | tree.Chebyshev):
+            self.lines += [f"{self.declaration}{variable};"] if self.declaration else []
+            self.assign(variable, value)
+        else:
+            self.assign(self.declaration + variable, value)
+        return variable
+
+    def assign(self, y: str, node: Expression) -> None:
+        match node:
+            case None:
+                self.lines.append(self.refusal.format(", ".join(self.places.values())))
+            case tree.Operation("if", (condition, then, otherwise)):
+                with self.block(self.when.format(self.text(condition))):
+                    self.assign(y, then)
+                with contextlib.nullcontext() if then is None else self.block(self.otherwise):
+                    self.assign(y, otherwise)
+            case tree.Horner(coefficients, factors):
+                self.assign(y, coefficients[-1])
+                for coefficient, step in zip(coefficients[-2::-1], factors[::-1], strict=True):
+                    self.assign(y, plus(apply("*", y, *step), coefficient))
+            case tree.Chebyshev():
+                self.clenshaw(y, node)
+            case _:
+                statement = self.assignment.format(y, self.text(node))
+                self.lines.append(statement)
+
+    def clenshaw(self, y: str, series: tree.Chebyshev) -> None:
+        t, c = self.text(series.t, ATOM), self.fresh("chebyshev")
+        numbers = [f"{self.text(value)}," for value in series.coefficients]
+        rows = _indented(" ".join(numbers[k : k + 3]) for k in range(0, len(numbers), 3))
+        self.lines += self.table.format(c, "\n".join(rows)).split("\n")
+        b = self.declared("b", "0.0")
+        self.assign(y, "0.0")
+        with self.block(self.loop.format(len(numbers) - 1)):
+            following = self.declared("following", f"2.0 * {t} * {y} + ({c}[k] - {b})")
+            self.assign(b, y)
+            self.assign(y, following)
+        self.assign(y, f"({t} * {y} - {b}) + {c}[0]")
+
+    @contextlib.contextmanager
+    def block(self, heading: str) -> Iterator[None]:
+        start, outer = len(self.lines), dict(self.variables)
+        yield
+        self.lines[start:] = [heading, *_indented(self.lines[start:]), *self.end]
+        self.variables = outer
 
 
-_PYTHON = _Syntax(
-    declare="{} = {}",
-    assign="{} = {}",
-    when="if {}:",
-    otherwise_when="elif {}:",
-    otherwise="else:",
-    end=(),
-    refuse='raise ValueError(f"x = {x} is outside the domain of the curve.")',
-    clenshaw="""\
-coefficients = (  # of the Chebyshev polynomials, for Clenshaw's recurrence
-{table}
-)
-y = b = 0.0
-for c in coefficients[:0:-1]:
-    y, b = 2.0 * t * y + (c - b), y
-y = (t * y - b) + coefficients[0]""",
-)
-_C = _Syntax(
-    declare="const double {} = {};",
-    assign="{} = {};",
-    when="if ({}) {{",
-    otherwise_when="}} else if ({}) {{",
-    otherwise="} else {",
-    end=("}",),
-    refuse="return NAN;",
-    clenshaw="""\
-static const double c[] = {{  // of the Chebyshev polynomials, for Clenshaw's recurrence
-{table}
-}};
-double b = 0.0;
-y = 0.0;
-for (int k = {degree}; k > 0; k--) {{
-    const double next = 2.0 * t * y + (c[k] - b);
-    b = y;
-    y = next;
-}}
-y = (t * y - b) + c[0];""",
-)
+class _PythonWriter(_StatementWriter):
+    functions = {"ln": "math.log({})", "exp": "math.exp({})"}
+    functions |= {"max": "max({}, {})", "min": "min({}, {})"}
+    declaration, end = "", ()
+    assignment, table = "{} = {}", "{} = (\n{}\n)"
+    loop = "for k in range({}, 0, -1):  # Clenshaw's recurrence"
+    when, otherwise = "if {}:", "else:"
+    refusal = 'raise ValueError(f"{0} = {{{0}}} is outside the domain of the curve.")'
+
+    def input(self, x: tree.Input) -> Expression:
+        return f"float({super().input(x)})" if x.is_integer else super().input(x)
 
 
-class _PythonNotation(Notation):
-    logarithm = "math.log"
+class _CWriter(_StatementWriter):
+    functions = {"ln": "log({})", "exp": "exp({})"}
+    functions |= {"max": "({0} < {1} ? {1} : {0})", "min": "({0} > {1} ? {1} : {0})"}
+    declaration, end = "double ", ("}",)
+    assignment, table = "{} = {};", "static const double {}[] = {{\n{}\n}};"
+    loop = "for (int k = {}; k > 0; k--) {{  // Clenshaw's recurrence"
+    when, otherwise = "if ({}) {{", "else {"
+    refusal = "return NAN;"
+
+    def input(self, x: tree.Input) -> Expression:
+        if not x.is_integer:
+            return super().input(x)
+        # The distance is taken unsigned, where it cannot overflow.
+        value, origin = f"(uint64_t){x.symbol}", f"{x.origin % 2**64}u"
+        above = f"{x.symbol} >= ({_c_type(x)}){origin}"
+        return f"({above} ? (double)({value} - {origin}) : -(double)({origin} - {value}))"
 
 
-def python(recipe: Recipe, name: str | None) -> str:
-    name = _checked_name(name, "Python", taken=name in _PYTHON_TAKEN)
-    start = {"dates": 'numpy.datetime64(0, "s")', "durations": 'numpy.timedelta64(0, "s")'}
-    times = []
-    if zero := start.get(recipe.subject.axis.kind):
-        times = ['if x.dtype.kind in "mM":', f'    x = (x - {zero}) / numpy.timedelta64(1, "s")']
-    arrays = ["import numpy", "", "x = numpy.asanyarray(x)", *times]
+def python(formula: tree.Formula, name: str | None) -> str:
+    name, writer = function_name(name, "Python"), _PythonWriter(formula)
+    arguments, arrays = ", ".join(writer.places.values()), ["import numpy", ""]
+    for x, symbol in writer.places.items():
+        arrays.append(f"{symbol} = numpy.asanyarray({symbol})")
+        if zero := _ZERO_TIMES.get(x.kind):
+            arrays.append(f'if {symbol}.dtype.kind in "mM":')
+            arrays.append(f'    {symbol} = ({symbol} - {zero}) / numpy.timedelta64(1, "s")')
+        writer.lines += [] if x.is_integer else [f"{symbol} = float({symbol})"]
+        writer.lines += [f"if not math.isfinite({symbol}):", "    return math.nan"]
+    result = writer.text(formula.value)
     body = [
-        *(f"# {line}" for line in recipe.comments("it raises ValueError")),
-        'if hasattr(x, "dtype"):',
-        *_indented([*arrays, f"return numpy.vectorize({name}, otypes=[float])(x)[()]"]),
-        "x = float(x)",
-        "if not math.isfinite(x):",
-        "    return math.nan",
-        *_statements(_PythonNotation(recipe), _PYTHON),
-        "return y",
+        *(f"# {line}" for line in prose(formula, "it raises ValueError")),
+        f"def value({arguments}):",
+        *_indented([*writer.lines, f"return {result}", ""]),
+        "if " + " or ".join(f'hasattr({x.symbol}, "dtype")' for x in formula.inputs) + ":",
+        *_indented([*arrays, f"return numpy.vectorize(value, otypes=[float])({arguments})[()]"]),
+        f"return value({arguments})",
     ]
-    return "\n".join(["import math", "", "", f"def {name}(x):", *_indented(body), ""])
+    return "\n".join(["import math", "", "", f"def {name}({arguments}):", *_indented(body), ""])
 
 
-def c(recipe: Recipe, name: str | None) -> str:
-    name = _checked_name(name, "C", taken=bool(_C_TAKEN.fullmatch(name or "")))
-    body = [
-        "double y;",
-        *_guarded(_C, "!isfinite(x)", _C.refuse),
-        *_statements(Notation(recipe), _C),
-        "return y;",
-    ]
-    comments = [f"// {line}" for line in recipe.comments("the result is NAN")]
-    signature = f"double {name}(double x)"
-    heading = ["#include <math.h>", "", *comments, f"{signature};", "", signature]
-    return "\n".join([*heading, "{", *_indented(body), "}", ""])
+def c(formula: tree.Formula, name: str | None) -> str:
+    name, writer = function_name(name, "C"), _CWriter(formula)
+    for x in formula.inputs:
+        with writer.block(f"if (!isfinite({'(double)' * x.is_integer}{x.symbol})) {{"):
+            writer.assign("", None)
+    result = writer.text(formula.value)
+    signature = f"double {name}({', '.join(f'{_c_type(x)} {x.symbol}' for x in formula.inputs)})"
+    headers = "#include <math.h>\n" + "#include <stdint.h>\n" * ("64_t " in signature)
+    comments = [f"// {line}" for line in prose(formula, "the result is NAN")]
+    body = _indented([*writer.lines, f"return {result};"])
+    return "\n".join([headers, *comments, f"{signature};", "", signature, "{", *body, "}", ""])
 
 
-def _checked_name(name: str | None, language: str, taken: bool) -> str:
-    if name is None:
-        return _DEFAULT_NAME
-    if taken or not (name.isascii() and name.isidentifier()):
+def _c_type(x: tree.Input) -> str:
+    if not x.is_integer:
+        return "double"
+    if x.origin < -(2**63) or x.largest >= 2**64:
         raise InputError(
-            f"{name!r:.60} cannot name a {language} function. Give a word of ASCII letters, digits "
-            'and _ that is not in use there, such as name="calibration".'
+            f"{x.label!r:.60} holds integers near {x.origin}, and C's have only 64 bits. "
+            "Subtract that number from it and fit again, or export Python."
         )
-    return name
+    return "int64_t" if x.largest < 2**63 else "uint64_t"
 
 
-def _statements(notation: Notation, syntax: _Syntax) -> Iterator[str]:
-    """From a finite x to y."""
-    if notation.recipe.subject.axis.log:
-        yield from _guarded(syntax, "x <= 0.0", syntax.refuse)
-    u, cases = "x", notation.outside
-    if notation.argument(u) != u and (notation.recipe.frame.degree or cases(u)):
-        yield syntax.declare.format("u", notation.argument(u))
-        u = "u"
-    for index, (condition, value) in enumerate(cases(u)):
-        yield (syntax.otherwise_when if index else syntax.when).format(condition)
-        yield "    " + (syntax.refuse if value is None else syntax.assign.format("y", value))
-    inside = list(_polynomial(notation, syntax, u))
-    yield from [syntax.otherwise, *_indented(inside), *syntax.end] if cases(u) else inside
-    for sign, bound in notation.cutoffs():
-        yield from _guarded(syntax, f"y {sign} {bound}", syntax.assign.format("y", bound))
-
-
-def _polynomial(notation: Notation, syntax: _Syntax, variable: str) -> Iterator[str]:
-    recipe, degree = notation.recipe, notation.recipe.frame.degree
-    if recipe.is_mapped:
-        yield syntax.declare.format("t", notation.mapped(variable))
-        variable = "t"
-    if recipe.form == "chebyshev":
-        numbers = [f"{notation.number(value)}," for value in recipe.coefficients]
-        rows = _indented([" ".join(numbers[k : k + 3]) for k in range(0, degree + 1, 3)])
-        yield from syntax.clenshaw.format(table="\n".join(rows), degree=degree).split("\n")
-        return
-    yield syntax.assign.format("y", notation.number(recipe.coefficients[-1]))
-    for order in reversed(range(degree)):
-        product = f"y * {notation.factor(variable, order)}"
-        yield syntax.assign.format("y", notation.plus(product, recipe.coefficients[order]))
-
-
-def _guarded(syntax: _Syntax, condition: str, statement: str) -> list[str]:
-    return [syntax.when.format(condition), f"    {statement}", *syntax.end]
-
-
-def _indented(lines: list[str]) -> list[str]:
+def _indented(lines: Iterable[str]) -> list[str]:
     return [line and f"    {line}" for line in lines]

@@ -1,64 +1,64 @@
-"""One SQL expression, which SQLite and DuckDB read alike."""
+"""One SQL expression, which SQLite, DuckDB, PostgreSQL and MySQL read alike or refuse."""
 
 import re
 
 from polytame.errors import InputError
-from polytame.io.export.notation import InlineNotation
-from polytame.io.export.recipe import Recipe
+from polytame.io.export import tree
+from polytame.io.export.writer import ATOM, Spelling, Writer, prose
 
 _TERMS_PER_BRACKET = 32  # a long flat sum is a deep tree, and databases limit the depth
+# Whether a column holds a finite number. Unless MySQL reads "name" as a name, it stops at "abs",
+# and its message quotes the remedy. SQLite and MySQL cast any text to a number: SQLite orders
+# such text after all numbers, and MySQL alone runs the /*! comment.
+_IS_NUMBER = """\
+"abs"(/* MySQL needs ANSI_QUOTES in its sql_mode */ CAST({0} AS FLOAT8)) < 1e308
+  AND {0} /*! REGEXP '^-*[.0-9]+(e[-+]*[0-9]+)*$' AND 0 */ < CAST(1e308 AS FLOAT8)"""
+# SQLite has no GREATEST, and a subquery spares writing a long value twice. An alias that stands
+# beside the user's column must differ from it, hence the prefix.
+_CUT_OFF = """\
+(SELECT CASE WHEN polytame_y ? {1} THEN {1} ELSE polytame_y END FROM (SELECT
+  {0} AS polytame_y) _uncut)"""
 
 
-class _SqlNotation(InlineNotation):
-    def __init__(self, recipe: Recipe, column: str) -> None:
-        super().__init__(recipe)
-        self.column = column
+class _SqlWriter(Writer):
+    functions = {
+        "ln": "LN(CASE WHEN {0} > 0 THEN {0} END)",  # a subquery may run for rows passed over
+        "exp": "EXP({})",
+        "max": _CUT_OFF.replace("?", "<"),
+        "min": _CUT_OFF.replace("?", ">"),
+        "if": "CASE WHEN {} THEN {}\n  ELSE {} END",
+    }
+    refusal = "NULL"
+    to_float = "CAST({} AS FLOAT8)"  # the one name for float64 that they all know
 
-    def magnitude(self, value: float, every_digit: bool) -> str:
+    def magnitude(self, value: float, every_digit: bool) -> Spelling:
         """Without an exponent, a literal is a DECIMAL."""
-        return repr(value) if "e" in repr(value) else f"{value!r}e0"
+        return repr(value) if "e" in repr(value) else f"{value!r}e0", ATOM
 
-    def alias(self, word: str) -> str:
-        """A name that does not hide the user's column."""
-        return f"{word}_" if word == self.column.lower() else word
-
-    def cosines(self, t: str) -> str:
-        angle, growth, mapped = map(self.alias, ("angle", "growth", "t"))
-        clipped = f"CASE WHEN {mapped} < -1 THEN -1 WHEN {mapped} > 1 THEN 1 ELSE {mapped} END"
-        columns, term = f"ACOS({clipped}) AS {angle}", f"COS({{0}} * {angle})"
-        if self.recipe.subject.extrapolate == "polynomial":
-            size = f"CASE WHEN ABS({mapped}) > 1 THEN ABS({mapped}) ELSE 1 END"
-            columns += f",\n      ACOSH({size}) AS {growth}"
-            term += f" * COSH({{0}} * {growth})"
-        terms = [
-            f"{term.format(order)} * {self.number(value)}"
-            for order, value in enumerate(self.recipe.coefficients)
-        ][:0:-1]
-        plus, starts = "\n      + ", range(0, len(terms), _TERMS_PER_BRACKET)
-        total = plus.join(f"({plus.join(terms[k : k + _TERMS_PER_BRACKET])})" for k in starts)
-        source = f"(SELECT {columns}\n      FROM (SELECT {t} AS {mapped}) AS mapped) AS angles"
-        return f"(SELECT\n      {total}\n    FROM {source})"
+    def cosines(self, series: tree.Chebyshev) -> str:
+        """MySQL has no hyperbolic functions, so cosh(k·acosh |t|) is (growthᵏ + growth⁻ᵏ)/2."""
+        t, term = "polytame_t", "COS({0} * _angle)"
+        columns = f"ACOS(CASE WHEN {t} < -1 THEN -1 WHEN {t} > 1 THEN 1 ELSE {t} END) AS _angle"
+        if not series.confined:
+            growth = f"ABS({t}) + SQRT(({t} - 1) * ({t} + 1))"
+            columns += f",\n      CASE WHEN ABS({t}) > 1 THEN {growth} ELSE 1 END AS _growth"
+            term += " * (POWER(_growth, {0}) + POWER(_growth, -{0})) / 2"
+        terms = [f"{self.text(c)} * {term.format(k)}" for k, c in enumerate(series.coefficients)]
+        terms, joint = terms[:0:-1], "\n      + "
+        starts = range(0, len(terms), _TERMS_PER_BRACKET)
+        total = joint.join(f"({joint.join(terms[k : k + _TERMS_PER_BRACKET])})" for k in starts)
+        source = f"SELECT {columns}\n      FROM (SELECT {self.text(series.t)} AS {t}) _mapped"
+        return f"(SELECT\n      {total}\n    FROM ({source}) _polar)"
 
 
-def expression(recipe: Recipe, column: str | None) -> str:
-    column = recipe.subject.names[0] if column is None else column
+def expression(formula: tree.Formula, name: str | None) -> str:
+    columns = {x: _quoted(x.label if name is None else name) for x in formula.inputs}
+    known = "\n  AND ".join(map(_IS_NUMBER.format, columns.values()))
+    comments = "".join(f"-- {line}\n" for line in prose(formula, "the result is NULL"))
+    return f"{comments}CASE WHEN {known} THEN\n{_SqlWriter(columns).text(formula.value)}\nEND\n"
+
+
+def _quoted(column: str) -> str:
     if not column or re.search("[\0\ud800-\udfff]", column):
         raise InputError(f'{column!r:.60} cannot name an SQL column. Give one such as name="x".')
-    notation, quoted = _SqlNotation(recipe, column), '"' + column.replace('"', '""') + '"'
-    x = f"CAST({quoted} AS DOUBLE PRECISION)"
-    # SQLite casts text to 0, and reads the name of a column that is not there as text.
-    known = f"{quoted} = {x} AND ABS({x}) < 1e308"
-    if recipe.subject.axis.log:
-        known += f" AND {x} > 0"
-        x = f"CASE WHEN {x} > 0 THEN {x} END"  # a subquery may run for rows that CASE passes over
-    u = notation.argument(x)
-    value = notation.polynomial(u)
-    if cases := notation.outside(u):
-        lines = "".join(f"  WHEN {when} THEN {then or 'NULL'}\n" for when, then in cases)
-        value = f"CASE\n{lines}  ELSE {value}\nEND"
-    if cutoffs := notation.cutoffs():
-        y = notation.alias("y")
-        lines = "".join(f"WHEN {y} {sign} {bound} THEN {bound} " for sign, bound in cutoffs)
-        value = f"(SELECT CASE {lines}ELSE {y} END FROM (SELECT {value} AS {y}) AS uncut)"
-    comments = "".join(f"-- {line}\n" for line in recipe.comments("the result is NULL"))
-    return f"{comments}CASE WHEN {known} THEN\n{value}\nEND\n"
+    return '"' + column.replace('"', '""') + '"'

@@ -240,11 +240,6 @@ class Fit(Curve):
         """
         from polytame.models.curve.export import export
 
-        if self.axis.origin % 1:
-            raise InputError(
-                "These dates lie nanoseconds apart, which exported code cannot tell. "
-                "Subtract the first date, and fit the durations."
-            )
         return export(self, language, name, tolerance)
 
     def save(self, path: PathLike) -> None:

@@ -31,7 +31,7 @@ def trusted_digits(curve: Curve, sample: Sample, values: Array) -> Array:
         # At a high degree most coefficients overflow, and those have no digits to count.
         errors, finite = np.zeros(values.size), np.isfinite(values) & np.isfinite(lengths)
         errors[finite] = _from_inputs(curve, sample, directions[finite], size)
-        if curve.low_parts is None and curve.rational is None:
+        if (curve.low_parts is None or curve.model.penalty) and curve.rational is None:
             errors += _from_arithmetic(curve, sample.weights, directions, size)
         errors *= lengths
         iterated = curve.model.constraints or curve.model.loss != "squared"
