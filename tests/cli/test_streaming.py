@@ -10,14 +10,15 @@ import pytest
 
 import polytame as pt
 from polytame.cli import streaming
-from polytame.io.tables import chunks, parquet, table, text
+from polytame.io.tables import table
+from polytame.io.tables.sources import chunks, parquet, text
 
 
 @pytest.fixture
 def frame(command, rng, monkeypatch):
     monkeypatch.setattr(text, "LARGE_BYTES", 1000)
     monkeypatch.setattr(chunks, "CHUNK_BYTES", 30_000)
-    monkeypatch.setattr(parquet, "BLOCK_ROWS", 700)
+    monkeypatch.setattr(parquet, "CHUNK_ROWS", 700)
     monkeypatch.setattr(table, "_LINES_LISTED", 40)
     x, w = rng.uniform(1, 2, 3000), rng.integers(0, 9, 3000)
     y = np.where(rng.random(3000) < 0.03, np.nan, np.sin(3 * x) + rng.normal(0, 0.1, 3000))

@@ -3,7 +3,8 @@
 import pytest
 
 from polytame.errors import InputError
-from polytame.io.tables import ReadOptions, Wanted, chunks, read_table, text
+from polytame.io.tables import Reader, ReadOptions, Wanted, read_table
+from polytame.io.tables.sources import chunks, text
 
 ROWS = 2600
 FORMS = {
@@ -23,6 +24,11 @@ def lines_of(form, rng):
     rows = [form.format(k=k, y=y, comma=str(y).replace(".", ","), year=1900 + k) for k, y in cells]
     separator = ";" if ";" in form else "," if "," in form else " "
     return ["Title", separator.join(["x", "y", "note"]), *rows], separator
+
+
+def in_bulk_only(reader, in_bulk, texts=False, tables=Reader.tables):
+    assert in_bulk
+    return tables(reader, in_bulk, texts)
 
 
 def outcome(path, note=False, **options):
@@ -47,7 +53,7 @@ def both_ways(tmp_path, monkeypatch):
         monkeypatch.setattr(text, "LARGE_BYTES", 1000)
         monkeypatch.setattr(chunks, "CHUNK_BYTES", 4000)
         if in_bulk:
-            monkeypatch.setattr(text.TextSource, "rows", None)
+            monkeypatch.setattr(Reader, "tables", in_bulk_only)
         assert outcome(path, **options) == small
         return small
 

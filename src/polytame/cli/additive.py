@@ -138,7 +138,7 @@ def _with_gaps_marked(y: "Column") -> "Column":
     """NA is a category like any other in x, but as a class it is a gap."""
     import numpy as np
 
-    from polytame.io.tables.cells import is_missing
+    from polytame.io.tables.cells.kinds import is_missing
 
     if y.labels is None:
         return y
@@ -193,7 +193,7 @@ def _pairs(arguments: argparse.Namespace, names: list[str]) -> Any:
 
 def _named(column: str, option: str, typed: list[str], names: list[str]) -> str:
     """The x column that was typed so, or has this name. A position counts only as --x gave it."""
-    from polytame.io.tables.choosing import position_of
+    from polytame.io.tables.layout.choosing import position_of
 
     if column in typed:
         return names[typed.index(column)]

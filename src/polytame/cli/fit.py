@@ -63,7 +63,7 @@ def _run_for_one_curve(arguments: argparse.Namespace) -> None:
     wanted, given = curves.request_of(arguments)
     with open_table(arguments.file, wanted, reading.options_from(arguments)) as reader:
         if streaming.is_chosen(arguments, reader):
-            (fit, table), points = streaming.fit_in_blocks(reader, given), []
+            (fit, table), points = streaming.fit_in_chunks(reader, given), []
         else:
             fit, table = _fit_whole(reader, given, arguments.exact)
             points = [table.columns[key].values for key in "xy"]

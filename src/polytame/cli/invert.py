@@ -33,7 +33,7 @@ def run(arguments: argparse.Namespace) -> None:
     from polytame.io.tables import read_values
 
     fit = models.load_curve(arguments, "invert")
-    query = queries.query_of(arguments, "y", fit.names[1])
+    query = queries.query_of(arguments, "y", fit.names)
     options: dict[str, Any] = {key: vars(arguments)[key] for key in ("kind", "replicates")}
     if arguments.within:
         options["within"] = tuple(read_values(arguments.within, reading.options_from(arguments)))

@@ -34,7 +34,7 @@ def run(arguments: argparse.Namespace) -> None:
         return
     refuse_options(arguments, "exposure" if kind == "groups" else "exposure by", "with a curve")
     fit, by = (next(iter(model.values())), model.by) if kind == "groups" else (model, None)
-    query = queries.query_of(arguments, "x", fit.names[0], fit.axis.is_time, arguments.by or by)
+    query = queries.query_of(arguments, "x", fit.names, fit.axis.is_time, arguments.by or by)
     names, lists = {"x_name": query.column.name, "y_name": fit.names[1]}, {}
     if kind == "groups":
         names = {"by": query.groups.name} | names

@@ -113,8 +113,8 @@ def _as_flags(column: "Column", table: "Table") -> "Column":
 def _in_known_words(column: "Column", trained: Any) -> "Column":
     """Match NA to a gap, 1.0 to 1 and TRUE to true, and say which categories are still new."""
     from polytame.inputs.tables import label_of
-    from polytame.io.tables.cells import is_missing
-    from polytame.io.tables.numbers import read_number
+    from polytame.io.tables.cells.kinds import is_missing
+    from polytame.io.tables.cells.numbers import read_number
 
     def plain(label: str | None) -> str | None:
         if label is None or is_missing(label):

@@ -71,9 +71,13 @@ class Query:
 
 
 def query_of(
-    arguments: argparse.Namespace, key: str, name: str, dates: bool = False, by: str | None = None
+    arguments: argparse.Namespace,
+    key: str,
+    names: tuple[str, str],
+    dates: bool = False,
+    by: str | None = None,
 ) -> Query:
-    """Read values from the line or from a file, in which `name` is the likely column.
+    """Read values from the line or from a file, in which the model's `names` are likely.
 
     `by` names a further column, of groups.
     """
@@ -82,6 +86,7 @@ def query_of(
     from polytame.cli.columns import is_missing
     from polytame.io.tables import Column, Wanted, is_number, is_value, read_table, read_values
 
+    name, other = names if key == "x" else names[::-1]
     if not arguments.inputs and sys.stdin and sys.stdin.isatty():
         raise UsageError(f"Give {key} values or a file after the model, as in: MODEL 1.5 2")
     layout, inputs = reading.options_from(arguments), arguments.inputs or ["-"]
@@ -102,7 +107,9 @@ def query_of(
             raise UsageError("Give either values, or one file with the names of its columns.")
         values = read_values(inputs, layout)
         return Query(Column(name, values), ~is_missing(values), options, None)
-    first = Wanted(name if chosen is None else chosen, dates=dates, lenient=chosen is None)
+    first = Wanted(
+        name if chosen is None else chosen, dates=dates, lenient=chosen is None, other=other
+    )
     groups = {} if by is None else {"by": Wanted(by, text=True)}
     table = read_table(inputs[0], {key: first} | wanted | groups, layout)
     known = ~np.any([is_missing(column.values) for column in table.columns.values()], axis=0)

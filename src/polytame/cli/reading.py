@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from polytame.io.tables import ReadOptions, Table
     from polytame.io.tables.table import Lines
 
+_COLUMNS_NAMED = 12
 _ARRAY_INDEX = re.compile(r"(?:in row|at position) (\d+) \(counting from 0\)")
 
 
@@ -28,6 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--header", type=line_number, metavar="LINE", help="the line of column names; 0 for none")
     add("--skip", action="append", default=[], metavar="LINES", help="leave out, as in 1-3,17,40-")
     add("--na", action="append", default=[], metavar="MARK", help="a mark for a missing value")
+    add("--pool", action="store_true", help="take all the blocks in a file as one table")
     add("--sheet", help="a workbook's sheet, by name or position")
     add("--encoding", metavar="NAME", help="a text encoding other than Unicode or Windows-1252")
 
@@ -62,9 +64,13 @@ def with_lines(error: InputError, unit: str, lines: "Lines") -> InputError:
 
 
 def notes_on(table: "Table") -> list[str]:
-    """Which sheet was read, and which rows were left out."""
-    sheet = [] if table.sheet is None else [labelled("sheet", table.sheet)]
-    return sheet + [labelled("left out", rows.describe(table.unit)) for rows in table.left_out]
+    """Which sheet was read, which other columns it has, and which rows were left out."""
+    notes = [] if table.sheet is None else [("sheet", table.sheet)]
+    if table.other_columns:
+        names = console.listed(table.other_columns, _COLUMNS_NAMED)
+        notes.append(("other columns", f"{names} (choose with --x and --y)"))
+    notes += [("left out", rows.describe(table.unit)) for rows in table.left_out]
+    return [labelled(label, note) for label, note in notes]
 
 
 def show_report(report: str, table: "Table") -> None:
@@ -78,4 +84,5 @@ def tell_of_rows(table: "Table") -> None:
 
 def facts_on(table: "Table") -> dict[str, Any]:
     """The same as `notes_on`, with the line numbers, for JSON."""
-    return {"sheet": table.sheet, "left_out": [rows.as_dict() for rows in table.left_out]}
+    left_out = [rows.as_dict() for rows in table.left_out]
+    return {"sheet": table.sheet, "other_columns": list(table.other_columns), "left_out": left_out}

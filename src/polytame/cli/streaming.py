@@ -1,4 +1,4 @@
-"""`polytame fit` on large files: in blocks, or whole while the library loads."""
+"""`polytame fit` on large files: in chunks, or whole while the library loads."""
 
 import argparse
 import contextlib
@@ -41,27 +41,27 @@ def is_chosen(arguments: argparse.Namespace, reader: "Reader") -> bool:
     return possible and reader.source.expected_rows > MOST_ROWS_READ_WHOLE
 
 
-def fit_in_blocks(reader: "Reader", given: dict[str, Any]) -> tuple["pt.Fit", "Table"]:
-    """The curve, and the last block with the account of all rows left out."""
+def fit_in_chunks(reader: "Reader", given: dict[str, Any]) -> tuple["pt.Fit", "Table"]:
+    """The curve, and the last chunk with the account of all rows left out."""
     from polytame.io.tables.table import merged
 
     latest: list[Table] = []
 
     def batches() -> Iterator[tuple[Any, ...]]:
         left_out, filled, used = merged([]), Counter[str](), 0
-        for block in passes.enter_context(contextlib.closing(reader.blocks("Reading"))):
-            table = usable.rows_of(block)
+        for chunk in passes.enter_context(contextlib.closing(reader.chunks())):
+            table = usable.rows_of(chunk)
             left_out = merged([*left_out, *table.left_out])
             latest[:] = [replace(table, left_out=left_out)]
             if len(table.lines):
                 used += len(table.lines)
                 yield tuple(column.values for column in table.columns.values())
             elif not used:
-                filled.update(usable.filled_counts(block))
+                filled.update(usable.filled_counts(chunk))
         if not used:
             usable.refuse_no_rows(latest[0], filled)
 
-    x, y = map(reader.layout.name, reader.positions[:2])
+    x, y = reader.fields["x"].name, reader.fields["y"].name
     third = "sigma" if "sigma" in reader.wanted else "weights"
     # A pass that is cut short must stop its threads and wipe its bar before any message.
     with contextlib.ExitStack() as passes:
@@ -82,7 +82,9 @@ def loading_the_library(reader: "Reader") -> Iterator[None]:
         return
     from concurrent.futures import ThreadPoolExecutor
 
-    importlib.import_module("polytame.io.tables.blocks")  # so that one thread at a time imports
+    importlib.import_module(
+        "polytame.io.tables.sources.bulk"
+    )  # so that one thread at a time imports
     usual = sys.getswitchinterval()
     sys.setswitchinterval(2e-4)  # or the reader would wait 5 ms for the interpreter at every step
     try:

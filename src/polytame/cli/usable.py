@@ -43,7 +43,7 @@ def some_rows(whole: "Table", needed: Iterable[str] | None = None) -> "Table":
 
 
 def filled_counts(table: "Table") -> dict[str, int]:
-    return {c.name: int((c.values == c.values).sum()) for c in table.columns.values()}
+    return {c.name: int((~c.gaps()).sum()) for c in table.columns.values()}
 
 
 def refuse_no_rows(table: "Table", filled: Mapping[str, int]) -> NoReturn:

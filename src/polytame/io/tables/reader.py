@@ -1,16 +1,22 @@
-"""An open table, read whole or in blocks."""
+"""From a file to its wanted columns, read whole or in chunks."""
 
-from collections.abc import Generator, Iterable
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from polytame.io.tables.cells import Kind
+from polytame.io.tables.cells.column import AmbiguityError, Cells, Field, gaps_masked
+from polytame.io.tables.request import ReadOptions, Wanted
 from polytame.io.tables.selection import Selection
+from polytame.io.tables.sources.opening import open_source
 from polytame.io.tables.table import LeftOut, Lines, Table, as_array, merged
 from polytame.progress import progress
+
+_AS_FOUND = ReadOptions()
 
 
 class Reader(Selection):
@@ -18,44 +24,24 @@ class Reader(Selection):
 
     def whole(self, texts: bool = False) -> Table:
         """All the rows. With `texts`, each number's decimal text is kept too."""
-        if texts or not self.source.is_large:
-            return self._row_by_row(texts)
-        from polytame.io.tables.blocks import UnsettledError
+        if self.source.is_large and not texts:
+            with suppress(AmbiguityError):  # all the rows may settle what a sample does not
+                return _finished(self._joined(self._with_progress()))
+        return _finished(next(self.tables(in_bulk=False, texts=texts))[0])
 
-        try:
-            return self._joined(self.blocks("Reading"))
-        except UnsettledError:
-            return self._row_by_row(texts)
+    def chunks(self) -> Generator[Table, None, None]:
+        """The rows in tables of bounded size."""
+        for table in self._with_progress():
+            yield _finished(table)
 
-    def blocks(self, label: str) -> Generator[Table, None, None]:
-        """The rows in tables of bounded size, with a progress bar of this label."""
-        if not self.source.is_large:
-            yield self._row_by_row(texts=False)
-            return
-        from polytame.io.tables.blocks import Blocks
-
-        with progress(label, 1.0) as advance:
-            for table, share in Blocks(self):
+    def _with_progress(self) -> Iterator[Table]:
+        with progress("Reading", 1.0) as advance:
+            for table, share in self.tables(in_bulk=self.source.is_large):
                 yield table
                 advance(share)
 
-    def _row_by_row(self, texts: bool) -> Table:
-        body, columns = self.sorted(self.source.rows())
-        notations = self.notations(columns)
-        values = [
-            codes.of(column.cells) if codes else column.values(notation)
-            for column, notation, codes in zip(columns, notations, self.codes, strict=True)
-        ]
-        left_out = merged(self.left_out_above() + self.left_out(body.left_out, body.footer))
-        table = self.table(values, np.array(body.lines, dtype=np.int64), left_out)
-        for key, column, (kind, mark) in zip(self.wanted, columns, notations, strict=True):
-            if texts and kind is Kind.NUMBER:
-                decimals = np.array(column.decimals(mark), dtype=object)
-                table.columns[key] = replace(table.columns[key], texts=decimals)
-        return table
-
     def _joined(self, tables: Iterable[Table]) -> Table:
-        """Copy each block as it comes, so that its memory serves the next."""
+        """Copy each chunk as it comes, so that its memory serves the next."""
         arrays: dict[str, NDArray[Any]] = {}
         left_out: list[LeftOut] = []
         lines, size = [], 0
@@ -79,3 +65,72 @@ def _in_one(parts: list[Lines], size: int) -> Lines:
     if not size or filled[-1][-1] - first == size - 1:
         return range(first, first + size)
     return np.concatenate(list(map(as_array, filled)))
+
+
+def _finished(table: Table) -> Table:
+    columns = {key: replace(c, values=gaps_masked(c.values)) for key, c in table.columns.items()}
+    return replace(table, columns=columns)
+
+
+def read_table(
+    file: str | Path,
+    wanted: Mapping[str, Wanted],
+    options: ReadOptions = _AS_FOUND,
+    texts: bool = False,
+) -> Table:
+    r"""Read columns of numbers, dates, durations or text from a file.
+
+    Parameters
+    ----------
+    file
+        A text table, a workbook or a Parquet file; ``"-"`` is standard input.
+    wanted
+        The columns to read, each under the name of the option that chooses it.
+    options
+        Settings for what the file leaves open.
+    texts
+        Whether to keep each number's decimal text too. A stored float gives its shortest one.
+
+    Returns
+    -------
+    Table
+        One value in each column for every data row, and an account of all other rows.
+
+    Examples
+    --------
+    >>> path = getfixture("tmp_path") / "run.csv"
+    >>> _ = path.write_text("Run 7\nload;output\n0,5;2,25\n1;n/a\n2;9,5\n")
+    >>> table = read_table(path, {"x": Wanted(), "y": Wanted("Output")}).complete_rows()
+    >>> table.columns["y"].values.tolist()
+    [2.25, 9.5]
+    >>> [rows.describe(table.unit) for rows in table.left_out]
+    ["1 row, title: line 1 ('Run 7')", '1 row, missing value: line 4']
+    """
+    with open_table(file, wanted, options) as reader:
+        return reader.whole(texts)
+
+
+@contextmanager
+def open_table(
+    file: str | Path, wanted: Mapping[str, Wanted], options: ReadOptions = _AS_FOUND
+) -> Iterator[Reader]:
+    """Find the columns as `read_table` does, to read them whole or in chunks."""
+    with open_source(file, options) as source:
+        yield Reader(source, wanted)
+
+
+def read_values(texts: Sequence[str], options: ReadOptions = _AS_FOUND) -> NDArray[Any]:
+    """Read typed numbers, dates or durations as one column.
+
+    Examples
+    --------
+    >>> read_values(["-2", "1e-3"]).tolist()
+    [-2.0, 0.001]
+    """
+    cells = Cells([text.strip() for text in texts], range(1, len(texts) + 1))
+    field = Field("", 0, "value", options)
+    field.learn(cells, (), ".")
+    values, fault = field.values(cells)
+    if fault:
+        raise fault
+    return gaps_masked(values)

@@ -1,10 +1,18 @@
 """What a caller asks of the reader."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice, takewhile
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
 
 from polytame.errors import InputError
+
+Numbered = TypeVar("Numbered", bound=tuple[int, Any])
 
 _NO_END = 10**15
 
@@ -18,43 +26,26 @@ class Wanted:
     column
         A name in any letter case, or a position from 1. None takes the next usable column.
     dates
-        Whether the column may hold dates.
+        Whether the column may hold dates or durations.
     lenient
         Whether the first usable column will do when none has that name and no other could be
         meant: the table has no header, or one usable column.
     text
         True reads the cells as labels, whatever they hold. None does so if they are words.
+    other
+        The name of a column that will not do: the model's other variable.
     """
 
     column: str | None = None
     dates: bool = False
     lenient: bool = False
     text: bool | None = False
+    other: str | None = None
 
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """Settle what a file leaves open. Whatever is not given is found from the file.
-
-    Attributes
-    ----------
-    separator
-        One character, ``"tab"`` or ``"space"``.
-    decimal
-        ``"."`` or ``","``.
-    date_order
-        ``"dmy"``, ``"mdy"`` or ``"ymd"``.
-    header
-        The line that holds the column names, or 0 for none.
-    skip
-        Lines to leave out, such as ``"1-3,17,40-"``.
-    na
-        Further marks for a missing value, such as ``"-999"``.
-    sheet
-        A workbook's sheet, by name or position from 1.
-    encoding
-        The name of a text encoding.
-    """
+    """Settle what a file leaves open, as the options of these names do in docs/files.md."""
 
     separator: str | None = None
     decimal: str | None = None
@@ -64,6 +55,7 @@ class ReadOptions:
     na: tuple[str, ...] = ()
     sheet: str | None = None
     encoding: str | None = None
+    pool: bool = False
 
     @cached_property
     def skipped(self) -> list[range]:
@@ -85,3 +77,16 @@ class ReadOptions:
     def skips(self, line: int) -> bool:
         """Whether the caller asked to leave this line out."""
         return bool(self.skip) and any(line in span for span in self.skipped)
+
+    def skips_among(self, lines: range) -> NDArray[np.bool_]:
+        """`skips`, for each of these lines."""
+        flags = np.zeros(len(lines), bool)
+        for span in self.skipped:
+            flags[max(span.start - lines.start, 0) : max(span.stop - lines.start, 0)] = True
+        return flags
+
+    def first_kept(self, lines: Iterable[Numbered], count: int) -> list[Numbered]:
+        """The first of these numbered lines that are not skipped."""
+        last = self.last_line
+        lines = takewhile(lambda line: line[0] <= last, lines)
+        return list(islice((line for line in lines if not self.skips(line[0])), count))

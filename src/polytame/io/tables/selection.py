@@ -1,127 +1,174 @@
-"""The chosen columns of a source, and the way from their cells to a `Table`."""
+"""The chosen columns of a source, and the one way from a chunk of its lines to a `Table`."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
-from functools import cached_property
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from polytame.errors import InputError
-from polytame.io.tables.body import Body, sort_rows
-from polytame.io.tables.cells import Row, quoted
-from polytame.io.tables.choosing import choose_columns, option_of
-from polytame.io.tables.convert import LABELS, Codes, Notation, TextColumn
-from polytame.io.tables.layout import find_layout, holds_words
-from polytame.io.tables.numbers import read_number
-from polytame.io.tables.request import ReadOptions, Wanted
-from polytame.io.tables.source import Source
-from polytame.io.tables.table import Column, LeftOut, Lines, Table
+from polytame.io.tables.cells.column import AmbiguityError, Cells, Codes, Field
+from polytame.io.tables.cells.kinds import Kind, Row, quoted
+from polytame.io.tables.cells.numbers import read_number
+from polytame.io.tables.layout.blocks import BlockFinder
+from polytame.io.tables.layout.body import RowSorter
+from polytame.io.tables.layout.choosing import choose_columns, option_of
+from polytame.io.tables.layout.shape import find_layout, holds_words
+from polytame.io.tables.request import Wanted
+from polytame.io.tables.sources.source import Chunk, Source
+from polytame.io.tables.table import Column, LeftOut, Lines, Table, merged
 
 _JUDGED_BY_LOOK = ("title", "units", "footer")
+_FOOTER_ROWS = 50
 
 
 class Selection:
-    """One source, with its layout found and its columns chosen.
+    """One source, with its layout found and its columns chosen."""
 
-    `codes` has an entry for each column, which is None unless the column is read as text.
-    """
-
-    def __init__(self, source: Source, wanted: Mapping[str, Wanted], options: ReadOptions) -> None:
-        self.source, self.wanted, self.options = source, wanted, options
-        self.layout = find_layout(
-            source, options, any(w.text is not False for w in wanted.values())
-        )
-        self.positions = list(choose_columns(self.layout, wanted).values())
+    def __init__(self, source: Source, wanted: Mapping[str, Wanted]) -> None:
+        self.source, self.wanted, self.options = source, wanted, source.options
+        text = any(want.text is not False for want in wanted.values())
+        self.layout = layout = find_layout(source, self.options, text)
+        self._sample = [*layout.sample, *source.further_rows()]
+        positions = choose_columns(layout, wanted, self._sample)
         if len(wanted) == 1:
             self._check_lone_column()
-        pairs = list(zip(self.positions, wanted.values(), strict=True))
         # A column that is wanted both as text and as whatever it holds is text.
-        named = {position for position, want in pairs if want.text}
-        self.codes = [
-            Codes(options.na)
-            if want.text is not False and (position in named or self._holds_words(position))
-            else None
-            for position, want in pairs
-        ]
+        labelled = [positions[key] for key, want in wanted.items() if want.text]
+        self.fields: dict[str, Field] = {}
+        for key, k in positions.items():
+            may_be_text = wanted[key].text is None
+            if may_be_text and holds_words(layout.cells(self._sample, k), self.options):
+                labelled.append(k)
+            is_text = k in labelled and wanted[key].text is not False
+            codes = Codes(self.options.na) if is_text else None
+            self.fields[key] = Field(
+                layout.name(k), k, source.unit, self.options, may_be_text, codes
+            )
+        numeric = [field.position for field in self.fields.values() if not field.codes]
+        self._sort = RowSorter(source, layout, numeric, labelled)
 
-    @cached_property
-    def scattered(self) -> list[Row]:
-        """Further evidence on how columns are written, unless it might come from skipped lines."""
-        late = any(span.stop > self.source.head[-1].line for span in self.options.skipped)
-        return [] if late else self.source.scattered()
-
-    def sorted(self, rows: Iterable[Row], at_end: bool = True) -> tuple[Body, list[TextColumn]]:
-        """The rows told apart, and each column's cells in the data rows."""
+    def tables(self, in_bulk: bool, texts: bool = False) -> Iterator[tuple[Table, float]]:
+        """Each chunk's table and its share of the file. Unless `in_bulk`, the file is one chunk."""
         source, layout, options = self.source, self.layout, self.options
-        labelled = [k for k, codes in zip(self.positions, self.codes, strict=True) if codes]
-        body = sort_rows(rows, self.positions, source, layout, options, labelled, at_end)
-        return body, [
-            TextColumn(layout.name(k), cells, body.lines, source.unit, options, want.text is None)
-            for k, cells, want in zip(self.positions, body.cells, self.wanted.values(), strict=True)
-        ]
+        above = np.flatnonzero(options.skips_among(range(1, layout.first_line))) + 1
+        left_out = self._account(layout.heading.left_out, source.head, above)
+        blocks = BlockFinder(source, is_curve={"x", "y"} <= set(self.wanted))
+        for chunk in self._chunks(in_bulk):
+            start, skipped = chunk.lines.start, options.skips_among(chunk.lines)
+            at_end = chunk.is_last or options.last_line < chunk.lines.stop
+            kept = ~(chunk.odd | skipped)
+            if at_end:  # a row of totals, for one, converts as well as any other
+                kept[np.flatnonzero(kept)[-_FOOTER_ROWS:]] = False
+            odd = ~(kept | skipped)
+            rows = chunk.rows(odd) if odd.any() else []
+            body = self._sort(rows, at_end)
+            if in_bulk:
+                self._confirm_notations(body.data)
+            else:
+                self._learn_notations(body.data)
+            places = np.array([row.line for row in body.data], np.int64) - start
+            kept[places] = True
+            arrays, fault = self._arrays(chunk, body.data, places)
+            blocks.add(body, start, kept, next(iter(arrays.values())), arrays.get("by"))
+            if fault or chunk.is_last:  # a fault may be the heading of another table
+                blocks.check()
+            if fault:
+                raise fault
+            left_out += self._account(body.left_out, rows, np.flatnonzero(skipped) + start)
+            table = self._table(arrays, chunk.lines, kept, merged(left_out))
+            for key, field in self.fields.items():
+                if texts and field.notation.kind is Kind.NUMBER:
+                    cells = layout.cells(body.data, field.position)
+                    numbers = (read_number(cell, field.notation.style) for cell in cells)
+                    decimals = np.array([n.text if n else "nan" for n in numbers], object)
+                    table.columns[key] = replace(table.columns[key], texts=decimals)
+            yield table, chunk.share
+            left_out = []
 
-    def notations(self, columns: Sequence[TextColumn]) -> list[Notation]:
-        numeric = [c for c, codes in zip(columns, self.codes, strict=True) if not codes]
+    def _chunks(self, in_bulk: bool) -> Iterable[Chunk]:
+        layout, fields = self.layout, list(self.fields.values())
+        if not in_bulk:
+            rows = list(self.source.rows())
+            return [Chunk.unconverted(rows, range(layout.first_line, rows[-1].line + 1))]
+        self._learn_notations(self._sort(self._sample, at_end=False).data)
+        if any(field.position + 1 in layout.clocks for field in fields):
+            fields = []  # a date and its time are put together row by row
+        return self.source.chunks(fields, layout.first_line, layout.width)
 
-        def neighbours() -> Iterable[str]:
-            if self.source.separator is not None:  # typed cells tell nothing about text cells
-                yield from (row.cell(k) for row in self.layout.sample for k in self.layout.kinds)
-                yield from (cell for column in numeric for cell in column.cells)
+    def _cells(self, rows: Sequence[Row], field: Field) -> Cells:
+        return Cells(self.layout.cells(rows, field.position), [row.line for row in rows])
 
-        return [
-            LABELS if codes else column.notation(neighbours(), self.source.usual_mark)
-            for column, codes in zip(columns, self.codes, strict=True)
-        ]
+    def _learn_notations(self, rows: Sequence[Row]) -> None:
+        separator = self.source.separator
+        for field in self.fields.values():
+            # Without a separator the cells are typed, and tell nothing about those that hold text.
+            neighbours = (row.cell(k) for row in rows for k in self.layout.kinds if separator)
+            field.learn(self._cells(rows, field), neighbours, None if separator == ";" else ".")
 
-    def table(self, arrays: Sequence[NDArray[Any]], lines: Lines, left_out: list[LeftOut]) -> Table:
-        columns = {}
-        marks = [read_number(mark.replace(",", "."), ".") for mark in self.options.na]
-        sentinels = [float(mark.text) for mark in marks if mark]
-        for key, k, values, codes in zip(
-            self.wanted, self.positions, arrays, self.codes, strict=True
-        ):
-            name = self.layout.name(k)
-            if values.dtype.kind == "M" and not self.wanted[key].dates:
-                option = option_of(key)
-                raise InputError(f"Column {quoted(name)} holds dates, but {option} needs numbers.")
-            if sentinels and values.dtype.kind == "f" and not codes:
-                values[np.isin(values, sentinels)] = np.nan
-            columns[key] = Column(name, values, labels=codes.labels if codes else None)
-        return Table(columns, lines, left_out, self.source.unit, self.source.sheet)
+    def _confirm_notations(self, rows: list[Row]) -> None:
+        fields = self.fields.values()
+        if any(field.is_surprised_by(self._cells(rows, field)) for field in fields):
+            before = [field.notation for field in fields]
+            self._learn_notations(self._sort(self._sample, at_end=False).data + rows)
+            if [field.notation for field in fields] != before:
+                raise AmbiguityError(
+                    "Later rows are written otherwise than the first ones. Say how, with "
+                    'decimal="," or decimal=".", or read the file whole with --no-stream.'
+                )
 
-    def left_out_above(self) -> list[LeftOut]:
-        """The account of the rows above the data."""
-        above = [row for row in self.source.head if row.line < self.layout.first_line]
-        skipped = {row.line: "skipped" for row in above if self.options.skips(row.line)}
-        return self.left_out(self.layout.heading.left_out | skipped, above)
+    def _arrays(
+        self, chunk: Chunk, rows: Sequence[Row], places: NDArray[Any]
+    ) -> tuple[dict[str, NDArray[Any]], InputError | None]:
+        """Each column's value on every line, with the odd rows in their places, and any fault."""
+        marks = filter(None, (read_number(mark.replace(",", "."), ".") for mark in self.options.na))
+        sentinels = [float(mark.text) for mark in marks]
+        arrays, first_fault = {}, self._sort.surplus(rows)
+        for k, (key, field) in enumerate(self.fields.items()):
+            odd, fault = field.values(self._cells(rows, field))
+            values = chunk.columns[k] if chunk.columns else np.zeros(len(chunk.lines), odd.dtype)
+            values[places] = odd
+            if sentinels and field.notation.kind is Kind.NUMBER:
+                values[np.isin(values, sentinels)] = field.gap
+            arrays[key], first_fault = values, first_fault or fault
+        return arrays, first_fault
 
-    def left_out(self, reasons: Mapping[int, str], rows: Iterable[Row]) -> list[LeftOut]:
-        """Gather lines by their reason. `rows` has those that were judged by their look."""
-        found: dict[str, list[int]] = {}
-        for line, reason in sorted(reasons.items()):
-            found.setdefault(reason, []).append(line)
+    def _table(
+        self, arrays: dict[str, Any], span: range, kept: NDArray[Any], left_out: list[LeftOut]
+    ) -> Table:
+        count, columns, layout = np.count_nonzero(kept), {}, self.layout
+        rows = slice(count) if kept[:count].all() else kept
+        lines: Lines = span[rows] if isinstance(rows, slice) else np.flatnonzero(kept) + span.start
+        for key, field in self.fields.items():
+            if arrays[key].dtype.kind in "Mm" and not self.wanted[key].dates:
+                held = f"{quoted(field.name)} holds {field.notation.kind.value}s"
+                raise InputError(f"Column {held}, but {option_of(key)} needs numbers.")
+            labels = field.codes.labels if field.codes else None
+            columns[key] = Column(field.name, arrays[key][rows], labels=labels)
+        by_default = any(want.column is None for want in self.wanted.values())
+        chosen = {field.position for field in self.fields.values()}
+        others = [layout.name(k) for k in layout.kinds if by_default and k not in chosen]
+        return Table(columns, lines, left_out, self.source.unit, self.source.sheet, others)
+
+    def _account(
+        self, reasons: Mapping[int, str], rows: Iterable[Row], skipped: NDArray[Any]
+    ) -> list[LeftOut]:
+        """Gather lines by their reason, and quote the `rows` that were judged by their look."""
         cells, sign = dict(rows), self.source.separator or ", "
-
-        def texts(lines: list[int]) -> list[str]:
-            return [sign.join(filter(None, cells[line])) for line in lines]
-
-        return [
-            LeftOut.of(reason, np.array(lines), texts(lines) if reason in _JUDGED_BY_LOOK else ())
-            for reason, lines in found.items()
-        ]
-
-    def _holds_words(self, position: int) -> bool:
-        rows = [*self.layout.sample, *self.scattered]
-        return holds_words((row.cell(position) for row in rows), self.options)
+        account = [LeftOut.of("skipped", skipped)] if len(skipped) else []
+        for reason in set(reasons.values()):
+            lines = sorted(line for line in reasons if reasons[line] == reason)
+            texts = [sign.join(filter(None, cells[k])) for k in lines if reason in _JUDGED_BY_LOOK]
+            account.append(LeftOut.of(reason, np.array(lines), texts))
+        return account
 
     def _check_lone_column(self) -> None:
         """Refuse to take the 0 of 0,5 for a column when no header says that there are two."""
-        layout = self.layout
-        if self.source.separator != "," or self.options.separator or layout.heading.names:
+        if self.source.separator != "," or self.options.separator or self.layout.heading.names:
             return
-        texts = [",".join(row.cells) for row in layout.sample if any(row.cells)]
+        texts = [",".join(row.cells) for row in self.layout.sample]
         split = [text for text in texts if re.search(r",\d", text)]
         if split and all(read_number(text, ",") for text in split):
             raise InputError(

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from polytame.io.tables.cells import quoted
+from polytame.io.tables.cells.kinds import quoted
 
 Lines = range | NDArray[np.int64]  # a range spares a large clean file one more array
 
@@ -19,9 +19,10 @@ _SPANS_IN_TEXT, _TEXTS_AT_EACH_END = 12, 2
 
 @dataclass(frozen=True)
 class Column:
-    """Float64 or datetime64 values, one for each data row; NaN or NaT where one is missing.
+    """Float64, datetime64 or timedelta64 values, one for each data row; NaN or NaT in a gap.
 
-    In a column of text, each value is a position in `labels`.
+    Integers that float64 would round are int64, with any gaps masked. In a column of text, each
+    value is a position in `labels`.
     """
 
     name: str
@@ -31,7 +32,15 @@ class Column:
 
     def taking(self, rows: NDArray[Any]) -> "Column":
         texts = None if self.texts is None else self.texts[rows]
-        return replace(self, values=self.values[rows], texts=texts)
+        values = self.values[rows]
+        return replace(
+            self, values=values if np.ma.is_masked(values) else np.asarray(values), texts=texts
+        )
+
+    def gaps(self) -> NDArray[np.bool_]:
+        """Which rows lack a value."""
+        is_integer = self.values.dtype.kind == "i"
+        return np.ma.getmaskarray(self.values) if is_integer else np.isnan(self.values)
 
     def cells(self) -> NDArray[Any]:
         """The values or, for text, each row's label or None."""
@@ -117,6 +126,8 @@ class Table:
         What the file's own program calls those places: ``"line"`` or ``"row"``.
     sheet
         The sheet that was read, in a workbook.
+    other_columns
+        Those that could have been meant, where a column was chosen by default.
     """
 
     columns: dict[str, Column]
@@ -124,11 +135,12 @@ class Table:
     left_out: Sequence[LeftOut]
     unit: str
     sheet: str | None = None
+    other_columns: Sequence[str] = ()
 
     def complete_rows(self, keys: Iterable[str] | None = None) -> "Table":
         """Move the rows that lack a value, in these columns or in any, to `left_out`."""
         needed = (self.columns[key] for key in keys or self.columns)
-        lacking = reduce(np.logical_or, (np.isnan(column.values) for column in needed))
+        lacking = reduce(np.logical_or, (column.gaps() for column in needed))
         return self.without(lacking, "missing value")
 
     def without(self, unwanted: NDArray[np.bool_], reason: str) -> "Table":

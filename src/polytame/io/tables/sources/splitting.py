@@ -7,10 +7,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from polytame.errors import InputError
-from polytame.io.tables.cells import VALUES, Kind, Row, is_comment, is_value, kind_of
-from polytame.io.tables.dates import MONTH_PATTERN
+from polytame.io.tables.cells.kinds import VALUES, Kind, Row, is_value, kind_of, opens_comment
+from polytame.io.tables.cells.numbers import read_number
+from polytame.io.tables.cells.times import MONTH_PATTERN
 
-SPACE = " "
+csv.field_size_limit(2**31 - 1)
+
+SPACE, COMMA_AND_SPACE = " ", ", "
 _CANDIDATES = ("\t", ";", "|", ",", SPACE)  # a tie goes to the earlier one
 _NAMED = {"tab": "\t", "\\t": "\t", "space": SPACE}
 _LINES_TO_JUDGE_BY = 60
@@ -32,54 +35,44 @@ class Splitter:
 
     def rows(self, lines: Iterable[str], first_line: int = 1) -> Iterator[Row]:
         """Split lines that have no line ends. A quoted cell may run over several."""
-        if self.separator == SPACE:
-            return (Row(n, self._aligned(line)) for n, line in enumerate(lines, first_line))
-        return self._delimited(lines, first_line)
-
-    def cells(self, line: str) -> list[str]:
-        """Split one line on its own."""
-        if self.separator == SPACE:
-            return self._aligned(line)
-        try:
-            cells = next(csv.reader([line], delimiter=self.separator, skipinitialspace=True))
-        except csv.Error:
-            cells = [line]
-        return [cell.strip() for cell in cells]
-
-    def _delimited(self, lines: Iterable[str], first_line: int) -> Iterator[Row]:
         numbered = enumerate(lines, first_line)
         for number, line in numbered:
-            if '"' not in line or line.startswith("#"):
-                yield Row(number, [cell.strip() for cell in line.split(self.separator)])
-                continue
             record = [line]
-            if self._is_open(line):
+            if '"' in line and self._is_open(line):
                 for _, more in numbered:
                     record.append(more)
                     if more.count('"') % 2:
                         break
                 if len(record) == 1 or not self._closes(record[-1]):
                     raise InputError(f"Line {number} opens a quote that is never closed.")
-            cells = self.cells(" ".join(record))
-            yield Row(number, cells)
+            yield Row(number, self.cells(" ".join(record)))
+
+    def cells(self, line: str) -> list[str]:
+        """Split one line on its own."""
+        if self.separator == SPACE:
+            return self._aligned(line)
+        if '"' not in line:
+            return [cell.strip() for cell in line.split(self.separator)]
+        cells = next(csv.reader([line], delimiter=self.separator[0], skipinitialspace=True))
+        return [cell.strip() for cell in cells]
 
     def _is_open(self, line: str) -> bool:
         """Whether the line ends inside a quoted cell; an inch sign, as in 5", opens none."""
-        return line.count('"') % 2 == 1 and len(self.cells(f"{line}{self.separator}x")) == len(
-            self.cells(line)
-        )
+        if self.separator == SPACE or line.startswith("#") or line.count('"') % 2 == 0:
+            return False
+        return len(self.cells(f"{line}{self.separator}x")) == len(self.cells(line))
 
     def _closes(self, line: str) -> bool:
         """Whether the first lone quote in the line ends a cell."""
         _, quote, rest = line.replace('""', "").partition('"')
-        return bool(quote) and rest.lstrip(SPACE)[:1] in ("", self.separator)
+        return bool(quote) and rest.lstrip(SPACE)[:1] in ("", self.separator[0])
 
     def _aligned(self, line: str) -> list[str]:
         line = _END_COMMENT.sub("", line)
         tokens = list(_TOKEN.finditer(line))
         cells = [token[0].strip('"') for token in tokens]
         width = len(self.centres)
-        if not width or len(cells) == width or line.lstrip().startswith("#"):
+        if not width or len(cells) == width or _is_comment(line):
             return cells
         if len(spaced := _WIDE_GAP.split(line.strip())) == width:
             return spaced
@@ -95,12 +88,14 @@ class Splitter:
 
 def choose_splitter(head: Sequence[str], given: str | None) -> Splitter:
     """Find the separator that makes the most numbers and the least wreckage of these lines."""
-    lines = [line for line in head if _DIGIT.search(line) and not is_comment(Row(0, [line]))]
+    lines = [line for line in head if _DIGIT.search(line) and not _is_comment(line)]
     lines = lines[:: len(lines) // _LINES_TO_JUDGE_BY + 1]
     declared = re.fullmatch(r'"?sep=(.)"?\1*', head[0]) if head else None
     separator = _NAMED.get(given, given) if given else declared[1] if declared else None
     separator = separator or _best(lines) or _in_most_lines(head)
-    if len(separator) != 1 or separator in '"\r\n':
+    if separator == "," and not given and _has_commas_in_numbers(head):
+        return Splitter(COMMA_AND_SPACE)
+    if (len(separator) != 1 and separator != COMMA_AND_SPACE) or separator in '"\r\n':
         raise InputError(
             f'{separator!r} cannot part cells. Give one character, separator="tab" or '
             'separator="space".'
@@ -111,9 +106,25 @@ def choose_splitter(head: Sequence[str], given: str | None) -> Splitter:
         return Splitter(separator)
     rows = [list(_TOKEN.finditer(_END_COMMENT.sub("", line))) for line in lines]
     rows = [row for row in rows if any(is_value(token[0]) for token in row)]
-    widths = Counter(map(len, rows))
+    # A row speaks for its width twice if it opens with a value, as a setting does not.
+    widths = Counter(map(len, rows + [row for row in rows if is_value(row[0][0])]))
     typical = max(reversed(rows), key=lambda row: widths[len(row)], default=[])
     return Splitter(SPACE, [sum(token.span()) / 2 for token in typical])
+
+
+def _is_comment(line: str) -> bool:
+    return opens_comment(line) and not re.match(r"\s*#\d", line)  # #2 may name a row
+
+
+def _has_commas_in_numbers(head: Sequence[str]) -> bool:
+    """Whether lines read as ``400,25, 10,5``: only the commas before a blank part the cells."""
+    lines = [line.strip() for line in head if "," in line and not opens_comment(line)]
+    rows = [Splitter(COMMA_AND_SPACE).cells(line) for line in lines if re.search(r"\d,\d", line)]
+    numbers = [cell for row in rows for cell in row if kind_of(cell) is Kind.NUMBER or "," in cell]
+    has_one_mark = any(all(read_number(cell, mark) for cell in numbers) for mark in ".,")
+    named = {line.count(",") + 1 for line in lines if not any(map(is_value, line.split(",")))}
+    is_named_in_full = any(",".join(row).count(",") + 1 in named for row in rows)
+    return min(map(len, rows), default=0) > 1 and has_one_mark and not is_named_in_full
 
 
 def _in_most_lines(head: Sequence[str]) -> str:

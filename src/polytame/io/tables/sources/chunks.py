@@ -11,7 +11,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 CHUNK_BYTES = 1 << 23
-DOS_END = b"\x1a"
+_DOS_END = b"\x1a"
 _AHEAD = 2
 _MOST_LINES_IN_A_CELL = 1000
 
@@ -33,12 +33,12 @@ def chunks_of(file: IO[bytes], start: int, separator: str) -> Iterator[tuple[byt
         yield data, start >= end
         if start >= end:
             return
-    yield file.read(end - start).removesuffix(DOS_END).removesuffix(b"\n") + b"\n", True
+    yield file.read(end - start).removesuffix(_DOS_END).removesuffix(b"\n") + b"\n", True
 
 
 def _end_of_text(file: IO[bytes], separator: str) -> int:
     """Where the last line that is not blank ends: a spreadsheet may add a million blank ones."""
-    blanks, end = b" \t\r\n" + DOS_END + separator.encode(), file.seek(0, io.SEEK_END)
+    blanks, end = b" \t\r\n\0" + _DOS_END + separator.encode(), file.seek(0, io.SEEK_END)
     while end:
         start = file.seek(max(end - (1 << 16), 0))
         if filled := len(file.read(end - start).rstrip(blanks)):

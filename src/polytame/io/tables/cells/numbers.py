@@ -38,7 +38,7 @@ class Number(NamedTuple):
 
 def read_number(text: str, mark: str) -> Number | None:
     """Read a cell with the given decimal mark, or return None if it is no such number."""
-    if mark == "." and _PLAIN.fullmatch(text):
+    if (mark == "." or "." not in text) and _PLAIN.fullmatch(text):
         return Number(text)
     text = text.translate(_TO_ASCII)
     bracketed = text.startswith("(") and text.endswith(")")

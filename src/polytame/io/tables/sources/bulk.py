@@ -6,59 +6,55 @@ and read by the same code as a small file.
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from polytame.io.tables.cells import Kind, Row, is_missing
-from polytame.io.tables.convert import LABELS, Codes
-from polytame.io.tables.numbers import read_number
-from polytame.io.tables.source import Field
-from polytame.io.tables.splitting import SPACE
+from polytame.io.tables.cells.column import NO_INTEGER, Field, Notation
+from polytame.io.tables.cells.kinds import COMMENT, Kind, Row, is_missing
+from polytame.io.tables.cells.times import PAST_THE_HOUR, strptime_format
+from polytame.io.tables.sources.splitting import SPACE
 
 Scanned = tuple[list[Any], NDArray[np.bool_]]
 
-_DATE = re.compile(
-    r"(?:(?P<iso>\d{4})|\d\d?)(?P<dash>[-/.])\d\d?(?P=dash)(?(iso)\d\d?|\d{4})"
-    r"(?:(?P<gap>[T ])\d\d:\d\d(?P<seconds>:\d\d(?:\.\d+)?)?(?P<zone>Z|[-+][\d:]+)?)?"
-)
+POLARS_TYPES: dict[str, Any] = {
+    "f8": pl.Float64,
+    "i8": pl.Int64,
+    "M8[us]": pl.Datetime("us"),
+    "M8[ns]": pl.Datetime("ns"),
+    "m8[ns]": pl.Duration("ns"),
+}
 
 
-@dataclass(frozen=True)
 class Scanner:
-    """Converts blocks of lines that are written as the `sample` is."""
+    """Converts chunks of lines that are written as the `sample` is."""
 
-    separator: str
-    fields: Sequence[Field]
-    marks: Sequence[list[str]]  # for each field, those for a missing value that the sample has
-    width: int
-    padded: bool
-    ragged: bool
-
-    @classmethod
-    def of(
-        cls,
+    def __init__(
+        self,
         separator: str,
         fields: Sequence[Field],
         sample: Sequence[Row],
         width: int,
         padded: bool,
-    ) -> "Scanner":
-        marks = [list(filter(is_missing, {row.cell(f.position) for row in sample})) for f in fields]
+    ) -> None:
+        self.separator, self.fields, self.width, self.padded = separator, fields, width, padded
+        self.marks = [
+            list(filter(is_missing, {r.cell(f.position) for r in sample})) for f in fields
+        ]
+        # Where Polars reads every column, it fails by itself on a row with too many cells.
         ragged = any(len(row.cells) > width for row in sample)
-        return cls(separator, fields, marks, max(width, 1), padded, ragged)
+        self.reads_all = len({field.position for field in fields}) == width and not ragged
 
     def __call__(self, data: bytes) -> Scanned | None:
         """Convert the fields of every line and flag the odd lines, or give None if that fails."""
         codes = np.frombuffer(data, np.uint8)
-        if not self.separator.isascii() or (b"\r" in data and _has_lone_return(codes)):
+        if not self.fields or len(self.separator.encode()) > 1:
             return None
-        # Where Polars reads every column, it fails by itself on a row with too many cells.
-        reads_all = len({field.position for field in self.fields}) == self.width and not self.ragged
-        for strict in (True, False) if reads_all else (False,):
+        if b"\r" in data and ((codes[:-1] == ord("\r")) & (codes[1:] > ord("\r"))).any():
+            return None  # a carriage return ends a line by itself
+        for strict in (True, False) if self.reads_all else (False,):
             try:
                 scanned = self._parsed(data, strict)
             except pl.exceptions.PolarsError:
@@ -73,12 +69,12 @@ class Scanner:
     def _parsed(self, data: bytes, strict: bool) -> Scanned | None:
         aligned = self.separator == SPACE
         names = [f"column_{k + 1}" for k in range(1 if aligned else self.width)]
-        labelled = {field.position for field in self.fields if field.notation == LABELS}
+        labelled = {field.position for field in self.fields if field.codes}
         # Parsing straight to floats is fastest, but gives the same null for a gap as for a slip.
         typed = {
             names[field.position]: pl.Float64
             for field, found in zip(self.fields, self.marks, strict=True)
-            if field.notation == (Kind.NUMBER, ".")
+            if field.notation == Notation(Kind.NUMBER, ".")
             and not (found or aligned or self.padded or field.position in labelled)
         }
         frame = pl.scan_csv(
@@ -101,7 +97,7 @@ class Scanner:
         else:
             cells = [pl.col(n).str.strip_chars() if self.padded else pl.col(n) for n in names]
         if 0 in labelled or all(field.position for field in self.fields):
-            odd |= cells[0].str.contains(r"^\s*(#|//|%|```)").fill_null(False)
+            odd |= cells[0].str.contains(COMMENT.pattern).fill_null(False)
         values, gaps = [], []
         for field, found in zip(self.fields, self.marks, strict=True):
             cell = cells[field.position]
@@ -109,8 +105,9 @@ class Scanner:
                 return None
             values.append(value)
             gaps.append(cell.is_null() | cell.is_in(found) if found else pl.lit(False))
-            if field.notation == LABELS:  # a header again, or quotes that Polars has left on
-                odd |= ((value == field.example) | value.str.starts_with('"')).fill_null(False)
+            if field.position in labelled:  # a header again, quotes left on, or bytes not UTF-8
+                is_spoilt = value.cast(pl.String).str.contains('^"|\ufffd')
+                odd |= ((cell == field.name) | is_spoilt).fill_null(False)
         return collect(frame, self.fields, values, gaps, odd)
 
     def _overfull(self, codes: NDArray[np.uint8], quoted: bool) -> NDArray[np.intp]:
@@ -126,36 +123,35 @@ class Scanner:
         return np.compress(length > surplus, lines)
 
 
-def _has_lone_return(codes: NDArray[np.uint8]) -> bool:
-    return bool(((codes[:-1] == ord("\r")) & (codes[1:] > ord("\r"))).any())
-
-
 def from_text(cell: pl.Expr, field: Field) -> pl.Expr | None:
     """An expression that gives null unless the cell is written as plainly as the example."""
-    kind, style = field.notation
+    kind, style, dtype, unit = field.notation
     if kind is Kind.WORDS:
         return cell.str.strip_chars()
     if kind is Kind.NUMBER:
-        number = read_number(field.example, style)
-        if number and number.unit:
-            return None
         if style == ",":
-            cell = pl.when(~cell.str.contains(".", literal=True)).then(
-                cell.str.replace(",", ".", literal=True)
-            )
-        return cell.cast(pl.Float64, strict=False)
-    form = _DATE.fullmatch(field.example)
-    if form is None:
+            has_point = cell.str.contains(".", literal=True)
+            cell = pl.when(~has_point).then(cell.str.replace(",", ".", literal=True))
+        return None if unit else cell.cast(POLARS_TYPES[dtype], strict=False)
+    if kind is Kind.DURATION:
+        part = cell.str.extract_groups(rf"^(?P<hour>\d{{1,6}}){PAST_THE_HOUR}$").struct
+        hours, minutes, seconds = (part[k].cast(pl.Int64, strict=False) for k in range(3))
+        digits = part["fraction"].fill_null("").str.slice(1, 9).str.pad_end(9, "0")
+        ticks = ((hours * 60 + minutes) * 60 + seconds) * 10**9 + digits.cast(
+            pl.Int64, strict=False
+        )
+        return ticks.cast(POLARS_TYPES[dtype])
+    if (pattern := strptime_format(field.example, style)) is None:
         return None
-    order = "ymd" if form["iso"] else style
-    pattern = form["dash"].join("%" + letter.replace("y", "Y") for letter in order)
-    if form["gap"]:
-        pattern += form["gap"] + "%H:%M" + ":%S%.f" * bool(form["seconds"])
-        pattern += "%#z" * bool(form["zone"])
-    value = cell.str.to_datetime(pattern, time_unit="us", strict=False, cache=False)
+    value = cell.str.to_datetime(
+        pattern, time_unit=POLARS_TYPES[dtype].time_unit, strict=False, cache=False
+    )
     value = value.dt.replace_time_zone(None)
-    # Polars would take the slip 202-01-31 for the year 202.
-    return pl.when(value >= pl.datetime(1000, 1, 1)).then(value)
+    if dtype == "M8[ns]":
+        return value
+    # Polars would drop a seventh decimal, and take the slip 202-01-31 for the year 202.
+    is_short = cell.str.len_bytes() <= len(re.sub(r"(?<=:\d\d)\.\d+", "", field.example)) + 7
+    return pl.when(is_short & (value >= pl.datetime(1000, 1, 1))).then(value)
 
 
 def collect(
@@ -170,19 +166,25 @@ def collect(
     frame = frame.with_columns(**dict(zip(names, values, strict=True)))
     failed, slips = [], []
     for name, field, gap in zip(names, fields, gaps, strict=True):
-        if field.notation == LABELS:
+        if field.codes:
             failed.append(pl.col(name).fill_null("") == "")
         else:
             failed.append(~pl.col(name).to_physical().is_finite().fill_null(False))
             slips.append(failed[-1] & ~gap)
     odd = pl.any_horizontal(odd, pl.all_horizontal(failed), *slips)
     *columns, flags = frame.select(*names, odd=odd).collect()
-    converted = [c if c.dtype == pl.String else c.to_numpy(writable=True) for c in columns]
-    return converted, flags.to_numpy(writable=True)
+    return columns, flags.to_numpy(writable=True)
 
 
-def coded(cells: pl.Series, codes: Codes) -> NDArray[np.float64]:
-    """The code of each label, looked up once for each that differs."""
-    cells = cells.fill_null("")
-    distinct = cells.unique(maintain_order=True)
-    return codes.of(distinct).take(cells.cast(pl.Enum(distinct)).to_physical().to_numpy())
+def as_arrays(columns: Sequence[pl.Series], fields: Sequence[Field]) -> list[NDArray[Any]]:
+    """NumPy's arrays, with the code of each label looked up once for each that differs."""
+    arrays = []
+    for column, field in zip(columns, fields, strict=True):
+        if field.codes:
+            distinct = (labels := column.fill_null("")).unique(maintain_order=True)
+            indices = labels.cast(pl.Enum(distinct)).to_physical().to_numpy()
+            arrays.append(field.codes.of(distinct.to_list()).take(indices))
+        else:
+            filled = column.fill_null(NO_INTEGER) if column.dtype == pl.Int64 else column
+            arrays.append(filled.to_numpy(writable=True))
+    return arrays

@@ -1,0 +1,98 @@
+"""Whether the rows are one table, or several blocks that must not be pooled unasked."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from polytame.errors import InputError
+from polytame.io.tables.cells.times import DAY
+from polytame.io.tables.layout.body import Body
+from polytame.io.tables.sources.source import Source
+
+_POINTS_IN_A_CHUNK = 2000
+_MOST_BREAKS = 1_000_000
+_ORDERED = 0.8  # the share of its travel that x must make good, which allows for jitter
+
+
+class BlockFinder:
+    """Follows x across the breaks in a table: any lines that give no x, unless they are skipped.
+
+    A block starts at a break that holds a heading, or after which x starts again.
+    """
+
+    def __init__(self, source: Source, is_curve: bool) -> None:
+        self._source, self._is_curve, self._is_duration = source, is_curve, False
+        self._points: list[NDArray[np.float64]] = []  # a sample of lines, with x and the group
+        self._breaks = np.empty(0, np.int64)
+        self._headings: list[int] = []
+        self._remarks: list[int] = []
+
+    def add(self, body: Body, start: int, kept: NDArray[np.bool_], x: Any, group: Any) -> None:
+        """Note a chunk. The arrays have an entry for each line from `start` on."""
+        if len(self._breaks) > _MOST_BREAKS:
+            return
+        is_break = kept & np.isnan(x)
+        is_break[np.array([*body.left_out, *body.remarks], np.int64) - start] = True
+        breaks, rows = np.flatnonzero(is_break), np.flatnonzero(kept & ~is_break)
+        after = np.searchsorted(rows, breaks)
+        evenly = np.arange(0, len(rows), len(rows) // _POINTS_IN_A_CHUNK + 1)
+        chosen = np.r_[evenly, len(rows) - 1, after, after - 1]
+        rows = rows[np.unique(chosen[(chosen >= 0) & (chosen < len(rows))])]
+        groups = np.zeros(len(rows)) if group is None else group[rows]
+        self._points.append(np.array([rows + start, x[rows].astype(float), groups]))
+        self._breaks = np.r_[self._breaks, breaks + start]
+        self._headings += body.headings
+        self._remarks += body.remarks
+        self._is_duration = x.dtype.kind == "m"
+
+    def check(self) -> None:
+        """Refuse several blocks. Only for a curve does it matter that x starts again."""
+        lines, x, groups = np.concatenate(self._points, axis=1)
+        if not len(lines) or self._source.options.pool:
+            return
+        # A run is the rows between two breaks.
+        firsts = np.flatnonzero(np.diff(np.searchsorted(self._breaks, lines), prepend=-1))
+        lasts = np.r_[firsts[1:], len(lines)] - 1
+        headed = np.diff(np.searchsorted(self._headings, lines[firsts])) > 0
+        again = _starts_again(x, firsts, lasts) & (np.diff(groups[firsts]) == 0) & self._is_curve
+        if len(parts := np.flatnonzero(headed | again)):
+            starts, ends = lines[firsts[np.r_[0, parts + 1]]], lines[lasts[np.r_[parts, -1]]]
+            raise self._refusal(starts.astype(int), ends.astype(int), headed[parts[0]])
+        steps = np.diff(x)
+        falls = np.flatnonzero(steps < 0)
+        is_clock = self._is_duration and self._is_curve and x.max() < DAY and not groups.any()
+        if is_clock and len(falls) and steps[falls].max() < -DAY / 2 and steps.max() < DAY / 2:
+            raise InputError(
+                f"The times of day pass midnight near {self._source.unit} {lines[falls[0]] + 1:.0f}"
+                ". Put a column of dates before them. If they are elapsed times, use --pool."
+            )
+
+    def _refusal(self, starts: NDArray[Any], ends: NDArray[Any], is_headed: bool) -> InputError:
+        unit, given = self._source.unit, self._source.options.skip
+        spans = ", ".join(f"{start}-{end}" for start, end in zip(starts[:5], ends, strict=False))
+        skip = f"skip={given}," if given else "skip="
+        # A block with no heading of its own keeps that of the first, and loses its title.
+        title = max([ends[0], *(line for line in self._remarks if line < starts[1])])
+        second = f"1-{ends[0]}" if is_headed else f"{starts[0]}-{title}"
+        second += f",{ends[1] + 1}-" if len(ends) > 2 else ""
+        return InputError(
+            f"{unit.capitalize()} {ends[0] + 1} parts two blocks of data. The file has them in "
+            f"{unit}s {spans}{', ...' * (len(ends) > 5)}. Use {skip}{ends[0] + 1}- for the first "
+            f"block, {skip}{second} for the second, or --pool to take them all as one table."
+        )
+
+
+def _starts_again(x: NDArray[Any], firsts: NDArray[Any], lasts: NDArray[Any]) -> NDArray[np.bool_]:
+    """For each run but the first, whether it goes back over an ordered x, or repeats the last."""
+    steps = np.abs(np.diff(x, append=x[-1]))
+    steps[lasts] = 0
+    travel, advance = np.add.reduceat(steps, firsts), x[lasts] - x[firsts]
+    is_ordered = np.abs(advance).sum() >= _ORDERED * travel.sum() and len(x) > 2 * len(firsts)
+    direction = np.sign(np.where(advance, advance, advance.sum()))[:-1]
+    seconds = np.minimum(firsts + 1, lasts)  # one stray row does not start a block
+    retreat = ((x[lasts[:-1]] - x[[seconds[1:], lasts[1:]]]) * direction).max(axis=0)
+    jitter = np.maximum(travel - np.abs(advance), 0)[:-1]
+    repeats = (np.diff([x[firsts], x[lasts], travel]) == 0).all(axis=0)
+    repeats &= 2 * repeats.sum() >= len(repeats)  # among many runs, a few match by chance
+    return np.asarray(((retreat > jitter) & is_ordered | repeats) & (travel[1:] > 0))

@@ -1,0 +1,242 @@
+"""Where the table starts, and what its columns hold."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+from polytame.errors import InputError
+from polytame.io.tables.cells.kinds import (
+    ATTEMPTS,
+    VALUES,
+    Kind,
+    Row,
+    is_mistyped,
+    is_value,
+    is_words,
+    kind_of,
+    opens_comment,
+)
+from polytame.io.tables.cells.times import is_clock
+from polytame.io.tables.layout.heading import Heading, is_rule, is_setting, read_heading
+from polytame.io.tables.request import ReadOptions
+from polytame.io.tables.sources.source import Source
+from polytame.io.tables.sources.splitting import SPACE
+
+_ROWS_TO_JUDGE_BY = 100
+_SETTINGS_WORTH_A_ROW = 8
+_QUANTITY = re.compile(r"[-+]?\d[\d.,]*+ \D{1,4}")  # such as 2.5 kg
+
+
+@dataclass(frozen=True)
+class Layout:
+    """A table's shape.
+
+    Attributes
+    ----------
+    kinds
+        The kind of value in each usable column, by position from 0.
+    worded
+        Positions of the other columns that hold words.
+    clocks
+        Positions of times of day that belong to the date before them.
+    sample
+        The first rows from the start of the data on.
+    labels
+        How often each first cell, such as ``#2``, opens a row of values.
+    """
+
+    heading: Heading
+    width: int
+    kinds: dict[int, Kind]
+    worded: frozenset[int]
+    clocks: frozenset[int]
+    sample: Sequence[Row]
+    labels: Counter[str]
+
+    @property
+    def first_line(self) -> int:
+        """The line of the first data row."""
+        return self.sample[0].line
+
+    def name(self, position: int) -> str:
+        """The column's own name, or one made from its position."""
+        return Row(0, self.heading.names).cell(position) or f"column {position + 1}"
+
+    def cells(self, rows: Iterable[Row], position: int) -> list[str]:
+        """A column's text, with any time of day put beside its date."""
+        if position + 1 not in self.clocks:
+            return [row.cell(position) for row in rows]
+        pairs = ([row.cell(position), row.cell(position + 1)] for row in rows)
+        return ["" if Kind.MISSING in map(kind_of, pair) else " ".join(pair) for pair in pairs]
+
+
+def find_layout(source: Source, options: ReadOptions, text: bool = False) -> Layout:
+    """Find the table among the source's first rows. With `text`, words may be data too."""
+    stored, labels = (
+        source.names is not None,
+        Counter(r.cell(0) for r in source.head if _has_values(r)),
+    )
+    rows = [row for row in source.head if row.line > (options.header or 0) and any(row.cells)]
+    if not stored:
+        numeric = 2 * sum(labels[label] for label in labels if is_value(label))
+        is_named = numeric <= sum(labels[label] for label in labels if not opens_comment(label))
+        rows = _first_table([row for row in rows if not is_comment(row, labels, is_named)])
+    typical = _typical_rows(rows, options)
+    if not (typical or (text and rows)):
+        raise InputError(
+            "No rows of numbers were found. A table needs numbers or dates below its column "
+            "names. If the cells are parted by an unusual sign, name it with separator=SIGN."
+        )
+    kinds, worded = _column_kinds(typical, options)
+    dates = (position for position, kind in kinds.items() if kind is Kind.DATE)
+    clocks = frozenset(position + 1 for position in dates if _clock_follows(typical, position))
+    usable = [position for position in kinds if position not in clocks]
+    lengths = Counter(_filled_length(row.cells) for row in typical or rows)
+    width = max(lengths, key=lambda length: (lengths[length], -length))
+    if source.names is not None:
+        heading, first_line = Heading(source.names), source.head[0].line
+    else:
+        header = options.header
+        if header is None and not typical:  # with no numbers to go by, the first full row
+            header = next(row.line for row in rows if _filled_length(row.cells) >= width)
+        if not (rows := [row for row in rows if row.line > (header or 0)]):
+            raise InputError("No rows were found below the column names.")
+        first_line = _first_data_line(rows, usable, text, options) if typical else rows[0].line
+        aligned = source.separator == SPACE
+        heading = read_heading(source.head, first_line, usable, clocks, width, aligned, header)
+    if heading.names:
+        # An unnamed column that every row fills, before a trailing separator, is still a column.
+        width = min(width, len(heading.names)) if source.separator else width
+        width = max(_filled_length(heading.names), width)
+    kinds = {position: kinds[position] for position in usable if position < width}
+    sample = [row for row in source.head if row.line >= first_line]
+    return Layout(heading, width, kinds, worded, clocks, sample, labels)
+
+
+def is_comment(row: Row, labels: Counter[str], is_named: bool) -> bool:
+    """Whether a row is a comment. Where the first column names the rows, ``#2`` may be a name."""
+    first = row.cell(0)
+    if not opens_comment(first):
+        return False
+    is_label = re.match(r"#\d", first) or (re.match(r"#\w", first) and labels[first] > 1)
+    return not (is_named and is_label and first[1:] not in labels and _has_values(row))
+
+
+def holds_words(cells: Iterable[str], options: ReadOptions) -> bool:
+    """Whether a column is text, and not numbers among which some are mistyped or remarked on."""
+    numbers, words = [], []
+    for cell, count in Counter(cells).items():
+        kind = _kind(cell, options)
+        if kind in VALUES or _QUANTITY.fullmatch(cell) or (kind is Kind.SLIP and is_mistyped(cell)):
+            numbers.append(count)
+        elif kind is not Kind.MISSING:
+            words.append(count)
+    return len(words) > len(numbers) and sum(words) > 3 * sum(numbers)
+
+
+def _has_values(row: Row) -> bool:
+    return any(map(is_value, row.cells))
+
+
+def _filled_length(cells: Sequence[str]) -> int:
+    return max((k + 1 for k, cell in enumerate(cells) if cell), default=0)
+
+
+def _kind(cell: str, options: ReadOptions) -> Kind:
+    return Kind.MISSING if cell in options.na else kind_of(cell)
+
+
+def _first_table(rows: list[Row]) -> list[Row]:
+    """The rows of the first table, without an instrument's settings above or other tables below.
+
+    The table shows in rows of two values that are of the commonest form, or of their neighbour's.
+    Rows that open with a word count for less, since settings look so too.
+    """
+    forms = {k: tuple(map(kind_of, filter(None, row.cells[:12]))) for k, row in enumerate(rows)}
+    forms = {k: form for k, form in forms.items() if sum(kind in VALUES for kind in form) > 1}
+    plain = {k: form for k, form in forms.items() if form[0] is not Kind.WORDS}
+    if _SETTINGS_WORTH_A_ROW * len(plain) >= len(forms) - len(plain) and len(plain) > 1:
+        forms = plain
+    if not forms:
+        return rows
+    usual = Counter(reversed(forms.values())).most_common(1)[0][0]
+    first = next(k for k, form in forms.items() if form in (usual, forms.get(k + 1)))
+    positions = [k for k, cell in enumerate(rows[first].cells) if is_value(cell)]
+
+    def is_heading(row: Row, stands_apart: bool = False) -> bool:
+        kinds = {kind_of(row.cell(position)) for position in positions}
+        return Kind.WORDS in kinds and (stands_apart or kinds.isdisjoint(ATTEMPTS))
+
+    start = first
+    while start and not is_heading(above := rows[start - 1], above.line + 1 < rows[start].line):
+        start -= 1
+    names = [row.cells for row in rows[:start]][-3:]
+    start -= bool(start) and not _has_values(rows[start - 1])  # it may yet be data, mistyped
+    for k, (above, row) in enumerate(pairwise(rows[first:]), first + 1):
+        opens_settings = forms is plain and above.line + 1 < row.line and is_words(row.lead)
+        if (is_heading(row) or opens_settings) and row.cells not in names:
+            return rows[start:k]
+    return rows[start:]
+
+
+def _typical_rows(rows: Sequence[Row], options: ReadOptions) -> list[Row]:
+    """Rows from all over the head that surely are data: those with two values, if any have."""
+    rows = rows[:: -(len(rows) // _ROWS_TO_JUDGE_BY + 1)]
+    counts = [sum(_kind(cell, options) in ATTEMPTS for cell in row.cells) for row in rows]
+    needed = min(max(counts, default=0), 2) or 1
+    return [row for row, count in zip(rows, counts, strict=True) if count >= needed]
+
+
+def _column_kinds(
+    rows: Sequence[Row], options: ReadOptions
+) -> tuple[dict[int, Kind], frozenset[int]]:
+    """The usable columns with their kinds, and the others that hold words."""
+    counts: dict[int, Counter[Kind]] = {}
+    for row in rows:
+        for position, cell in enumerate(row.cells):
+            kind = Kind.SLIP if _QUANTITY.fullmatch(cell) else _kind(cell, options)
+            counts.setdefault(position, Counter())[kind] += 1
+    kinds = {}
+    for position, count in sorted(counts.items()):
+        # A column of slips is usable, so that it is refused and not passed over.
+        attempts = sum(count[kind] for kind in ATTEMPTS)
+        if attempts and 3 * attempts >= count[Kind.WORDS]:
+            kinds[position] = max(VALUES, key=count.__getitem__)
+    return kinds, frozenset(k for k in counts if counts[k][Kind.WORDS] and k not in kinds)
+
+
+def _clock_follows(rows: Sequence[Row], position: int) -> bool:
+    pairs = sum(is_clock(row.cell(position + 1)) and ":" not in row.cell(position) for row in rows)
+    return 2 * pairs > len(rows)
+
+
+def _first_data_line(
+    rows: Sequence[Row], usable: Sequence[int], text: bool, options: ReadOptions
+) -> int:
+    """Find the first sound row, then go back over those that have gaps, slips or just `text`."""
+
+    def kinds_in(row: Row) -> list[Kind]:
+        return [_kind(row.cell(position), options) for position in usable]
+
+    def is_sound(row: Row) -> bool:
+        kinds = kinds_in(row)
+        enough = sum(kind in VALUES for kind in kinds) >= min(len(usable), 2)
+        return enough and Kind.WORDS not in kinds[:2]
+
+    def may_be_data(row: Row) -> bool:
+        kinds, cells = kinds_in(row), list(filter(None, map(row.cell, usable)))
+        if any(kind in VALUES for kind in kinds):
+            return not (is_setting(row) and is_words(row.cell(usable[0])))
+        if Kind.SLIP in kinds and all(map(is_mistyped, cells)):
+            return True  # l0 beside 2O; with no slip beside it, I0 or O2 is a name
+        is_labelled = text and (row is not rows[0] or bool(options.header))
+        return Kind.WORDS not in kinds and not is_rule(row) and (bool(cells) or is_labelled)
+
+    first = next((k for k, row in enumerate(rows) if is_sound(row)), None)
+    if first is None:
+        first = next((k for k, row in enumerate(rows) if may_be_data(row)), 0)
+    while first and may_be_data(rows[first - 1]):
+        first -= 1
+    return rows[first].line

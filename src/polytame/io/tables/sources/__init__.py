@@ -1,0 +1,1 @@
+"""File formats, each as rows of text cells."""

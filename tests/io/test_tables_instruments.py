@@ -1,0 +1,286 @@
+"""Files in the forms that instruments export, and files that hold several tables."""
+
+import datetime
+import re
+
+import numpy as np
+import pytest
+import xlsxwriter
+
+from polytame.errors import InputError
+from polytame.io.tables import ReadOptions, Wanted, read_table, read_values
+from polytame.io.tables.sources import chunks, text
+
+X = [0.5, 1.5, 2.5, 4.0, 7.0]
+Y = [2.0, 4.0, 6.0, 9.0, 15.0]
+
+
+def rows(form, x=X, y=Y):
+    pairs = enumerate(zip(x, y, strict=True), 1)
+    return "".join(form.format(k=k, x=a, y=b) + "\n" for k, (a, b) in pairs)
+
+
+def with_commas(form):
+    return rows(form).replace(".", ",")
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, by=None, **options):
+        path = tmp_path / "table"
+        if content is not None:
+            path.write_bytes(content.encode() if isinstance(content, str) else content)
+        wanted = {"x": Wanted(dates=True), "y": Wanted()}
+        wanted |= {"by": Wanted(by, text=True)} if by else {}
+        return read_table(path, wanted, ReadOptions(**options)).complete_rows()
+
+    return read
+
+
+def values(table):
+    return [column.cells().tolist() for column in table.columns.values()]
+
+
+def names(table):
+    return [column.name for column in table.columns.values()]
+
+
+LABVIEW = (
+    "LabVIEW Measurement\t\nWriter_Version\t2\nSeparator\tTab\nDate\t2026/03/21\n"
+    "Time\t10:15:02,25\n***End_of_Header***\t\n\t\n"
+)
+SEGMENT = (
+    "Channels\t2\t\t\nSamples\t5\t5\t\nDate\t2026/03/21\t2026/03/21\t\n"
+    "Time\t10:15:02,25\t10:15:02,25\t\nY_Unit_Label\tN\tV\t\nX0\t0,0E+0\t0,0E+0\t\n"
+    "Delta_X\t1,0E-3\t1,0E-3\t\n***End_of_Header***\t\t\t\nX_Value\tForce\tOutput\tComment\n"
+)
+CERTIFIED = (
+    "Dataset Name:  Demo\n\nData:          1 Response Variable (y)\n               5 Observations\n"
+    "\n     Parameter     Estimate      of Estimate\n"
+    + "".join(f"        B{k}       -1.2{k}E+02      0.{k}5\n" for k in range(11))
+    + "\n     R-Squared     0.9999\n\nRegression   1    42.5    42.5    543.7\n"
+    "Residual     3    26.6    0.78\n\n\nData:       y          x\n"
+)
+SETTINGS = ["Record Length,5", "Sample Interval,0.01", "Source,CH1", *[","] * 2]
+UNNAMED = ["column 1", "column 2"]
+FORMS = {
+    "labview": (LABVIEW + SEGMENT + with_commas("\t{x}\t{y}"), ["Force", "Output"]),
+    "labview with x": (LABVIEW + SEGMENT + with_commas("{x}\t{y}\t{k}"), ["X_Value", "Force"]),
+    "nist": (CERTIFIED + rows("{y:14}{x:11}"), ["x", "y"]),
+    "jcamp": (
+        "##TITLE= a\n##NPOINTS= 5\n##XYPOINTS= (XY..XY)\n" + rows("{x} {y}") + "##END=",
+        UNNAMED,
+    ),
+    "commas twice": (with_commas("{x}, {y}"), UNNAMED),
+    "commas twice, named": ("nm, A\n" + with_commas("{x}, {y}"), ["nm", "A"]),
+    "padded last column": ("a,b,c\n" + rows("{x},{y:.0f},  {k}"), ["a", "b"]),
+    "counter": ('"Plot Title: 7"\n"#","a","b","End"\n' + rows("{k},{x},{y},"), ["a", "b"]),
+    "named counter": ("Sample No.;a;b\n" + with_commas("{k};{x};{y}"), ["a", "b"]),
+    "campbell": (
+        '"TOA5","site","CR1000","1234"\n"a","RECORD","b"\n"TS","RN","degC"\n"","Smp","Avg"\n'
+        + rows("{x},{k},{y}"),
+        ["a", "b"],
+    ),
+    "constants": ("rpm,a,gain,b\n" + rows("900,{x},2.5,{y}"), ["a", "b"]),
+    "settings beside": (
+        "".join(map("{},,{},{},\n".format, SETTINGS, X, Y)),
+        ["column 4", "column 5"],
+    ),
+    "settings above": (
+        "Points,5,5\nXInc,0.1,0.1\nXOrg,0,0\nTime,CH1,CH2\n" + rows("{x},{y},{k}"),
+        ["Time", "CH1"],
+    ),
+    "settings, no names": ("Gain,2\nOffset,0.5\n\n" + rows("{x},{y}"), UNNAMED),
+    "settings in the units": (
+        "X,CH1,Start,Increment,\nSecond,Volt,-6e-3,1e-5\n" + rows("{x},{y},"),
+        ["X", "CH1"],
+    ),
+    "settings below": (
+        "XUNITS,NM\nNPOINTS,5\nXYDATA\n" + rows("{x},{y}") + "\n[Details]\nSlit,2 nm\nScans,3\n",
+        UNNAMED,
+    ),
+    "spectrometer": (
+        "Integration Time (sec): 1.0E-1\nPixels: 5\n>>>>>Begin Spectral Data<<<<<\n"
+        + rows("{x}\t{y}")
+        + ">>>>>End Spectral Data<<<<<\n",
+        UNNAMED,
+    ),
+    "time stamp": ("2026-03-21 10:15:02\nload output\n" + rows("{x} {y}"), ["load", "output"]),
+    "side by side": (
+        "Run A,,,Run B,\na,b,,a2,b2\n" + rows("{x},{y},,{k},7") + ",,,6,8\n",
+        ["a", "b"],
+    ),
+    "placeholders": (
+        "Year, Day, Area\nYYYY, DD, 10^6 sq km\n" + rows("{x}, {y}, {k}"),
+        ["Year", "Day"],
+    ),
+    "padding": (
+        "SPEC01" + "\0" * 13 + "\r\nT °C;b\r\n" + rows("{x};{y}") + "\0" * 500,
+        ["T °C", "b"],
+    ),
+    "pages": ("a,b\n" + rows("{x},{y}").replace("\n2.5", "\n\n# page 2\na,b\n2.5"), ["a", "b"]),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_exports(read, form, encoding):
+    content, expected = FORMS[form]
+    table = read(content.encode(encoding))
+    assert (values(table), names(table)) == ([X, Y], expected)
+
+
+@pytest.mark.parametrize(
+    ("name", "expected", "first", "count"),
+    [
+        ("comma-comma.txt", UNNAMED, [400.25, 10.5], 5),
+        ("nist-style.dat", ["x", "y"], [1, 3], 5),
+        ("hash-header.csv", ["Date Time", "Temp"], [datetime.datetime(2026, 3, 21, 13), 20], 4),
+        ("labview-no-x.lvm", ["Force", "Output"], [0.5, 2], 5),
+        ("units-as-names.csv", ["Year", "Month"], [2000, 1], 6),
+        ("nul-padded-title.txt", ["Wave", "Counts"], [1, 3], 5),
+        ("elapsed-time.txt", ["Time", "A1"], [0, 0.1], 6),
+        ("constant-first-column.csv", ["flow", "pressure"], [0, 20], 5),
+    ],
+)
+def test_reference_files(read, shared, name, expected, first, count):
+    table = read((shared / "inputs/instruments" / name).read_bytes())
+    assert (names(table), [c[0] for c in values(table)], len(table.lines)) == (
+        expected,
+        first,
+        count,
+    )
+
+
+def test_columns_passed_over_are_named(read):
+    table = read("id,rpm,a,b,c,note\n" + rows("{k},900,{x},{y},{k},ok"))
+    assert (names(table), table.other_columns) == (["a", "b"], ["id", "rpm", "c"])
+
+
+@pytest.mark.parametrize("header", ["dose,response,sd", "id,response"])
+def test_an_x_that_happens_to_count_is_kept(read, header):
+    table = read(f"{header}\n" + rows("{k},{y}" + ",{x}" * (header.count(",") - 1)))
+    assert values(table) == [[1, 2, 3, 4, 5], Y]
+
+
+def advice(read, content, **options):
+    """What each way out of a refusal gives: the first block, the second, and all."""
+    with pytest.raises(InputError, match="--pool") as refusal:
+        read(content, **options)
+    skips = re.findall(r"skip=(\S+)", str(refusal.value))
+    return [*(read(content, skip=skip) for skip in skips), read(content, pool=True)]
+
+
+DARK = [0.25, 0.5, 0.25, 0.75, 0.5]
+BREAKS = ["\n", "\n\n", "# dark\n", "##END=\n##TITLE= dark\n", "Dark\n", "Scan{0}2\n", "a{0}b\n",
+          "\nDark\na{0}b\ns{0}V\n", "----------\n", "NaN{0}NaN\n"]  # fmt: skip
+
+
+@pytest.mark.parametrize("sign", [",", "\t", " "])
+@pytest.mark.parametrize("between", BREAKS)
+@pytest.mark.parametrize("again", [X, X[::-1], [0.1, 0.4, 1.0, 3.0, 9.0]])
+def test_blocks_are_chosen_or_pooled_on_purpose(read, sign, between, again):
+    form = sign.join(["{x}", "{y}"])
+    content = f"a{sign}b\n" + rows(form) + between.format(sign) + rows(form, again, DARK)
+    first, second, pooled = advice(read, content)
+    assert (values(first), names(first)) == ([X, Y], ["a", "b"])
+    assert (values(second), names(second)) == ([again, DARK], ["a", "b"])
+    assert values(pooled) == [X + again, Y + DARK]
+
+
+@pytest.mark.parametrize("other", ["\nmA\n{0}", "mA,mV\n{0}", "\nmA,mV,T\n{1}"])
+def test_another_heading_parts_tables_though_x_goes_on(read, other):
+    far = [10.0 * k for k in range(1, 9)]
+    second = other.format(rows("{x},{y}", far, far), rows("{x},{y},{k}", far, far))
+    with pytest.raises(InputError, match="skip=7- for the first block, skip=1-6 for the second"):
+        read("a,b\n" + rows("{x},{y}") + second)
+    assert values(read(None, skip="7-")) == [X, Y]
+    assert values(read(None, skip="1-6")) == [far, far]
+
+
+def test_segments_with_their_own_settings(read):
+    content = LABVIEW + SEGMENT + with_commas("\t{x}\t{y}") + "\n" + SEGMENT
+    first, second, pooled = advice(read, content + rows("\t{x}\t{y}", y=DARK).replace(".", ","))
+    assert [values(t)[1] for t in (first, second, pooled)] == [Y, DARK, Y + DARK]
+
+
+def test_the_second_of_three_unsorted_blocks(read):
+    x = [3, 1, 5, 2, 4]
+    content = "\n".join(rows("{x},{y}", x, y) for y in (Y, DARK, X))
+    assert [values(table)[1] for table in advice(read, content)] == [Y, DARK, Y + DARK + X]
+
+
+@pytest.mark.parametrize("every", [1, 2, 3, 7, 20])
+@pytest.mark.parametrize("order", [np.sort, np.asarray, lambda x: np.sort(x // 10)])
+def test_blank_lines_do_not_part_one_table(read, rng, every, order):
+    x = order(rng.uniform(0, 100, 40)).tolist()
+    content = "".join(f"{v},{k}\n" + "\n" * (k % every == 0) for k, v in enumerate(x, 1))
+    assert values(read(content))[0] == x
+
+
+def test_groups_may_each_start_again(read):
+    content = "g,a,b\n" + rows("one,{x},{y}") + "\n" + rows("two,{x},{y}")
+    assert values(read(content, by="g"))[0] == X + X
+
+
+def test_blocks_of_a_large_file(read, monkeypatch):
+    monkeypatch.setattr(text, "LARGE_BYTES", 1000)
+    monkeypatch.setattr(chunks, "CHUNK_BYTES", 9000)
+    x = list(range(2500))
+    content = "a,b\n" + "# next\n".join(rows("{x},{y}", x, [v + k for v in x]) for k in range(3))
+    first, second, pooled = advice(read, content)
+    assert (values(first), values(second)) == ([x, x], [x, [v + 1 for v in x]])
+    assert (names(second), len(pooled.lines)) == (["a", "b"], 7500)
+
+
+def test_stacked_tables_in_a_sheet(read, tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "table") as book:
+        sheet = book.add_worksheet()
+        cells = [("V", "out"), *zip(X, Y, strict=True), (), (), ("mA",), (10, 1), (20, 2), (30, 4)]
+        for index, row in enumerate(cells):
+            sheet.write_row(index, 0, row)
+    first, second, _ = advice(read, None)
+    assert (values(first), values(second)) == ([X, Y], [[10, 20, 30], [1, 2, 4]])
+
+
+@pytest.mark.parametrize(
+    ("labels", "expected"),
+    [
+        (["#1", "#1", "#2", "#2", "#3"], ["#1", "#1", "#2", "#2", "#3"]),
+        (["A", "#2", "A", "# note", "#A"], ["A", "#2", "A"]),
+        (["#A", "#A", "#B", "#B", "C"], ["#A", "#A", "#B", "#B", "C"]),
+        (["a\u00a0b", "a b", "a  b", "a b\u200b", "A b"], ["a b"] * 4 + ["A b"]),
+        (["e\u0301", "é", "é", "e", "e"], ["é", "é", "é", "e", "e"]),
+    ],
+)
+def test_group_names(read, labels, expected):
+    content = "g,a,b\n" + "".join(map("{},{},{}\n".format, labels, X, Y))
+    assert values(read(content, by="g"))[2] == expected
+
+
+def test_a_row_of_numbers_may_be_commented_out(read):
+    assert values(read("a,b\n#0,9\n" + rows("{x},{y}") + "#9,9\n")) == [X, Y]
+
+
+@pytest.mark.parametrize(
+    ("cells", "seconds"),
+    [
+        (["0:30:00", "25:00:00", "1500:00:00.25"], [1800, 90_000, 5_400_000.25]),
+        (["-0:00:01,5", "1:30"], [-1.5, 5400]),
+        (["12:30.5", "59:59", "1:00:00"], [750.5, 3599, 3600]),
+        (["2 days 01:00:00", "1 day, 0:00:01", "-1 day, 23:00:00"], [176_400, 86_401, -3600]),
+        (["1.02:00:00", "1:02:00:00", "1:05 PM"], [93_600, 93_600, 47_100]),
+    ],
+)
+def test_durations(cells, seconds):
+    assert (read_values(cells) / np.timedelta64(1, "s")).tolist() == seconds
+
+
+def test_a_name_can_say_that_times_are_in_minutes(read):
+    x = read("t (mm:ss),b\n0:30,1\n12:00,2\n").columns["x"].values
+    assert (x / np.timedelta64(1, "s")).tolist() == [30, 720]
+
+
+def test_times_of_day_do_not_wrap_silently(read):
+    with pytest.raises(InputError, match="pass midnight near line 4"):
+        read("t,b\n23:00:00,1\n23:30:00,2\n00:00:00,3\n00:30:00,4\n")
