@@ -93,9 +93,10 @@ def _nested(horner: Horner) -> Expression:
     """Horner's rule as one expression, in runs short enough for any parser."""
     coefficients, factors = horner
     if len(coefficients) > _NESTING:
-        head = Horner(coefficients[:_NESTING], factors[: _NESTING - 1])
-        tail = Horner(coefficients[_NESTING:], factors[_NESTING:])
-        return plus(apply("*", tail, *sum(factors[:_NESTING], ())), head)
+        split = len(coefficients) % _NESTING or _NESTING  # a short head repeats few factors
+        head = Horner(coefficients[:split], factors[: split - 1])
+        tail = Horner(coefficients[split:], factors[split:])
+        return plus(apply("*", tail, *sum(factors[:split], ())), head)
     value = coefficients[-1]
     for coefficient, step in zip(coefficients[-2::-1], factors[::-1], strict=True):
         value = plus(apply("*", value, *step), coefficient)
