@@ -11,8 +11,10 @@ import polytame as pt
 from polytame.models.additive import newton
 from polytame.models.additive.fitting import fit_additive, fit_table
 from polytame.models.additive.options import checked_options
-from polytame.models.additive.table import Chunk, memory_table
 from polytame.noise.families import Binomial, Tweedie
+from polytame.rows.chunk import Chunk
+from polytame.rows.rows import Rows
+from polytame.rows.table import table_rows
 
 BINARY = Binomial(classes=2)
 
@@ -123,21 +125,22 @@ def test_three_classes_get_near_their_true_probabilities(rng):
 
 
 def test_rows_are_reached_only_through_tasks_that_pickle(rng):
-    class Scattered:
-        names, named, count = ("x0", "x1"), False, 600
+    class Scattered(Rows):
+        count = 600
 
         def reduce(self, task, merge):
             task, merge = pickle.loads(pickle.dumps((task, merge)))
-            a, b, c = (pickle.loads(pickle.dumps(task(replace(k, cache={})))) for k in chunks)
-            return merge(a, merge(b, c))
+            a, b, c = (pickle.loads(pickle.dumps(task(chunk))) for chunk in chunks)
+            return merge([a, merge([b, c])])
 
     X = rng.normal(size=(600, 2))
     y = 1.0 * rng.poisson(np.exp(np.sin(X[:, 0] * X[:, 1])))
     parts = np.split(np.arange(600), [100, 333])
     chunks = [Chunk(list(X[k].T), y[k], np.ones(k.size), np.zeros(k.size)) for k in parts]
-    options = checked_options(Scattered.names, Tweedie("poisson", 1.0), None, "auto", None, "auto")
-    whole = fit_table(memory_table(X, y, None, None, None), options)
-    np.testing.assert_allclose(fit_table(Scattered(), options).predict(X), whole.predict(X))
+    table = table_rows(X, y, None, None, None)
+    options = checked_options(table.names, Tweedie("poisson", 1.0), None, "auto", None, "auto")
+    whole, scattered = (fit_table(t, options) for t in (table, table._replace(chunks=Scattered())))
+    np.testing.assert_allclose(scattered.predict(X), whole.predict(X))
 
 
 def test_the_model_keeps_no_rows_and_ignores_the_thread_count(rng):

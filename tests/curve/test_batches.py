@@ -56,7 +56,7 @@ def test_noiseless_and_skewed_batches_keep_their_accuracy(rng):
     batches = split(x, 1 + x**2)
     assert_allclose(pt.fit_batches(batches, 12)(x), 1 + x**2, atol=1e-14 * x.max() ** 2)
     with pytest.raises(pt.InputError, match="One pass cannot determine"):
-        pt.fit_batches(batches, 40, domain=(0, 1e6))
+        pt.fit_batches(iter(batches), 40, domain=(0, 1e6))
 
 
 def test_dates_empty_batches_and_one_sigma():
@@ -105,7 +105,8 @@ def test_refusals():
         (good, {"exact": True}, "fit_batches has no option 'exact'"),
         (good, {"weights": [1, 2]}, "in the batches"),
         (good, {"sigma": 0}, "positive, not 0"),
-        (good, {"loss": "huber"}, "in memory"),
+        (good, {"loss": "minimax"}, "in memory"),
+        (iter(good), {"loss": "huber", "domain": (0, 3)}, "many times"),
     ]:
         with pytest.raises(pt.InputError, match=message):
             pt.fit_batches(batches, 1, **options)

@@ -4,6 +4,7 @@ import pickle
 from decimal import Context, Decimal
 from fractions import Fraction
 
+import dask.array as da
 import mpmath
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from oracles import correct_digits, digit_claims, nist_problem, rational_fit
 
 import polytame as pt
 from polytame.cli import main
+from polytame.sklearn import AdditiveRegressor
 
 NIST = ["Norris", "Pontius", "NoInt1", "NoInt2", "Filip", *(f"Wampler{k}" for k in range(1, 6))]
 
@@ -23,6 +25,42 @@ def test_nist_by_default(name, shared):
     assert digits.min() >= 13
     assert correct_digits(fit.standard_errors()[terms], certified["standard_errors"]).min() >= 10
     assert (np.minimum(fit.trusted_digits()[terms], 14) <= digits + 0.5).all()
+
+
+def _in_batches(x, y, **options):
+    batches = list(zip(np.array_split(x, 9), np.array_split(y, 9), strict=True))
+    return pt.fit_batches(lambda: iter(batches), **options)
+
+
+def _on_dask(x, y, **options):
+    return pt.fit(*(da.from_array(column, x.size // 3) for column in (x, y)), **options)
+
+
+@pytest.mark.parametrize("name", NIST)
+@pytest.mark.parametrize("fitter", [_in_batches, _on_dask])
+def test_nist_in_parts(fitter, name, shared):
+    x, y, terms, certified = nist_problem(shared, name)
+    fit = fitter(np.array(x, float), np.array(y, float), terms=terms)
+    assert correct_digits(fit.coefficients()[terms], certified["coefficients"]).min() >= 13
+    assert correct_digits(fit.standard_errors()[terms], certified["standard_errors"]).min() >= 10
+
+
+@pytest.mark.parametrize("name", ["Pontius", "NoInt1", "Filip", "Wampler1", "Wampler2", "Wampler3"])
+def test_batches_too_many_to_keep_are_read_again_for_their_digits(name, shared):
+    x, y, terms, certified = nist_problem(shared, name)
+    x, y = (np.tile(np.array(column, float), 1 + 10_000 // len(column)) for column in (x, y))
+    fit = _in_batches(x, y, terms=terms)
+    assert correct_digits(fit.coefficients()[terms], certified["coefficients"]).min() >= 13
+
+
+@pytest.mark.parametrize("held", [np.array, list, lambda y: np.ma.masked_equal([*y[:-1], 0], 0)])
+def test_integer_y_is_not_rounded_in_silence(held):
+    x, y = np.arange(10), [17 * 10**17 + k for k in range(10)]
+    with pytest.raises(pt.InputError, match="Subtract the first"):
+        pt.fit(x, held(y), 1)
+    with pytest.raises(pt.InputError, match="Subtract the first"):
+        AdditiveRegressor().fit(x[:, None], np.array(y))
+    assert pt.fit(x, held([10**17 * k + 1 for k in range(10)]), 1)(2) == pytest.approx(2e17)
 
 
 @pytest.mark.parametrize("name", NIST)

@@ -44,7 +44,7 @@ def as_column(
 
 
 def _plain_numbers(values: Any) -> np.ndarray | None:
-    """Lists of floats and series of NumPy's numbers, which hide nothing and so need no closer look."""
+    """Lists of floats and series of NumPy's numbers, which hide nothing and need no closer look."""
     kind = type(values)
     if kind is list:
         is_floats = operator.countOf(map(type, values), float) == len(values)
@@ -68,6 +68,20 @@ def with_gaps(array: np.ndarray, hidden: np.ndarray | None) -> np.ndarray:
 def is_long(values: np.ndarray) -> bool:
     """Whether any is so large that float64 skips integers there."""
     return bool(np.count_nonzero(np.abs(values.astype(float, copy=False)) >= EXACT_INTEGERS))
+
+
+def refuse_rounded(column: np.ndarray, hidden: np.ndarray | None, name: str) -> None:
+    """Refuse integers that float64 would move by over 1e-9 of their span. Only x has an origin."""
+    if column.dtype.kind not in "iuO" or not is_long(column):
+        return
+    shown = column if hidden is None else column[~hidden]
+    whole = [value for value in shown.ravel().tolist() if isinstance(value, int)]
+    error = max((abs(value - int(float(value))) for value in whole), default=0)
+    if error and error > 1e-9 * (max(whole) - min(whole)):
+        raise InputError(
+            f"{name} holds integers near {max(whole):.3g}, which float64 would round by up to "
+            f"{error}. Subtract the first of them from all."
+        )
 
 
 def cells_of(values: Any) -> np.ndarray:

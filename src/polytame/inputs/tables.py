@@ -9,7 +9,7 @@ import numpy as np
 
 from polytame.arrays import Array, frozen
 from polytame.errors import InputError
-from polytame.inputs.columns import as_column, cells_of, is_long, with_gaps
+from polytame.inputs.columns import as_column, cells_of, is_long, refuse_rounded, with_gaps
 from polytame.inputs.containers import check_same_order, is_dictionary, unwrapped
 
 
@@ -129,7 +129,8 @@ def label_of(cell: Any) -> str | None:
 
 def row_numbers(values: Any, name: str, rows: int) -> Array:
     """One finite number for each row."""
-    array, hidden = as_column(values, name)
+    array, hidden = as_column(values, name, long_integers=True)
+    refuse_rounded(array, hidden, name)
     if array.shape not in ((rows,), (rows, 1)) or array.dtype.kind in "Mm":
         raise InputError(
             f"{name} must hold one number for each of the {rows} rows, "

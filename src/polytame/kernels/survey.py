@@ -18,7 +18,6 @@ from polytame.kernels.lanes import (
     total,
 )
 
-Chunk = tuple[Array, Array, Array]  # x, y and weights; no weights at all means equal ones
 Scaling = tuple[float, float, float]  # y·scale − offset, and the factor on weights
 Extent = tuple[Lanes, Lanes, Lanes]  # least, greatest, and NaN once any value is not finite
 

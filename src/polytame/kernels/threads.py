@@ -4,13 +4,14 @@ import contextlib
 import functools
 import numbers
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import ContextVar
 from typing import TypeVar
 
 from polytame.errors import InputError
 
+Part = TypeVar("Part")
 Result = TypeVar("Result")
 
 CHUNK_ROWS = 2**18
@@ -63,14 +64,23 @@ def map_chunks(task: Callable[[slice], Result], rows: int) -> list[Result]:
     """
     if rows < _FEWEST_ROWS_TO_SHARE:
         return [task(slice(0, rows))]
-    count = 2 * -(-rows // (2 * CHUNK_ROWS))
+    return map_parts(task, equal_slices(rows, 2 * -(-rows // (2 * CHUNK_ROWS))))
+
+
+def equal_slices(rows: int, count: int) -> list[slice]:
+    return [slice(k * rows // count, (k + 1) * rows // count) for k in range(count)]
+
+
+def map_parts(task: Callable[[Part], Result], parts: Sequence[Part]) -> list[Result]:
+    """`task` of each part, in order."""
+    count = len(parts)
     waiting = iter(range(count))
     results: dict[int, Result] = {}
 
     def work() -> None:
         try:
             for index in waiting:
-                results[index] = task(slice(index * rows // count, (index + 1) * rows // count))
+                results[index] = task(parts[index])
         finally:
             list(waiting)  # after an error or Ctrl-C, leave the other threads nothing to start
 

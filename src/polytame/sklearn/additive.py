@@ -17,13 +17,13 @@ from polytame.io.atomic import PathLike
 from polytame.models.additive.classes import lazy_classes
 from polytame.models.additive.fitting import fit_additive
 from polytame.models.additive.model import AdditiveModel, Effect
-from polytame.models.additive.partitions import lazily, without_rows
 from polytame.models.additive.record import save_model
 from polytame.models.additive.report import AdditiveReport
 from polytame.noise.families import Binomial
 from polytame.polynomial.certificate import Certificate
+from polytame.rows.cluster import is_dask
+from polytame.rows.lazy import lazily, without_rows
 from polytame.sklearn.additive_record import parameters_record
-from polytame.summary.cluster import is_dask
 
 
 class _Additive(BaseEstimator):  # type: ignore[misc]

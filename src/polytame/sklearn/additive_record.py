@@ -9,7 +9,7 @@ from polytame.errors import InputError
 from polytame.io.model_file import Fields
 from polytame.models.additive.model import AdditiveModel
 from polytame.models.additive.options import checked_family, checked_options
-from polytame.models.additive.table import coded_columns
+from polytame.rows.table import coded_columns
 
 
 def parameters_record(parameters: dict[str, Any], model: AdditiveModel) -> dict[str, Any]:

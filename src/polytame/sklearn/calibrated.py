@@ -14,7 +14,8 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d, has_fit_para
 from polytame.arrays import EPSILON, Array
 from polytame.errors import InputError, warn
 from polytame.inputs.containers import check_same_order, unwrapped
-from polytame.models.calibration.checks import as_counts, checked_scores, checked_weights
+from polytame.models.calibration.checks import checked_scores, checked_weights
+from polytame.rows.copies import as_counts
 from polytame.sklearn.calibration import Calibrator
 
 

@@ -13,7 +13,6 @@ from polytame.io.atomic import PathLike
 from polytame.io.model_file import Fields, write_model
 from polytame.models.calibration.axis import KINDS, kind_of
 from polytame.models.calibration.checks import (
-    as_counts,
     checked_labels,
     checked_scores,
     checked_weights,
@@ -22,6 +21,7 @@ from polytame.models.calibration.checks import (
 from polytame.models.calibration.fitting import calibrate
 from polytame.models.calibration.mapping import Calibration
 from polytame.polynomial.certificate import Certificate
+from polytame.rows.copies import as_counts
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -6,6 +6,8 @@ from dataclasses import replace
 from polytame.errors import InputError, warn
 from polytame.kernels.blas import serial_blas
 from polytame.polynomial.basis import Basis
+from polytame.rows.copies import repeats_of_points
+from polytame.rows.curve import CurveRows
 from polytame.solve.automatic.crowding import mind_crowds
 from polytame.solve.automatic.free import DEGREES, solve_automatic
 from polytame.solve.automatic.scales import Scales
@@ -22,20 +24,19 @@ from polytame.solve.selection import SEARCHES, select_degree
 from polytame.solve.solution import Solution
 from polytame.solve.terms import check_determined, floats, solve_terms, span_of, with_low_parts
 from polytame.summary.passes import distinct_points, summarise
-from polytame.summary.rows import Rows
 from polytame.summary.summary import CurveSummary
 
 
-def solve(model: Model, rows: Rows) -> Solution:
+def solve(model: Model, rows: CurveRows) -> Solution:
     def plain() -> Solution:
         return _solve(replace(model, method="plain", degree=select_degree(rows)[0]), rows)
 
-    solution = _solve(model, rows)
-    if model.terms and solution.low_parts is None:
-        return with_low_parts(solution, model.terms)
     if model.method != "automatic":
-        return solution
-    return mind_crowds(solution, rows, None if model.constraints else plain)
+        solution = _solve(model, rows)
+        is_rounded = solution.low_parts is None
+        return with_low_parts(solution, model.terms) if model.terms and is_rounded else solution
+    rows.copies = rows.copies or repeats_of_points(rows.chunks).copies_of_a_point()
+    return mind_crowds(_solve(model, rows), rows, None if model.constraints else plain)
 
 
 def highest_degree(model: Model) -> int:
@@ -43,7 +44,7 @@ def highest_degree(model: Model) -> int:
     return {"automatic": DEGREES[-1], "selected": SEARCHES[-1]}.get(model.method, model.degree)
 
 
-def _solve(model: Model, rows: Rows) -> Solution:
+def _solve(model: Model, rows: CurveRows) -> Solution:
     constant = model.degree == 0 and model.method in ("plain", "penalised")
     if not (rows.varies or constant or (model.terms and model.method == "plain")):
         raise InputError(
@@ -68,7 +69,7 @@ def _solve(model: Model, rows: Rows) -> Solution:
     return _constrainer(model, rows).solve(problem)
 
 
-def _with_another_loss(model: Model, rows: Rows) -> Solution:
+def _with_another_loss(model: Model, rows: CurveRows) -> Solution:
     squared = replace(model, loss="squared")
     if model.loss == "minimax":
         return solve_minimax(solve(squared, rows), rows, _constrainer(model, rows))
@@ -76,19 +77,29 @@ def _with_another_loss(model: Model, rows: Rows) -> Solution:
     return solve_huber(lambda changed: _solve(squared, changed), rows, adapts)
 
 
-def _automatic(model: Model, rows: Rows) -> Solution:
-    def read(degree: int) -> CurveSummary:
-        return summarise(rows, degree, smoothed=True)
+def _automatic(model: Model, rows: CurveRows) -> Solution:
+    """It is fitted to the independent rows, since copies say nothing new about the noise."""
+    copies = rows.copies or 1.0
 
-    scales = Scales.of(rows)
+    def read(degree: int) -> CurveSummary:
+        return summarise(rows, degree, smoothed=True).discounted(copies)
+
+    scales = Scales.of(rows, copies)
     # Waking BLAS's threads costs many times what products of this size do.
     with serial_blas():
         if model.constraints:
-            return solve_shaped(read, scales, _constrainer(model, rows), model.working_basis)
-        return solve_automatic(read, scales).shifted(rows.offset)
+            fit = solve_shaped(read, scales, _constrainer(model, rows), model.working_basis)
+        else:
+            fit = solve_automatic(read, scales).shifted(rows.offset)
+    fit.residual_sum *= copies
+    fit.total_sum *= copies
+    fit.mean_sum *= copies
+    if rows.count == 2 and rows.known_variance is None:
+        fit.noise_variance = math.nan  # the line through two rows says nothing of the noise
+    return fit
 
 
-def _selected(model: Model, rows: Rows) -> Solution:
+def _selected(model: Model, rows: CurveRows) -> Solution:
     def constrained_sum(summary: CurveSummary) -> float:
         try:
             return _constrainer(model, rows).optimum(_problem(model, rows, summary)).residual_sum
@@ -101,7 +112,7 @@ def _selected(model: Model, rows: Rows) -> Solution:
     )
 
 
-def _problem(model: Model, rows: Rows, summary: CurveSummary) -> Problem:
+def _problem(model: Model, rows: CurveRows, summary: CurveSummary) -> Problem:
     basis = Basis(model.working_basis, summary.basis.degree, rows.domain)
     subspace = floats(span_of(model.terms, basis)) if model.terms else None
     problem = Problem.of(summary, basis, rows.known_variance, subspace, model.terms)
@@ -110,11 +121,11 @@ def _problem(model: Model, rows: Rows, summary: CurveSummary) -> Problem:
     return penalised(problem, model.penalty, model.basis, rows.root_scale)
 
 
-def _constrainer(model: Model, rows: Rows) -> Constrainer:
+def _constrainer(model: Model, rows: CurveRows) -> Constrainer:
     return Constrainer(model.constraints, model.shape_method, rows)
 
 
-def _check_unique(model: Model, rows: Rows, problem: Problem) -> None:
+def _check_unique(model: Model, rows: CurveRows, problem: Problem) -> None:
     pivots = abs(problem.summary.factor.diagonal())
     if model.terms:
         check_determined(problem, model.terms)

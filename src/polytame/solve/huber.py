@@ -1,79 +1,114 @@
-"""Huber's loss: squares for residuals up to 1.345 robust SDs, and absolute values beyond."""
+"""A curve under Huber's loss, by reweighting any least-squares fit."""
 
+import functools
 import math
 from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
-from polytame.arrays import EPSILON, Array
+from polytame.arrays import EPSILON, Array, frozen
 from polytame.errors import warn
+from polytame.noise.huber import EFFICIENCY, NORMAL_MAD, Huber
+from polytame.noise.reweighting import Reweighting, Step
+from polytame.noise.working import working_rows
+from polytame.polynomial.polynomial import Polynomial
+from polytame.rows.chunk import Chunk
+from polytame.rows.curve import CurveRows, Scaling, in_standard_units
+from polytame.rows.order import median
+from polytame.rows.rows import added
 from polytame.solve.solution import Solution
-from polytame.summary.rows import Rows
 
-_THRESHOLD = 1.345  # 95% as efficient as least squares on normal noise
-_NORMAL_MAD = 0.6744897501960817
-_MOST_STEPS = 200
+_MOST_ROUNDS = 200
 _PILOT_WINDOW = 7
+# Squared standard errors that a last step may span. A fit that chooses its own smoothness is
+# less sharply defined.
+_SETTLED, _SETTLED_IF_ADAPTIVE = 1e-12, 1e-4
+_ROUNDING = 1e-11  # of the curve's size
+
+Solver = Callable[[CurveRows], Solution]
 
 
-def solve_huber(solve: Callable[[Rows], Solution], rows: Rows, adapts: bool) -> Solution:
+def solve_huber(solve: Solver, rows: CurveRows, adapts: bool) -> Solution:
     """`solve` is least squares. It `adapts` if it chooses its own smoothness from the rows."""
-    rows = rows.in_memory()
-    x, y, weights = rows.standard()
-    roots = np.sqrt(weights)
-
-    def fitted(solution: Solution) -> Array:
-        return solution.basis.evaluate(solution.coefficients, x)
-
-    def limits(curve: Array) -> Array:
-        """The residual at which each row starts to count for less."""
-        scale = math.sqrt(rows.known_variance or 0.0)
-        scale = scale or float(np.median(np.abs(y - curve) * roots)) / _NORMAL_MAD
-        return (
-            _THRESHOLD * max(scale, EPSILON * float(np.abs(curve * roots).mean()), 1e-100) / roots
-        )
-
-    def pulled_in(curve: Array, limit: Array) -> Solution:
-        return solve(rows.with_standard(curve + np.clip(y - curve, -limit, limit), weights))
-
-    # Reweighting converges from anywhere, but an outlier's weighted square stays large, and a
-    # flexible fit would bend to it. Pulling outliers in has the same fixed point and no such fault.
-    suspect = _stand_out(x, y) if adapts else np.zeros(x.size, dtype=bool)
-    curve = fitted(solve(rows.with_standard(y, weights, ~suspect)))
-    for _ in range(_MOST_STEPS):
-        limit, before = limits(curve), curve
-        if adapts:
-            curve = fitted(pulled_in(curve, limit))
-        else:
-            discounts = limit / np.maximum(np.abs(y - curve), limit)
-            curve = fitted(solve(rows.with_standard(y, weights * discounts)))
-        settled = (1e-3 if adapts else 1e-7) * limit + 1e-11 * np.abs(curve).max()
-        if (np.abs(curve - before) <= settled).all():
-            break
-    else:
-        if (np.abs(curve - before) > 0.1 * limit + settled).any():
-            warn("The Huber fit did not settle, and may be off by a tenth of the noise or more.")
-
-    limit = limits(curve)
-    solution = pulled_in(curve, limit)
+    fit = _HuberFit(solve, rows, adapts)
+    pilot = solve(rows.changed(_without_spikes) if adapts else rows)
+    curve, settled = fit.run(_curve_of(pilot), _MOST_ROUNDS)
+    noise = replace(fit.summarise(curve), winsorises=True)
+    solution = solve(working_rows(rows, noise, curve))
+    last = Step(curve, noise, _curve_of(solution))
+    if not settled and fit.overlap(last, last) * fit.tolerance > 1:
+        warn("The Huber fit did not settle, and may be off by a standard error or more.")
     if rows.known_variance is not None:
-        return replace(solution, noise_variance=solution.noise_variance / 0.95)
+        return replace(solution, noise_variance=solution.noise_variance / EFFICIENCY)
     # Huber's covariance, with his correction for few rows.
-    inside = max(float(np.mean(np.abs(y - curve) <= limit)), 0.5)
+    within = rows.chunks.reduce(functools.partial(_count_within, noise, curve, rows.scaling), added)
+    inside = max(within / rows.count, 0.5)
     correction = 1 + solution.effective_degrees / rows.count * (1 - inside) / inside
     return replace(solution, noise_variance=solution.noise_variance * (correction / inside) ** 2)
 
 
-def _stand_out(x: Array, y: Array) -> np.ndarray:
-    """The rows far from a running median, which follows any curve but no lone outlier."""
+class _HuberFit(Reweighting[Huber]):
+    """Estimates are polynomials in standard units, whose basis may change from round to round."""
+
+    def __init__(self, solve: Solver, rows: CurveRows, adapts: bool) -> None:
+        self._solve, self._rows, self._adapts = solve, rows, adapts
+        self.tolerance = _SETTLED_IF_ADAPTIVE if adapts else _SETTLED
+
+    def summarise(self, estimate: Polynomial) -> Huber:
+        """Only the scale is needed here: the solver makes its own passes over the working rows."""
+        rows = self._rows
+        sizes = functools.partial(_residual_sizes, estimate, rows.scaling)
+        scale = math.sqrt(rows.known_variance or 0.0) or median(rows.chunks, sizes) / NORMAL_MAD
+        return Huber(max(scale, 1e-100), winsorises=self._adapts)
+
+    def solve(self, estimate: Polynomial, sums: Huber) -> Polynomial:
+        return _curve_of(self._solve(working_rows(self._rows, sums, estimate)))
+
+    def overlap(self, step: Step[Huber], other: Step[Huber]) -> float:
+        task = functools.partial(_products, step, other, self._rows.scaling)
+        product, size = self._rows.chunks.reduce(task, added)
+        return float(product / (self.tolerance * step.sums.scale**2 + _ROUNDING**2 * size))
+
+    def swings(self, step: Step[Huber], last: Step[Huber]) -> bool:
+        return self._adapts and super().swings(step, last)  # if not, every step lowers the loss
+
+
+def _curve_of(solution: Solution) -> Polynomial:
+    return Polynomial.over(solution.basis, solution.coefficients)
+
+
+def _residual_sizes(curve: Polynomial, scaling: Scaling, chunk: Chunk) -> Array:
+    """No residual counts as smaller than the rounding of the curve."""
+    x, y, weights = in_standard_units(chunk, scaling)
+    fitted = curve(x)
+    return np.asarray(np.maximum(np.abs(y - fitted), EPSILON * np.abs(fitted)) * np.sqrt(weights))
+
+
+def _count_within(noise: Huber, curve: Polynomial, scaling: Scaling, chunk: Chunk) -> int:
+    x, y, weights = in_standard_units(chunk, scaling)
+    return int(np.count_nonzero(np.abs(y - curve(x)) <= noise.limits(weights)))
+
+
+def _products(step: Step[Huber], other: Step[Huber], scaling: Scaling, chunk: Chunk) -> Array:
+    """The weighted inner product of two steps, and the squared size of the curve."""
+    x, _, weights = in_standard_units(chunk, scaling)
+    end = step.end(x)
+    move = end - step.start(x)
+    other_move = move if other is step else other.end(x) - other.start(x)
+    return np.array([(weights * move * other_move).sum(), (weights * end * end).sum()])
+
+
+def _without_spikes(chunk: Chunk) -> Chunk:
+    """Leave out the rows far from a running median, which follows any curve but no lone outlier."""
     # Ties are shuffled by the bits of y: not by its size, and not by the order of the rows.
-    order = np.lexsort((y.view(np.uint64) * np.uint64(0x9E3779B97F4A7C15), x))
-    values, flagged = y[order], np.empty(x.size, dtype=bool)
-    steps = np.abs(np.diff(values, append=values[-2]))
+    order = np.lexsort((chunk.y.view(np.uint64) * np.uint64(0x9E3779B97F4A7C15), chunk.x))
+    values, back = chunk.y[order], order.argsort()
+    steps, medians = np.abs(np.diff(values, append=values[-2:][0])), _running_median(values)
     usual = np.maximum(_running_median(steps), np.median(steps))
-    flagged[order] = np.abs(values - _running_median(values)) > 5 * usual
-    return flagged
+    kept = (np.abs(values - medians) <= 5 * usual)[back]
+    weights = kept * (chunk.weights if chunk.weights.size else 1.0)
+    return Chunk(chunk.columns, frozen(np.where(kept, chunk.y, medians[back])), frozen(weights))
 
 
 def _running_median(values: Array) -> Array:

@@ -2,7 +2,7 @@
 
 This is a linear programme in the change δ from least squares and the worst error t. Projecting a
 point far below the current t onto the feasible set solves it in a few steps (the proximal point
-method), so the solver for shapes serves here too. Rows join as they are found to bind.
+method), so the solver for shapes serves here too. CurveRows join as they are found to bind.
 """
 
 import math
@@ -13,9 +13,9 @@ import numpy as np
 from polytame.arrays import EPSILON, Array
 from polytame.errors import PolytameError
 from polytame.kernels.exchange import Region, project
+from polytame.rows.curve import CurveRows, in_standard_units
 from polytame.solve.constraints.constrainer import Constrainer
 from polytame.solve.solution import Solution, noise_variance
-from polytame.summary.rows import Rows
 
 _DROP = 1e4  # how far below, in worst errors of least squares
 _TIGHTEST, _LOOSEST = 1e-8, 1e-3  # tolerances; rows that barely determine the curve need the loose
@@ -23,9 +23,9 @@ _MOST_ROUNDS = 200
 _ROWS_PER_TERM = 10
 
 
-def solve_minimax(squares: Solution, rows: Rows, constrainer: Constrainer) -> Solution:
+def solve_minimax(squares: Solution, rows: CurveRows, constrainer: Constrainer) -> Solution:
     """`squares` is the least-squares solution under the same constraints."""
-    x, y, weights = rows.in_memory().standard()
+    x, y, weights = in_standard_units(rows.source.chunk(), rows.scaling)
     basis, roots = squares.basis, np.sqrt(weights)
     errors = (y - basis.evaluate(squares.coefficients, x)) * roots
     unit, solution = float(np.abs(errors).max()), squares

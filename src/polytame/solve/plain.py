@@ -4,9 +4,9 @@ import math
 
 from polytame.errors import InputError
 from polytame.kernels.moments import invert
+from polytame.rows.curve import CurveRows
 from polytame.solve.solution import Solution, noise_variance
 from polytame.summary import passes
-from polytame.summary.rows import Rows
 
 _QUICK_REFINING_WORK = 2**16  # so little that every fit of this size is refined
 _MANY_ROWS = 100_000
@@ -14,16 +14,16 @@ _MANY_ROWS = 100_000
 _MENDED_WITH_MANY_ROWS = 1e4
 
 
-def solve_plain(rows: Rows, degree: int) -> Solution:
-    digested = passes.from_digest(rows, degree)
-    if digested and digested.amplification > passes.BEYOND_FLOAT64:
+def solve_plain(rows: CurveRows, degree: int) -> Solution:
+    streamed = passes.from_stream(rows, degree)
+    if streamed and streamed.amplification > passes.BEYOND_FLOAT64:
         raise InputError(
             f"One pass cannot determine degree={degree}: the x values are too few, or fill too "
             "little of the domain. Lower the degree, or leave domain out so that they are reread."
         )
-    reduction = digested or _reduced(rows, degree)
+    reduction = streamed or _reduced(rows, degree)
     coefficients, residual_sum = reduction.least_squares(), reduction.summary.remainder
-    refined = not digested and (
+    refined = passes.can_reread(rows) and (
         rows.count * (degree + 1) <= _QUICK_REFINING_WORK
         or reduction.amplification > passes.AS_GOOD_AS_QR
         or not reduction.noisy
@@ -42,7 +42,7 @@ def solve_plain(rows: Rows, degree: int) -> Solution:
     )
 
 
-def _reduced(rows: Rows, degree: int) -> passes.Reduction:
+def _reduced(rows: CurveRows, degree: int) -> passes.Reduction:
     reduction = passes.by_moments(rows, passes.chebyshev_sums(rows, degree))
     limit = _MENDED_WITH_MANY_ROWS if rows.count > _MANY_ROWS else passes.MENDED_BY_REFINING
     if reduction.amplification > limit:

@@ -6,9 +6,9 @@ import numpy as np
 
 from polytame.arrays import EPSILON, Array
 from polytame.polynomial.basis import Basis
+from polytame.rows.curve import CurveRows
 from polytame.solve.solution import Candidate
 from polytame.summary import passes
-from polytame.summary.rows import Rows
 from polytame.summary.summary import CurveSummary
 
 SEARCHES = (20, 60)  # the second runs only if the first ends near its top
@@ -17,7 +17,7 @@ _CONSTRAINED_ROUNDING = 1e-11
 
 
 def select_degree(
-    rows: Rows, constrained_sum: Callable[[CurveSummary], float] | None = None
+    rows: CurveRows, constrained_sum: Callable[[CurveSummary], float] | None = None
 ) -> tuple[int, tuple[Candidate, ...]]:
     """The chosen degree, and the candidates up to a little past it.
 
@@ -47,11 +47,11 @@ def select_degree(
     return chosen, tuple(each for each in candidates if each.degree <= chosen + 3)
 
 
-def _nested_summary(rows: Rows, top: int) -> CurveSummary:
-    if digested := passes.from_digest(rows, top):
-        pivots = np.abs(digested.summary.factor.diagonal())
+def _nested_summary(rows: CurveRows, top: int) -> CurveSummary:
+    if streamed := passes.from_stream(rows, top):
+        pivots = np.abs(streamed.summary.factor.diagonal())
         determined = np.append(pivots * passes.BEYOND_FLOAT64**0.5 > pivots[0], False).argmin()
-        return digested.summary.truncated(int(determined) - 1)
+        return streamed.summary.truncated(int(determined) - 1)
     fast = passes.by_moments(rows, passes.chebyshev_sums(rows, top))
     if fast.noisy and fast.amplification <= passes.MENDED_BY_REFINING:
         return fast.summary

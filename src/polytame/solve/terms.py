@@ -10,10 +10,10 @@ from polytame.arrays import Array
 from polytame.errors import InputError
 from polytame.polynomial import exact
 from polytame.polynomial.basis import Basis
+from polytame.rows.curve import CurveRows
 from polytame.solve.problem import Problem
 from polytame.solve.solution import Solution, noise_variance
 from polytame.summary import passes
-from polytame.summary.rows import Rows
 
 POWER_LIMIT = 60
 RationalMatrix = Any  # flint.fmpq_mat
@@ -55,13 +55,13 @@ def check_determined(problem: Problem, terms: tuple[int, ...]) -> None:
         )
 
 
-def solve_terms(rows: Rows, degree: int, terms: tuple[int, ...]) -> Solution:
+def solve_terms(rows: CurveRows, degree: int, terms: tuple[int, ...]) -> Solution:
     """Least squares, refined in rational arithmetic so that the other powers stay exactly out."""
     summary = passes.summarise(rows, degree)
     span = span_of(terms, summary.basis)
     problem = Problem.of(summary, summary.basis, rows.known_variance, floats(span), terms)
     check_determined(problem, terms)
-    if rows.digest is not None:
+    if not passes.can_reread(rows):
         return problem.solve()  # refining would read the batches again
     parameters, spread = problem.factorised()
     coefficients = span * _rationals(parameters[:, None])

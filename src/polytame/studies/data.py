@@ -8,7 +8,7 @@ from polytame.arrays import Array, Domain
 from polytame.errors import InputError
 from polytame.polynomial.basis import Basis
 from polytame.polynomial.convert import conversion_matrix
-from polytame.summary.checks import checked_rows
+from polytame.rows.checks import checked_rows
 from polytame.summary.passes import summarise
 
 
@@ -17,8 +17,8 @@ def checked_points(x: Any, y: Any, domain: Any = None) -> tuple[Array, Array, Do
     rows = checked_rows(x, y, None, None, "raise", domain)
     if not rows.varies:
         raise InputError("x does not vary, and a study needs at least 2 distinct x values.")
-    x, y, _ = rows.source.chunk(slice(None))
-    return x, y, rows.domain
+    points = rows.source.chunk()
+    return points.x, points.y, rows.domain
 
 
 def least_squares_summary(x: Array, y: Array, basis: Basis) -> tuple[Array, Array, float]:

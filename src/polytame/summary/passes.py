@@ -4,17 +4,21 @@ import functools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
-from polytame.arrays import EPSILON, Array, frozen
+from polytame.arrays import EPSILON, Array, Domain, frozen
 from polytame.errors import InputError
 from polytame.kernels import householder, moments, residuals
 from polytame.kernels.leja import leja_points
-from polytame.kernels.survey import Scaling
 from polytame.polynomial.basis import Basis
-from polytame.summary.rows import Rows
+from polytame.rows.chunk import Chunk
+from polytame.rows.curve import CurveRows, Scaling
+from polytame.rows.rows import MemoryRows, added
+from polytame.summary.streamed import StreamedRows
 from polytame.summary.summary import CurveSummary
+from polytame.summary.weights import WeightSums, merge_weight_sums, weight_sums
 
 # Moments square the condition number. These bounds on its square root are empirical.
 AS_GOOD_AS_QR = 4.0
@@ -45,26 +49,38 @@ class Reduction:
         return coefficients
 
 
-def chebyshev_sums(rows: Rows, degree: int) -> Array:
-    return rows.reduce(moments.chebyshev_sums, _added, rows.domain, degree)
+def chebyshev_sums(rows: CurveRows, degree: int) -> Array:
+    sums: Array = rows.chunks.reduce(partial(_moments, rows.scaling, rows.domain, degree), added)
+    return sums
 
 
-def _added(parts: Sequence[Array]) -> Array:
-    return np.asarray(np.sum(parts, axis=0))
+# Tasks are plain functions, which travel by name. A pickled kernel would be compiled afresh.
+def _moments(scaling: Scaling, domain: Domain, degree: int, chunk: Chunk) -> Array:
+    return moments.chebyshev_sums(chunk.x, chunk.y, chunk.weights, scaling, domain, degree)
 
 
-def by_moments(rows: Rows, sums: Array, damping: float = 0.0) -> Reduction:
+def _triangle(scaling: Scaling, basis: Basis, chunk: Chunk) -> Array:
+    columns = chunk.x, chunk.y, chunk.weights
+    return householder.triangularise(*columns, scaling, basis.interval, basis.steps)
+
+
+def _residuals(scaling: Scaling, basis: Basis, coefficients: Array, chunk: Chunk) -> Array:
+    columns = chunk.x, chunk.y, chunk.weights
+    return residuals.residual_sums(*columns, scaling, basis.interval, basis.steps, coefficients)
+
+
+def by_moments(rows: CurveRows, sums: Array, damping: float = 0.0) -> Reduction:
     factor, projection, remainder = moments.factorise(sums, damping)
     basis = Basis("chebyshev", len(sums) - 1, rows.domain)
     summary = CurveSummary(factor, projection, max(remainder, 0.0), rows.count, basis, rows.offset)
     return Reduction(summary, *moments.invert(factor), remainder > _LEAST_NOISE_SHARE * sums[0, 1])
 
 
-def by_damped_moments(rows: Rows, sums: Array) -> Reduction:
+def by_damped_moments(rows: CurveRows, sums: Array) -> Reduction:
     return by_moments(rows, sums, 8 * len(sums) * EPSILON)
 
 
-def trusted_moments(rows: Rows, sums: Array, smoothed: bool) -> CurveSummary | None:
+def trusted_moments(rows: CurveRows, sums: Array, smoothed: bool) -> CurveSummary | None:
     """The summary from moments alone, if that will do; see `summarise`."""
     fast = by_moments(rows, sums)
     if fast.noisy and fast.amplification <= AS_GOOD_AS_QR:
@@ -73,42 +89,47 @@ def trusted_moments(rows: Rows, sums: Array, smoothed: bool) -> CurveSummary | N
     return damped.summary if slow and (damped := by_damped_moments(rows, sums)).noisy else None
 
 
-def by_qr(rows: Rows, basis: Basis) -> CurveSummary:
-    return from_triangle(rows, basis, triangle_of(rows, basis))
+def by_qr(rows: CurveRows, basis: Basis) -> CurveSummary:
+    return CurveSummary.of_triangle(triangle_of(rows, basis), rows.count, basis, rows.offset)
 
 
-def triangle_of(rows: Rows, basis: Basis) -> Array:
-    return rows.reduce(householder.triangularise, merge_triangles, basis.interval, basis.steps)
+def triangle_of(rows: CurveRows, basis: Basis) -> Array:
+    return rows.chunks.reduce(partial(_triangle, rows.scaling, basis), merge_triangles)
 
 
 def merge_triangles(parts: Sequence[Array]) -> Array:
     return functools.reduce(lambda a, b: np.asarray(np.linalg.qr(np.vstack([a, b]), "r")), parts)
 
 
-def from_triangle(rows: Rows, basis: Basis, triangle: Array) -> CurveSummary:
-    return CurveSummary.of_triangle(triangle, rows.count, basis, rows.offset)
-
-
-def from_digest(rows: Rows, degree: int) -> Reduction | None:
+def from_stream(rows: CurveRows, degree: int) -> Reduction | None:
     """What the one pass over batches gave, unless reading them again would do much better."""
-    if rows.digest is None:
+    if not isinstance(rows, StreamedRows):
         return None
-    summary = rows.digest.summary.truncated(degree)
-    reduction = Reduction(summary, *moments.invert(summary.factor), noisy=True)
+    summary = rows.summary.truncated(degree)
+    squares = summary.remainder + summary.projection @ summary.projection
+    noisy = bool(summary.remainder > _LEAST_NOISE_SHARE * squares)
+    reduction = Reduction(summary, *moments.invert(summary.factor), noisy)
     return None if rows.can_reread and reduction.amplification > _WORTH_REREADING else reduction
 
 
-def distinct_points(rows: Rows, most: int) -> tuple[float, ...]:
+def can_reread(rows: CurveRows) -> bool:
+    return not isinstance(rows, StreamedRows) or rows.can_reread
+
+
+def weight_sums_of(rows: CurveRows) -> WeightSums:
+    if isinstance(rows, StreamedRows):
+        return rows.weight_sums
+    return rows.chunks.reduce(partial(weight_sums, rows.scaling), merge_weight_sums)
+
+
+def distinct_points(rows: CurveRows, most: int) -> tuple[float, ...]:
     """Up to `most` distinct x values in Leja order, by a tournament among the chunks."""
-    if rows.can_reread:
-        points = rows.reduce(_heat, functools.partial(_final, most=most), most)[0]
-    else:
-        points = _final([(rows.sample().x, np.empty(0))], most)[0]
-    return tuple(points.tolist())
+    chunks = rows.chunks if can_reread(rows) else MemoryRows([rows.chunks.sample(1.0)])
+    return tuple(chunks.reduce(partial(_heat, most), partial(_final, most=most))[0].tolist())
 
 
-def _heat(x: Array, y: Array, weights: Array, scaling: Scaling, most: int) -> tuple[Array, Array]:
-    return leja_points(x, weights, most)
+def _heat(most: int, chunk: Chunk) -> tuple[Array, Array]:
+    return leja_points(chunk.x, chunk.weights, most)
 
 
 def _final(heats: Sequence[tuple[Array, Array]], most: int) -> tuple[Array, Array]:
@@ -116,7 +137,7 @@ def _final(heats: Sequence[tuple[Array, Array]], most: int) -> tuple[Array, Arra
     return leja_points(points, weights, most)
 
 
-def newton_basis(rows: Rows, degree: int) -> Basis:
+def newton_basis(rows: CurveRows, degree: int) -> Basis:
     """A basis that is well conditioned on these rows, however unevenly they lie."""
     nodes = distinct_points(rows, degree + 1)
     if len(nodes) <= degree:
@@ -127,10 +148,10 @@ def newton_basis(rows: Rows, degree: int) -> Basis:
     return Basis("newton", degree, rows.domain, nodes)
 
 
-def residual_sums(rows: Rows, basis: Basis, coefficients: Array) -> Array:
+def residual_sums(rows: CurveRows, basis: Basis, coefficients: Array) -> Array:
     """The gradient and the residual sum, in double length; see `kernels.residuals`."""
-    arguments = basis.interval, basis.steps, coefficients
-    return rows.reduce(residuals.residual_sums, _added_in_double_length, *arguments)
+    task = partial(_residuals, rows.scaling, basis, coefficients)
+    return rows.chunks.reduce(task, _added_in_double_length)
 
 
 def _added_in_double_length(parts: Sequence[Array]) -> Array:
@@ -139,7 +160,7 @@ def _added_in_double_length(parts: Sequence[Array]) -> Array:
     return np.array([high, [math.fsum([*c, -h]) for c, h in zip(columns, high, strict=True)]])
 
 
-def refine(rows: Rows, reduction: Reduction, coefficients: Array) -> float:
+def refine(rows: CurveRows, reduction: Reduction, coefficients: Array) -> float:
     """Take least-squares coefficients to double length, in place; return their residual sum."""
     contraction = 100 * EPSILON * reduction.amplification**2
     for _ in range(_MOST_REFINEMENTS):
@@ -150,14 +171,14 @@ def refine(rows: Rows, reduction: Reduction, coefficients: Array) -> float:
     return remainder
 
 
-def summarise(rows: Rows, degree: int, smoothed: bool = False) -> CurveSummary:
+def summarise(rows: CurveRows, degree: int, smoothed: bool = False) -> CurveSummary:
     """The rows in the Chebyshev basis, as accurately as QR would give them.
 
     With `smoothed`, the caller's prior damps whatever noisy rows barely determine, so those
     directions need little accuracy, and a slow QR is not worth its time.
     """
-    if rows.digest is not None:
-        return rows.digest.summary.truncated(degree)
+    if isinstance(rows, StreamedRows):
+        return rows.summary.truncated(degree)
     if rows.count * degree**2 > _QUICK_QR_WORK:
         sums = chebyshev_sums(rows, degree)
         if summary := trusted_moments(rows, sums, smoothed):

@@ -91,6 +91,8 @@ class CurveSummary(Summary):
 
     def discounted(self, copies: float) -> "CurveSummary":
         """The summary of the independent rows, if each came in this many copies."""
+        if copies == 1:
+            return self
         root = np.sqrt(copies)
         return replace(
             self,

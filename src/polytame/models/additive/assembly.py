@@ -10,6 +10,7 @@ from polytame.models.additive import passes
 from polytame.models.additive.design import Design
 from polytame.models.additive.model import AdditiveModel, Term, term_spans
 from polytame.models.additive.newton import Fitter, State
+from polytame.rows.rows import added
 from polytame.solve.evidence.posterior import Posterior
 
 _MOST_DRAWS = 400
@@ -41,7 +42,7 @@ def assembled(fitter: Fitter, state: State) -> AdditiveModel:
         intercept_root=means @ root,
         dispersion=float(state.posteriors[0].noise_variance * widening),
         rows=fitter.rows,
-        rows_used=fitter.table.count,
+        rows_used=fitter.table.chunks.count,
     )
 
 
@@ -55,7 +56,7 @@ def _moments(fitter: Fitter, state: State, places: list[slice]) -> tuple[Array, 
         ]
     design = Design(fitter.columns, state.blocks)
     task = functools.partial(passes.spread, design, state.coefficients, places)
-    sums = fitter.table.reduce(task, passes.added)
+    sums = fitter.table.chunks.reduce(task, added)
     means = sums.functions / fitter.rows
     centres = np.array([state.coefficients[:, span] @ means[span] for span in places])
     return means, (sums.squares / fitter.rows - centres**2).mean(axis=1).tolist()

@@ -8,18 +8,15 @@ import numpy as np
 
 from polytame.errors import InputError
 from polytame.inputs.tables import label_of
-from polytame.summary.cluster import reduce_partitions
+from polytame.rows.cluster import Partitions, flat_column
 
 _MOST_CLASSES = 1000  # so that measurements, given as classes, do not all come to the client
 
 
 def lazy_classes(y: Any) -> tuple[np.ndarray, Any]:
     """The sorted labels, and the index among them of each row's label, not yet computed."""
-    if y.ndim == 2 and y.shape[1] == 1:
-        y = y.iloc[:, 0] if hasattr(y, "iloc") else y[:, 0]
-    if y.ndim != 1:
-        raise InputError("y must be one column, with a class for each row of X.")
-    classes = reduce_partitions(list(y.to_delayed()), _classes_in, _united)
+    y = flat_column(y, "y")
+    classes = Partitions.of(y=y).reduce(_classes_in, _united)
     if classes is None:
         raise InputError("y has no rows.")
     codes = functools.partial(_codes, classes)
@@ -28,11 +25,12 @@ def lazy_classes(y: Any) -> tuple[np.ndarray, Any]:
     return classes, y.map_blocks(codes, meta=np.empty(0, np.intp))
 
 
-def _classes_in(index: int, part: Any) -> np.ndarray | None:
+def _classes_in(partition: tuple[Any]) -> np.ndarray | None:
+    (part,) = partition
     labels = np.asarray(part)
     distinct = _few(set(labels.tolist()))
     if np.ma.is_masked(part) or any(label_of(label) is None for label in distinct):
-        raise InputError(f"y is missing in partition {index} (counting from 0). Drop those rows.")
+        raise InputError("y is missing in some rows. Drop those rows.")
     return _united([np.array(list(distinct), labels.dtype)]) if distinct else None
 
 

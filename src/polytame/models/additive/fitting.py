@@ -13,8 +13,6 @@ from polytame.inputs.containers import check_same_order
 from polytame.kernels.blas import serial_blas
 from polytame.models.additive import passes
 from polytame.models.additive.assembly import assembled
-from polytame.models.additive.cluster import cluster_table
-from polytame.models.additive.copies import Discounted, weight_of_one_row
 from polytame.models.additive.design import Block
 from polytame.models.additive.model import AdditiveModel
 from polytame.models.additive.newton import Fitter, State
@@ -24,18 +22,23 @@ from polytame.models.additive.search.pruning import needed_blocks
 from polytame.models.additive.search.screening import ranked_pairs
 from polytame.models.additive.sketch import (
     Quantiles,
+    Sketch,
+    bits_of,
     column_of,
     is_identifier,
     merge_sketches,
     sketch_columns,
 )
-from polytame.models.additive.table import Table, memory_table
 from polytame.noise.families import Family
 from polytame.progress import progress
-from polytame.summary.cluster import is_dask
+from polytame.rows.chunk import Chunk
+from polytame.rows.copies import repeats_of
+from polytame.rows.rows import ChangedRows, added
+from polytame.rows.table import TableRows, table_rows
 
 _LEAST_GAIN = 1.0  # in log-evidence, for another round
 _ROWS_PER_FUNCTION = 3
+_FEW_NUMBERS = 10
 _PAIR_DEGREE = 4  # at first
 _SEARCHES = ((0.7, 0.7), (0.8, 0.3))  # the share of the budget, and of that for new pairs
 _MOST_REGROWTHS = 4  # they go on while each halves the noise variance
@@ -71,12 +74,12 @@ def fit_additive(
         raise InputError("exposure needs the Poisson, Gamma or Tweedie family.")
     first = next(iter(X.values()), None) if isinstance(X, Mapping) else X
     check_same_order(X=first, y=y, weights=weights, exposure=exposure)
-    table = (cluster_table if is_dask(X) else memory_table)(X, y, weights, exposure, categorical)
+    table = table_rows(X, y, weights, exposure, categorical)
     options = checked_options(table.names, family, shape, interactions, degree, penalty)
     return fit_table(table, options)
 
 
-def fit_table(table: Table, options: Options) -> AdditiveModel:
+def fit_table(table: TableRows, options: Options) -> AdditiveModel:
     """Fit the rows of any table."""
     # Our own threads share out the rows; those of BLAS would only get in their way.
     with serial_blas(), progress("Fitting: passes over the rows") as advance:
@@ -96,18 +99,22 @@ def fit_table(table: Table, options: Options) -> AdditiveModel:
 
 
 def _prepared(
-    table: Table, options: Options, advance: Callable[[float], None]
+    table: TableRows, options: Options, advance: Callable[[float], None]
 ) -> tuple[Fitter, Planner]:
     family = options.family
-    totals = table.reduce(functools.partial(passes.totals, family), passes.added)
-    sketches = table.reduce(functools.partial(sketch_columns, table.names), merge_sketches)
-    unit = weight_of_one_row(table, sketches, bool(family.classes)) if options.penalised else 1.0
-    table, rows = table if unit == 1 else Discounted(table, unit), totals.weight / unit
+    totals = table.chunks.reduce(functools.partial(passes.totals, family), added)
+    sketches = table.chunks.reduce(functools.partial(sketch_columns, table.names), merge_sketches)
+    unit = _weight_of_one_row(table, sketches, family) if options.penalised else 1.0
+    if unit != 1:
+        table = table._replace(
+            chunks=ChangedRows(table.chunks, functools.partial(_discounted, unit))
+        )
+    rows = totals.weight / unit
     columns, distinct = [], []
     for sketch, name, shapes in zip(sketches, table.names, options.shapes, strict=True):
         columns.append(column_of(sketch, name, shapes, options.degree is not None, unit))
         distinct.append(max(len(sketch.values if isinstance(sketch, Quantiles) else sketch), 1))
-        if len(sketches) > 1 and is_identifier(sketch, table.count):
+        if len(sketches) > 1 and is_identifier(sketch, table.chunks.count):
             distinct[-1] = 1
             warn(
                 f"Column {name!r} has a different category in every row, so it gets no effect. "
@@ -118,7 +125,8 @@ def _prepared(
     ceiling, least_noise = math.inf, 0.0
     if 0 < family.power < 2 and totals.nonzero < 0.9 * totals.weight:
         ceiling = totals.nonzero / unit / _ROWS_PER_FUNCTION
-        least_noise = 0.5 * table.reduce(functools.partial(passes.smallest_event, family), min)
+        events = functools.partial(passes.smallest_event, family)
+        least_noise = 0.5 * table.chunks.reduce(events, lambda sizes: min(sizes))
     typical = totals.targets / totals.weight
     if family.has_log_link and not typical.all():
         raise InputError(f"family={family.name!r} needs some y above zero, but all are zero.")
@@ -130,6 +138,16 @@ def _prepared(
         ),
         Planner(columns, distinct, rows, options.degree, family.outputs, ceiling),
     )
+
+
+def _weight_of_one_row(table: TableRows, sketches: list[Sketch], family: Family) -> float:
+    # Where no column has many numbers, rows recur even if X settles y.
+    coarse = all(s.values.size <= _FEW_NUMBERS for s in sketches if isinstance(s, Quantiles))
+    return repeats_of(table.chunks, bits_of).weight_of_one_row(coarse, bool(family.classes))
+
+
+def _discounted(unit: float, chunk: Chunk) -> Chunk:
+    return chunk._replace(weights=chunk.weights / unit)
 
 
 def _explored(fitter: Fitter, planner: Planner, state: State, find_pairs: bool) -> State:
@@ -183,5 +201,5 @@ def _constant(fitter: Fitter) -> AdditiveModel:
         intercept_root=np.sqrt([noise / sums.gram[0] for sums in outputs]),
         dispersion=noise,
         rows=fitter.rows,
-        rows_used=fitter.table.count,
+        rows_used=fitter.table.chunks.count,
     )

@@ -11,14 +11,15 @@ from polytame.errors import InputError
 from polytame.inputs.containers import check_same_order
 from polytame.inputs.tables import Values, common_length, index_of, split_columns
 from polytame.io.atomic import PathLike
+from polytame.kernels.threads import map_parts
 from polytame.models.additive.column import Column, NumberColumn
 from polytame.models.additive.design import Block, Design, spans
-from polytame.models.additive.partitions import lazily
 from polytame.models.additive.shapes import certificate_of
-from polytame.models.additive.table import map_pieces, offset_of, pieces
 from polytame.noise.families import Family
 from polytame.polynomial.certificate import Certificate
-from polytame.summary.cluster import is_dask
+from polytame.rows.cluster import is_dask
+from polytame.rows.lazy import lazily
+from polytame.rows.table import offset_of, pieces
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -243,7 +244,7 @@ class AdditiveModel:
     def _sums(self, X: Any, groups: list[tuple[Term, ...]]) -> Array:
         """Rows by groups by outputs. The groups hold all terms, in order."""
         values, rows = self._checked(X)
-        design, parts = Design(self.columns, _blocks(self.terms)), pieces(rows)
+        design = Design(self.columns, _blocks(self.terms))
         out = np.zeros((rows, len(groups), self.family.outputs))
         if not self.terms:
             return out
@@ -251,13 +252,13 @@ class AdditiveModel:
         centres = [sum(term.coefficients @ term.means for term in group) for group in groups]
         places = term_spans([_blocks(group) for group in groups])
 
-        def fill(piece: int) -> None:
-            own = out[parts[piece]]
-            for part, batch in design.batches([v[parts[piece]] for v in values], len(own)):
+        def fill(piece: slice) -> None:
+            own = out[piece]
+            for part, batch in design.batches([v[piece] for v in values], len(own)):
                 for index, place in enumerate(places):
                     own[part, index] = batch.combined(weights[index], place).T - centres[index]
 
-        map_pieces(fill, len(parts))
+        map_parts(fill, pieces(rows))
         return out
 
     def _squeezed(self, values: Array) -> Array:

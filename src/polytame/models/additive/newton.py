@@ -15,9 +15,10 @@ from polytame.models.additive.column import Column
 from polytame.models.additive.design import Block, Design, Factor
 from polytame.models.additive.priors import beliefs, hyperprior_of
 from polytame.models.additive.shapes import certificate_of, shape_region
-from polytame.models.additive.table import Table
 from polytame.noise.families import Family
 from polytame.noise.reweighting import Reweighting, Step
+from polytame.rows.rows import added
+from polytame.rows.table import TableRows
 from polytame.solve.constraints.projection import projected, proved
 from polytame.solve.evidence.hierarchical import FlatPrior, HierarchicalPrior, TunedPosterior
 from polytame.summary.summary import NormalEquations
@@ -65,7 +66,7 @@ class Fitter:
     `levels` holds the intercepts of the model with no terms.
     """
 
-    table: Table
+    table: TableRows
     columns: Sequence[Column]
     family: Family
     rows: float
@@ -79,7 +80,8 @@ class Fitter:
     def baseline(self) -> Outputs:
         """The sums of the model with no terms."""
         task = functools.partial(passes.normal_equations, Design([], []), self.family, self.levels)
-        return self.table.reduce(task, passes.added)
+        outputs: Outputs = self.table.chunks.reduce(task, added)
+        return outputs
 
     def fit(self, state: State, final: bool) -> State:
         """A `final` fit converges and has the shapes. Others only guide the choice of blocks."""
@@ -115,7 +117,7 @@ class _BlockFit(Reweighting[Outputs]):
         task = functools.partial(
             passes.normal_equations, design, fitter.family, estimate[:, order], known=old.size
         )
-        outputs = fitter.table.reduce(task, passes.added)
+        outputs: Outputs = fitter.table.chunks.reduce(task, added)
         fitter.advance(1)
         if state.gram is None:
             return outputs
@@ -180,7 +182,9 @@ class _BlockFit(Reweighting[Outputs]):
         fitter, noise = self._fitter, [p.noise_variance for p in self.state.posteriors]
         design, end = Design(fitter.columns, self.state.blocks), step.at(stride)
         task = functools.partial(passes.deviance, design, fitter.family, end)
-        return not self._rises(step, end, fitter.table.reduce(task, np.add), np.array(noise)).any()
+        return not self._rises(
+            step, end, fitter.table.chunks.reduce(task, added), np.array(noise)
+        ).any()
 
     def proved(self, estimate: Array) -> Array:
         columns, blocks = self._fitter.columns, self.state.blocks

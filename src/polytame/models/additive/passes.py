@@ -1,23 +1,16 @@
-"""Tasks that read a chunk of rows. Each gives sums; `added` merges tuples of them."""
+"""Tasks that read a chunk of rows. Each gives sums, which `added` merges."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple, TypeVar
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from polytame.arrays import Array
 from polytame.models.additive.design import Batch, Design
-from polytame.models.additive.table import Chunk
 from polytame.noise.families import Family
 from polytame.noise.likelihood import Expansion
+from polytame.rows.chunk import Chunk
 from polytame.summary.summary import NormalEquations
-
-Sums = TypeVar("Sums", bound=Sequence[Any])
-
-
-def added(first: Sums, second: Sums) -> Sums:
-    sums = (a + b for a, b in zip(first, second, strict=True))
-    return getattr(type(first), "_make", list)(sums)
 
 
 class Totals(NamedTuple):

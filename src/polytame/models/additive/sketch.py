@@ -1,6 +1,9 @@
 """Small mergeable sketches of columns, from which their encodings are learned."""
 
+import functools
+import zlib
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,6 +11,7 @@ import numpy as np
 from polytame.arrays import Array
 from polytame.errors import InputError
 from polytame.functions.axis import UNIT_SECONDS, Axis
+from polytame.inputs.columns import EXACT_INTEGERS
 from polytame.inputs.tables import Labels, Values
 from polytame.models.additive.column import (
     CategoryColumn,
@@ -16,7 +20,7 @@ from polytame.models.additive.column import (
     numbers_of,
     refuse_infinity,
 )
-from polytame.models.additive.table import Chunk
+from polytame.rows.chunk import Chunk
 
 _KEPT = 4096  # values or levels in a sketch
 _FEW_LEVELS, _MOST_LEVELS = 50, 500
@@ -42,8 +46,8 @@ def sketch_columns(names: tuple[str, ...], chunk: Chunk) -> list[Sketch]:
     return [_sketch(v, chunk.weights, name) for v, name in zip(chunk.columns, names, strict=True)]
 
 
-def merge_sketches(first: list[Sketch], second: list[Sketch]) -> list[Sketch]:
-    return [_merged(a, b) for a, b in zip(first, second, strict=True)]
+def merge_sketches(parts: Sequence[list[Sketch]]) -> list[Sketch]:
+    return [functools.reduce(_merged, column) for column in zip(*parts, strict=True)]
 
 
 def _axis_for(values: np.ndarray) -> Axis:
@@ -54,12 +58,28 @@ def _axis_for(values: np.ndarray) -> Axis:
         # Most dates are whole seconds, and those lose nothing.
         if (seconds % 1 > 0).any() and np.nanmax(seconds) < _BRIEF_SECONDS:
             return replace(own, unit="days")
-    return fixed_axis(values) if own.is_time else own
+    return _fixed_axis(values) if own.is_time else own
 
 
-def fixed_axis(values: np.ndarray) -> Axis:
+def _fixed_axis(values: np.ndarray) -> Axis:
     """One that is the same for every chunk."""
     return _TIME_AXES.get(values.dtype.kind, Axis())
+
+
+def bits_of(values: Values) -> np.ndarray:
+    """64 bits for each value, the same in every chunk."""
+    if isinstance(values, Labels):
+        hashes = [zlib.crc32(ascii(level).encode()) for level in values.levels]
+        return np.array(hashes, np.uint64).take(values.codes)
+    numbers = numbers_of(values, _fixed_axis(values))
+    # Every NaN becomes one value, and so do both zeros.
+    bits = np.asarray(np.fmin(numbers, np.inf) + 0.0).view(np.uint64)
+    if values.dtype.kind in "iuO" or values.dtype == "M8[ns]":  # add what float64 rounds away
+        whole = values.view(np.int64) if values.dtype.kind == "M" else values
+        long = np.abs(whole.astype(float)) > EXACT_INTEGERS
+        if long.any():
+            bits[long] ^= (whole[long] % 2**16).astype(np.uint64) << 32
+    return bits
 
 
 def is_identifier(sketch: Sketch, rows: int) -> bool:

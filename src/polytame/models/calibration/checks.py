@@ -10,9 +10,6 @@ from polytame.errors import InputError
 from polytame.inputs.containers import unwrapped
 from polytame.polynomial.checks import finite_array
 
-_SMALL_COUNT = 4.0
-_MOST_ROWS = 1e10  # more certainty than this would change no digit that matters
-
 
 def checked_scores(scores: Any, bounded: bool = False) -> Array:
     """Finite scores as one number or a flat array; `bounded` ones must lie in [0, 1]."""
@@ -66,21 +63,6 @@ def checked_weights(sample_weight: Any, count: int) -> Array:
     if weights.min() < 0 or not weights.any():
         raise InputError("sample_weight cannot be negative, nor zero in every row.")
     return weights
-
-
-def as_counts(weights: Array, tabulated: bool = False) -> Array:
-    """How many independent rows each weight stands for.
-
-    Whole numbers count rows if they are small or `tabulated`. Others, such as a survey's, are
-    relative, and add up to Kish's effective size.
-    """
-    shares = weights / weights.max()
-    relative = shares * (shares.sum() / np.square(shares).sum())
-    if not (weights == np.rint(weights)).all():
-        return np.asarray(relative)
-    usual = float(weights.max() / relative.max())
-    believed = usual if tabulated else min(usual, max(_SMALL_COUNT**2 / usual, 1.0))
-    return np.asarray(relative * min(believed, _MOST_ROWS / relative.sum()))
 
 
 def is_tabulated(scores: Array, positive: np.ndarray) -> bool:

@@ -14,11 +14,11 @@ from polytame.polynomial import exact
 from polytame.polynomial.basis import Basis
 from polytame.polynomial.checks import checked_degree
 from polytame.polynomial.exact import Rational
+from polytame.rows.curve import CurveRows, Sample
+from polytame.rows.rationals import exact_column, nearest_floats
 from polytame.solve.model import Model
 from polytame.solve.rational import RationalFit, solve_rational
 from polytame.solve.solution import Solution, noise_variance
-from polytame.summary.rationals import exact_column, nearest_floats
-from polytame.summary.rows import Rows, Sample
 
 DIGITS_LIMIT = 100_000
 
@@ -57,7 +57,7 @@ class ExactRows:
         x, y = (bits * (name in self.rounded) for name, bits in zip("xy", sample.bits, strict=True))
         return sample._replace(bits=(x, y))
 
-    def solve(self, model: Model, rows: Rows, rounded: Solution) -> Solution:
+    def solve(self, model: Model, rows: CurveRows, rounded: Solution) -> Solution:
         """`rounded`, the fit of the nearest floats, with the exact answer put in its place."""
         source, degree = rows.source, rounded.basis.degree
         columns = dict(self.rationals)

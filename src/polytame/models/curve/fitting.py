@@ -1,7 +1,8 @@
 """`pt.fit`: from the user's data and options to a `Fit`."""
 
-import numbers
+import functools
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, Literal
 
 from polytame.errors import InputError
@@ -10,11 +11,12 @@ from polytame.models.curve.exactness import ExactRows
 from polytame.models.curve.fit import Fit
 from polytame.models.curve.request import Request, checked_request, names_of
 from polytame.priors.penalties import Penalty
+from polytame.rows.checks import check_one_weighting, checked_rows
+from polytame.rows.cluster import ClusterRows, Partitions, is_dask, is_frame
+from polytame.rows.curve import Sample
+from polytame.rows.outline import PartReader, merge_outlines
 from polytame.solve.constraints.stated import Constraint
 from polytame.solve.dispatch import solve
-from polytame.summary.checks import check_one_weighting, checked_rows
-from polytame.summary.cluster import is_dask, partitioned_rows
-from polytame.summary.parts import Reading
 
 
 def fit(
@@ -112,15 +114,14 @@ def _on_a_cluster(request: Request, x: Any, y: Any, weights: Any, sigma: Any, ex
         raise InputError("exact=True needs all the rows in memory. Load them, or a sample.")
     check_one_weighting(weights, sigma)
     check_same_order(x=x, y=y, weights=weights, sigma=sigma)
-    request, third = request.without_rows_in_memory(), weights if sigma is None else sigma
-    name = "weights" if sigma is None else "sigma"
-    if third is None or isinstance(third, numbers.Real):
-        columns = [x, y]
-    else:
-        columns, weights, sigma = [x, y, third], None, None
-    reading = Reading("partition", name, sigma, request.missing, request.log_x, weights)
+    request = request.without_rows_in_memory()
+    name, third = ("weights", weights) if sigma is None else ("sigma", sigma)
+    partitions = Partitions.of(x=x, y=y, **{name: third})
+    reader = PartReader(name, None, request.missing, request.log_x)
+    rows = reader.rows_of(partitions.reduce(reader.outline, merge_outlines), request.domain)
+    ends = replace(rows, count=2).sample()  # the fit keeps no rows, only the range of their weights
+    rows.chunks = ClusterRows(partitions, functools.partial(reader.open, rows.source), rows.count)
     # A Dask array's name is its key in the graph.
-    names = names_of(*(column if hasattr(column, "divisions") else None for column in (x, y)))
-    rows = partitioned_rows(columns, reading, request.domain)
-    request = request.placed_on(rows)
-    return request.result(solve(request.model, rows), rows, rows.sample(), names)
+    names = names_of(*(column if is_frame(column) else None for column in (x, y)))
+    request, sample = request.placed_on(rows), Sample.of_no_rows(ends.weights, ends.bits)
+    return request.result(solve(request.model, rows), rows, sample, names)

@@ -13,7 +13,7 @@ from polytame.models.curve.intervals.bands import band
 from polytame.models.curve.state import Curve
 from polytame.plots.picture import CurvePicture
 from polytame.polynomial.rounding import chebyshev_points
-from polytame.summary.checks import checked_rows
+from polytame.rows.checks import checked_rows
 
 _BRIEFEST_DATES = 0.01  # seconds
 _SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
@@ -55,7 +55,7 @@ def _rows(curve: Curve, x: Any, y: Any) -> tuple[Array, Array]:
     if x is not None:
         curve.axis.checked(x)
         source = replace(checked_rows(x, y, missing="drop").source, axis=curve.axis)
-        numbers, values, _ = source.chunk(slice(None))
+        (numbers,), values, *_ = source.chunk()
     elif curve.sample is not None:
         numbers, values = curve.sample.x, curve.sample.y
     low, high = curve.polynomial.domain

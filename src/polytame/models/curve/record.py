@@ -14,6 +14,7 @@ from polytame.polynomial.checks import checked_degree, checked_domain
 from polytame.polynomial.claims import UNBOUNDED, checked_range
 from polytame.polynomial.polynomial import Polynomial
 from polytame.priors.penalties import Difference, Penalty, Ridge, Roughness
+from polytame.rows.checks import LARGEST
 from polytame.solve.constraints.stated import (
     SHAPE_METHODS,
     Bounds,
@@ -25,7 +26,6 @@ from polytame.solve.constraints.stated import (
 from polytame.solve.model import DEGREE_LIMIT, LOSSES, METHODS, Model
 from polytame.solve.rational import RationalFit
 from polytame.solve.solution import Candidate
-from polytame.summary.checks import LARGEST
 
 Kind = TypeVar("Kind", bound=Curve)
 

@@ -12,11 +12,11 @@ from polytame.models.curve.fit import Fit
 from polytame.models.curve.state import EXTRAPOLATIONS, Statistics
 from polytame.polynomial.polynomial import Polynomial
 from polytame.polynomial.rounding import require_finite
+from polytame.rows.checks import check_missing
+from polytame.rows.curve import CurveRows, RowFacts, Sample
 from polytame.solve.constraints.stated import Through, checked_constraints, placed
 from polytame.solve.model import Model, checked_model
 from polytame.solve.solution import Solution
-from polytame.summary.checks import check_missing
-from polytame.summary.rows import RowFacts, Rows, Sample
 
 _AT_ORIGIN = Through(0.0, 0.0)
 
@@ -32,7 +32,7 @@ class Request:
     extrapolate: str
     names: tuple[str, str] | None
 
-    def placed_on(self, rows: Rows) -> "Request":
+    def placed_on(self, rows: CurveRows) -> "Request":
         """With its constraints in the rows' own numbers. Their domain widens to hold each point."""
         if (terms := self.model.terms) and len(terms) <= max(terms):
             rows.axis.require_no_origin("Leaving out powers")
@@ -44,10 +44,8 @@ class Request:
         return replace(self, model=replace(self.model, constraints=constraints))
 
     def without_rows_in_memory(self) -> "Request":
-        if self.model.loss != "squared":
-            raise InputError(
-                f'loss="{self.model.loss}" needs all the rows in memory. Load them, or a sample.'
-            )
+        if self.model.loss == "minimax":
+            raise InputError('loss="minimax" needs all the rows in memory. Load them, or a sample.')
         return self
 
     def _is_through_origin(self) -> bool:
@@ -64,8 +62,6 @@ class Request:
         """The solution in the user's units. `names` serve if the user gave none."""
         unit = 1 / rows.y_scale
         noise_sd = math.sqrt(solution.noise_variance) * unit
-        if self.model.method == "automatic" and rows.count == 2 and rows.weighting != "sigma":
-            noise_sd = math.nan  # the line through two rows says nothing of the noise
         uncentred = self._is_through_origin()
         total_sum = solution.total_sum + (solution.mean_sum if uncentred else 0.0)
         statistics = Statistics(

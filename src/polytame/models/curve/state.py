@@ -6,10 +6,10 @@ from typing import NamedTuple
 from polytame.arrays import Array
 from polytame.functions.axis import Axis
 from polytame.polynomial.polynomial import Polynomial
+from polytame.rows.curve import Sample
 from polytame.solve.model import Model
 from polytame.solve.rational import RationalFit
 from polytame.solve.solution import Candidate
-from polytame.summary.rows import Sample
 
 EXTRAPOLATIONS = ("polynomial", "linear", "constant", "raise")
 

@@ -1,15 +1,17 @@
 """`pt.fit_batches`: a fit to rows that do not fit in memory."""
 
+from collections.abc import Sequence
 from typing import Any, Literal
 
 from polytame.errors import InputError
 from polytame.models.curve.fit import Fit
 from polytame.models.curve.request import request_for
 from polytame.polynomial.checks import checked_number
+from polytame.rows.outline import PartReader, merge_outlines
+from polytame.rows.rows import Batches
 from polytame.solve.dispatch import highest_degree, solve
-from polytame.summary.batches import Batches, digested
-from polytame.summary.digest import Digester
-from polytame.summary.parts import Reading
+from polytame.summary.batches import streamed_rows
+from polytame.summary.one_pass import OnePass
 
 
 def fit_batches(
@@ -25,13 +27,14 @@ def fit_batches(
     Parameters
     ----------
     batches : iterable of (x, y) or (x, y, third column), or a function that gives one
-        With ``domain=`` it is read once. Without, it is read twice, so it cannot be an iterator.
+        With ``domain=`` it is read once. Without, or with Huber's loss, it is read again, so it
+        cannot be an iterator.
     third : {"weights", "sigma"}
         What a third column holds.
     sigma : float, optional
         One known standard deviation for every row.
     **options
-        Those of `pt.fit`, apart from `exact` and `loss`.
+        Those of `pt.fit`, apart from `exact` and the minimax loss.
 
     Examples
     --------
@@ -46,13 +49,25 @@ def fit_batches(
     request = request_for("fit_batches", degree, options).without_rows_in_memory()
     if sigma is not None and (sigma := checked_number(sigma, "sigma")) <= 0:
         raise InputError(f"sigma must be positive, not {sigma:g}.")
-    source = Batches(batches, Reading("batch", third, sigma, request.missing, request.log_x))
+    parts, reader = Batches(batches), PartReader(third, sigma, request.missing, request.log_x)
+    is_robust = request.model.loss == "huber"
+    if is_robust and not parts.is_repeatable:
+        raise InputError(
+            'loss="huber" reads the batches many times, but an iterator can be read only once. '
+            "Give a list, or a function that makes the batches anew."
+        )
     known = None
     if request.domain is None:
-        known = source.reading.rows_of(source.outline(), None)
+        if not parts.is_repeatable:
+            raise InputError(
+                "Without domain=, the batches are read twice, but an iterator can be read only "
+                "once. Give domain=(low, high), a list, or a function that makes the batches anew."
+            )
+        known = reader.rows_of(parts.reduce(reader.outline, merge_outlines), None)
         request = request.placed_on(known)
-    digester = Digester(highest_degree(request.model), request.model.method == "automatic")
-    rows = digested(source, digester, request.domain, known)
+    one_pass = OnePass(highest_degree(request.model), request.model.method == "automatic")
+    can_reread = known is not None or is_robust or isinstance(batches, Sequence)
+    rows = streamed_rows(parts, reader, one_pass, request.domain, known, can_reread)
     if known is None:
         request = request.placed_on(rows)
     return request.result(solve(request.model, rows), rows, rows.sample())

@@ -12,6 +12,8 @@ import numpy as np
 from polytame.errors import InputError
 from polytame.inputs.containers import check_same_order
 from polytame.polynomial.exact import Rational
+from polytame.rows.checks import checked_rows
+from polytame.rows.rationals import exact_column, nearest_floats
 from polytame.series.mpmath_precision import mpmath_digits
 from polytame.series.stepwise.floats import Functions, at_point, check_missing
 from polytame.series.stepwise.system import (
@@ -21,8 +23,6 @@ from polytame.series.stepwise.system import (
     Decimals,
     from_rationals,
 )
-from polytame.summary.checks import checked_rows
-from polytame.summary.rationals import exact_column, nearest_floats
 
 _MOST_DATA_DIGITS = 2_000
 _BLOCK_ROWS = 2**10

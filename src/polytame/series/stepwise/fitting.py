@@ -10,12 +10,12 @@ import numpy as np
 from polytame.errors import InputError
 from polytame.polynomial.checks import checked_choice, checked_count, checked_degree
 from polytame.polynomial.claims import checked_pair
+from polytame.rows.checks import checked_rows
 from polytame.series.stepwise import methods
 from polytame.series.stepwise.digits import Digits, checked_decimal, in_digits
 from polytame.series.stepwise.floats import Floats, Functions, in_floats
 from polytame.series.stepwise.result import Stepwise
 from polytame.series.stepwise.system import Decimals, decimal_precision, factorised
-from polytame.summary.checks import checked_rows
 
 METHODS = ("orthogonal", "one-pass")
 MOST_DEGREE = 100

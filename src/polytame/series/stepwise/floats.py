@@ -14,6 +14,7 @@ from polytame.functions.axis import Axis
 from polytame.polynomial import exact, rounding
 from polytame.polynomial.basis import Basis
 from polytame.polynomial.checks import real_array
+from polytame.rows.curve import CurveRows, in_standard_units
 from polytame.series.stepwise.system import (
     FLOAT_DIGITS,
     ZERO,
@@ -24,7 +25,6 @@ from polytame.series.stepwise.system import (
 )
 from polytame.solve.plain import solve_plain
 from polytame.summary import passes
-from polytame.summary.rows import Rows
 
 Functions = Sequence[Callable[[Any], Any]]
 
@@ -69,13 +69,13 @@ class Floats:
 
 
 def in_floats(
-    rows: Rows, missing: str, size: int, functions: Functions | None
+    rows: CurveRows, missing: str, size: int, functions: Functions | None
 ) -> tuple[CrossProducts, Floats]:
     if functions is not None:
         rows.axis.require_no_origin("A function")
-        return _of_functions(rows, functions), Floats(functions, rows.source.axis, missing)
+        return _of_functions(rows, functions), Floats(functions, rows.axis, missing)
     cross_products, basis = _of_powers(rows, size - 1)
-    return cross_products, Floats(basis, rows.source.axis, missing)
+    return cross_products, Floats(basis, rows.axis, missing)
 
 
 def check_missing(missing: str, absent: np.ndarray) -> None:
@@ -95,7 +95,7 @@ def _series(basis: Basis, powers: Decimals) -> tuple[Basis, Array]:
     return basis, exact.rounded(exact.from_powers(basis, poly))
 
 
-def _of_powers(rows: Rows, degree: int) -> tuple[CrossProducts, Basis]:
+def _of_powers(rows: CurveRows, degree: int) -> tuple[CrossProducts, Basis]:
     """Sums in double length, over the joint fit's working basis P and its residual r."""
     import flint
 
@@ -121,7 +121,7 @@ def _of_powers(rows: Rows, degree: int) -> tuple[CrossProducts, Basis]:
     ), basis
 
 
-def _products(rows: Rows, basis: Basis) -> Array:
+def _products(rows: CurveRows, basis: Basis) -> Array:
     """The Gram matrix, as layers that are still to be added up."""
     blank = replace(rows, y_scale=0.0)  # with y = 0, the residual of −Pⱼ is Pⱼ
 
@@ -139,15 +139,15 @@ def _products(rows: Rows, basis: Basis) -> Array:
     return np.vstack([halves[:, k + k[:, None]], halves[:, abs(k - k[:, None])]])
 
 
-def _of_functions(rows: Rows, functions: Functions) -> CrossProducts:
+def _of_functions(rows: CurveRows, functions: Functions) -> CrossProducts:
     """QR, a block of rows at a time. The user's functions are called on this thread only."""
     triangle: Any = np.zeros((0, len(functions) + 1))
     total_weight = 0.0
     for start in range(0, rows.source.x.size, _BLOCK_ROWS):
-        x, y, weights = rows.source.chunk(slice(start, start + _BLOCK_ROWS))
+        chunk = rows.source.chunk(slice(start, start + _BLOCK_ROWS))
+        x, y, weights = in_standard_units(chunk, rows.scaling)
         if x.size:
-            weights = weights * rows.scaling[2] if weights.size else np.ones(x.size)
-            block = np.c_[_matrix(functions, x), y * rows.y_scale] * np.sqrt(weights)[:, None]
+            block = np.c_[_matrix(functions, x), y] * np.sqrt(weights)[:, None]
             triangle = np.linalg.qr(np.vstack([triangle, block]), mode="r")
             total_weight += weights.sum()
 
@@ -159,7 +159,9 @@ def _of_functions(rows: Rows, functions: Functions) -> CrossProducts:
     return CrossProducts(sums, rows.count, FLOAT_DIGITS, _DEPENDENT_DIGITS, False, known_noise)
 
 
-def _in_users_units(rows: Rows, gram: Decimals, total_weight: Decimal) -> tuple[Decimals, Decimal]:
+def _in_users_units(
+    rows: CurveRows, gram: Decimals, total_weight: Decimal
+) -> tuple[Decimals, Decimal]:
     gram[-1] /= Decimal(rows.y_scale)
     gram[:, -1] /= Decimal(rows.y_scale)
     weight_scale = Decimal(rows.root_scale) ** 2

@@ -7,8 +7,8 @@ import numpy as np
 
 from polytame.arrays import Array
 from polytame.errors import InputError, warn
+from polytame.rows.curve import CurveRows
 from polytame.solve.solution import Solution
-from polytame.summary.rows import Rows
 
 # A crowd is a fifth of the distinct x within this angle, arccos t, in which resolution is even.
 _NARROW = 0.08
@@ -23,12 +23,14 @@ _WAY_OUT = (
 )
 
 
-def mind_crowds(automatic: Solution, rows: Rows, plain: Callable[[], Solution] | None) -> Solution:
+def mind_crowds(
+    automatic: Solution, rows: CurveRows, plain: Callable[[], Solution] | None
+) -> Solution:
     """The automatic fit or, where that misses what crowded rows show, the plain fit.
 
     The plain fit resolves any spacing, but may soar between rows. That is borne in a few gaps.
     """
-    x, y, weights, _ = rows.sketch()
+    x, y, weights, _ = rows.sample()
     distinct = np.unique(np.append(x, rows.domain))  # a sample of many rows may miss the far one
     crowded = _crowded(distinct, rows)
     if not crowded.size:
@@ -75,7 +77,7 @@ def _less_a_staircase(x: Array, residuals: Array, weights: Array) -> tuple[Array
     return residuals - levels[steps], levels.size
 
 
-def _crowded(distinct: Array, rows: Rows) -> Array:
+def _crowded(distinct: Array, rows: CurveRows) -> Array:
     """Those of these sorted x that belong to a crowd."""
     (low, high), reach = rows.domain, max(distinct.size // 5, 2)
     angles = 2 * np.arcsin(np.sqrt((distinct / 2 - low / 2) / (high / 2 - low / 2)))

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from polytame.summary.rows import Rows
+from polytame.rows.curve import CurveRows
+from polytame.summary.passes import weight_sums_of
 from polytame.summary.summary import CurveSummary
-from polytame.summary.tally import MOST_ANCHORS, tally_of
+from polytame.summary.weights import MOST_ANCHORS
 
 
 @dataclass(frozen=True)
@@ -21,13 +22,13 @@ class Scales:
     y_variance: float | None = None  # unweighted
 
     @classmethod
-    def of(cls, rows: Rows) -> "Scales":
+    def of(cls, rows: CurveRows, copies: float) -> "Scales":
         if rows.weighting == "equal":
             return cls(rows.known_variance)
-        weights, light, first, second = tally_of(rows)
+        weights, light, first, second = weight_sums_of(rows)
         cap = weights[-1 - min(rows.count // 3, MOST_ANCHORS)]
         variance = max(second / rows.count - (first / rows.count) ** 2, 0.0)
-        return cls(rows.known_variance, light + np.minimum(weights, cap).sum(), variance)
+        return cls(rows.known_variance, (light + np.minimum(weights, cap).sum()) / copies, variance)
 
     def weight(self, summary: CurveSummary) -> float:
         return float(self.total_weight or summary.factor[0, 0] ** 2)

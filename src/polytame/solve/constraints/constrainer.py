@@ -11,12 +11,12 @@ from polytame.errors import InputError, PolytameError
 from polytame.kernels.exchange import Region
 from polytame.polynomial.basis import Basis
 from polytame.polynomial.certificate import Certificate, certify
+from polytame.rows.curve import CurveRows
 from polytame.solve.constraints import projection, stated
 from polytame.solve.constraints.region import region_of, row_at
 from polytame.solve.constraints.stated import CoefficientBounds, Constraints, Through
 from polytame.solve.problem import Problem
 from polytame.solve.solution import Solution
-from polytame.summary.rows import Rows
 
 # A faint ridge settles whatever the rows leave open, in favour of low degrees. There is one for
 # each of the projection's attempts.
@@ -44,7 +44,7 @@ class Constrainer:
 
     constraints: Constraints
     shape_method: str
-    rows: Rows
+    rows: CurveRows
 
     def solve(self, problem: Problem) -> Solution:
         return self.proved(self.optimum(problem), variation(problem))
@@ -98,9 +98,9 @@ class Constrainer:
 
     def _typical_root_weight(self) -> float:
         """√Σw if all rows had the median weight: a few heavy rows must not stiffen the ridge."""
-        if self.rows.source.weights is None or not (weights := self.rows.sample().weights).size:
+        if self.rows.source.weights is None:
             return math.inf
-        return math.sqrt(self.rows.count * np.median(weights)) or math.inf
+        return math.sqrt(self.rows.count * np.median(self.rows.sample().weights)) or math.inf
 
     def _proof(self, basis: Basis, coefficients: Array) -> Certificate:
         return certificate_of(basis, coefficients / self.rows.y_scale, self.constraints)
@@ -142,7 +142,7 @@ class Constrainer:
             )
 
     def _names(self) -> str:
-        axis, domain = self.rows.source.axis, self.rows.domain
+        axis, domain = self.rows.axis, self.rows.domain
         return " and ".join(stated.describe(item, axis, domain) for item in self.constraints)
 
 

@@ -10,6 +10,7 @@ from polytame.models.additive.design import Design, spans
 from polytame.models.additive.newton import Fitter, State
 from polytame.models.additive.options import Pair
 from polytame.models.additive.search.planner import Planner
+from polytame.rows.rows import added
 
 _MOST_COLUMNS = 150
 _FEW_PAIRS, _MANY_ROWS = 120, 50_000
@@ -33,7 +34,7 @@ def ranked_pairs(fitter: Fitter, planner: Planner, state: State, tried: set[Pair
     task = functools.partial(
         passes.screen, designs[0], fitter.family, state.coefficients, designs[1]
     )
-    sums = fitter.table.reduce(task, passes.added)
+    sums = fitter.table.chunks.reduce(task, added)
 
     # Products are taken as independent, with prior variances that fall with their orders.
     noise = np.array([posterior.noise_variance for posterior in state.posteriors])[:, None, None]

@@ -16,7 +16,7 @@ from polytame.models.curve.many.vectorised import fit_together
 from polytame.models.curve.request import Request, names_of, request_for
 from polytame.polynomial.checks import checked_domain
 from polytame.progress import progress
-from polytame.summary.checks import check_one_weighting
+from polytame.rows.checks import check_one_weighting
 
 
 def fit_many(

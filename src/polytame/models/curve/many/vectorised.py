@@ -16,9 +16,9 @@ from polytame.models.curve.request import Request
 from polytame.polynomial.basis import Basis
 from polytame.polynomial.convert import conversion_matrix
 from polytame.polynomial.exact import users_powers
+from polytame.rows.curve import RowFacts, Sample, mantissa_bits
 from polytame.solve.solution import Solution, noise_variance
 from polytame.summary.passes import MENDED_BY_REFINING
-from polytame.summary.rows import RowFacts, Sample, mantissa_bits
 
 _MOST_ROWS, _HIGHEST_DEGREE = 20_000, 60  # past these, a loop is as quick
 _ORDINARY = 1e60  # the kernel does not rescale, so larger and smaller sizes are fitted apart

@@ -9,7 +9,7 @@ from polytame.models.curve.coefficients import converted, frame_for
 from polytame.models.curve.intervals.uncertainty import Derivative
 from polytame.models.curve.report.digits import trusted_digits
 from polytame.models.curve.state import Curve, Diagnostics
-from polytame.summary.rows import Sample
+from polytame.rows.curve import Sample
 
 _SOLE_SUPPORT = 1e-9  # a row with leverage this near 1 is all that holds some coefficient
 

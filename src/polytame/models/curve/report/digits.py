@@ -10,7 +10,7 @@ from polytame.arrays import EPSILON, Array
 from polytame.models.curve.coefficients import dust, error_map, frame_for
 from polytame.models.curve.state import Curve
 from polytame.polynomial.convert import conversion_matrix, derivative_matrix
-from polytame.summary.rows import Sample
+from polytame.rows.curve import Sample
 
 _STANDARD_DEVIATIONS = 3.0
 _SPARE_BITS = 8  # a column whose values all end in this many zero bits was never rounded

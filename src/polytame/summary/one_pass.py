@@ -5,19 +5,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from polytame.arrays import Array
+from polytame.arrays import Array, frozen
 from polytame.polynomial.basis import Basis
+from polytame.rows.chunk import Chunk, drawn, joined
+from polytame.rows.copies import Repeats, merge_repeats, repeats_of_points
+from polytame.rows.curve import MOST_ROWS_KEPT, CurveRows
 from polytame.summary import passes
-from polytame.summary.rows import Digest, Rows, Tally
-from polytame.summary.source import MOST_ROWS_KEPT
 from polytame.summary.summary import CurveSummary
-from polytame.summary.tally import merge_tallies, tally_of
+from polytame.summary.weights import WeightSums, merge_weight_sums
 
 _BEYOND_MOMENTS = 1e5  # amplification
 
 
 @dataclass
-class Digester:
+class OnePass:
     """Moments are quick, but only at the end is it known whether they sufficed, and a stream cannot
     be read again. So QR runs beside them until the rows so far are noisy and well conditioned, and
     takes over again if later rows undo that. It takes a doubling of some sum to do so.
@@ -29,14 +30,15 @@ class Digester:
     def __post_init__(self) -> None:
         self._sums = np.zeros((self.degree + 1, 3))
         self._triangle: Array | None = np.zeros((self.degree + 2, self.degree + 2))
-        self._tally = Tally(np.empty(0), 0.0, 0.0, 0.0)
-        self._latest: Rows | None = None
+        self.weight_sums = WeightSums(np.empty(0), 0.0, 0.0, 0.0)
+        self._latest: CurveRows | None = None
         self._next_check = np.zeros(3)  # in the count, Σw and Σw·y²
-        self._kept, self._share = [np.empty((3, 0))], 1.0
-        self._random = np.random.default_rng(0)
+        self._repeats: list[Repeats] = []
+        self._kept: list[Chunk] = []
+        self._share = 1.0
 
-    def add(self, rows: Rows) -> None:
-        """`rows` has the units and count of all so far, and a source of the new ones.
+    def add(self, rows: CurveRows) -> None:
+        """`rows` has the units and count of all so far, and the chunks of the new ones.
 
         Its offset is set to that of the first rows.
         """
@@ -46,8 +48,10 @@ class Digester:
             self._rescale(*ratios)
             rows.offset = latest.offset * ratios[0]
         self._latest, self._sums = rows, self._sums + passes.chebyshev_sums(rows, self.degree)
+        if self.smoothed:
+            self._repeats = [merge_repeats([*self._repeats, repeats_of_points(rows.chunks)])]
         if self.smoothed and rows.weighting != "equal":
-            self._tally = merge_tallies([self._tally, tally_of(rows)])
+            self.weight_sums = merge_weight_sums([self.weight_sums, passes.weight_sums_of(rows)])
         sizes = rows.count, self._sums[0, 0], self._sums[0, 1]
         if any(map(operator.gt, sizes, self._next_check)):
             self._next_check = 2 * np.array(sizes)
@@ -60,22 +64,27 @@ class Digester:
             self._triangle = passes.merge_triangles([self._triangle, part])
         self._keep_some(rows)
 
-    def finish(self) -> tuple[Digest, Array]:
-        """The digest, and rows of x, y and standard weight for a sample."""
+    def summary(self) -> CurveSummary:
         rows = self._latest
         assert rows is not None
-        if self._triangle is not None:
-            basis = Basis("chebyshev", self.degree, rows.domain)
-            summary = passes.from_triangle(rows, basis, self._triangle)
-        else:
-            summary = self._summary(rows, self._sums)
-        return Digest(summary, self._tally), np.hstack(self._kept)
+        if self._triangle is None:
+            return self._summary(rows, self._sums)
+        basis = Basis("chebyshev", self.degree, rows.domain)
+        return CurveSummary.of_triangle(self._triangle, rows.count, basis, rows.offset)
 
-    def _has_decayed(self, rows: Rows) -> bool:
+    def copies(self) -> float | None:
+        return self._repeats[0].copies_of_a_point() if self._repeats else None
+
+    def sample(self, rows: CurveRows) -> Chunk:
+        """In the units of these rows' chunks."""
+        kept = joined(self._kept)
+        return kept._replace(weights=frozen(kept.weights / rows.scaling[2]))
+
+    def _has_decayed(self, rows: CurveRows) -> bool:
         fast = passes.by_moments(rows, self._sums)
         return not (fast.noisy and fast.amplification <= passes.MENDED_BY_REFINING)
 
-    def _summary(self, rows: Rows, sums: Array) -> CurveSummary:
+    def _summary(self, rows: CurveRows, sums: Array) -> CurveSummary:
         if (fast := passes.by_moments(rows, sums)).amplification > _BEYOND_MOMENTS:
             return passes.by_damped_moments(rows, sums).summary
         return passes.trusted_moments(rows, sums, self.smoothed) or fast.summary
@@ -89,22 +98,21 @@ class Digester:
         self._sums[0, 1] = self._sums[0, 1] * y * y
         if self._triangle is not None:
             self._triangle = _rescaled(self._triangle, y, root)
-        heaviest, light, first, second = self._tally
-        self._tally = Tally(heaviest * root * root, light * root * root, first * y, second * y * y)
-        self._kept = [np.hstack(self._kept) * [[1.0], [1.0], [root * root]]]
+        heaviest, light, first, second = self.weight_sums
+        self.weight_sums = WeightSums(
+            heaviest * root * root, light * root * root, first * y, second * y * y
+        )
+        self._kept = [kept._replace(weights=kept.weights * root * root) for kept in self._kept]
 
-    def _keep_some(self, rows: Rows) -> None:
-        """Every row while they are few, and then each with the same chance."""
+    def _keep_some(self, rows: CurveRows) -> None:
+        """Every row while they are few, and then a share that halves whenever they double."""
         while rows.count * self._share > MOST_ROWS_KEPT:
             self._share /= 2
-            kept = np.hstack(self._kept)
-            self._kept = [kept[:, self._random.random(kept.shape[1]) < 0.5]]
-        size = rows.source.x.size
-        if count := self._random.binomial(size, self._share):
-            chosen = self._random.choice(size, count, replace=False, shuffle=False)
-            x, y, weights = rows.source.chunk(np.sort(chosen))
-            weights = weights * rows.scaling[2] if weights.size else np.ones(x.size)
-            self._kept.append(np.array([x, y, weights]))
+            self._kept = [drawn(0.5, joined(self._kept))] if self._kept else []
+        size = rows.chunks.count
+        if due := int(rows.count * self._share) - int((rows.count - size) * self._share):
+            new = rows.chunks.sample(due / size)
+            self._kept.append(new._replace(weights=new.weights * rows.scaling[2]))
 
 
 def _rescaled(triangle: Array, y: float, root: float) -> Array:

@@ -1,4 +1,4 @@
-"""Data that comes in parts, as batches or as a cluster's partitions."""
+"""A curve's rows in parts, as batches or partitions, and the units that all the parts share."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -9,9 +9,9 @@ import numpy as np
 from polytame.errors import InputError
 from polytame.functions.axis import NUMBERS
 from polytame.inputs.columns import EXACT_INTEGERS
-from polytame.summary.checks import checked_rows, surveyed_source
-from polytame.summary.rows import Rows
-from polytame.summary.source import Source
+from polytame.rows.checks import checked_rows, surveyed_source
+from polytame.rows.curve import CurveRows
+from polytame.rows.points import Points
 
 
 class Outline(NamedTuple):
@@ -46,29 +46,17 @@ def _holds(outer: tuple[np.ndarray, ...], inner: tuple[np.ndarray, ...]) -> bool
 
 
 @dataclass(frozen=True)
-class Reading:
+class PartReader:
     """How to check a part, which is (x, y) or has weights or sigma as a third column."""
 
-    noun: str  # what messages call a part
     third: str
     sigma: float | None  # one for every row
     missing: str
     log_x: bool
-    weight: float | None = None  # one for every row
 
-    def open(self, index: int, part: Any) -> tuple[Source, Outline]:
-        try:
-            if not isinstance(part, tuple | list) or len(part) not in (2, 3):
-                raise InputError(f"it must be a pair (x, y) or a triple, not {part!r:.60}.")
-            if len(part) == 3 and self.sigma is not None:
-                raise InputError("give a third column or one sigma for all rows, not both.")
-            x, y, third = part[0], part[1], part[2] if len(part) == 3 else self.weight
-            source, lows, highs, used = surveyed_source(
-                x, y, third, self.third, self.missing, self.log_x
-            )
-        except InputError as error:
-            raise InputError(f"In {self.noun} {index} (counting from 0): {error}") from None
-        if not used:
+    def outlined(self, part: Any) -> tuple[Points, Outline]:
+        source, lows, highs = self._surveyed(part)
+        if not source.count:
             return source, Outline((), source.x.size, 0)
         columns = [source.x, source.y] + ([] if source.weights is None else [source.weights])
         ends = []
@@ -82,19 +70,33 @@ class Reading:
                 ends.append(np.array([usable.min(), usable.max()], column.dtype).astype(kind))
             else:
                 ends.append(np.array([lows[k], highs[k]], column.dtype))
-        return source, Outline(tuple(ends), source.x.size, used)
+        return source, Outline(tuple(ends), source.x.size, source.count)
 
-    def rows_of(self, outline: Outline, domain: Any) -> Rows:
-        """The units, axis and domain of all the rows. Passes over the result see only two."""
-        if not outline.used:
-            raise InputError(f"There are no rows to fit: no {self.noun} has a usable one.")
+    def outline(self, part: Any) -> Outline:
+        return self.outlined(part)[1]
+
+    def rows_of(self, outline: Outline | None, domain: Any) -> CurveRows:
+        """The units, axis and domain of all the rows. As yet, passes see only two."""
+        if outline is None or not outline.used:
+            raise InputError("There are no rows to fit: no part of the data has a usable one.")
         x, y, *third = outline.ends
         weighting = {self.third: third[0]} if third else {"sigma": self.sigma}
         rows = checked_rows(x, y, domain=domain, log_x=self.log_x, **weighting)
         return replace(rows, given=outline.given, count=outline.used)
 
+    def open(self, whole: Points, part: Any) -> Points:
+        return in_units_of(whole, self._surveyed(part)[0])
 
-def in_units_of(whole: Source, part: Source) -> Source:
+    def _surveyed(self, part: Any) -> tuple[Points, list[float], list[float]]:
+        if not isinstance(part, tuple | list) or len(part) not in (2, 3):
+            raise InputError(f"it must be a pair (x, y) or a triple, not {part!r:.60}.")
+        x, y, third = (*part, None)[:3]
+        if third is not None and self.sigma is not None:
+            raise InputError("give a third column or one sigma for all rows, not both.")
+        return surveyed_source(x, y, third, self.third, self.missing, self.log_x)
+
+
+def in_units_of(whole: Points, part: Points) -> Points:
     """The part, with times and sigma counted as they are in the whole."""
     if part.axis is whole.axis and part.sigma_unit == whole.sigma_unit:
         return part

@@ -8,13 +8,13 @@ import numpy as np
 from polytame.arrays import Domain
 from polytame.errors import InputError
 from polytame.functions.axis import Axis
-from polytame.inputs.columns import EXACT_INTEGERS, as_column
+from polytame.inputs.columns import EXACT_INTEGERS, as_column, refuse_rounded
 from polytame.inputs.containers import check_same_order
 from polytame.kernels.survey import survey
 from polytame.kernels.threads import CHUNK_ROWS
 from polytame.polynomial.checks import checked_domain
-from polytame.summary.rows import Rows
-from polytame.summary.source import Source
+from polytame.rows.curve import CurveRows
+from polytame.rows.points import Points
 
 LARGEST = 1e300  # past these, differences and reciprocals overflow
 SMALLEST = 1e-300
@@ -31,14 +31,14 @@ def checked_rows(
     missing: str = "raise",
     domain: Any = None,
     log_x: bool = False,
-) -> Rows:
+) -> CurveRows:
     """Check the user's data in one quick pass, and choose its standard units."""
     check_missing(missing)
     check_one_weighting(weights, sigma)
     third = "weights" if sigma is None else "sigma"
     values = weights if sigma is None else sigma
-    source, lows, highs, count = surveyed_source(x, y, values, third, missing, log_x)
-    if not count:
+    source, lows, highs = surveyed_source(x, y, values, third, missing, log_x)
+    if not source.count:
         cause = (
             "each is masked, missing or of zero weight" if source.x.size else "x and y are empty"
         )
@@ -63,8 +63,8 @@ def checked_rows(
         source.weights = None
     span = _domain(domain, source.axis, lows[0], highs[0])
     weighting = "equal" if weights is None and sigma is None else third
-    facts = source.axis, weighting, source.x.size, count, y_scale, root_scale
-    return Rows(*facts, source, span, lows[0] < highs[0], offset, known_variance)
+    facts = source.axis, weighting, source.x.size, source.count, y_scale, root_scale
+    return CurveRows(*facts, source, source, span, lows[0] < highs[0], offset, known_variance)
 
 
 def check_missing(missing: Any) -> None:
@@ -79,29 +79,31 @@ def check_one_weighting(weights: Any, sigma: Any) -> None:
 
 def surveyed_source(
     x: Any, y: Any, weights: Any, third: str, missing: str, log_x: bool
-) -> tuple[Source, list[float], list[float], int]:
-    """The source, the least and greatest usable value in each column, and the usable rows' count.
+) -> tuple[Points, list[float], list[float]]:
+    """The points, and the least and greatest usable value in each column.
 
     `third` says whether `weights` holds "weights" or "sigma".
     """
     source = _source(x, y, weights, third, log_x)
-    lows, highs, finite, count = _surveyed(source)
+    lows, highs, finite, source.count = _surveyed(source)
     if source.has_gaps or not finite or lows[2] <= 0:
         _refuse_bad_rows(source, third, missing)
         source.has_gaps = True
         source.axis = _axis_of_usable_rows(source)
-        lows, highs, _, count = _surveyed(source)
-    return source, lows, highs, count
+        lows, highs, _, source.count = _surveyed(source)
+    return source, lows, highs
 
 
-def _source(x: Any, y: Any, weights: Any, third: str, log_x: bool) -> Source:
+def _source(x: Any, y: Any, weights: Any, third: str, log_x: bool) -> Points:
     given = {"x": x, "y": y} if weights is None else {"x": x, "y": y, third: weights}
     if weights is not None or type(y) is not np.ndarray:
         check_same_order(**given)
     columns: list[np.ndarray] = []
     hidden = None
     for name, values in given.items():
-        column, mask = as_column(values, name, long_integers=name == "x")
+        column, mask = as_column(values, name, long_integers=name != third)
+        if name == "y":
+            refuse_rounded(column, mask, name)
         if column.ndim != 1:
             column = _flattened(column, name, columns[0].size if name == third else None)
         if columns and column.size != columns[0].size:
@@ -114,10 +116,10 @@ def _source(x: Any, y: Any, weights: Any, third: str, log_x: bool) -> Source:
         columns.append(column)
     axis = Axis.suiting(columns[0], hidden, log_x)
     weighting = columns[2] if weights is not None else None
-    return Source(columns[0], columns[1], weighting, axis, hidden, hidden is not None)
+    return Points(columns[0], columns[1], weighting, axis, hidden, hidden is not None)
 
 
-def _axis_of_usable_rows(source: Source) -> Axis:
+def _axis_of_usable_rows(source: Points) -> Axis:
     """A row that is left out, such as one with x = 0, must not cost the others their digits."""
     x = source.x
     if not (x.dtype == "M8[ns]" or (x.dtype.kind in "iuO" and _reaches_long(x))):
@@ -138,8 +140,8 @@ def _flattened(column: np.ndarray, name: str, repeats: int | None) -> np.ndarray
     raise InputError(f"{name} must be one column of values, but its shape is {column.shape}.")
 
 
-def _surveyed(source: Source) -> _Survey:
-    parts = source.map(lambda x, y, weights: (*survey(x, y, weights), x.size))
+def _surveyed(source: Points) -> _Survey:
+    parts = source.map(lambda chunk: (*survey(chunk.x, chunk.y, chunk.weights), chunk.y.size))
     if len(parts) == 1:
         return parts[0]  # type: ignore[return-value]
     lows = [min((part[0][k] for part in parts), default=0.0) for k in range(3)]
@@ -147,7 +149,7 @@ def _surveyed(source: Source) -> _Survey:
     return lows, highs, all(part[2] for part in parts), sum(part[3] for part in parts)
 
 
-def _refuse_bad_rows(source: Source, third: str, missing: str) -> None:
+def _refuse_bad_rows(source: Points, third: str, missing: str) -> None:
     """Name the first row that may not simply be left out."""
     for start in range(0, source.x.size, CHUNK_ROWS):
         part = slice(start, start + CHUNK_ROWS)

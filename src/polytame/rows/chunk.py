@@ -1,0 +1,59 @@
+"""Some rows in memory, and how a sample is drawn from them."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from polytame.arrays import Array, Indices, frozen
+
+NO_VALUES = frozen([])
+# Multiples of the golden ratio never fall in step with a design that repeats.
+_GOLDEN_RATIO = (math.sqrt(5) - 1) / 2
+
+
+class Chunk(NamedTuple):
+    """A curve has one column, and no weights at all where they are equal.
+
+    `offset` is the logarithm of a table's exposure. `cache` only saves work: it may be dropped
+    between passes.
+    """
+
+    columns: Sequence[Any]
+    y: Array
+    weights: Array
+    offset: Array = NO_VALUES
+    cache: dict[Any, Array] | None = None
+
+    @property
+    def x(self) -> Array:
+        x: Array = self.columns[0]
+        return x
+
+    def taking(self, rows: Any) -> "Chunk":
+        weights, offset = (
+            part[rows] if part.size else part for part in (self.weights, self.offset)
+        )
+        return Chunk([column[rows] for column in self.columns], self.y[rows], weights, offset)
+
+
+def spread(count: int, size: int) -> Indices:
+    """One position in each of `count` equal stretches of `size` rows: a stratified sample."""
+    if count >= size:
+        return np.arange(size)
+    strata = np.arange(count + 1)
+    edges = strata * size // max(count, 1)
+    steps = strata[1:] * _GOLDEN_RATIO
+    return np.asarray(edges[:-1] + (steps - np.floor(steps)) * np.diff(edges), np.intp)
+
+
+def drawn(share: float, chunk: Chunk) -> Chunk:
+    return chunk.taking(spread(math.ceil(share * chunk.y.size), chunk.y.size))
+
+
+def joined(chunks: Sequence[Chunk]) -> Chunk:
+    """The rows of a curve's chunks."""
+    columns, y, weights, *_ = zip(*chunks, strict=True)
+    numbers = [frozen(np.concatenate(column)) for column in zip(*columns, strict=True)]
+    return Chunk(numbers, frozen(np.concatenate(y)), frozen(np.concatenate(weights)))

@@ -1,0 +1,153 @@
+"""How much weight makes one independent row.
+
+Copies of a row, from a bootstrap or a whole-number weight, say nothing new about the noise. Taken
+for measurements that agree exactly, they would make the fit chase every row. Equal rows also arise
+by chance, where y has few values, and those do count. The two are told apart by whether rows of
+equal X ever differ in y. Nothing here depends on whether a row is repeated or weighted.
+"""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from polytame.arrays import Array
+from polytame.rows.chunk import NO_VALUES, Chunk
+from polytame.rows.rows import Rows
+
+_KEPT = 4096  # distinct rows in a sketch
+_Y_BITS = 28
+_ODD = np.uint64(0x9E3779B97F4A7C15)
+_FEW_COPIES = (1.2, 1.3)  # mean weights over which the discount sets in; fewer do little harm
+_FEW_SETTINGS = (10, 20)  # so few distinct rows are an experiment, repeated without noise
+_COMMON_TIES = 0.02  # a chance that two rows share their y, from which on y has few values
+_CLEAR_NOISE = 0.1  # disagreement in y at equal X, over that at any X, that proves repeats real
+_SMALL_COUNT = 4.0
+_MOST_ROWS = 1e10  # more certainty than this would change no digit that matters
+
+Bits = Callable[[Any], np.ndarray]
+
+
+class Repeats(NamedTuple):
+    """The distinct rows of least hash (a bottom-k sketch), and the weight of each.
+
+    The high bits of a key come from X, and the low ones from y.
+    """
+
+    keys: np.ndarray
+    weights: Array
+
+    def weight_of_one_row(self, coarse: bool, classes: bool) -> float:
+        """From 1, for independent repeats, to the mean weight of a distinct row, for copies."""
+        capped = self._capped()
+        if classes:  # they have no noise level to absorb uneven weights
+            return self._discount(_kish_weight(capped), coarse, ties=1.0)
+        counts = np.unique(self.keys % 2**_Y_BITS, return_counts=True)[1]
+        ties = counts @ (counts - 1) / max(self.keys.size * (self.keys.size - 1), 1)
+        return self._discount(capped.mean(), coarse, float(ties))
+
+    def copies_of_a_point(self) -> float:
+        """Instruments round their readings, so a curve's y may tie however many values it has.
+
+        A factor that every count shares is no such chance.
+        """
+        if self.weights.mean() <= _FEW_COPIES[0]:
+            return 1.0
+        common = float(np.gcd.reduce(self.weights.astype(np.int64)))
+        rest = self._replace(weights=self.weights / common)
+        return float(common ** self._is_many() * rest._discount(rest._capped().mean(), False, 1.0))
+
+    def _capped(self) -> Array:
+        """One very heavy row must not decide, since it is in the sketch only by chance."""
+        return np.asarray(
+            np.minimum(self.weights, np.sort(self.weights)[-1 - self.keys.size // 1000])
+        )
+
+    def _is_many(self) -> float:
+        return float(np.interp(self.keys.size, _FEW_SETTINGS, (0.0, 1.0)))
+
+    def _discount(self, mean: float, coarse: bool, ties: float) -> float:
+        if mean <= _FEW_COPIES[0]:
+            return 1.0
+        keys, weights = self
+        cells = np.unique(keys >> _Y_BITS, return_inverse=True)[1]
+        outcomes = np.unique(keys % 2**_Y_BITS, return_inverse=True)[1]
+        totals = np.bincount(cells, weights)
+        within = weights @ (1 - weights / totals[cells]) / np.maximum(totals - 1, 0).sum()
+        overall = 1 - ((np.bincount(outcomes, weights) / weights.sum()) ** 2).sum()
+        noisy = 1.0 if coarse or not overall else min(within / overall / _CLEAR_NOISE, 1.0)
+        copied = (1 - noisy * min(ties / _COMMON_TIES, 1.0)) * self._is_many()
+        return float(mean ** (copied * np.interp(mean, _FEW_COPIES, (0.0, 1.0))))
+
+
+def repeats_of(rows: Rows, bits: Bits) -> Repeats:
+    """`bits` gives 64 for each value of a column, the same in every chunk."""
+    return rows.reduce(functools.partial(_repeats, bits), merge_repeats)
+
+
+def repeats_of_points(rows: Rows) -> Repeats:
+    """A curve's weights are precisions, not counts, so each row counts once."""
+    return rows.reduce(_repeats_of_points, merge_repeats)
+
+
+def merge_repeats(parts: Sequence[Repeats]) -> Repeats:
+    return _least(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def as_counts(weights: Array, tabulated: bool = False) -> Array:
+    """How many independent labels each weight of a classifier's scores stands for.
+
+    Scores tie by their nature, so equal rows are no sign of copies. Whole numbers count rows if
+    they are small or `tabulated`. Others, such as a survey's, add up to Kish's effective size.
+    """
+    shares = weights / weights.max()
+    relative = shares / _kish_weight(shares)
+    if not (weights == np.rint(weights)).all():
+        return np.asarray(relative)
+    usual = float(weights.max() / relative.max())
+    believed = usual if tabulated else min(usual, max(_SMALL_COUNT**2 / usual, 1.0))
+    return np.asarray(relative * min(believed, _MOST_ROWS / relative.sum()))
+
+
+def _kish_weight(weights: Array) -> float:
+    """The weight of one row, if they are to add up to Kish's effective size."""
+    return float(np.square(weights).sum() / weights.sum())
+
+
+def _repeats_of_points(chunk: Chunk) -> Repeats:
+    return _repeats(_float_bits, chunk._replace(weights=NO_VALUES))
+
+
+def _repeats(bits: Bits, chunk: Chunk) -> Repeats:
+    columns = [*chunk.columns, chunk.offset] if chunk.offset.size else chunk.columns
+    cells = bits(columns[0]) * _ODD
+    for values in columns[1:]:
+        cells = _mixed(_mixed(cells) ^ bits(values))
+    # Only the rows of least hash are needed, so most are never sorted.
+    shift = (cells.size // (2 * _KEPT)).bit_length() - 1
+    while True:
+        held = np.flatnonzero(cells < 2 ** (64 - shift)) if shift > 0 else slice(None)
+        outcomes = _mixed(_mixed(bits(chunk.y[held]))) >> (64 - _Y_BITS)
+        keys = (cells[held] >> _Y_BITS << _Y_BITS) | outcomes
+        repeats = _least(keys, chunk.weights[held] if chunk.weights.size else NO_VALUES)
+        if shift <= 0 or repeats.keys.size == _KEPT:
+            return repeats
+        shift -= 3
+
+
+def _float_bits(values: Array) -> np.ndarray:
+    return values.view(np.uint64)
+
+
+def _mixed(bits: np.ndarray) -> np.ndarray:
+    return np.asarray((bits ^ (bits >> 32)) * _ODD)
+
+
+def _least(keys: np.ndarray, weights: Array) -> Repeats:
+    distinct, counts = (part[:_KEPT] for part in np.unique(keys, return_counts=True))
+    if weights.size and weights.min() < weights.max():
+        held = keys <= distinct[-1]
+        totals = np.bincount(distinct.searchsorted(keys[held]), weights[held])
+        return Repeats(distinct, np.asarray(totals, float))
+    return Repeats(distinct, counts * (weights[0] if weights.size else 1.0))

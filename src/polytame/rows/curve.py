@@ -1,0 +1,92 @@
+"""A curve's checked rows, and the standard units that passes read them in."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, fields, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from polytame.arrays import Array, Domain
+from polytame.functions.axis import Axis
+from polytame.rows.chunk import Chunk
+from polytame.rows.points import Columns, Points
+from polytame.rows.rows import ChangedRows, Rows
+
+MOST_ROWS_KEPT = 10_000
+_SAMPLE_ROWS = 2_000  # of more than that
+_MANTISSA_BITS = {"e": 11, "f": 24}
+
+Scaling = tuple[float, float, float]  # y·scale − offset, and the factor on weights
+
+
+class Sample(NamedTuple):
+    """Rows that a fit keeps, with standard weights or none."""
+
+    x: Array
+    y: Array
+    weights: Array
+    bits: tuple[int, int]  # the precision that x and y came in; 0 if they are exact
+
+    @classmethod
+    def of_no_rows(cls, weights: Array, bits: tuple[int, int]) -> "Sample":
+        """For a fit that keeps no rows, but knows the range of their weights."""
+        return cls(np.empty(0), np.empty(0), weights, bits)
+
+
+def mantissa_bits(column: np.ndarray) -> int:
+    return _MANTISSA_BITS.get(column.dtype.char, 53)
+
+
+@dataclass(slots=True)
+class RowFacts:
+    """How many rows there are, and the powers of two that bring y and the weights near 1.
+
+    Standard y is y·y_scale, and a standard weight is the user's (or 1/sigma²) times root_scale².
+    """
+
+    axis: Axis
+    weighting: str  # "equal", "weights" or "sigma"
+    given: int
+    count: int  # of the usable ones
+    y_scale: float
+    root_scale: float
+
+
+@dataclass(slots=True)
+class CurveRows(RowFacts):
+    """Passes read `chunks`. `source` holds the user's arrays or, where the rows come in parts,
+    the least and greatest of each column."""
+
+    source: Points
+    chunks: Rows
+    domain: Domain
+    varies: bool
+    offset: float  # the standard y nearest to zero, taken off so that sums cancel less
+    known_variance: float | None  # of standard y at standard weight 1, where sigma was given
+    copies: float | None = None  # rows to each independent one, once that is known
+
+    @property
+    def scaling(self) -> Scaling:
+        from_sigma = self.known_variance is not None
+        return self.y_scale, self.offset, 1.0 if from_sigma else self.root_scale**2
+
+    def sample(self) -> Sample:
+        """Every row while they are few, and otherwise some spread among them."""
+        share = 1.0 if self.count <= MOST_ROWS_KEPT else _SAMPLE_ROWS / self.count
+        (x,), y, weights, *_ = self.chunks.sample(share)
+        weights = weights * self.scaling[2] if weights.size else weights
+        return Sample(x, y, weights, (mantissa_bits(self.source.x), mantissa_bits(self.source.y)))
+
+    def changed(self, change: Callable[[Chunk], Chunk]) -> "CurveRows":
+        """The same x, with the y and weights that a function of each chunk gives."""
+        plain = CurveRows(**self.field_values())
+        return replace(plain, chunks=ChangedRows(self.chunks, change))
+
+    def field_values(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(CurveRows)}
+
+
+def in_standard_units(chunk: Chunk, scaling: Scaling) -> Columns:
+    """x, y with no offset, and a weight for every row."""
+    weights = chunk.weights * scaling[2] if chunk.weights.size else np.ones(chunk.y.size)
+    return chunk.x, chunk.y * scaling[0], weights

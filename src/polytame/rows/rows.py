@@ -1,0 +1,162 @@
+"""The one way in which a fit touches rows: a task on each chunk, and a merge of the results.
+
+Tasks, merges and their results are small and can be pickled, so the rows may be anywhere.
+"""
+
+import contextlib
+import functools
+import operator
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol, TypeVar
+
+from polytame.errors import InputError
+from polytame.kernels.threads import map_parts
+from polytame.rows.chunk import Chunk, drawn, joined
+
+Result = TypeVar("Result")
+Task = Callable[[Chunk], Result]
+Merge = Callable[[Sequence[Result]], Result]
+
+
+class Rows(ABC):
+    """`count` rows, all usable and of positive weight."""
+
+    __slots__ = ()
+    count: int
+
+    @abstractmethod
+    def reduce(self, task: Task[Result], merge: Merge[Result]) -> Result:
+        """Merge the task's results over the chunks, none of which is empty."""
+
+    def sample(self, share: float) -> Chunk:
+        """A copy of this share of the rows, spread among them."""
+        return self.reduce(functools.partial(drawn, share), joined)
+
+
+@dataclass
+class MemoryRows(Rows):
+    """Chunks that are ready, which threads share out."""
+
+    chunks: Sequence[Chunk]
+
+    def __post_init__(self) -> None:
+        self.count = sum(chunk.y.size for chunk in self.chunks)
+
+    def reduce(self, task: Task[Result], merge: Merge[Result]) -> Result:
+        return merge(map_parts(task, self.chunks))
+
+
+@dataclass
+class ChangedRows(Rows):
+    """Other rows, with a change made to each chunk as it is read. The sample is theirs."""
+
+    original: Rows
+    change: Callable[[Chunk], Chunk]
+
+    def __post_init__(self) -> None:
+        self.count = self.original.count
+
+    def reduce(self, task: Task[Result], merge: Merge[Result]) -> Result:
+        return self.original.reduce(functools.partial(_after, self.change, task), merge)
+
+    def sample(self, share: float) -> Chunk:
+        return self.original.sample(share)
+
+
+class Parts(Protocol):
+    """Data as the user gave it, in batches or in partitions."""
+
+    def reduce(self, task: Callable[[Any], Result | None], merge: Merge[Result]) -> Result | None:
+        """Merge the task's results over the parts, passing over each None."""
+
+
+@dataclass
+class PartedRows(Rows):
+    """Every pass makes the parts anew, and `open` checks each and gives its rows."""
+
+    parts: Parts
+    open: Callable[[Any], Rows]
+    count: int
+
+    def reduce(self, task: Task[Result], merge: Merge[Result]) -> Result:
+        found: tuple[int, Result] | None = self.parts.reduce(
+            functools.partial(_counted, self.open, task, merge), functools.partial(_totalled, merge)
+        )
+        if found is None or found[0] != self.count:
+            raise changed_error(self.count, found[0] if found else 0)
+        return found[1]
+
+
+@dataclass(frozen=True)
+class Batches:
+    """An iterable of batches, or a function that gives one."""
+
+    given: Any
+
+    @property
+    def is_repeatable(self) -> bool:
+        return not isinstance(self.given, Iterator)
+
+    def map(self, task: Callable[[Any], Result]) -> Iterator[Result]:
+        batches = self.given() if callable(self.given) else self.given
+        try:
+            waiting = iter(batches)
+        except TypeError:
+            raise InputError(
+                f"batches must be an iterable of (x, y), not {batches!r:.60}."
+            ) from None
+        for index, batch in enumerate(waiting):
+            with naming_part("batch", index):
+                result = task(batch)
+            yield result
+
+    def reduce(self, task: Callable[[Any], Result | None], merge: Merge[Result]) -> Result | None:
+        whole = None
+        for result in self.map(task):
+            whole = merged(merge, whole, result)
+        return whole
+
+
+def changed_error(first: int, later: int) -> InputError:
+    return InputError(
+        f"The rows changed between readings: {first:,} at first, then {later:,} other ones. "
+        "Give the same rows each time, and persist those of Dask."
+    )
+
+
+@contextlib.contextmanager
+def naming_part(noun: str, index: int) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"In {noun} {index} (counting from 0): {error}") from None
+
+
+def merged(merge: Merge[Result], *results: Result | None) -> Result | None:
+    present = [result for result in results if result is not None]
+    return merge(present) if len(present) > 1 else present[0] if present else None
+
+
+def added(results: Sequence[Any]) -> Any:
+    """The merge of sums, and of lists and named tuples of sums."""
+    if not isinstance(first := results[0], list | tuple):
+        return functools.reduce(operator.add, results)
+    return getattr(first, "_make", list)(map(added, zip(*results, strict=True)))
+
+
+def _after(change: Callable[[Chunk], Chunk], task: Task[Result], chunk: Chunk) -> Result:
+    return task(change(chunk))
+
+
+def _counted(
+    opened: Callable[[Any], Rows], task: Task[Result], merge: Merge[Result], part: Any
+) -> tuple[int, Result] | None:
+    rows = opened(part)
+    return (rows.count, rows.reduce(task, merge)) if rows.count else None
+
+
+def _totalled(merge: Merge[Result], found: Sequence[tuple[int, Result]]) -> tuple[int, Result]:
+    counts, results = zip(*found, strict=True)
+    return sum(counts), merge(results)

@@ -1,0 +1,38 @@
+"""Sums over weighted rows that keep the few heaviest apart."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from polytame.arrays import Array
+from polytame.rows.chunk import Chunk
+from polytame.rows.curve import Scaling, in_standard_units
+
+MOST_ANCHORS = 8
+
+
+class WeightSums(NamedTuple):
+    """The few heaviest standard weights, rising; the sums of the others, of y and of y²."""
+
+    heaviest: Array
+    light: float
+    first: float
+    second: float
+
+
+def weight_sums(scaling: Scaling, chunk: Chunk) -> WeightSums:
+    _, y, weights = in_standard_units(chunk, scaling)
+    y -= scaling[1]
+    return _split(weights, 0.0, y.sum(), np.square(y).sum())
+
+
+def merge_weight_sums(parts: Sequence[WeightSums]) -> WeightSums:
+    heaviest, *sums = zip(*parts, strict=True)
+    return _split(np.concatenate(heaviest), *map(sum, sums))
+
+
+def _split(weights: Array, light: float, first: float, second: float) -> WeightSums:
+    split = max(weights.size - MOST_ANCHORS - 1, 0)
+    weights = np.partition(weights, split)
+    return WeightSums(np.sort(weights[split:]), light + weights[:split].sum(), first, second)
