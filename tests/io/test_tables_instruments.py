@@ -73,6 +73,9 @@ FORMS = {
     ),
     "commas twice": (with_commas("{x}, {y}"), UNNAMED),
     "commas twice, named": ("nm, A\n" + with_commas("{x}, {y}"), ["nm", "A"]),
+    "commas twice, tabbed": ("nm,A\n" + with_commas("{x},\t{y}"), ["nm", "A"]),
+    "form feeds": ("a b\n" + rows("{x} {y}").replace("\n2.5", "\n\f\na b\n2.5"), ["a", "b"]),
+    "lone numbers above": ("%T\n9.0\n0.0\n#DATA\n" + rows("{x}\t{y}"), UNNAMED),
     "padded last column": ("a,b,c\n" + rows("{x},{y:.0f},  {k}"), ["a", "b"]),
     "counter": ('"Plot Title: 7"\n"#","a","b","End"\n' + rows("{k},{x},{y},"), ["a", "b"]),
     "named counter": ("Sample No.;a;b\n" + with_commas("{k};{x};{y}"), ["a", "b"]),
@@ -173,7 +176,7 @@ def advice(read, content, **options):
 
 DARK = [0.25, 0.5, 0.25, 0.75, 0.5]
 BREAKS = ["\n", "\n\n", "# dark\n", "##END=\n##TITLE= dark\n", "Dark\n", "Scan{0}2\n", "a{0}b\n",
-          "\nDark\na{0}b\ns{0}V\n", "----------\n", "NaN{0}NaN\n"]  # fmt: skip
+          "\nDark\na{0}b\ns{0}V\n", "----------\n", "2\n", "NaN{0}NaN\n"]  # fmt: skip
 
 
 @pytest.mark.parametrize("sign", [",", "\t", " "])
@@ -196,6 +199,41 @@ def test_another_heading_parts_tables_though_x_goes_on(read, other):
         read("a,b\n" + rows("{x},{y}") + second)
     assert values(read(None, skip="7-")) == [X, Y]
     assert values(read(None, skip="1-6")) == [far, far]
+
+
+def test_titled_comments_part_blocks_whatever_x_does(read):
+    far = [30, 10, 50, 20, 40]
+    content = "a,b\n# Run 1\n" + rows("{x},{y}") + "# Run 2\n" + rows("{x},{y}", far)
+    first, second, _ = advice(read, content)
+    assert (values(first), values(second), names(second)) == ([X, Y], [far, Y], ["a", "b"])
+
+
+@pytest.mark.parametrize(
+    ("above", "below"),
+    [
+        ("name,a,b\n" + rows("s{k},{x},{y}"), "c,d\n" + rows("{k},{y}")),
+        ("a,b\n" + rows("{x},{y}"), "day,d\n" + rows("2026-01-0{k},{y}") * 2),
+        ("a,b,,\n" + rows("{x},{y},,"), ",,c,d\n" + rows(",,{k},{y}")),
+        ("a,b\n" + rows("{x},{y}\n"), "# dark\n" + rows("{k},{y}\n")),
+    ],
+)
+def test_tables_of_different_forms(read, above, below):
+    with pytest.raises(InputError, match="--pool") as refusal:
+        read(f"{above}\n{below}")
+    first, second = (
+        read(None, skip=skip) for skip in re.findall(r"skip=(\S+)", str(refusal.value))
+    )
+    assert (values(first), values(second)[1][:5]) == ([X, Y], Y)
+
+
+@pytest.mark.parametrize("content", ["a,b\nblank,1\n\n{}", "a,b\n{}\nERR,5\n"])
+def test_a_row_beside_a_blank_line_is_not_lost(read, content):
+    with pytest.raises(InputError, match="is not a number"):
+        read(content.format(rows("{x},{y}")))
+
+
+def test_whole_numbers_before_a_remark_stay_apart(read):
+    assert values(read(rows("{k},{y:.0f}, ok"))) == [[1, 2, 3, 4, 5], Y]
 
 
 def test_segments_with_their_own_settings(read):

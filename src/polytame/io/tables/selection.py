@@ -68,7 +68,8 @@ class Selection:
             if in_bulk:
                 self._confirm_notations(body.data)
             else:
-                self._learn_notations(body.data)
+                end = min(body.headings, default=chunk.lines.stop)
+                self._learn_notations([row for row in body.data if row.line < end] or body.data)
             places = np.array([row.line for row in body.data], np.int64) - start
             kept[places] = True
             arrays, fault = self._arrays(chunk, body.data, places)

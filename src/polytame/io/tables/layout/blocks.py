@@ -33,7 +33,14 @@ class BlockFinder:
         if len(self._breaks) > _MOST_BREAKS:
             return
         is_break = kept & np.isnan(x)
-        is_break[np.array([*body.left_out, *body.remarks], np.int64) - start] = True
+        # Below a heading, x may be of another kind or stand in another column.
+        is_break[max(min(self._headings + body.headings, default=start + len(x)) - start, 0) :] = (
+            False
+        )
+        blanks = {line for line, reason in body.left_out.items() if reason == "blank"}
+        is_double_spaced = len(blanks) > 0.7 * np.count_nonzero(kept)
+        parting = {*body.left_out, *body.remarks} - (blanks if is_double_spaced else set())
+        is_break[np.fromiter(parting, np.int64) - start] = True
         breaks, rows = np.flatnonzero(is_break), np.flatnonzero(kept & ~is_break)
         after = np.searchsorted(rows, breaks)
         evenly = np.arange(0, len(rows), len(rows) // _POINTS_IN_A_CHUNK + 1)
@@ -74,7 +81,7 @@ class BlockFinder:
         skip = f"skip={given}," if given else "skip="
         # A block with no heading of its own keeps that of the first, and loses its title.
         title = max([ends[0], *(line for line in self._remarks if line < starts[1])])
-        second = f"1-{ends[0]}" if is_headed else f"{starts[0]}-{title}"
+        second = f"1-{ends[0]}" if is_headed and title > ends[0] else f"{starts[0]}-{title}"
         second += f",{ends[1] + 1}-" if len(ends) > 2 else ""
         return InputError(
             f"{unit.capitalize()} {ends[0] + 1} parts two blocks of data. The file has them in "

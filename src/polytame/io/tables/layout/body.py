@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import takewhile
 
 from polytame.errors import InputError
@@ -18,8 +19,10 @@ from polytame.io.tables.cells.kinds import (
 from polytame.io.tables.layout.heading import is_rule
 from polytame.io.tables.layout.shape import Layout, is_comment
 from polytame.io.tables.sources.source import Source
+from polytame.io.tables.sources.splitting import SPACE
 
 _TOTAL = re.compile(r"((grand )?totals?|sum|summe|gesamt|mean|average|avg|mittelwert)\W*", re.I)
+_TITLE = re.compile(r"\W+(title|run|scan|sweep|spectrum|block|series|data ?set|trace|curve)\b")
 _STATISTIC = re.compile(
     r"(totals?|sum|mean|average|min\w*|max\w*|median|count|n|rows|sd|st\w*\.? ?dev\w*)\b\D*|\D+:",
     re.I,
@@ -30,7 +33,7 @@ _STATISTIC = re.compile(
 class Body:
     """The data rows, and the reason for each row left out.
 
-    `remarks` are the lines among the data that read as text, and `headings` those of them that
+    `remarks` are the lines among the data that read as text, and `headings` the lines that
     open another table.
     """
 
@@ -53,13 +56,14 @@ class RowSorter:
         """Keep every row as data, for conversion to judge, unless it surely is something else."""
         if self.source.names is not None:
             return Body(list(rows), {}, [], [])
-        layout, data, left_out = self.layout, [], {}
+        layout, data, left_out, titles = self.layout, [], {}, []
         is_named = 0 in self.labelled or 0 not in layout.kinds
         for row in rows:
             if not any(row.cells) and layout.width > 1:
                 left_out[row.line] = "blank"
             elif is_comment(row, layout.labels, is_named):
                 left_out[row.line] = "comment"
+                titles += [row.line] * (_title_word(row) in self._title_words)
             elif row.cells == layout.heading.names:
                 left_out[row.line] = "repeated header"
             else:
@@ -76,7 +80,7 @@ class RowSorter:
             left_out |= {row.line: "title" for row in remarks if sorted(row.cells) != names}
             return Body([row for row in data if row.line not in left_out], left_out, [], [])
         headings = [row.line for row in remarks if self._is_heading(row, left_out)]
-        return Body(data, left_out, [row.line for row in remarks], headings)
+        return Body(data, left_out, [row.line for row in remarks], sorted(headings + titles))
 
     def surplus(self, rows: Iterable[Row]) -> InputError | None:
         """Refuse a surplus number, the sign of a cell split in two. A remark there is fine."""
@@ -96,11 +100,24 @@ class RowSorter:
                 )
         return None
 
+    @cached_property
+    def _title_words(self) -> set[str]:
+        """Such as "run", where the first block has the comment ``# Run 1``."""
+        above = (row for row in self.source.head if row.line < self.layout.first_line)
+        return set(filter(None, map(_title_word, above)))
+
     def _has_values(self, row: Row) -> bool:
         return any(_may_be_value(row.cell(k)) for k in {*self.numeric, *self.layout.kinds})
 
+    def _is_cut_short(self, row: Row) -> bool:
+        """Whether a line of text has no separator, as the number of a block has none."""
+        cells = list(filter(None, row.cells)) if self.source.separator == SPACE else row.cells
+        return bool(self.source.separator and self.numeric) and len(cells) == 1 < self.layout.width
+
     def _is_remark(self, row: Row) -> bool:
         """Whether words stand where the table has none, and before any value."""
+        if self._is_cut_short(row):
+            return True
         if row.lead[:1].isdigit() or not is_words(row.lead):
             return row.lead.startswith("-") and is_rule(row)
         position = row.cells.index(row.lead)
@@ -112,13 +129,18 @@ class RowSorter:
 
     def _is_heading(self, remark: Row, left_out: dict[int, str]) -> bool:
         """Whether a remark stands below a blank line or a comment, or names the columns anew."""
-        names = set(filter(is_words, map(remark.cell, self.layout.kinds)))
-        return not self._has_values(remark) and (remark.line - 1 in left_out or len(names) > 1)
+        names = set(filter(is_words, remark.cells))
+        is_over_values = any(is_words(remark.cell(k)) for k in self.layout.kinds)
+        is_apart = remark.line - 1 in left_out
+        return not self._has_values(remark) and is_over_values + is_apart + (len(names) > 1) > 1
 
     def _footer_length(self, data: Sequence[Row], left_out: dict[int, str]) -> int:
         """How many last rows are set apart as remarks, or else 1 for a labelled statistic."""
         remarks = list(takewhile(self._is_remark, reversed(data)))[: len(data) - 1]
-        while remarks and remarks[-1].line - 1 not in left_out and self._has_values(remarks[-1]):
+        while remarks and self._has_values(remarks[-1]):
+            is_apart = len(remarks) > 1 and remarks[-1].line - 1 in left_out
+            if is_apart and any(is_words(remarks[-1].cell(k)) for k in self.numeric):
+                break
             remarks.pop()
         return len(remarks) or int(len(data) > 1 and self._closes_table(data[-1]))
 
@@ -139,6 +161,11 @@ class RowSorter:
         # A named row whose values are all missing is still a data row.
         cells = [row.cell(k) for k in layout.kinds]
         return not (in_label_column and any(cells) and all(map(is_missing, cells)))
+
+
+def _title_word(row: Row) -> str:
+    match = _TITLE.match(" ".join(row.cells).lower())
+    return match[1] if match else ""
 
 
 def _may_be_value(cell: str) -> bool:

@@ -14,7 +14,7 @@ _NAMES_IN_MESSAGE = 30
 _UNIT_SUFFIX = re.compile(r" ?[\[(][^\[(]*[\])]$")
 _COUNTER_NAME = re.compile(
     r"(.*[ _.-])?(#|n|n[or°]|num|number|id|idx|index|row|line|rec|record|obs|observation|point|pt"
-    r"|sample|scan|reading|measurement|entry|item|seq|sequence|counter|run|trial)\.?|.*#|rownames"
+    r"|sample|scan|reading|measurement|entry|item|seq|sequence|count(er)?|run|trial)\.?|.*#|rownames"
 )
 
 
@@ -66,7 +66,7 @@ def choose_columns(
 
 
 def _is_constant(layout: Layout, position: int, rows: Sequence[Row]) -> bool:
-    values = filter(is_value, layout.cells(rows, position))
+    values = (re.sub(r"[.,]0*$", "", c) for c in layout.cells(rows, position) if is_value(c))
     first = next(values, None)
     return next(values, "") == first and all(value == first for value in values)
 
@@ -82,7 +82,7 @@ def _counts_rows(layout: Layout, position: int, rows: Sequence[Row]) -> bool:
     counts = 2 * steps.count(1) >= len(steps)
     if is_index:
         return cells[0] in ("0", "1") or (counts and float(cells[0]) < 1000)  # not years
-    return counts and _COUNTER_NAME.fullmatch(_folded(name[:60])) is not None
+    return counts and (name == "i" or _COUNTER_NAME.fullmatch(_folded(name[:60])) is not None)
 
 
 def _lists_settings(layout: Layout, position: int, rows: Sequence[Row]) -> bool:

@@ -11,6 +11,7 @@ from polytame.io.tables.cells.kinds import COMMENT, Row, is_value, opens_comment
 _UNIT = re.compile(
     r"[\[(].*[\])]|[-–%‰#]|.*\^.*|TS|RN|Avg|Smp|Tot"
     r"|(?i:units?|counts?|sec|seconds?|min|hours?|days?|years?|volts?|deg ?\w?|a\.u\.|\w+ per \w+"
+    r"|(?:kilo|centi|milli|micro|nano)\w+|met(?:er|re)s?|degrees.*|celsius|kelvin|percent|arb\b.*"
     r"|(?:(?:yyyy|yy|mm|dd|doy|hh?|ss)[-/.: ]?)++)"
     r"|(?:(?:1|[°º][CFK]?|ppm|ppb|psi|rpm|ohm|Ohm|lbf?|ft|in|dB|USD|EUR|sq"
     r"|[pnuµμmcdhkMG]?(?:mol|bar|rad|Hz|Pa|Wh|Ah|Nm|eV|[mgshlLAVWJNKCFTSMΩ]))"
@@ -107,4 +108,6 @@ def read_heading(
 
 def _are_units(names: Iterable[str]) -> bool:
     cells = list(filter(None, names))
-    return 2 * sum(_UNIT.fullmatch(cell[:40]) is not None for cell in cells) > len(cells)
+    return "YYYY" in cells or 2 * sum(
+        _UNIT.fullmatch(cell[:40]) is not None for cell in cells
+    ) > len(cells)

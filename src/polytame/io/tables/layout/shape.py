@@ -79,10 +79,11 @@ def find_layout(source: Source, options: ReadOptions, text: bool = False) -> Lay
         Counter(r.cell(0) for r in source.head if _has_values(r)),
     )
     rows = [row for row in source.head if row.line > (options.header or 0) and any(row.cells)]
+    aligned = source.separator == SPACE
     if not stored:
         numeric = 2 * sum(labels[label] for label in labels if is_value(label))
         is_named = numeric <= sum(labels[label] for label in labels if not opens_comment(label))
-        rows = _first_table([row for row in rows if not is_comment(row, labels, is_named)])
+        rows = _first_table([row for row in rows if not is_comment(row, labels, is_named)], aligned)
     typical = _typical_rows(rows, options)
     if not (typical or (text and rows)):
         raise InputError(
@@ -104,7 +105,6 @@ def find_layout(source: Source, options: ReadOptions, text: bool = False) -> Lay
         if not (rows := [row for row in rows if row.line > (header or 0)]):
             raise InputError("No rows were found below the column names.")
         first_line = _first_data_line(rows, usable, text, options) if typical else rows[0].line
-        aligned = source.separator == SPACE
         heading = read_heading(source.head, first_line, usable, clocks, width, aligned, header)
     if heading.names:
         # An unnamed column that every row fills, before a trailing separator, is still a column.
@@ -148,16 +148,21 @@ def _kind(cell: str, options: ReadOptions) -> Kind:
     return Kind.MISSING if cell in options.na else kind_of(cell)
 
 
-def _first_table(rows: list[Row]) -> list[Row]:
+def _first_table(rows: list[Row], aligned: bool) -> list[Row]:
     """The rows of the first table, without an instrument's settings above or other tables below.
 
     The table shows in rows of two values that are of the commonest form, or of their neighbour's.
-    Rows that open with a word count for less, since settings look so too.
+    Settings open with a word, so such rows count for less, unless they stand below column names.
     """
-    forms = {k: tuple(map(kind_of, filter(None, row.cells[:12]))) for k, row in enumerate(rows)}
-    forms = {k: form for k, form in forms.items() if sum(kind in VALUES for kind in form) > 1}
+    every = [tuple(map(kind_of, filter(None, row.cells[:12]))) for row in rows]
+    forms = {k: form for k, form in enumerate(every) if sum(kind in VALUES for kind in form) > 1}
     plain = {k: form for k, form in forms.items() if form[0] is not Kind.WORDS}
-    if _SETTINGS_WORTH_A_ROW * len(plain) >= len(forms) - len(plain) and len(plain) > 1:
+    is_named = not aligned and any(
+        every[k - 1 : k + 3] == [(Kind.WORDS,) * len(form), form, form, form]
+        for k, form in forms.items()
+        if k < min(plain, default=0)
+    )
+    if not is_named and len(plain) > max(1, len(forms) / _SETTINGS_WORTH_A_ROW):
         forms = plain
     if not forms:
         return rows
@@ -165,13 +170,17 @@ def _first_table(rows: list[Row]) -> list[Row]:
     first = next(k for k, form in forms.items() if form in (usual, forms.get(k + 1)))
     positions = [k for k, cell in enumerate(rows[first].cells) if is_value(cell)]
 
-    def is_heading(row: Row, stands_apart: bool = False) -> bool:
-        kinds = {kind_of(row.cell(position)) for position in positions}
-        return Kind.WORDS in kinds and (stands_apart or kinds.isdisjoint(ATTEMPTS))
+    def kinds_in(row: Row) -> set[Kind]:
+        return {kind_of(row.cell(position)) for position in positions}
 
-    start = first
-    while start and not is_heading(above := rows[start - 1], above.line + 1 < rows[start].line):
-        start -= 1
+    def is_heading(row: Row) -> bool:
+        return Kind.WORDS in kinds_in(row) and kinds_in(row).isdisjoint(ATTEMPTS)
+
+    start = next((k + 1 for k in reversed(range(first)) if is_heading(rows[k])), 0)
+    if not start or kinds_in(rows[start - 1]) != {Kind.WORDS}:  # no names, so a gap ends settings
+        for k in range(start, first):
+            if Kind.WORDS in kinds_in(rows[k]) and rows[k].line + 1 < rows[k + 1].line:
+                start = k + 1
     names = [row.cells for row in rows[:start]][-3:]
     start -= bool(start) and not _has_values(rows[start - 1])  # it may yet be data, mistyped
     for k, (above, row) in enumerate(pairwise(rows[first:]), first + 1):

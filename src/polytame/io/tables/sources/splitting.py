@@ -7,7 +7,15 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from polytame.errors import InputError
-from polytame.io.tables.cells.kinds import VALUES, Kind, Row, is_value, kind_of, opens_comment
+from polytame.io.tables.cells.kinds import (
+    VALUES,
+    Kind,
+    Row,
+    is_number,
+    is_value,
+    kind_of,
+    opens_comment,
+)
 from polytame.io.tables.cells.numbers import read_number
 from polytame.io.tables.cells.times import MONTH_PATTERN
 
@@ -51,6 +59,8 @@ class Splitter:
         """Split one line on its own."""
         if self.separator == SPACE:
             return self._aligned(line)
+        if self.separator == COMMA_AND_SPACE and '"' not in line:
+            return [cell.strip() for cell in re.split(r"(?<!\d),|,(?!\d)", line)]
         if '"' not in line:
             return [cell.strip() for cell in line.split(self.separator)]
         cells = next(csv.reader([line], delimiter=self.separator[0], skipinitialspace=True))
@@ -118,13 +128,15 @@ def _is_comment(line: str) -> bool:
 
 def _has_commas_in_numbers(head: Sequence[str]) -> bool:
     """Whether lines read as ``400,25, 10,5``: only the commas before a blank part the cells."""
-    lines = [line.strip() for line in head if "," in line and not opens_comment(line)]
-    rows = [Splitter(COMMA_AND_SPACE).cells(line) for line in lines if re.search(r"\d,\d", line)]
-    numbers = [cell for row in rows for cell in row if kind_of(cell) is Kind.NUMBER or "," in cell]
-    has_one_mark = any(all(read_number(cell, mark) for cell in numbers) for mark in ".,")
-    named = {line.count(",") + 1 for line in lines if not any(map(is_value, line.split(",")))}
-    is_named_in_full = any(",".join(row).count(",") + 1 in named for row in rows)
-    return min(map(len, rows), default=0) > 1 and has_one_mark and not is_named_in_full
+    lines = [line for line in head if "," in line and not opens_comment(line)]
+    doubtful = [line for line in lines if re.search(r"\d,\d", line)]
+    if not doubtful or not all(re.search(r",\s+[-+−]?\d", line) for line in doubtful):
+        return False
+    split = Splitter(COMMA_AND_SPACE).cells
+    cells = [cell for line in doubtful for cell in split(line) if is_number(cell) or "," in cell]
+    has_one_mark = any(all(read_number(cell, mark) for cell in cells) for mark in ".,")
+    named = {line.count(",") for line in lines if not any(map(is_value, line.split(",")))}
+    return has_one_mark and not any(line.count(",") in named for line in doubtful)
 
 
 def _in_most_lines(head: Sequence[str]) -> str:

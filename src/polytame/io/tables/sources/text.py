@@ -102,6 +102,6 @@ class TextSource(Source):
 def _texts(lines: Iterable[bytes]) -> Iterator[str]:
     """Lines without their ends, byte-order marks, DOS's end of file, or an instrument's padding."""
     try:
-        yield from (line.decode().replace("\0", "").strip("\r\n\ufeff\x1a") for line in lines)
+        yield from (line.decode().replace("\0", "").strip("\r\n\f\ufeff\x1a") for line in lines)
     except UnicodeError:
         raise InputError(NOT_A_TABLE) from None
