@@ -10,7 +10,7 @@ from polytame.io.tables.cells.times import DAY
 from polytame.io.tables.layout.body import Body
 from polytame.io.tables.sources.source import Source
 
-_POINTS_IN_A_CHUNK = 2000
+_POINTS_IN_A_CHUNK = 4000
 _MOST_BREAKS = 1_000_000
 _ORDERED = 0.8  # the share of its travel that x must make good, which allows for jitter
 
@@ -41,14 +41,14 @@ class BlockFinder:
         is_double_spaced = len(blanks) > 0.7 * np.count_nonzero(kept)
         parting = {*body.left_out, *body.remarks} - (blanks if is_double_spaced else set())
         is_break[np.fromiter(parting, np.int64) - start] = True
-        breaks, rows = np.flatnonzero(is_break), np.flatnonzero(kept & ~is_break)
-        after = np.searchsorted(rows, breaks)
-        evenly = np.arange(0, len(rows), len(rows) // _POINTS_IN_A_CHUNK + 1)
-        chosen = np.r_[evenly, len(rows) - 1, after, after - 1]
-        rows = rows[np.unique(chosen[(chosen >= 0) & (chosen < len(rows))])]
+        is_point = kept & ~is_break
+        edges = np.flatnonzero(is_point[1:] != is_point[:-1])
+        evenly = np.linspace(0, len(x) - 1, _POINTS_IN_A_CHUNK, dtype=int)
+        rows = np.unique(np.r_[evenly, edges, edges + 1])
+        rows = rows[is_point[rows]]
         groups = np.zeros(len(rows)) if group is None else group[rows]
         self._points.append(np.array([rows + start, x[rows].astype(float), groups]))
-        self._breaks = np.r_[self._breaks, breaks + start]
+        self._breaks = np.r_[self._breaks, np.flatnonzero(is_break) + start]
         self._headings += body.headings
         self._remarks += body.remarks
         self._is_duration = x.dtype.kind == "m"

@@ -66,7 +66,8 @@ def choose_columns(
 
 
 def _is_constant(layout: Layout, position: int, rows: Sequence[Row]) -> bool:
-    values = (re.sub(r"[.,]0*$", "", c) for c in layout.cells(rows, position) if is_value(c))
+    cells = filter(is_value, layout.cells(rows, position))
+    values = (re.sub(r"[.,]0*$", "", cell) for cell in cells)
     first = next(values, None)
     return next(values, "") == first and all(value == first for value in values)
 
@@ -87,15 +88,10 @@ def _counts_rows(layout: Layout, position: int, rows: Sequence[Row]) -> bool:
 
 def _lists_settings(layout: Layout, position: int, rows: Sequence[Row]) -> bool:
     """Whether an unnamed column has labels beside it, and both end before the table does."""
-    last = [row for row in layout.sample if any(map(is_value, row.cells))][-1:]
-    is_labelled = (
-        position > 0 and position - 1 not in layout.kinds and layout.sample[0].cell(position - 1)
-    )
-    return (
-        bool(is_labelled)
-        and not layout.heading.names
-        and not any(any(row.cells[: position + 1]) for row in last)
-    )
+    if layout.heading.names or not position or position - 1 in layout.kinds:
+        return False
+    last = next(row for row in reversed(layout.sample) if is_value(row.lead) or row is rows[0])
+    return bool(rows[0].cell(position - 1)) and not any(last.cells[: position + 1])
 
 
 def option_of(key: str) -> str:

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from polytame.errors import InputError
 from polytame.io.tables.cells.kinds import (
@@ -154,13 +154,12 @@ def _first_table(rows: list[Row], aligned: bool) -> list[Row]:
     The table shows in rows of two values that are of the commonest form, or of their neighbour's.
     Settings open with a word, so such rows count for less, unless they stand below column names.
     """
-    every = [tuple(map(kind_of, filter(None, row.cells[:12]))) for row in rows]
+    every = [tuple(map(kind_of, filter(None, row.cells[:8]))) for row in rows]
     forms = {k: form for k, form in enumerate(every) if sum(kind in VALUES for kind in form) > 1}
     plain = {k: form for k, form in forms.items() if form[0] is not Kind.WORDS}
-    is_named = not aligned and any(
-        every[k - 1 : k + 3] == [(Kind.WORDS,) * len(form), form, form, form]
-        for k, form in forms.items()
-        if k < min(plain, default=0)
+    labelled = takewhile(lambda k: k not in plain and not aligned, forms)
+    is_named = any(
+        every[k - 1 : k + 3] == [(Kind.WORDS,) * len(every[k]), *[every[k]] * 3] for k in labelled
     )
     if not is_named and len(plain) > max(1, len(forms) / _SETTINGS_WORTH_A_ROW):
         forms = plain
@@ -170,16 +169,15 @@ def _first_table(rows: list[Row], aligned: bool) -> list[Row]:
     first = next(k for k, form in forms.items() if form in (usual, forms.get(k + 1)))
     positions = [k for k, cell in enumerate(rows[first].cells) if is_value(cell)]
 
-    def kinds_in(row: Row) -> set[Kind]:
-        return {kind_of(row.cell(position)) for position in positions}
-
     def is_heading(row: Row) -> bool:
-        return Kind.WORDS in kinds_in(row) and kinds_in(row).isdisjoint(ATTEMPTS)
+        has_values = any(kind_of(row.cell(k)) in ATTEMPTS for k in positions)
+        return not has_values and any(map(is_words, map(row.cell, positions)))
 
     start = next((k + 1 for k in reversed(range(first)) if is_heading(rows[k])), 0)
-    if not start or kinds_in(rows[start - 1]) != {Kind.WORDS}:  # no names, so a gap ends settings
-        for k in range(start, first):
-            if Kind.WORDS in kinds_in(rows[k]) and rows[k].line + 1 < rows[k + 1].line:
+    if not (start and all(map(is_words, map(rows[start - 1].cell, positions)))):
+        for k in range(start, first):  # with no names to go by, a blank line ends the settings
+            is_apart = rows[k].line + 1 < rows[k + 1].line
+            if is_apart and any(map(is_words, map(rows[k].cell, positions))):
                 start = k + 1
     names = [row.cells for row in rows[:start]][-3:]
     start -= bool(start) and not _has_values(rows[start - 1])  # it may yet be data, mistyped

@@ -44,9 +44,10 @@ class TextSource(Source):
         self.expected_rows = len(numbered) * self._size // max(sum(len(n[1]) for n in numbered), 1)
         self._splitter = choose_splitter(self._top, options.separator)
         self.separator = self._splitter.separator
+        self._all_rows = None if self.is_large else list(self._rows(self._lines(), 1))
 
     def rows(self) -> Iterator[Row]:
-        return self._rows(self._lines(), 1)
+        return iter(self._all_rows or self._rows(self._lines(), 1))
 
     def scattered(self) -> list[Row]:
         """Rows at even steps through the file."""
