@@ -7,7 +7,7 @@ import numpy as np
 
 from polytame.arrays import Array, frozen
 from polytame.noise.likelihood import Noise
-from polytame.rows.chunk import Chunk
+from polytame.rows.chunk import Chunk, by_blocks
 from polytame.rows.curve import CurveRows, Scaling, in_standard_units
 
 Predictor = Callable[[Array], Array]  # of x, in standard units
@@ -19,8 +19,13 @@ def working_rows(rows: CurveRows, noise: Noise, predictor: Predictor) -> CurveRo
 
 
 def _working(noise: Noise, predictor: Predictor, scaling: Scaling, chunk: Chunk) -> Chunk:
-    x, y, weights = in_standard_units(chunk, scaling)
-    fitted = predictor(x)
-    _, score, information = noise.expanded(y, fitted, weights)
-    response = fitted + score / np.maximum(information, 5e-324)
-    return Chunk(chunk.columns, frozen(response / scaling[0]), frozen(information / scaling[2]))
+    def responses_and_weights(block: Chunk) -> Array:
+        x, y, weights = in_standard_units(block, scaling)
+        fitted, working = predictor(x), np.empty((2, y.size))
+        _, score, information = noise.expanded(y, fitted, weights)
+        np.divide(fitted + score / np.maximum(information, 5e-324), scaling[0], working[0])
+        np.divide(information, scaling[2], working[1])
+        return working
+
+    y, weights = frozen(by_blocks(responses_and_weights, chunk))
+    return Chunk(chunk.columns, y, weights)

@@ -1,7 +1,7 @@
 """Some rows in memory, and how a sample is drawn from them."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from polytame.arrays import Array, Indices, frozen
 
 NO_VALUES = frozen([])
+_BLOCK_ROWS = 2**15
 # Multiples of the golden ratio never fall in step with a design that repeats.
 _GOLDEN_RATIO = (math.sqrt(5) - 1) / 2
 
@@ -36,6 +37,17 @@ class Chunk(NamedTuple):
             part[rows] if part.size else part for part in (self.weights, self.offset)
         )
         return Chunk([column[rows] for column in self.columns], self.y[rows], weights, offset)
+
+
+def by_blocks(task: Callable[[Chunk], np.ndarray], chunk: Chunk) -> np.ndarray:
+    """A task in NumPy, run on so few rows at a time that its temporaries stay in the cache.
+
+    The results are joined along their last axis.
+    """
+    if chunk.y.size <= _BLOCK_ROWS:
+        return task(chunk)
+    starts = range(0, chunk.y.size, _BLOCK_ROWS)
+    return np.concatenate([task(chunk.taking(slice(k, k + _BLOCK_ROWS))) for k in starts], axis=-1)
 
 
 def spread(count: int, size: int) -> Indices:

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from polytame.arrays import Array
-from polytame.rows.chunk import NO_VALUES, Chunk
+from polytame.rows.chunk import NO_VALUES, Chunk, by_blocks
 from polytame.rows.rows import Rows
 
 _KEPT = 4096  # distinct rows in a sketch
@@ -120,20 +120,25 @@ def _repeats_of_points(chunk: Chunk) -> Repeats:
 
 
 def _repeats(bits: Bits, chunk: Chunk) -> Repeats:
-    columns = [*chunk.columns, chunk.offset] if chunk.offset.size else chunk.columns
-    cells = bits(columns[0]) * _ODD
-    for values in columns[1:]:
-        cells = _mixed(_mixed(cells) ^ bits(values))
-    # Only the rows of least hash are needed, so most are never sorted.
-    shift = (cells.size // (2 * _KEPT)).bit_length() - 1
-    while True:
-        held = np.flatnonzero(cells < 2 ** (64 - shift)) if shift > 0 else slice(None)
-        outcomes = _mixed(_mixed(bits(chunk.y[held]))) >> (64 - _Y_BITS)
-        keys = (cells[held] >> _Y_BITS << _Y_BITS) | outcomes
-        repeats = _least(keys, chunk.weights[held] if chunk.weights.size else NO_VALUES)
-        if shift <= 0 or repeats.keys.size == _KEPT:
+    if (share := 2 * _KEPT / chunk.y.size) < 0.5:  # most rows need never be sorted
+        low = by_blocks(lambda block: _hashes(bits, block) < int(share * 2**64), chunk)
+        if (repeats := _repeats_among(bits, chunk.taking(np.flatnonzero(low)))).keys.size == _KEPT:
             return repeats
-        shift -= 3
+    return _repeats_among(bits, chunk)
+
+
+def _repeats_among(bits: Bits, chunk: Chunk) -> Repeats:
+    outcomes = _mixed(_mixed(bits(chunk.y))) >> (64 - _Y_BITS)
+    return _least((_hashes(bits, chunk) >> _Y_BITS << _Y_BITS) | outcomes, chunk.weights)
+
+
+def _hashes(bits: Bits, chunk: Chunk) -> np.ndarray:
+    """Of each row's X and exposure."""
+    columns = [*chunk.columns, chunk.offset] if chunk.offset.size else chunk.columns
+    hashes: np.ndarray = bits(columns[0]) * _ODD
+    for values in columns[1:]:
+        hashes = _mixed(_mixed(hashes) ^ bits(values))
+    return hashes
 
 
 def _float_bits(values: Array) -> np.ndarray:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from polytame.arrays import Array, Domain
+from polytame.arrays import Array, Domain, frozen
 from polytame.functions.axis import Axis
 from polytame.rows.chunk import Chunk
 from polytame.rows.points import Columns, Points
@@ -14,6 +14,7 @@ from polytame.rows.rows import ChangedRows, Rows
 
 MOST_ROWS_KEPT = 10_000
 _SAMPLE_ROWS = 2_000  # of more than that
+_ONE = frozen([1.0])
 _MANTISSA_BITS = {"e": 11, "f": 24}
 
 Scaling = tuple[float, float, float]  # y·scale − offset, and the factor on weights
@@ -87,6 +88,6 @@ class CurveRows(RowFacts):
 
 
 def in_standard_units(chunk: Chunk, scaling: Scaling) -> Columns:
-    """x, y with no offset, and a weight for every row."""
-    weights = chunk.weights * scaling[2] if chunk.weights.size else np.ones(chunk.y.size)
+    """x, y with no offset, and the weights. If they are equal, a single 1 stands for them all."""
+    weights = chunk.weights * scaling[2] if chunk.weights.size else _ONE
     return chunk.x, chunk.y * scaling[0], weights

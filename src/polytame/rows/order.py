@@ -5,13 +5,13 @@ pass counts the values by their next few bits, until so few can be the median th
 """
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from polytame.arrays import Array
-from polytame.rows.chunk import Chunk
-from polytame.rows.rows import Rows, added
+from polytame.rows.chunk import Chunk, by_blocks
+from polytame.rows.rows import Rows
 
 _BITS, _BITS_A_PASS = 64, 16
 _FEW = 2**17
@@ -37,21 +37,33 @@ def _selected(
         values = rows.reduce(matching, np.concatenate).view(np.float64)
         return list(np.partition(values, ranks)[ranks].tolist())
     open_bits -= _BITS_A_PASS
-    counts = rows.reduce(functools.partial(_counts, matching, open_bits), added)
+    digits, counts = rows.reduce(functools.partial(_histogram, matching, open_bits), _merged)
     below = np.cumsum(counts) - counts
-    digits = below.searchsorted(ranks, "right") - 1
+    bins = below.searchsorted(ranks, "right") - 1
     found = []
-    for digit in np.unique(digits).tolist():
-        within, longer = ranks[digits == digit] - below[digit], prefix << _BITS_A_PASS | digit
-        found += _selected(rows, measure, within, longer, open_bits, counts[digit])
+    for index in np.unique(bins):
+        within, longer = (
+            ranks[bins == index] - below[index],
+            prefix << _BITS_A_PASS | int(digits[index]),
+        )
+        found += _selected(rows, measure, within, longer, open_bits, counts[index])
     return found
 
 
 def _matching(measure: Measure, prefix: int, open_bits: int, chunk: Chunk) -> np.ndarray:
-    bits = measure(chunk).view(np.int64)
+    bits = by_blocks(measure, chunk).view(np.int64)
     return bits if open_bits == _BITS else bits[bits >> open_bits == prefix]
 
 
-def _counts(matching: Callable[[Chunk], np.ndarray], shift: int, chunk: Chunk) -> np.ndarray:
-    digits = matching(chunk) >> shift & (2**_BITS_A_PASS - 1)
-    return np.bincount(digits, minlength=2**_BITS_A_PASS)
+def _histogram(matching: Callable[[Chunk], np.ndarray], shift: int, chunk: Chunk) -> np.ndarray:
+    return _occupied(np.bincount(matching(chunk) >> shift & (2**_BITS_A_PASS - 1)))
+
+
+def _merged(histograms: Sequence[np.ndarray]) -> np.ndarray:
+    return _occupied(np.bincount(*np.hstack(histograms)).astype(np.int64))
+
+
+def _occupied(counts: np.ndarray) -> np.ndarray:
+    """A row of the digits that occur, and one of their counts."""
+    digits = np.flatnonzero(counts)
+    return np.array([digits, counts[digits]])

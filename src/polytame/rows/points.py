@@ -55,7 +55,7 @@ class Points(Rows):
     def map(self, task: Task[Result]) -> list[Result]:
         """The task's result for each chunk that has rows."""
 
-        def run(part: slice) -> Result | None:
+        def run(part: slice) -> "Result | None":
             chunk = self.chunk(part)
             return task(chunk) if chunk.y.size else None
 

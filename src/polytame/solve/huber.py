@@ -13,7 +13,7 @@ from polytame.noise.huber import EFFICIENCY, NORMAL_MAD, Huber
 from polytame.noise.reweighting import Reweighting, Step
 from polytame.noise.working import working_rows
 from polytame.polynomial.polynomial import Polynomial
-from polytame.rows.chunk import Chunk
+from polytame.rows.chunk import Chunk, by_blocks
 from polytame.rows.curve import CurveRows, Scaling, in_standard_units
 from polytame.rows.order import median
 from polytame.rows.rows import added
@@ -23,7 +23,7 @@ _MOST_ROUNDS = 200
 _PILOT_WINDOW = 7
 # Squared standard errors that a last step may span. A fit that chooses its own smoothness is
 # less sharply defined.
-_SETTLED, _SETTLED_IF_ADAPTIVE = 1e-12, 1e-4
+_SETTLED, _SETTLED_IF_ADAPTIVE = 1e-10, 1e-4
 _ROUNDING = 1e-11  # of the curve's size
 
 Solver = Callable[[CurveRows], Solution]
@@ -92,11 +92,15 @@ def _count_within(noise: Huber, curve: Polynomial, scaling: Scaling, chunk: Chun
 
 def _products(step: Step[Huber], other: Step[Huber], scaling: Scaling, chunk: Chunk) -> Array:
     """The weighted inner product of two steps, and the squared size of the curve."""
-    x, _, weights = in_standard_units(chunk, scaling)
-    end = step.end(x)
-    move = end - step.start(x)
-    other_move = move if other is step else other.end(x) - other.start(x)
-    return np.array([(weights * move * other_move).sum(), (weights * end * end).sum()])
+
+    def of_block(block: Chunk) -> Array:
+        x, _, weights = in_standard_units(block, scaling)
+        end = step.end(x)
+        move = end - step.start(x)
+        other_move = move if other is step else other.end(x) - other.start(x)
+        return np.array([[(weights * move * other_move).sum()], [(weights * end * end).sum()]])
+
+    return np.asarray(by_blocks(of_block, chunk).sum(axis=1))
 
 
 def _without_spikes(chunk: Chunk) -> Chunk:

@@ -26,6 +26,7 @@ _ROWS_PER_TERM = 10
 def solve_minimax(squares: Solution, rows: CurveRows, constrainer: Constrainer) -> Solution:
     """`squares` is the least-squares solution under the same constraints."""
     x, y, weights = in_standard_units(rows.source.chunk(), rows.scaling)
+    weights = np.broadcast_to(weights, y.shape)
     basis, roots = squares.basis, np.sqrt(weights)
     errors = (y - basis.evaluate(squares.coefficients, x)) * roots
     unit, solution = float(np.abs(errors).max()), squares

@@ -24,7 +24,7 @@ class WeightSums(NamedTuple):
 def weight_sums(scaling: Scaling, chunk: Chunk) -> WeightSums:
     _, y, weights = in_standard_units(chunk, scaling)
     y -= scaling[1]
-    return _split(weights, 0.0, y.sum(), np.square(y).sum())
+    return _split(np.broadcast_to(weights, y.shape), 0.0, y.sum(), np.square(y).sum())
 
 
 def merge_weight_sums(parts: Sequence[WeightSums]) -> WeightSums:

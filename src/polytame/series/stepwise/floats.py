@@ -145,7 +145,7 @@ def _of_functions(rows: CurveRows, functions: Functions) -> CrossProducts:
     total_weight = 0.0
     for start in range(0, rows.source.x.size, _BLOCK_ROWS):
         chunk = rows.source.chunk(slice(start, start + _BLOCK_ROWS))
-        x, y, weights = in_standard_units(chunk, rows.scaling)
+        x, y, weights = np.broadcast_arrays(*in_standard_units(chunk, rows.scaling))
         if x.size:
             block = np.c_[_matrix(functions, x), y] * np.sqrt(weights)[:, None]
             triangle = np.linalg.qr(np.vstack([triangle, block]), mode="r")
