@@ -30,6 +30,18 @@ def multiply(a: Pair, b: Pair) -> Pair:
 
 
 @inline
+def add_small_product(total: Pair, a: Pair, b: Pair) -> Pair:
+    """total + a·b in half the operations, if a·b is at most half as large as the total.
+
+    The two high parts then differ by an exact float (Sterbenz's lemma). A sum that starts from a
+    bias of four times its terms' sizes meets the condition throughout.
+    """
+    high = fma(a[0], b[0], total[0])
+    error = fma(a[0], b[0], total[0] - high)
+    return high, total[1] + fma(a[0], b[1], fma(a[1], b[0], error))
+
+
+@inline
 def scale(a: Pair, power_of_two: float) -> Pair:
     return a[0] * power_of_two, a[1] * power_of_two
 

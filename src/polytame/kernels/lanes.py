@@ -173,6 +173,21 @@ def store(context: Any, array: Any, start: Any, lanes: Any) -> Any:
 
 
 @intrinsic
+def prefetch(context: Any, array: Any, start: Any) -> Any:
+    """Start to bring the lanes at a flat position into the cache. It may lie past the array."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        lines = _address(context, builder, signature, values, FOLDED)
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INT, _INT, _INT])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        for line in range(WIDTH // FOLDED + 1):  # one more, as the lanes may straddle lines
+            address = builder.bitcast(builder.gep(lines, [_INT(line)]), cgutils.voidptr_t)
+            builder.call(function, [address, _INT(0), _INT(2), _INT(1)])  # read, level 2, data
+
+    return (types.void(array, types.intp), generate) if _is_contiguous(array) else None
+
+
+@intrinsic
 def accumulate(context: Any, sums: Any, start: Any, a: Any, b: Any) -> Any:
     """Add the products a·b to the `FOLDED` running sums at a flat position."""
 

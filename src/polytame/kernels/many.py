@@ -2,6 +2,7 @@
 
 x, y and the weights have a row for each point and a column for each curve. x and the weights may
 instead have one column that all curves share, and the weights may have no rows.
+As for one curve, the Chebyshev normal equations are solved and then refined in double length.
 """
 
 from typing import NamedTuple
@@ -9,37 +10,68 @@ from typing import NamedTuple
 import numpy as np
 
 from polytame.arrays import Array, Domain
+from polytame.kernels import double_double as dd
 from polytame.kernels.compiled import inline, kernel
 from polytame.kernels.lanes import (
     WIDTH,
     Lanes,
     aligned_zeros,
     fma,
+    greatest,
+    least,
     load,
     maximum,
     minimum,
+    prefetch,
     read,
     repeat,
+    sqrt,
     store,
     where_positive,
     write,
 )
-from polytame.kernels.moments import factorise, invert
 from polytame.kernels.recurrence import mapped, mapping_of
+from polytame.kernels.residuals import (
+    MOST_REFINEMENTS,
+    SETTLED,
+    error_left,
+    fill_values,
+    load_pair,
+    store_pair,
+)
 
-Table = tuple[Array, Array, Array]
+_RUN = 128  # sums restart after this many rows, for the reason that `moments` gives
+_error_left = inline(error_left)
+
+
+class Table(NamedTuple):
+    x: Array
+    y: Array
+    weights: Array
 
 
 class Curves(NamedTuple):
     """One column for each curve. `moments` are Σ w·Tₖ, up to twice the degree."""
 
     coefficients: Array
+    low_parts: Array
     moments: Array
     facts: Array
 
 
 # The rows of `facts`.
 LOW, HIGH, COUNT, LARGEST_Y, LIGHTEST, HEAVIEST, AMPLIFICATION, RESIDUAL_SUM, TOTAL_SUM = range(9)
+
+
+class _Block(NamedTuple):
+    """The curves in one set of lanes, from column `first` on."""
+
+    first: int
+    cells: Array  # x, y and the weight of each row in turn; y and the weight are 0 if missing
+    domain: tuple[Lanes, Lanes]
+    weight_sum: Lanes
+    y_sum: Lanes  # Σ w·|y|
+    is_complete: bool  # no curve leaves out a row
 
 
 @inline
@@ -52,134 +84,235 @@ def _cells(matrix: Array, row: int, first: int) -> Lanes:
 
 
 @inline
-def _gather(table: Table, span: Domain, first: int, block: Array, facts: Array) -> None:
-    """Copy the curves' t, y and weight into `block`, with zeros for missing cells."""
+def _gather(table: Table, span: Domain, first: int, cells: Array, facts: Array) -> _Block:
+    """Copy the curves from column `first` on into `cells`, and fill in what is known of them."""
     xs, ys, weights = table
     zero, infinity = repeat(0.0), repeat(np.inf)
     low, high = repeat(span[0]), repeat(span[1])
-    count, largest, lightest, heaviest = zero, zero, infinity, zero
+    count, largest, lightest, heaviest, weight_sum, y_sum = zero, zero, infinity, zero, zero, zero
     for row in range(len(ys)):
         x, y = _cells(xs, row, first), _cells(ys, row, first)
         given = _cells(weights, row, first) if len(weights) else repeat(1.0)
         usable = fma(x, 0.0, fma(y, 0.0, fma(given, 0.0, given)))  # NaN unless all are finite
         weight, y = where_positive(usable, given, 0.0), where_positive(usable, y, 0.0)
-        store(block, 3 * row * WIDTH, x)
-        store(block, (3 * row + 1) * WIDTH, y)
-        store(block, (3 * row + 2) * WIDTH, weight)
+        store(cells, 3 * row * WIDTH, x)
+        store(cells, (3 * row + 1) * WIDTH, y)
+        store(cells, (3 * row + 2) * WIDTH, weight)
         low = minimum(where_positive(weight, x, low), low)
         high = maximum(where_positive(weight, x, high), high)
         lightest = minimum(where_positive(weight, weight, lightest), lightest)
         heaviest, largest = maximum(weight, heaviest), maximum(abs(y), largest)
         count += where_positive(weight, 1.0, 0.0)
+        weight_sum, y_sum = weight_sum + weight, fma(weight, abs(y), y_sum)
     for index, value in enumerate((low, high, count, largest, lightest, heaviest)):
         write(facts[index], first, value)
-    mapping = mapping_of((low, high))
-    for at in range(0, block.size, 3 * WIDTH):
-        t = mapped(load(block, at), mapping)
-        store(block, at, where_positive(load(block, at + 2 * WIDTH), t, 0.0))
+    return _Block(first, cells, (low, high), weight_sum, y_sum, least(count) == len(ys))
 
 
 @inline
-def _add_series(sums: Array, t: Lanes, start: Lanes) -> None:
-    """Add start·Tₖ(t) to lanes k of the sums."""
-    previous, current, twice = start * t, start, t + t
-    for at in range(0, sums.size, WIDTH):
-        store(sums, at, load(sums, at) + current)
-        previous, current = current, fma(twice, current, -previous)
+def _row(cells: Array, row: int) -> tuple[Lanes, Lanes, Lanes]:
+    at = 3 * row * WIDTH
+    return load(cells, at), load(cells, at + WIDTH), load(cells, at + 2 * WIDTH)
 
 
 @inline
-def _residual_sums(block: Array, coefficients: Array, gradient: Array) -> Lanes:
-    squares = repeat(0.0)
-    gradient.fill(0.0)
-    for at in range(0, block.size, 3 * WIDTH):
-        t, residual = load(block, at), load(block, at + WIDTH)
-        previous, current, twice = t, repeat(1.0), t + t
-        for k in range(0, coefficients.size, WIDTH):
-            residual = fma(-load(coefficients, k), current, residual)
-            previous, current = current, fma(twice, current, -previous)
-        weighted = residual * load(block, at + 2 * WIDTH)
-        _add_series(gradient, t, weighted)
-        squares = fma(weighted, residual, squares)
+def _clipped(x: Lanes, domain: tuple[Lanes, Lanes]) -> Lanes:
+    """A row that a curve leaves out may have any x, even NaN, which its zero weight cannot hide."""
+    return minimum(maximum(x, domain[0]), domain[1])
+
+
+@inline
+def _chebyshev_sums(block: _Block, times_y: bool, sums: Array) -> None:
+    """Fill in Σ w·Tₖ, or Σ w·y·Tₖ."""
+    cells, mapping, rows = block.cells, mapping_of(block.domain), block.cells.size // (3 * WIDTH)
+    recent = aligned_zeros(sums.size)
+    sums.fill(0.0)
+    for run in range(0, rows, _RUN):
+        for row in range(run, min(run + _RUN, rows)):
+            x, y, weight = _row(cells, row)
+            t = mapped(_clipped(x, block.domain), mapping)
+            # The recurrence is linear, so its starting value multiplies every term.
+            current = weight * y if times_y else weight
+            previous, twice = current * t, t + t
+            for at in range(0, sums.size, WIDTH):
+                store(recent, at, load(recent, at) + current)
+                previous, current = current, fma(twice, current, -previous)
+        for at in range(0, sums.size, WIDTH):
+            store(sums, at, load(sums, at) + load(recent, at))
+        recent.fill(0.0)
+
+
+@inline
+def _invert_factor(moments: Array, inverse: Array, size: int) -> Lanes:
+    """Fill in R⁻¹, where RᵀR is the Gram matrix; return the amplification of `moments.invert`.
+
+    The Gram matrix has entries (mᵢ₊ⱼ + m|ᵢ₋ⱼ|)/2, where m are the moments.
+    Cholesky's method runs on it with the identity beside it, which turns into R⁻ᵀ.
+    """
+    factor, squares = aligned_zeros(size * size * WIDTH), repeat(0.0)
+    for i in range(size):
+        scale = repeat(0.0)
+        for j in range(i, size):
+            entry = (load(moments, (i + j) * WIDTH) + load(moments, (j - i) * WIDTH)) * 0.5
+            for k in range(i):
+                above = load(factor, (k * size + j) * WIDTH)
+                entry = fma(-load(factor, (k * size + i) * WIDTH), above, entry)
+            scale = 1.0 / sqrt(entry) if j == i else scale
+            store(factor, (i * size + j) * WIDTH, entry * scale)
+        for j in range(i + 1):
+            entry = repeat(1.0 if j == i else 0.0)
+            for k in range(j, i):
+                before = load(inverse, (j * size + k) * WIDTH)
+                entry = fma(-load(factor, (k * size + i) * WIDTH), before, entry)
+            entry *= scale
+            store(inverse, (j * size + i) * WIDTH, entry)
+            squares = fma(entry, entry, squares)
+    return sqrt(load(moments, 0) * squares / size)
+
+
+@inline
+def _prefetch_next(matrix: Array, row: int, first: int) -> None:
+    """The processor cannot foresee reads that go down a table, so ask while there is other work."""
+    if matrix.shape[1] > 1:
+        prefetch(matrix, row * matrix.shape[1] + first + WIDTH)
+
+
+@inline
+def _basis_value(values: Array, k: int, row: int, is_shared: bool) -> dd.Pair:
+    """Shared values have a row in each lane, and others a curve."""
+    if is_shared:
+        at = 2 * k * WIDTH + row % WIDTH
+        return repeat(values[at]), repeat(values[at + WIDTH])
+    return load_pair(values, k)
+
+
+@inline
+def _residual_sums(
+    table: Table, block: _Block, steps: Array, coefficients: Array, gradient: Array
+) -> Lanes:
+    """Fill in Σ w·r·Tₖ, summed in double length, and return Σ w·r².
+
+    This is `residuals.residual_sums`, but as |Tₖ| ≤ 1 bounds every sum, each can start from a bias.
+    """
+    (xs, ys, weights), (first, cells, domain, weight_sum, y_sum, _) = table, block
+    mapping, size, zero = mapping_of(domain), len(steps), repeat(0.0)
+    values, sums = aligned_zeros(coefficients.size), aligned_zeros(coefficients.size)
+    is_shared = xs.shape[1] == 1 and _is_uniform(domain[0]) and _is_uniform(domain[1])
+    shared_x, largest_value, squares = xs.reshape(-1), zero, zero
+    for k in range(size):
+        largest_value += abs(load_pair(coefficients, k)[0])
+    value_bias, sum_bias = 4.0 * largest_value, 4.0 * fma(largest_value, weight_sum, y_sum)
+    for k in range(size):
+        store_pair(sums, k, (sum_bias, zero))
+    for run in range(0, len(ys), _RUN):
+        recent = zero
+        for row in range(run, min(run + _RUN, len(ys))):
+            _prefetch_next(xs, row, first)
+            _prefetch_next(ys, row, first)
+            _prefetch_next(weights, row, first)
+            x, y, weight = _row(cells, row)
+            if not is_shared or row % WIDTH == 0:
+                x = read(shared_x, row, 0.0) if is_shared else x
+                fill_values(values, _clipped(x, domain), mapping, steps)
+            value = value_bias, zero
+            for k in range(size):
+                basis_value = _basis_value(values, k, row, is_shared)
+                value = dd.add_small_product(value, basis_value, load_pair(coefficients, k))
+            high, low = dd.two_sum(y, value_bias - value[0])
+            residual = dd.two_sum(high, low - value[1])
+            weighted = dd.multiply(residual, (weight, 0.0))
+            recent = fma(weighted[0], residual[0], recent)
+            for k in range(size):
+                basis_value = _basis_value(values, k, row, is_shared)
+                store_pair(sums, k, dd.add_small_product(load_pair(sums, k), basis_value, weighted))
+        squares += recent
+        for k in range(size):  # keep the low parts small
+            store_pair(sums, k, dd.two_sum(*load_pair(sums, k)))
+    for k in range(size):
+        high, low = load_pair(sums, k)
+        store(gradient, k * WIDTH, (high - sum_bias) + low)
     return squares
 
 
 @inline
-def _step(inverses: Array, gradient: Array, coefficients: Array, size: int) -> tuple[Lanes, Lanes]:
-    """Add R⁻¹R⁻ᵀ·gradient; return the squares it explains by the constant and by the rest."""
-    constant, rest = repeat(0.0), repeat(0.0)
+def _is_uniform(values: Lanes) -> bool:
+    return bool(least(values) == greatest(values))
+
+
+@inline
+def _step(inverse: Array, gradient: Array, projection: Array, coefficients: Array) -> Lanes:
+    """Add R⁻ᵀ·gradient to the projection, and R⁻¹ of that to the double-length coefficients.
+
+    Returns the sum of squares that the step removes.
+    """
+    size, removed = gradient.size // WIDTH, repeat(0.0)
     for j in range(size):
         part = repeat(0.0)
         for i in range(j + 1):
-            part = fma(load(inverses, (i * size + j) * WIDTH), load(gradient, i * WIDTH), part)
+            part = fma(load(inverse, (i * size + j) * WIDTH), load(gradient, i * WIDTH), part)
         for i in range(j + 1):
-            moved = fma(load(inverses, (i * size + j) * WIDTH), part, load(coefficients, i * WIDTH))
-            store(coefficients, i * WIDTH, moved)
-        constant, rest = (constant, fma(part, part, rest)) if j else (part * part, rest)
-    return constant, rest
+            change = load(inverse, (i * size + j) * WIDTH) * part, 0.0
+            store_pair(coefficients, i, dd.two_sum(*dd.add(load_pair(coefficients, i), change)))
+        store(projection, j * WIDTH, load(projection, j * WIDTH) + part)
+        removed = fma(part, part, removed)
+    return removed
 
 
 @kernel
-def inverse_factor(moments: Array) -> tuple[Array, float]:
-    """R⁻¹ of the Gram matrix with these moments, and its amplification."""
-    sums = np.zeros(((moments.size + 1) // 2, 3))
-    for k in range(len(sums)):
-        sums[k, 0] = 0.5 * (moments[2 * k] + moments[0])
-        sums[k, 1] = 0.5 * (moments[2 * k - 1] + moments[1]) if k else 0.0
-    return invert(factorise(sums, 0.0)[0])
+def fit_columns(
+    table: Table, span: Domain, steps: Array, limit: float, columns: tuple[int, int], out: Curves
+) -> None:
+    """Fit a range of columns, in whole sets of lanes. `steps` are those of the Chebyshev basis.
+
+    A curve's domain is `span`, widened to hold its x. (∞, −∞) leaves it to x alone.
+    A curve whose amplification is past `limit` is not refined to the end.
+    """
+    size, facts = len(steps), out.facts
+    cells = aligned_zeros(3 * len(table.y) * WIDTH)
+    moments, inverse = aligned_zeros(len(out.moments) * WIDTH), aligned_zeros(size * size * WIDTH)
+    gradient, projection = aligned_zeros(size * WIDTH), aligned_zeros(size * WIDTH)
+    coefficients = aligned_zeros(2 * size * WIDTH)
+    amplification, has_shared_factor = repeat(np.inf), False
+    for first in range(columns[0], columns[1], WIDTH):
+        block = _gather(table, span, first, cells, facts)
+        if not (has_shared_factor and block.is_complete):
+            _chebyshev_sums(block, False, moments)
+            amplification = _invert_factor(moments, inverse, size)
+        has_shared_factor = block.is_complete and table.x.shape[1] == table.weights.shape[1] == 1
+        _chebyshev_sums(block, True, gradient)
+        coefficients.fill(0.0)
+        projection.fill(0.0)
+        norm = sqrt(_step(inverse, gradient, projection, coefficients))
+        for _ in range(MOST_REFINEMENTS):
+            squares = _residual_sums(table, block, steps, coefficients, gradient)
+            removed = _step(inverse, gradient, projection, coefficients)
+            excess = _error_left(amplification, sqrt(removed)) - SETTLED * norm
+            if greatest(where_positive(limit - amplification, maximum(excess, 0.0), 0.0)) == 0.0:
+                break
+        total_sum = residual_sum = maximum(squares - removed, 0.0)
+        for k in range(size):
+            high, low = load_pair(coefficients, k)
+            write(out.coefficients[k], first, high)
+            write(out.low_parts[k], first, low)
+            if k:
+                total_sum += load(projection, k * WIDTH) * load(projection, k * WIDTH)
+        for k in range(len(out.moments)):
+            write(out.moments[k], first, load(moments, k * WIDTH))
+        write(facts[AMPLIFICATION], first, amplification)
+        write(facts[RESIDUAL_SUM], first, residual_sum)
+        write(facts[TOTAL_SUM], first, total_sum)
 
 
 @kernel
 def inverse_factors(moments: Array) -> Array:
-    """`inverse_factor` of each row of moments."""
-    size = (moments.shape[1] + 1) // 2
-    inverses = np.empty((len(moments), size, size))
-    for curve in range(len(moments)):
-        inverse = inverse_factor(moments[curve])[0]
-        for i in range(size):
-            for j in range(size):
-                inverses[curve, i, j] = inverse[i, j]
-    return inverses
-
-
-@kernel
-def fit_columns(table: Table, span: Domain, start: int, stop: int, out: Curves) -> None:
-    """Fit curves `start` to `stop`, in whole sets of lanes, with one step of refinement.
-
-    A curve's domain is `span`, widened to hold its x. (∞, −∞) leaves it to x alone.
-    """
-    size = len(out.coefficients)
-    block, moments = (
-        aligned_zeros(3 * len(table[1]) * WIDTH),
-        aligned_zeros(len(out.moments) * WIDTH),
-    )
-    gradient, coefficients = aligned_zeros(size * WIDTH), aligned_zeros(size * WIDTH)
-    inverses, own = aligned_zeros(size * size * WIDTH), np.full(len(out.moments), np.nan)
-    inverse, amplification = np.empty((size, size)), np.inf
-    for first in range(start, stop, WIDTH):
-        _gather(table, span, first, block, out.facts)
-        for scratch in (moments, gradient, coefficients):
-            scratch.fill(0.0)
-        for at in range(0, block.size, 3 * WIDTH):
-            t, weight = load(block, at), load(block, at + 2 * WIDTH)
-            _add_series(moments, t, weight)
-            _add_series(gradient, t, weight * load(block, at + WIDTH))
-        for lane in range(min(WIDTH, stop - first)):
-            changed = False  # curves with the same x share one factorisation
-            for k in range(own.size):
-                changed |= own[k] != moments[k * WIDTH + lane]
-                own[k] = out.moments[k, first + lane] = moments[k * WIDTH + lane]
-            if changed:
-                inverse, amplification = inverse_factor(own)
-            out.facts[AMPLIFICATION, first + lane] = amplification
-            for i in range(size):
-                for j in range(i, size):
-                    inverses[(i * size + j) * WIDTH + lane] = inverse[i, j]
-        _, explained = _step(inverses, gradient, coefficients, size)
-        squares = _residual_sums(block, coefficients, gradient)
-        constant, rest = _step(inverses, gradient, coefficients, size)
-        squares = maximum(squares - constant - rest, 0.0)
-        write(out.facts[RESIDUAL_SUM], first, squares)
-        write(out.facts[TOTAL_SUM], first, squares + explained)
-        for k in range(size):
-            write(out.coefficients[k], first, load(coefficients, k * WIDTH))
+    """R⁻¹ for each column of moments, along the last axis."""
+    size, count = (len(moments) + 1) // 2, moments.shape[1]
+    own, inverse = aligned_zeros(len(moments) * WIDTH), aligned_zeros(size * size * WIDTH)
+    inverses = np.empty((size * size, count))
+    for first in range(0, count, WIDTH):
+        for k in range(len(moments)):
+            store(own, k * WIDTH, read(moments[k], first, 1.0))
+        _invert_factor(own, inverse, size)
+        for k in range(size * size):
+            write(inverses[k], first, load(inverse, k * WIDTH))
+    return inverses.reshape(size, size, count)

@@ -2,30 +2,36 @@
 
 import numpy as np
 
-from polytame.arrays import Array, Domain
+from polytame.arrays import EPSILON, Array, Domain
 from polytame.kernels import double_double as dd
+from polytame.kernels.bases import Mapping
 from polytame.kernels.compiled import inline, kernel
-from polytame.kernels.lanes import WIDTH, aligned_zeros, load, read, repeat, store
+from polytame.kernels.lanes import WIDTH, Lanes, aligned_zeros, load, read, repeat, store
 from polytame.kernels.recurrence import mapping_of
 from polytame.kernels.survey import Scaling, read_weights
 
+MOST_REFINEMENTS = 6
+SETTLED = 1e-8 * EPSILON  # an error below this share of the curve ends refinement
+
 
 @inline
-def _load(pairs: Array, k: int) -> dd.Pair:
+def load_pair(pairs: Array, k: int) -> dd.Pair:
     return load(pairs, 2 * k * WIDTH), load(pairs, (2 * k + 1) * WIDTH)
 
 
 @inline
-def _store(pairs: Array, k: int, pair: dd.Pair) -> None:
+def store_pair(pairs: Array, k: int, pair: dd.Pair) -> None:
     store(pairs, 2 * k * WIDTH, pair[0])
     store(pairs, (2 * k + 1) * WIDTH, pair[1])
 
 
 @inline
-def _fill(values: Array, t: dd.Pair, steps: Array) -> None:
-    """Pₖ(t) for every k. Slopes are powers of two and backs are 0 or 1, so they round nothing."""
+def fill_values(values: Array, x: Lanes, mapping: Mapping, steps: Array) -> None:
+    """Pₖ(x) for every k. Slopes are powers of two and backs are 0 or 1, so they round nothing."""
+    centre, stretch = mapping
+    t = dd.two_sum(*dd.multiply(dd.add((x, 0.0), dd.scale(centre, -1.0)), stretch))
     previous, current = (repeat(0.0), repeat(0.0)), (repeat(1.0), repeat(0.0))
-    _store(values, 0, current)
+    store_pair(values, 0, current)
     for k in range(len(steps) - 1):
         slope, node, back = steps[k, 0], steps[k, 1], steps[k, 2]
         gap = dd.add(t, (-node, 0.0)) if node else t
@@ -33,7 +39,7 @@ def _fill(values: Array, t: dd.Pair, steps: Array) -> None:
         if back:
             following = dd.add(following, (-previous[0], -previous[1]))
         previous, current = current, following
-        _store(values, k + 1, current)
+        store_pair(values, k + 1, current)
 
 
 @kernel
@@ -50,21 +56,20 @@ def residual_sums(
 
     `coefficients` and the result hold high parts in their first row and low parts in their second.
     """
-    centre, stretch = mapping_of(interval)
-    size = len(steps)
+    mapping, size = mapping_of(interval), len(steps)
     values, sums = aligned_zeros(2 * size * WIDTH), aligned_zeros(2 * (size + 1) * WIDTH)
     for start in range(0, x.size, WIDTH):
-        t = dd.multiply(dd.add((read(x, start, x[start]), 0.0), dd.scale(centre, -1.0)), stretch)
-        _fill(values, dd.two_sum(*t), steps)
+        fill_values(values, read(x, start, x[start]), mapping, steps)
         residual = read(y, start, 0.0) * scaling[0], repeat(0.0)
         for k in range(size):
             negated = -coefficients[0, k], -coefficients[1, k]
-            residual = dd.add(residual, dd.multiply(_load(values, k), negated))
+            residual = dd.add(residual, dd.multiply(load_pair(values, k), negated))
         residual = dd.two_sum(*residual)
         weighted = dd.multiply(residual, (read_weights(weights, start, x.size, scaling[2]), 0.0))
         for k in range(size):
-            _store(sums, k, dd.add(_load(sums, k), dd.multiply(_load(values, k), weighted)))
-        _store(sums, size, dd.add(_load(sums, size), dd.multiply(residual, weighted)))
+            term = dd.multiply(load_pair(values, k), weighted)
+            store_pair(sums, k, dd.add(load_pair(sums, k), term))
+        store_pair(sums, size, dd.add(load_pair(sums, size), dd.multiply(residual, weighted)))
     totals = np.empty((2, size + 1))
     for k in range(size + 1):
         running = 0.0, 0.0
@@ -93,3 +98,8 @@ def correct(coefficients: Array, inverse: Array, sums: Array) -> tuple[float, fl
         moved = dd.add((coefficients[0, i], coefficients[1, i]), (change, 0.0))
         coefficients[0, i], coefficients[1, i] = dd.two_sum(*moved)
     return max(sums[size] - removed, 0.0), removed
+
+
+def error_left(amplification: Lanes, step: Lanes) -> Lanes:
+    """A bound on the norm of the curve's error, after a refining step of this norm."""
+    return 100 * EPSILON * amplification * amplification * step

@@ -49,11 +49,16 @@ def dust(curve: Curve, target: Basis) -> Array:
     stored = curve.polynomial.coefficients
     with np.errstate(all="ignore"):
         reach = np.abs(conversion_matrix(curve.polynomial.frame, target)[:, _above_dust(stored)])
-        return np.asarray(reach.sum(axis=1) * (_DUST * np.abs(stored).max()))
+        return np.asarray(reach.sum(axis=1) * dust_level(stored))
+
+
+def dust_level(stored: Array) -> Array:
+    """The error that refinement leaves in the stored coefficients, of a curve or of each column."""
+    return np.asarray(_DUST * np.abs(stored).max(axis=0))
 
 
 def _above_dust(stored: Array) -> np.ndarray:
-    return np.asarray(np.abs(stored) > _DUST * np.abs(stored).max())
+    return np.asarray(np.abs(stored) > dust_level(stored))
 
 
 def error_map(curve: Curve, target: Basis) -> Array:

@@ -65,6 +65,8 @@ class Fits(Sequence[Fit | None]):
         if self.together is not None and basis is None:
             values, losses = self.together.powers()
             usable = ~(losses > TOLERABLE_LOSS) & np.isfinite(values).all(axis=0)
+        elif self.together is not None and basis == "chebyshev":
+            values, usable = self.together.series(), self.together.fitted
         return self._completed(values, usable, lambda fit: fit.coefficients(basis))
 
     def standard_errors(self, basis: str | None = None) -> Array:

@@ -3,19 +3,20 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.polynomial import chebyshev
+from numpy.polynomial import chebyshev, polynomial
 
 from polytame.arrays import EPSILON, Array, Domain, frozen
 from polytame.functions.axis import Axis
 from polytame.inputs.columns import is_long
 from polytame.kernels import many
 from polytame.kernels.lanes import WIDTH
+from polytame.kernels.powers import in_powers
 from polytame.kernels.threads import map_chunks
+from polytame.models.curve.coefficients import dust_level
 from polytame.models.curve.fit import Fit
 from polytame.models.curve.request import Request
 from polytame.polynomial.basis import Basis
 from polytame.polynomial.convert import conversion_matrix
-from polytame.polynomial.exact import users_powers
 from polytame.rows.curve import RowFacts, Sample, mantissa_bits
 from polytame.solve.solution import Solution, noise_variance
 from polytame.summary.passes import MENDED_BY_REFINING
@@ -39,18 +40,20 @@ class Together:
     fitted: np.ndarray
 
     def fit(self, index: int, names: tuple[str, str]) -> Fit:
-        low, high, count, _, lightest, heaviest, _, residual_sum, total_sum = self.curves.facts[
-            :, index
-        ].tolist()
+        own = self.curves.facts[:, index].tolist()
+        low, high, count, largest_y, lightest, heaviest, _, residual_sum, total_sum = own
         degree, known = self.request.model.degree, 1.0 if self.weighting == "sigma" else None
+        if total_sum < lightest * (EPSILON * largest_y / 8) ** 2:  # no two y differ by one bit
+            residual_sum = total_sum = 0.0
         solution = Solution(
             Basis("chebyshev", degree, (low, high)),
             self.curves.coefficients[:, index].copy(),
-            many.inverse_factor(self.curves.moments[:, index].copy())[0],
+            many.inverse_factors(self.curves.moments[:, index, None].copy())[:, :, 0],
             noise_variance(residual_sum, count - degree - 1, known),
             degree + 1,
             residual_sum,
             total_sum,
+            self.curves.low_parts[:, index].copy(),
         )
         weights = np.array([] if self.weighting == "equal" else [lightest, heaviest])
         facts = RowFacts(self.axis, self.weighting, self.rows, int(count), 1.0, 1.0)
@@ -63,57 +66,52 @@ class Together:
             t = (x - low) / half_width - 1.0
             return np.asarray(chebyshev.chebval(t, self.curves.coefficients, tensor=False))
 
+    def series(self) -> Array:
+        """The Chebyshev coefficients, with zeros for dust."""
+        stored = self.curves.coefficients
+        return np.where(np.abs(stored) > dust_level(stored), stored, 0.0)
+
     def powers(self) -> tuple[Array, Array]:
         """Coefficients in the user's x, and the share of each curve that rounding them may lose."""
-        stored, (low, half_width) = self.curves.coefficients, self._mapping()
-        exponents = np.arange(len(stored))[:, None]
+        stored, domains = self.curves.coefficients, self._domains()
+        powers = in_powers(stored, self.curves.low_parts, dust_level(stored), domains)
         with np.errstate(all="ignore"):
-            powers = _in_powers(stored, low, half_width)
-            farthest = np.abs(low + half_width) + half_width
-            terms = (np.abs(powers) * farthest**exponents).sum(axis=0)
+            terms = polynomial.polyval(np.abs(domains).max(axis=0), np.abs(powers), tensor=False)
             return powers, EPSILON * terms / np.abs(stored).sum(axis=0)
 
     def standard_errors(self, basis: str | None) -> Array:
         """Those of `Fit`, but not finite where it takes more care to find them."""
-        (size, count), (low, half_width) = self.curves.coefficients.shape, self._mapping()
-        errors, step = np.empty((size, count)), _BLOCK_ENTRIES // size**2
+        (size, count), domains = self.curves.coefficients.shape, self._domains()
+        errors, step = np.zeros((size, count)), _BLOCK_ENTRIES // size**2
         with np.errstate(all="ignore"):
             for part in (slice(start, start + step) for start in range(0, count, step)):
-                spreads = np.moveaxis(
-                    many.inverse_factors(self.curves.moments.T[part].copy()), 0, 2
-                )
-                if basis is None:
-                    spreads = _in_powers(spreads, low[part], half_width[part])
-                else:
-                    spreads = _converted(spreads, Basis(basis, size - 1, _MAPPED))
-                errors[:, part] = np.hypot.reduce(np.abs(spreads), axis=1)
+                inverses = many.inverse_factors(self.curves.moments[:, part].copy())
+                for column in inverses.swapaxes(0, 1):
+                    spread = _converted(column.copy(), domains[:, part].copy(), basis)
+                    errors[:, part] = np.hypot(errors[:, part], spread)
             if self.weighting == "sigma":
                 return errors
             residual_sum, rows = self.curves.facts[[many.RESIDUAL_SUM, many.COUNT]]
             return np.asarray(errors * np.sqrt(residual_sum / (rows - size)))
+
+    def _domains(self) -> Array:
+        """Lower ends and upper ones; NaN where a curve's powers of x would leave float64."""
+        degree, half_width = self.request.model.degree, self._mapping()[1]
+        with np.errstate(all="ignore"):
+            is_in_range = degree * np.abs(np.log10(half_width)) < 150
+        return np.where(is_in_range, self.curves.facts[[many.LOW, many.HIGH]], np.nan)
 
     def _mapping(self) -> tuple[Array, Array]:
         low, high = self.curves.facts[[many.LOW, many.HIGH]]
         return low, 0.5 * high - 0.5 * low
 
 
-def _converted(series: Array, target: Basis) -> Array:
-    """Chebyshev series over [-1, 1], which run along the first axis, in another basis."""
-    change = conversion_matrix(Basis("chebyshev", target.degree, _MAPPED), target)
-    return np.asarray(np.tensordot(change, series, 1))
-
-
-def _in_powers(series: Array, low: Array, half_width: Array) -> Array:
-    """In powers of the user's x, with curves along the last axis; NaN if those leave float64."""
-    degree = len(series) - 1
-    powers, shift = _converted(series, users_powers(degree)), low / half_width + 1.0
-    for top in range(degree):  # Horner's rule, from powers of t to those of t + shift
-        for k in range(degree - 1, top - 1, -1):
-            powers[k] -= shift * powers[k + 1]
-    half_width = np.where(degree * np.abs(np.log10(half_width)) < 150, half_width, np.nan)
-    for k in range(degree + 1):
-        powers[k] /= half_width**k
-    return powers
+def _converted(series: Array, domains: Array, basis: str | None) -> Array:
+    """Columns of Chebyshev coefficients in a named basis, or else in powers of the user's x."""
+    if basis is None:
+        return in_powers(series, np.zeros_like(series), np.zeros(series.shape[1]), domains)
+    source, target = (Basis(name, len(series) - 1, _MAPPED) for name in ("chebyshev", basis))
+    return np.asarray(conversion_matrix(source, target) @ series)
 
 
 def fit_together(
@@ -153,22 +151,22 @@ def fit_together(
         weights = frozen(np.where(weights < np.inf, weights.clip(1e-100, 1e100) ** -2, np.nan))
 
     size = model.degree + 1
-    curves = many.Curves(*(np.empty((height, count)) for height in (size, 2 * size - 1, 9)))
+    curves = many.Curves(*(np.empty((height, count)) for height in (size, size, 2 * size - 1, 9)))
+    table, steps = many.Table(x, y, weights), Basis("chebyshev", model.degree, _MAPPED).steps
+    span = domain or (np.inf, -np.inf)
 
     def fit_part(cells: slice) -> None:
         start, stop = (-(-end // (rows * WIDTH)) * WIDTH for end in (cells.start, cells.stop))
-        many.fit_columns(
-            (x, y, weights), domain or (np.inf, -np.inf), start, min(stop, count), curves
-        )
+        many.fit_columns(table, span, steps, MENDED_BY_REFINING, (start, min(stop, count)), curves)
 
     map_chunks(fit_part, rows * count)
     fitted = _are_sound(curves.facts)
     if domain is not None:
         fitted &= np.equal(curves.facts[[many.LOW, many.HIGH]].T, domain).all(axis=1)
     if request.missing == "raise" and curves.facts[many.COUNT].min() < rows:
-        for table in tables.values():
+        for given in tables.values():
             fitted &= np.ma.filled(
-                np.isfinite(table.astype(float) if table.dtype == object else table), True
+                np.isfinite(given.astype(float) if given.dtype == object else given), True
             ).all(axis=0)
     bits = mantissa_bits(tables["x"]), mantissa_bits(tables["y"])
     return Together(request, axis, weighting, rows, bits, curves, fitted)

@@ -40,7 +40,9 @@ def common_weight(curve: Curve) -> float | None:
 def _stand_in(curve: Curve, empty: Sample) -> Sample:
     """Even rows that scatter about the curve as the real ones do, for a fit that kept none."""
     statistics = curve.statistics
-    x = np.linspace(*curve.polynomial.domain, min(statistics.rows_used, 500))
+    # Slightly uneven, or round ends could give round x and y, which would pass for exact ones.
+    shares = np.linspace(0, 1, min(statistics.rows_used, 500)) ** 1.001
+    x = np.interp(shares, (0, 1), curve.polynomial.domain)
     weight = float(empty.weights.mean()) if empty.weights.size else 1.0
     scatter = statistics.residual_norm / math.sqrt(statistics.rows_used * weight)
     y = curve.polynomial(x) + np.resize([scatter, -scatter], x.size)
