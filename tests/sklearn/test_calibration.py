@@ -74,6 +74,13 @@ def test_the_units_of_margins_do_not_matter():
     assert (np.diff(small) > 0).all()
 
 
+def test_the_map_is_proved_to_rise_even_where_the_labels_fall(rng):
+    scores = rng.normal(size=500)
+    calibrator = Calibrator().fit(scores, rng.random(500) < 0.5 + 0.4 * np.sin(3 * scores))
+    assert calibrator.certify()
+    assert (np.diff(calibrator.predict(np.linspace(-9, 9, 10_000))) > 0).all()
+
+
 def test_weights_count_rows(rng):
     scores, counts = rng.normal(size=300), rng.integers(0, 4, 300)
     y = rng.random(300) < expit(2 * scores)

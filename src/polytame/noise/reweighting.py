@@ -49,8 +49,8 @@ class Reweighting(ABC, Generic[Sums]):
         return False
 
     def swings(self, step: Step[Sums], last: Step[Sums]) -> bool:
-        """Whether a step undoes the last, as it can when a prior or scale moves with the fit."""
-        return self.overlap(step, last) < -0.5 * self.overlap(step, step)
+        """Whether a step undoes half the last, as it can if a prior or scale moves with the fit."""
+        return self.overlap(step, last) < -0.5 * self.overlap(last, last)
 
     def is_settled(self, step: Step[Sums], stride: float) -> bool:
         return stride**2 * self.overlap(step, step) < 1

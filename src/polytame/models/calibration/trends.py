@@ -12,7 +12,7 @@ from polytame.arrays import Array
 from polytame.models.calibration.axis import ScoreAxis
 from polytame.polynomial.basis import Basis
 from polytame.priors.families import curve_bank
-from polytame.solve.evidence.grid import Grid
+from polytame.solve.evidence.grid import GridSearch
 from polytame.solve.evidence.posterior import Posterior, log_marginal_likelihood
 from polytame.summary.summary import Summary
 
@@ -39,7 +39,7 @@ class Trend:
         to_series = np.column_stack([self.ways.T, np.eye(BASIS.degree + 1)[:, 2:]])
         centred = replace(summary, projection=summary.projection - summary.factor @ self.centre)
         own = centred.with_design(summary.factor @ to_series, shrunk=2)
-        grid = Grid(own, bank)
+        grid = GridSearch(own, bank)
         misfits, log_determinants = grid.at(ridges)
         log_determinants += 2 * np.log(abs(own.factor[0, 0] * own.factor[1, 1]))
         odds = np.exp(bank.log_odds[:, None] + _LOG_SIZE_PRIOR)

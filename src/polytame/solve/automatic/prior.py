@@ -7,7 +7,7 @@ import numpy as np
 from polytame.arrays import EPSILON, Array
 from polytame.priors.bank import Bank
 from polytame.solve.automatic.scales import Scales
-from polytame.solve.evidence.grid import Grid
+from polytame.solve.evidence.grid import GridSearch
 from polytame.solve.evidence.posterior import Posterior, log_marginal_likelihood
 from polytame.summary.summary import CurveSummary
 
@@ -33,7 +33,7 @@ class CurvePrior:
 
     def condition(self, summary: CurveSummary) -> Posterior:
         """The summary has three or more distinct x."""
-        grid, ridges = Grid(summary, self.bank), self.scales.weight(summary) / _STRENGTHS
+        grid, ridges = GridSearch(summary, self.bank), self.scales.weight(summary) / _STRENGTHS
         misfits, log_determinants = grid.at(ridges)
         freedom = summary.rows - 2
         rounding = freedom * rounding_variance(summary)

@@ -9,7 +9,7 @@ from polytame.solve.evidence.posterior import Posterior
 from polytame.summary.summary import Summary
 
 
-class Grid:
+class GridSearch:
     """The bank covers the summary's last coefficients, and leaves those before them free.
 
     A family at a ridge λ gives its amplitudes the prior variance σ²/λ, for noise of variance σ².

@@ -76,7 +76,7 @@ class HierarchicalPrior:
                 break
         return ridge.posterior(ridge.deviations * ridge.whitened, ridge.noise_variance, settings)
 
-    def _visit(self, centred: "_Centred", settings: Array) -> tuple["_Ridge", float]:
+    def _visit(self, centred: "_Centred", settings: Array) -> tuple["_RidgeFit", float]:
         """The fit at these settings, and their log posterior."""
         limit = _WIDEST if centred.rows > 2 * centred.target.size else _WIDEST_ON_FEW_ROWS
         widest = min(
@@ -84,11 +84,11 @@ class HierarchicalPrior:
         )
         log_variances = self.features @ settings + np.log(self.unit)
         deviations = np.exp(0.5 * np.clip(log_variances, np.log(widest) - 60, np.log(widest)))
-        ridge = _Ridge(centred, deviations, self.known_variance, self.least_variance)
+        ridge = _RidgeFit(centred, deviations, self.known_variance, self.least_variance)
         gap = settings - self.centre
         return ridge, ridge.log_evidence - 0.5 * float(gap @ self.precision @ gap)
 
-    def _derivatives(self, ridge: "_Ridge", features: Array) -> tuple[Array, Array]:
+    def _derivatives(self, ridge: "_RidgeFit", features: Array) -> tuple[Array, Array]:
         """The log-evidence's slope in the settings, and the average information."""
         scaled = ridge.whitened / np.sqrt(ridge.noise_variance)
         moves = frozen(features * scaled[:, None])
@@ -109,7 +109,7 @@ class FlatPrior:
     def condition(self, summary: NormalEquations) -> TunedPosterior:
         centred = _Centred(summary)
         deviations = np.full(centred.target.size, np.sqrt(_FLAT / centred.information))
-        ridge = _Ridge(centred, deviations, self.known_variance, 0.0)
+        ridge = _RidgeFit(centred, deviations, self.known_variance, 0.0)
         slopes = summary.centre[1:] + deviations**2 * ridge.solve(centred.score)
         spare = max(summary.rows - 1 - ridge.freedom.sum(), 1e-3)
         variance = self.known_variance or max(summary.squares / spare, 1e-300)
@@ -131,7 +131,7 @@ class _Centred:
         self.level = summary.centre[0] + shift + self.means @ slopes
 
 
-class _Ridge:
+class _RidgeFit:
     """The coefficients are `deviations` times whitened ones, which have a unit ridge."""
 
     def __init__(

@@ -10,7 +10,7 @@ from polytame.errors import InputError
 from polytame.polynomial.convert import conversion_matrix
 from polytame.priors.bank import Bank
 from polytame.priors.penalties import Penalty, Ridge, Roughness, log_unit
-from polytame.solve.evidence.grid import Grid
+from polytame.solve.evidence.grid import GridSearch
 from polytame.solve.evidence.posterior import log_marginal_likelihood
 from polytame.solve.problem import Problem
 
@@ -79,7 +79,9 @@ def _likeliest_log_strength(problem: Problem, sizes: Array, directions: Array) -
     balance = np.abs(problem.design).max() / math.sqrt(sizes[0] * sizes[-1])
     standard = np.vstack([directions[rank:], directions[:rank] / (balance * sizes[:, None])]).T
     summary = problem.summary.with_design(problem.design @ standard)
-    grid = Grid(summary, Bank(frozen(np.eye(rank)), np.array([0, rank], np.intp), np.zeros(1)))
+    grid = GridSearch(
+        summary, Bank(frozen(np.eye(rank)), np.array([0, rank], np.intp), np.zeros(1))
+    )
     rounding = np.square(EPSILON * problem.summary.factor[0, 0])
     freedom = max(summary.rows - grid.free, 1)
 
