@@ -322,3 +322,13 @@ def test_a_name_can_say_that_times_are_in_minutes(read):
 def test_times_of_day_do_not_wrap_silently(read):
     with pytest.raises(InputError, match="pass midnight near line 4"):
         read("t,b\n23:00:00,1\n23:30:00,2\n00:00:00,3\n00:30:00,4\n")
+
+
+def test_a_constant_y_is_preferred_to_a_row_counter(read):
+    assert names(read("id,a,b\n" + rows("{k},{x},7"))) == ["a", "b"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_the_first_accent_may_come_late(read, encoding):
+    content = "g,a,b\n" + "plain,1,2\n" * 60_000 + "café,2,3\ncafè,3,4\n"
+    assert values(read(content.encode(encoding), by="g"))[2][-2:] == ["café", "cafè"]

@@ -39,7 +39,7 @@ def choose_columns(
     open_keys = [key for key in wanted if key not in chosen]
     free = [position for position in usable if position not in chosen.values()]
     numbers_needed = sum(not wanted[key].dates for key in open_keys)
-    for is_unlikely in (_is_constant, _counts_rows, _lists_settings) if open_keys else ():
+    for is_unlikely in (_lists_settings, _counts_rows, _is_constant) if open_keys else ():
         likely = [position for position in free if not is_unlikely(layout, position, rows)]
         numbers = [position for position in likely if layout.kinds[position] is Kind.NUMBER]
         if len(likely) >= len(open_keys) and len(numbers) >= numbers_needed:

@@ -55,7 +55,7 @@ class TextSource(Source):
         for place in np.linspace(0, self._size, SCATTERED_ROWS, endpoint=False)[1:]:
             self._file.seek(int(place))
             lines += _LINE.findall(b"".join(islice(self._file, 1, 2)))
-        return [Row(0, self._splitter.cells(line)) for line in _texts(lines)]
+        return [Row(self.head[-1].line, self._splitter.cells(line)) for line in _texts(lines)]
 
     def chunks(self, fields: Sequence[Field], first_line: int, width: int) -> Iterator[Chunk]:
         """Have Polars convert the plain lines, and split the others here."""
