@@ -26,8 +26,7 @@ class Huber:
 
     def limits(self, weights: Array) -> Array:
         """The residual at which each row starts to count for less."""
-        with np.errstate(divide="ignore"):
-            return np.asarray(THRESHOLD * self.scale / np.sqrt(weights))
+        return np.asarray(THRESHOLD * self.scale / np.sqrt(weights + 5e-324))
 
     def expanded(self, y: Array, predictor: Array, weights: Array) -> Expansion:
         residuals, limits = y - predictor, self.limits(weights)

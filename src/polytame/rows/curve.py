@@ -1,7 +1,7 @@
 """A curve's checked rows, and the standard units that passes read them in."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -80,11 +80,12 @@ class CurveRows(RowFacts):
 
     def changed(self, change: Callable[[Chunk], Chunk]) -> "CurveRows":
         """The same x, with the y and weights that a function of each chunk gives."""
-        plain = CurveRows(**self.field_values())
-        return replace(plain, chunks=ChangedRows(self.chunks, change))
+        changed = CurveRows(**self.field_values())
+        changed.chunks = ChangedRows(self.chunks, change)
+        return changed
 
     def field_values(self) -> dict[str, Any]:
-        return {field.name: getattr(self, field.name) for field in fields(CurveRows)}
+        return {name: getattr(self, name) for name in CurveRows.__match_args__}
 
 
 def in_standard_units(chunk: Chunk, scaling: Scaling) -> Columns:

@@ -23,7 +23,7 @@ _MOST_ROUNDS = 200
 _PILOT_WINDOW = 7
 # Squared standard errors that a last step may span. A fit that chooses its own smoothness is
 # less sharply defined.
-_SETTLED, _SETTLED_IF_ADAPTIVE = 1e-10, 1e-4
+_SETTLED, _SETTLED_IF_ADAPTIVE = 1e-9, 1e-3
 _ROUNDING = 1e-11  # of the curve's size
 
 Solver = Callable[[CurveRows], Solution]
