@@ -77,7 +77,7 @@ def refuse_rounded(column: np.ndarray, hidden: np.ndarray | None, name: str) -> 
     shown = column if hidden is None else column[~hidden]
     whole = [value for value in shown.ravel().tolist() if isinstance(value, int)]
     error = max((abs(value - int(float(value))) for value in whole), default=0)
-    if error and error > 1e-9 * (max(whole) - min(whole)):
+    if error and 0 < 1e-9 * (max(whole) - min(whole)) < error:
         raise InputError(
             f"{name} holds integers near {max(whole):.3g}, which float64 would round by up to "
             f"{error}. Subtract the first of them from all."

@@ -29,7 +29,6 @@ BEYOND_FLOAT64 = 1e11
 _LEAST_NOISE_SHARE = 1e-7
 _QUICK_QR_WORK = 4e6
 _BEARABLE_QR_WORK = 1e9
-_MOST_REFINEMENTS = 6
 
 
 @dataclass(slots=True)
@@ -162,11 +161,11 @@ def _added_in_double_length(parts: Sequence[Array]) -> Array:
 
 def refine(rows: CurveRows, reduction: Reduction, coefficients: Array) -> float:
     """Take least-squares coefficients to double length, in place; return their residual sum."""
-    contraction = 100 * EPSILON * reduction.amplification**2
-    for _ in range(_MOST_REFINEMENTS):
+    settled = residuals.SETTLED * abs(reduction.summary.factor[0, 0])
+    for _ in range(residuals.MOST_REFINEMENTS):
         sums = residual_sums(rows, reduction.summary.basis, coefficients)[0]
         remainder, removed = residuals.correct(coefficients, reduction.inverse, sums)
-        if contraction * math.sqrt(removed) < 1e-8 * EPSILON * abs(reduction.summary.factor[0, 0]):
+        if residuals.error_left(reduction.amplification, math.sqrt(removed)) < settled:
             break
     return remainder
 
