@@ -332,3 +332,9 @@ def test_a_constant_y_is_preferred_to_a_row_counter(read):
 def test_the_first_accent_may_come_late(read, encoding):
     content = "g,a,b\n" + "plain,1,2\n" * 60_000 + "café,2,3\ncafè,3,4\n"
     assert values(read(content.encode(encoding), by="g"))[2][-2:] == ["café", "cafè"]
+
+
+def test_rows_of_the_callers_marks_are_no_heading(read):
+    gaps = "p,ERR,OVER\nq,ERR,OVER\n"
+    table = read(f"g,a,b\n{gaps}" + rows("s,{x},{y}\n" + gaps), na=("ERR", "OVER"))
+    assert (values(table), names(table)) == ([X, Y], ["a", "b"])

@@ -32,11 +32,12 @@ class BlockFinder:
         """Note a chunk. The arrays have an entry for each line from `start` on."""
         if len(self._breaks) > _MOST_BREAKS:
             return
+        self._headings += body.headings
+        self._remarks += body.remarks
+        self._is_duration = x.dtype.kind == "m"
         is_break = kept & np.isnan(x)
-        # Below a heading, x may be of another kind or stand in another column.
-        is_break[max(min(self._headings + body.headings, default=start + len(x)) - start, 0) :] = (
-            False
-        )
+        if self._headings:  # below one, x may be of another kind or stand in another column
+            is_break[max(self._headings[0] - start, 0) :] = False
         blanks = {line for line, reason in body.left_out.items() if reason == "blank"}
         is_double_spaced = len(blanks) > 0.7 * np.count_nonzero(kept)
         parting = {*body.left_out, *body.remarks} - (blanks if is_double_spaced else set())
@@ -49,9 +50,6 @@ class BlockFinder:
         groups = np.zeros(len(rows)) if group is None else group[rows]
         self._points.append(np.array([rows + start, x[rows].astype(float), groups]))
         self._breaks = np.r_[self._breaks, np.flatnonzero(is_break) + start]
-        self._headings += body.headings
-        self._remarks += body.remarks
-        self._is_duration = x.dtype.kind == "m"
 
     def check(self) -> None:
         """Refuse several blocks. Only for a curve does it matter that x starts again."""

@@ -63,7 +63,8 @@ class RowSorter:
                 left_out[row.line] = "blank"
             elif is_comment(row, layout.labels, is_named):
                 left_out[row.line] = "comment"
-                titles += [row.line] * (_title_word(row) in self._title_words)
+                if _title_word(row) in self._title_words:
+                    titles.append(row.line)
             elif row.cells == layout.heading.names:
                 left_out[row.line] = "repeated header"
             else:
@@ -86,11 +87,8 @@ class RowSorter:
         """Refuse a surplus number, the sign of a cell split in two. A remark there is fine."""
         width, separator = self.layout.width, self.source.separator
         for row in rows:
-            if (
-                separator
-                and row.cells[width:]
-                and kind_of(Row(0, row.cells[width:]).lead) in ATTEMPTS
-            ):
+            extra = next(filter(None, row.cells[width:]), None)
+            if separator and extra and kind_of(extra) in ATTEMPTS:
                 return InputError(
                     f"Line {row.line} has more cells than the table's {width} columns: "
                     f"{quoted(separator.join(row.cells))}. A number may hold the separator, as a "
@@ -118,21 +116,22 @@ class RowSorter:
         """Whether words stand where the table has none, and before any value."""
         if self._is_cut_short(row):
             return True
-        if row.lead[:1].isdigit() or not is_words(row.lead):
+        if row.lead[:1].isdigit() or row.lead in self.source.options.na or not is_words(row.lead):
             return row.lead.startswith("-") and is_rule(row)
         position = row.cells.index(row.lead)
         if position in self.numeric:
             return not _may_be_value(row.lead)
         if position not in (*self.layout.worded, *self.labelled):
             return bool(self.numeric)
-        return any(is_words(row.cell(k)) for k in self.numeric) and not self._has_values(row)
+        cells = (row.cell(k) for k in self.numeric if row.cell(k) not in self.source.options.na)
+        return any(map(is_words, cells)) and not self._has_values(row)
 
     def _is_heading(self, remark: Row, left_out: dict[int, str]) -> bool:
-        """Whether a remark stands below a blank line or a comment, or names the columns anew."""
+        """Whether two of these hold: it stands apart, over values, or in several cells."""
         names = set(filter(is_words, remark.cells))
         is_over_values = any(is_words(remark.cell(k)) for k in self.layout.kinds)
         is_apart = remark.line - 1 in left_out
-        return not self._has_values(remark) and is_over_values + is_apart + (len(names) > 1) > 1
+        return not self._has_values(remark) and sum([is_apart, is_over_values, len(names) > 1]) >= 2
 
     def _footer_length(self, data: Sequence[Row], left_out: dict[int, str]) -> int:
         """How many last rows are set apart as remarks, or else 1 for a labelled statistic."""

@@ -74,16 +74,14 @@ class Layout:
 
 def find_layout(source: Source, options: ReadOptions, text: bool = False) -> Layout:
     """Find the table among the source's first rows. With `text`, words may be data too."""
-    stored, labels = (
-        source.names is not None,
-        Counter(r.cell(0) for r in source.head if _has_values(r)),
-    )
+    labels = Counter(row.cell(0) for row in source.head if _has_values(row))
     rows = [row for row in source.head if row.line > (options.header or 0) and any(row.cells)]
     aligned = source.separator == SPACE
-    if not stored:
-        numeric = 2 * sum(labels[label] for label in labels if is_value(label))
-        is_named = numeric <= sum(labels[label] for label in labels if not opens_comment(label))
-        rows = _first_table([row for row in rows if not is_comment(row, labels, is_named)], aligned)
+    if source.names is None:
+        numeric = sum(labels[label] for label in labels if is_value(label))
+        is_named = 2 * numeric <= sum(labels[label] for label in labels if not opens_comment(label))
+        rows = [row for row in rows if not is_comment(row, labels, is_named)]
+        rows = _first_table(rows, aligned, options)
     typical = _typical_rows(rows, options)
     if not (typical or (text and rows)):
         raise InputError(
@@ -148,7 +146,7 @@ def _kind(cell: str, options: ReadOptions) -> Kind:
     return Kind.MISSING if cell in options.na else kind_of(cell)
 
 
-def _first_table(rows: list[Row], aligned: bool) -> list[Row]:
+def _first_table(rows: list[Row], aligned: bool, options: ReadOptions) -> list[Row]:
     """The rows of the first table, without an instrument's settings above or other tables below.
 
     The table shows in rows of two values that are of the commonest form, or of their neighbour's.
@@ -169,18 +167,20 @@ def _first_table(rows: list[Row], aligned: bool) -> list[Row]:
     first = next(k for k, form in forms.items() if form in (usual, forms.get(k + 1)))
     positions = [k for k, cell in enumerate(rows[first].cells) if is_value(cell)]
 
+    def words_in(row: Row) -> int:
+        return sum(_kind(row.cell(k), options) is Kind.WORDS for k in positions)
+
     def is_heading(row: Row) -> bool:
-        has_values = any(kind_of(row.cell(k)) in ATTEMPTS for k in positions)
-        return not has_values and any(map(is_words, map(row.cell, positions)))
+        return not any(kind_of(row.cell(k)) in ATTEMPTS for k in positions) and words_in(row) > 0
 
     start = next((k + 1 for k in reversed(range(first)) if is_heading(rows[k])), 0)
-    if not (start and all(map(is_words, map(rows[start - 1].cell, positions)))):
+    if not start or words_in(rows[start - 1]) < len(positions):
         for k in range(start, first):  # with no names to go by, a blank line ends the settings
-            is_apart = rows[k].line + 1 < rows[k + 1].line
-            if is_apart and any(map(is_words, map(rows[k].cell, positions))):
+            if words_in(rows[k]) and rows[k].line + 1 < rows[k + 1].line:
                 start = k + 1
     names = [row.cells for row in rows[:start]][-3:]
-    start -= bool(start) and not _has_values(rows[start - 1])  # it may yet be data, mistyped
+    if start and not _has_values(rows[start - 1]):
+        start -= 1  # the heading may yet be data, mistyped
     for k, (above, row) in enumerate(pairwise(rows[first:]), first + 1):
         opens_settings = forms is plain and above.line + 1 < row.line and is_words(row.lead)
         if (is_heading(row) or opens_settings) and row.cells not in names:
