@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from polytame.errors import InputError
+from polytame.errors import InputError, Row
 from polytame.inputs.containers import unwrapped
 
 EXACT_INTEGERS = 2**53  # float64 holds every integer up to this size
@@ -167,11 +167,14 @@ def _plain_value(item: Any, name: str, row: int) -> Any:
         return np.timedelta64(item)
     if not isinstance(item, numbers.Real | Decimal | np.bool_):
         raise InputError(
-            f"{name} must hold real numbers, but row {row} is the {type(item).__name__} "
-            f"{item!r:.60}. Convert it first."
+            f"{name} must hold real numbers, but ",
+            Row(row, remark=""),
+            f" is the {type(item).__name__} {item!r:.60}. Convert it first.",
         )
     try:
         number = float(item)
     except (OverflowError, ValueError) as error:
-        raise InputError(f"Row {row} of {name} does not fit in a float64.") from error
+        raise InputError(
+            Row(row, "Row", remark=""), f" of {name} does not fit in a float64."
+        ) from error
     return None if number != number else number

@@ -6,7 +6,7 @@ from typing import ClassVar
 import numpy as np
 
 from polytame.arrays import Array
-from polytame.errors import InputError
+from polytame.errors import InputError, Option
 from polytame.functions.links import IDENTITY, LOG, LOGIT, Link
 from polytame.noise.likelihood import Expansion
 
@@ -51,8 +51,8 @@ class Tweedie(Family):
         if y.min() < 0 or (y.min() == 0 and self.name == "gamma"):
             needed = "positive" if self.name == "gamma" else "zero or more"
             raise InputError(
-                f"family={self.name!r} needs y to be {needed}, but it holds {y.min():g}. "
-                "Use another family."
+                Option("family", self.name, quote="'"),
+                f" needs y to be {needed}, but it holds {y.min():g}. Use another family.",
             )
         return y[None]
 

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from polytame.arrays import Array, Domain
-from polytame.errors import InputError
+from polytame.errors import InputError, Option, Row
 from polytame.inputs.containers import unwrapped
 from polytame.polynomial.basis import BASES
 
@@ -21,27 +21,30 @@ DEGREE_LIMIT = 5_000
 def checked_degree(value: Any, limit: int = DEGREE_LIMIT, name: str = "degree") -> int:
     """A whole number from 0 to `limit`."""
     if isinstance(value, bool) or not isinstance(value, int | np.integer) or value < 0:
-        raise InputError(f"{name} must be an integer from 0 up, not {reprlib.repr(value)}.")
+        raise InputError(Option(name), f" must be an integer from 0 up, not {reprlib.repr(value)}.")
     if value > limit:
-        raise InputError(f"{name}={value} is above the limit of {limit:,}. Use a lower {name}.")
+        raise InputError(
+            Option(name, int(value)), f" is above the limit of {limit:,}. Use a lower {name}."
+        )
     return int(value)
 
 
 def checked_basis(name: Any) -> str:
-    if not isinstance(name, str) or name not in BASES:
-        choices = ", ".join(map(repr, BASES))
-        raise InputError(f"basis must be one of {choices}, not {reprlib.repr(name)}.")
-    return name
+    return checked_choice(name, "basis", BASES)
 
 
 def checked_domain(pair: Any) -> Domain:
     """Two finite numbers in rising order."""
     ends = real_array(pair, "domain")
     if ends.shape != (2,):
-        raise InputError(f"domain must be a pair (low, high), not {reprlib.repr(pair)}.")
+        raise InputError(
+            Option("domain"), f" must be a pair (low, high), not {reprlib.repr(pair)}."
+        )
     low, high = ends.tolist()
     if not -math.inf < low < high < math.inf:
-        raise InputError(f"domain needs finite ends with low < high, not ({low}, {high}).")
+        raise InputError(
+            Option("domain"), f" needs finite ends with low < high, not ({low}, {high})."
+        )
     if high - low < 2 * sys.float_info.min:
         raise InputError(f"The domain ({low}, {high}) is too narrow for float64. Rescale x.")
     return low, high
@@ -81,8 +84,9 @@ def finite_array(values: Any, name: str) -> Array:
     if not finite.all():
         first = int(finite.argmin())
         raise InputError(
-            f"{name} must be finite, but holds {array.flat[first]} at position {first}. "
-            "Remove or replace such values."
+            f"{name} must be finite, but holds {array.flat[first]} at ",
+            Row(first, "position", remark=""),
+            ". Remove or replace such values.",
         )
     return array
 
@@ -91,14 +95,15 @@ def checked_number(value: Any, name: str) -> float:
     """One finite real number."""
     number = real_array(value, name)
     if number.ndim or not math.isfinite(number):
-        raise InputError(f"{name} must be one finite number, not {reprlib.repr(value)}.")
+        subject = Option(name) if name.isidentifier() else name  # or a phrase, such as "A factor"
+        raise InputError(subject, f" must be one finite number, not {reprlib.repr(value)}.")
     return float(number)
 
 
 def checked_count(value: Any, name: str, least: int, most: int) -> int:
     """A whole number from `least` to `most`."""
     if isinstance(value, int | np.integer) and value < least:
-        raise InputError(f"{name} must be at least {least}, not {value}.")
+        raise InputError(Option(name), f" must be at least {least}, not {value}.")
     return checked_degree(value, most, name)
 
 
@@ -108,11 +113,15 @@ def checked_seed(seed: Any) -> int:
 
 def checked_level(level: Any) -> float:
     if not 0 < (number := checked_number(level, "level")) < 1:
-        raise InputError(f"level must lie between 0 and 1, such as 0.95, not {level!r}.")
+        raise InputError(
+            Option("level"), f" must lie between 0 and 1, such as 0.95, not {level!r}."
+        )
     return number
 
 
 def checked_choice(value: Any, name: str, choices: Collection[str]) -> str:
     if not isinstance(value, str) or value not in choices:
-        raise InputError(f"{name} must be one of {', '.join(choices)}, not {reprlib.repr(value)}.")
+        raise InputError(
+            Option(name), f" must be one of {', '.join(choices)}, not {reprlib.repr(value)}."
+        )
     return str(value)

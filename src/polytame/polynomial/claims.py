@@ -5,7 +5,7 @@ import reprlib
 from typing import Any, NamedTuple
 
 from polytame.arrays import Domain
-from polytame.errors import InputError
+from polytame.errors import InputError, Option
 from polytame.polynomial.checks import checked_number
 
 SHAPES = {"increasing": (1, 1), "decreasing": (1, -1), "convex": (2, 1), "concave": (2, -1)}
@@ -40,7 +40,9 @@ def checked_shapes(shape: Any) -> tuple[str, ...]:
     kinds = () if shape is None else shape if isinstance(shape, tuple | list | set) else (shape,)
     for kind in kinds:
         if not isinstance(kind, str) or kind not in SHAPES:
-            raise InputError(f"shape must be among {', '.join(SHAPES)}, not {reprlib.repr(kind)}.")
+            raise InputError(
+                Option("shape"), f" must be among {', '.join(SHAPES)}, not {reprlib.repr(kind)}."
+            )
     return tuple(kind for kind in SHAPES if kind in kinds)
 
 
@@ -60,7 +62,8 @@ def checked_range(pair: Any, name: str) -> Domain:
         for end, limit in zip(checked_pair(pair, name), UNBOUNDED, strict=True)
     )
     if not low < high:
-        raise InputError(f"{name}=({low:g}, {high:g}) contradicts itself: low must be below high.")
+        given = Option(name, (f"{low:g}", f"{high:g}"))
+        raise InputError(given, " contradicts itself: low must be below high.")
     return low, high
 
 

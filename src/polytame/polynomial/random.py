@@ -7,7 +7,7 @@ from numpy.polynomial import chebyshev
 
 from polytame.arrays import EPSILON, Array
 from polytame.errors import InputError
-from polytame.polynomial.checks import checked_degree, checked_domain
+from polytame.polynomial.checks import checked_choice, checked_degree, checked_domain
 from polytame.polynomial.polynomial import Polynomial
 
 KINDS = ("sum-of-squares", "non-negative", "increasing")
@@ -32,8 +32,7 @@ def random_polynomial(
     >>> bool(p.certify("increasing"))
     True
     """
-    if kind not in KINDS:
-        raise InputError(f"kind must be one of {', '.join(KINDS)}, not {kind!r}.")
+    checked_choice(kind, "kind", KINDS)
     degree, domain, rng = (
         checked_degree(degree),
         checked_domain(domain),

@@ -69,7 +69,8 @@ def warn_of_loss(loss: float, target: Basis, remedy: str) -> None:
         digits = max(0, math.floor(-math.log10(min(loss, 1.0))))
         warn(
             f"float64 coefficients in {form} hold only about {digits} digits of this "
-            f"degree-{target.degree} curve. {remedy}"
+            f"degree-{target.degree} curve. ",
+            remedy,
         )
 
 

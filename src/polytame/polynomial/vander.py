@@ -3,7 +3,7 @@
 from typing import Any
 
 from polytame.arrays import Array
-from polytame.errors import InputError
+from polytame.errors import InputError, Option
 from polytame.polynomial.basis import Basis
 from polytame.polynomial.checks import checked_basis, checked_degree, checked_domain, finite_array
 
@@ -48,7 +48,9 @@ def vander(x: Any, degree: int, basis: str = "power", domain: Any = None) -> Arr
         if domain[0] == domain[1]:
             raise InputError(
                 "The domain defaults to the range of x, but x does not hold two distinct values. "
-                "Pass domain=(low, high)."
+                "Pass ",
+                Option("domain", ("low", "high")),
+                ".",
             )
     rows = Basis(basis, degree, checked_domain(domain)).rows(points.ravel())
     return rows.reshape(*points.shape, degree + 1)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from polytame.arrays import Array
-from polytame.errors import InputError
+from polytame.errors import InputError, Option
 from polytame.polynomial.basis import Basis
 from polytame.polynomial.checks import checked_degree
 from polytame.polynomial.convert import derivative_matrix
@@ -119,5 +119,5 @@ def _checked_order(order: int) -> int:
 
 def _checked_alpha(alpha: float | None) -> float | None:
     if alpha is not None and not (isinstance(alpha, numbers.Real) and 0 <= alpha < math.inf):
-        raise InputError(f"alpha must be a finite number from 0 up, not {alpha!r}.")
+        raise InputError(Option("alpha"), f" must be a finite number from 0 up, not {alpha!r}.")
     return None if alpha is None else float(alpha)

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 from polytame.arrays import Domain
-from polytame.errors import InputError
+from polytame.errors import InputError, Option, Row
 from polytame.functions.axis import Axis
 from polytame.inputs.columns import EXACT_INTEGERS, as_column, refuse_rounded
 from polytame.inputs.containers import check_same_order
 from polytame.kernels.survey import survey
 from polytame.kernels.threads import CHUNK_ROWS
-from polytame.polynomial.checks import checked_domain
+from polytame.polynomial.checks import checked_choice, checked_domain
 from polytame.rows.curve import CurveRows
 from polytame.rows.points import Points
 
@@ -54,7 +54,7 @@ def checked_rows(
         root_scale = source.sigma_unit = lows[2]
         if not 1e-150 < root_scale * y_scale < 1e150:
             raise InputError(
-                f"sigma={root_scale:g} is out of all proportion to y. Check its units."
+                Option("sigma", root_scale), " is out of all proportion to y. Check its units."
             )
         known_variance = (root_scale * y_scale) ** 2
     elif weights is not None:
@@ -68,8 +68,7 @@ def checked_rows(
 
 
 def check_missing(missing: Any) -> None:
-    if missing not in ("raise", "drop"):
-        raise InputError(f'missing={missing!r} is not known. Use "raise" or "drop".')
+    checked_choice(missing, "missing", ("raise", "drop"))
 
 
 def check_one_weighting(weights: Any, sigma: Any) -> None:
@@ -162,7 +161,8 @@ def _refuse_bad_rows(source: Points, third: str, missing: str) -> None:
             if wrong.any():
                 row = int(wrong.argmax())
                 need = "must be positive" if third == "sigma" else "cannot be negative"
-                raise InputError(f"{third} {need}, but row {start + row} is {weights[row]:g}.")
+                place = Row(start + row, remark="")
+                raise InputError(Option(third), f" {need}, but ", place, f" is {weights[row]:g}.")
             counted &= weights != 0
         source.axis.refuse_outside(source.x[part], counted, start)
         bad = counted & ~np.isfinite(list(columns.values()))
@@ -171,8 +171,11 @@ def _refuse_bad_rows(source: Points, third: str, missing: str) -> None:
             name = list(columns)[which]
             value = source.x[start + row] if name == "x" else columns[name][row]
             raise InputError(
-                f"{name} is {'NaN' if str(value) == 'nan' else value} in row {start + row} "
-                '(counting from 0). Mend it, or use missing="drop" to leave such rows out.'
+                f"{name} is {'NaN' if str(value) == 'nan' else value} in ",
+                Row(start + row),
+                ". Mend it, or use ",
+                Option("missing", "drop"),
+                " to leave such rows out.",
             )
 
 
@@ -196,9 +199,11 @@ def _domain(given: Any, axis: Axis, low: float, high: float) -> Domain:
         return low - margin, high + margin
     ends = axis.checked(given, "domain")[0]
     if ends.shape != (2,):
-        raise InputError(f"domain must be a pair (low, high), not {given!r:.60}.")
+        raise InputError(Option("domain"), f" must be a pair (low, high), not {given!r:.60}.")
     if axis.is_time and not ends[0] < ends[1]:
-        raise InputError(f"domain needs two {axis.kind} in rising order, not {given!r}.")
+        raise InputError(
+            Option("domain"), f" needs two {axis.kind} in rising order, not {given!r}."
+        )
     domain = checked_domain(axis.numbers(ends))
     if low < domain[0] or high > domain[1]:
         raise InputError(

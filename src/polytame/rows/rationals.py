@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from polytame.errors import InputError
+from polytame.errors import InputError, Row
 from polytame.inputs.columns import cells_of
 from polytame.inputs.containers import unwrapped
 from polytame.polynomial import exact
@@ -50,7 +50,8 @@ def _exact_value(item: Any, name: str, row: int) -> Rational | None:
             else None
         )
     elif not isinstance(item, Decimal | float | np.floating):
-        raise InputError(f"{name} must hold real numbers, but row {row} is {given!r:.60}.")
+        place = Row(row, remark="")
+        raise InputError(f"{name} must hold real numbers, but ", place, f" is {given!r:.60}.")
     try:
         return exact.rational(item)
     except (ValueError, OverflowError):

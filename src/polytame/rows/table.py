@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from polytame.arrays import Array
-from polytame.errors import InputError
+from polytame.errors import InputError, Row
 from polytame.inputs.tables import (
     Labels,
     Values,
@@ -161,8 +161,9 @@ def offset_of(exposure: Any, rows: int) -> Array:
     )
     if (bad := exposure <= 0).any():
         raise InputError(
-            f"exposure must be positive, but is {exposure[bad.argmax()]:g} in row {bad.argmax()} "
-            "(counting from 0). Leave that row out."
+            f"exposure must be positive, but is {exposure[bad.argmax()]:g} in ",
+            Row(bad.argmax()),
+            ". Leave that row out.",
         )
     return np.asarray(np.log(exposure))
 
@@ -187,7 +188,7 @@ def _row_weights(given: Any, rows: int) -> Array:
         return np.broadcast_to(1.0, rows)
     weights = row_numbers(np.full(rows, given) if np.isscalar(given) else given, "weights", rows)
     if (bad := weights < 0).any():
-        raise InputError(f"The weight of row {bad.argmax()} (counting from 0) is negative.")
+        raise InputError("The weight of ", Row(bad.argmax()), " is negative.")
     if (heaviest := weights.max(initial=0)) > _HEAVIEST:
         raise InputError(
             f"A weight is {heaviest:g}, but the limit is {_HEAVIEST:g}. Scale them down."

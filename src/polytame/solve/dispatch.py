@@ -3,7 +3,7 @@
 import math
 from dataclasses import replace
 
-from polytame.errors import InputError, warn
+from polytame.errors import InputError, Option, warn
 from polytame.kernels.blas import serial_blas
 from polytame.polynomial.basis import Basis
 from polytame.rows.copies import repeats_of_points
@@ -48,8 +48,9 @@ def _solve(model: Model, rows: CurveRows) -> Solution:
     constant = model.degree == 0 and model.method in ("plain", "penalised")
     if not (rows.varies or constant or (model.terms and model.method == "plain")):
         raise InputError(
-            "x does not vary, and a curve needs at least 2 distinct x values. "
-            "Use degree=0 for the mean of y."
+            "x does not vary, and a curve needs at least 2 distinct x values. Use ",
+            Option("degree", 0),
+            " for the mean of y.",
         )
     if model.loss != "squared":
         return _with_another_loss(model, rows)

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
-from polytame.errors import InputError
-from polytame.polynomial.checks import checked_basis, checked_degree
+from polytame.errors import InputError, Option
+from polytame.polynomial.checks import checked_basis, checked_choice, checked_degree
 from polytame.priors.penalties import Penalty, Roughness
 from polytame.solve.constraints.stated import SHAPE_METHODS, CoefficientBounds, Constraints
 from polytame.solve.terms import POWER_LIMIT
@@ -50,47 +50,53 @@ class Model:
         return self.basis if on_coefficients else "chebyshev"
 
     def choose_loss(self, loss: Any) -> None:
-        if loss not in LOSSES:
-            raise InputError(f"loss must be one of {LOSSES}, not {loss!r}.")
+        self.loss = checked_choice(loss, "loss", LOSSES)
         if loss == "minimax" and (
             self.method not in ("plain", "selected") or self.degree > MINIMAX_DEGREE_LIMIT
         ):
             raise InputError(
-                f'loss="minimax" needs a degree up to {MINIMAX_DEGREE_LIMIT} or degree="select", '
-                "and takes no penalty."
+                Option("loss", "minimax"),
+                f" needs a degree up to {MINIMAX_DEGREE_LIMIT} or ",
+                Option("degree", "select"),
+                ", and takes no penalty.",
             )
-        self.loss = loss
 
     def constrain(self, constraints: Constraints, shape_method: Any) -> None:
-        if shape_method not in SHAPE_METHODS:
-            raise InputError(f"shape_method must be one of {SHAPE_METHODS}, not {shape_method!r}.")
+        self.shape_method = checked_choice(shape_method, "shape_method", SHAPE_METHODS)
         if constraints and self.degree > CONSTRAINED_DEGREE_LIMIT:
             raise InputError(
-                f"degree={self.degree} is above the limit of {CONSTRAINED_DEGREE_LIMIT} for a "
-                "constrained fit. Use a lower degree."
+                Option("degree", self.degree),
+                f" is above the limit of {CONSTRAINED_DEGREE_LIMIT} for a constrained fit. "
+                "Use a lower degree.",
             )
-        self.constraints, self.shape_method = constraints, shape_method
+        self.constraints = constraints
 
 
 def checked_model(degree: Any, basis: Any, penalty: Any, terms: Any) -> Model:
     basis = "bernstein" if basis is None else checked_basis(basis)
     if penalty is not None and not isinstance(penalty, Penalty):
         raise InputError(
-            f"penalty must be pt.Ridge(), pt.Difference() or pt.Roughness(), not {penalty!r}."
+            Option("penalty"),
+            f" must be pt.Ridge(), pt.Difference() or pt.Roughness(), not {penalty!r}.",
         )
     if isinstance(degree, str):
         if degree != "select":
-            raise InputError(f'degree must be an integer or "select", not {degree!r}.')
+            raise InputError(Option("degree"), f' must be an integer or "select", not {degree!r}.')
         if penalty is not None or terms is not None:
             raise InputError(
-                'degree="select" chooses a plain fit, so it takes no penalty or terms.'
+                Option("degree", "select"), " chooses a plain fit, so it takes no penalty or terms."
             )
         return Model("selected", basis=basis)
     if terms is not None:
         terms = _checked_terms(terms)
         degree = terms[-1] if degree is None else checked_degree(degree, POWER_LIMIT)
         if degree < terms[-1]:
-            raise InputError(f"terms={list(terms)} goes past degree={degree}. Leave degree out.")
+            raise InputError(
+                Option("terms", list(terms)),
+                " goes past ",
+                Option("degree", degree),
+                ". Leave degree out.",
+            )
         terms = None if len(terms) == degree + 1 else terms
     if degree is None and penalty is None:
         return Model("automatic", basis=basis)
@@ -102,5 +108,7 @@ def checked_model(degree: Any, basis: Any, penalty: Any, terms: Any) -> Model:
 
 def _checked_terms(terms: Any) -> tuple[int, ...]:
     if isinstance(terms, str) or not hasattr(terms, "__len__") or not len(terms):
-        raise InputError(f"terms must list at least one power, such as [0, 2, 4], not {terms!r}.")
+        raise InputError(
+            Option("terms"), f" must list at least one power, such as [0, 2, 4], not {terms!r}."
+        )
     return tuple(sorted({checked_degree(power, POWER_LIMIT, "terms") for power in terms}))

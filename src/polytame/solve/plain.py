@@ -2,7 +2,7 @@
 
 import math
 
-from polytame.errors import InputError
+from polytame.errors import InputError, Option
 from polytame.kernels.moments import invert
 from polytame.rows.curve import CurveRows
 from polytame.solve.solution import Solution, noise_variance
@@ -18,8 +18,10 @@ def solve_plain(rows: CurveRows, degree: int) -> Solution:
     streamed = passes.from_stream(rows, degree)
     if streamed and streamed.amplification > passes.BEYOND_FLOAT64:
         raise InputError(
-            f"One pass cannot determine degree={degree}: the x values are too few, or fill too "
-            "little of the domain. Lower the degree, or leave domain out so that they are reread."
+            "One pass cannot determine ",
+            Option("degree", degree),
+            ": the x values are too few, or fill too little of the domain. "
+            "Lower the degree, or leave domain out so that they are reread.",
         )
     reduction = streamed or _reduced(rows, degree)
     coefficients, residual_sum = reduction.least_squares(), reduction.summary.remainder
@@ -50,7 +52,8 @@ def _reduced(rows: CurveRows, degree: int) -> passes.Reduction:
         reduction = passes.Reduction(summary, *invert(summary.factor), noisy=False)
         if not math.isfinite(reduction.amplification):
             raise InputError(
-                f"x or the weights span too many orders of magnitude for degree={degree} in "
-                "float64. Use a lower degree, narrower weights, or the logarithm of x."
+                "x or the weights span too many orders of magnitude for ",
+                Option("degree", degree),
+                " in float64. Use a lower degree, narrower weights, or the logarithm of x.",
             )
     return reduction

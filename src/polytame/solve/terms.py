@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from polytame.arrays import Array
-from polytame.errors import InputError
+from polytame.errors import InputError, Option
 from polytame.polynomial import exact
 from polytame.polynomial.basis import Basis
 from polytame.rows.curve import CurveRows
@@ -50,8 +50,9 @@ def check_determined(problem: Problem, terms: tuple[int, ...]) -> None:
     tolerance = 1e-13 * abs(problem.summary.factor[0, 0])
     if (rank := np.linalg.matrix_rank(problem.design, tol=tolerance)) < len(terms):
         raise InputError(
-            f"terms={list(terms)} has {len(terms)} coefficients, but these x values can "
-            f"determine only {rank}. Use fewer terms."
+            Option("terms", list(terms)),
+            f" has {len(terms)} coefficients, but these x values can determine only {rank}. "
+            "Use fewer terms.",
         )
 
 

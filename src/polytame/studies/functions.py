@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from polytame.arrays import Array
-from polytame.errors import InputError
+from polytame.errors import InputError, Option
 
 Function = Callable[[Any], Any]
 
@@ -51,5 +51,7 @@ def _value_at(f: Function, point: float) -> complex:
 def _undefined(point: float, cause: str) -> InputError:
     return InputError(
         f"The function fails at x = {point:.6g}: {cause}. It must have a value all over the "
-        "domain, which domain=(low, high) sets."
+        "domain, which ",
+        Option("domain", ("low", "high")),
+        " sets.",
     )

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from polytame.arrays import Array
-from polytame.errors import InputError
+from polytame.errors import InputError, Option
 from polytame.io.atomic import PathLike
 from polytame.polynomial.basis import BASES, Basis
 from polytame.polynomial.checks import (
@@ -130,7 +130,7 @@ def bias_variance(
     n, seed = checked_count(n, "n", 2, MOST_POINTS), checked_seed(seed)
     repeats = checked_count(repeats, "repeats", 2, MOST_REPEATS)
     if (noise := checked_number(noise, "noise")) < 0:
-        raise InputError(f"noise is a standard deviation, so it cannot be {noise:g}.")
+        raise InputError(Option("noise"), f" is a standard deviation, so it cannot be {noise:g}.")
     candidates = checked_candidates(bases, alphas, penalty, degree, domain)
     grid = np.linspace(domain[0], domain[1], GRID_POINTS)
     working = Basis("chebyshev", degree, domain)

@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 
 from polytame.arrays import EPSILON, Array, Domain, frozen
-from polytame.errors import InputError
+from polytame.errors import InputError, Option
 from polytame.kernels import householder, moments, residuals
 from polytame.kernels.leja import leja_points
 from polytame.polynomial.basis import Basis
@@ -141,8 +141,10 @@ def newton_basis(rows: CurveRows, degree: int) -> Basis:
     nodes = distinct_points(rows, degree + 1)
     if len(nodes) <= degree:
         raise InputError(
-            f"degree={degree} needs {degree + 1} distinct x values, but there are {len(nodes)}. "
-            f"Use degree={len(nodes) - 1}, or leave degree out."
+            Option("degree", degree),
+            f" needs {degree + 1} distinct x values, but there are {len(nodes)}. Use ",
+            Option("degree", len(nodes) - 1),
+            ", or leave degree out.",
         )
     return Basis("newton", degree, rows.domain, nodes)
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from polytame.errors import InputError
+from polytame.errors import InputError, Option
 from polytame.inputs.containers import check_same_order
 from polytame.polynomial.exact import Rational
 from polytame.rows.checks import checked_rows
@@ -129,8 +129,10 @@ def _lost_among_powers(xs: list[Rational], degree: int) -> int:
             break
     else:
         raise InputError(
-            f"degree={degree} needs {degree + 1} distinct x values, but there are "
-            f"{len(distinct)}. Use degree={len(distinct) - 1}."
+            Option("degree", degree),
+            f" needs {degree + 1} distinct x values, but there are {len(distinct)}. Use ",
+            Option("degree", len(distinct) - 1),
+            ".",
         )
     low, high = min(xs), max(xs)
     offset = int((8 * max(-low, high) / (high - low)).ceil()) if degree else 1

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from polytame.errors import InputError
+from polytame.errors import InputError, Option
 from polytame.polynomial.checks import checked_choice, checked_count, checked_degree
 from polytame.polynomial.claims import checked_pair
 from polytame.rows.checks import checked_rows
@@ -81,8 +81,9 @@ def stepwise(
     sweeps = checked_count(sweeps, "sweeps", 1, MOST_STEPS // size)
     if method == "orthogonal" and (sweeps != 1 or bounds is not None):
         raise InputError(
-            'sweeps and bounds belong to method="one-pass". One orthogonal sweep is already the '
-            "least-squares fit."
+            "sweeps and bounds belong to ",
+            Option("method", "one-pass"),
+            ". One orthogonal sweep is already the least-squares fit.",
         )
 
     data = x, y, weights, sigma, missing
@@ -122,8 +123,9 @@ def _checked_size(degree: Any, functions: Functions | None) -> int:
     size = checked_degree(degree, MOST_DEGREE) + 1
     if functions is not None and len(functions) != size:
         raise InputError(
-            f"degree={degree} needs {size} functions, but there are {len(functions)}. "
-            "Leave degree out to use them all."
+            Option("degree", degree),
+            f" needs {size} functions, but there are {len(functions)}. "
+            "Leave degree out to use them all.",
         )
     return size
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from polytame.arrays import Array
-from polytame.errors import InputError
+from polytame.errors import InputError, Message, Option, Row
 from polytame.functions.axis import Axis
 from polytame.polynomial import exact, rounding
 from polytame.polynomial.basis import Basis
@@ -49,7 +49,9 @@ class Floats:
         if isinstance(self.terms, Basis):
             powers = exact.users_powers(len(shown) - 1)
             loss = rounding.rounding_loss(*_series(self.terms, coefficients), powers, shown)
-            rounding.warn_of_loss(loss, powers, "Calling the result is accurate; so is digits=.")
+            digits = Option("digits", "", quote="")
+            remedy = Message("Calling the result is accurate; so is ", digits, ".")
+            rounding.warn_of_loss(loss, powers, remedy)
 
     def values(self, x: Any, columns: Decimals) -> np.ndarray:
         """Σ cₖ·gₖ(x) for each column c, along a last axis."""
@@ -82,8 +84,11 @@ def check_missing(missing: str, absent: np.ndarray) -> None:
     """Refuse new x that are marked absent, unless the fit was told to drop such rows."""
     if missing == "raise" and absent.any():
         raise InputError(
-            f"x is missing or infinite at position {absent.argmax()} (counting from 0). "
-            'Mend it, or fit with missing="drop" to get NaN there.'
+            "x is missing or infinite at ",
+            Row(absent.argmax(), "position"),
+            ". Mend it, or fit with ",
+            Option("missing", "drop"),
+            " to get NaN there.",
         )
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from polytame.arrays import Array
-from polytame.errors import InputError
+from polytame.errors import InputError, Option
 from polytame.io.reports.text import text_table
 from polytame.polynomial.checks import (
     checked_count,
@@ -163,7 +163,9 @@ class Stepwise(KeepsDigits):
     def _noise(self, given: Any) -> Decimal:
         if given is not None:
             if (noise := checked_decimal(given, "noise")) < 0:
-                raise InputError(f"noise is a standard deviation, so it cannot be {given}.")
+                raise InputError(
+                    Option("noise"), f" is a standard deviation, so it cannot be {given}."
+                )
             return noise
         if (variance := self._system.noise_variance) is None:
             raise InputError(

@@ -12,7 +12,7 @@ import mpmath
 import numpy as np
 
 from polytame.arrays import EPSILON, Array
-from polytame.errors import InputError
+from polytame.errors import InputError, Option
 from polytame.io.reports.text import text_table
 from polytame.polynomial.checks import checked_choice, checked_count, checked_degree
 from polytame.series.mpmath_precision import KeepsDigits, mpmath_digits
@@ -130,7 +130,8 @@ def _checked_point(at: Any) -> Any:
     except (TypeError, ValueError, AttributeError, ArithmeticError):
         pass
     raise InputError(
-        f"at must be a real number, zero or of size 1e-308 to 1e308, not {reprlib.repr(at)}."
+        Option("at"),
+        f" must be a real number, zero or of size 1e-308 to 1e308, not {reprlib.repr(at)}.",
     )
 
 
@@ -149,7 +150,9 @@ def _in_float64(f: SampledFunction, at: Any, order: int, nested: bool) -> tuple[
     for power, value in enumerate(coefficients):
         if not math.isfinite(value):
             raise InputError(
-                f"Coefficient {power} is too large for float64. Use a lower order, or digits=17."
+                f"Coefficient {power} is too large for float64. Use a lower order, or ",
+                Option("digits", 17),
+                ".",
             )
     coefficients.flags.writeable = errors.flags.writeable = False
     return coefficients, errors

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from polytame.arrays import Array
-from polytame.errors import InputError, warn
+from polytame.errors import InputError, Message, Option, warn
 from polytame.rows.curve import CurveRows
 from polytame.solve.solution import Solution
 
@@ -17,9 +17,11 @@ _ROUNDING = 1e-11
 _MOST_GAPS = 3
 _STEPS = 12
 _CAUSE = "Many rows lie in a tiny part of the range of x"
-_WAY_OUT = (
+_WAY_OUT = Message(
     "Drop any row whose x is a stray or stands for a missing value, fit distant groups "
-    "separately, or use log_x=True if x spans decades."
+    "separately, or use ",
+    Option("log_x", True),
+    " if x spans decades.",
 )
 
 
@@ -60,12 +62,12 @@ def mind_crowds(
     ):
         chosen = rival
     elif improves(*_less_a_staircase(x, residuals, weights)):
-        warn(f"{_CAUSE}, and the curve misses what they show. {_WAY_OUT}")
+        warn(f"{_CAUSE}, and the curve misses what they show. ", _WAY_OUT)
         return automatic
     else:
         chosen = automatic
     if soarings(chosen):
-        warn(f"{_CAUSE}. The curve follows them, but soars in the gap beside. {_WAY_OUT}")
+        warn(f"{_CAUSE}. The curve follows them, but soars in the gap beside. ", _WAY_OUT)
     return chosen
 
 

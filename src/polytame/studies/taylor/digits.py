@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from polytame.errors import InputError
+from polytame.errors import InputError, Option
 from polytame.io.atomic import PathLike
 from polytame.polynomial.checks import checked_choice, checked_count, checked_number
 from polytame.progress import progress
@@ -95,7 +95,9 @@ def precision(
     methods = checked_choices(methods, "methods", METHODS)
     widths = [*dict.fromkeys(checked_number(w, "widths") for w in checked_list(widths, "widths"))]
     if outside := [width for width in widths if not 1e-100 <= width <= 1e100]:
-        raise InputError(f"widths must lie between 1e-100 and 1e100, but one is {outside[0]:g}.")
+        raise InputError(
+            Option("widths"), f" must lie between 1e-100 and 1e100, but one is {outside[0]:g}."
+        )
     if digits is not None:
         digits = [FLOAT_DIGITS if d is None else d for d in checked_list(digits, "digits")]
         digits = checked_counts(digits, "digits", 2, MOST_DIGITS)
