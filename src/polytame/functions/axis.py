@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from polytame.arrays import Array, frozen
-from polytame.errors import InputError
+from polytame.errors import InputError, Row
 from polytame.inputs.columns import EXACT_INTEGERS, as_column
 from polytame.kernels.survey import elapsed
 from polytame.polynomial import exact
@@ -117,8 +117,9 @@ class Axis:
         """On a log scale, zero and negative x are faults and never missing values."""
         if self.log and (wrong := counted & (x <= 0)).any():
             raise InputError(
-                f"A log scale needs positive x, but it is {x[wrong.argmax()]:g} in row "
-                f"{start + wrong.argmax()} (counting from 0). Leave that out, or shift x."
+                f"A log scale needs positive x, but it is {x[wrong.argmax()]:g} in ",
+                Row(start + wrong.argmax()),
+                ". Leave that out, or shift x.",
             )
 
     def exact_numbers(self, times: np.ndarray) -> list[Rational | None]:

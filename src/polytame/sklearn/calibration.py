@@ -21,6 +21,7 @@ from polytame.models.calibration.checks import (
 from polytame.models.calibration.fitting import calibrate
 from polytame.models.calibration.mapping import Calibration
 from polytame.polynomial.certificate import Certificate
+from polytame.polynomial.checks import checked_choice
 from polytame.rows.copies import as_counts
 
 if TYPE_CHECKING:
@@ -63,8 +64,7 @@ class Calibrator(BaseEstimator):  # type: ignore[misc]
         Whole-number weights count rows if they are small, or if many scores come with both labels.
         Any others are relative.
         """
-        if self.kind not in ("auto", *KINDS):
-            raise InputError(f'kind must be "auto", "probability" or "margin", not {self.kind!r}.')
+        checked_choice(self.kind, "kind", ("auto", *KINDS))
         check_same_order(scores=scores, y=y, sample_weight=sample_weight)
         values = checked_scores(scores, self.kind == "probability").ravel()
         positive, label = checked_labels(y, values.size, self.pos_label)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from polytame.arrays import Array, Domain
-from polytame.errors import InputError
+from polytame.errors import InputError, Option
 from polytame.io.model_file import Fields
 from polytame.kernels.threads import map_chunks
 from polytame.polynomial.basis import Basis
@@ -52,7 +52,9 @@ class FeatureColumn:
         if outside.size and extrapolate == "raise":
             raise InputError(
                 f"{self.name} holds {values[outside[0]]}, outside its domain {basis.domain}. "
-                'Widen the domain, or use extrapolate="linear".'
+                "Widen the domain, or use ",
+                Option("extrapolate", "linear"),
+                ".",
             )
         if outside.size and extrapolate == "linear":
             lower, derivative = derivative_matrix(basis, mapped=True)

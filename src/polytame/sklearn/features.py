@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from polytame.arrays import Array
-from polytame.errors import InputError
+from polytame.errors import InputError, Option, Row
 from polytame.functions.axis import Axis
 from polytame.inputs.columns import as_column, is_long
 from polytame.inputs.containers import unwrapped
@@ -134,8 +134,11 @@ class BasisFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
                 row, column = divmod(int(wrong.argmax()), table.shape[1])
                 found = "inf" if np.isinf(table[row, column]) else "NaN"
                 raise InputError(
-                    f"{self._names()[column]} is {found} in row {row} (counting from 0). "
-                    'Mend it; missing="indicator" accepts NaN.'
+                    f"{self._names()[column]} is {found} in ",
+                    Row(row),
+                    ". Mend it; ",
+                    Option("missing", "indicator"),
+                    " accepts NaN.",
                 )
         return table
 

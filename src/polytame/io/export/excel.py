@@ -3,7 +3,7 @@
 import math
 import re
 
-from polytame.errors import InputError
+from polytame.errors import InputError, Option
 from polytame.io.export import tree
 from polytame.io.export.tree import Expression, Number, apply, minus, over
 from polytame.io.export.writer import ATOM, PRODUCT, SUM, Spelling, Writer
@@ -62,7 +62,9 @@ class _ExcelWriter(Writer):
 def cell_formula(formula: tree.Formula, name: str | None) -> str:
     if name is not None and not _REFERENCE.fullmatch(name):
         raise InputError(
-            f'{name!r:.60} is neither a cell nor a defined name. Give one such as name="B2".'
+            f"{name!r:.60} is neither a cell nor a defined name. Give one such as ",
+            Option("name", "B2"),
+            ".",
         )
     cells = {x: name or f"{chr(ord('A') + k)}2" for k, x in enumerate(formula.inputs)}
     text, notes = _ExcelWriter(cells).text(formula.value), list(formula.remarks)
@@ -76,7 +78,8 @@ def cell_formula(formula: tree.Formula, name: str | None) -> str:
     if len(text) > _LENGTH_LIMIT:
         raise InputError(
             f"This curve needs {len(text):,} characters, and an Excel formula holds "
-            f"{_LENGTH_LIMIT:,}. Shorten it with tolerance=ERROR, in the units of y, "
-            "or export it in another language."
+            f"{_LENGTH_LIMIT:,}. Shorten it with ",
+            Option("tolerance", "ERROR", quote=""),
+            ", in the units of y, or export it in another language.",
         )
     return text + "\n"

@@ -7,7 +7,7 @@ import keyword
 import re
 import sys
 
-from polytame.errors import InputError
+from polytame.errors import InputError, Option
 
 _PYTHON_WORDS = re.compile("|".join([*keyword.kwlist, *dir(builtins), "math|numpy|__.*__"]))
 # Keywords, macros and types. Functions are looked up in the library itself.
@@ -29,7 +29,9 @@ def function_name(name: str | None, language: str) -> str:
     if not (name.isascii() and name.isidentifier()) or is_taken(name):
         raise InputError(
             f"{name!r:.60} cannot name a {language} function. Give a word of ASCII letters, digits "
-            'and _ that is not in use there, such as name="calibration".'
+            "and _ that is not in use there, such as ",
+            Option("name", "calibration"),
+            ".",
         )
     return name
 

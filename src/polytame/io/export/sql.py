@@ -2,7 +2,7 @@
 
 import re
 
-from polytame.errors import InputError
+from polytame.errors import InputError, Option
 from polytame.io.export import tree
 from polytame.io.export.writer import ATOM, Spelling, Writer, prose
 
@@ -60,5 +60,7 @@ def expression(formula: tree.Formula, name: str | None) -> str:
 
 def _quoted(column: str) -> str:
     if not column or re.search("[\0\ud800-\udfff]", column):
-        raise InputError(f'{column!r:.60} cannot name an SQL column. Give one such as name="x".')
+        raise InputError(
+            f"{column!r:.60} cannot name an SQL column. Give one such as ", Option("name", "x"), "."
+        )
     return '"' + column.replace('"', '""') + '"'

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from polytame.errors import InputError, warn
+from polytame.errors import InputError, Option, warn
 from polytame.inputs.containers import check_same_order
 from polytame.kernels.blas import serial_blas
 from polytame.models.additive import passes
@@ -129,7 +129,9 @@ def _prepared(
         least_noise = 0.5 * table.chunks.reduce(events, lambda sizes: min(sizes))
     typical = totals.targets / totals.weight
     if family.has_log_link and not typical.all():
-        raise InputError(f"family={family.name!r} needs some y above zero, but all are zero.")
+        raise InputError(
+            Option("family", family.name, quote="'"), " needs some y above zero, but all are zero."
+        )
     units = 1 / family.expanded(typical, family.link.predictor(typical), np.ones(1)).information
     levels = family.link.predictor(totals.targets / totals.exposure)[:, None]
     return (

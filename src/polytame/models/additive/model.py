@@ -17,6 +17,7 @@ from polytame.models.additive.design import Block, Design, spans
 from polytame.models.additive.shapes import certificate_of
 from polytame.noise.families import Family
 from polytame.polynomial.certificate import Certificate
+from polytame.polynomial.checks import checked_level
 from polytame.rows.cluster import is_dask
 from polytame.rows.lazy import lazily
 from polytame.rows.table import offset_of, pieces
@@ -124,8 +125,7 @@ class AdditiveModel:
 
         if self.family.name != "gaussian":
             raise InputError(f"Prediction intervals need a Gaussian model, not {self.family.name}.")
-        if not 0 < level < 1:
-            raise InputError(f"level must be between 0 and 1, such as 0.95, not {level!r}.")
+        level = checked_level(level)
         if is_dask(X):
             lower, upper = lazily(partial(self.prediction_interval, level=level), X)
             return lower, upper

@@ -5,9 +5,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from polytame.errors import InputError
+from polytame.errors import InputError, Option
 from polytame.inputs.tables import index_of
 from polytame.noise.families import POWERS, Family, family_of
+from polytame.polynomial.checks import checked_choice
 from polytame.polynomial.claims import SHAPES, checked_shapes
 
 _HIGHEST_DEGREE = 60
@@ -32,8 +33,7 @@ def checked_family(name: Any, power: Any) -> Family:
         if not isinstance(power, numbers.Real) or not 1 <= float(power) <= 2:
             raise InputError(f"The Tweedie power must be from 1 to 2, not {power!r}.")
         return family_of(name, float(power), 0)
-    if not isinstance(name, str) or name not in POWERS:
-        raise InputError(f"family must be {', '.join(POWERS)} or tweedie, not {name!r}.")
+    checked_choice(name, "family", [*POWERS, "tweedie"])
     return family_of(name, POWERS[name], 0)
 
 
@@ -42,11 +42,18 @@ def checked_options(
 ) -> Options:
     whole = isinstance(degree, numbers.Integral)
     if degree is not None and not (whole and 1 <= degree <= _HIGHEST_DEGREE):
-        raise InputError(f"degree must be None or from 1 to {_HIGHEST_DEGREE}, not {degree!r}.")
+        raise InputError(
+            Option("degree"), f" must be None or from 1 to {_HIGHEST_DEGREE}, not {degree!r}."
+        )
     if penalty not in ("auto", None):
-        raise InputError(f'penalty must be "auto" or None, not {penalty!r}.')
+        raise InputError(Option("penalty"), f' must be "auto" or None, not {penalty!r}.')
     if penalty is None and degree is None:
-        raise InputError("penalty=None needs a degree. Use degree=1 for a linear model.")
+        raise InputError(
+            Option("penalty", "None", quote=""),
+            " needs a degree. Use ",
+            Option("degree", 1),
+            " for a linear model.",
+        )
     shapes = _shapes(shape, names)
     if family.outputs > 1 and any(shapes):
         raise InputError(
@@ -79,7 +86,8 @@ def _pairs(interactions: Any, names: tuple[str, ...]) -> tuple[Pair, ...]:
         isinstance(pair, list | tuple) and len(pair) == 2 for pair in listed
     ):
         raise InputError(
-            f'interactions must be "auto", None or a list of pairs, not {interactions!r:.60}.'
+            Option("interactions"),
+            f' must be "auto", None or a list of pairs, not {interactions!r:.60}.',
         )
     pairs = set()
     for pair in listed:

@@ -13,6 +13,7 @@ from polytame.models.additive.column import CategoryColumn, Column
 from polytame.models.additive.model import AdditiveModel, Term
 from polytame.plots.effects import draw_effects
 from polytame.plots.picture import EffectPicture, Side
+from polytame.polynomial.checks import checked_level
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -26,8 +27,7 @@ _MISSING = "(missing)"
 def plot_of(
     model: AdditiveModel, keys: Sequence[Any], path: PathLike | None, level: float | None
 ) -> "Figure":
-    if level is not None and not 0 < level < 1:
-        raise InputError(f"level must be between 0 and 1, such as 0.95, or None, not {level!r}.")
+    level = None if level is None else checked_level(level)
     ranked = sorted(model.terms, key=lambda term: -term.importance)
     terms = [model.term(key) for key in keys] or ranked[:_OVERVIEW_PANELS]
     if not terms:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from polytame.errors import InputError
+from polytame.errors import InputError, Option
 from polytame.inputs.columns import as_column, is_long
 from polytame.inputs.containers import check_same_order, unwrapped
 from polytame.polynomial import exact
@@ -35,8 +35,10 @@ class ExactRows:
     def of(cls, model: Model, **columns: Any) -> "ExactRows":
         if not model.is_plain:
             raise InputError(
-                'exact=True is for plain least squares. Give a degree, degree="select" or terms, '
-                "and no penalty, constraint or other loss."
+                Option("exact", True),
+                " is for plain least squares. Give a degree, ",
+                Option("degree", "select"),
+                " or terms, and no penalty, constraint or other loss.",
             )
         check_same_order(**columns)
         given = {name: unwrapped(each, name) for name, each in columns.items() if each is not None}
@@ -135,7 +137,7 @@ def fractions(values: list[Rational]) -> np.ndarray:
 def decimals(values: list[Rational], digits: int, root: bool = False) -> np.ndarray:
     """The values, or their square roots, to this many significant digits."""
     if not checked_degree(digits, DIGITS_LIMIT, "digits"):
-        raise InputError("digits must be at least 1.")
+        raise InputError(Option("digits"), " must be at least 1.")
     final, guarded = decimal.Context(digits), decimal.Context(2 * digits + 20)
 
     def rounded(value: Rational) -> decimal.Decimal:

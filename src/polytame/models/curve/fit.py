@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from polytame.arrays import Array, Domain
-from polytame.errors import InputError
+from polytame.errors import InputError, Option
 from polytame.io.atomic import PathLike
 from polytame.io.model_file import write_model
 from polytame.models.curve import coefficients, exactness, prediction
@@ -248,7 +248,12 @@ class Fit(Curve):
 
     def _check_digits(self, digits: int | None) -> None:
         if digits is not None and self.rational is None:
-            raise InputError("digits is for fits made with exact=True. This one holds float64.")
+            raise InputError(
+                Option("digits"),
+                " is for fits made with ",
+                Option("exact", True),
+                ". This one holds float64.",
+            )
 
     def __repr__(self) -> str:
         (x, y), method = self.names, self.model.method

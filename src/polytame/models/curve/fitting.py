@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, Literal
 
-from polytame.errors import InputError
+from polytame.errors import InputError, Option
 from polytame.inputs.containers import check_same_order
 from polytame.models.curve.exactness import ExactRows
 from polytame.models.curve.fit import Fit
@@ -97,7 +97,9 @@ def fit(
     if is_dask(x) or is_dask(y):
         return _on_a_cluster(request, x, y, weights, sigma, exact)
     if exact and log_x:
-        raise InputError("Logarithms are not rational, so exact=True cannot have a log scale.")
+        raise InputError(
+            "Logarithms are not rational, so ", Option("exact", True), " cannot have a log scale."
+        )
     if exact:
         given = ExactRows.of(request.model, x=x, y=y, weights=weights, sigma=sigma)
         x, y, weights, sigma = given.floats.values()
@@ -111,7 +113,9 @@ def fit(
 
 def _on_a_cluster(request: Request, x: Any, y: Any, weights: Any, sigma: Any, exact: bool) -> Fit:
     if exact:
-        raise InputError("exact=True needs all the rows in memory. Load them, or a sample.")
+        raise InputError(
+            Option("exact", True), " needs all the rows in memory. Load them, or a sample."
+        )
     check_one_weighting(weights, sigma)
     check_same_order(x=x, y=y, weights=weights, sigma=sigma)
     request = request.without_rows_in_memory()

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from polytame.arrays import Array, Domain
-from polytame.errors import InputError
+from polytame.errors import InputError, Option, Row
 from polytame.kernels.tangents import follow_tangents
 from polytame.kernels.threads import map_chunks
 from polytame.models.curve.state import Curve
@@ -61,8 +61,11 @@ def _refuse_bad_points(curve: Curve, x: Array, values: Array, counted: Any, star
     values[~known] = np.nan
     if curve.missing == "raise" and (bad := counted & ~known).any():
         raise InputError(
-            f"x is missing or infinite at position {start + bad.argmax()} (counting from 0). "
-            'Mend it, or fit with missing="drop" to get NaN there.'
+            "x is missing or infinite at ",
+            Row(start + bad.argmax(), "position"),
+            ". Mend it, or fit with ",
+            Option("missing", "drop"),
+            " to get NaN there.",
         )
     if curve.extrapolate == "raise" and (bad := counted & known & ((x < low) | (x > high))).any():
         raise InputError(

@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from polytame.errors import InputError
+from polytame.errors import InputError, Option
 from polytame.models.curve.fit import Fit
 from polytame.models.curve.state import EXTRAPOLATIONS, Statistics
+from polytame.polynomial.checks import checked_choice
 from polytame.polynomial.polynomial import Polynomial
 from polytame.polynomial.rounding import require_finite
 from polytame.rows.checks import check_missing
@@ -45,7 +46,9 @@ class Request:
 
     def without_rows_in_memory(self) -> "Request":
         if self.model.loss == "minimax":
-            raise InputError('loss="minimax" needs all the rows in memory. Load them, or a sample.')
+            raise InputError(
+                Option("loss", "minimax"), " needs all the rows in memory. Load them, or a sample."
+            )
         return self
 
     def _is_through_origin(self) -> bool:
@@ -118,8 +121,7 @@ def checked_request(
     check_missing(missing)
     if extrapolate is None:
         extrapolate = "polynomial" if model.is_unrestricted else "linear"
-    elif extrapolate not in EXTRAPOLATIONS:
-        raise InputError(f"extrapolate must be one of {EXTRAPOLATIONS}, not {extrapolate!r}.")
+    checked_choice(extrapolate, "extrapolate", EXTRAPOLATIONS)
     if names is not None:
         if not isinstance(names, tuple | list) or [isinstance(n, str) for n in names] != [True] * 2:
             raise InputError(f"names must be two strings, for x and y, not {names!r}.")

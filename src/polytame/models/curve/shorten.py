@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from polytame.errors import InputError, PolytameError
+from polytame.errors import InputError, Option, PolytameError
 from polytame.models.curve.fitting import fit
 from polytame.models.curve.state import Curve
 from polytame.polynomial.checks import checked_number
@@ -32,7 +32,8 @@ def shortened(curve: Curve, tolerance: float) -> tuple[Curve, float]:
     tolerance = checked_number(tolerance, "tolerance")
     if tolerance <= 0:
         raise InputError(
-            f"tolerance={tolerance:g} must be above 0. It is the largest error, in the units of y."
+            Option("tolerance", tolerance),
+            " must be above 0. It is the largest error, in the units of y.",
         )
     original, domain, top = curve.polynomial, curve.polynomial.domain, curve.polynomial.degree
     x = chebyshev_points(domain, _SAMPLES_PER_DEGREE * max(top, 32) + 1)

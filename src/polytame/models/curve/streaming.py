@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import Any, Literal
 
-from polytame.errors import InputError
+from polytame.errors import InputError, Option
 from polytame.models.curve.fit import Fit
 from polytame.models.curve.request import request_for
-from polytame.polynomial.checks import checked_number
+from polytame.polynomial.checks import checked_choice, checked_number
 from polytame.rows.outline import PartReader, merge_outlines
 from polytame.rows.rows import Batches
 from polytame.solve.dispatch import highest_degree, solve
@@ -42,26 +42,29 @@ def fit_batches(
     >>> fit_batches(stream, degree=1, domain=(0, 9)).coefficients().round(9)
     array([1., 2.])
     """
-    if third not in ("weights", "sigma"):
-        raise InputError(f'third={third!r} is not known. Use "weights" or "sigma".')
+    checked_choice(third, "third", ("weights", "sigma"))
     if "weights" in options:
         raise InputError("Give the weights in the batches, each as (x, y, weights).")
     request = request_for("fit_batches", degree, options).without_rows_in_memory()
     if sigma is not None and (sigma := checked_number(sigma, "sigma")) <= 0:
-        raise InputError(f"sigma must be positive, not {sigma:g}.")
+        raise InputError(Option("sigma"), f" must be positive, not {sigma:g}.")
     parts, reader = Batches(batches), PartReader(third, sigma, request.missing, request.log_x)
     is_robust = request.model.loss == "huber"
     if is_robust and not parts.is_repeatable:
         raise InputError(
-            'loss="huber" reads the batches many times, but an iterator can be read only once. '
-            "Give a list, or a function that makes the batches anew."
+            Option("loss", "huber"),
+            " reads the batches many times, but an iterator can be read only once. "
+            "Give a list, or a function that makes the batches anew.",
         )
     known = None
     if request.domain is None:
         if not parts.is_repeatable:
             raise InputError(
-                "Without domain=, the batches are read twice, but an iterator can be read only "
-                "once. Give domain=(low, high), a list, or a function that makes the batches anew."
+                "Without ",
+                Option("domain", "", quote=""),
+                ", the batches are read twice, but an iterator can be read only once. Give ",
+                Option("domain", ("low", "high")),
+                ", a list, or a function that makes the batches anew.",
             )
         known = reader.rows_of(parts.reduce(reader.outline, merge_outlines), None)
         request = request.placed_on(known)

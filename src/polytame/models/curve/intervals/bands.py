@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from polytame.arrays import Array
-from polytame.errors import InputError
+from polytame.errors import InputError, Option
 from polytame.inputs.containers import check_same_order, unwrapped
 from polytame.models.curve.coefficients import noise_sd
 from polytame.models.curve.intervals import critical
@@ -38,7 +38,9 @@ def band(
 ) -> Band:
     level, order = checked_level(level), checked_degree(derivative, DEGREE_LIMIT, "derivative")
     if order and kind == "prediction":
-        raise InputError('A derivative is never read, so its band needs kind="confidence".')
+        raise InputError(
+            "A derivative is never read, so its band needs ", Option("kind", "confidence"), "."
+        )
     check_same_order(x=x, weight=weight, sigma=sigma)
     x = unwrapped(x, "x")
     points, hidden = curve.axis.checked(x)

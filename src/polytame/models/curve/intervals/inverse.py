@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from polytame.arrays import Array, Domain
-from polytame.errors import InputError, warn
+from polytame.errors import InputError, Message, Option, Row, warn
 from polytame.inputs.columns import as_column
 from polytame.inputs.containers import check_same_order, unwrapped
 from polytame.models.curve.coefficients import noise_sd
@@ -15,7 +15,7 @@ from polytame.models.curve.intervals import critical
 from polytame.models.curve.intervals.profile import Profile
 from polytame.models.curve.intervals.readings import positive, reading_sd
 from polytame.models.curve.state import Curve
-from polytame.polynomial.checks import checked_level
+from polytame.polynomial.checks import checked_choice, checked_level
 from polytame.polynomial.claims import checked_pair
 
 STATUSES = ("ok", "extrapolated", "unbounded", "no root", "several roots", "missing")
@@ -55,8 +55,7 @@ def inverse(
     within: Any,
     unsolved: str,
 ) -> Inverse:
-    if unsolved not in ("raise", "mark"):
-        raise InputError(f'unsolved must be "raise" or "mark", not {unsolved!r}.')
+    checked_choice(unsolved, "unsolved", ("raise", "mark"))
     check_same_order(y=y, replicates=replicates, weight=weight, sigma=sigma)
     y = unwrapped(y, "y")
     given, hidden = as_column(y, "y")
@@ -64,7 +63,12 @@ def inverse(
         raise InputError("y must hold numbers; only x may hold dates or times.")
     counts = positive(replicates, "replicates", given.shape)
     if (counts % 1).any() or (kind == "confidence" and (counts != 1).any()):
-        raise InputError('replicates must be a whole number, and is for kind="prediction".')
+        raise InputError(
+            Option("replicates"),
+            " must be a whole number, and is for ",
+            Option("kind", "prediction"),
+            ".",
+        )
     width = critical.pointwise(checked_level(level), critical.freedom_of(curve))
     scatter = width * reading_sd(curve, kind, weight, sigma, given.shape) / np.sqrt(counts)
     scatter = np.broadcast_to(scatter, given.shape).reshape(-1)
@@ -103,14 +107,18 @@ def _ranges(curve: Curve, within: Any) -> tuple[Domain, Domain]:
         if end is not None:
             number = axis.numbers(axis.checked(end, "within")[0].reshape(-1))
             if number.size != 1 or np.isnan(number[0]):
-                raise InputError(f"within needs two values of x, or None, not {within!r}.")
+                raise InputError(
+                    Option("within"), f" needs two values of x, or None, not {within!r}."
+                )
             sought[side] = ends[side] = float(number[0])
     if curve.extrapolate == "raise":
         sought = [max(sought[0], domain[0]), min(sought[1], domain[1])]
     if not sought[0] < sought[1]:
+        low, high = (axis.show(end) if math.isfinite(end) else "None" for end in ends)
         raise InputError(
-            f"within={within!r} leaves no x to search. Give a low and then a high value; the "
-            f"domain is {' to '.join(map(axis.show, domain))}."
+            Option("within", (low, high)),
+            " leaves no x to search. Give a low and then a high value; the "
+            f"domain is {' to '.join(map(axis.show, domain))}.",
         )
     return (sought[0], sought[1]), (ends[0], ends[1])
 
@@ -132,8 +140,11 @@ def _refuse_missing(readings: Array, hidden: np.ndarray | None) -> None:
     bad = ~np.isfinite(readings) & (True if hidden is None else ~hidden.reshape(-1))
     if bad.any():
         raise InputError(
-            f"y is missing or infinite at position {bad.argmax()} (counting from 0). "
-            'Mend it, or use unsolved="mark" to get NaN there.'
+            "y is missing or infinite at ",
+            Row(bad.argmax(), "position"),
+            ". Mend it, or use ",
+            Option("unsolved", "mark"),
+            " to get NaN there.",
         )
 
 
@@ -154,12 +165,15 @@ def _refuse_unsolved(profile: Profile, readings: Array, codes: np.ndarray) -> No
         inside = values.min() <= y <= values.max()
         roots = profile.all_roots(y, profile.sought if inside else profile.continued)
         listed = ", ".join([*map(show, roots[:_ROOTS_SHOWN]), "..."][: roots.size])
-        cause = (
-            f"Several x give y = {y:.12g}: {listed}. Choose one with within=(LOW, HIGH), "
-            "or fit with a shape if the curve should be monotone"
+        cause = Message(
+            f"Several x give y = {y:.12g}: {listed}. Choose one with ",
+            Option("within", ("LOW", "HIGH")),
+            ", or fit with a shape if the curve should be monotone",
         )
     count = f" Of {readings.size:,} readings, {failed.size:,} failed." if readings.size > 1 else ""
-    raise InputError(f'{cause}, or use unsolved="mark" to pass over such readings.{count}')
+    raise InputError(
+        cause, ", or use ", Option("unsolved", "mark"), f" to pass over such readings.{count}"
+    )
 
 
 def _warn_of_doubts(profile: Profile, found: Array, codes: np.ndarray) -> None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from polytame.arrays import EPSILON, Array, Domain, frozen
-from polytame.errors import InputError
+from polytame.errors import InputError, Option
 from polytame.functions.axis import UNIT_SECONDS
 from polytame.kernels.crossings import last_outside
 from polytame.models.curve.intervals.uncertainty import Derivative, total_error
@@ -46,7 +46,9 @@ class Profile:
         nodes, values, reach = nodes[finite], values[finite], reach[finite]
         span = slice(nodes.searchsorted(sought[0]), nodes.searchsorted(sought[1], "right"))
         if span.stop - span.start < 2:
-            raise InputError("within is too far from the domain to search. Give a nearer range.")
+            raise InputError(
+                Option("within"), " is too far from the domain to search. Give a nearer range."
+            )
         return cls(part, width, nodes, values, reach, span, ends)
 
     @functools.cached_property

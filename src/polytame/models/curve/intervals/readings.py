@@ -5,23 +5,25 @@ from typing import Any
 import numpy as np
 
 from polytame.arrays import Array
-from polytame.errors import InputError
+from polytame.errors import InputError, Message, Option, Row
 from polytame.inputs.columns import as_column
 from polytame.models.curve.coefficients import noise_sd
 from polytame.models.curve.report.diagnostics import common_weight
 from polytame.models.curve.state import Curve
+from polytame.polynomial.checks import checked_choice
 
 KINDS = ("confidence", "prediction")
 
 
 def reading_sd(curve: Curve, kind: Any, weight: Any, sigma: Any, shape: tuple[int, ...]) -> Array:
     """The standard deviation of each new reading, in the units of y; zero for the curve itself."""
-    if not isinstance(kind, str) or kind not in KINDS:
-        raise InputError(f"kind must be one of {KINDS}, not {kind!r}.")
+    checked_choice(kind, "kind", KINDS)
     statistics = curve.statistics
     if kind == "confidence":
         if weight is not None or sigma is not None:
-            raise InputError('weight and sigma describe a new reading. Add kind="prediction".')
+            raise InputError(
+                "weight and sigma describe a new reading. Add ", Option("kind", "prediction"), "."
+            )
         return np.zeros(())
     if sigma is not None:
         if weight is not None:
@@ -38,7 +40,9 @@ def reading_sd(curve: Curve, kind: Any, weight: Any, sigma: Any, shape: tuple[in
         name = "sigma" if statistics.weighting == "sigma" else "weight"
         raise InputError(
             f"The fitted rows differ in {name}, so the noise of a new reading is unknown. "
-            f"Give its {name} with {name}=VALUE."
+            f"Give its {name} with ",
+            Option(name, "VALUE", quote=""),
+            ".",
         )
     return np.asarray(noise_sd(curve) / np.sqrt(common))
 
@@ -46,12 +50,12 @@ def reading_sd(curve: Curve, kind: Any, weight: Any, sigma: Any, shape: tuple[in
 def positive(given: Any, name: str, shape: tuple[int, ...]) -> Array:
     """One positive number, or one for each entry of an array of this shape."""
     values, hidden = as_column(given, name)
-    need = f"{name} must hold positive numbers, with none missing"
+    need = Message(Option(name), " must hold positive numbers, with none missing")
     if values.dtype.kind in "Mm" or hidden is not None:
-        raise InputError(f"{need}.")
+        raise InputError(need, ".")
     if (wrong := np.flatnonzero(~(values > 0))).size:
-        place = f" at position {wrong[0]} (counting from 0)" if values.ndim else ""
-        raise InputError(f"{need}, but it is {values.flat[wrong[0]]:g}{place}.")
+        place = Message(" at ", Row(wrong[0], "position")) if values.ndim else ""
+        raise InputError(need, f", but it is {values.flat[wrong[0]]:g}", place, ".")
     if not np.isfinite(values).all():
         raise InputError(f"{name} must be finite.")
     try:

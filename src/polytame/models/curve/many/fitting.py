@@ -5,7 +5,7 @@ from typing import Any, Literal
 import numpy as np
 
 from polytame.arrays import Domain
-from polytame.errors import InputError, PolytameError
+from polytame.errors import InputError, Option, Part, PolytameError
 from polytame.functions.axis import Axis
 from polytame.inputs.columns import as_column, cells_of
 from polytame.inputs.containers import check_same_order, unwrapped
@@ -14,7 +14,7 @@ from polytame.models.curve.fitting import fit
 from polytame.models.curve.many.fits import Fits
 from polytame.models.curve.many.vectorised import fit_together
 from polytame.models.curve.request import Request, names_of, request_for
-from polytame.polynomial.checks import checked_domain
+from polytame.polynomial.checks import checked_choice, checked_domain
 from polytame.progress import progress
 from polytame.rows.checks import check_one_weighting
 
@@ -52,8 +52,7 @@ def fit_many(
     >>> round(fits[1](10), 9)
     -5.0
     """
-    if failed not in ("raise", "skip"):
-        raise InputError(f'failed={failed!r} is not known. Use "raise" or "skip".')
+    checked_choice(failed, "failed", ("raise", "skip"))
     check_one_weighting(weights, sigma)
     request = request_for("fit_many", degree, options)
     check_same_order(x=x, Y=Y, weights=weights, sigma=sigma)
@@ -76,9 +75,12 @@ def fit_many(
                 apart[index] = fit(degree=degree, exact=exact, **data, **named)
             except PolytameError as error:
                 if failed == "raise":
-                    way_out = 'To go on without such curves, use failed="skip".'
                     raise type(error)(
-                        f"Column {index} (counting from 0): {error} {way_out}"
+                        Part("Column", index),
+                        error.message,
+                        " To go on without such curves, use ",
+                        Option("failed", "skip"),
+                        ".",
                     ) from None
                 apart[index] = None
             advance(1)

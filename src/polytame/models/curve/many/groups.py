@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from polytame.errors import InputError
+from polytame.errors import InputError, Option
 from polytame.io.atomic import PathLike
 from polytame.io.model_file import SIZE_LIMIT, Fields, write_model
 from polytame.models.curve.fit import Fit
@@ -40,7 +40,9 @@ class Groups(Mapping[str, Fit]):
             if (size := size + len(json.dumps(groups[-1])) + 2) > SIZE_LIMIT:
                 raise InputError(
                     f"A model file holds {SIZE_LIMIT >> 20} MB, which is {len(groups) - 1:,} of "
-                    f"these {len(self):,} curves. Use fewer groups, or a low degree=D."
+                    f"these {len(self):,} curves. Use fewer groups, or a low ",
+                    Option("degree", "D", quote=""),
+                    ".",
                 )
         version = format_for(fit.axis for fit in self.values())
         write_model(path, "groups", {"by": self.by, "groups": groups}, version)

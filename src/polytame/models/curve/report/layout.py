@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from polytame.errors import Message, Option
 from polytame.io.reports.layout import Cells, ReportLayout, shown_name
 from polytame.models.curve.report.formula import term_name
 
@@ -18,8 +19,12 @@ def layout_of(report: "Report") -> ReportLayout:
     formula, coefficients, notes = report.formula, _coefficients(report), report.notes
     if report.degree > (_LONGEST_BARE if is_bare else _LONGEST_SMOOTH):
         formula, coefficients = [], []
-        hint = 'Use export for source code, or degree="select" for a short formula.'
-        notes = [*notes, f"The {report.degree + 1} coefficients are not shown. {hint}"]
+        hint = Message(
+            f"The {report.degree + 1} coefficients are not shown. Use export for source code, or ",
+            Option("degree", "select"),
+            " for a short formula.",
+        )
+        notes = [*notes, hint]
     title = f"{y} against {x}: {report.description}"
     return ReportLayout(title, formula, coefficients, _facts(report), _candidates(report), notes)
 
