@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 from saved_models import FOLDER, MAKERS, answers
 
 import polytame as pt
-from polytame.io.model_file import write_model
+from polytame.io.model_file.document import checksum
 
 JUNK = [
     None,
@@ -36,6 +36,35 @@ def test_released_models_open_whole(name):
     assert_allclose(answers(pt.load(FOLDER / f"{name}.json")), expected, rtol=1e-9, atol=1e-12)
 
 
+@pytest.mark.parametrize("name", MAKERS)
+def test_a_migrated_model_is_saved_anew_without_loss(name, tmp_path):
+    model, path = pt.load(FOLDER / f"{name}.json"), tmp_path / "model.json"
+    model.save(path)
+    assert json.loads(path.read_text())["version"] == 2
+    assert answers(pt.load(path)).tobytes() == answers(model).tobytes()
+
+
+@pytest.mark.parametrize(
+    ("name", "claims"),
+    [
+        ("constrained", ["at least 0", "at most 3", "increasing"]),
+        ("calibrator", ["increasing"]),
+        ("regressor", ["increasing in x"]),
+    ],
+)
+def test_released_models_keep_their_proofs(name, claims):
+    proof = pt.load(FOLDER / f"{name}.json").certify()
+    assert proof and [claim.name for claim in proof.claims] == claims
+
+
+@pytest.mark.parametrize("name", MAKERS)
+def test_the_checksum_is_checked_before_the_migration(name, tmp_path):
+    document = json.loads((FOLDER / f"{name}.json").read_text())
+    (tmp_path / "model.json").write_text(json.dumps(document | {"model": {}}))
+    with pytest.raises(pt.InputError, match="checksum"):
+        pt.load(tmp_path / "model.json")
+
+
 def spoil(value, rng):
     """Replace or remove one entry, at a random depth."""
     key = rng.choice(list(value) if isinstance(value, dict) else range(len(value)))
@@ -47,14 +76,17 @@ def spoil(value, rng):
         value[key] = rng.choice(JUNK)
 
 
+@pytest.mark.parametrize("version", [1, 2])
 @pytest.mark.parametrize("name", MAKERS)
-def test_fuzzed_models_load_or_are_refused(name, tmp_path):
+def test_fuzzed_models_load_or_are_refused(name, version, tmp_path):
     """The checksum is made valid again, so that the checks behind it are reached."""
     rng, path, opened = random.Random(0), tmp_path / "model.json", 0
+    pt.load(FOLDER / f"{name}.json").save(path)
+    text = (FOLDER / f"{name}.json" if version == 1 else path).read_text()
     for _ in range(150):
-        document = json.loads((FOLDER / f"{name}.json").read_text())
+        document = json.loads(text)
         spoil(document["model"], rng)
-        write_model(path, document["kind"], document["model"])
+        path.write_text(json.dumps(document | {"sha256": checksum(document["model"])}))
         with contextlib.suppress(pt.InputError), warnings.catch_warnings(action="ignore"):
             opened += answers(pt.load(path)).size > 0
     assert 0 < opened < 150

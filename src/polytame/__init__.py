@@ -15,6 +15,7 @@ from polytame.errors import PolytameWarning as PolytameWarning
 
 if TYPE_CHECKING:
     from polytame import studies as studies
+    from polytame.functions.shapes import Shape as Shape
     from polytame.kernels.threads import threads as threads
     from polytame.loading import load as load
     from polytame.models.curve.fit import Fit as Fit
@@ -33,7 +34,6 @@ if TYPE_CHECKING:
     from polytame.series.stepwise.result import Stepwise as Stepwise
     from polytame.series.taylor.fitting import taylor as taylor
     from polytame.solve.constraints.stated import CoefficientBounds as CoefficientBounds
-    from polytame.solve.constraints.stated import Shape as Shape
     from polytame.solve.constraints.stated import Through as Through
 
 # Names load on first use, so that `polytame --help` need not wait for NumPy and Numba.
@@ -46,7 +46,7 @@ _HOMES = {
     "Polynomial": "polynomial.polynomial",
     "Ridge": "priors.penalties",
     "Roughness": "priors.penalties",
-    "Shape": "solve.constraints.stated",
+    "Shape": "functions.shapes",
     "Stepwise": "series.stepwise.result",
     "Through": "solve.constraints.stated",
     "fit": "models.curve.fitting",

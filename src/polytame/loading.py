@@ -3,7 +3,8 @@
 from typing import Any
 
 from polytame.io.atomic import PathLike
-from polytame.io.model_file import Fields, read_model
+from polytame.io.model_file.document import read_model
+from polytame.io.model_file.schema import Record
 
 
 def load(path: PathLike, *, estimator: bool = True) -> Any:
@@ -19,46 +20,47 @@ def load(path: PathLike, *, estimator: bool = True) -> Any:
     >>> pt.load("line.json")(3)
     7.0
     """
-    return read_model(path, _BUILDERS | {"additive": lambda fields: _additive(fields, estimator)})
+    return read_model(path, _BUILDERS | {"additive": lambda record: _additive(record, estimator)})
 
 
 # Each builder imports its own kind, so that loading a curve need not wait for scikit-learn.
-def _curve(fields: Fields) -> Any:
+def _curve(record: Record) -> Any:
     from polytame.models.curve.fit import Fit
     from polytame.models.curve.record import curve_from
 
-    return curve_from(Fit, fields)
+    return curve_from(Fit, record)
 
 
-def _groups(fields: Fields) -> Any:
+def _groups(record: Record) -> Any:
     from polytame.models.curve.many.groups import groups_from
 
-    return groups_from(fields)
+    return groups_from(record)
 
 
-def _additive(fields: Fields, estimator: bool) -> Any:
+def _additive(record: Record, estimator: bool) -> Any:
+    from polytame.models.additive.model import AdditiveModel
     from polytame.models.additive.record import model_from
 
-    model = model_from(fields)
-    if not (estimator and fields.has("estimator")):
+    model = model_from(AdditiveModel, record)
+    if not estimator or record.get("estimator") is None:
         return model
     from polytame.sklearn.additive import AdditiveClassifier, AdditiveRegressor
     from polytame.sklearn.additive_record import estimator_from
 
     kind = AdditiveClassifier if model.family.classes else AdditiveRegressor
-    return estimator_from(kind, fields.part("estimator"), model)
+    return estimator_from(kind, record["estimator"], model)
 
 
-def _calibrator(fields: Fields) -> Any:
+def _calibrator(record: Record) -> Any:
     from polytame.sklearn.calibration import calibrator_from
 
-    return calibrator_from(fields)
+    return calibrator_from(record)
 
 
-def _features(fields: Fields) -> Any:
+def _features(record: Record) -> Any:
     from polytame.sklearn.features import features_from
 
-    return features_from(fields)
+    return features_from(record)
 
 
 _BUILDERS = {"curve": _curve, "groups": _groups, "calibrator": _calibrator, "features": _features}

@@ -70,8 +70,9 @@ def test_falling_data_give_a_constant():
 def test_the_proof_fails_for_a_spoiled_pair(rng):
     X = rng.uniform(size=(300, 2))
     model = fit_additive(X, rng.normal(X[:, 0] * X[:, 1], 0.02), shape={0: "increasing"})
-    *singles, pair = model.terms
-    spoiled = replace(model, terms=(*singles, replace(pair, coefficients=2 * pair.coefficients)))
+    coefficients = model.function.coefficients.copy()
+    coefficients[:, model.function.space.terms[0, 1]] *= 2
+    spoiled = replace(model, function=replace(model.function, coefficients=coefficients))
     assert np.diff(spoiled.predict([[0.1, 0.0], [0.9, 0.0]])) < 0
     assert spoiled.certify().failure == "increasing in x0"
 

@@ -10,7 +10,7 @@ from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
 import polytame as pt
-from polytame.io.model_file import write_model
+from polytame.io.model_file.document import write_model
 from polytame.models.additive.fitting import fit_additive
 from polytame.sklearn import AdditiveClassifier, AdditiveRegressor
 
@@ -108,7 +108,7 @@ def test_what_could_not_be_loaded_is_not_saved(tmp_path, monkeypatch):
         AdditiveRegressor().fit(X, X[:, 0]).set_params(degree=-1).save(path)
     with pytest.raises(pt.PolytameError, match="cannot hold the class"):
         AdditiveClassifier().fit(X, np.array([0, 0, 0, 1, 1, 1], "M8[D]")).save(path)
-    monkeypatch.setattr("polytame.io.model_file.SIZE_LIMIT", 1)
+    monkeypatch.setattr("polytame.io.model_file.document.SIZE_LIMIT", 1)
     with pytest.raises(pt.PolytameError, match="Pickle it"):
         AdditiveRegressor().fit(X, X[:, 0]).save(path)
     assert not path.exists()

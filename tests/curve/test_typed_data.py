@@ -127,11 +127,12 @@ def test_a_far_row_that_is_left_out_costs_no_digits(fitter, x):
     assert_allclose(fit(x), Y, atol=1e-12)
 
 
-@pytest.mark.parametrize("x, version", [(LONG, 2), (NANOSECONDS, 2), (K, 1)])
-def test_only_a_file_that_needs_it_has_the_new_format(tmp_path, x, version):
+@pytest.mark.parametrize("x", [LONG, NANOSECONDS, K])
+def test_a_file_holds_its_origin_as_text(tmp_path, x):
     fit, path = pt.fit(x, Y, 2), tmp_path / "model.json"
     fit.save(path)
-    assert json.loads(path.read_text())["version"] == version
+    (own,) = json.loads(path.read_text())["model"]["function"]["inputs"]
+    assert own["axis"]["origin"] == str(fit.axis.origin)
     assert pt.load(path).axis == fit.axis
     assert_array_equal(pt.load(path)(x), fit(x))
 

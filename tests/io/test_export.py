@@ -8,7 +8,6 @@ import re
 import shutil
 import subprocess
 import zipfile
-from dataclasses import replace
 from fractions import Fraction
 from xml.etree import ElementTree
 
@@ -315,7 +314,7 @@ def test_dates_that_float64_cannot_tell_apart_are_refused():
 
 
 def test_the_writers_take_pieces_links_and_several_inputs(tmp_path):
-    x, z = inputs = tree.Input("x", "load"), tree.Input("z", "heat")
+    x, z = inputs = tree.Variable("x", "load"), tree.Variable("z", "heat")
     numbers = tuple(map(tree.Number, (0.5, -2.0, 0.25)))
     inner = tree.Chebyshev(numbers, tree.Named("t", tree.over(z, 4.0)), confined=False)
     left, right = tree.Horner((inner, inner), ((x,),)), tree.Horner(numbers, ((z,), (z,)))
@@ -422,7 +421,8 @@ def test_latex_holds_every_digit():
 
 @each_case
 def test_latex_is_balanced_and_names_are_text(case):
-    fit = replace(prepared(case)[0], names=(AWKWARD, AWKWARD))
+    x, y, degree, rule, options = CASES[case]
+    fit = pt.fit(x, y, degree, extrapolate=rule, **options | {"names": (AWKWARD, AWKWARD)})
     text = re.sub(r"\\[\\{}%$#&_]", "", fit.export("latex", name=AWKWARD))
     assert text.count("{") == text.count("}")
     assert re.findall(r"\\begin\{(.*?)\}", text) == re.findall(r"\\end\{(.*?)\}", text)[::-1]

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import polytame as pt
-from polytame.io.model_file import write_model
+from polytame.io.model_file.document import write_model
 
 X = np.random.default_rng(0).lognormal(0, 1.5, 80)
 Y = np.log(X) + np.random.default_rng(1).normal(0, 0.1, 80)
@@ -56,7 +56,9 @@ def test_reformatting_does_no_harm(saved):
         (lambda text: "[" * 100_000, "not JSON"),
         (lambda text: "[1]", "not a polytame model"),
         (lambda text: text.replace("3.16", "3.17"), "checksum"),
-        (lambda text: text.replace('"version": 1', '"version": 99'), "Upgrade polytame"),
+        (lambda text: text.replace('"version": 2', '"version": 99'), "Upgrade polytame"),
+        (lambda text: text.replace("0.0,", "NaN,"), "not finite"),
+        (lambda text: text.replace("0.0,", "1e999,"), "not finite"),
         (lambda text: text.replace('"curve"', '"os.system"'), "'kind'"),
     ],
 )
@@ -70,7 +72,7 @@ def test_impossible_fields_are_named(saved):
     record = json.loads(saved.read_text())["model"]
     for name in record:
         write_model(saved, "curve", record | {name: [[1, "a"]]})
-        with pytest.raises(pt.InputError, match=f"damaged.*'{name}'"):
+        with pytest.raises(pt.InputError, match=rf"damaged.*\$\.{name}"):
             pt.load(saved)
 
 

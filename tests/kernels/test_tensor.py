@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from numpy.polynomial import Chebyshev
+from numpy.polynomial.chebyshev import chebvander
 
 from polytame.arrays import frozen
 from polytame.kernels import tensor
@@ -15,10 +15,7 @@ def test_interpolation_agrees_with_numpy(rng, count):
     np.testing.assert_allclose(result, np.interp(x, knots, values), atol=1e-14)
 
 
-def test_chebyshev_factors_follow_their_tangents_outside():
-    t, out = frozen(np.linspace(-3, 3, 41)), np.empty((6, 64))
+def test_chebyshev_factors_agree_with_numpy():
+    t, out = frozen(np.linspace(-1, 1, 41)), np.empty((6, 64))
     tensor.chebyshev_factor(t, Basis("chebyshev", 5, (-1.0, 1.0)).steps, out)
-    inside = np.clip(t, -1, 1)
-    for row, poly in zip(out, map(Chebyshev.basis, range(6)), strict=True):
-        truth = poly(inside) + poly.deriv()(inside) * (t - inside)
-        np.testing.assert_allclose(row[:41], truth, atol=1e-13)
+    np.testing.assert_allclose(out[:, :41].T, chebvander(t, 5), atol=1e-13)

@@ -59,8 +59,8 @@ def run(arguments: argparse.Namespace, model: "AdditiveModel") -> None:
 
 def _read(arguments: argparse.Namespace, model: "AdditiveModel") -> tuple["Table", Any]:
     """The model's columns, and the exposure: a column, a number or None."""
+    from polytame.functions.inputs import CategoryInput
     from polytame.io.tables import Wanted, is_number, is_value, read_table, read_values
-    from polytame.models.additive.column import CategoryColumn
 
     refuse_options(arguments, "by simultaneous weight sigma", "with an additive model")
     if arguments.band == "confidence":
@@ -76,7 +76,7 @@ def _read(arguments: argparse.Namespace, model: "AdditiveModel") -> tuple["Table
         raise UsageError(f"Give --x once for each of {console.listed(names, 30)}, in that order.")
     wanted = {
         f"x {k}": Wanted(name, text=True)
-        if isinstance(own, CategoryColumn) or _is_flag(own)
+        if isinstance(own, CategoryInput) or _is_flag(own)
         else Wanted(name, dates=own.axis.is_time)
         for k, (name, own) in enumerate(zip(arguments.x or names, model.columns, strict=True))
     }
@@ -92,7 +92,9 @@ def _read(arguments: argparse.Namespace, model: "AdditiveModel") -> tuple["Table
 
 def _is_flag(own: Any) -> bool:
     """Whether the model's column held just 0 and 1, as a data frame's booleans become."""
-    return hasattr(own, "knots") and own.knots.tolist() == [0, 1] and not own.axis.is_time
+    from polytame.models.additive.column import rank_scale
+
+    return bool(own.factors) and rank_scale(own).knots.tolist() == [0, 1] and not own.axis.is_time
 
 
 def _as_flags(column: "Column", table: "Table") -> "Column":

@@ -10,7 +10,7 @@ import numpy as np
 from polytame.arrays import Array, frozen
 from polytame.errors import InputError, Row
 from polytame.inputs.columns import EXACT_INTEGERS, as_column
-from polytame.kernels.survey import elapsed
+from polytame.kernels.times import elapsed
 from polytame.polynomial import exact
 from polytame.polynomial.exact import Rational
 
@@ -65,11 +65,6 @@ class Axis:
     @property
     def has_integer_origin(self) -> bool:
         return self.kind == "numbers" and self.origin != 0
-
-    @property
-    def has_exact_origin(self) -> bool:
-        """Whether the origin has digits that float64 would lose."""
-        return self.has_integer_origin or self.origin % 1 != 0
 
     @property
     def is_time(self) -> bool:

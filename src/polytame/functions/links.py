@@ -9,14 +9,18 @@ from polytame.arrays import EPSILON, Array
 
 _LONGEST_LOG = 300.0
 _LONGEST_LOG_ODDS = 36.0  # so that no probability rounds to 0 or 1
+_KNEES = (-69.0, 20.0)  # of the tapered logit
 
 
 @dataclass(frozen=True)
 class Link:
-    name: Literal["identity", "log", "logit"]
+    """The tapered logit is the logit between two knees. Past them its mean creeps, so that floats
+    remain for ever larger log-odds."""
+
+    name: Literal["identity", "log", "logit", "tapered logit"]
 
     def predictor(self, mean: Array) -> Array:
-        if self.name == "logit":
+        if self.name in ("logit", "tapered logit"):
             mean = np.clip(mean, EPSILON, 1 - EPSILON)
             return np.asarray(np.log(mean / (1 - mean)))
         return np.log(mean) if self.name == "log" else mean
@@ -27,7 +31,16 @@ class Link:
             return np.asarray(1 / (1 + np.exp(-log_odds)))
         if self.name == "log":
             return np.asarray(np.exp(np.clip(predictor, -_LONGEST_LOG, _LONGEST_LOG)))
-        return predictor
+        return _tapered_mean(predictor) if self.name == "tapered logit" else predictor
 
 
 IDENTITY, LOG, LOGIT = Link("identity"), Link("log"), Link("logit")
+TAPERED_LOGIT = Link("tapered logit")
+
+
+def _tapered_mean(log_odds: Array) -> Array:
+    within = np.clip(log_odds, *_KNEES)
+    excess = np.minimum(np.abs(log_odds - within), 1e308)
+    log_odds = within + np.copysign(np.log1p(np.log1p(excess)), log_odds)
+    rarer = 1 / (1 + np.exp(np.abs(log_odds)))
+    return np.asarray(np.where(log_odds < 0, rarer, 1 - rarer))

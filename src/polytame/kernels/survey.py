@@ -21,8 +21,6 @@ from polytame.kernels.lanes import (
 Scaling = tuple[float, float, float]  # y·scale − offset, and the factor on weights
 Extent = tuple[Lanes, Lanes, Lanes]  # least, greatest, and NaN once any value is not finite
 
-_NOT_A_TIME = np.iinfo(np.int64).min
-
 
 @inline
 def _widened(extent: Extent, values: Array, start: int) -> Extent:
@@ -60,14 +58,3 @@ def read_weighted(y: Array, weights: Array, start: int, scaling: Scaling) -> tup
     if weights.size:
         root = sqrt(root)
     return root, fma(read(y, start, 0.0), scaling[0], -scaling[1]) * root
-
-
-@kernel
-def elapsed(ticks: np.ndarray, origin_high: int, origin_low: int, ticks_per_unit: float) -> Array:
-    """Time since an origin, subtracted in 32-bit halves: 64 bits of nanoseconds can overflow."""
-    out = np.empty(ticks.size)
-    for index in range(ticks.size):
-        tick = ticks[index]
-        difference = ((tick >> 32) - origin_high) * 2.0**32 + ((tick & 0xFFFFFFFF) - origin_low)
-        out[index] = np.nan if tick == _NOT_A_TIME else difference / ticks_per_unit
-    return out

@@ -1,19 +1,25 @@
-"""Continue a curve along straight lines outside its domain."""
+"""Continue polynomials along straight lines outside their domain."""
 
-import numpy as np
+import math
 
 from polytame.arrays import Array, Domain
-from polytame.kernels.compiled import kernel
+from polytame.kernels.deferred import deferred
 
 
-@kernel
-def follow_tangents(x: Array, domain: Domain, values: Domain, slopes: Domain, out: Array) -> bool:
-    """Overwrite `out` where x is outside, with slopes per half-width; say if all is finite."""
+@deferred(lambda *arguments: 2e-6 * arguments[-1].size)
+def follow_tangents(x: Array, domain: Domain, values: Array, slopes: Array, out: Array) -> bool:
+    """Overwrite out[k, i] where xᵢ is outside, and say whether x and `out` are then finite.
+
+    `values` and `slopes` have a row for each end and a column for each k. Slopes are per
+    half-width.
+    """
     half_width, finite = 0.5 * domain[1] - 0.5 * domain[0], True
-    for index in range(x.size):
-        below, above = x[index] < domain[0], x[index] > domain[1]
-        distance = (x[index] - (domain[0] if below else domain[1])) / half_width
-        along = values[0] + slopes[0] * distance if below else values[1] + slopes[1] * distance
-        out[index] = along if below | above else out[index]
-        finite &= np.isfinite(out[index]) & np.isfinite(x[index])
+    for k in range(len(out)):
+        row, first, last = out[k], (values[0, k], slopes[0, k]), (values[1, k], slopes[1, k])
+        for i in range(x.size):
+            below, above = x[i] < domain[0], x[i] > domain[1]
+            distance = (x[i] - (domain[0] if below else domain[1])) / half_width
+            along = first[0] + first[1] * distance if below else last[0] + last[1] * distance
+            row[i] = along if below | above else row[i]
+            finite &= math.isfinite(row[i]) & math.isfinite(x[i])
     return finite

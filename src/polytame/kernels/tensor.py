@@ -7,30 +7,18 @@ Every function of the model is a product of two such rows.
 import numpy as np
 
 from polytame.arrays import Array, Indices
-from polytame.kernels.compiled import inline, kernel
+from polytame.kernels.compiled import kernel
 from polytame.kernels.lanes import WIDTH, load, read, repeat, store
 from polytame.kernels.recurrence import fill_columns
 
 _SEARCHES = 256
 
 
-@inline
-def _continue_along_tangents(t: Array, out: Array) -> None:
-    """Chebyshev polynomials have Tₖ(1) = 1 and Tₖ′(1) = k²."""
-    for i in range(t.size):
-        if abs(t[i]) > 1.0:
-            sign = 1.0
-            for k in range(len(out)):
-                out[k, i] = sign * (1.0 + k * k * (abs(t[i]) - 1.0))
-                sign *= np.sign(t[i])
-
-
 @kernel
 def chebyshev_factor(t: Array, steps: Array, out: Array) -> None:
-    """out[k, i] = Tₖ(tᵢ), straight outside [-1, 1]. Rows of `out` are padded to whole lanes."""
+    """out[k, i] = Tₖ(tᵢ). Rows of `out` are padded to whole lanes."""
     for start in range(0, out.shape[1], WIDTH):
         fill_columns(read(t, start, 0.0), repeat(1.0), steps, out, start)
-    _continue_along_tangents(t, out)
 
 
 @kernel

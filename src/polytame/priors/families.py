@@ -16,6 +16,7 @@ from numpy.polynomial.chebyshev import chebvander
 from numpy.typing import ArrayLike
 
 from polytame.arrays import Array
+from polytame.functions.warps import Asinh
 from polytame.priors.bank import Bank, Families
 
 _FADING_SHARE = 0.4
@@ -130,12 +131,12 @@ def _sharp_at_an_end(t: Array, degree: int) -> Families:
             CONSTANTS.stretched_end_bandwidths,
             strict=True,
         ):
-            yield odds, _smooth(stretch(s, -1, width), bandwidth)
+            yield odds, _smooth(Asinh(-1, width)(s), bandwidth)
         damping = np.exp(-CONSTANTS.damped_wave_rate * s)
         yield CONSTANTS.damped_wave_odds, _band_limited(s, CONSTANTS.damped_wave_limit) * damping
         for width in 0.3 / 5.0 ** np.arange(6):
             if width * degree**2 > 7:  # a polynomial resolves about 1 / degree² at the ends
-                terms = chebvander(stretch(s, -1, width), 18).T[1:]
+                terms = chebvander(Asinh(-1, width)(s), 18).T[1:]
                 for odds, ratio, count in zip(
                     CONSTANTS.singular_end_odds,
                     CONSTANTS.singular_end_ratios,
@@ -151,13 +152,13 @@ def _sharp_inside(t: Array) -> Families:
     gentle = CONSTANTS.gentle_background * _decaying(terms[:3], 0.3)
     wavy = CONSTANTS.wavy_background * _decaying(terms, 0.65)
     for centre in np.linspace(-0.8, 0.8, 12):
-        yield CONSTANTS.rise_odds, _smooth(stretch(t, centre, width), CONSTANTS.rise_bandwidth)
+        yield CONSTANTS.rise_odds, _smooth(Asinh(centre, width)(t), CONSTANTS.rise_bandwidth)
         near = (t - centre) / width
         ripples = _decaying(chebvander(np.tanh(near / 2), 7).T, CONSTANTS.bump_ratio)
         bumps = ripples * np.exp(-(near**2) / 2)
         yield CONSTANTS.bump_odds, np.concatenate([0.5 * _decaying(terms[:5], 0.5), bumps])
     for centre in np.linspace(-0.72, 0.72, 7):
-        frequency, waves = _waves(stretch(t, centre, width), 20)
+        frequency, waves = _waves(Asinh(centre, width)(t), 20)
         yield CONSTANTS.cusp_odds, waves * np.exp(-frequency / CONSTANTS.cusp_bandwidth)
     for offsets in np.split(t - np.linspace(-0.9, 0.9, 60)[:, None], 12):
         yield CONSTANTS.corner_odds, np.concatenate([gentle, np.abs(offsets)])
@@ -165,13 +166,6 @@ def _sharp_inside(t: Array) -> Families:
         yield CONSTANTS.jump_odds, np.concatenate([gentle, jumps])
     for offsets in np.split(t - np.linspace(-0.9, 0.9, 30)[:, None], 6):
         yield CONSTANTS.wavy_corner_odds, np.concatenate([wavy, np.abs(offsets)])
-
-
-def stretch(t: Array, centre: float, width: float) -> Array:
-    """Map [-1, 1] onto itself, magnifying the part within about `width` of `centre`."""
-    low, high = np.arcsinh((np.array([-1, 1]) - centre) / width)
-    stretched: Array = (2 * np.arcsinh((t - centre) / width) - low - high) / (high - low)
-    return stretched
 
 
 def _decaying(features: ArrayLike, ratio: float) -> Array:

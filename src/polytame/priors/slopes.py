@@ -11,8 +11,9 @@ import numpy as np
 from numpy.polynomial.chebyshev import chebvander
 
 from polytame.arrays import Array
+from polytame.functions.warps import Asinh
 from polytame.priors.bank import Bank, Families
-from polytame.priors.families import fading, stretch
+from polytame.priors.families import fading
 
 _ECHO_ODDS = 0.03  # low, because the rows that judge these families also shaped them
 _ECHO_POWER = 0.6
@@ -75,7 +76,7 @@ def _saturations(t: Array) -> Families:
             yield 0.5, np.exp(-rate * s) * _factor(s, 4, 0.3, 0.3)
         for width in (0.003, 0.02, 0.1, 0.4):
             for power in (0.5, 1, 2):
-                yield 0.3, (s + 1 + width) ** -power * _factor(stretch(s, -1, width), 4, 0.3, 0.3)
+                yield 0.3, (s + 1 + width) ** -power * _factor(Asinh(-1, width)(s), 4, 0.3, 0.3)
 
 
 def _factor(t: Array, count: int, first: float, ratio: float) -> Array:

@@ -15,8 +15,9 @@ from polytame.inputs.containers import check_same_order, unwrapped
 from polytame.inputs.tables import label_of, needs_objects
 from polytame.io.atomic import PathLike
 from polytame.models.additive.classes import lazy_classes
+from polytame.models.additive.effects import Effect
 from polytame.models.additive.fitting import fit_additive
-from polytame.models.additive.model import AdditiveModel, Effect
+from polytame.models.additive.model import AdditiveModel
 from polytame.models.additive.record import save_model
 from polytame.models.additive.report import AdditiveReport
 from polytame.noise.families import Binomial

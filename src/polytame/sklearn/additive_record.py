@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from polytame.errors import InputError
-from polytame.io.model_file import Fields
+from polytame.io.model_file.schema import require
 from polytame.models.additive.model import AdditiveModel
 from polytame.models.additive.options import checked_family, checked_options
 from polytame.rows.table import coded_columns
@@ -17,10 +17,11 @@ def parameters_record(parameters: dict[str, Any], model: AdditiveModel) -> dict[
     return {name: _encoded(value) for name, value in parameters.items()}
 
 
-def estimator_from(kind: type[Any], record: Fields, model: AdditiveModel) -> Any:
-    parameters = {name: _decoded(value, record, name) for name, value in record.values.items()}
-    record.require(set(parameters) == set(kind().get_params()), "estimator")
-    record.require(model.classes is not None or not model.family.classes, "classes")
+def estimator_from(kind: type[Any], record: Any, model: AdditiveModel) -> Any:
+    require(isinstance(record, dict), "estimator")
+    parameters = {name: _decoded(value, name) for name, value in record.items()}
+    require(set(parameters) == set(kind().get_params()), "estimator")
+    require(model.classes is not None or not model.family.classes, "classes")
     _check(parameters, model)
     estimator = kind(**parameters)
     estimator.model_, estimator.n_features_in_ = model, len(model.columns)
@@ -53,15 +54,15 @@ def _encoded(value: Any) -> Any:
     return {"tuple": items} if isinstance(value, tuple) else items
 
 
-def _decoded(value: Any, record: Fields, name: str) -> Any:
+def _decoded(value: Any, name: str) -> Any:
     match value:
         case list():
-            return [_decoded(item, record, name) for item in value]
+            return [_decoded(item, name) for item in value]
         case {"tuple": list(items)}:
-            return tuple(_decoded(items, record, name))
+            return tuple(_decoded(items, name))
         case {"dict": list(pairs)}:
-            record.require(all(isinstance(pair, list) and len(pair) == 2 for pair in pairs), name)
-            record.require(all(isinstance(key, str | int) for key, _ in pairs), name)
-            return dict(_decoded(pairs, record, name))
-    record.require(not isinstance(value, dict), name)
+            require(all(isinstance(pair, list) and len(pair) == 2 for pair in pairs), name)
+            require(all(isinstance(key, str | int) for key, _ in pairs), name)
+            return dict(_decoded(pairs, name))
+    require(not isinstance(value, dict), name)
     return value

@@ -1,16 +1,22 @@
 """`Calibrator`."""
 
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
+from msgspec import Struct
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from polytame.arrays import Array
 from polytame.errors import InputError
+from polytame.functions.axis import NUMBERS
+from polytame.functions.links import TAPERED_LOGIT
+from polytame.functions.warps import Logit
 from polytame.inputs.containers import check_same_order
 from polytame.io.atomic import PathLike
-from polytame.io.model_file import Fields, write_model
+from polytame.io.model_file.document import write_model
+from polytame.io.model_file.function import function_from, function_record
+from polytame.io.model_file.schema import Record, parsed, require
 from polytame.models.calibration.axis import KINDS, kind_of
 from polytame.models.calibration.checks import (
     checked_labels,
@@ -19,7 +25,6 @@ from polytame.models.calibration.checks import (
     is_tabulated,
 )
 from polytame.models.calibration.fitting import calibrate
-from polytame.models.calibration.mapping import Calibration
 from polytame.polynomial.certificate import Certificate
 from polytame.polynomial.checks import checked_choice
 from polytame.rows.copies import as_counts
@@ -118,7 +123,7 @@ class Calibrator(BaseEstimator):  # type: ignore[misc]
         if not isinstance(label, str | int | float):
             raise InputError(f"A model file cannot hold the label {label!r}. Use text or numbers.")
         options = {"kind": self.kind, "pos_label": label, "label_given": self.pos_label is not None}
-        write_model(path, "calibrator", options | self.calibration_.record())
+        write_model(path, "calibrator", options | {"function": function_record(self.calibration_)})
 
     def _judged(self, scores: Any, y: Any, sample_weight: Any) -> tuple[Array, np.ndarray, Array]:
         check_same_order(scores=scores, y=y, sample_weight=sample_weight)
@@ -133,11 +138,20 @@ class Calibrator(BaseEstimator):  # type: ignore[misc]
         return tags
 
 
-def calibrator_from(fields: Fields) -> Calibrator:
-    label = fields.values.get("pos_label")
-    fields.require(isinstance(label, str | int | float), "pos_label")
-    kind = fields.choice("kind", ("auto", *KINDS))
-    calibrator = Calibrator(kind, label if fields.flag("label_given") else None)
-    calibrator.pos_label_, calibrator.calibration_ = label, Calibration.from_record(fields)
-    calibrator.kind_ = "probability" if calibrator.calibration_.axis.logit else "margin"
+class _CalibratorRecord(Struct):
+    function: Record
+    kind: Literal["auto", "probability", "margin"]
+    pos_label: str | bool | int | float
+    label_given: bool
+
+
+def calibrator_from(values: Record) -> Calibrator:
+    record = parsed(values, _CalibratorRecord)
+    function = function_from(record.function)
+    require(function.space.blocks is None and function.space.input.axis == NUMBERS, "function")
+    require(function.link == TAPERED_LOGIT, "link")
+    calibrator = Calibrator(record.kind, record.pos_label if record.label_given else None)
+    calibrator.pos_label_, calibrator.calibration_ = record.pos_label, function
+    has_logit = Logit in map(type, function.space.factor.warps)
+    calibrator.kind_ = "probability" if has_logit else "margin"
     return calibrator

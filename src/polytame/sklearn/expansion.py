@@ -1,20 +1,17 @@
 """The columns that `BasisFeatures` has learned, and the features that they give."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from polytame.arrays import Array, Domain
 from polytame.errors import InputError, Option
-from polytame.io.model_file import Fields
+from polytame.functions.factor import Extrapolation, Factor
 from polytame.kernels.threads import map_chunks
 from polytame.polynomial.basis import Basis
-from polytame.polynomial.checks import DEGREE_LIMIT, checked_domain
-from polytame.polynomial.convert import derivative_matrix
+from polytame.polynomial.checks import checked_domain
 from polytame.polynomial.vander import ENTRY_LIMIT
 
-EXTRAPOLATIONS = ("linear", "constant", "polynomial", "raise")
 _BLOCK_ROWS = 4096  # few enough that a block's features stay in the cache
 
 
@@ -42,26 +39,19 @@ class FeatureColumn:
         filler = float(np.median(known)) if impute and known.size else domain[0] / 2 + domain[1] / 2
         return cls(name, Basis(basis, degree, domain), filler, 0 < known.size < values.size)
 
-    def features(self, values: Array, extrapolate: str) -> Array:
-        basis = self.basis
-        if not basis.degree:
+    def features(self, values: Array, extrapolate: Extrapolation) -> Array:
+        if not self.basis.degree:
             return np.empty((values.size, 0))
+        factor = Factor(self.basis, extrapolate)
         values = np.where(np.isnan(values), self.filler, values)
-        inside = values if extrapolate == "polynomial" else np.clip(values, *basis.domain)
-        rows, outside = basis.rows(inside), np.flatnonzero(inside != values)
-        if outside.size and extrapolate == "raise":
+        if extrapolate == "raise" and (outside := factor.is_outside(values)).any():
             raise InputError(
-                f"{self.name} holds {values[outside[0]]}, outside its domain {basis.domain}. "
-                "Widen the domain, or use ",
+                f"{self.name} holds {values[outside.argmax()]}, outside its domain "
+                f"{factor.domain}. Widen the domain, or use ",
                 Option("extrapolate", "linear"),
                 ".",
             )
-        if outside.size and extrapolate == "linear":
-            lower, derivative = derivative_matrix(basis, mapped=True)
-            low, high = lower.rows(np.array(basis.domain)) @ derivative
-            distance = (values[outside] - inside[outside])[:, None] / basis.half_width
-            rows[outside] += distance * np.where(distance < 0, low, high)
-        return rows[:, 1:]
+        return factor.rows(values)[:, 1:]
 
 
 @dataclass(frozen=True)
@@ -70,7 +60,7 @@ class BasisExpansion:
 
     columns: tuple[FeatureColumn, ...]
     pairs: tuple[tuple[int, int], ...]
-    extrapolate: str
+    extrapolate: Extrapolation
     bias: bool
 
     def __call__(self, table: Array) -> Array:
@@ -117,42 +107,3 @@ class BasisExpansion:
             *(f"{a} {b}" for first, second in self.pairs for a in own[first] for b in own[second]),
             *(f"{name}_missing" for name, column in named if column.flagged),
         ]
-
-    def record(self) -> dict[str, Any]:
-        columns = [
-            {
-                "name": column.name,
-                "degree": column.basis.degree,
-                "domain": list(column.basis.domain),
-                "filler": column.filler,
-                "flagged": column.flagged,
-            }
-            for column in self.columns
-        ]
-        pairs = [{"first": first, "second": second} for first, second in self.pairs]
-        options = {"extrapolate": self.extrapolate, "bias": self.bias}
-        return options | {"columns": columns, "pairs": pairs}
-
-    @classmethod
-    def from_record(cls, fields: Fields, basis: str) -> "BasisExpansion":
-        columns = tuple(
-            FeatureColumn(
-                part.text("name"),
-                Basis(
-                    basis,
-                    part.integer("degree", 0, DEGREE_LIMIT),
-                    checked_domain(part.array("domain", 2)),
-                ),
-                part.number("filler"),
-                part.flag("flagged"),
-            )
-            for part in fields.parts("columns")
-        )
-        last = len(columns) - 1
-        pairs = tuple(
-            (part.integer("first", 0, last), part.integer("second", 0, last))
-            for part in fields.parts("pairs")
-        )
-        return cls(
-            columns, pairs, fields.choice("extrapolate", EXTRAPOLATIONS), fields.flag("bias")
-        )

@@ -2,29 +2,33 @@
 
 import itertools
 import math
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
+from msgspec import Struct
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from polytame.arrays import Array
 from polytame.errors import InputError, Option, Row
 from polytame.functions.axis import Axis
+from polytame.functions.factor import EXTRAPOLATIONS, Extrapolation
 from polytame.inputs.columns import as_column, is_long
 from polytame.inputs.containers import unwrapped
 from polytame.inputs.tables import split_columns
 from polytame.io.atomic import PathLike
-from polytame.io.model_file import Fields, write_model
+from polytame.io.model_file.document import write_model
+from polytame.io.model_file.schema import Record, parsed, plain, require
 from polytame.polynomial.basis import BASES
 from polytame.polynomial.checks import (
+    DEGREE_LIMIT,
     checked_basis,
     checked_choice,
     checked_degree,
     checked_domain,
     real_array,
 )
-from polytame.sklearn.expansion import EXTRAPOLATIONS, BasisExpansion, FeatureColumn
+from polytame.sklearn.expansion import BasisExpansion, FeatureColumn
 
 MISSING = ("raise", "indicator")
 
@@ -67,7 +71,7 @@ class BasisFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         basis: str = "chebyshev",
         *,
         domain: Any = None,
-        extrapolate: str = "linear",
+        extrapolate: Extrapolation = "linear",
         missing: str = "raise",
         interactions: Any = None,
         include_bias: bool = False,
@@ -117,12 +121,11 @@ class BasisFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self, "expansion_")
         options = {
             "degree": int(self.degree),
-            "basis": self.expansion_.columns[0].basis.name,  # `set_params` may have changed ours
             "missing": self.missing,
             "domain_given": self.domain is not None,
             "named": hasattr(self, "feature_names_in_"),
         }
-        write_model(path, "features", options | self.expansion_.record())
+        write_model(path, "features", options | {"expansion": plain(self.expansion_)})
 
     def _checked(self, X: Any, reset: bool) -> Array:
         X = unwrapped(X, "X")
@@ -184,20 +187,33 @@ class BasisFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         return tags
 
 
-def features_from(fields: Fields) -> BasisFeatures:
-    basis = fields.choice("basis", BASES)
-    expansion = BasisExpansion.from_record(fields, basis)
-    columns = expansion.columns
+class _FeaturesRecord(Struct):
+    expansion: BasisExpansion
+    degree: int
+    missing: Literal["raise", "indicator"]
+    domain_given: bool
+    named: bool
+
+
+def features_from(values: Record) -> BasisFeatures:
+    record = parsed(values, _FeaturesRecord)
+    expansion, columns = record.expansion, record.expansion.columns
+    require(columns and columns[0].basis.name in BASES, "columns")
+    for basis in (column.basis for column in columns):
+        require(basis.name == columns[0].basis.name and not basis.nodes, "basis")
+        require(0 <= basis.degree <= DEGREE_LIMIT, "degree")
+        checked_domain(basis.domain)
+    require(all(0 <= place < len(columns) for pair in expansion.pairs for place in pair), "pairs")
     features = BasisFeatures(
-        fields.integer("degree"),
-        basis,
-        domain=[each.basis.domain for each in columns] if fields.flag("domain_given") else None,
+        record.degree,
+        columns[0].basis.name,
+        domain=[each.basis.domain for each in columns] if record.domain_given else None,
         extrapolate=expansion.extrapolate,
-        missing=fields.choice("missing", MISSING),
+        missing=record.missing,
         interactions=list(expansion.pairs) or None,
         include_bias=expansion.bias,
     )
     features.expansion_, features.n_features_in_ = expansion, len(columns)
-    if fields.flag("named"):
+    if record.named:
         features.feature_names_in_ = np.array([each.name for each in columns], dtype=object)
     return features

@@ -1,7 +1,7 @@
 """A formula as source text.
 
-A model describes itself as an expression `tree`, with `forms` to choose a safe one for each
-polynomial. `writer` holds what all languages share, and a module for each spells the rest.
+`function` describes a `Function` as an expression `tree`, with `forms` to choose a safe one for
+each polynomial. `writer` holds what all languages share, and a module for each spells the rest.
 """
 
 from collections.abc import Callable

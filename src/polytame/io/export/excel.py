@@ -35,7 +35,7 @@ class _ExcelWriter(Writer):
     def joint(self, operator: str) -> str:
         return operator
 
-    def input(self, x: tree.Input) -> Expression:
+    def input(self, x: tree.Variable) -> Expression:
         """A cell holds a date or a duration as a number of days."""
         if x.is_integer:
             raise InputError(

@@ -95,7 +95,7 @@ class _PythonWriter(_StatementWriter):
     when, otherwise = "if {}:", "else:"
     refusal = 'raise ValueError(f"{0} = {{{0}}} is outside the domain of the curve.")'
 
-    def input(self, x: tree.Input) -> Expression:
+    def input(self, x: tree.Variable) -> Expression:
         return f"float({super().input(x)})" if x.is_integer else super().input(x)
 
 
@@ -108,7 +108,7 @@ class _CWriter(_StatementWriter):
     when, otherwise = "if ({}) {{", "else {"
     refusal = "return NAN;"
 
-    def input(self, x: tree.Input) -> Expression:
+    def input(self, x: tree.Variable) -> Expression:
         if not x.is_integer:
             return super().input(x)
         # The distance is taken unsigned, where it cannot overflow.
@@ -152,7 +152,7 @@ def c(formula: tree.Formula, name: str | None) -> str:
     return "\n".join([headers, *comments, f"{signature};", "", signature, "{", *body, "}", ""])
 
 
-def _c_type(x: tree.Input) -> str:
+def _c_type(x: tree.Variable) -> str:
     if not x.is_integer:
         return "double"
     if x.origin < -(2**63) or x.largest >= 2**64:

@@ -8,7 +8,7 @@ class Number(NamedTuple):
     every_digit: bool = True  # or else 15 will do
 
 
-class Input(NamedTuple):
+class Variable(NamedTuple):
     """(x − origin) / unit, where x is a number, or a date or a duration in seconds."""
 
     symbol: str
@@ -58,13 +58,13 @@ class Chebyshev(NamedTuple):
 
 Compound = Named | Horner | Chebyshev
 # None refuses the input. A str is an operand that a writer has already put in its own language.
-Expression = Number | Input | Operation | Compound | str | None
+Expression = Number | Variable | Operation | Compound | str | None
 
 
 class Formula(NamedTuple):
     """Only the labels hold the user's text. In `description`, {} is what a refusal does."""
 
-    inputs: tuple[Input, ...]
+    inputs: tuple[Variable, ...]
     value: Expression
     label: str
     description: tuple[str, ...]

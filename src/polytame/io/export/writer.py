@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable
 
 from polytame.io.export import tree
-from polytame.io.export.tree import Expression, Horner, Input, Number, apply, minus, over, plus
+from polytame.io.export.tree import Expression, Horner, Number, Variable, apply, minus, over, plus
 
 COMPARISON, SUM, PRODUCT, ATOM = range(4)
 Spelling = tuple[str, int]  # text, and how tightly it binds
@@ -27,7 +27,7 @@ class Writer:
     to_float = "{}"
     numbered = "{}{}"
 
-    def __init__(self, places: dict[Input, str]) -> None:
+    def __init__(self, places: dict[Variable, str]) -> None:
         self.places = places  # the variable, column or cell that holds each input
         self._uses = Counter(places.values())
 
@@ -50,7 +50,7 @@ class Writer:
                 return self.joint(operator).join(texts), level
             case tree.Operation(function, operands):
                 return self.functions[function].format(*map(self.text, operands)), ATOM
-            case Input():
+            case Variable():
                 return self.spell(self.input(node))
         return self.spell(self.compound(node))
 
@@ -60,7 +60,7 @@ class Writer:
     def joint(self, operator: str) -> str:
         return f" {operator} "
 
-    def input(self, x: Input) -> Expression:
+    def input(self, x: Variable) -> Expression:
         if not x.is_integer:
             return over(minus(self.to_float.format(self.places[x]), x.origin), x.unit)
         # Two parts that float64 holds exactly, so that an x which comes as a float is right too.

@@ -1,14 +1,16 @@
 """From a finished fit to the model that users hold."""
 
 import functools
-import itertools
 
 import numpy as np
 
 from polytame.arrays import Array
+from polytame.functions.design import Design
+from polytame.functions.function import Function
+from polytame.functions.space import Space
 from polytame.models.additive import passes
-from polytame.models.additive.design import Design
-from polytame.models.additive.model import AdditiveModel, Term, term_spans
+from polytame.models.additive.effects import Term
+from polytame.models.additive.model import AdditiveModel
 from polytame.models.additive.newton import Fitter, State
 from polytame.rows.rows import added
 from polytame.solve.evidence.posterior import Posterior
@@ -17,8 +19,8 @@ _MOST_DRAWS = 400
 
 
 def assembled(fitter: Fitter, state: State) -> AdditiveModel:
-    groups = [list(group) for _, group in itertools.groupby(state.blocks, lambda b: b.columns)]
-    places = term_spans(groups)
+    space = Space(tuple(fitter.columns), tuple(state.blocks))
+    places = list(space.terms.values())
     means, variances = _moments(fitter, state, places)
     freedom = np.r_[1.0, np.sum([posterior.freedom for posterior in state.posteriors], axis=0)]
     widening = 1.0
@@ -28,21 +30,43 @@ def assembled(fitter: Fitter, state: State) -> AdditiveModel:
         widening += tuned / max(fitter.rows - freedom.sum(), tuned, 1.0)
     root = np.array([_root(posterior) for posterior in state.posteriors]) * np.sqrt(widening)
     terms = []
-    for blocks, span, variance in zip(groups, places, variances, strict=True):
-        coefficients = state.coefficients[:, span]
-        name = " × ".join(fitter.columns[index].name for index in blocks[0].columns)
-        sizes = float(np.sqrt(max(variance, 0.0))), float(freedom[span].sum())
-        terms.append(Term(name, tuple(blocks), coefficients, means[span], root[:, span], *sizes))
+    for (columns, span), variance in zip(space.terms.items(), variances, strict=True):
+        name = " × ".join(fitter.columns[index].name for index in columns)
+        importance = float(np.sqrt(max(variance, 0.0)))
+        terms.append(Term(name, columns, importance, float(freedom[span].sum())))
+    dispersion = float(state.posteriors[0].noise_variance * widening)
+    return _model(fitter, space, state.coefficients, tuple(terms), means, root, dispersion)
+
+
+def constant_model(fitter: Fitter) -> AdditiveModel:
+    """The model of rows in which no column varies."""
+    outputs, space = fitter.baseline, Space(tuple(fitter.columns), ())
+    noise = fitter.family.known_dispersion or outputs[0].squares / max(fitter.rows - 1, 1)
+    root = np.sqrt([noise / sums.gram for sums in outputs])
+    return _model(fitter, space, fitter.levels, (), np.ones(1), root, noise)
+
+
+def _model(
+    fitter: Fitter,
+    space: Space,
+    coefficients: Array,
+    terms: tuple[Term, ...],
+    means: Array,
+    root: Array,
+    dispersion: float,
+) -> AdditiveModel:
+    # The order of a sum can depend on the layout, which a saved model must share.
+    coefficients, means, root = map(np.ascontiguousarray, (coefficients, means, root))
     return AdditiveModel(
-        tuple(fitter.columns),
+        Function(space, coefficients, fitter.family.link),
         fitter.table.named,
         fitter.family,
-        tuple(terms),
-        intercept=state.coefficients @ means,
-        intercept_root=means @ root,
-        dispersion=float(state.posteriors[0].noise_variance * widening),
-        rows=fitter.rows,
-        rows_used=fitter.table.chunks.count,
+        terms,
+        means,
+        root,
+        dispersion,
+        fitter.rows,
+        fitter.table.chunks.count,
     )
 
 

@@ -1,143 +1,79 @@
-"""What a model knows of one column, and how its values become the arguments of its bases."""
+"""The inputs of an additive model: the scales of a column of numbers, and checks of new values."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from polytame.arrays import Array, frozen
+from polytame.arrays import Array
 from polytame.errors import InputError
-from polytame.functions.axis import Axis
-from polytame.inputs.tables import Labels, Values, column_values
-from polytame.kernels.tensor import interpolated
+from polytame.functions.factor import Factor
+from polytame.functions.inputs import CategoryInput, Input, NumberInput
+from polytame.functions.warps import Affine, Ranks
+from polytame.inputs.tables import Values, column_values
+from polytame.polynomial.basis import Basis
+
+POLYNOMIAL_SCALES = ("own", "rank")
+_BASIS = Basis("chebyshev", 1000, (-1.0, 1.0))  # blocks take their members from these
 
 
-@dataclass(frozen=True, eq=False)
-class CategoryColumn:
-    """`levels` come commonest first, with None for missing. `shares` are parts of the rows."""
+def factors_over(knots: Array, ranks: Array, extends: bool) -> dict[str, Factor]:
+    """`knots` rise over the training range, and `ranks` rise with them from 0 to 1.
 
-    name: str
-    levels: tuple[str | None, ...]
-    shares: Array
-
-    def checked(self, given: Any) -> Values:
-        return column_values(given, self.name, categorical=True)
-
-    def positions(self, values: Values, scale: str) -> Array:
-        """The index of each row's level, or −1 for one that the model lacks."""
-        assert isinstance(values, Labels)
-        return np.array(list(map(self.code_of, values.levels)), float).take(values.codes)
-
-    def code_of(self, level: str | None) -> int:
-        """A number is also the level that it rounds to, or was rounded from, in float32."""
-        if level in self._codes or (number := _fraction(level)) is None:
-            return self._codes.get(level, -1)
-        single = _single(number)
-        alike = self._by_single.get(single, ())
-        return next((code for code, known in alike if single in (known, number)), -1)
-
-    @cached_property
-    def _codes(self) -> dict[str | None, int]:
-        return {level: code for code, level in enumerate(self.levels)}
-
-    @cached_property
-    def _by_single(self) -> dict[float, list[tuple[int, float]]]:
-        found: dict[float, list[tuple[int, float]]] = {}
-        for code, number in enumerate(map(_fraction, self.levels)):
-            if number is not None:
-                found.setdefault(_single(number), []).append((code, number))
-        return found
-
-    def unknown(self, values: Values) -> np.ndarray:
-        """Which rows hold a level that the model lacks."""
-        return self.positions(values, "levels") < 0
-
-    def grid(self, count: int) -> np.ndarray:
-        return np.array(self.levels, object)
-
-
-@dataclass(frozen=True, eq=False)
-class NumberColumn:
-    """Numbers, or times that `axis` turns into numbers.
-
-    `knots` rise over the training range, and `ranks` rise with them from 0 to 1. A missing value
-    stands at the `median`; `shares` holds the part of the rows that were missing. Outside the
-    range, effects follow their tangents if the column `extends`, and otherwise stay level.
+    Outside the range, effects follow their tangents if the column `extends`, or else stay level.
     """
-
-    name: str
-    axis: Axis
-    knots: Array
-    ranks: Array
-    median: float
-    shares: Array
-    shapes: tuple[str, ...]
-    extends: bool
-
-    @property
-    def centre(self) -> float:
-        return float(0.5 * self.knots[0] + 0.5 * self.knots[-1])
-
-    @property
-    def half_width(self) -> float:
-        return float(0.5 * self.knots[-1] - 0.5 * self.knots[0]) or 1.0
-
-    def checked(self, given: Any) -> Values:
-        if self.axis.kind == "dates" and not np.ma.isMaskedArray(given):
-            given = self.axis.checked(given, f"Column {self.name!r}")[0]  # which may be text
-        values = column_values(given, self.name, categorical=False)
-        values = self.axis.checked(values, f"column {self.name!r}")[0]
-        refuse_infinity(values, self.name)
-        return values
-
-    def positions(self, values: Values, scale: str) -> Array:
-        """The argument of the polynomials on the "own" or "rank" scale, or the "missing" code."""
-        assert isinstance(values, np.ndarray)
-        x = numbers_of(values, self.axis)
-        missing = np.isnan(x)
-        if scale == "missing":
-            return 1.0 - missing
-        if missing.any():
-            x = np.where(missing, self.median, x)
-        if scale == "rank":
-            # Tₖ(−cos πu) = ±cos kπu, which resolves all ranks u alike.
-            ranks = interpolated(frozen(x), frozen(self.knots), frozen(self.ranks))
-            return np.asarray(-np.cos(np.pi * ranks))
-        t = (x - self.centre) / self.half_width
-        return t if self.extends else np.clip(t, -1.0, 1.0)
-
-    def unknown(self, values: Values) -> np.ndarray:
-        """Which rows are missing, if none was in training."""
-        return np.asarray((self.positions(values, "missing") == 0) & (self.shares[0] == 0))
-
-    def grid(self, count: int) -> np.ndarray:
-        """Points over the training range, closer where the rows were."""
-        points = np.interp(np.linspace(0, 1, count), self.ranks, self.knots)
-        return self.axis.values(np.unique(points))
+    low, high = (0.5 * knots[[0, -1]]).tolist()
+    own = Factor(_BASIS, "constant", (Affine(low + high, (high - low) or 1.0),))
+    return {
+        "own": replace(own, extrapolate="linear") if extends else own,
+        "rank": Factor(_BASIS, "constant", (Ranks(knots, ranks),)),
+    }
 
 
-Column = CategoryColumn | NumberColumn
+def is_column(column: Input) -> bool:
+    """Whether an input has all that an additive model expects of it."""
+    if isinstance(column, CategoryInput):
+        return True
+    warps = {scale: [*map(type, factor.warps)] for scale, factor in column.factors.items()}
+    if warps != {"own": [Affine], "rank": [Ranks]} or column.axis.log or column.filler is None:
+        return False
+    knots = rank_scale(column).knots
+    return bool(knots[0] <= column.filler <= knots[-1])
 
 
-def _fraction(level: str | None) -> float | None:
-    """The float that a level names. Whole numbers are codes, which only match exactly."""
-    try:
-        number = float(level or "")
-    except ValueError:
-        return None
-    return number if number % 1 > 0 and repr(number) == level else None
+def own_scale(column: NumberInput) -> Affine:
+    (warp,) = column.factors["own"].warps
+    assert isinstance(warp, Affine)
+    return warp
 
 
-def _single(number: float) -> float:
-    return float(np.float32(number))
+def rank_scale(column: NumberInput) -> Ranks:
+    (warp,) = column.factors["rank"].warps
+    assert isinstance(warp, Ranks)
+    return warp
 
 
-def numbers_of(values: np.ndarray, axis: Axis) -> Array:
-    """Flat numbers, with NaN for missing values."""
-    if not axis.is_time:
-        return axis.numbers(values)
-    return np.where(np.isnat(values), np.nan, axis.numbers(values))
+def extends(column: Input) -> bool:
+    """Whether its effects go on without limit."""
+    return any(factor.extrapolate == "linear" for factor in column.factors.values())
+
+
+def grid_of(column: Input, count: int) -> np.ndarray:
+    """Every level, or points over the training range that are closer where the rows were."""
+    if isinstance(column, CategoryInput):
+        return np.array(column.levels, object)
+    return column.axis.values(np.unique(rank_scale(column).quantiles(count)))
+
+
+def checked_column(column: Input, given: Any) -> Values:
+    if isinstance(column, CategoryInput):
+        return column_values(given, column.name, categorical=True)
+    if column.axis.kind == "dates" and not np.ma.isMaskedArray(given):
+        given = column.axis.checked(given, f"Column {column.name!r}")[0]  # which may be text
+    values = column_values(given, column.name, categorical=False)
+    values = column.axis.checked(values, f"column {column.name!r}")[0]
+    refuse_infinity(values, column.name)
+    return values
 
 
 def refuse_infinity(values: np.ndarray, name: str) -> None:

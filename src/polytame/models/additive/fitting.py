@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from polytame.errors import InputError, Option, warn
+from polytame.functions.space import Block
 from polytame.inputs.containers import check_same_order
 from polytame.kernels.blas import serial_blas
 from polytame.models.additive import passes
-from polytame.models.additive.assembly import assembled
-from polytame.models.additive.design import Block
+from polytame.models.additive.assembly import assembled, constant_model
 from polytame.models.additive.model import AdditiveModel
 from polytame.models.additive.newton import Fitter, State
 from polytame.models.additive.options import Options, Pair, checked_family, checked_options
@@ -88,7 +88,7 @@ def fit_table(table: TableRows, options: Options) -> AdditiveModel:
         for pair in options.pairs or ():
             blocks += planner.pair_blocks(pair, _PAIR_DEGREE)
         if not blocks:
-            return _constant(fitter)
+            return constant_model(fitter)
         refuse_too_many(blocks, options.family.outputs)
         state = State([], fitter.levels).moved_to(blocks)
         if _is_lookup(fitter, blocks):
@@ -188,20 +188,3 @@ def _is_lookup(fitter: Fitter, blocks: Sequence[Block]) -> bool:
 
 def _size(blocks: Sequence[Block]) -> int:
     return sum(block.size for block in blocks)
-
-
-def _constant(fitter: Fitter) -> AdditiveModel:
-    """The model of rows in which no column varies."""
-    outputs = fitter.baseline
-    noise = fitter.family.known_dispersion or outputs[0].squares / max(fitter.rows - 1, 1)
-    return AdditiveModel(
-        tuple(fitter.columns),
-        fitter.table.named,
-        fitter.family,
-        terms=(),
-        intercept=fitter.levels[:, 0],
-        intercept_root=np.sqrt([noise / sums.gram[0] for sums in outputs]),
-        dispersion=noise,
-        rows=fitter.rows,
-        rows_used=fitter.table.chunks.count,
-    )

@@ -9,12 +9,14 @@ import numpy as np
 
 from polytame.arrays import Array
 from polytame.errors import PolytameError, warn
+from polytame.functions.design import Design
+from polytame.functions.function import Function
+from polytame.functions.inputs import Input
+from polytame.functions.space import Block, FactorKey, Space
 from polytame.kernels.exchange import Region
 from polytame.models.additive import passes
-from polytame.models.additive.column import Column
-from polytame.models.additive.design import Block, Design, Factor
 from polytame.models.additive.priors import beliefs, hyperprior_of
-from polytame.models.additive.shapes import certificate_of, shape_region
+from polytame.models.additive.shapes import shape_region
 from polytame.noise.families import Family
 from polytame.noise.reweighting import Reweighting, Step
 from polytame.rows.rows import added
@@ -40,7 +42,7 @@ class State:
 
     blocks: Sequence[Block]
     coefficients: Array
-    settings: dict[tuple[Factor, ...], Array] = field(default_factory=dict)
+    settings: dict[tuple[FactorKey, ...], Array] = field(default_factory=dict)
     posteriors: Sequence[TunedPosterior] = ()
     gram: Array | None = None
     places: np.ndarray = field(default_factory=lambda: np.array([-1]))
@@ -67,7 +69,7 @@ class Fitter:
     """
 
     table: TableRows
-    columns: Sequence[Column]
+    columns: Sequence[Input]
     family: Family
     rows: float
     units: Array
@@ -103,7 +105,8 @@ class _BlockFit(Reweighting[Outputs]):
 
     def __init__(self, fitter: Fitter, state: State, final: bool) -> None:
         self._fitter, self.state, self._final = fitter, state, final
-        self.shaped = final and any(getattr(column, "shapes", ()) for column in fitter.columns)
+        self.shaped = final and any(column.shapes for column in fitter.columns)
+        self._space = Space(tuple(fitter.columns), tuple(state.blocks))
         self._hyperprior = hyperprior_of(state.blocks)
         self._rounds = 0
         self._is_comparable = False  # whether the last step's start bounds what a step may cost
@@ -187,12 +190,11 @@ class _BlockFit(Reweighting[Outputs]):
         ).any()
 
     def proved(self, estimate: Array) -> Array:
-        columns, blocks = self._fitter.columns, self.state.blocks
         if not (shapes := self._shapes(self.state.posteriors[0], estimate[0])):
             return estimate
         moves = np.ones(estimate.shape[1])
         point = proved(
-            estimate[0], *shapes, moves, lambda c: certificate_of(columns, blocks, c[1:])
+            estimate[0], *shapes, moves, lambda c: Function(self._space, c[None]).certify()
         )
         if point is None:
             raise PolytameError("The shapes could not be proved. Use fewer pairs, or a low degree.")
@@ -216,7 +218,7 @@ class _BlockFit(Reweighting[Outputs]):
     def _shapes(self, posterior: TunedPosterior, at: Array) -> tuple[Region, float] | None:
         """The region that the shapes allow, and the size of the effects that they act on."""
         least = 1e-3 * np.sqrt(posterior.noise_variance * self._fitter.units[0])
-        return shape_region(self._fitter.columns, self.state.blocks, at, float(least))
+        return shape_region(self._space, at, float(least))
 
     def _rises(
         self, step: Step[Outputs], end: Array, deviances: Array, slack: Array | float = 0.0

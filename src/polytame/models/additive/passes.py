@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from polytame.arrays import Array
-from polytame.models.additive.design import Batch, Design
+from polytame.functions.design import Batch, Design
 from polytame.noise.families import Family
 from polytame.noise.likelihood import Expansion
 from polytame.rows.chunk import Chunk

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from polytame.errors import InputError
+from polytame.functions.inputs import CategoryInput, Input
 from polytame.io.atomic import PathLike
-from polytame.models.additive.column import CategoryColumn, Column
-from polytame.models.additive.model import AdditiveModel, Term
+from polytame.models.additive.column import grid_of, rank_scale
+from polytame.models.additive.effects import Effects, Term
 from polytame.plots.effects import draw_effects
 from polytame.plots.picture import EffectPicture, Side
 from polytame.polynomial.checks import checked_level
@@ -25,7 +26,7 @@ _MISSING = "(missing)"
 
 
 def plot_of(
-    model: AdditiveModel, keys: Sequence[Any], path: PathLike | None, level: float | None
+    model: Effects, keys: Sequence[Any], path: PathLike | None, level: float | None
 ) -> "Figure":
     level = None if level is None else checked_level(level)
     ranked = sorted(model.terms, key=lambda term: -term.importance)
@@ -41,7 +42,7 @@ def plot_of(
     return draw_effects(pictures, bars, f"effect on {_scale(model)}", path)
 
 
-def _scale(model: AdditiveModel) -> str:
+def _scale(model: Effects) -> str:
     if model.family.classes == 2:
         return f"the log-odds of {model.class_labels[1]}"
     if model.family.classes:
@@ -49,7 +50,7 @@ def _scale(model: AdditiveModel) -> str:
     return f"log {model.target}" if model.family.has_log_link else model.target
 
 
-def _picture(model: AdditiveModel, term: Term, reach: float) -> EffectPicture:
+def _picture(model: Effects, term: Term, reach: float) -> EffectPicture:
     columns = [model.columns[index] for index in term.columns]
     points = _CURVE_POINTS if len(columns) == 1 else _MAP_POINTS
     sides, grids = zip(*(_side(column, points) for column in columns), strict=True)
@@ -62,30 +63,30 @@ def _picture(model: AdditiveModel, term: Term, reach: float) -> EffectPicture:
     return EffectPicture(sides, classes, values, reach * errors, term.importance)
 
 
-def _shown_classes(model: AdditiveModel) -> list[int]:
+def _shown_classes(model: Effects) -> list[int]:
     """Those of the highest mean log-odds: more than a few cannot be told apart by colour."""
     return sorted(np.argsort(-model.intercept)[:_MOST_CLASSES].tolist())
 
 
-def _side(column: Column, points: int) -> tuple[Side, np.ndarray]:
+def _side(column: Input, points: int) -> tuple[Side, np.ndarray]:
     """An axis of the plot, and the values at which the model is asked along it."""
-    if isinstance(column, CategoryColumn):
+    if isinstance(column, CategoryInput):
         levels = sorted(column.levels[:_MOST_LEVELS], key=_natural_order)
         note = f" ({len(levels)} commonest of {len(column.levels)})"
         name = column.name + note * (len(levels) < len(column.levels))
         labels = np.array([_MISSING if level is None else level for level in levels], object)
         return Side(name, labels), np.array(levels, object)
-    grid = column.grid(points)
+    grid, knots = grid_of(column, points), rank_scale(column).knots
     if column.axis.origin:
         grid = np.unique(grid)  # each was rounded to a whole number or a tick
-    elif not column.axis.is_time and not (column.knots % 1).any():
+    elif not column.axis.is_time and not (knots % 1).any():
         grid = np.unique(grid.round())  # between whole numbers there are no rows to speak for
-    if is_flag := column.knots.size <= 2:
-        grid = column.axis.values(column.knots)
-    missing = bool(column.shares[0])
+    if is_flag := knots.size <= 2:
+        grid = column.axis.values(knots)
+    missing = bool(column.missing_share)
     asked = np.append(grid, np.array(None, grid.dtype)) if missing else grid
     if is_flag:
-        labels = np.array([*map(column.axis.show, column.knots), *[_MISSING] * missing], object)
+        labels = np.array([*map(column.axis.show, knots), *[_MISSING] * missing], object)
         return Side(column.name, labels), asked
     if column.axis.origin:  # Matplotlib would round these
         counted = replace(column.axis, unit=column.axis.unit and "seconds")

@@ -9,7 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from polytame.arrays import Array
-from polytame.models.additive.design import POLYNOMIAL_SCALES, Block, spans
+from polytame.functions.space import Block, spans
+from polytame.models.additive.column import POLYNOMIAL_SCALES
 
 # The centre and standard deviation of each setting's own prior. These are empirical.
 _LEVELS = {1: -3.0, 2: -5.0}  # by the number of columns

@@ -8,7 +8,7 @@ from typing import Any
 from polytame.io.reports.html import as_html
 from polytame.io.reports.layout import ReportLayout, shown_name
 from polytame.io.reports.text import as_text
-from polytame.models.additive.model import AdditiveModel
+from polytame.models.additive.effects import Effects
 
 
 @dataclass(frozen=True, repr=False)
@@ -46,9 +46,9 @@ class AdditiveReport:
         return as_html(_layout(self))
 
 
-def report_of(model: AdditiveModel) -> AdditiveReport:
+def report_of(model: Effects) -> AdditiveReport:
     family, table = model.family, model.term_table()
-    shapes = [f"{s} in {c.name}" for c in model.columns for s in getattr(c, "shapes", ())]
+    proof = model.function.certify()
     return AdditiveReport(
         x=[column.name for column in model.columns],
         y=model.target,
@@ -63,8 +63,8 @@ def report_of(model: AdditiveModel) -> AdditiveReport:
         effective_degrees=family.outputs + float(sum(table["degrees_of_freedom"])),
         residual_sd=math.sqrt(model.dispersion) if family.name == "gaussian" else None,
         dispersion=model.dispersion if family.has_log_link else None,
-        constraints=shapes,
-        certified=bool(model.certify()) if shapes else None,
+        constraints=[claim.name for claim in proof.claims],
+        certified=bool(proof) if proof.claims else None,
     )
 
 

@@ -11,15 +11,11 @@ import numpy as np
 from polytame.arrays import Array
 from polytame.errors import InputError
 from polytame.functions.axis import UNIT_SECONDS, Axis
+from polytame.functions.inputs import CategoryInput, Input, NumberInput
+from polytame.functions.shapes import Shape
 from polytame.inputs.columns import EXACT_INTEGERS
 from polytame.inputs.tables import Labels, Values
-from polytame.models.additive.column import (
-    CategoryColumn,
-    Column,
-    NumberColumn,
-    numbers_of,
-    refuse_infinity,
-)
+from polytame.models.additive.column import factors_over, refuse_infinity
 from polytame.rows.chunk import Chunk
 
 _KEPT = 4096  # values or levels in a sketch
@@ -54,7 +50,7 @@ def _axis_for(values: np.ndarray) -> Axis:
     """Times count days. Long integers, and dates in a brief span, count from their least."""
     own = Axis.suiting(values, None)
     if own.kind == "dates" and own.unit == "seconds":
-        seconds = numbers_of(values, own)
+        seconds = own.numbers(values)
         # Most dates are whole seconds, and those lose nothing.
         if (seconds % 1 > 0).any() and np.nanmax(seconds) < _BRIEF_SECONDS:
             return replace(own, unit="days")
@@ -71,7 +67,7 @@ def bits_of(values: Values) -> np.ndarray:
     if isinstance(values, Labels):
         hashes = [zlib.crc32(ascii(level).encode()) for level in values.levels]
         return np.array(hashes, np.uint64).take(values.codes)
-    numbers = numbers_of(values, _fixed_axis(values))
+    numbers = _fixed_axis(values).numbers(values)
     # Every NaN becomes one value, and so do both zeros.
     bits = np.asarray(np.fmin(numbers, np.inf) + 0.0).view(np.uint64)
     if values.dtype.kind in "iuO" or values.dtype == "M8[ns]":  # add what float64 rounds away
@@ -94,7 +90,7 @@ def _sketch(values: Values, weights: Array, name: str) -> Sketch:
         masses = np.bincount(values.codes, weights, len(values.levels))
         return _commonest(Counter(dict(zip(values.levels, masses.tolist(), strict=True))), _KEPT)
     axis = _axis_for(values)
-    x = numbers_of(values, axis)
+    x = axis.numbers(values)
     refuse_infinity(x, name)
     if not (absent := np.isnan(x)).any():
         return _quantiles(axis, x, weights, 0.0)
@@ -144,26 +140,24 @@ def _evenly(rising: Array, count: int) -> np.ndarray:
 
 def column_of(
     sketch: Sketch, name: str, shapes: tuple[str, ...], straight: bool, unit: float
-) -> Column:
+) -> Input:
     """`straight` asks for effects that continue along their tangents. A row weighs `unit`."""
     if isinstance(sketch, Counter):
         if shapes:
             raise InputError(f"Column {name!r} holds categories, which cannot be {shapes[0]}.")
         kept = _commonest(sketch, _MOST_LEVELS)
         masses = np.array(list(kept.values()), float)
-        return CategoryColumn(name, tuple(kept), masses / masses.sum())
+        return CategoryInput(name, tuple(kept), masses / masses.sum())
     x, masses = (sketch.values, sketch.masses) if sketch.values.size else (np.zeros(1), np.ones(1))
     below = np.cumsum(masses)
-    knots, ranks = _rank_scale(x, masses / unit)
-    return NumberColumn(
+    extends = straight or "convex" in shapes or "concave" in shapes
+    return NumberInput(
         name,
+        factors_over(*_rank_scale(x, masses / unit), extends),
         sketch.axis,
-        knots,
-        ranks,
-        median=float(x[np.searchsorted(below, below[-1] / 2)]),
-        shares=np.array([sketch.missing / (sketch.missing + sketch.masses.sum())]),
-        shapes=shapes,
-        extends=straight or "convex" in shapes or "concave" in shapes,
+        tuple(map(Shape, shapes)),
+        filler=float(x[np.searchsorted(below, below[-1] / 2)]),
+        missing_share=float(sketch.missing / (sketch.missing + sketch.masses.sum())),
     )
 
 

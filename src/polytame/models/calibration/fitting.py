@@ -4,11 +4,16 @@ import numpy as np
 
 from polytame.arrays import Array
 from polytame.errors import PolytameError, warn
+from polytame.functions.factor import Factor
+from polytame.functions.function import Function
+from polytame.functions.inputs import NumberInput
+from polytame.functions.links import TAPERED_LOGIT
+from polytame.functions.shapes import Shape
+from polytame.functions.space import Space
 from polytame.kernels.blas import serial_blas
 from polytame.kernels.exchange import Region
-from polytame.models.calibration.axis import ScoreAxis
-from polytame.models.calibration.mapping import Calibration
-from polytame.models.calibration.trends import BASIS, identity_of, trends_of
+from polytame.models.calibration.axis import BASIS, factor_suiting
+from polytame.models.calibration.trends import trends_of
 from polytame.noise.families import Binomial
 from polytame.noise.likelihood import Expansion
 from polytame.noise.reweighting import Reweighting, Step
@@ -31,34 +36,35 @@ _RISING = Claim("increasing", 1, 1, _LEAST_SLOPE, BASIS.domain)
 _PLIANCY = np.arange(1.0, BASIS.degree + 2) ** -3
 
 
-def calibrate(scores: Array, positive: np.ndarray, weights: Array, kind: str) -> Calibration:
+def calibrate(scores: Array, positive: np.ndarray, weights: Array, kind: str) -> Function:
     """The calibration of finite scores, whose weights are positive and count as rows."""
-    axis, standard = ScoreAxis.suiting(scores, weights, kind)
+    factor, t = factor_suiting(scores, weights, kind)
+    space = Space((NumberInput("score", {"own": factor}, shapes=(Shape("increasing"),)),))
     with serial_blas():
-        fit = _BinnedFit(axis, axis.position(standard), positive, weights)
+        fit = _BinnedFit(factor, t, positive, weights)
         negatives, positives = fit.counts.sum(axis=1) + 0.5
         series, settled = fit.run(BASIS.constant * np.log(positives / negatives), _MOST_ROUNDS)
     if not settled:
         warn(f"The calibration had not settled after {_MOST_ROUNDS} rounds. Check its plot.")
     series = proved(
-        series, _region(_RISING), 1.0, _PLIANCY, lambda c: Calibration(axis, c).certify()
+        series, _region(_RISING), 1.0, _PLIANCY, lambda c: Function(space, c[None]).certify()
     )
     if series is None:
         raise PolytameError("No rising calibration could be proved for these scores.")
-    return Calibration(axis, series)
+    return Function(space, series[None], TAPERED_LOGIT)
 
 
 class _BinnedFit(Reweighting[NormalEquations]):
     """Logistic regression on the occupied bins, each at the mean t of its scores."""
 
-    def __init__(self, axis: ScoreAxis, t: Array, positive: np.ndarray, weights: Array) -> None:
+    def __init__(self, factor: Factor, t: Array, positive: np.ndarray, weights: Array) -> None:
         cells = np.minimum(((t + 1) * (_BINS / 2)).astype(np.intp), _BINS - 1)
         counts = np.bincount(2 * cells + positive, weights, 2 * _BINS).reshape(-1, 2)
         used = np.flatnonzero(counts.any(axis=1))
         self.counts = np.asarray(counts[used].T, float)  # a row for each class
         means = np.bincount(cells, weights * t, _BINS)[used] / self.counts.sum(axis=0)
         self._design, self._stretches = BASIS.rows(means), used * _STRETCHES // _BINS
-        self._trends, self._identity = trends_of(axis), identity_of(axis)
+        self._trends, self._identity = trends_of(factor)
 
     def summarise(self, estimate: Array) -> NormalEquations:
         deviance, score, information = self._expanded(estimate)

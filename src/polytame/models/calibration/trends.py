@@ -9,14 +9,13 @@ import numpy as np
 from numpy.polynomial.chebyshev import chebpts1
 
 from polytame.arrays import Array
-from polytame.models.calibration.axis import ScoreAxis
-from polytame.polynomial.basis import Basis
+from polytame.functions.factor import Factor
+from polytame.functions.warps import Affine, Logit
+from polytame.models.calibration.axis import BASIS
 from polytame.priors.families import curve_bank
 from polytame.solve.evidence.grid import GridSearch
 from polytame.solve.evidence.posterior import Posterior, log_marginal_likelihood
 from polytame.summary.summary import Summary
-
-BASIS = Basis("chebyshev", 64, (-1.0, 1.0))
 
 _BEND_SIZES = np.geomspace(0.05, 30, 16)  # standard deviations, in log-odds
 _LOG_SIZE_PRIOR = -(np.log(_BEND_SIZES) ** 2) / (2 * 1.5**2)
@@ -52,22 +51,23 @@ class Trend:
         )
 
 
-def trends_of(axis: ScoreAxis) -> list[Trend]:
-    """Lines in the level, as in Platt scaling, and in t, which levels off."""
-    one, standard = BASIS.constant, axis.standard_at(_NODES)
+def trends_of(factor: Factor) -> tuple[list[Trend], Array | None]:
+    """Lines in the level, as in Platt scaling, and in t, which levels off.
+
+    For probabilities, there is also the series of the log-odds that leave them as they are.
+    """
+    scale = factor.warps[-1]
+    assert isinstance(scale, Affine) and factor.stretch
+    one, standard = BASIS.constant, factor.stretch.inverse(_NODES)
     line, calm = _series(standard), _series(np.arcsinh(standard))
     trends = [
         Trend(0 * one, np.array([4 * one, 4 * line])),
         Trend(0 * one, np.array([4 * one, 4 * calm])),
     ]
-    if (identity := identity_of(axis)) is not None:
-        trends.append(Trend(identity, np.array([0.5 * one, 0.3 * axis.width * line])))
-    return trends
-
-
-def identity_of(axis: ScoreAxis) -> Array | None:
-    """The log-odds that leave probabilities as they are."""
-    return _series(axis.centre + axis.width * axis.standard_at(_NODES)) if axis.logit else None
+    if not isinstance(factor.warps[0], Logit):
+        return trends, None
+    identity = _series(scale.inverse(standard))
+    return [*trends, Trend(identity, np.array([0.5 * one, 0.3 * scale.width * line]))], identity
 
 
 def _series(values: Array) -> Array:

@@ -7,18 +7,15 @@ import numpy as np
 from polytame.arrays import Array, Domain
 from polytame.errors import InputError, Option
 from polytame.io.atomic import PathLike
-from polytame.io.model_file import write_model
-from polytame.models.curve import coefficients, exactness, prediction
+from polytame.models.curve import coefficients, exactness
 from polytame.models.curve.intervals import bands
 from polytame.models.curve.intervals.inverse import Inverse, inverse
 from polytame.models.curve.picture import picture_of
-from polytame.models.curve.record import format_for, record_of
 from polytame.models.curve.report.diagnostics import diagnostics_of
 from polytame.models.curve.report.facts import Report, report_of
 from polytame.models.curve.state import Curve
 from polytame.polynomial.certificate import Certificate
 from polytame.polynomial.rounding import require_finite, warn_of_loss
-from polytame.solve.constraints.constrainer import certificate_of
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -62,12 +59,6 @@ class Fit(Curve):
     def alpha(self) -> float | None:
         """The strength of the penalty, given or chosen; None without one."""
         return self.statistics.alpha
-
-    def predict(self, x: Any) -> Any:
-        """The curve's values, in the shape of x."""
-        return prediction.predict(self, x)
-
-    __call__ = predict
 
     def band(
         self,
@@ -186,8 +177,7 @@ class Fit(Curve):
 
         The result is true, or else names a shape and a point where it fails.
         """
-        polynomial = self.polynomial
-        return certificate_of(polynomial.frame, polynomial.coefficients, self.model.constraints)
+        return self.function.certify()
 
     def summary(self, digits: int | None = None) -> Report:
         """The formula and statistics: print it, or take ``as_dict()``.
@@ -244,7 +234,10 @@ class Fit(Curve):
 
     def save(self, path: PathLike) -> None:
         """Write the model, without any rows, as JSON that `pt.load` reads back exactly."""
-        write_model(path, "curve", record_of(self), format_for([self.axis]))
+        from polytame.io.model_file.document import write_model
+        from polytame.models.curve.record import record_of
+
+        write_model(path, "curve", record_of(self))
 
     def _check_digits(self, digits: int | None) -> None:
         if digits is not None and self.rational is None:

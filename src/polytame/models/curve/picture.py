@@ -8,6 +8,7 @@ import numpy as np
 from polytame.arrays import Array
 from polytame.errors import InputError
 from polytame.functions.axis import NUMBERS
+from polytame.functions.space import Space
 from polytame.io.reports.layout import abridged
 from polytame.models.curve.intervals.bands import band
 from polytame.models.curve.state import Curve
@@ -71,7 +72,8 @@ def _bands(
     kinds = ["confidence"]
     if curve.statistics.weighting == "equal" and not derivative:
         kinds.insert(0, "prediction")
-    over_numbers = replace(curve, axis=NUMBERS)
+    space = Space((replace(curve.function.space.input, axis=NUMBERS),))
+    over_numbers = replace(curve, function=replace(curve.function, space=space))
     limits = [
         band(over_numbers, grid, kind, level, False, derivative, None, None) for kind in kinds
     ]

@@ -8,14 +8,15 @@ from typing import Any
 import numpy as np
 
 from polytame.errors import InputError, Option
+from polytame.functions.factor import EXTRAPOLATIONS, Extrapolation, Factor
+from polytame.functions.inputs import Missing
 from polytame.models.curve.fit import Fit
-from polytame.models.curve.state import EXTRAPOLATIONS, Statistics
+from polytame.models.curve.state import Statistics
 from polytame.polynomial.checks import checked_choice
-from polytame.polynomial.polynomial import Polynomial
 from polytame.polynomial.rounding import require_finite
 from polytame.rows.checks import check_missing
 from polytame.rows.curve import CurveRows, RowFacts, Sample
-from polytame.solve.constraints.stated import Through, checked_constraints, placed
+from polytame.solve.constraints.stated import Through, checked_constraints, function_of, placed
 from polytame.solve.model import Model, checked_model
 from polytame.solve.solution import Solution
 
@@ -29,8 +30,8 @@ class Request:
     model: Model
     domain: Any
     log_x: bool
-    missing: str
-    extrapolate: str
+    missing: Missing
+    extrapolate: Extrapolation
     names: tuple[str, str] | None
 
     def placed_on(self, rows: CurveRows) -> "Request":
@@ -84,16 +85,15 @@ class Request:
         if unit > 1e100:
             with np.errstate(over="ignore"):
                 require_finite(solution.coefficients * unit)
+        factor, (x, y) = Factor(solution.basis, self.extrapolate), self.names or names
+        coefficients, constraints = solution.coefficients * unit, self.model.constraints
         return Fit(
-            Polynomial.over(solution.basis, solution.coefficients * unit),
+            function_of(factor, coefficients, constraints, x, rows.axis, self.missing),
             None if solution.low_parts is None else solution.low_parts * unit,
             solution.spread,
             self.model,
             statistics,
-            rows.axis,
-            self.names or names,
-            self.extrapolate,
-            self.missing,
+            y,
             solution.rational,
             sample,
         )

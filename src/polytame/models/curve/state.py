@@ -1,17 +1,18 @@
 """The numbers that make up a fitted curve. `Fit` adds the methods that users call."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from polytame.arrays import Array
 from polytame.functions.axis import Axis
+from polytame.functions.function import Function
 from polytame.polynomial.polynomial import Polynomial
 from polytame.rows.curve import Sample
 from polytame.solve.model import Model
 from polytame.solve.rational import RationalFit
 from polytame.solve.solution import Candidate
-
-EXTRAPOLATIONS = ("polynomial", "linear", "constant", "raise")
 
 
 class Statistics(NamedTuple):
@@ -47,19 +48,47 @@ class Diagnostics(NamedTuple):
 class Curve:
     """The covariance of the polynomial's coefficients is noise_sd² · spread · spreadᵀ."""
 
-    polynomial: Polynomial
+    function: Function
     low_parts: Array | None  # the coefficients' digits beyond float64, where they are known
     spread: Array
     model: Model
     statistics: Statistics
-    axis: Axis
-    names: tuple[str, str]
-    extrapolate: str
-    missing: str
+    target: str  # the name of y
     rational: RationalFit | None
     # A model file holds no rows, so a loaded curve has what was worked out from them instead.
     evidence: Sample | Diagnostics
 
     @property
+    def polynomial(self) -> Polynomial:
+        return self.function.polynomial
+
+    @property
+    def axis(self) -> Axis:
+        return self.function.space.input.axis
+
+    @property
+    def names(self) -> tuple[str, str]:
+        return self.function.space.input.name, self.target
+
+    @property
+    def extrapolate(self) -> str:
+        return self.function.space.factor.extrapolate
+
+    @property
+    def missing(self) -> str:
+        return self.function.space.input.missing
+
+    @property
     def sample(self) -> Sample | None:
         return self.evidence if isinstance(self.evidence, Sample) else None
+
+    def predict(self, x: Any) -> Any:
+        """The curve's values, in the shape of x."""
+        points, hidden = self.axis.checked(x)
+        shown = None if hidden is None else ~hidden.reshape(-1)
+        values = self.function(points.reshape(-1), shown=shown).reshape(points.shape)
+        if hidden is not None or isinstance(x, np.ma.MaskedArray):
+            return np.ma.masked_array(values, False if hidden is None else hidden, copy=True)
+        return values if points.ndim else float(values)
+
+    __call__ = predict

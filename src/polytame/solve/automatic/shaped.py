@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from polytame.errors import PolytameError
+from polytame.functions.shapes import Shape
 from polytame.priors.slopes import echo_bank, slope_bank
 from polytame.solve.automatic.free import (
     DEGREES,
@@ -18,7 +19,7 @@ from polytame.solve.automatic.prior import CurvePrior
 from polytame.solve.automatic.problem import PosteriorProblem, loosened, problem_of
 from polytame.solve.automatic.scales import Scales
 from polytame.solve.constraints.constrainer import Constrainer
-from polytame.solve.constraints.stated import Shape, Through
+from polytame.solve.constraints.stated import Through
 from polytame.solve.evidence.posterior import Posterior, averaged
 from polytame.solve.solution import Solution
 from polytame.summary.summary import CurveSummary

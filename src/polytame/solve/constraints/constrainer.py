@@ -8,13 +8,14 @@ import numpy as np
 
 from polytame.arrays import Array
 from polytame.errors import InputError, PolytameError
+from polytame.functions.factor import Factor
 from polytame.kernels.exchange import Region
 from polytame.polynomial.basis import Basis
-from polytame.polynomial.certificate import Certificate, certify
+from polytame.polynomial.certificate import Certificate
 from polytame.rows.curve import CurveRows
 from polytame.solve.constraints import projection, stated
 from polytame.solve.constraints.region import region_of, row_at
-from polytame.solve.constraints.stated import CoefficientBounds, Constraints, Through
+from polytame.solve.constraints.stated import Constraints, Through
 from polytame.solve.problem import Problem
 from polytame.solve.solution import Solution
 
@@ -25,17 +26,6 @@ _RIDGES = (1e-9, 1e-8, 1e-7, 1e-6)
 
 class Contradiction(InputError):
     """No polynomial of this degree meets the constraints."""
-
-
-def certificate_of(basis: Basis, coefficients: Array, constraints: Constraints) -> Certificate:
-    """The proof of every shape and bound, for coefficients in the user's units."""
-    proof = certify(basis, coefficients, stated.claims_of(constraints, basis.domain))
-    for item in constraints:
-        if isinstance(item, CoefficientBounds) and (
-            coefficients.min() < item.low or coefficients.max() > item.high
-        ):
-            return Certificate(proof.claims, "within the coefficient bounds")
-    return proof
 
 
 @dataclass(frozen=True)
@@ -103,7 +93,8 @@ class Constrainer:
         return math.sqrt(self.rows.count * np.median(self.rows.sample().weights)) or math.inf
 
     def _proof(self, basis: Basis, coefficients: Array) -> Certificate:
-        return certificate_of(basis, coefficients / self.rows.y_scale, self.constraints)
+        factor, unscaled = Factor(basis, "polynomial"), coefficients / self.rows.y_scale
+        return stated.function_of(factor, unscaled, self.constraints).certify()
 
     def _flattened(self, basis: Basis, optimum: Array, size: float) -> Array | None:
         """The exact constant, where the optimum is one but for rounding."""

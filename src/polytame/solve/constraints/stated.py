@@ -7,18 +7,21 @@ from typing import Any
 
 import numpy as np
 
-from polytame.arrays import Domain
+from polytame.arrays import Array, Domain
 from polytame.errors import InputError
-from polytame.functions.axis import Axis
+from polytame.functions.axis import NUMBERS, Axis
+from polytame.functions.factor import Factor
+from polytame.functions.function import Function
+from polytame.functions.inputs import Missing, NumberInput
+from polytame.functions.links import IDENTITY
+from polytame.functions.shapes import JUNCTION, Shape, are_opposed, claims_on
+from polytame.functions.space import Space
 from polytame.polynomial import claims
 from polytame.polynomial.checks import checked_degree, checked_number
 from polytame.polynomial.claims import SHAPES, UNBOUNDED, Claim
 
 SHAPE_METHODS = ("exact", "coefficients")
 CONSTRAINT_LIMIT = 200
-# Rounded coefficients cannot put a turning point at exactly one x, so where opposite shapes meet,
-# this share of the domain on each side is left out of the proof.
-JUNCTION = 1e-7
 
 
 @dataclass(frozen=True)
@@ -40,30 +43,6 @@ class Through:
     def __post_init__(self) -> None:
         order = checked_degree(self.derivative, 10, "derivative")
         vars(self).update(y=checked_number(self.y, "The y of Through"), derivative=order)
-
-
-@dataclass(frozen=True)
-class Shape:
-    """The curve is increasing, decreasing, convex or concave between two values of x.
-
-    None in `on` stands for that end of the domain.
-
-    Examples
-    --------
-    >>> import polytame as pt
-    >>> peak = [pt.Shape("increasing", on=(None, 1)), pt.Shape("decreasing", on=(1, None))]
-    >>> fit = pt.fit([0, 1, 2, 3], [0, 3, 4, 0], degree=2, constraints=peak)
-    >>> round(fit.polynomial.extrema().maximum[0], 6)
-    1.0
-    """
-
-    kind: str
-    on: tuple[Any, Any] = (None, None)
-
-    def __post_init__(self) -> None:
-        claims.checked_shapes([self.kind])
-        on = (None, None) if self.on is None else claims.checked_pair(self.on, "on")
-        vars(self).update(on=on)
 
 
 @dataclass(frozen=True)
@@ -140,7 +119,7 @@ def placed(
             )
     shapes = [item for item in numbered if isinstance(item, Shape)]
     for first, second in permutations(shapes, 2):
-        if _opposed(first, second) and first.on[0] <= second.on[0] < first.on[1]:
+        if are_opposed(first, second) and first.on[0] <= second.on[0] < first.on[1]:
             only = ("a constant", "a line")[SHAPES[first.kind][0] - 1]
             raise InputError(
                 f"{describe(first, axis, domain)} and {describe(second, axis, domain)} contradict "
@@ -164,29 +143,33 @@ def _numbered(item: Constraint, axis: Axis) -> Constraint:
     return item
 
 
-def _opposed(first: Shape, second: Shape) -> bool:
-    return first.kind != second.kind and SHAPES[first.kind][0] == SHAPES[second.kind][0]
-
-
 def claims_of(constraints: Constraints, domain: Domain, junction: float = JUNCTION) -> list[Claim]:
     """The statements over intervals that placed constraints make."""
     shapes = [item for item in constraints if isinstance(item, Shape)]
-    result = claims.bound_claims(bounds_of(constraints), domain)
-    for shape in shapes:
-        low, high = shape.on
-        gap = min(junction * (domain[1] - domain[0]), (high - low) / 4)
-        opposite = [other.on for other in shapes if _opposed(shape, other)]
-        if gap and any(0 <= low - end < gap for _, end in opposite):
-            low = max(low + gap, math.nextafter(low, high))
-        if gap and any(0 <= start - high < gap for start, _ in opposite):
-            high = min(high - gap, math.nextafter(high, low))
-        result.append(claims.shape_claim(shape.kind, (low, high)))
-    return result
+    return claims_on(domain, shapes, bounds_of(constraints), junction)
 
 
-def bounds_of(constraints: Constraints) -> Domain:
-    given = [(item.low, item.high) for item in constraints if isinstance(item, Bounds)]
-    return given[0] if given else UNBOUNDED
+def function_of(
+    factor: Factor,
+    coefficients: Array,
+    constraints: Constraints,
+    name: str = "x",
+    axis: Axis = NUMBERS,
+    missing: Missing = "raise",
+) -> Function:
+    """The function of one input that claims the shapes and bounds of placed constraints."""
+    shapes = tuple([item for item in constraints if isinstance(item, Shape)])
+    space = Space((NumberInput(name, {"own": factor}, axis, shapes, missing),))
+    bounds = bounds_of(constraints), bounds_of(constraints, CoefficientBounds)
+    return Function(space, coefficients[None], IDENTITY, *bounds)
+
+
+def bounds_of(constraints: Constraints, kind: type[Bounds | CoefficientBounds] = Bounds) -> Domain:
+    low, high = UNBOUNDED
+    for item in constraints:
+        if isinstance(item, kind):
+            low, high = max(low, item.low), min(high, item.high)
+    return low, high
 
 
 def describe(item: Constraint, axis: Axis, domain: Domain) -> str:

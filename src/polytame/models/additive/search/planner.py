@@ -8,8 +8,9 @@ import numpy as np
 
 from polytame.arrays import Array
 from polytame.errors import InputError
-from polytame.models.additive.column import CategoryColumn, Column, NumberColumn
-from polytame.models.additive.design import POLYNOMIAL_SCALES, Block, Factor
+from polytame.functions.inputs import CategoryInput, Input, NumberInput
+from polytame.functions.space import Block, FactorKey
+from polytame.models.additive.column import POLYNOMIAL_SCALES, extends, own_scale, rank_scale
 from polytame.models.additive.options import Pair
 from polytame.models.additive.priors import features
 
@@ -27,7 +28,7 @@ _WORTH = 0.15  # the least prior variance, over sampling variance, that earns a 
 class Planner:
     """`distinct` counts a column's values, `rows` is their weight, `ceiling` caps the budget."""
 
-    columns: Sequence[Column]
+    columns: Sequence[Input]
     distinct: Sequence[int]
     rows: float
     degree: int | None
@@ -44,7 +45,7 @@ class Planner:
         room = max(min(4 * self.rows, 1200) // len(self.columns), 2)
         blocks = []
         for index, column in enumerate(self.columns):
-            if isinstance(column, CategoryColumn):
+            if isinstance(column, CategoryInput):
                 sizes = {"levels": self.highest(self.factor(index))}
             elif self.degree or column.shapes:
                 sizes = {self.factor(index)[1]: self.degree or _SHAPED_DEGREE}
@@ -52,7 +53,7 @@ class Planner:
                 own = min(_OWN_DEGREE, room // 2) if self.distinct[index] > 8 else 1
                 rank = min(_FIRST_DEGREE, room - own) if self.distinct[index] > 2 else 0
                 sizes = {"own": int(own), "rank": int(rank)}
-            if isinstance(column, NumberColumn) and 0 < column.shares[0] < 1:
+            if isinstance(column, NumberInput) and 0 < column.missing_share < 1:
                 sizes["missing"] = 1
             blocks += [self.block(((index, scale),), size) for scale, size in sizes.items()]
         return [block for block in blocks if block.size]
@@ -72,24 +73,22 @@ class Planner:
 
     def may_pair(self, pair: Pair) -> bool:
         a, b = (self.columns[index] for index in pair)
-        if isinstance(a, CategoryColumn) or isinstance(b, CategoryColumn):
-            return True
-        return not ((a.shapes and b.extends) or (b.shapes and a.extends))
+        return not ((a.shapes and extends(b)) or (b.shapes and extends(a)))
 
-    def factor(self, index: int) -> Factor:
+    def factor(self, index: int) -> FactorKey:
         """The scale on which a column enters pairs, and the only one if it has a shape."""
         column = self.columns[index]
-        if isinstance(column, CategoryColumn):
+        if isinstance(column, CategoryInput):
             return index, "levels"
-        own = (column.knots - column.centre) / column.half_width
-        even = np.abs(own - (2 * column.ranks - 1)).max() < 0.4
-        return index, "own" if column.extends or (column.shapes and even) else "rank"
+        own, rank = own_scale(column), rank_scale(column)
+        even = np.abs(own(rank.knots) - (2 * rank.ranks - 1)).max() < 0.4
+        return index, "own" if extends(column) or (column.shapes and even) else "rank"
 
-    def highest(self, factor: Factor) -> int:
+    def highest(self, factor: FactorKey) -> int:
         """The last order that the column's values can tell from the others."""
         index, scale = factor
         column, count = self.columns[index], self.distinct[index]
-        if isinstance(column, CategoryColumn):
+        if isinstance(column, CategoryInput):
             return len(column.levels) if count > 1 else 0
         if scale == "missing":
             return 1
@@ -97,7 +96,7 @@ class Planner:
         spare = column.shapes and count > 2 and not self.degree
         return 3 * count if spare else count - 1
 
-    def block(self, factors: tuple[Factor, ...], degree: int) -> Block:
+    def block(self, factors: tuple[FactorKey, ...], degree: int) -> Block:
         """All orders up to `degree`. Categories in a pair bring their commonest levels."""
         if len(factors) == 2 and self._is_shaped([index for index, _ in factors]):
             degree = min(self.degree or _SHAPED_IN_PAIR, _SHAPED_IN_PAIR)
@@ -108,7 +107,7 @@ class Planner:
         return Block(factors, 1 + np.indices(tops, np.intp).reshape(len(tops), math.prod(tops)).T)
 
     def regrown(
-        self, blocks: Sequence[Block], settings: Mapping[tuple[Factor, ...], Array], budget: int
+        self, blocks: Sequence[Block], settings: Mapping[tuple[FactorKey, ...], Array], budget: int
     ) -> tuple[list[Block], float]:
         """Each block with the orders of greatest prior variance, as far as the budget goes, and
         the gain in log-evidence that the new ones promise."""
@@ -151,7 +150,7 @@ class Planner:
         return power
 
     def _is_shaped(self, indices: Sequence[int]) -> bool:
-        return any(getattr(self.columns[index], "shapes", ()) for index in indices)
+        return any(self.columns[index].shapes for index in indices)
 
 
 def refuse_too_many(blocks: Sequence[Block], outputs: int) -> None:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from polytame.arrays import Array
-from polytame.models.additive.design import Block, spans
+from polytame.functions.space import Block, spans
 from polytame.models.additive.newton import State
 
 

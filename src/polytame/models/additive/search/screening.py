@@ -5,8 +5,9 @@ import itertools
 
 import numpy as np
 
+from polytame.functions.design import Design
+from polytame.functions.space import spans
 from polytame.models.additive import passes
-from polytame.models.additive.design import Design, spans
 from polytame.models.additive.newton import Fitter, State
 from polytame.models.additive.options import Pair
 from polytame.models.additive.search.planner import Planner

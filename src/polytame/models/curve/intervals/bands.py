@@ -11,11 +11,9 @@ from polytame.models.curve.coefficients import noise_sd
 from polytame.models.curve.intervals import critical
 from polytame.models.curve.intervals.readings import reading_sd
 from polytame.models.curve.intervals.uncertainty import Derivative, total_error
-from polytame.models.curve.prediction import predict
 from polytame.models.curve.state import Curve
 from polytame.polynomial.checks import checked_degree, checked_level
 from polytame.polynomial.claims import UNBOUNDED
-from polytame.solve.constraints.stated import bounds_of, claims_of
 from polytame.solve.model import DEGREE_LIMIT
 
 
@@ -47,9 +45,7 @@ def band(
     scatter = reading_sd(curve, kind, weight, sigma, points.shape).reshape(-1)
     noise, part = noise_sd(curve), Derivative.of(curve, order)
     # `predict` refuses the points that the fit refuses.
-    centre = np.ravel(
-        predict(curve, points if hidden is None else np.ma.array(points, mask=hidden))
-    )
+    centre = np.ravel(curve.predict(points if hidden is None else np.ma.array(points, mask=hidden)))
     centre, numbers = np.ma.getdata(centre), curve.axis.numbers(points.reshape(-1))
 
     freedom = critical.freedom_of(curve)
@@ -74,14 +70,14 @@ def band(
 
 def _cut(curve: Curve, order: int, x: Array, limit: Array) -> None:
     """Take off what the constraints rule out."""
-    constraints, (first, last) = curve.model.constraints, curve.polynomial.domain
+    function = curve.function
     if not order:
-        if (bounds := bounds_of(constraints)) != UNBOUNDED:
-            np.clip(limit, *bounds, out=limit)
+        if function.bounds != UNBOUNDED:
+            np.clip(limit, *function.bounds, out=limit)
         return
     # A tangent carries a shape past the domain, and the polynomial does not.
-    place = x if curve.extrapolate == "polynomial" else np.clip(x, first, last)
-    for claim in claims_of(constraints, (first, last)):
+    place = x if curve.extrapolate == "polynomial" else np.clip(x, *curve.polynomial.domain)
+    for claim in function.claims:
         if claim.order == order:
             covered = (claim.interval[0] <= place) & (place <= claim.interval[1])
             limit[covered & (claim.sign * limit < 0)] = 0.0

@@ -12,7 +12,6 @@ from polytame.kernels.crossings import last_outside
 from polytame.models.curve.intervals.uncertainty import Derivative, total_error
 from polytame.models.curve.state import Curve
 from polytame.polynomial import brackets
-from polytame.solve.constraints.stated import bounds_of, claims_of
 
 _OUTWARD = np.geomspace(1e-5, 1e12, 340)  # half-widths past an end; farther counts as infinite
 _LARGEST_LOG, _LONGEST_SECONDS = 700.0, 4e12  # what float64 and datetime64 can answer with
@@ -118,14 +117,13 @@ class Profile:
 
 
 def _clipped(part: Derivative, x: Array) -> Array:
-    low, high = bounds_of(part.curve.model.constraints)
+    low, high = part.curve.function.bounds
     return part.values(x).clip(low, high)
 
 
 def _stays_monotone(curve: Curve, end: float) -> bool:
     """Whether a shape keeps the curve from turning back past this end of the domain."""
-    claims = claims_of(curve.model.constraints, curve.polynomial.domain)
-    is_shaped = any(claim.order == 1 and end in claim.interval for claim in claims)
+    is_shaped = any(claim.order == 1 and end in claim.interval for claim in curve.function.claims)
     return is_shaped and curve.extrapolate != "polynomial"
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from polytame.arrays import Array
-from polytame.models.curve.prediction import tangents
+from polytame.functions.factor import Tangents
 from polytame.models.curve.state import Curve
 from polytame.polynomial.basis import Basis
 from polytame.polynomial.convert import derivative
@@ -41,20 +41,15 @@ class Derivative:
 
     def values(self, x: Array) -> Array:
         values = self.frame.evaluate(self.coefficients, x)
-        if (outside := self._off_the_polynomial(x)).size:
-            side, distance = self._beyond(x[outside])
-            heights, slopes = (np.array(pair)[side] for pair in tangents(self.curve))
-            values[outside] = (heights + slopes * distance, slopes, 0.0)[min(self.order, 2)]
+        if self._is_continued(x):
+            self.curve.function.tangents.derivative(self.order).follow(x, values[None])
         return values
 
     def responses(self, x: Array) -> Array:
         """Row i takes independent standard errors to the error at x[i]."""
         responses = self.frame.rows(x) @ self.spread
-        if (outside := self._off_the_polynomial(x)).size:
-            side, distance = self._beyond(x[outside])
-            heights, slopes = (ends[side] for ends in self._end_responses)
-            along = heights + slopes * distance[:, None]
-            responses[outside] = (along, slopes, 0.0)[min(self.order, 2)]
+        if self._is_continued(x):
+            self._spread_tangents.follow(x, responses.T)
         return responses
 
     def variances(self, x: Array) -> Array:
@@ -97,21 +92,12 @@ class Derivative:
         return Basis("chebyshev", count - 1, self.frame.domain), series
 
     @functools.cached_property
-    def _end_responses(self) -> tuple[Array, Array]:
-        frame, spread = self.curve.polynomial.frame, self.curve.spread
-        ends, (lower, derived) = np.array(frame.domain), derivative(frame, spread, mapped=True)
-        slopes = lower.rows(ends) @ derived * (self.curve.extrapolate == "linear")
-        return frame.rows(ends) @ spread, slopes
+    def _spread_tangents(self) -> Tangents:
+        return self.curve.function.space.factor.tangents(self.curve.spread).derivative(self.order)
 
-    def _off_the_polynomial(self, x: Array) -> np.ndarray:
-        if self.curve.extrapolate not in ("linear", "constant"):
-            return np.empty(0, np.intp)
-        return np.flatnonzero((x < self.frame.domain[0]) | (x > self.frame.domain[1]))
-
-    def _beyond(self, x: Array) -> tuple[np.ndarray, Array]:
-        """Which end each outside point is past, and by how many half-widths."""
-        side = (x > self.frame.domain[1]).astype(np.intp)
-        return side, (x - np.array(self.frame.domain)[side]) / self.frame.half_width
+    def _is_continued(self, x: Array) -> bool:
+        factor = self.curve.function.space.factor
+        return factor.has_tangents and bool(factor.is_outside(x).any())
 
 
 def total_error(variances: Array, noise: float, scatter: Array) -> Array:

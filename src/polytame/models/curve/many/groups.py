@@ -4,11 +4,14 @@ import json
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
+from msgspec import Struct
+
 from polytame.errors import InputError, Option
 from polytame.io.atomic import PathLike
-from polytame.io.model_file import SIZE_LIMIT, Fields, write_model
+from polytame.io.model_file.document import SIZE_LIMIT, write_model
+from polytame.io.model_file.schema import Record, parsed, require
 from polytame.models.curve.fit import Fit
-from polytame.models.curve.record import curve_from, format_for, record_of
+from polytame.models.curve.record import curve_from, record_of
 
 _HEADER_BYTES = 200
 
@@ -44,13 +47,22 @@ class Groups(Mapping[str, Fit]):
                     Option("degree", "D", quote=""),
                     ".",
                 )
-        version = format_for(fit.axis for fit in self.values())
-        write_model(path, "groups", {"by": self.by, "groups": groups}, version)
+        write_model(path, "groups", {"by": self.by, "groups": groups})
 
 
-def groups_from(record: Fields) -> Groups:
-    parts = record.parts("groups")
-    fits = {part.text("group"): curve_from(Fit, part.part("curve")) for part in parts}
+class _Group(Struct):
+    group: str
+    curve: Record
+
+
+class _GroupsRecord(Struct):
+    by: str
+    groups: list[_Group]
+
+
+def groups_from(values: Record) -> Groups:
+    record = parsed(values, _GroupsRecord)
+    fits = {part.group: curve_from(Fit, part.curve) for part in record.groups}
     kinds = {(fit.names, fit.axis.kind) for fit in fits.values()}
-    record.require(len(fits) == len(parts) and len(kinds) == 1, "groups")
-    return Groups(record.text("by"), fits)
+    require(len(fits) == len(record.groups) and len(kinds) == 1, "groups")
+    return Groups(record.by, fits)

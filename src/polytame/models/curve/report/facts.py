@@ -12,15 +12,14 @@ from polytame.errors import warn
 from polytame.io.reports.html import as_html
 from polytame.io.reports.text import as_text
 from polytame.models.curve import coefficients, exactness
-from polytame.models.curve.record import polynomial_record
 from polytame.models.curve.report.chi_squared import ChiSquared, chi_squared_of
 from polytame.models.curve.report.diagnostics import diagnostics_of
 from polytame.models.curve.report.formula import formula_of, variable_of
 from polytame.models.curve.report.layout import layout_of
 from polytame.models.curve.state import Curve
+from polytame.polynomial.polynomial import Polynomial
 from polytame.polynomial.rounding import TOLERABLE_LOSS
 from polytame.priors.penalties import Roughness
-from polytame.solve.constraints.constrainer import certificate_of
 from polytame.solve.constraints.stated import describe
 
 _LOSS_NAMES = {"squared": "least squares", "huber": "Huber loss", "minimax": "minimax"}
@@ -96,7 +95,7 @@ def report_of(curve: Curve, digits: int | None = None) -> Report:
     diagnostics = diagnostics_of(curve, powers)
     equal_sigmas = statistics.weighting == "sigma" and diagnostics.common_weight is not None
     frame, constraints = curve.polynomial.frame, curve.model.constraints
-    proof = certificate_of(frame, curve.polynomial.coefficients, constraints)
+    proof = curve.function.certify()
     exact_values, exact_errors = _exact_texts(curve, digits)
     return Report(
         *curve.names,
@@ -119,7 +118,7 @@ def report_of(curve: Curve, digits: int | None = None) -> Report:
         trusted_digits=diagnostics.trusted_digits.round(1).tolist(),
         exact_coefficients=exact_values,
         exact_standard_errors=exact_errors,
-        polynomial=polynomial_record(curve.polynomial),
+        polynomial=_polynomial_fields(curve.polynomial),
         alpha=statistics.alpha,
         effective_degrees=statistics.effective_degrees,
         residual_sd=_per_row(curve, residual_sd),
@@ -179,3 +178,12 @@ def _description(curve: Curve) -> str:
         loss = "" if model.loss == "squared" else f" with {parts[0]}"
         parts[0] = f"automatic fit{loss}"
     return ", ".join(parts) + (" (selected)" if model.method == "selected" else "")
+
+
+def _polynomial_fields(polynomial: Polynomial) -> dict[str, Any]:
+    nodes = polynomial.frame.nodes
+    return {
+        "basis": polynomial.basis,
+        "domain": list(polynomial.domain),
+        "coefficients": polynomial.coefficients.tolist(),
+    } | ({"nodes": list(nodes)} if nodes else {})

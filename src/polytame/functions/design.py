@@ -1,0 +1,114 @@
+"""The functions of blocks at rows. The kernels, and so Numba, are loaded at the first batch."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from polytame.arrays import Array, Indices, frozen
+from polytame.functions.inputs import Input, NumberInput
+from polytame.functions.space import Block, FactorKey, spans
+from polytame.functions.warps import Ranks
+from polytame.inputs.tables import Values
+
+Cache = dict[Any, Array] | None
+
+
+class Design:
+    """The constant, then the functions of some blocks, or all these in another `order`."""
+
+    def __init__(
+        self, inputs: Sequence[Input], blocks: Sequence[Block], order: np.ndarray | None = None
+    ) -> None:
+        self._inputs = inputs
+        highest: dict[FactorKey, int] = {}
+        for block in blocks:
+            for key, top in zip(block.factors, block.orders.max(axis=0), strict=True):
+                highest[key] = max(highest.get(key, 0), int(top))
+        self._runs: dict[FactorKey, slice] = {}
+        self._height = 1
+        for key, top in highest.items():
+            self._runs[key] = slice(self._height, self._height + top + 1)
+            self._height += top + 1
+        self.size = 1 + sum(block.size for block in blocks)
+        self._rows = np.zeros((2, self.size), np.intp)
+        for block, span in zip(blocks, spans(blocks, 1), strict=True):
+            for side, key in enumerate(block.factors):
+                self._rows[side, span] = self._runs[key].start + block.orders[:, side]
+        if order is not None:
+            self._rows = self._rows.take(order, axis=1)
+
+    def batches(
+        self, values: Any, rows: int, cache: Cache = None, length: int = 1024
+    ) -> Iterator[tuple[slice, "Batch"]]:
+        """Each run of `length` rows, until the next is asked for. `values[k]` is input k."""
+        from polytame.kernels.lanes import WIDTH
+
+        width = min(length, -(-rows // WIDTH) * WIDTH)
+        batch = Batch(np.empty((self._height, width)), self._rows)
+        batch.factors[0] = 1.0
+        fills = [
+            self._filler(key, values[key[0]], batch.factors[run], cache)
+            for key, run in self._runs.items()
+        ]
+        for start in range(0, rows, length):
+            part = slice(start, min(start + length, rows))
+            batch.count = part.stop - start
+            for fill in fills:
+                fill(part)
+            yield part, batch
+
+    def _filler(
+        self, key: FactorKey, values: Values, out: Array, cache: Cache
+    ) -> Callable[[slice], None]:
+        """What writes the first members of one factor, at a run of the rows, into `out`."""
+        from polytame.kernels import tensor
+
+        own, scale = self._inputs[key[0]], key[1]
+        if scale == own.indicator_scale:
+            codes, shares = frozen(own.codes(values)), frozen(own.shares)
+            return lambda part: tensor.level_factor(codes[part], shares, out)
+        assert isinstance(own, NumberInput)
+        factor = own.factors[scale]
+        if cache is None or (u := cache.get(key)) is None:
+            u = factor.variable(own.numbers(values))
+            if factor.extrapolate == "constant":  # the quick way to follow level tangents
+                u = frozen(u.clip(*factor.domain))
+            if cache is not None and Ranks in map(type, factor.warps):  # these are slow to find
+                cache[key] = u
+        steps = factor.basis.truncated(len(out) - 1).steps
+        is_continued = factor.extrapolate == "linear" and factor.is_outside(u).any()
+        tangents = factor.tangents(np.eye(len(out))) if is_continued else None
+
+        def fill(part: slice) -> None:
+            tensor.chebyshev_factor(u[part], steps, out)
+            if tangents:
+                tangents.follow(u[part], out)
+
+        return fill
+
+
+class Batch:
+    """A design at a few rows."""
+
+    def __init__(self, factors: Array, rows: Indices) -> None:
+        self.factors, self._rows = factors, rows
+        self.count = 0
+        self._matrix = np.empty((rows.shape[1], factors.shape[1]))
+
+    def matrix(self, scale: Array | None = None) -> Array:
+        """Functions by rows, each row times its `scale`. The next call overwrites it."""
+        from polytame.kernels.tensor import products
+
+        scale = frozen(np.ones(self.count) if scale is None else scale)
+        products(self.factors, self._rows[0], self._rows[1], scale, self._matrix)
+        return self._matrix[:, : self.count]
+
+    def combined(self, coefficients: Array, span: slice = slice(None)) -> Array:
+        """Outputs by rows, from coefficients (outputs by functions) of the functions in `span`."""
+        from polytame.kernels.tensor import combine
+
+        out = np.empty((len(coefficients), self.factors.shape[1]))
+        for weights, row in zip(coefficients, out, strict=True):
+            combine(self.factors, self._rows[0, span], self._rows[1, span], frozen(weights), row)
+        return out[:, : self.count]

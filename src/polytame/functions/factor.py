@@ -1,0 +1,115 @@
+"""The polynomials of one input, and how they go on outside their domain."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, get_args
+
+import numpy as np
+
+from polytame.arrays import Array, Domain, frozen
+from polytame.functions.warps import Asinh, Warp
+from polytame.kernels.bases import Extent
+from polytame.kernels.tangents import follow_tangents
+from polytame.polynomial.basis import Basis
+from polytame.polynomial.convert import derivative
+
+Extrapolation = Literal["polynomial", "linear", "constant", "raise"]
+EXTRAPOLATIONS: tuple[Extrapolation, ...] = get_args(Extrapolation)
+
+
+class Tangents(NamedTuple):
+    """The lines that continue some polynomials: a row for each end, and a column for each of them.
+
+    Slopes are per half-width of the domain.
+    """
+
+    domain: Domain
+    values: Array
+    slopes: Array
+
+    def follow(self, u: Array, out: Array) -> bool:
+        """Overwrite `out`, polynomials by points, where u is outside. Say if all is finite."""
+        return follow_tangents(frozen(u), self.domain, self.values, self.slopes, out)
+
+    def derivative(self, order: int) -> "Tangents":
+        level = np.zeros_like(self.slopes)
+        if order:
+            return Tangents(self.domain, self.slopes if order == 1 else level, level)
+        return self
+
+
+@dataclass(frozen=True, eq=False)
+class Factor:
+    """The members of `basis`, as functions of the variable u that `warps` make of an input.
+
+    With a `stretch` they are polynomials in stretch(u), and their tangents are still straight in u.
+    An `ordered` factor has Chebyshev polynomials on [-1, 1], and sums them in double length, so
+    that a rising sum never steps back in floats.
+    """
+
+    basis: Basis
+    extrapolate: Extrapolation
+    warps: tuple[Warp, ...] = ()
+    stretch: Asinh | None = None
+    ordered: bool = False
+
+    @property
+    def domain(self) -> Domain:
+        """The range of u outside which `extrapolate` rules."""
+        return (self.stretch or self.basis).domain
+
+    @property
+    def has_tangents(self) -> bool:
+        return self.extrapolate in ("linear", "constant")
+
+    def variable(self, numbers: Array) -> Array:
+        for warp in self.warps:
+            numbers = frozen(warp(numbers))
+        return numbers
+
+    def argument(self, u: Array) -> Array:
+        """What the basis takes."""
+        return frozen(self.stretch(u)) if self.stretch else u
+
+    def evaluate_into(self, coefficients: Array, u: Array, out: Array) -> Extent:
+        """The polynomial itself at frozen u. Returns u's range, and whether all was finite."""
+        if self.ordered:
+            from polytame.kernels.ordered import ordered_values
+
+            ordered_values(self.argument(u), coefficients, out)
+        else:
+            extent = self.basis.evaluate_into(coefficients, self.argument(u), out)
+            if not self.stretch:
+                return extent
+        low, high = u.min(initial=self.domain[0]), u.max(initial=self.domain[1])
+        return low, high, bool(np.isfinite(high - low))
+
+    def tangents(self, columns: Array) -> Tangents:
+        """Of the polynomials whose coefficients are these columns, which may stop at any degree.
+
+        They are linear in the coefficients, so they also continue basis rows and standard errors.
+        """
+        basis, (low, high) = self.basis.truncated(len(columns) - 1), self.domain
+        ends = self.argument(frozen(self.domain))
+        values = _values(basis, columns, ends)
+        slopes = np.zeros_like(values)
+        if self.extrapolate == "linear":
+            slopes = _values(*derivative(basis, columns, mapped=True), ends)
+            if self.stretch:
+                slopes *= self.stretch.slope(np.array([[low], [high]])) * (0.5 * high - 0.5 * low)
+        return Tangents(self.domain, values, slopes)
+
+    def rows(self, u: Array) -> Array:
+        """Every member at every point."""
+        rows = self.basis.rows(self.argument(u))
+        if self.has_tangents and self.is_outside(u).any():
+            self.tangents(np.eye(rows.shape[1])).follow(u, rows.T)
+        return rows
+
+    def is_outside(self, u: Array) -> np.ndarray:
+        return (u < self.domain[0]) | (u > self.domain[1])
+
+
+def _values(basis: Basis, columns: Array, points: Array) -> Array:
+    if columns.shape[1] == 1:  # by recurrence, which unlike BLAS rounds alike on every machine
+        return basis.evaluate(columns[:, 0], points)[:, None]
+    return basis.rows(points) @ columns

@@ -1,0 +1,193 @@
+"""The one type that is evaluated, proved, saved and exported."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from polytame.arrays import EPSILON, Array, frozen
+from polytame.errors import InputError, Option, Row
+from polytame.functions.design import Design
+from polytame.functions.factor import Tangents
+from polytame.functions.links import IDENTITY, Link
+from polytame.functions.sections import sections_along
+from polytame.functions.shapes import EVERYWHERE, claims_on
+from polytame.functions.space import Space
+from polytame.inputs.tables import Values
+from polytame.kernels.threads import equal_slices, map_chunks, map_parts
+from polytame.polynomial.basis import Basis
+from polytame.polynomial.certificate import Certificate, certify
+from polytame.polynomial.claims import UNBOUNDED, Claim, shape_claim
+from polytame.polynomial.polynomial import Polynomial
+
+_FEWEST_ROWS_TO_SHARE = 2**11
+_SHARED_ROWS = 2**16  # in each part of a long table
+
+
+@dataclass(frozen=True, eq=False)
+class Function:
+    """The mean under `link` of a predictor: the functions of `space` times their coefficients.
+
+    `coefficients` are outputs by functions. The predictor is kept within `bounds`, and has the
+    shapes that each input names.
+
+    Inputs come as flat, checked columns. Results have a row for each of their rows and, if there
+    are several outputs, a column for each.
+    """
+
+    space: Space
+    coefficients: Array
+    link: Link = IDENTITY
+    bounds: tuple[float, float] = UNBOUNDED
+    coefficient_bounds: tuple[float, float] = UNBOUNDED
+
+    def __call__(self, *columns: Values, shown: np.ndarray | None = None) -> Array:
+        """Rows that are not `shown` are never refused."""
+        if self.space.blocks is None:
+            return self._by_recurrence(columns[0], shown)
+        return self.link.mean(self.predictor(*columns))
+
+    def predictor(self, *columns: Values) -> Array:
+        """The values on the link's scale, in a space of blocks."""
+        # The constant comes last: a large one would round away the digits of every term.
+        values = self.sums(columns, [slice(1, None)])[:, 0] + self.coefficients[:, 0]
+        if self.bounds != UNBOUNDED:
+            np.clip(values, *self.bounds, out=values)
+        return values[:, 0] if len(self.coefficients) == 1 else values
+
+    def sums(self, columns: Sequence[Values], places: Sequence[slice]) -> Array:
+        """What the functions in each of `places` add up to: rows by places by outputs."""
+        rows = len(columns[0])
+        out = np.empty((rows, len(places), len(self.coefficients)))
+
+        def fill(part: slice) -> None:
+            own = out[part]
+            for run, batch in self.design.batches([each[part] for each in columns], len(own)):
+                for index, place in enumerate(places):
+                    own[run, index] = batch.combined(self.coefficients[:, place], place).T
+
+        count = 1 if rows < _FEWEST_ROWS_TO_SHARE else 2 * -(-rows // (2 * _SHARED_ROWS))
+        map_parts(fill, equal_slices(rows, count))
+        return out
+
+    @cached_property
+    def design(self) -> Design:
+        return Design(self.space.inputs, self.space.blocks or ())
+
+    @cached_property
+    def polynomial(self) -> Polynomial:
+        """The predictor inside the domain, in a space of one factor."""
+        return Polynomial.over(self.space.factor.basis, self.coefficients[0])
+
+    @cached_property
+    def claims(self) -> list[Claim]:
+        """What the bounds and shapes say of `polynomial`."""
+        return claims_on(self.polynomial.domain, self.space.input.shapes, self.bounds)
+
+    @cached_property
+    def tangents(self) -> Tangents:
+        """The lines that continue `polynomial`."""
+        factor, coefficients = self.space.factor, self.polynomial.coefficients
+        domain, _, slopes = factor.tangents(coefficients[:, None])
+        values = np.empty(2)  # rounded as they are inside, so that there is no step at the ends
+        factor.evaluate_into(coefficients, frozen(domain), values)
+        for claim in self.claims:
+            for end in (0, 1):  # rounding must not tip a level tangent the wrong way
+                if claim.order == 1 and claim.interval[end] == factor.basis.domain[end]:
+                    slopes[end] = claim.sign * np.maximum(claim.sign * slopes[end], 0.0)
+        return Tangents(domain, values[:, None], slopes)
+
+    def certify(self) -> Certificate:
+        """Prove every shape and bound in rational arithmetic, or name one that fails.
+
+        Warps, tangents and links all rise, so only the polynomials need a proof.
+        """
+        stated, proofs = self._stated(), self._proofs()
+        for suffix, basis, coefficients, claims in proofs:
+            if not (proof := certify(basis, coefficients, claims)):
+                is_placed = any(claim.interval != UNBOUNDED for claim in stated)
+                point = proof.point if is_placed else None
+                return Certificate(stated, f"{proof.failure}{suffix}", point)
+        low, high = self.coefficient_bounds
+        if self.coefficients.min() < low or self.coefficients.max() > high:
+            return Certificate(stated, "within the coefficient bounds")
+        return Certificate(stated)
+
+    def _stated(self) -> tuple[Claim, ...]:
+        """The claims as users read them. Shapes with no interval hold for any input."""
+        inputs, is_single = self.space.inputs, self.space.blocks is None
+        if is_single and all(shape.on != EVERYWHERE for shape in inputs[0].shapes):
+            return tuple(self.claims)
+        return tuple(
+            shape_claim(shape.kind, UNBOUNDED)._replace(name=shape.kind + self._suffix(index))
+            for index, own in enumerate(inputs)
+            for shape in own.shapes
+        )
+
+    def _suffix(self, index: int) -> str:
+        return "" if self.space.blocks is None else f" in {self.space.inputs[index].name}"
+
+    def _proofs(self) -> Iterator[tuple[str, Basis, Array, list[Claim]]]:
+        """Polynomials, and claims on each, from which the stated claims follow."""
+        coefficients = self.coefficients[0]
+        if self.space.blocks is None:
+            yield "", self.space.factor.basis, coefficients, self.claims
+            return
+        for index in (index for index, own in enumerate(self.space.inputs) if own.shapes):
+            for basis, matrix, claims in sections_along(self.space, index):
+                terms, orders = np.count_nonzero(matrix, axis=1), np.arange(len(matrix))
+                errors = 2 * (terms + 2) * EPSILON * (np.abs(matrix) @ np.abs(coefficients))
+                # Leave room for that rounding. By Markov's inequality, |Tₖ⁽ʳ⁾| ≤ k^2r.
+                firmer = [
+                    claim._replace(level=claim.sign * float(errors @ orders ** (2.0 * claim.order)))
+                    for claim in claims
+                ]
+                yield self._suffix(index), basis, matrix @ coefficients, firmer
+
+    def _by_recurrence(self, x: Any, shown: np.ndarray | None) -> Array:
+        """The values in a space of one factor, with no design matrix."""
+        own, factor, out = self.space.input, self.space.factor, np.empty(x.size)
+        coefficients, (first, last) = self.polynomial.coefficients, factor.domain
+
+        def fill(part: slice) -> None:
+            u, values = factor.variable(own.numbers(x[part])), out[part]
+            low, high, finite = factor.evaluate_into(coefficients, u, values)
+            outside = low < first or high > last
+            if outside and factor.has_tangents:
+                finite = self.tangents.follow(u, values[None])
+            if self.bounds != UNBOUNDED:
+                np.clip(values, *self.bounds, out=values)
+            if self.link.name != "identity":
+                values[:] = self.link.mean(values)
+            if not finite or (outside and factor.extrapolate == "raise"):
+                counted = True if shown is None else shown[part]
+                own.axis.refuse_outside(x[part], counted, part.start)
+                self._refuse_bad_points(u, values, counted, part.start)
+
+        map_chunks(fill, x.size)
+        return out
+
+    def _refuse_bad_points(self, u: Array, values: Array, counted: Any, start: int) -> None:
+        own, factor, known = self.space.input, self.space.factor, np.isfinite(u)
+        values[~known], show = np.nan, own.axis.show
+        if own.missing == "raise" and (bad := counted & ~known).any():
+            raise InputError(
+                "x is missing or infinite at ",
+                Row(start + bad.argmax(), "position"),
+                ". Mend it, or fit with ",
+                Option("missing", "drop"),
+                " to get NaN there.",
+            )
+        low, high = factor.domain
+        if factor.extrapolate == "raise" and (bad := counted & known & factor.is_outside(u)).any():
+            raise InputError(
+                f"x = {show(u[bad.argmax()])} is outside the domain, {show(low)} to {show(high)}. "
+                "The model was fitted to refuse that; fit again with another extrapolation rule."
+            )
+        if (bad := counted & known & ~np.isfinite(values)).any():
+            raise InputError(
+                f"The curve overflows float64 at x = {show(u[bad.argmax()])}. "
+                f"Its domain is {show(low)} to {show(high)}."
+            )

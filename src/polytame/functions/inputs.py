@@ -1,0 +1,116 @@
+"""What a function knows of each of its inputs."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import ClassVar, Literal
+
+import numpy as np
+
+from polytame.arrays import Array, frozen
+from polytame.functions.axis import NUMBERS, Axis
+from polytame.functions.factor import Factor
+from polytame.functions.shapes import Shape
+from polytame.inputs.tables import Labels, Values
+
+Missing = Literal["raise", "drop"]
+
+
+@dataclass(frozen=True, eq=False)
+class NumberInput:
+    """Numbers, or times that `axis` turns into numbers.
+
+    `factors` holds its polynomials by the name of their scale. Its one indicator, on the scale
+    "missing", marks missing values, which were `missing_share` of the rows. In the polynomials
+    they stand at `filler`; without one, they are refused or give NaN, as `missing` says.
+    """
+
+    name: str
+    factors: dict[str, Factor]
+    axis: Axis = NUMBERS
+    shapes: tuple[Shape, ...] = ()
+    missing: Missing = "raise"
+    filler: float | None = None
+    missing_share: float = 0.0
+
+    indicator_scale: ClassVar[str] = "missing"
+
+    @property
+    def shares(self) -> Array:
+        return np.array([self.missing_share])
+
+    def numbers(self, values: Values) -> Array:
+        assert isinstance(values, np.ndarray)
+        x = self.axis.numbers(values)
+        if self.filler is None or not (missing := np.isnan(x)).any():
+            return x
+        return frozen(np.where(missing, self.filler, x))
+
+    def codes(self, values: Values) -> Array:
+        """0 for a missing value, and otherwise 1."""
+        assert isinstance(values, np.ndarray)
+        return 1.0 - np.isnan(self.axis.numbers(values))
+
+    def unknown(self, values: Values) -> np.ndarray:
+        """Which rows are missing, if none was in training."""
+        return np.asarray((self.codes(values) == 0) & (self.missing_share == 0))
+
+
+@dataclass(frozen=True, eq=False)
+class CategoryInput:
+    """`levels` come commonest first, with None for missing. `shares` are parts of the rows.
+
+    It has no polynomials, and an indicator of each level on the scale "levels".
+    """
+
+    name: str
+    levels: tuple[str | None, ...]
+    shares: Array
+
+    factors: ClassVar[dict[str, Factor]] = {}
+    shapes: ClassVar[tuple[Shape, ...]] = ()
+    indicator_scale: ClassVar[str] = "levels"
+
+    def codes(self, values: Values) -> Array:
+        """The index of each row's level, or −1 for one that the function lacks."""
+        assert isinstance(values, Labels)
+        return np.array(list(map(self.code_of, values.levels)), float).take(values.codes)
+
+    def unknown(self, values: Values) -> np.ndarray:
+        """Which rows hold a level that the function lacks."""
+        return self.codes(values) < 0
+
+    def code_of(self, level: str | None) -> int:
+        """A number is also the level that it rounds to, or was rounded from, in float32."""
+        if level in self._codes or (number := _fraction(level)) is None:
+            return self._codes.get(level, -1)
+        single = _single(number)
+        alike = self._by_single.get(single, ())
+        return next((code for code, known in alike if single in (known, number)), -1)
+
+    @cached_property
+    def _codes(self) -> dict[str | None, int]:
+        return {level: code for code, level in enumerate(self.levels)}
+
+    @cached_property
+    def _by_single(self) -> dict[float, list[tuple[int, float]]]:
+        found: dict[float, list[tuple[int, float]]] = {}
+        for code, number in enumerate(map(_fraction, self.levels)):
+            if number is not None:
+                found.setdefault(_single(number), []).append((code, number))
+        return found
+
+
+Input = NumberInput | CategoryInput
+
+
+def _fraction(level: str | None) -> float | None:
+    """The float that a level names. Whole numbers are codes, which only match exactly."""
+    try:
+        number = float(level or "")
+    except ValueError:
+        return None
+    return number if number % 1 > 0 and repr(number) == level else None
+
+
+def _single(number: float) -> float:
+    return float(np.float32(number))

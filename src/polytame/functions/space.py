@@ -1,0 +1,78 @@
+"""The basis functions of some inputs: factors, and blocks of their products."""
+
+import itertools
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from polytame.arrays import Indices
+from polytame.functions.factor import Factor
+from polytame.functions.inputs import Input, NumberInput
+
+FactorKey = tuple[int, str]  # an input's index, and the scale of its polynomials or indicators
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    """Functions of one or two inputs. Function j takes member `orders[j, f]` of each factor f.
+
+    Member k of polynomials is the Chebyshev polynomial Tₖ. Member k of indicators is that of level
+    k − 1, less that level's share of the rows.
+    """
+
+    factors: tuple[FactorKey, ...]
+    orders: Indices
+
+    @cached_property
+    def columns(self) -> tuple[int, ...]:
+        return tuple(column for column, _ in self.factors)
+
+    @cached_property
+    def size(self) -> int:
+        return len(self.orders)
+
+
+def spans(blocks: Sequence[Block], first: int = 0) -> list[slice]:
+    """Where each block lies in a vector of coefficients."""
+    ends = first + np.cumsum([block.size for block in blocks], dtype=int)
+    return [slice(int(end) - block.size, int(end)) for block, end in zip(blocks, ends, strict=True)]
+
+
+@dataclass(frozen=True, eq=False)
+class Space:
+    """The constant, then the functions of each block.
+
+    With None for `blocks`, there is one input with one factor, and the functions are its members.
+    """
+
+    inputs: tuple[Input, ...]
+    blocks: tuple[Block, ...] | None = None
+
+    @property
+    def input(self) -> NumberInput:
+        """For what needs a space of one factor."""
+        (only,) = self.inputs
+        assert self.blocks is None and isinstance(only, NumberInput)
+        return only
+
+    @property
+    def factor(self) -> Factor:
+        """For what needs a space of one factor."""
+        (only,) = self.input.factors.values()
+        return only
+
+    @property
+    def size(self) -> int:
+        if self.blocks is None:
+            return self.factor.basis.degree + 1
+        return 1 + sum(block.size for block in self.blocks)
+
+    @cached_property
+    def terms(self) -> dict[tuple[int, ...], slice]:
+        """Where the functions of each input, or pair of inputs, lie among the coefficients."""
+        places, start = {}, 1
+        for columns, group in itertools.groupby(self.blocks or (), lambda block: block.columns):
+            places[columns] = slice(start, start := start + sum(block.size for block in group))
+        return places

@@ -1,0 +1,82 @@
+"""A `Function` of one factor as an expression tree."""
+
+import math
+from collections.abc import Iterator
+
+from polytame.arrays import EPSILON, Array
+from polytame.errors import InputError
+from polytame.functions.axis import UNIT_SECONDS
+from polytame.functions.function import Function
+from polytame.functions.links import IDENTITY
+from polytame.io.export import tree
+from polytame.io.export.forms import safe_form
+from polytame.io.export.tree import Expression, Number, apply, minus, over, plus
+
+_CLOCK_ROUNDING = 2e-6  # seconds; a float64 date is good to about a microsecond
+_OUTSIDE = {
+    "polynomial": "the polynomial goes on",
+    "linear": "the curve follows its tangents",
+    "constant": "the curve stays level",
+    "raise": "{}",
+}
+
+
+def formula_of(
+    function: Function, target: str, powers: Array | None = None, remarks: tuple[str, ...] = ()
+) -> tree.Formula:
+    """`target` names the result. `powers` are the coefficients of the unmapped variable."""
+    axis, factor = function.space.input.axis, function.space.factor
+    assert function.link == IDENTITY and not (factor.warps or factor.stretch), "no tree for these"
+    x, (low, high) = _variable(function), map(axis.show, factor.domain)
+    description = (
+        f"A polynomial of degree {factor.basis.degree}{' in ln x' if axis.log else ''}, "
+        "fitted by polytame.",
+        f"The domain is {low} to {high}. Outside it, {_OUTSIDE[factor.extrapolate]}.",
+    )
+    return tree.Formula((x,), _value(function, x, powers), target, description, remarks)
+
+
+def _variable(function: Function) -> tree.Variable:
+    name, axis = function.space.input.name, function.space.input.axis
+    if axis.origin % 1:
+        raise InputError(
+            "These dates lie nanoseconds apart, which exported code cannot tell. "
+            "Subtract the first date, and fit the durations."
+        )
+    unit, largest = UNIT_SECONDS[axis.unit or "seconds"], int(function.polynomial.domain[1])
+    return tree.Variable("x", name, axis.kind, axis.origin, unit, axis.origin + largest)
+
+
+def _value(function: Function, x: tree.Variable, powers: Array | None) -> Expression:
+    log, extrapolate = function.space.input.axis.log, function.space.factor.extrapolate
+    u: Expression = x
+    if log or x.origin or x.unit != 1:
+        u = tree.Named("u", apply("ln", x) if log else x)
+    confined = extrapolate != "polynomial"
+    value = safe_form(function.polynomial, u, powers, confined)
+    if confined:
+        outside = _refusals(function, x) if extrapolate == "raise" else _tangents(function, u)
+        for sign, (end, beyond) in zip("<>", outside, strict=True):
+            value = apply("if", apply(sign, u, Number(end)), beyond, value)
+    for operator, bound in zip(("max", "min"), function.bounds, strict=True):
+        if math.isfinite(bound):
+            value = apply(operator, tree.Named("q", value), Number(bound))
+    return apply("if", apply("<=", x, Number(0.0)), None, value) if log else value
+
+
+def _refusals(function: Function, x: tree.Variable) -> list[tuple[float, Expression]]:
+    """The ends of the domain, with room for rounding in a logarithm or a time."""
+    (low, high), axis = function.polynomial.domain, function.space.input.axis
+    slack = 4 * EPSILON * max(abs(low), abs(high)) if axis.log or axis.is_time else 0.0
+    if axis.kind == "dates":
+        slack += _CLOCK_ROUNDING / x.unit
+    return [(low - slack, None), (high + slack, None)]
+
+
+def _tangents(function: Function, u: Expression) -> Iterator[tuple[float, Expression]]:
+    """Each end of the domain, and the line beyond it."""
+    frame, (_, values, slopes) = function.polynomial.frame, function.tangents
+    lines = zip(frame.domain, values.ravel().tolist(), slopes.ravel().tolist(), strict=True)
+    for end, value, slope in lines:
+        rise = apply("*", over(minus(u, end), frame.half_width), Number(slope, every_digit=False))
+        yield end, plus(rise, Number(value)) if slope else Number(value)

@@ -1,0 +1,145 @@
+"""The record of a `Function`, whatever model holds it."""
+
+import math
+from dataclasses import replace
+from fractions import Fraction
+from typing import get_args
+
+import msgspec
+import numpy as np
+
+from polytame.arrays import Array, Domain
+from polytame.functions.axis import UNIT_SECONDS, Axis
+from polytame.functions.factor import Factor
+from polytame.functions.function import Function
+from polytame.functions.inputs import CategoryInput, Input
+from polytame.functions.links import Link
+from polytame.functions.sections import has_sections
+from polytame.functions.shapes import EVERYWHERE, Shape
+from polytame.functions.space import Block, Space
+from polytame.io.model_file.schema import Ratio, Record, one_of, parsed, plain, require, tagged
+from polytame.polynomial.basis import BASES, Basis
+from polytame.polynomial.checks import checked_domain
+
+Limits = tuple[float | None, float | None]  # JSON has no infinity, so null leaves a side open
+
+_HIGHEST_DEGREE = 1000
+_FARTHEST_INTEGER, _FARTHEST_SECOND = 1e300, 2**62
+
+
+class _FunctionRecord(msgspec.Struct):
+    inputs: tuple[Record, ...]
+    blocks: tuple[Block, ...] | None
+    coefficients: Array
+    link: Link
+    bounds: Limits
+    coefficient_bounds: Limits
+
+
+def function_record(function: Function) -> Record:
+    return {
+        "inputs": [_input_record(own) for own in function.space.inputs],
+        "blocks": plain(function.space.blocks),
+        "coefficients": plain(function.coefficients),
+        "link": plain(function.link),
+        "bounds": limits_record(function.bounds),
+        "coefficient_bounds": limits_record(function.coefficient_bounds),
+    }
+
+
+def function_from(values: Record) -> Function:
+    """A function that is safe to evaluate: kernels trust its sizes and indices."""
+    record = parsed(values, _FunctionRecord)
+    space = Space(tuple(map(_input_from, record.inputs)), record.blocks)
+    require(0 < len(space.inputs) == len({own.name for own in space.inputs}), "inputs")
+    if space.blocks is None:
+        require([len(own.factors) for own in space.inputs] == [1], "inputs")
+        require(len(record.coefficients) == 1, "coefficients")
+    else:
+        _check_blocks(space, space.blocks)
+    require(record.coefficients.shape[1:] == (space.size,), "coefficients")
+    limits = map(limits_from, (record.bounds, record.coefficient_bounds))
+    return Function(space, record.coefficients, record.link, *limits)
+
+
+def limits_record(limits: Domain) -> list[float | None]:
+    return [end if math.isfinite(end) else None for end in limits]
+
+
+def limits_from(limits: Limits) -> Domain:
+    low, high = limits
+    low, high = -math.inf if low is None else low, math.inf if high is None else high
+    require(low <= high, "bounds")
+    return low, high
+
+
+def _input_record(own: Input) -> Record:
+    record = tagged(own)
+    if "axis" in record:  # as text, since JSON tools and the checksum round long numbers
+        record["axis"]["origin"] = str(record["axis"]["origin"])
+    return record
+
+
+def _input_from(values: Record) -> Input:
+    own: Input = one_of(values, get_args(Input))
+    require(own.shares.ndim == 1 and 0 <= own.shares.min() <= own.shares.max() <= 1, "shares")
+    if isinstance(own, CategoryInput):
+        require(len(own.levels) == len(set(own.levels)) == own.shares.size, "levels")
+        return own
+    require(own.indicator_scale not in own.factors, "factors")
+    for factor in own.factors.values():
+        _check_factor(factor)
+    shapes = tuple(
+        shape if shape.on == EVERYWHERE else Shape(shape.kind, checked_domain(shape.on))
+        for shape in own.shapes
+    )
+    return replace(own, axis=_checked_axis(own.axis), shapes=shapes)
+
+
+def _checked_axis(axis: Axis) -> Axis:
+    require(len(text := parsed(axis.origin, Ratio)) < 400, "origin")
+    origin = Fraction(text)
+    if axis.kind == "numbers":
+        require(axis.unit is None and not (axis.log and origin), "axis")
+        require(origin.denominator == 1 and abs(origin) < _FARTHEST_INTEGER, "origin")
+    else:
+        require(axis.kind in ("dates", "durations"), "kind")
+        require(axis.unit in UNIT_SECONDS and not axis.log, "axis")
+        require(abs(origin) <= _FARTHEST_SECOND, "origin")
+    return replace(axis, origin=origin if origin % 1 else int(origin))
+
+
+def _check_factor(factor: Factor) -> None:
+    basis, nodes = factor.basis, factor.basis.nodes
+    require(basis.name in (*BASES, "newton") and 0 <= basis.degree <= _HIGHEST_DEGREE, "basis")
+    require(len(nodes) == len(set(nodes)) == (basis.degree + 1) * (basis.name == "newton"), "nodes")
+    checked_domain(basis.domain)
+    require(all(warp.rises for warp in factor.warps), "warps")
+    require(factor.stretch is None or factor.stretch.rises, "stretch")
+    require(_is_standard(basis) or not (factor.stretch or factor.ordered), "basis")
+
+
+def _is_standard(basis: Basis) -> bool:
+    return basis.name == "chebyshev" and basis.domain == (-1.0, 1.0)
+
+
+def _check_blocks(space: Space, blocks: tuple[Block, ...]) -> None:
+    for block in blocks:
+        columns = block.columns
+        require(len(columns) in (1, 2) and list(columns) == sorted(set(columns)), "factors")
+        require(columns[0] >= 0 and columns[-1] < len(space.inputs), "factors")
+        require(block.orders.shape[1:] == (len(columns),), "orders")
+        for (index, scale), orders in zip(block.factors, block.orders.T, strict=True):
+            own = space.inputs[index]
+            if factor := own.factors.get(scale):
+                require(_is_standard(factor.basis) and factor.has_tangents, "factors")
+                require(not factor.stretch, "stretch")
+            else:
+                require(scale == own.indicator_scale, "factors")
+            highest = factor.basis.degree if factor else own.shares.size
+            require(np.all((orders >= 1) & (orders <= highest)), "orders")
+    together = sum(place.stop - place.start for place in space.terms.values())
+    require(together == space.size - 1, "blocks")
+    for index, own in enumerate(space.inputs):
+        require(all(shape.on == EVERYWHERE for shape in own.shapes), "shapes")
+        require(not own.shapes or has_sections(space, index), "blocks")

@@ -1,0 +1,138 @@
+"""The numbers of an additive model, and what they say of each term. It holds none of the rows."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from polytame.arrays import Array
+from polytame.errors import InputError
+from polytame.functions.design import Design
+from polytame.functions.function import Function
+from polytame.functions.inputs import Input, NumberInput
+from polytame.inputs.tables import index_of
+from polytame.models.additive.column import checked_column, extends, grid_of, own_scale
+from polytame.noise.families import Family
+
+
+@dataclass(frozen=True)
+class Term:
+    """The effect of one column or a pair, less its mean over the training rows.
+
+    `importance` is the effect's standard deviation over those rows.
+    """
+
+    name: str
+    columns: tuple[int, ...]
+    importance: float
+    freedom: float
+
+
+class Effect(NamedTuple):
+    """A term on a grid. Values have an axis for each column, then one for classes if over two."""
+
+    name: str
+    grid: tuple[np.ndarray, ...]
+    values: Array
+    standard_errors: Array
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Effects:
+    """linear predictor = intercept + the sum of the terms, each of mean zero on the training rows.
+
+    `means` are those of the basis functions over these rows. `root` is outputs by functions by
+    draws, and root·rootᵀ is the covariance of the coefficients. `rows` is the weight, less copies.
+    `named` tells whether the columns' names are the user's. `target` names y, and `classes` holds
+    the labels that its indices stand for, if they are known.
+    """
+
+    function: Function
+    named: bool
+    family: Family
+    terms: tuple[Term, ...]
+    means: Array
+    root: Array
+    dispersion: float
+    rows: float
+    rows_used: int
+    target: str = "y"
+    classes: np.ndarray | None = None
+
+    @property
+    def columns(self) -> tuple[Input, ...]:
+        return self.function.space.inputs
+
+    @property
+    def intercept(self) -> Array:
+        """One for each output."""
+        return self.function.coefficients @ self.means
+
+    @property
+    def class_labels(self) -> list[Any]:
+        return list(range(self.family.classes) if self.classes is None else self.classes.tolist())
+
+    def term(self, key: Any) -> Term:
+        """The term of this name, of this column, or of this pair of columns."""
+        for term in self.terms:
+            if term is key or (isinstance(key, str) and term.name == key):
+                return term
+        names = [column.name for column in self.columns]
+        listed = key if isinstance(key, tuple | list) else [key]
+        wanted = tuple(sorted(index_of(column, names, "The term") for column in listed))
+        for term in self.terms:
+            if term.columns == wanted:
+                return term
+        held = ", ".join(term.name for term in self.terms)
+        raise InputError(f"The model has no term {key!r}. Its terms are {held}.")
+
+    def effect(self, key: Any, *grid: Any, points: int = 100) -> Effect:
+        """A term and its standard error, at the values given for each of its columns.
+
+        The default grid holds every category, or up to `points` values over the training range.
+        """
+        term, space = self.term(key), self.function.space
+        columns = [self.columns[index] for index in term.columns]
+        if len(grid) not in (0, len(columns)):
+            raise InputError(f"{term.name} needs {len(columns)} arrays of values, not {len(grid)}.")
+        grid = grid or tuple(grid_of(column, points) for column in columns)
+        axes = [checked_column(column, given) for column, given in zip(columns, grid, strict=True)]
+        shape = tuple(map(len, axes))
+        cells = np.indices(shape).reshape(len(shape), -1)
+        values = {k: axis[cell] for k, axis, cell in zip(term.columns, axes, cells, strict=True)}
+        blocks = [block for block in space.blocks or () if block.columns == term.columns]
+        place = space.terms[term.columns]
+        result = np.empty((2, cells.shape[1], self.family.outputs))
+        for part, batch in Design(self.columns, blocks).batches(values, cells.shape[1]):
+            centred = batch.matrix()[1:].T - self.means[place]
+            result[0, part] = centred @ self.function.coefficients[:, place].T
+            result[1, part] = np.linalg.norm(centred @ self.root[:, place], axis=2).T
+        effect, errors = self._squeezed(result.reshape(2, *shape, self.family.outputs))
+        return Effect(term.name, tuple(map(np.asarray, grid)), effect, errors)
+
+    def term_table(self) -> dict[str, list[Any]]:
+        """Columns "term", "importance" and "degrees_of_freedom", most important term first."""
+        terms = sorted(self.terms, key=lambda term: -term.importance)
+        return {
+            "term": [term.name for term in terms],
+            "importance": [term.importance for term in terms],
+            "degrees_of_freedom": [term.freedom for term in terms],
+        }
+
+    def linear_coefficients(self) -> tuple[Array, Array] | None:
+        """The intercepts, and slopes (outputs by columns) in the user's units, if it is linear."""
+        coefficients = self.function.coefficients
+        intercept, slopes = coefficients[:, 0], np.zeros((len(coefficients), len(self.columns)))
+        for place, block in enumerate(self.function.space.blocks or (), 1):
+            column = self.columns[index := block.columns[0]]
+            if not isinstance(column, NumberInput) or not extends(column) or column.axis.is_time:
+                return None
+            if block.factors != ((index, "own"),) or block.size > 1:
+                return None
+            scale = own_scale(column)
+            slopes[:, index] = coefficients[:, place] / scale.width
+            intercept = intercept - slopes[:, index] * (scale.centre + column.axis.origin)
+        return intercept, slopes
+
+    def _squeezed(self, values: Array) -> Array:
+        return values[..., 0] if self.family.outputs == 1 else values
