@@ -1,9 +1,9 @@
-"""The errors and warnings that polytame raises, and the pieces that their messages are made of.
+"""The errors and warnings that polytame raises, and the phrases that their messages are made of.
 
 A message keeps its options and rows apart from its text, so that programs can read them and the
 command line can write them in its own way. Pass them as arguments, never through an f-string:
 
->>> error = InputError("y is NaN in ", Row(3), ". Use ", Option("missing", "drop"), ".")
+>>> error = InputError("y is NaN in ", RowIndex(3), ". Use ", Option("missing", "drop"), ".")
 >>> print(error)
 y is NaN in row 3 (counting from 0). Use missing="drop".
 >>> error.row, error.option
@@ -13,10 +13,11 @@ y is NaN in row 3 (counting from 0). Use missing="drop".
 import sys
 import warnings
 from pathlib import Path
-from typing import Any, NamedTuple, Self, SupportsInt
+from typing import Any, NamedTuple, Self, SupportsInt, TypeVar
 
 _PACKAGE_FOLDER = str(Path(__file__).parent)
 _FROM_ZERO = " (counting from 0)"
+_Kind = TypeVar("_Kind")
 
 
 class Option(NamedTuple):
@@ -42,7 +43,7 @@ class Option(NamedTuple):
         return f"{self.name}={self.value}"
 
 
-class Row(NamedTuple):
+class RowIndex(NamedTuple):
     """An index into the arrays that the user gave."""
 
     position: SupportsInt
@@ -53,7 +54,7 @@ class Row(NamedTuple):
         return f"{self.noun} {self.position}{self.remark}"
 
 
-class Part(NamedTuple):
+class PartIndex(NamedTuple):
     """The batch, partition or column of curves that the rest of a message is about."""
 
     label: str
@@ -63,46 +64,49 @@ class Part(NamedTuple):
         return f"{self.label} {self.position}{_FROM_ZERO}: "
 
 
-Piece = str | Option | Row | Part
+Phrase = str | Option | RowIndex | PartIndex
 
 
 class Message(str):
-    """Text for Python's users, which remembers the pieces that it was joined from."""
+    """Text for Python's users, which remembers the phrases that it was joined from."""
 
-    pieces: tuple[Piece, ...]
+    phrases: tuple[Phrase, ...]
 
-    def __new__(cls, *pieces: Piece) -> Self:
-        message = super().__new__(cls, "".join(map(str, pieces)))
-        nested = (piece.pieces if isinstance(piece, Message) else [piece] for piece in pieces)
-        message.pieces = tuple(piece for group in nested for piece in group)
+    def __new__(cls, *phrases: Phrase) -> Self:
+        message = super().__new__(cls, "".join(map(str, phrases)))
+        nested = (phrase.phrases if isinstance(phrase, Message) else [phrase] for phrase in phrases)
+        message.phrases = tuple(phrase for group in nested for phrase in group)
         return message
 
 
 class _Described(Exception):
-    """An exception made of the pieces of a message."""
+    """An exception made of the phrases of a message."""
 
-    def __init__(self, *pieces: Piece) -> None:
-        self.message = Message(*pieces)
+    def __init__(self, *phrases: Phrase) -> None:
+        self.message = Message(*phrases)
         super().__init__(str(self.message))
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Without calling `__init__`, whose arguments a subclass may change.
         return type(self).__new__, (type(self), *self.args), vars(self)
 
+    def _first(self, kind: type[_Kind]) -> _Kind | None:
+        return next((each for each in self.message.phrases if isinstance(each, kind)), None)
+
     @property
     def option(self) -> str | None:
         """The first keyword argument named: the one at fault, or else one that is a way out."""
-        return next((p.name for p in self.message.pieces if isinstance(p, Option)), None)
+        return found.name if (found := self._first(Option)) else None
 
     @property
     def row(self) -> int | None:
         """The index of the row at fault, within its `part` if there is one."""
-        return next((int(p.position) for p in self.message.pieces if isinstance(p, Row)), None)
+        return int(found.position) if (found := self._first(RowIndex)) else None
 
     @property
     def part(self) -> int | None:
         """The index of the batch, the Dask partition or the column of `fit_many` at fault."""
-        return next((p.position for p in self.message.pieces if isinstance(p, Part)), None)
+        return found.position if (found := self._first(PartIndex)) else None
 
 
 class PolytameError(_Described):
@@ -117,9 +121,9 @@ class PolytameWarning(_Described, UserWarning):
     """Base of every warning that polytame gives."""
 
 
-def warn(*pieces: Piece) -> None:
+def warn(*phrases: Phrase) -> None:
     """Warn at the caller's own line, however deep inside the package the cause lies."""
     frame, level = sys._getframe(), 1
     while frame.f_back and frame.f_code.co_filename.startswith(_PACKAGE_FOLDER):
         frame, level = frame.f_back, level + 1
-    warnings.warn(PolytameWarning(*pieces), stacklevel=level)
+    warnings.warn(PolytameWarning(*phrases), stacklevel=level)

@@ -10,7 +10,7 @@ import pytest
 
 import polytame as pt
 from polytame.cli import main
-from polytame.cli.console import reworded
+from polytame.errors import Option, warn
 
 TABLE = "Run 7\nload,output\n0.5,2.125\n1,3.75\n2,\n2.5,14.625\n4,34.5\n10,204\n"
 
@@ -123,16 +123,12 @@ def test_a_refusal_is_one_line(run, line, message):
 
 def test_warnings_and_interruptions_are_one_line(run, monkeypatch):
     def interrupted(*_, **__):
-        pt.errors.warn("Try degree=2.")
+        warn("Try ", Option("degree", 2), ".")
         raise KeyboardInterrupt
 
     monkeypatch.setattr(pt, "fit", interrupted)
     expected = "polytame: warning: Try --degree 2.\npolytame: Interrupted.\n"
     assert run("fit run.csv") == (130, "", expected)
-
-
-def test_rewording_spares_the_users_text():
-    assert reworded("The fit's 'x=1' needs x=COL.") == "The fit's 'x=1' needs --x COL."
 
 
 def test_help_loads_no_heavy_library():

@@ -61,7 +61,7 @@ def test_the_librarys_refusals_name_the_line(fit, capsys):
         ("fit doses.csv --log-x", "is 0 in line 5."),
         ("predict log.json doses.csv", "is 0 in line 5."),
         ("predict log.json 1 NA 0", "is 0 in value 3."),
-        ("invert model.json doses.csv --y y --sigma dose", "is 0 in line 5."),
+        ("invert model.json doses.csv --y y --sigma dose", "is 0 at line 5."),
     ]:
         assert run(line) == 1
         assert place in capsys.readouterr().err

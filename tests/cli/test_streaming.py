@@ -46,12 +46,33 @@ def test_streaming_gives_what_reading_whole_does(frame, answer, monkeypatch, fil
     assert pt.load("b")(x) == pytest.approx(pt.load("a")(x), abs=1e-7)
 
 
+@pytest.mark.parametrize("file", ["csv", "parquet"])
+@pytest.mark.parametrize("options", ["", "--degree 4 --weights w", "--degree 4 --domain 1 2"])
+def test_huber_streams_only_when_asked_to(frame, answer, monkeypatch, file, options):
+    frame = pl.concat([frame] * 8).with_columns(y=pl.col("y") + 9 * (pl.int_range(24_000) % 41 < 1))
+    frame = frame.with_columns(x=pl.col("x") - (pl.col("x") - 1.5) * pl.int_range(24_000) * 1e-8)
+    frame.write_csv("csv")
+    frame.write_parquet("parquet")
+    monkeypatch.setattr(streaming, "MOST_ROWS_READ_WHOLE", 2000)
+    with monkeypatch.context() as patch:
+        patch.setattr(pt, "fit_batches", None)
+        whole = answer(f"fit {file} {options} --loss huber --save a")
+    monkeypatch.setattr(pt, "fit", None)
+    streamed = answer(f"fit {file} {options} --loss huber --stream --save b")
+    for key in ("loss", "rows_used", "rows_dropped", "left_out"):
+        assert streamed[key] == whole[key]
+    x = np.linspace(1.01, 1.99, 50)
+    assert pt.load("b")(x) == pytest.approx(pt.load("a")(x), abs=1e-4)
+    assert pt.load("b")(x) == pytest.approx(np.sin(3 * x), abs=0.05)  # squares would be 0.22 off
+
+
 def test_refusals_name_the_line(frame, refusal):
     frame[2900, "x"] = -1.0
     frame.write_csv("csv")
     assert refusal("fit csv --log-x --stream") == refusal("fit csv --log-x")
     assert "line 2902" in refusal("fit csv --log-x --stream")
-    assert "in memory" in refusal("fit csv --stream --loss huber")
+    assert "line 2902" in refusal("fit csv --log-x --stream --loss huber --domain 1 2")
+    assert "in memory" in refusal("fit csv --stream --loss minimax --degree 2")
     assert "No row has" in refusal("fit - --stream", "x,y\n1,\n,2\n")
 
 

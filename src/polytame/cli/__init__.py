@@ -13,7 +13,7 @@ import warnings
 from collections.abc import Sequence
 
 import polytame
-from polytame.cli import console
+from polytame.cli import console, messages
 from polytame.cli.parser import Parser, UsageError
 from polytame.errors import PolytameError, PolytameWarning
 
@@ -47,16 +47,20 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _guarded(argv: Sequence[str]) -> int:
+    arguments = argparse.Namespace()
+
+    def show_warning(message: Warning | str, *_: object, **__: object) -> None:
+        console.tell(f"warning: {messages.worded_warning(message, arguments)}")
+
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("default", PolytameWarning)
-            warnings.showwarning = lambda message, *_, **__: console.tell(f"warning: {message}")
-            _run(argv)
+            warnings.showwarning = show_warning
+            _run(argv, arguments)
         return 0
-    except UsageError as error:
-        status, message = _MISUSED, str(error)
     except PolytameError as error:
-        status, message = _REFUSED, str(error)
+        status = _MISUSED if isinstance(error, UsageError) else _REFUSED
+        message = messages.worded(error.message, arguments)
     except BrokenPipeError:
         return _PIPE_CLOSED
     except OSError as error:
@@ -69,13 +73,13 @@ def _guarded(argv: Sequence[str]) -> int:
     return status
 
 
-def _run(argv: Sequence[str]) -> None:
+def _run(argv: Sequence[str], arguments: argparse.Namespace) -> None:
     try:
         name = _main_parser().parse_args(argv[:1] or ["--help"]).command
         command = importlib.import_module(f"polytame.cli.{name}")
         parser = Parser(f"polytame {name}", description=COMMANDS[name])
         command.add_arguments(parser)
-        arguments = parser.parse_intermixed_args(argv[1:])
+        parser.parse_intermixed_args(argv[1:], arguments)
     except SystemExit:  # argparse has printed the help or the version
         console.show("", end="")
         return

@@ -4,7 +4,7 @@ import argparse
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from polytame.cli import console, reading, streaming, usable
+from polytame.cli import console, messages, reading, streaming, usable
 from polytame.cli.parser import UsageError, refuse_options
 from polytame.errors import InputError
 from polytame.io.reports.layout import abridged
@@ -60,7 +60,7 @@ def run(arguments: argparse.Namespace) -> None:
     given: dict[str, Any] = {
         key: table.columns[key].values for key in {"weights", "exposure"} & {*table.columns}
     }
-    with reading.naming_lines(table.unit, table.lines):
+    with messages.naming_lines(table.unit, table.lines):
         model = fit_additive(
             {column.name: as_input(column) for column in columns},
             target,

@@ -7,41 +7,7 @@ import sys
 from collections.abc import Sequence
 from typing import Any
 
-_OPTIONS = (
-    "name tolerance "
-    "alpha basis date_order decimal degree digits domain encoding exact extrapolate header loss na "
-    "order penalty separator shape shape_method bounds sheet sigma skip terms weight weights x y "
-    "kind unsolved within by categorical exposure family interactions"
-)
-# The first choice passes over quoted text, which is the user's own.
-_KEYWORD = re.compile(
-    r"""(?<![\w=])(?:'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*")"""
-    rf"""|(?<![\w-])(?P<name>{_OPTIONS.replace(" ", "|")})="""
-    r"""(?P<value>"[^"]*"|'[^']*'|\[[^\]]*\]|\([^)]*\)|)"""
-)
 _CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
-
-
-def reworded(message: str) -> str:
-    """Write the library's keyword arguments as options.
-
-    Examples
-    --------
-    >>> reworded('Use degree=2, terms=[0, 2] or date_order="dmy".')
-    'Use --degree 2, --terms 0,2 or --date-order dmy.'
-    """
-
-    def as_option(match: re.Match[str]) -> str:
-        if not match["name"]:
-            return match[0]
-        value = match["value"]
-        if value.startswith(("[", "(")):
-            value = value[1:-1].replace(", ", "," if value[0] == "[" else " ")
-        elif value[1:-1].isalnum():
-            value = value[1:-1]
-        return f"--{match['name'].replace('_', '-')} {value}"
-
-    return _KEYWORD.sub(as_option, message).replace("--exact True", "--exact")
 
 
 def harmless(text: str) -> str:
@@ -65,7 +31,7 @@ def tell(message: str) -> None:
     """Print a refusal, a warning or a note as one line."""
     if sys.stderr:
         with contextlib.suppress(OSError):
-            line = " ".join(reworded(message).split("\n"))
+            line = " ".join(message.split("\n"))
             print(f"polytame: {harmless(line)}", file=sys.stderr, flush=True)
 
 

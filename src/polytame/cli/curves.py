@@ -4,7 +4,7 @@ import argparse
 from typing import TYPE_CHECKING, Any, Literal
 
 import polytame as pt
-from polytame.cli import reading, shaping
+from polytame.cli import messages, reading, shaping
 from polytame.cli.parser import UsageError
 
 if TYPE_CHECKING:
@@ -58,7 +58,7 @@ def fit_to(table: "Table", given: dict[str, Any], exact: bool) -> "pt.Fit":
     data: dict[str, Any] = {
         key: c.values if c.texts is None else c.texts for key, c in table.columns.items()
     }
-    with reading.naming_lines(table.unit, table.lines):
+    with messages.naming_lines(table.unit, table.lines):
         return pt.fit(exact=exact, names=names_in(table), **data, **given)
 
 

@@ -3,9 +3,10 @@
 import argparse
 from typing import TYPE_CHECKING, Any
 
-from polytame.cli import additive, console, curves, groups, reading, streaming, usable
+from polytame.cli import additive, console, curves, groups, messages, reading, streaming, usable
 from polytame.cli.outputs import check_outputs
 from polytame.cli.parser import refuse_options
+from polytame.io.reports.text import as_text
 
 if TYPE_CHECKING:
     from polytame.io.tables import Reader, Table
@@ -59,6 +60,7 @@ def run(arguments: argparse.Namespace) -> None:
 
 def _run_for_one_curve(arguments: argparse.Namespace) -> None:
     from polytame.io.tables import open_table
+    from polytame.models.curve.report.layout import layout_of
 
     wanted, given = curves.request_of(arguments)
     with open_table(arguments.file, wanted, reading.options_from(arguments)) as reader:
@@ -77,7 +79,9 @@ def _run_for_one_curve(arguments: argparse.Namespace) -> None:
     if arguments.json:
         console.show_json(report.as_dict() | usable.facts_on(table))
     else:
-        reading.show_report(str(report), table)
+        layout = layout_of(report)
+        notes = [messages.worded(note, arguments) for note in layout.notes]
+        reading.show_report(as_text(layout._replace(notes=notes)), table)
 
 
 def _fit_whole(reader: "Reader", given: dict[str, Any], exact: bool) -> tuple["Fit", "Table"]:

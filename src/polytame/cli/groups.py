@@ -5,7 +5,7 @@ import warnings
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from polytame.cli import console, curves, reading, streaming, usable
+from polytame.cli import console, curves, messages, reading, streaming, usable
 from polytame.cli.parser import UsageError, refuse_options
 from polytame.errors import InputError, PolytameError, PolytameWarning
 from polytame.io.reports.layout import abridged
@@ -71,11 +71,14 @@ def _fit_each(
                     fit = curves.fit_to(table.taking(places[group]), given, arguments.exact)
                     report = fit.summary(arguments.digits).as_dict()
             except PolytameError as error:
-                rows, reason = len(places.get(group, ())), console.reworded(str(error))
-                failed.append({"group": group, "rows": rows, "reason": reason})
+                reason = messages.worded(error.message, arguments)
+                failed.append(
+                    {"group": group, "rows": len(places.get(group, ())), "reason": reason}
+                )
             else:
-                notes = [*report["notes"], *(str(each.message) for each in caught)]
-                notes = list(dict.fromkeys(map(console.reworded, notes)))
+                notes = [messages.worded(note, arguments) for note in report["notes"]]
+                notes += [messages.worded_warning(each.message, arguments) for each in caught]
+                notes = list(dict.fromkeys(notes))
                 fits[group] = fit
                 names = {key: abridged(report[key]) for key in "xy"}
                 reports.append({"group": group} | report | names | {"notes": notes})

@@ -3,7 +3,7 @@
 import argparse
 from typing import Any
 
-from polytame.cli import models, queries, reading
+from polytame.cli import messages, models, queries, reading
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -37,7 +37,7 @@ def run(arguments: argparse.Namespace) -> None:
     options: dict[str, Any] = {key: vars(arguments)[key] for key in ("kind", "replicates")}
     if arguments.within:
         options["within"] = tuple(read_values(arguments.within, reading.options_from(arguments)))
-    with reading.naming_lines(*query.places):
+    with messages.naming_lines(*query.places):
         result = fit.inverse(query.values, unsolved=arguments.unsolved, **options, **query.options)
     found = {key: query.filled(getattr(result, key)) for key in ("x", "lower", "upper")}
     y, status = query.column.values, np.where(query.known, query.filled(result.status), "missing")

@@ -3,7 +3,7 @@
 import argparse
 from typing import TYPE_CHECKING, Any
 
-from polytame.cli import console, models, predict_additive, queries, reading
+from polytame.cli import console, messages, models, predict_additive, queries, reading
 from polytame.cli.parser import refuse_options
 
 if TYPE_CHECKING:
@@ -21,6 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--by", metavar="COL", help="the table's column of groups (default: the model's name)")
     add("--exposure", metavar="E|COL", help="for an additive model with a log link (default: 1)")
     reading.add_arguments(parser)
+    parser.set_defaults(option_for={"kind": "band"})
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -54,7 +55,7 @@ def _for_rows(
 ) -> dict[str, "NDArray[Any]"]:
     """The predictions, and any limits, for these among the query's known rows."""
     x, (unit, lines) = query.values[rows], query.places
-    with reading.naming_lines(unit, lines[rows]):
+    with messages.naming_lines(unit, lines[rows]):
         found = {"predictions": fit(x)}
         if arguments.band:
             options = {k: v[rows] if getattr(v, "ndim", 0) else v for k, v in query.options.items()}

@@ -6,7 +6,7 @@ import sys
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, cast
 
-from polytame.cli import console, reading
+from polytame.cli import console, messages, reading
 from polytame.cli.additive import as_input
 from polytame.cli.parser import UsageError, refuse_options
 from polytame.errors import InputError
@@ -31,9 +31,10 @@ def run(arguments: argparse.Namespace, model: "AdditiveModel") -> None:
         for own, column in zip(model.columns, columns, strict=True)
     }
     lacking = is_missing(exposure) if isinstance(exposure, np.ndarray) else False
-    if np.any(lacking):
-        exposure, table = np.where(lacking, 1.0, exposure), table.complete_rows(["exposure"])
-    mean, limits, odds = model.predict(data, exposure), {}, {}
+    with messages.naming_lines(table.unit, table.lines):
+        if np.any(lacking):
+            exposure, table = np.where(lacking, 1.0, exposure), table.complete_rows(["exposure"])
+        mean, limits, odds = model.predict(data, exposure), {}, {}
     if model.family.classes:
         labels = model.class_labels
         odds = {f"P({label})": column for label, column in zip(labels, mean.T, strict=True)}
@@ -83,10 +84,7 @@ def _read(arguments: argparse.Namespace, model: "AdditiveModel") -> tuple["Table
     options, exposure = reading.options_from(arguments), arguments.exposure
     if exposure is not None and not is_number(exposure):
         table = read_table(file, wanted | {"exposure": Wanted(exposure)}, options)
-        if (negative := (exposure := table.columns["exposure"].values) <= 0).any():
-            place = f"{table.unit} {table.lines[negative.argmax()]}"
-            raise InputError(f"The exposure must be positive, but in {place} it is not.")
-        return table, exposure
+        return table, table.columns["exposure"].values
     return read_table(file, wanted, options), exposure and read_values([exposure], options)[0]
 
 

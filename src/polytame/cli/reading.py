@@ -1,22 +1,16 @@
 """The table reader's options and its part of a report, for every command that reads a file."""
 
 import argparse
-import contextlib
 import dataclasses
-import re
-from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from polytame.cli import console
-from polytame.errors import InputError
 from polytame.io.reports.text import labelled
 
 if TYPE_CHECKING:
     from polytame.io.tables import ReadOptions, Table
-    from polytame.io.tables.table import Lines
 
 _COLUMNS_NAMED = 12
-_ARRAY_INDEX = re.compile(r"(?:in row|at position) (\d+) \(counting from 0\)")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -48,19 +42,6 @@ def options_from(arguments: argparse.Namespace) -> "ReadOptions":
     }
     given.update(skip=",".join(arguments.skip), na=tuple(arguments.na))
     return ReadOptions(**given)
-
-
-@contextlib.contextmanager
-def naming_lines(unit: str, lines: "Lines") -> Iterator[None]:
-    """Turn an array's index, in the library's refusals, into the place that the user knows."""
-    try:
-        yield
-    except InputError as error:
-        raise with_lines(error, unit, lines) from None
-
-
-def with_lines(error: InputError, unit: str, lines: "Lines") -> InputError:
-    return InputError(_ARRAY_INDEX.sub(lambda k: f"in {unit} {lines[int(k[1])]}", str(error)))
 
 
 def notes_on(table: "Table") -> list[str]:

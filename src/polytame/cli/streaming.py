@@ -3,7 +3,6 @@
 import argparse
 import contextlib
 import importlib
-import re
 import sys
 from collections import Counter
 from collections.abc import Iterator
@@ -11,8 +10,8 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import polytame as pt
-from polytame.cli import reading, usable
-from polytame.cli.parser import refuse_options
+from polytame.cli import messages, usable
+from polytame.cli.parser import UsageError, refuse_options
 from polytame.errors import InputError
 
 if TYPE_CHECKING:
@@ -21,7 +20,6 @@ if TYPE_CHECKING:
 # Up to here the rows take under 400 MB, and one reading is quicker than streaming's two.
 MOST_ROWS_READ_WHOLE = 15_000_000
 NEEDS_ROWS = "with --stream, as it needs all the rows in memory"
-_BATCH = re.compile(r"^In batch \d+ \(counting from 0\): ")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -34,11 +32,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def is_chosen(arguments: argparse.Namespace, reader: "Reader") -> bool:
     if arguments.stream:
-        refuse_options(arguments, "exact loss", NEEDS_ROWS)
+        refuse_options(arguments, "exact", NEEDS_ROWS)
+        if arguments.loss == "minimax":
+            raise UsageError(f"--loss minimax cannot be used {NEEDS_ROWS}. Leave it out.")
     if arguments.stream is not None:
         return bool(arguments.stream)
-    possible = not arguments.exact and arguments.loss == "squared"
-    return possible and reader.source.expected_rows > MOST_ROWS_READ_WHOLE
+    # Huber's loss would read the file again at every step, which is slower than holding it.
+    is_suited = not arguments.exact and arguments.loss == "squared"
+    return is_suited and reader.source.expected_rows > MOST_ROWS_READ_WHOLE
 
 
 def fit_in_chunks(reader: "Reader", given: dict[str, Any]) -> tuple["pt.Fit", "Table"]:
@@ -68,10 +69,9 @@ def fit_in_chunks(reader: "Reader", given: dict[str, Any]) -> tuple["pt.Fit", "T
         try:
             return pt.fit_batches(batches, third=third, names=(x, y), **given), latest[0]
         except InputError as error:
-            if not _BATCH.match(str(error)):
+            if error.part is None:
                 raise
-            cause = InputError(_BATCH.sub("", str(error)))
-            raise reading.with_lines(cause, latest[0].unit, latest[0].lines) from None
+            raise messages.with_lines(error, latest[0].unit, latest[0].lines) from None
 
 
 @contextlib.contextmanager

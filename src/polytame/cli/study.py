@@ -1,6 +1,7 @@
 """`polytame study`."""
 
 import argparse
+import contextlib
 import inspect
 import os
 import re
@@ -8,7 +9,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import polytame as pt
-from polytame.cli import console, reading
+from polytame.cli import console, messages, reading
 from polytame.cli.outputs import check_outputs
 from polytame.cli.parser import UsageError
 
@@ -98,7 +99,8 @@ def run(arguments: argparse.Namespace) -> None:
         from polytame.series.expression.parser import parse, parse_for_arrays
 
         settings["f"] = parse(source) if name == "precision" else parse_for_arrays(source)
-    study = getattr(studies, name)(**settings)
+    with messages.naming_lines(rows.unit, rows.lines) if rows else contextlib.nullcontext():
+        study = getattr(studies, name)(**settings)
     if arguments.plot:
         study.plot(picture, path=arguments.plot)
     notes = reading.notes_on(rows) if rows else []

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from polytame.arrays import Array, frozen
-from polytame.errors import InputError, Row
+from polytame.errors import InputError, RowIndex
 from polytame.inputs.columns import EXACT_INTEGERS, as_column
 from polytame.kernels.times import elapsed
 from polytame.polynomial import exact
@@ -113,7 +113,7 @@ class Axis:
         if self.log and (wrong := counted & (x <= 0)).any():
             raise InputError(
                 f"A log scale needs positive x, but it is {x[wrong.argmax()]:g} in ",
-                Row(start + wrong.argmax()),
+                RowIndex(start + wrong.argmax()),
                 ". Leave that out, or shift x.",
             )
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from polytame.arrays import EPSILON, Array, frozen
-from polytame.errors import InputError, Option, Row
+from polytame.errors import InputError, Option, RowIndex
 from polytame.functions.design import Design
 from polytame.functions.factor import Tangents
 from polytame.functions.links import IDENTITY, Link
@@ -175,7 +175,7 @@ class Function:
         if own.missing == "raise" and (bad := counted & ~known).any():
             raise InputError(
                 "x is missing or infinite at ",
-                Row(start + bad.argmax(), "position"),
+                RowIndex(start + bad.argmax(), "position"),
                 ". Mend it, or fit with ",
                 Option("missing", "drop"),
                 " to get NaN there.",

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from polytame.errors import InputError, Row
+from polytame.errors import InputError, RowIndex
 from polytame.inputs.containers import unwrapped
 
 EXACT_INTEGERS = 2**53  # float64 holds every integer up to this size
@@ -168,13 +168,13 @@ def _plain_value(item: Any, name: str, row: int) -> Any:
     if not isinstance(item, numbers.Real | Decimal | np.bool_):
         raise InputError(
             f"{name} must hold real numbers, but ",
-            Row(row, remark=""),
+            RowIndex(row, remark=""),
             f" is the {type(item).__name__} {item!r:.60}. Convert it first.",
         )
     try:
         number = float(item)
     except (OverflowError, ValueError) as error:
         raise InputError(
-            Row(row, "Row", remark=""), f" of {name} does not fit in a float64."
+            RowIndex(row, "Row", remark=""), f" of {name} does not fit in a float64."
         ) from error
     return None if number != number else number

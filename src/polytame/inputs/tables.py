@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from polytame.arrays import Array, frozen
-from polytame.errors import InputError, Row
+from polytame.errors import InputError, RowIndex
 from polytame.inputs.columns import as_column, cells_of, is_long, refuse_rounded, with_gaps
 from polytame.inputs.containers import check_same_order, is_dictionary, unwrapped
 
@@ -140,7 +140,9 @@ def row_numbers(values: Any, name: str, rows: int) -> Array:
     bad = ~np.isfinite(result) if hidden is None else hidden.ravel() | ~np.isfinite(result)
     if bad.any():
         raise InputError(
-            f"{name} is missing, NaN or infinity in ", Row(bad.argmax()), ". Leave that row out."
+            f"{name} is missing, NaN or infinity in ",
+            RowIndex(bad.argmax()),
+            ". Leave that row out.",
         )
     return result
 

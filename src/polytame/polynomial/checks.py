@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from polytame.arrays import Array, Domain
-from polytame.errors import InputError, Option, Row
+from polytame.errors import InputError, Option, RowIndex
 from polytame.inputs.containers import unwrapped
 from polytame.polynomial.basis import BASES
 
@@ -85,7 +85,7 @@ def finite_array(values: Any, name: str) -> Array:
         first = int(finite.argmin())
         raise InputError(
             f"{name} must be finite, but holds {array.flat[first]} at ",
-            Row(first, "position", remark=""),
+            RowIndex(first, "position", remark=""),
             ". Remove or replace such values.",
         )
     return array

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from polytame.arrays import Domain
-from polytame.errors import InputError, Option, Row
+from polytame.errors import InputError, Option, RowIndex
 from polytame.functions.axis import Axis
 from polytame.inputs.columns import EXACT_INTEGERS, as_column, refuse_rounded
 from polytame.inputs.containers import check_same_order
@@ -161,7 +161,7 @@ def _refuse_bad_rows(source: Points, third: str, missing: str) -> None:
             if wrong.any():
                 row = int(wrong.argmax())
                 need = "must be positive" if third == "sigma" else "cannot be negative"
-                place = Row(start + row, remark="")
+                place = RowIndex(start + row, remark="")
                 raise InputError(Option(third), f" {need}, but ", place, f" is {weights[row]:g}.")
             counted &= weights != 0
         source.axis.refuse_outside(source.x[part], counted, start)
@@ -172,7 +172,7 @@ def _refuse_bad_rows(source: Points, third: str, missing: str) -> None:
             value = source.x[start + row] if name == "x" else columns[name][row]
             raise InputError(
                 f"{name} is {'NaN' if str(value) == 'nan' else value} in ",
-                Row(start + row),
+                RowIndex(start + row),
                 ". Mend it, or use ",
                 Option("missing", "drop"),
                 " to leave such rows out.",

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from polytame.errors import InputError, Row
+from polytame.errors import InputError, RowIndex
 from polytame.inputs.columns import cells_of
 from polytame.inputs.containers import unwrapped
 from polytame.polynomial import exact
@@ -50,7 +50,7 @@ def _exact_value(item: Any, name: str, row: int) -> Rational | None:
             else None
         )
     elif not isinstance(item, Decimal | float | np.floating):
-        place = Row(row, remark="")
+        place = RowIndex(row, remark="")
         raise InputError(f"{name} must hold real numbers, but ", place, f" is {given!r:.60}.")
     try:
         return exact.rational(item)
@@ -60,7 +60,8 @@ def _exact_value(item: Any, name: str, row: int) -> Rational | None:
 
 def _check_length(digits: float, name: str, row: int) -> None:
     if digits > _MOST_DIGITS:
-        raise InputError(f"Row {row} of {name} has more than {_MOST_DIGITS:,} digits written out.")
+        place = RowIndex(row, "Row", remark="")
+        raise InputError(place, f" of {name} has more than {_MOST_DIGITS:,} digits written out.")
 
 
 def nearest_floats(values: Any, column: list[Rational | None]) -> Any:

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar
 
-from polytame.errors import InputError, Part
+from polytame.errors import InputError, PartIndex
 from polytame.kernels.threads import map_parts
 from polytame.rows.chunk import Chunk, drawn, joined
 
@@ -131,7 +131,7 @@ def naming_part(noun: str, index: int) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise InputError(Part(f"In {noun}", index), error.message) from None
+        raise InputError(PartIndex(f"In {noun}", index), error.message) from None
 
 
 def merged(merge: Merge[Result], *results: Result | None) -> Result | None:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from polytame.arrays import Array
-from polytame.errors import InputError, Row
+from polytame.errors import InputError, Option, RowIndex
 from polytame.inputs.tables import (
     Labels,
     Values,
@@ -18,6 +18,7 @@ from polytame.inputs.tables import (
     split_columns,
 )
 from polytame.kernels.threads import equal_slices
+from polytame.polynomial.checks import checked_number
 from polytame.rows.chunk import Chunk
 from polytame.rows.cluster import Partitions, is_dask
 from polytame.rows.lazy import without_rows
@@ -156,13 +157,15 @@ def _kinds_in(values: Values) -> frozenset[str]:
 def offset_of(exposure: Any, rows: int) -> Array:
     if exposure is None:
         return np.broadcast_to(0.0, rows)
-    exposure = row_numbers(
-        np.full(rows, exposure) if np.isscalar(exposure) else exposure, "exposure", rows
-    )
+    if np.isscalar(exposure):
+        if (number := checked_number(exposure, "exposure")) <= 0:
+            raise InputError(Option("exposure"), f" must be positive, not {number:g}.")
+        exposure = np.full(rows, number)
+    exposure = row_numbers(exposure, "exposure", rows)
     if (bad := exposure <= 0).any():
         raise InputError(
             f"exposure must be positive, but is {exposure[bad.argmax()]:g} in ",
-            Row(bad.argmax()),
+            RowIndex(bad.argmax()),
             ". Leave that row out.",
         )
     return np.asarray(np.log(exposure))
@@ -188,7 +191,7 @@ def _row_weights(given: Any, rows: int) -> Array:
         return np.broadcast_to(1.0, rows)
     weights = row_numbers(np.full(rows, given) if np.isscalar(given) else given, "weights", rows)
     if (bad := weights < 0).any():
-        raise InputError("The weight of ", Row(bad.argmax()), " is negative.")
+        raise InputError("The weight of ", RowIndex(bad.argmax()), " is negative.")
     if (heaviest := weights.max(initial=0)) > _HEAVIEST:
         raise InputError(
             f"A weight is {heaviest:g}, but the limit is {_HEAVIEST:g}. Scale them down."

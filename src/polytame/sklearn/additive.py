@@ -10,7 +10,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
 from polytame.arrays import Array
-from polytame.errors import InputError, Row
+from polytame.errors import InputError, RowIndex
 from polytame.inputs.containers import check_same_order, unwrapped
 from polytame.inputs.tables import label_of, needs_objects
 from polytame.io.atomic import PathLike
@@ -281,7 +281,7 @@ def _classes(y: Any) -> tuple[np.ndarray, Any]:
         check_classification_targets(classes.repeat(3))  # it warns unless labels recur
         return classes, codes
     if y.dtype.kind == "O" and None in (labels := list(map(label_of, y))):
-        raise InputError("y is missing in ", Row(labels.index(None)), ". Leave that row out.")
+        raise InputError("y is missing in ", RowIndex(labels.index(None)), ". Leave that row out.")
     y = check_array(y, dtype=None, ensure_2d=False, input_name="y")
     check_classification_targets(y)
     return np.unique(y, return_inverse=True)

@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from polytame.arrays import Array
-from polytame.errors import InputError, Option, Row
+from polytame.errors import InputError, Option, RowIndex
 from polytame.functions.axis import Axis
 from polytame.functions.factor import EXTRAPOLATIONS, Extrapolation
 from polytame.inputs.columns import as_column, is_long
@@ -138,7 +138,7 @@ class BasisFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
                 found = "inf" if np.isinf(table[row, column]) else "NaN"
                 raise InputError(
                     f"{self._names()[column]} is {found} in ",
-                    Row(row),
+                    RowIndex(row),
                     ". Mend it; ",
                     Option("missing", "indicator"),
                     " accepts NaN.",

@@ -1,13 +1,12 @@
 """Checks on the options that studies share."""
 
-import reprlib
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from polytame.arrays import Domain
-from polytame.errors import InputError
+from polytame.errors import InputError, Option
 from polytame.polynomial.checks import checked_count, checked_domain
 
 DEGREE_LIMIT = 100
@@ -34,7 +33,7 @@ def checked_list(values: Any, name: str) -> list[Any]:
     listed = [value for value, _ in zip(values, range(MOST_CHOICES + 1), strict=False)]
     if not 0 < len(listed) <= MOST_CHOICES:
         found = "more" if listed else "none"
-        raise InputError(f"{name} needs from 1 to {MOST_CHOICES} values, but has {found}.")
+        raise InputError(Option(name), f" needs from 1 to {MOST_CHOICES} values, but has {found}.")
     return listed
 
 
@@ -44,9 +43,4 @@ def checked_counts(values: Any, name: str, least: int, most: int) -> list[int]:
 
 def checked_choices(values: Any, name: str, choices: Sequence[str]) -> list[str]:
     listed = checked_list(values, name)
-    for value in listed:
-        if not isinstance(value, str) or value not in choices:
-            raise InputError(
-                f"{name} must be among {', '.join(choices)}, not {reprlib.repr(value)}."
-            )
-    return list(dict.fromkeys(map(str, listed)))
+    return list(dict.fromkeys(checked_choice(value, name, choices) for value in listed))

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from polytame.errors import InputError
+from polytame.errors import InputError, Option
 
 Numbered = TypeVar("Numbered", bound=tuple[int, Any])
 
@@ -65,7 +65,9 @@ class ReadOptions:
             match = re.fullmatch(r"(\d{1,15})(-(\d{0,15}))?", part)
             last = match and (int(match[3] or _NO_END) if match[2] else int(match[1]))
             if not match or not last or last < int(match[1]):
-                raise InputError(f'{part!r} is not a range of lines. Write as in skip="1-3,17".')
+                raise InputError(
+                    f"{part!r} is not a range of lines. Write as in ", Option("skip", "1-3,17"), "."
+                )
             spans.append(range(int(match[1]), last + 1))
         return spans
 

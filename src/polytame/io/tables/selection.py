@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from polytame.errors import InputError
+from polytame.errors import InputError, Option
 from polytame.io.tables.cells.column import AmbiguityError, Cells, Codes, Field
 from polytame.io.tables.cells.kinds import Kind, Row, quoted
 from polytame.io.tables.cells.numbers import read_number
@@ -116,8 +116,11 @@ class Selection:
             self._learn_notations(self._sort(self._sample, at_end=False).data + rows)
             if [field.notation for field in fields] != before:
                 raise AmbiguityError(
-                    "Later rows are written otherwise than the first ones. Say how, with "
-                    'decimal="," or decimal=".", or read the file whole with --no-stream.'
+                    "Later rows are written otherwise than the first ones. Say how, with ",
+                    Option("decimal", ","),
+                    " or ",
+                    Option("decimal", "."),
+                    ", or read the file whole with --no-stream.",
                 )
 
     def _arrays(
@@ -173,6 +176,9 @@ class Selection:
         split = [text for text in texts if re.search(r",\d", text)]
         if split and all(read_number(text, ",") for text in split):
             raise InputError(
-                f'{quoted(split[0])} may be one number or two. Use separator=";" if the file has '
-                'one column, or separator="," if it has two.'
+                f"{quoted(split[0])} may be one number or two. Use ",
+                Option("separator", ";"),
+                " if the file has one column, or ",
+                Option("separator", ","),
+                " if it has two.",
             )

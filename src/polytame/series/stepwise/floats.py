@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from polytame.arrays import Array
-from polytame.errors import InputError, Message, Option, Row
+from polytame.errors import InputError, Message, Option, RowIndex
 from polytame.functions.axis import Axis
 from polytame.polynomial import exact, rounding
 from polytame.polynomial.basis import Basis
@@ -85,7 +85,7 @@ def check_missing(missing: str, absent: np.ndarray) -> None:
     if missing == "raise" and absent.any():
         raise InputError(
             "x is missing or infinite at ",
-            Row(absent.argmax(), "position"),
+            RowIndex(absent.argmax(), "position"),
             ". Mend it, or fit with ",
             Option("missing", "drop"),
             " to get NaN there.",

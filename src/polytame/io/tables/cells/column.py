@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from polytame.errors import InputError
+from polytame.errors import InputError, Message, Option, Phrase
 from polytame.io.tables.cells.kinds import VALUES, Kind, is_missing, is_number, kind_of, quoted
 from polytame.io.tables.cells.numbers import Doubt, choose_mark, read_number
 from polytame.io.tables.cells.times import choose_form, choose_order, read_date, read_duration
@@ -29,10 +29,22 @@ _INTEGER = re.compile(r"[-+]?[0-9]{1,19}")
 _PAST_MICROSECONDS = re.compile(r":\d\d[.,]\d{7}")
 _INVISIBLE = re.compile("[\0\u00ad\u200b\u200e\u200f\u2060\ufeff]")
 _WAYS_TO_SETTLE = {
-    Kind.DATE: 'day and month cannot be told apart. Use date_order="dmy" for day first, '
-    'date_order="mdy" for month first, or date_order="ymd" for year first.',
-    Kind.NUMBER: "it may hold a decimal mark or a thousands mark. "
-    'Use decimal="," for decimal commas or decimal="." for decimal points.',
+    Kind.DATE: Message(
+        "day and month cannot be told apart. Use ",
+        Option("date_order", "dmy"),
+        " for day first, ",
+        Option("date_order", "mdy"),
+        " for month first, or ",
+        Option("date_order", "ymd"),
+        " for year first.",
+    ),
+    Kind.NUMBER: Message(
+        "it may hold a decimal mark or a thousands mark. Use ",
+        Option("decimal", ","),
+        " for decimal commas or ",
+        Option("decimal", "."),
+        " for decimal points.",
+    ),
 }
 
 
@@ -150,7 +162,7 @@ class Field:
             style, dtype = choose_form(filled, self.name), "m8[ns]"
         if isinstance(style, Doubt):
             place = self._place(style.cell, cells)
-            raise AmbiguityError(f"{place} is ambiguous: {_WAYS_TO_SETTLE[kind]}")
+            raise AmbiguityError(f"{place} is ambiguous: ", _WAYS_TO_SETTLE[kind])
         readings = filter(None, (_READERS[kind](cell, style) for cell in filled))
         return Notation(kind, style, dtype, next(readings, ("", ""))[1])
 
@@ -162,14 +174,21 @@ class Field:
         if self.unit == "value":
             return InputError(message)
         line = cells.lines[cells.texts.index(cell)]
-        message += f" Correct it, or leave the {self.unit} out with skip={line}."
+        advice: list[Phrase] = [
+            f" Correct it, or leave the {self.unit} out with ",
+            Option("skip", line),
+        ]
         if kind_of(cell) is Kind.WORDS:
-            message += " If it marks a missing value, name it with na=MARK."
+            advice += ". If it marks a missing value, name it with ", Option("na", "MARK", quote="")
             if line == cells.lines[0]:
-                message += f" If the {self.unit} holds the column names, use header={line}."
+                advice += (
+                    f". If the {self.unit} holds the column names, use ",
+                    Option("header", line),
+                )
         if self.may_be_text:
-            message += " If the column holds categories, name it with categorical=COLUMN."
-        return InputError(message)
+            option = Option("categorical", "COLUMN", quote="")
+            advice += ". If the column holds categories, name it with ", option
+        return InputError(message, *advice, ".")
 
     def _place(self, cell: str, cells: Cells) -> str:
         line = cells.lines[cells.texts.index(cell)]

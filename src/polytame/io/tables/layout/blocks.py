@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from polytame.errors import InputError
+from polytame.errors import InputError, Option
 from polytame.io.tables.cells.times import DAY
 from polytame.io.tables.layout.body import Body
 from polytame.io.tables.sources.source import Source
@@ -76,15 +76,18 @@ class BlockFinder:
     def _refusal(self, starts: NDArray[Any], ends: NDArray[Any], is_headed: bool) -> InputError:
         unit, given = self._source.unit, self._source.options.skip
         spans = ", ".join(f"{start}-{end}" for start, end in zip(starts[:5], ends, strict=False))
-        skip = f"skip={given}," if given else "skip="
+        skipped = f"{given}," if given else ""
         # A block with no heading of its own keeps that of the first, and loses its title.
         title = max([ends[0], *(line for line in self._remarks if line < starts[1])])
         second = f"1-{ends[0]}" if is_headed and title > ends[0] else f"{starts[0]}-{title}"
         second += f",{ends[1] + 1}-" if len(ends) > 2 else ""
         return InputError(
             f"{unit.capitalize()} {ends[0] + 1} parts two blocks of data. The file has them in "
-            f"{unit}s {spans}{', ...' * (len(ends) > 5)}. Use {skip}{ends[0] + 1}- for the first "
-            f"block, {skip}{second} for the second, or --pool to take them all as one table."
+            f"{unit}s {spans}{', ...' * (len(ends) > 5)}. Use ",
+            Option("skip", f"{skipped}{ends[0] + 1}-", quote=""),
+            " for the first block, ",
+            Option("skip", skipped + second, quote=""),
+            " for the second, or --pool to take them all as one table.",
         )
 
 

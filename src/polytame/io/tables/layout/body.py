@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import takewhile
 
-from polytame.errors import InputError
+from polytame.errors import InputError, Option
 from polytame.io.tables.cells.kinds import (
     ATTEMPTS,
     Row,
@@ -92,9 +92,13 @@ class RowSorter:
                 return InputError(
                     f"Line {row.line} has more cells than the table's {width} columns: "
                     f"{quoted(separator.join(row.cells))}. A number may hold the separator, as a "
-                    "decimal or thousands mark. Correct it, name another sign with separator=SIGN, "
-                    f"leave the line out with skip={row.line}, or use header=0 if the table has no "
-                    "column names."
+                    "decimal or thousands mark. Correct it, name another sign with ",
+                    Option("separator", "SIGN", quote=""),
+                    ", leave the line out with ",
+                    Option("skip", row.line),
+                    ", or use ",
+                    Option("header", 0),
+                    " if the table has no column names.",
                 )
         return None
 

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Callable, Mapping, Sequence
 from itertools import pairwise
 
-from polytame.errors import InputError
+from polytame.errors import InputError, Option
 from polytame.io.tables.cells.kinds import Kind, Row, is_value, quoted
 from polytame.io.tables.layout.shape import Layout
 from polytame.io.tables.request import Wanted
@@ -34,7 +34,9 @@ def choose_columns(
         ):
             raise InputError(
                 f"There is no column {quoted(want.column)}. {_listing(layout)} "
-                f"Choose one by name or position with {option_of(key)}=COLUMN."
+                "Choose one by name or position with ",
+                Option(option_of(key), "COLUMN", quote=""),
+                ".",
             )
     open_keys = [key for key in wanted if key not in chosen]
     free = [position for position in usable if position not in chosen.values()]
@@ -52,7 +54,9 @@ def choose_columns(
         if not fitting:
             raise InputError(
                 f"No column of numbers is left for {key}. {_listing(layout)} If the cells were "
-                "not split as they should be, name the sign between them with separator=SIGN."
+                "not split as they should be, name the sign between them with ",
+                Option("separator", "SIGN", quote=""),
+                ".",
             )
         chosen[key] = free.pop(free.index(fitting[0]))
         name, other = layout.name(chosen[key]), wanted[key].other
@@ -60,7 +64,9 @@ def choose_columns(
             raise InputError(
                 f"There is no column {quoted(wanted[key].column or key)}. {quoted(name)} is the "
                 "model's other variable: predict takes x, and invert takes y. If that column does "
-                f"hold {key}, use {key}={chosen[key] + 1}."
+                f"hold {key}, use ",
+                Option(key, chosen[key] + 1),
+                ".",
             )
     return {key: chosen[key] for key in wanted}
 
@@ -124,8 +130,9 @@ def position_of(column: str, key: str, *rows_of_names: Sequence[str]) -> int | N
         for spell, target in spellings:
             found = [k for k, name in enumerate(row) if name and spell(name) == target]
             if len(found) > 1:
-                options = " or ".join(f"{key}={position + 1}" for position in found[:5])
-                raise InputError(f"Several columns are named {quoted(column)}. Use {options}.")
+                option = option_of(key)
+                ways = [each for k in found[:5] for each in (" or ", Option(option, k + 1))][1:]
+                raise InputError(f"Several columns are named {quoted(column)}. Use ", *ways, ".")
             if found:
                 return found[0]
         if re.fullmatch(r"[0-9]{1,9}", column) and 1 <= int(column) <= len(row):

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import takewhile
 
-from polytame.errors import InputError
+from polytame.errors import InputError, Option
 from polytame.io.tables.cells.kinds import COMMENT, Row, is_value, opens_comment
 
 _UNIT = re.compile(
@@ -94,7 +94,9 @@ def read_heading(
     if given_line is not None:
         header = next((fitted(row) for row in text if row.line == given_line), None)
         if given_line and header is None:
-            raise InputError(f"header={given_line} names a line that is empty or skipped.")
+            raise InputError(
+                Option("header", given_line), " names a line that is empty or skipped."
+            )
     elif not (header := header_among(plain)) and text and is_comment(text[-1]):
         header = header_among([row for row in map(fitted, text[-2:]) if len(row.cells) == width])
     line = header.line if header else first_line

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise, takewhile
 
-from polytame.errors import InputError
+from polytame.errors import InputError, Option
 from polytame.io.tables.cells.kinds import (
     ATTEMPTS,
     VALUES,
@@ -86,7 +86,9 @@ def find_layout(source: Source, options: ReadOptions, text: bool = False) -> Lay
     if not (typical or (text and rows)):
         raise InputError(
             "No rows of numbers were found. A table needs numbers or dates below its column "
-            "names. If the cells are parted by an unusual sign, name it with separator=SIGN."
+            "names. If the cells are parted by an unusual sign, name it with ",
+            Option("separator", "SIGN", quote=""),
+            ".",
         )
     kinds, worded = _column_kinds(typical, options)
     dates = (position for position, kind in kinds.items() if kind is Kind.DATE)

@@ -10,7 +10,7 @@ from pathlib import Path
 from tempfile import SpooledTemporaryFile
 from typing import IO
 
-from polytame.errors import InputError
+from polytame.errors import InputError, Option
 from polytame.io.tables.request import ReadOptions
 from polytame.io.tables.sources.source import Source
 from polytame.io.tables.sources.text import NOT_A_TABLE, TextSource
@@ -39,7 +39,11 @@ def open_source(name: str | Path, options: ReadOptions) -> Iterator[Source]:
 
             yield WorkbookSource(file.read(), options)
         elif options.sheet:
-            raise InputError("The file is no workbook, so it has no sheets. Leave out sheet=NAME.")
+            raise InputError(
+                "The file is no workbook, so it has no sheets. Leave out ",
+                Option("sheet", "NAME", quote=""),
+                ".",
+            )
         elif top[:5] == b"PAR1\x15" or top[:4] == end == b"PAR1":
             from polytame.io.tables.sources.parquet import ParquetSource
 
@@ -83,7 +87,9 @@ def _as_utf8(file: IO[bytes], top: bytes, encoding: str | None, stack: ExitStack
         while part := text.read(_BUFFER_BYTES):
             copy.write(part.encode())
     except LookupError:
-        raise InputError(f'There is no encoding {encoding!r}. Try encoding="cp1251".') from None
+        raise InputError(
+            f"There is no encoding {encoding!r}. Try ", Option("encoding", "cp1251"), "."
+        ) from None
     except UnicodeError:
         raise InputError(NOT_A_TABLE) from None
     return copy

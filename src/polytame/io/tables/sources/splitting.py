@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from polytame.errors import InputError
+from polytame.errors import InputError, Option
 from polytame.io.tables.cells.kinds import (
     VALUES,
     Kind,
@@ -107,8 +107,11 @@ def choose_splitter(head: Sequence[str], given: str | None) -> Splitter:
         return Splitter(COMMA_AND_SPACE)
     if (len(separator) != 1 and separator != COMMA_AND_SPACE) or separator in '"\r\n':
         raise InputError(
-            f'{separator!r} cannot part cells. Give one character, separator="tab" or '
-            'separator="space".'
+            f"{separator!r} cannot part cells. Give one character, ",
+            Option("separator", "tab"),
+            " or ",
+            Option("separator", "space"),
+            ".",
         )
     if separator == "\t" and not given and _is_aligned_with_tabs(head):
         separator = SPACE

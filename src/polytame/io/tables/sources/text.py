@@ -10,7 +10,7 @@ from typing import IO
 import numpy as np
 from numpy.typing import NDArray
 
-from polytame.errors import InputError
+from polytame.errors import InputError, Message, Option
 from polytame.io.tables.cells.column import Field
 from polytame.io.tables.cells.kinds import Row
 from polytame.io.tables.request import ReadOptions
@@ -20,9 +20,11 @@ from polytame.io.tables.sources.splitting import choose_splitter
 
 # Below this size, splitting in Python takes less time than importing Polars.
 LARGE_BYTES = 400_000
-NOT_A_TABLE = (
+NOT_A_TABLE = Message(
     "The file is not a table in text, Excel or Parquet form. If it is compressed, unpack it. "
-    "If it is text in a rare encoding, name that with encoding=NAME."
+    "If it is text in a rare encoding, name that with ",
+    Option("encoding", "NAME", quote=""),
+    ".",
 )
 _CONTROL = re.compile(r"[\x01-\x08\x0e-\x19]")
 _LINE = re.compile(rb"[^\r\n]*+(?:\r{0,3}\n|\r)|[^\r\n]++")

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from polytame.arrays import Array, Domain
-from polytame.errors import InputError, Message, Option, Row, warn
+from polytame.errors import InputError, Message, Option, RowIndex, warn
 from polytame.inputs.columns import as_column
 from polytame.inputs.containers import check_same_order, unwrapped
 from polytame.models.curve.coefficients import noise_sd
@@ -141,7 +141,7 @@ def _refuse_missing(readings: Array, hidden: np.ndarray | None) -> None:
     if bad.any():
         raise InputError(
             "y is missing or infinite at ",
-            Row(bad.argmax(), "position"),
+            RowIndex(bad.argmax(), "position"),
             ". Mend it, or use ",
             Option("unsolved", "mark"),
             " to get NaN there.",

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from polytame.arrays import Array
-from polytame.errors import InputError, Message, Option, Row
+from polytame.errors import InputError, Message, Option, RowIndex
 from polytame.inputs.columns import as_column
 from polytame.models.curve.coefficients import noise_sd
 from polytame.models.curve.report.diagnostics import common_weight
@@ -54,7 +54,7 @@ def positive(given: Any, name: str, shape: tuple[int, ...]) -> Array:
     if values.dtype.kind in "Mm" or hidden is not None:
         raise InputError(need, ".")
     if (wrong := np.flatnonzero(~(values > 0))).size:
-        place = Message(" at ", Row(wrong[0], "position")) if values.ndim else ""
+        place = Message(" at ", RowIndex(wrong[0], "position")) if values.ndim else ""
         raise InputError(need, f", but it is {values.flat[wrong[0]]:g}", place, ".")
     if not np.isfinite(values).all():
         raise InputError(f"{name} must be finite.")

@@ -5,7 +5,7 @@ from typing import Any, Literal
 import numpy as np
 
 from polytame.arrays import Domain
-from polytame.errors import InputError, Option, Part, PolytameError
+from polytame.errors import InputError, Option, PartIndex, PolytameError
 from polytame.functions.axis import Axis
 from polytame.inputs.columns import as_column, cells_of
 from polytame.inputs.containers import check_same_order, unwrapped
@@ -76,7 +76,7 @@ def fit_many(
             except PolytameError as error:
                 if failed == "raise":
                     raise type(error)(
-                        Part("Column", index),
+                        PartIndex("Column", index),
                         error.message,
                         " To go on without such curves, use ",
                         Option("failed", "skip"),
