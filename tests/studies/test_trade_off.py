@@ -125,7 +125,7 @@ def test_pictures_show_the_tables_numbers(tmp_path):
         ({"alphas": [0], "n": 10}, "21 coefficients are free"),
         ({"alphas": [-1]}, "alpha must be"),
         ({"alphas": []}, "has none"),
-        ({"bases": ["fourier"]}, "bases must be among"),
+        ({"bases": ["fourier"]}, "bases must be one of"),
         ({"repeats": 1}, "at least 2"),
         ({"repeats": 10**9}, "above the limit"),
         ({"noise": -1}, "standard deviation"),

@@ -7,7 +7,7 @@ import numpy as np
 
 from polytame.arrays import Domain
 from polytame.errors import InputError, Option
-from polytame.polynomial.checks import checked_count, checked_domain
+from polytame.polynomial.checks import checked_choice, checked_count, checked_domain
 
 DEGREE_LIMIT = 100
 MOST_CHOICES = 500
