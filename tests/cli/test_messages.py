@@ -26,7 +26,7 @@ ROWS = "x,y,w\n1,1,1\n2,4,2\n\n3,9,-1\n4,16.5,1\n"
 def option_names():
     for name in cli.COMMANDS:
         parser = Parser(name)
-        importlib.import_module(f"polytame.cli.{name}").add_arguments(parser)
+        importlib.import_module(f"polytame.cli.commands.{name}").add_arguments(parser)
         yield from (action.dest for action in parser._actions if action.option_strings)
 
 

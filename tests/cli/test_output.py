@@ -25,7 +25,7 @@ K = np.arange(6)
     ],
 )
 def test_typed_columns_keep_every_digit(values, cells, capsys):
-    assert as_json(values) == cells
+    assert as_json({"x": values}) == {"x": cells}
     show_csv(["x", "y"], [values, np.ones(values.size)])
     assert capsys.readouterr().out.split() == ["x,y", *(f"{cell or ''},1.0" for cell in cells)]
 

@@ -9,7 +9,7 @@ import polars as pl
 import pytest
 
 import polytame as pt
-from polytame.cli import streaming
+from polytame.cli.fitting import streaming
 from polytame.io.tables import table
 from polytame.io.tables.sources import chunks, parquet, text
 

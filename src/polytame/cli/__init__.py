@@ -1,7 +1,7 @@
 """The `polytame` command.
 
-Each command is a module of this package, listed in `COMMANDS`, with `add_arguments(parser)` and
-`run(arguments)`. It imports NumPy and the library inside `run`, so that help comes at once.
+Each command is a module in `commands/`, listed in `COMMANDS`. It imports NumPy and the library
+inside its `run`, so that help comes at once.
 """
 
 import argparse
@@ -76,7 +76,7 @@ def _guarded(argv: Sequence[str]) -> int:
 def _run(argv: Sequence[str], arguments: argparse.Namespace) -> None:
     try:
         name = _main_parser().parse_args(argv[:1] or ["--help"]).command
-        command = importlib.import_module(f"polytame.cli.{name}")
+        command = importlib.import_module(f"polytame.cli.commands.{name}")
         parser = Parser(f"polytame {name}", description=COMMANDS[name])
         command.add_arguments(parser)
         parser.parse_intermixed_args(argv[1:], arguments)

@@ -3,7 +3,7 @@
 import csv
 import io
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -18,19 +18,19 @@ _TIME_FORMATS = {"D": "%F", "s": "%FT%T", "us": "%FT%T%.6f", "ns": "%FT%T%.9f"}
 _DECIMALS = {"s": 0, "ms": 3, "us": 6, "ns": 9}
 
 
-def is_missing(values: NDArray[Any]) -> NDArray[np.bool_]:
-    """Where a column that was read has no value. Integers have a mask in place of NaN."""
-    return np.asarray(np.ma.filled(np.isnan(values), True))
-
-
-def unmasked(values: NDArray[Any]) -> NDArray[Any]:
+def _unmasked(values: NDArray[Any]) -> NDArray[Any]:
     """With NaN for masked integers, none of them rounded."""
     return with_gaps(*as_column(values, "A column")) if np.ma.isMaskedArray(values) else values
 
 
-def as_json(values: NDArray[Any]) -> list[Any]:
-    """Numbers, labels or times as text, with None where a value is missing or infinite."""
-    values = unmasked(values)
+def as_json(columns: Mapping[str, NDArray[Any]]) -> dict[str, list[Any]]:
+    """Lists of numbers, labels or times as text, with None where a value is missing or infinite."""
+    return {name: _listed(_unmasked(values)) for name, values in columns.items()}
+
+
+def _listed(values: NDArray[Any]) -> list[Any]:
+    if values.dtype.kind == "U":
+        return list(map(str, values))
     if values.dtype.kind == "m":
         return _elapsed_times(values)
     if values.dtype == object:
@@ -49,7 +49,7 @@ def show_csv(names: Sequence[str], columns: Sequence[NDArray[Any]]) -> None:
     header = io.StringIO()
     csv.writer(header, lineterminator="").writerow(_distinct([*map(_as_text, names)]))
     console.show(header.getvalue())
-    columns = list(map(unmasked, columns))
+    columns = list(map(_unmasked, columns))
     units = [_time_unit(values) if _is_time(values) else None for values in columns]
     for start in range(0, len(columns[0]), _BATCH_ROWS):
         batch = []

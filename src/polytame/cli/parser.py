@@ -19,6 +19,10 @@ class Parser(argparse.ArgumentParser):
         self.set_defaults(default_of=self.get_default)
         self._negative_number_matcher = re.compile(r"-\.?\d|-inf$")
 
+    def take_formulas(self) -> None:
+        """Let -x^2 and -pi/2 be values too, and not options."""
+        self._negative_number_matcher = re.compile("-[^-]")
+
     def error(self, message: str) -> NoReturn:
         raise UsageError(f"{message}. See {self.prog} --help.")
 

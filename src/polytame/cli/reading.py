@@ -1,14 +1,15 @@
-"""The table reader's options and its part of a report, for every command that reads a file."""
+"""For every command that reads a file: the reader's options, and its part of a report."""
 
 import argparse
 import dataclasses
 from typing import TYPE_CHECKING, Any
 
 from polytame.cli import console
+from polytame.errors import InputError
 from polytame.io.reports.text import labelled
 
 if TYPE_CHECKING:
-    from polytame.io.tables import ReadOptions, Table
+    from polytame.io.tables import Column, ReadOptions, Table, Wanted
 
 _COLUMNS_NAMED = 12
 
@@ -44,8 +45,40 @@ def options_from(arguments: argparse.Namespace) -> "ReadOptions":
     return ReadOptions(**given)
 
 
-def notes_on(table: "Table") -> list[str]:
+def numbers_and_columns(
+    arguments: argparse.Namespace, *names: str
+) -> tuple[dict[str, Any], dict[str, "Wanted"]]:
+    """Sort the options that take either one number for all rows or the name of a column."""
+    from polytame.io.tables import Wanted, is_number, read_values
+
+    numbers, wanted = {}, {}
+    for name in names:
+        if (text := getattr(arguments, name)) is not None and is_number(text):
+            numbers[name] = read_values([text], options_from(arguments))[0]
+        elif text is not None:
+            wanted[name] = Wanted(text)
+    return numbers, wanted
+
+
+def as_input(column: "Column") -> Any:
+    """The column as an additive model takes it."""
+    from polytame.inputs.tables import Labels
+
+    if column.labels is None:
+        return column.values
+    levels = (*column.labels, None)
+    return Labels(column.codes() % len(levels), levels)
+
+
+def cell_error(table: "Table", column: "Column", row: int, complaint: str) -> InputError:
+    place = f"{table.unit.capitalize()} {table.lines[row]}, column {column.name!r}"
+    return InputError(f"{place}: {complaint}.")
+
+
+def notes_on(table: "Table | None") -> list[str]:
     """Which sheet was read, which other columns it has, and which rows were left out."""
+    if table is None:
+        return []
     notes = [] if table.sheet is None else [("sheet", table.sheet)]
     if table.other_columns:
         names = console.listed(table.other_columns, _COLUMNS_NAMED)
@@ -58,12 +91,14 @@ def show_report(report: str, table: "Table") -> None:
     console.show("\n\n".join(filter(None, [report, "\n".join(notes_on(table))])))
 
 
-def tell_of_rows(table: "Table") -> None:
+def tell_of_rows(table: "Table | None") -> None:
     for note in notes_on(table):
         console.tell(" ".join(note.split()))
 
 
-def facts_on(table: "Table") -> dict[str, Any]:
+def facts_on(table: "Table | None") -> dict[str, Any]:
     """The same as `notes_on`, with the line numbers, for JSON."""
+    if table is None:
+        return {}
     left_out = [rows.as_dict() for rows in table.left_out]
     return {"sheet": table.sheet, "other_columns": list(table.other_columns), "left_out": left_out}

@@ -3,7 +3,8 @@
 import argparse
 from typing import TYPE_CHECKING, Any
 
-from polytame.cli import console, messages, models, predict_additive, queries, reading
+from polytame.cli import console, messages, reading
+from polytame.cli.applying import additive, models, queries
 from polytame.cli.parser import refuse_options
 
 if TYPE_CHECKING:
@@ -25,13 +26,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from polytame.cli.columns import as_json, show_csv
-
     kind, model = models.load(arguments, "predict", ("curve", "groups", "additive"))
     if not arguments.band:
         refuse_options(arguments, "level simultaneous weight sigma", "without --band")
     if kind == "additive":
-        predict_additive.run(arguments, model)
+        additive.run(arguments, model)
         return
     refuse_options(arguments, "exposure" if kind == "groups" else "exposure by", "with a curve")
     fit, by = (next(iter(model.values())), model.by) if kind == "groups" else (model, None)
@@ -43,11 +42,7 @@ def run(arguments: argparse.Namespace) -> None:
     else:
         found = _for_rows(arguments, fit, query, slice(None))
     lists |= {"x": query.column.values} | {key: query.filled(each) for key, each in found.items()}
-    if arguments.json:
-        query.show_json(names | {key: as_json(each) for key, each in lists.items()})
-        return
-    show_csv([*names.values(), *list(found)[1:]], list(lists.values()))
-    query.tell_of_rows()
+    query.show(names, lists, [*names.values(), *list(found)[1:]], arguments.json)
 
 
 def _for_rows(

@@ -3,7 +3,8 @@
 import argparse
 import sys
 
-from polytame.cli import console, models
+from polytame.cli import console
+from polytame.cli.applying import models
 from polytame.cli.outputs import check_outputs
 
 

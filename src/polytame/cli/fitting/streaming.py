@@ -10,7 +10,8 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import polytame as pt
-from polytame.cli import messages, usable
+from polytame.cli import messages
+from polytame.cli.fitting import complete_cases
 from polytame.cli.parser import UsageError, refuse_options
 from polytame.errors import InputError
 
@@ -51,16 +52,16 @@ def fit_in_chunks(reader: "Reader", given: dict[str, Any]) -> tuple["pt.Fit", "T
     def batches() -> Iterator[tuple[Any, ...]]:
         left_out, filled, used = merged([]), Counter[str](), 0
         for chunk in passes.enter_context(contextlib.closing(reader.chunks())):
-            table = usable.rows_of(chunk)
+            table = complete_cases.in_chunk(chunk)
             left_out = merged([*left_out, *table.left_out])
             latest[:] = [replace(table, left_out=left_out)]
             if len(table.lines):
                 used += len(table.lines)
                 yield tuple(column.values for column in table.columns.values())
             elif not used:
-                filled.update(usable.filled_counts(chunk))
+                filled.update(complete_cases.filled_counts(chunk))
         if not used:
-            usable.refuse_no_rows(latest[0], filled)
+            complete_cases.refuse_no_rows(latest[0], filled)
 
     x, y = reader.fields["x"].name, reader.fields["y"].name
     third = "sigma" if "sigma" in reader.wanted else "weights"

@@ -7,7 +7,6 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any, cast
 
 from polytame.cli import console, messages, reading
-from polytame.cli.additive import as_input
 from polytame.cli.parser import UsageError, refuse_options
 from polytame.errors import InputError
 
@@ -19,7 +18,7 @@ if TYPE_CHECKING:
 def run(arguments: argparse.Namespace, model: "AdditiveModel") -> None:
     import numpy as np
 
-    from polytame.cli.columns import as_json, is_missing, show_csv
+    from polytame.cli.columns import as_json, show_csv
 
     table, exposure = _read(arguments, model)
     columns = [
@@ -27,13 +26,17 @@ def run(arguments: argparse.Namespace, model: "AdditiveModel") -> None:
         for own, column in zip(model.columns, table.columns.values(), strict=False)
     ]
     data = {
-        own.name: as_input(_in_known_words(column, own))
+        own.name: reading.as_input(_in_known_words(column, own))
         for own, column in zip(model.columns, columns, strict=True)
     }
-    lacking = is_missing(exposure) if isinstance(exposure, np.ndarray) else False
-    with messages.naming_lines(table.unit, table.lines):
-        if np.any(lacking):
-            exposure, table = np.where(lacking, 1.0, exposure), table.complete_rows(["exposure"])
+    lines, lacking = table.lines, np.zeros(len(table.lines), bool)
+    if (exposures := table.columns.get("exposure")) is not None:
+        lacking = exposures.gaps()
+        exposure, table = (
+            np.where(lacking, 1.0, exposures.values),
+            table.complete_rows(["exposure"]),
+        )
+    with messages.naming_lines(table.unit, lines):
         mean, limits, odds = model.predict(data, exposure), {}, {}
     if model.family.classes:
         labels = model.class_labels
@@ -48,7 +51,7 @@ def run(arguments: argparse.Namespace, model: "AdditiveModel") -> None:
     names = [column.name for column in columns]
     if arguments.json:
         result: dict[str, Any] = {"x_names": names, "y_name": model.target}
-        result |= {k: as_json(v) for k, v in ({"predictions": predictions} | limits).items()}
+        result |= as_json({"predictions": predictions} | limits)
         if odds:
             result |= {"classes": model.class_labels, "probabilities": mean.tolist()}
         console.show_json(result | reading.facts_on(table))
@@ -59,9 +62,9 @@ def run(arguments: argparse.Namespace, model: "AdditiveModel") -> None:
 
 
 def _read(arguments: argparse.Namespace, model: "AdditiveModel") -> tuple["Table", Any]:
-    """The model's columns, and the exposure: a column, a number or None."""
+    """The model's columns, with any of exposures; and the exposure, if it is one number."""
     from polytame.functions.inputs import CategoryInput
-    from polytame.io.tables import Wanted, is_number, is_value, read_table, read_values
+    from polytame.io.tables import Wanted, is_value, read_table
 
     refuse_options(arguments, "by simultaneous weight sigma", "with an additive model")
     if arguments.band == "confidence":
@@ -81,11 +84,9 @@ def _read(arguments: argparse.Namespace, model: "AdditiveModel") -> tuple["Table
         else Wanted(name, dates=own.axis.is_time)
         for k, (name, own) in enumerate(zip(arguments.x or names, model.columns, strict=True))
     }
-    options, exposure = reading.options_from(arguments), arguments.exposure
-    if exposure is not None and not is_number(exposure):
-        table = read_table(file, wanted | {"exposure": Wanted(exposure)}, options)
-        return table, table.columns["exposure"].values
-    return read_table(file, wanted, options), exposure and read_values([exposure], options)[0]
+    numbers, columns = reading.numbers_and_columns(arguments, "exposure")
+    table = read_table(file, wanted | columns, reading.options_from(arguments))
+    return table, numbers.get("exposure")
 
 
 def _is_flag(own: Any) -> bool:
@@ -105,8 +106,8 @@ def _as_flags(column: "Column", table: "Table") -> "Column":
         try:
             values[rows] = read_values([truths.get(label.lower(), label)])[0]
         except InputError:
-            place = f"{table.unit.capitalize()} {table.lines[rows[0]]}, column {column.name!r}"
-            raise InputError(f"{place}: {label[:60]!r} is not a number, true or false.") from None
+            complaint = f"{label[:60]!r} is not a number, true or false"
+            raise reading.cell_error(table, column, rows[0], complaint) from None
     return replace(column, values=values, labels=None)
 
 

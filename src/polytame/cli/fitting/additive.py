@@ -4,7 +4,8 @@ import argparse
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from polytame.cli import console, messages, reading, streaming, usable
+from polytame.cli import console, messages, reading
+from polytame.cli.fitting import complete_cases, streaming
 from polytame.cli.parser import UsageError, refuse_options
 from polytame.errors import InputError
 from polytame.io.reports.layout import abridged
@@ -44,14 +45,13 @@ def is_asked_for(arguments: argparse.Namespace) -> bool:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from polytame.cli.columns import is_missing
     from polytame.models.additive.fitting import fit_additive
 
     _check(arguments)
     whole = _read(arguments)
     keys = [key for key in whole.columns if key.startswith("x ")]
     whole.columns["y"] = _with_gaps_marked(whole.columns["y"])
-    table = usable.some_rows(whole, [key for key in whole.columns if key not in keys])
+    table = complete_cases.in_table(whole, [key for key in whole.columns if key not in keys])
     columns, y = [table.columns[key] for key in keys], table.columns["y"]
     names = [column.name for column in columns]
     if repeated := [name for name in names if [*names, y.name].count(name) > 1]:
@@ -62,7 +62,7 @@ def run(arguments: argparse.Namespace) -> None:
     }
     with messages.naming_lines(table.unit, table.lines):
         model = fit_additive(
-            {column.name: as_input(column) for column in columns},
+            {column.name: reading.as_input(column) for column in columns},
             target,
             family=family,
             power=arguments.power,
@@ -78,9 +78,9 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.save:
         model.save(arguments.save)
     categorical = [column.name for column in columns if column.labels is not None]
-    gaps = {c.name: count for c in columns if (count := int(is_missing(c.values).sum()))}
+    gaps = {c.name: count for c in columns if (count := int(c.gaps().sum()))}
     if arguments.json:
-        facts = {"categorical": categorical, "missing_x": gaps} | usable.facts_on(table)
+        facts = {"categorical": categorical, "missing_x": gaps} | complete_cases.account_of(table)
         console.show_json(report.as_dict() | facts)
         return
     notes = [labelled("categorical", ", ".join(map(abridged, categorical)))] * bool(categorical)
@@ -91,20 +91,8 @@ def run(arguments: argparse.Namespace) -> None:
     reading.show_report("\n\n".join(filter(None, [str(report), "\n".join(notes)])), table)
 
 
-def as_input(column: "Column") -> Any:
-    """The column as an additive model takes it."""
-    from polytame.inputs.tables import Labels
-
-    if column.labels is None:
-        return column.values
-    levels = (*column.labels, None)
-    return Labels(column.codes() % len(levels), levels)
-
-
 def _check(arguments: argparse.Namespace) -> None:
     refuse_options(arguments, _FOR_CURVES, "with an additive model")
-    if arguments.family != "tweedie":
-        refuse_options(arguments, "power", "without --family tweedie")
     if arguments.family not in ("poisson", "gamma", "tweedie"):
         refuse_options(arguments, "exposure", "without --family poisson, gamma or tweedie")
     if arguments.stream:

@@ -1,16 +1,12 @@
 """`polytame fit`."""
 
 import argparse
-from typing import TYPE_CHECKING, Any
 
-from polytame.cli import additive, console, curves, groups, messages, reading, streaming, usable
+from polytame.cli import console, messages, reading
+from polytame.cli.fitting import additive, complete_cases, curves, groups, streaming
 from polytame.cli.outputs import check_outputs
 from polytame.cli.parser import refuse_options
 from polytame.io.reports.text import as_text
-
-if TYPE_CHECKING:
-    from polytame.io.tables import Reader, Table
-    from polytame.models.curve.fit import Fit
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -48,11 +44,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     pictures = {"--plot": arguments.plot, "--plot-slope": arguments.plot_slope}
     check_outputs(arguments.file, {"--save": arguments.save} | pictures)
+    if arguments.family != "tweedie":
+        refuse_options(arguments, "power", "without --family tweedie")
     if additive.is_asked_for(arguments):
         additive.run(arguments)
-        return
-    refuse_options(arguments, "power", "without --family tweedie")
-    if arguments.by is not None:
+    elif arguments.by is not None:
         groups.run(arguments)
     else:
         _run_for_one_curve(arguments)
@@ -67,7 +63,11 @@ def _run_for_one_curve(arguments: argparse.Namespace) -> None:
         if streaming.is_chosen(arguments, reader):
             (fit, table), points = streaming.fit_in_chunks(reader, given), []
         else:
-            fit, table = _fit_whole(reader, given, arguments.exact)
+            with streaming.loading_the_library(reader):
+                whole = reader.whole(texts=arguments.exact)
+            table = complete_cases.in_table(whole)
+            del whole  # where rows were left out, it is a second copy
+            fit = curves.fit_to(table, given, arguments.exact)
             points = [table.columns[key].values for key in "xy"]
     report = fit.summary(arguments.digits)
     if arguments.plot:
@@ -77,15 +77,8 @@ def _run_for_one_curve(arguments: argparse.Namespace) -> None:
     if arguments.save:
         fit.save(arguments.save)
     if arguments.json:
-        console.show_json(report.as_dict() | usable.facts_on(table))
+        console.show_json(report.as_dict() | complete_cases.account_of(table))
     else:
         layout = layout_of(report)
         notes = [messages.worded(note, arguments) for note in layout.notes]
         reading.show_report(as_text(layout._replace(notes=notes)), table)
-
-
-def _fit_whole(reader: "Reader", given: dict[str, Any], exact: bool) -> tuple["Fit", "Table"]:
-    with streaming.loading_the_library(reader):
-        whole = reader.whole(texts=exact)
-    table = usable.some_rows(whole)
-    return curves.fit_to(table, given, exact), table

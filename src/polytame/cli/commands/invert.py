@@ -3,7 +3,8 @@
 import argparse
 from typing import Any
 
-from polytame.cli import messages, models, queries, reading
+from polytame.cli import messages, reading
+from polytame.cli.applying import models, queries
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -29,7 +30,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     import numpy as np
 
-    from polytame.cli.columns import as_json, show_csv
     from polytame.io.tables import read_values
 
     fit = models.load_curve(arguments, "invert")
@@ -40,12 +40,7 @@ def run(arguments: argparse.Namespace) -> None:
     with messages.naming_lines(*query.places):
         result = fit.inverse(query.values, unsolved=arguments.unsolved, **options, **query.options)
     found = {key: query.filled(getattr(result, key)) for key in ("x", "lower", "upper")}
-    y, status = query.column.values, np.where(query.known, query.filled(result.status), "missing")
-    if arguments.json:
-        names = {"x_name": fit.names[0], "y_name": query.column.name}
-        lists = {key: as_json(values) for key, values in ({"y": y} | found).items()}
-        query.show_json(names | lists | {"status": status.tolist()})
-        return
+    status = np.where(query.known, query.filled(result.status), "missing").astype(str)
+    names = {"x_name": fit.names[0], "y_name": query.column.name}
     titles = [query.column.name, fit.names[0], "lower", "upper", "status"]
-    show_csv(titles, [y, *found.values(), status.astype(str)])
-    query.tell_of_rows()
+    query.show(names, {"y": query.column.values, **found, "status": status}, titles, arguments.json)

@@ -4,7 +4,8 @@ import argparse
 from typing import TYPE_CHECKING, Any, Literal
 
 import polytame as pt
-from polytame.cli import messages, reading, shaping
+from polytame.cli import messages, reading
+from polytame.cli.fitting import constraints
 from polytame.cli.parser import UsageError
 
 if TYPE_CHECKING:
@@ -29,32 +30,28 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--digits", type=int, metavar="N", help="with --exact, print decimals and not fractions")
     add("--extrapolate", metavar="E", help="polynomial, linear, constant or raise")
 
-    shaping.add_arguments(parser)
+    constraints.add_arguments(parser)
 
 
 def request_of(arguments: argparse.Namespace) -> tuple[dict[str, "Wanted"], dict[str, Any]]:
     """The columns to read, and the library's keywords for all else."""
-    from polytame.io.tables import Wanted, is_number, read_values
+    from polytame.io.tables import Wanted, read_values
 
     options, x = reading.options_from(arguments), arguments.x[0] if arguments.x else None
     wanted = {"x": Wanted(x, dates=True), "y": Wanted(arguments.y)}
     given = {name: getattr(arguments, name) for name in _PASSED_ON}
-    given |= {"penalty": _penalty(arguments)} | shaping.keywords_from(arguments, options)
+    given |= {"penalty": _penalty(arguments)} | constraints.keywords_from(arguments, options)
+    numbers, columns = reading.numbers_and_columns(arguments, "sigma")
+    given |= {key: str(number) if arguments.exact else number for key, number in numbers.items()}
     if arguments.weights is not None:
         wanted["weights"] = Wanted(arguments.weights)
-    elif arguments.sigma is not None and is_number(arguments.sigma):
-        given["sigma"] = read_values([arguments.sigma], options)[0]
-        if arguments.exact:
-            given["sigma"] = str(given["sigma"])
-    elif arguments.sigma is not None:
-        wanted["sigma"] = Wanted(arguments.sigma)
     if arguments.domain:
         given["domain"] = read_values(arguments.domain, options)
-    return wanted, given
+    return wanted | columns, given
 
 
 def fit_to(table: "Table", given: dict[str, Any], exact: bool) -> "pt.Fit":
-    """Fit a table of usable rows."""
+    """Fit a table of complete cases."""
     data: dict[str, Any] = {
         key: c.values if c.texts is None else c.texts for key, c in table.columns.items()
     }

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from polytame.cli import console, models, reading
+from polytame.cli import console, reading
+from polytame.cli.applying import models
 from polytame.cli.parser import UsageError
 
 if TYPE_CHECKING:
@@ -62,11 +63,16 @@ class Query:
         column[self.known] = answers
         return column
 
-    def show_json(self, result: dict[str, Any]) -> None:
-        console.show_json(result | (reading.facts_on(self.table) if self.table else {}))
+    def show(
+        self, names: dict[str, str], columns: dict[str, Any], titles: list[str], json: bool
+    ) -> None:
+        """Print the columns as JSON after the `names`, or as CSV under the `titles`."""
+        from polytame.cli.columns import as_json, show_csv
 
-    def tell_of_rows(self) -> None:
-        if self.table:
+        if json:
+            console.show_json(names | as_json(columns) | reading.facts_on(self.table))
+        else:
+            show_csv(titles, list(columns.values()))
             reading.tell_of_rows(self.table)
 
 
@@ -83,35 +89,30 @@ def query_of(
     """
     import numpy as np
 
-    from polytame.cli.columns import is_missing
-    from polytame.io.tables import Column, Wanted, is_number, is_value, read_table, read_values
+    from polytame.io.tables import Column, Wanted, is_value, read_table, read_values
 
     name, other = names if key == "x" else names[::-1]
     if not arguments.inputs and sys.stdin and sys.stdin.isatty():
         raise UsageError(f"Give {key} values or a file after the model, as in: MODEL 1.5 2")
     layout, inputs = reading.options_from(arguments), arguments.inputs or ["-"]
-    options: dict[str, Any] = {} if arguments.level is None else {"level": arguments.level}
+    options, wanted = reading.numbers_and_columns(arguments, "weight", "sigma")
+    options |= {} if arguments.level is None else {"level": arguments.level}
     if len(named := getattr(arguments, key)) > 1:
         raise UsageError(f"A curve has one {key}. Give --{key} once.")
-    chosen, wanted = named[0] if named else None, {}
-    for option in ("weight", "sigma"):
-        if (text := getattr(arguments, option)) is not None and is_number(text):
-            options[option] = read_values([text], layout)[0]
-        elif text is not None:
-            wanted[option] = Wanted(text)
+    chosen = named[0] if named else None
     if len(inputs) > 1 or is_value(inputs[0]):
         if by is not None:
             raise UsageError("The model has a curve for each group. Choose one with --group NAME.")
         files = any(os.path.isfile(each) and not is_value(each) for each in inputs)
         if chosen is not None or wanted or files:
             raise UsageError("Give either values, or one file with the names of its columns.")
-        values = read_values(inputs, layout)
-        return Query(Column(name, values), ~is_missing(values), options, None)
+        typed = Column(name, read_values(inputs, layout))
+        return Query(typed, ~typed.gaps(), options, None)
     first = Wanted(
         name if chosen is None else chosen, dates=dates, lenient=chosen is None, other=other
     )
     groups = {} if by is None else {"by": Wanted(by, text=True)}
     table = read_table(inputs[0], {key: first} | wanted | groups, layout)
-    known = ~np.any([is_missing(column.values) for column in table.columns.values()], axis=0)
+    known = ~np.any([column.gaps() for column in table.columns.values()], axis=0)
     options |= {option: table.columns[option].values[known] for option in wanted}
     return Query(table.columns[key], known, options, table.complete_rows(), table.columns.get("by"))

@@ -5,7 +5,8 @@ import warnings
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from polytame.cli import console, curves, messages, reading, streaming, usable
+from polytame.cli import console, messages, reading
+from polytame.cli.fitting import complete_cases, curves, streaming
 from polytame.cli.parser import UsageError, refuse_options
 from polytame.errors import InputError, PolytameError, PolytameWarning
 from polytame.io.reports.layout import abridged
@@ -30,7 +31,7 @@ def run(arguments: argparse.Namespace) -> None:
     wanted, given = curves.request_of(arguments)
     wanted["by"] = Wanted(arguments.by, text=True)
     whole = read_table(arguments.file, wanted, reading.options_from(arguments), arguments.exact)
-    table, by = usable.some_rows(whole), whole.columns["by"]
+    table, by = complete_cases.in_table(whole), whole.columns["by"]
     fits, reports, failed = _fit_each(arguments, table, list(by.rows_by_label()), given)
     if not fits:
         first = failed[0]
@@ -42,7 +43,9 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.json:
         (x, y), used = curves.names_in(table), sum(fit.rows_used for fit in fits.values())
         result = {"by": by.name, "x": x, "y": y, "rows_used": used}
-        console.show_json(result | {"groups": reports, "failed": failed} | usable.facts_on(table))
+        console.show_json(
+            result | {"groups": reports, "failed": failed} | complete_cases.account_of(table)
+        )
     else:
         reading.show_report(_as_text(by.name, reports, failed), table)
     if failed:

@@ -1,13 +1,13 @@
 """`polytame taylor`."""
 
 import argparse
-import re
 
 import polytame as pt
 from polytame.cli import console
+from polytame.cli.parser import Parser
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
+def add_arguments(parser: Parser) -> None:
     add = parser.add_argument
     add("expression", metavar="EXPRESSION", help='a formula in x, such as "exp(sin(x))"')
     add("--at", default="0", metavar="A", help="the point, such as 0.1 or pi/4 (default: 0)")
@@ -15,8 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--digits", type=int, metavar="D", help="significant digits (default: float64)")
     add("--method", choices=("joint", "nested"), default="joint", help="default: joint")
     add("--json", action="store_true", help="print one JSON object in place of the table")
-    # -x^2 and -pi/2 are values, not options.
-    parser._negative_number_matcher = re.compile("-[^-]")
+    parser.take_formulas()
 
 
 def run(arguments: argparse.Namespace) -> None:

@@ -1,4 +1,4 @@
-"""Which rows of a table a fit can use."""
+"""The complete cases of a table: the rows that have every value and a positive weight."""
 
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, NoReturn
@@ -16,7 +16,7 @@ _POSITIVE = {
 }
 
 
-def rows_of(whole: "Table", needed: Iterable[str] | None = None) -> "Table":
+def in_chunk(whole: "Table", needed: Iterable[str] | None = None) -> "Table":
     """Leave out the rows that give no data, and refuse a weight, sigma or exposure that cannot be.
 
     `needed` are the columns that a row must have, if not all.
@@ -26,17 +26,17 @@ def rows_of(whole: "Table", needed: Iterable[str] | None = None) -> "Table":
         if (column := table.columns.get(key)) is None:
             continue
         if (wrong := column.values < 0 if key == "weights" else column.values <= 0).any():
-            place = f"{table.unit.capitalize()} {table.lines[wrong.argmax()]}"
-            value = column.values[wrong.argmax()]
-            raise InputError(f"{place}, column {column.name!r}: {key} {need}, but it is {value:g}.")
+            row = int(wrong.argmax())
+            complaint = f"{key} {need}, but it is {column.values[row]:g}"
+            raise reading.cell_error(table, column, row, complaint)
         if key == "weights":
             table = table.without(column.values == 0, "zero weight")
     return table
 
 
-def some_rows(whole: "Table", needed: Iterable[str] | None = None) -> "Table":
-    """As `rows_of`, but at least one row must be left."""
-    table = rows_of(whole, needed)
+def in_table(whole: "Table", needed: Iterable[str] | None = None) -> "Table":
+    """As `in_chunk`, but at least one row must be left."""
+    table = in_chunk(whole, needed)
     if not len(table.lines):
         refuse_no_rows(table, filled_counts(whole))
     return table
@@ -53,7 +53,7 @@ def refuse_no_rows(table: "Table", filled: Mapping[str, int]) -> NoReturn:
     raise InputError(f"No row has all of its values: {counts}. Check the columns.")
 
 
-def facts_on(table: "Table") -> dict[str, Any]:
+def account_of(table: "Table") -> dict[str, Any]:
     """The account of rows in a fit's JSON."""
     dropped = (r.count for r in table.left_out if r.reason in ("missing value", "zero weight"))
     return {"rows_dropped": sum(dropped)} | reading.facts_on(table)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import polytame as pt
 from polytame.cli import console, messages, reading
 from polytame.cli.outputs import check_outputs
-from polytame.cli.parser import UsageError
+from polytame.cli.parser import Parser, UsageError
 
 if TYPE_CHECKING:
     from polytame.io.tables import Table
@@ -36,7 +36,7 @@ _SETTINGS = (
 _PENALTY = re.compile(r"(textbook|ridge)|(difference|roughness)(?::(\d+))?")
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
+def add_arguments(parser: Parser) -> None:
     add = parser.add_argument
     add("study", choices=_STUDIES, metavar="STUDY", help=", ".join(_STUDIES))
     add("source", nargs="?", metavar="EXPRESSION|FILE", help="default: a built-in example")
@@ -44,8 +44,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--repeats", type=int, metavar="N", help="samples (1000), or polynomials a degree (20)")
     add("--degree", type=int, metavar="D", help="of the fits (20), or of condition numbers (30)")
     add("--domain", nargs=2, metavar=("A", "B"), help="default: -1 1, or the range of a file's x")
-    # -x^2 and -pi/2 are values, not options.
-    parser._negative_number_matcher = re.compile("-[^-]")
+    parser.take_formulas()
 
     add = parser.add_argument_group("bias-variance", "A file is cross-validated.").add_argument
     add("--bases", type=_list_of(str), metavar="B,B", help="bases, and automatic")
@@ -80,7 +79,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from polytame import studies
-    from polytame.cli.columns import show_csv
+    from polytame.cli.columns import as_json, show_csv
 
     source, to_screen = arguments.source, arguments.csv == "-"
     is_file = source is not None and _names_a_file(source)
@@ -103,20 +102,18 @@ def run(arguments: argparse.Namespace) -> None:
         study = getattr(studies, name)(**settings)
     if arguments.plot:
         study.plot(picture, path=arguments.plot)
-    notes = reading.notes_on(rows) if rows else []
     if outputs["--csv"]:
         study.table.to_csv(arguments.csv)
     if to_screen:
         show_csv(list(study.table), list(study.table.values()))
-        for note in notes:
-            console.tell(note)
+        reading.tell_of_rows(rows)
     elif arguments.json:
         tables = {"table": study.table, "summary": study.summary}
         tables |= {"conditioning": study.conditioning.table} if name == "precision" else {}
-        listed = {key: _as_json(table) for key, table in tables.items()}
-        console.show_json({"study": name} | listed | (reading.facts_on(rows) if rows else {}))
+        listed = {key: as_json(table) for key, table in tables.items()}
+        console.show_json({"study": name} | listed | reading.facts_on(rows))
     else:
-        console.show("\n".join([repr(study), *notes]))
+        console.show("\n".join([repr(study), *reading.notes_on(rows)]))
 
 
 def _names_a_file(source: str) -> bool:
@@ -158,12 +155,6 @@ def _read(arguments: argparse.Namespace, name: str, settings: dict[str, Any]) ->
     else:
         settings.update({"x": columns["x"]} if name == "conditioning" else columns)
     return rows
-
-
-def _as_json(table: dict[str, Any]) -> dict[str, list[Any]]:
-    from polytame.cli.columns import as_json
-
-    return {k: v.tolist() if v.dtype.kind == "U" else as_json(v) for k, v in table.items()}
 
 
 def _list_of(kind: Callable[[str], Any]) -> Callable[[str], list[Any]]:

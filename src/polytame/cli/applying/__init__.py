@@ -1,0 +1,1 @@
+"""Applying a saved model: the parts of `polytame predict`, `invert` and `export`."""
