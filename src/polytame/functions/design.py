@@ -78,7 +78,7 @@ class Design:
                 cache[key] = u
         steps = factor.basis.truncated(len(out) - 1).steps
         is_continued = factor.extrapolate == "linear" and factor.is_outside(u).any()
-        tangents = factor.tangents(np.eye(len(out))) if is_continued else None
+        tangents = factor.member_tangents(len(out) - 1) if is_continued else None
 
         def fill(part: slice) -> None:
             tensor.chebyshev_factor(u[part], steps, out)

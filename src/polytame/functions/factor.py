@@ -1,5 +1,6 @@
 """The polynomials of one input, and how they go on outside their domain."""
 
+import functools
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, get_args
 
@@ -29,6 +30,13 @@ class Tangents(NamedTuple):
     def follow(self, u: Array, out: Array) -> bool:
         """Overwrite `out`, polynomials by points, where u is outside. Say if all is finite."""
         return follow_tangents(frozen(u), self.domain, self.values, self.slopes, out)
+
+    def follow_rows(self, u: Array, rows: Array) -> None:
+        """`follow` for a matrix of points by polynomials."""
+        outside = np.flatnonzero((u < self.domain[0]) | (u > self.domain[1]))
+        lines = np.empty((rows.shape[1], outside.size))
+        self.follow(u[outside], lines)
+        rows[outside] = lines.T
 
     def derivative(self, order: int) -> "Tangents":
         level = np.zeros_like(self.slopes)
@@ -72,23 +80,23 @@ class Factor:
 
     def evaluate_into(self, coefficients: Array, u: Array, out: Array) -> Extent:
         """The polynomial itself at frozen u. Returns u's range, and whether all was finite."""
+        if not (self.ordered or self.stretch):
+            return self.basis.evaluate_into(coefficients, u, out)
         if self.ordered:
             from polytame.kernels.ordered import ordered_values
 
             ordered_values(self.argument(u), coefficients, out)
         else:
-            extent = self.basis.evaluate_into(coefficients, self.argument(u), out)
-            if not self.stretch:
-                return extent
+            self.basis.evaluate_into(coefficients, self.argument(u), out)
         low, high = u.min(initial=self.domain[0]), u.max(initial=self.domain[1])
         return low, high, bool(np.isfinite(high - low))
 
     def tangents(self, columns: Array) -> Tangents:
-        """Of the polynomials whose coefficients are these columns, which may stop at any degree.
+        """Of the polynomials whose coefficients are these columns.
 
         They are linear in the coefficients, so they also continue basis rows and standard errors.
         """
-        basis, (low, high) = self.basis.truncated(len(columns) - 1), self.domain
+        basis, (low, high) = self.basis, self.domain
         ends = self.argument(frozen(self.domain))
         values = _values(basis, columns, ends)
         slopes = np.zeros_like(values)
@@ -98,15 +106,24 @@ class Factor:
                 slopes *= self.stretch.slope(np.array([[low], [high]])) * (0.5 * high - 0.5 * low)
         return Tangents(self.domain, values, slopes)
 
+    def member_tangents(self, degree: int) -> Tangents:
+        """Of each member up to this degree."""
+        return _member_tangents(self.basis.truncated(degree), self.extrapolate, self.stretch)
+
     def rows(self, u: Array) -> Array:
         """Every member at every point."""
         rows = self.basis.rows(self.argument(u))
         if self.has_tangents and self.is_outside(u).any():
-            self.tangents(np.eye(rows.shape[1])).follow(u, rows.T)
+            self.member_tangents(self.basis.degree).follow_rows(u, rows)
         return rows
 
     def is_outside(self, u: Array) -> np.ndarray:
         return (u < self.domain[0]) | (u > self.domain[1])
+
+
+@functools.lru_cache(maxsize=256)
+def _member_tangents(basis: Basis, extrapolate: Extrapolation, stretch: Asinh | None) -> Tangents:
+    return Factor(basis, extrapolate, stretch=stretch).tangents(np.eye(basis.degree + 1))
 
 
 def _values(basis: Basis, columns: Array, points: Array) -> Array:

@@ -104,8 +104,8 @@ class Function:
 
         Warps, tangents and links all rise, so only the polynomials need a proof.
         """
-        stated, proofs = self._stated(), self._proofs()
-        for suffix, basis, coefficients, claims in proofs:
+        stated = self._stated()
+        for suffix, basis, coefficients, claims in self._proofs():
             if not (proof := certify(basis, coefficients, claims)):
                 is_placed = any(claim.interval != UNBOUNDED for claim in stated)
                 point = proof.point if is_placed else None

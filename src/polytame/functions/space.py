@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -49,19 +49,14 @@ class Space:
 
     inputs: tuple[Input, ...]
     blocks: tuple[Block, ...] | None = None
+    input: NumberInput = field(init=False, repr=False)  # the only one, where blocks is None
+    factor: Factor = field(init=False, repr=False)  # and its only factor
 
-    @property
-    def input(self) -> NumberInput:
-        """For what needs a space of one factor."""
-        (only,) = self.inputs
-        assert self.blocks is None and isinstance(only, NumberInput)
-        return only
-
-    @property
-    def factor(self) -> Factor:
-        """For what needs a space of one factor."""
-        (only,) = self.input.factors.values()
-        return only
+    def __post_init__(self) -> None:
+        if self.blocks is None:
+            (only,) = self.inputs
+            (factor,) = only.factors.values()
+            vars(self).update(input=only, factor=factor)
 
     @property
     def size(self) -> int:

@@ -49,9 +49,10 @@ def certify(frame: Basis, coefficients: Array, claims: Iterable[Claim]) -> Certi
         return Certificate(claims)
     poly, (origin, unit) = exact.to_own_powers(frame, coefficients), exact.variable_of(frame)
     for claim in claims:
-        tested = (poly - exact.rational(claim.level)) * claim.sign
+        tested = poly
         for _ in range(claim.order):
             tested = tested.derivative()
+        tested = (tested - exact.rational(claim.level) * unit**claim.order) * claim.sign
         low, high = ((exact.rational(end) - origin) / unit for end in claim.interval)
         suspects = functools.partial(_lowest, frame, coefficients, claim)
         point = _negative_point(tested, low, high, suspects)

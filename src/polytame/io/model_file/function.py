@@ -50,13 +50,13 @@ def function_record(function: Function) -> Record:
 def function_from(values: Record) -> Function:
     """A function that is safe to evaluate: kernels trust its sizes and indices."""
     record = parsed(values, _FunctionRecord)
-    space = Space(tuple(map(_input_from, record.inputs)), record.blocks)
-    require(0 < len(space.inputs) == len({own.name for own in space.inputs}), "inputs")
-    if space.blocks is None:
-        require([len(own.factors) for own in space.inputs] == [1], "inputs")
+    inputs = tuple(map(_input_from, record.inputs))
+    require(0 < len(inputs) == len({own.name for own in inputs}), "inputs")
+    if record.blocks is None:
+        require([len(own.factors) for own in inputs] == [1], "inputs")
         require(len(record.coefficients) == 1, "coefficients")
-    else:
-        _check_blocks(space, space.blocks)
+    space = Space(inputs, record.blocks)
+    _check_blocks(space)
     require(record.coefficients.shape[1:] == (space.size,), "coefficients")
     limits = map(limits_from, (record.bounds, record.coefficient_bounds))
     return Function(space, record.coefficients, record.link, *limits)
@@ -82,10 +82,11 @@ def _input_record(own: Input) -> Record:
 
 def _input_from(values: Record) -> Input:
     own: Input = one_of(values, get_args(Input))
-    require(own.shares.ndim == 1 and 0 <= own.shares.min() <= own.shares.max() <= 1, "shares")
     if isinstance(own, CategoryInput):
+        require(own.shares.ndim == 1 and 0 <= own.shares.min() <= own.shares.max() <= 1, "shares")
         require(len(own.levels) == len(set(own.levels)) == own.shares.size, "levels")
         return own
+    require(0 <= own.missing_share <= 1, "missing_share")
     require(own.indicator_scale not in own.factors, "factors")
     for factor in own.factors.values():
         _check_factor(factor)
@@ -123,8 +124,10 @@ def _is_standard(basis: Basis) -> bool:
     return basis.name == "chebyshev" and basis.domain == (-1.0, 1.0)
 
 
-def _check_blocks(space: Space, blocks: tuple[Block, ...]) -> None:
-    for block in blocks:
+def _check_blocks(space: Space) -> None:
+    if space.blocks is None:
+        return
+    for block in space.blocks:
         columns = block.columns
         require(len(columns) in (1, 2) and list(columns) == sorted(set(columns)), "factors")
         require(columns[0] >= 0 and columns[-1] < len(space.inputs), "factors")

@@ -49,7 +49,7 @@ class Derivative:
         """Row i takes independent standard errors to the error at x[i]."""
         responses = self.frame.rows(x) @ self.spread
         if self._is_continued(x):
-            self._spread_tangents.follow(x, responses.T)
+            self._spread_tangents.follow_rows(x, responses)
         return responses
 
     def variances(self, x: Array) -> Array:
