@@ -118,15 +118,13 @@ def test_a_record_with_indices_that_kernels_cannot_trust_is_refused(block):
         function_from(function_record(function))
 
 
-def test_functions_work_without_the_compiler():
+@pytest.mark.parametrize("x", [np.arange(5.0), np.arange(5).astype("M8[D]")])
+def test_a_saved_curve_predicts_the_same_bits_without_the_compiler(x, tmp_path):
+    fit, new = pt.fit(x, [1, 2, 4, 5, 9], shape="increasing"), [-3, 2, 11]
+    fit.save(tmp_path / "model.json")
     script = (
-        "import sys, numpy as np;"
-        "from polytame.functions import axis, factor, function, inputs, space;"
-        "from polytame.polynomial.basis import Basis;"
-        "own = {'own': factor.Factor(Basis('power', 2, (0.0, 2.0)), 'linear')};"
-        "days = inputs.NumberInput('x', own, axis.Axis('dates', 'days'));"
-        "curve = function.Function(space.Space((days,)), np.array([[1.0, 3.0, 1.0]]));"
-        "print(*curve(np.array([-2, 1, 3], 'M8[D]')), 'numba' in sys.modules)"
+        "import sys, numpy as np, polytame as pt;"
+        f"print(*pt.load('model.json')(np.array({new}, '{x.dtype}')), 'numba' in sys.modules)"
     )
-    words = subprocess.check_output([sys.executable, "-c", script], text=True).split()
-    assert words == ["-3.0", "1.0", "10.0", "False"]
+    output = subprocess.check_output([sys.executable, "-c", script], text=True, cwd=tmp_path)
+    assert output.split() == [*map(str, fit(np.array(new, x.dtype))), "False"]

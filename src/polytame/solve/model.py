@@ -7,13 +7,13 @@ from polytame.errors import InputError, Option
 from polytame.polynomial.checks import checked_basis, checked_choice, checked_degree
 from polytame.priors.penalties import Penalty, Roughness
 from polytame.solve.constraints.stated import SHAPE_METHODS, CoefficientBounds, Constraints
-from polytame.solve.terms import POWER_LIMIT
 
 METHODS = ("plain", "selected", "penalised", "automatic")
 LOSSES = ("squared", "huber", "minimax")
 DEGREE_LIMIT = 1_000
 CONSTRAINED_DEGREE_LIMIT = 260
 MINIMAX_DEGREE_LIMIT = 100
+POWER_LIMIT = 60
 _PENALISED_DEGREE = 30
 
 

@@ -15,7 +15,6 @@ from polytame.solve.problem import Problem
 from polytame.solve.solution import Solution, noise_variance
 from polytame.summary import passes
 
-POWER_LIMIT = 60
 RationalMatrix = Any  # flint.fmpq_mat
 
 

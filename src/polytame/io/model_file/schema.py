@@ -22,7 +22,7 @@ NonNegative = Annotated[float, msgspec.Meta(ge=0)]
 Ratio = Annotated[str, msgspec.Meta(pattern=r"\A-?[0-9]+(/[1-9][0-9]*)?\Z")]  # such as "-6/101"
 
 
-class _Packed(msgspec.Struct):
+class _PackedArray(msgspec.Struct):
     shape: tuple[Count, ...]
     float64: bytes
 
@@ -79,7 +79,7 @@ def array_from(values: Any) -> Array:
     """From nested lists, or from what was `packed`."""
     try:
         if isinstance(values, dict):
-            source = parsed(values, _Packed)
+            source = parsed(values, _PackedArray)
             values = np.frombuffer(source.float64, "<f8").reshape(source.shape)
         array = np.array(values, np.float64)
     except (ValueError, TypeError, OverflowError):

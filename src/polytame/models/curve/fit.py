@@ -10,9 +10,9 @@ from polytame.io.atomic import PathLike
 from polytame.models.curve import coefficients, exactness
 from polytame.models.curve.intervals import bands
 from polytame.models.curve.intervals.inverse import Inverse, inverse
-from polytame.models.curve.picture import picture_of
 from polytame.models.curve.report.diagnostics import diagnostics_of
-from polytame.models.curve.report.facts import Report, report_of
+from polytame.models.curve.report.facts import report_of
+from polytame.models.curve.report.layout import Report
 from polytame.models.curve.state import Curve
 from polytame.polynomial.certificate import Certificate
 from polytame.polynomial.rounding import require_finite, warn_of_loss
@@ -203,6 +203,7 @@ class Fit(Curve):
         A fit keeps up to 10,000 rows, or a sample of more, and a loaded one keeps none.
         Give `x` and `y` to draw those of their rows that lie in the domain instead.
         """
+        from polytame.models.curve.picture import picture_of
         from polytame.plots.curve import draw_curve
 
         return draw_curve(picture_of(self, x, y, derivative, level), path)

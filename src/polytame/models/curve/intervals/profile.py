@@ -8,7 +8,6 @@ import numpy as np
 from polytame.arrays import EPSILON, Array, Domain, frozen
 from polytame.errors import InputError, Option
 from polytame.functions.axis import UNIT_SECONDS
-from polytame.kernels.crossings import last_outside
 from polytame.models.curve.intervals.uncertainty import Derivative, total_error
 from polytame.models.curve.state import Curve
 from polytame.polynomial import brackets
@@ -99,6 +98,8 @@ class Profile:
 
         With `way` = -1 all is mirrored, which gives the upper limits.
         """
+        from polytame.kernels.crossings import last_outside
+
         nodes, values, reach = way * self.nodes[::way], self.values[::way], self.reach[::way]
         start = self.sought.start if way == 1 else nodes.size - self.sought.stop
         if _stays_monotone(self.part.curve, end := self.part.frame.domain[::way][0]):

@@ -2,20 +2,17 @@
 
 import dataclasses
 import math
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from polytame.arrays import Array
 from polytame.errors import warn
-from polytame.io.reports.html import as_html
-from polytame.io.reports.text import as_text
 from polytame.models.curve import coefficients, exactness
-from polytame.models.curve.report.chi_squared import ChiSquared, chi_squared_of
+from polytame.models.curve.report.chi_squared import chi_squared_of
 from polytame.models.curve.report.diagnostics import diagnostics_of
 from polytame.models.curve.report.formula import formula_of, variable_of
-from polytame.models.curve.report.layout import layout_of
+from polytame.models.curve.report.layout import Report
 from polytame.models.curve.state import Curve
 from polytame.polynomial.polynomial import Polynomial
 from polytame.polynomial.rounding import TOLERABLE_LOSS
@@ -23,55 +20,6 @@ from polytame.priors.penalties import Roughness
 from polytame.solve.constraints.stated import describe
 
 _LOSS_NAMES = {"squared": "least squares", "huber": "Huber loss", "minimax": "minimax"}
-
-
-@dataclass(frozen=True, repr=False)
-class Report:
-    """The facts of a fit. A field is None where it has no meaning for this fit."""
-
-    x: str
-    y: str
-    x_unit: str | None
-    variable: str | None
-    x_range: str
-    method: str
-    loss: str
-    weighting: str
-    description: str
-    degree: int
-    rows_used: int
-    rows_dropped: int
-    extrapolate: str
-    constraints: list[str]
-    certified: bool | None
-    formula: list[str]
-    coefficients: list[float] | None
-    standard_errors: list[float] | None
-    trusted_digits: list[float]
-    exact_coefficients: list[str] | None
-    exact_standard_errors: list[str] | None
-    polynomial: dict[str, Any]
-    alpha: float | None
-    effective_degrees: float
-    residual_sd: float | None
-    worst_error: float | None
-    leave_one_out_error: float | None
-    leave_one_out_exact: bool
-    r_squared: float | None
-    r_squared_uncentred: bool
-    chi_squared: ChiSquared | None
-    candidates: list[dict[str, Any]]
-    notes: list[str]
-
-    def as_dict(self) -> dict[str, Any]:
-        """The fields as plain values, ready for JSON."""
-        return dataclasses.asdict(self)
-
-    def __repr__(self) -> str:
-        return as_text(layout_of(self))
-
-    def _repr_html_(self) -> str:
-        return as_html(layout_of(self))
 
 
 def report_of(curve: Curve, digits: int | None = None) -> Report:

@@ -1,19 +1,70 @@
-"""What a curve's report shows in each section."""
+"""A curve's report, and what it shows in each section."""
 
-from typing import TYPE_CHECKING
+import dataclasses
+from dataclasses import dataclass
+from typing import Any
 
 from polytame.errors import Message, Option
+from polytame.io.reports.html import as_html
 from polytame.io.reports.layout import Cells, ReportLayout, shown_name
+from polytame.io.reports.text import as_text
+from polytame.models.curve.report.chi_squared import ChiSquared
 from polytame.models.curve.report.formula import term_name
-
-if TYPE_CHECKING:
-    from polytame.models.curve.report.facts import Report
 
 # Past these degrees, coefficients would bury the rest. The second is for bare polynomials.
 _LONGEST_SMOOTH, _LONGEST_BARE = 12, 64
 
 
-def layout_of(report: "Report") -> ReportLayout:
+@dataclass(frozen=True, repr=False)
+class Report:
+    """The facts of a fit. A field is None where it has no meaning for this fit."""
+
+    x: str
+    y: str
+    x_unit: str | None
+    variable: str | None
+    x_range: str
+    method: str
+    loss: str
+    weighting: str
+    description: str
+    degree: int
+    rows_used: int
+    rows_dropped: int
+    extrapolate: str
+    constraints: list[str]
+    certified: bool | None
+    formula: list[str]
+    coefficients: list[float] | None
+    standard_errors: list[float] | None
+    trusted_digits: list[float]
+    exact_coefficients: list[str] | None
+    exact_standard_errors: list[str] | None
+    polynomial: dict[str, Any]
+    alpha: float | None
+    effective_degrees: float
+    residual_sd: float | None
+    worst_error: float | None
+    leave_one_out_error: float | None
+    leave_one_out_exact: bool
+    r_squared: float | None
+    r_squared_uncentred: bool
+    chi_squared: ChiSquared | None
+    candidates: list[dict[str, Any]]
+    notes: list[str]
+
+    def as_dict(self) -> dict[str, Any]:
+        """The fields as plain values, ready for JSON."""
+        return dataclasses.asdict(self)
+
+    def __repr__(self) -> str:
+        return as_text(layout_of(self))
+
+    def _repr_html_(self) -> str:
+        return as_html(layout_of(self))
+
+
+def layout_of(report: Report) -> ReportLayout:
     x, y = shown_name(report.x), shown_name(report.y)
     is_bare = report.method in ("plain", "selected")
     formula, coefficients, notes = report.formula, _coefficients(report), report.notes
@@ -29,7 +80,7 @@ def layout_of(report: "Report") -> ReportLayout:
     return ReportLayout(title, formula, coefficients, _facts(report), _candidates(report), notes)
 
 
-def _facts(report: "Report") -> dict[str, str]:
+def _facts(report: Report) -> dict[str, str]:
     per_row = {"weights": " at weight 1", "sigma": " at the least sigma"}.get(report.weighting, "")
     estimate = "" if report.leave_one_out_exact else " (an estimate)"
     left_out = f" ({report.rows_dropped:,} left out)" if report.rows_dropped else ""
@@ -57,7 +108,7 @@ def _shown(value: float | None, style: str, suffix: str = "") -> str | None:
     return None if value is None else f"{value:{style}}{suffix}"
 
 
-def _coefficients(report: "Report") -> Cells:
+def _coefficients(report: Report) -> Cells:
     if report.coefficients is None:
         return []
     errors = [f"{error:.6g}" for error in report.standard_errors or []]
@@ -73,7 +124,7 @@ def _coefficients(report: "Report") -> Cells:
     return list(map(list, zip(*cells, strict=True)))
 
 
-def _candidates(report: "Report") -> Cells:
+def _candidates(report: Report) -> Cells:
     rows = [
         [
             ("chosen: " if row["degree"] == report.degree else "") + f"{row['degree']}",
