@@ -97,3 +97,14 @@ def test_terms_with_a_penalty(data):
 def test_a_bad_strength_is_refused(alpha):
     with pytest.raises(pt.InputError, match="alpha"):
         pt.Ridge(alpha)
+
+
+@pytest.mark.parametrize("terms", [[0, 12], [0, 1, 12], [0, 3, 6, 9, 12, 15]])
+@pytest.mark.parametrize("idle", [{"penalty": pt.Ridge(1e-30)}, {"bounds": (-100, 100)}])
+@pytest.mark.filterwarnings("ignore:float64 coefficients")
+def test_chosen_terms_keep_their_digits_far_from_zero(terms, idle):
+    x = np.linspace(1985, 1995, 60)
+    y = 3 + (x / 1990) ** 12 + 1e-3 * np.sin(7 * x)
+    fit, truth = pt.fit(x, y, terms=terms, **idle), pt.fit(x, y, terms=terms, exact=True)
+    assert fit.coefficients() == pytest.approx(truth.coefficients(), rel=1e-9, abs=0)
+    assert fit.standard_errors() == pytest.approx(truth.standard_errors(), rel=1e-9, abs=0)

@@ -8,7 +8,7 @@ from polytame.kernels.blas import serial_blas
 from polytame.polynomial.basis import Basis
 from polytame.rows.copies import repeats_of_points
 from polytame.rows.curve import CurveRows
-from polytame.solve.automatic.crowding import mind_crowds
+from polytame.solve.automatic.crowding import checked_for_crowding
 from polytame.solve.automatic.free import DEGREES, solve_automatic
 from polytame.solve.automatic.scales import Scales
 from polytame.solve.automatic.shaped import solve_shaped
@@ -22,7 +22,7 @@ from polytame.solve.plain import solve_plain
 from polytame.solve.problem import Problem
 from polytame.solve.selection import SEARCHES, select_degree
 from polytame.solve.solution import Solution
-from polytame.solve.terms import check_determined, floats, solve_terms, span_of, with_low_parts
+from polytame.solve.terms import check_determined, floats, solve_terms, span_of
 from polytame.summary.passes import distinct_points, summarise
 from polytame.summary.summary import CurveSummary
 
@@ -32,11 +32,9 @@ def solve(model: Model, rows: CurveRows) -> Solution:
         return _solve(replace(model, method="plain", degree=select_degree(rows)[0]), rows)
 
     if model.method != "automatic":
-        solution = _solve(model, rows)
-        is_rounded = solution.low_parts is None
-        return with_low_parts(solution, model.terms) if model.terms and is_rounded else solution
+        return _solve(model, rows)
     rows.copies = rows.copies or repeats_of_points(rows.chunks).copies_of_a_point()
-    return mind_crowds(_solve(model, rows), rows, None if model.constraints else plain)
+    return checked_for_crowding(_solve(model, rows), rows, None if model.constraints else plain)
 
 
 def highest_degree(model: Model) -> int:

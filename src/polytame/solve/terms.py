@@ -1,5 +1,6 @@
 """Fits that use only some powers of the user's x."""
 
+import functools
 import math
 from dataclasses import replace
 from typing import Any
@@ -19,7 +20,13 @@ RationalMatrix = Any  # flint.fmpq_mat
 
 
 def span_of(terms: tuple[int, ...], basis: Basis) -> RationalMatrix:
-    """Nearly orthonormal coefficient vectors that span the chosen powers exactly.
+    """Nearly orthonormal coefficient vectors that span the chosen powers exactly."""
+    return _span_and_powers(terms, basis)[0]
+
+
+@functools.lru_cache(4)
+def _span_and_powers(terms: tuple[int, ...], basis: Basis) -> tuple[RationalMatrix, RationalMatrix]:
+    """The span, and the coefficients of the chosen powers in each of its columns.
 
     Far from zero the powers are parallel to hundreds of digits. Each round orthogonalises them in
     floats and applies the change exactly, which gains about 13 digits (Rump's method).
@@ -27,12 +34,14 @@ def span_of(terms: tuple[int, ...], basis: Basis) -> RationalMatrix:
     import flint
 
     unit = exact.rational(math.ldexp(1.0, -math.frexp(max(map(abs, basis.domain)))[1]))
-    powers = [exact.from_powers(basis, flint.fmpq_poly([0, unit]) ** k) for k in terms]
-    span = flint.fmpq_mat(powers).transpose()
+    scaled = [exact.from_powers(basis, flint.fmpq_poly([0, unit]) ** k) for k in terms]
+    span = flint.fmpq_mat(scaled).transpose()
+    powers = flint.fmpq_mat([[unit**k * (j == k) for j in terms] for k in terms])
     while np.linalg.cond(columns := floats(span)) > 10:
         damping = 1e-14 * np.diag(np.linalg.norm(columns, axis=0))
-        span *= _rationals(np.linalg.inv(np.linalg.qr(np.vstack([columns, damping]), mode="r")))
-    return span
+        change = _rationals(np.linalg.inv(np.linalg.qr(np.vstack([columns, damping]), mode="r")))
+        span, powers = span * change, powers * change
+    return span, powers
 
 
 def floats(matrix: RationalMatrix) -> Array:
@@ -84,14 +93,18 @@ def solve_terms(rows: CurveRows, degree: int, terms: tuple[int, ...]) -> Solutio
     )
 
 
-def with_low_parts(solution: Solution, terms: tuple[int, ...]) -> Solution:
-    """Add the digits that put a solution found in floats exactly in the span of its powers.
+def chosen_powers(terms: tuple[int, ...], basis: Basis, high: Array, low: Array | None) -> Array:
+    """The coefficients of the chosen powers, for each column of coefficients in `basis`.
 
-    Far from zero, its rounding would otherwise come out as large coefficients of the other powers.
+    A column is first moved exactly into their span. Far from zero, even rounding in double length
+    would otherwise come out as large errors in every power.
     """
-    span, high = span_of(terms, solution.basis), solution.coefficients[:, None]
-    nearest = span * _rationals(np.linalg.lstsq(floats(span), high)[0].astype(float))
-    return replace(solution, low_parts=floats(nearest - _rationals(high))[:, 0])
+    span, powers = _span_and_powers(terms, basis)
+    given = _rationals(high) if low is None else _rationals(high) + _rationals(low)
+    inverse = np.linalg.pinv(floats(span))
+    coordinates = _rationals(inverse @ high)
+    coordinates += _rationals(inverse @ floats(given - span * coordinates))
+    return floats(powers * coordinates)
 
 
 def _double_length(column: RationalMatrix) -> Array:

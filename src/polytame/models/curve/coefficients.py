@@ -11,6 +11,7 @@ from polytame.polynomial.basis import Basis
 from polytame.polynomial.checks import checked_basis
 from polytame.polynomial.convert import conversion_matrix
 from polytame.polynomial.rounding import require_finite, rounding_loss
+from polytame.solve.terms import chosen_powers
 
 _DUST = 1e4 * EPSILON**2
 
@@ -28,6 +29,9 @@ def converted(curve: Curve, target: Basis) -> tuple[Array, float]:
     frame, stored = curve.polynomial.frame, curve.polynomial.coefficients
     if curve.rational is not None:
         values = exact.rounded(exactness.in_basis(curve.rational.coefficients, target))
+    elif _has_chosen_powers(curve, target):
+        low = None if curve.low_parts is None else curve.low_parts[:, None]
+        values = _in_chosen_powers(curve, stored[:, None], low)[:, 0]
     elif curve.low_parts is None:
         values = (
             stored.copy()
@@ -40,7 +44,6 @@ def converted(curve: Curve, target: Basis) -> tuple[Array, float]:
         real = _above_dust(stored)
         values = exact.rounded(exact.convert(frame, stored * real, target, curve.low_parts * real))
         values[np.abs(values) < np.nan_to_num(dust(curve, target), posinf=0.0)] = 0.0
-    values[_left_out(curve, target)] = 0.0
     return values, 0.0 if target == frame else rounding_loss(frame, stored, target, values)
 
 
@@ -63,10 +66,10 @@ def _above_dust(stored: Array) -> np.ndarray:
 
 def error_map(curve: Curve, target: Basis) -> Array:
     """F such that the covariance of the coefficients is noise_sd²·F·Fᵀ."""
+    if _has_chosen_powers(curve, target):
+        return _in_chosen_powers(curve, curve.spread, None)
     with np.errstate(over="ignore", invalid="ignore"):
-        factor = conversion_matrix(curve.polynomial.frame, target) @ curve.spread
-    factor[_left_out(curve, target)] = 0.0
-    return np.asarray(factor)
+        return np.asarray(conversion_matrix(curve.polynomial.frame, target) @ curve.spread)
 
 
 def standard_errors(curve: Curve, target: Basis, digits: int | None = None) -> np.ndarray:
@@ -101,8 +104,13 @@ def noise_sd(curve: Curve) -> float:
     return curve.statistics.noise_sd
 
 
-def _left_out(curve: Curve, target: Basis) -> list[int]:
-    terms = curve.model.terms
-    if terms is None or target != exact.users_powers(target.degree):
-        return []
-    return [power for power in range(target.degree + 1) if power not in terms]
+def _has_chosen_powers(curve: Curve, target: Basis) -> bool:
+    return curve.model.terms is not None and target == exact.users_powers(target.degree)
+
+
+def _in_chosen_powers(curve: Curve, high: Array, low: Array | None) -> Array:
+    """Columns of coefficients in the curve's own basis, as those of every power of x."""
+    terms, powers = curve.model.terms, np.zeros(high.shape)
+    assert terms is not None
+    powers[list(terms)] = chosen_powers(terms, curve.polynomial.frame, high, low)
+    return powers

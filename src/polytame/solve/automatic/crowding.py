@@ -25,7 +25,7 @@ _WAY_OUT = Message(
 )
 
 
-def mind_crowds(
+def checked_for_crowding(
     automatic: Solution, rows: CurveRows, plain: Callable[[], Solution] | None
 ) -> Solution:
     """The automatic fit or, where that misses what crowded rows show, the plain fit.
