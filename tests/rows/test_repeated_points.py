@@ -4,6 +4,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 import polytame as pt
+from polytame.rows.checks import checked_rows
+from polytame.rows.copies import repeats_of_points
 
 GRID = np.linspace(0.1, 0.9, 50)
 
@@ -43,3 +45,9 @@ def test_rounded_readings_that_tie_by_chance_all_count(rng):
     y = 100 * x + rng.normal(size=x.size)
     exact, rounded = (np.ptp(pt.fit(x, each).band(0.5)) for each in (y, y.round()))
     assert rounded == pytest.approx(exact, rel=0.2)
+
+
+def test_repeats_that_agree_on_the_plateaus_of_a_steep_response_all_count(rng):
+    x = np.repeat(np.linspace(0, 1, 100), 30)
+    y = rng.binomial(10, 1 / (1 + np.exp(-200 * (x - 0.51)))) / 10
+    assert repeats_of_points(checked_rows(x, y).chunks).copies_of_a_point() == 1

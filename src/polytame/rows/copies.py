@@ -23,6 +23,8 @@ _FEW_COPIES = (1.2, 1.3)  # mean weights over which the discount sets in; fewer 
 _FEW_SETTINGS = (10, 20)  # so few distinct rows are an experiment, repeated without noise
 _COMMON_TIES = 0.02  # a chance that two rows share their y, from which on y has few values
 _CLEAR_NOISE = 0.1  # disagreement in y at equal X, over that at any X, that proves repeats real
+_FAINT_NOISE = 0.005  # the same, where most rows lie on plateaus
+_PLATEAU_TIES = (0.1, 0.25)  # chances of a shared y over which the one gives way to the other
 _SMALL_COUNT = 4.0
 _MOST_ROWS = 1e10  # more certainty than this would change no digit that matters
 
@@ -43,20 +45,26 @@ class Repeats(NamedTuple):
         capped = self._capped()
         if classes:  # they have no noise level to absorb uneven weights
             return self._discount(_kish_weight(capped), coarse, ties=1.0)
-        counts = np.unique(self.keys % 2**_Y_BITS, return_counts=True)[1]
-        ties = counts @ (counts - 1) / max(self.keys.size * (self.keys.size - 1), 1)
-        return self._discount(capped.mean(), coarse, float(ties))
+        return self._discount(capped.mean(), coarse, self._ties())
 
     def copies_of_a_point(self) -> float:
         """Instruments round their readings, so a curve's y may tie however many values it has.
 
-        A factor that every count shares is no such chance.
+        A factor that every count shares is no such chance. On a plateau, as in a steep dose
+        response, real repeats agree too, so the few that disagree elsewhere prove more.
         """
         if self.weights.mean() <= _FEW_COPIES[0]:
             return 1.0
         common = float(np.gcd.reduce(self.weights.astype(np.int64)))
         rest = self._replace(weights=self.weights / common)
-        return float(common ** self._is_many() * rest._discount(rest._capped().mean(), False, 1.0))
+        clear_noise = float(np.interp(self._ties(), _PLATEAU_TIES, (_CLEAR_NOISE, _FAINT_NOISE)))
+        uneven = rest._discount(rest._capped().mean(), False, 1.0, clear_noise)
+        return float(common ** self._is_many() * uneven)
+
+    def _ties(self) -> float:
+        """The chance that two distinct rows share their y."""
+        counts = np.unique(self.keys % 2**_Y_BITS, return_counts=True)[1]
+        return float(counts @ (counts - 1) / max(self.keys.size * (self.keys.size - 1), 1))
 
     def _capped(self) -> Array:
         """One very heavy row must not decide, since it is in the sketch only by chance."""
@@ -67,7 +75,9 @@ class Repeats(NamedTuple):
     def _is_many(self) -> float:
         return float(np.interp(self.keys.size, _FEW_SETTINGS, (0.0, 1.0)))
 
-    def _discount(self, mean: float, coarse: bool, ties: float) -> float:
+    def _discount(
+        self, mean: float, coarse: bool, ties: float, clear_noise: float = _CLEAR_NOISE
+    ) -> float:
         if mean <= _FEW_COPIES[0]:
             return 1.0
         keys, weights = self
@@ -76,7 +86,7 @@ class Repeats(NamedTuple):
         totals = np.bincount(cells, weights)
         within = weights @ (1 - weights / totals[cells]) / np.maximum(totals - 1, 0).sum()
         overall = 1 - ((np.bincount(outcomes, weights) / weights.sum()) ** 2).sum()
-        noisy = 1.0 if coarse or not overall else min(within / overall / _CLEAR_NOISE, 1.0)
+        noisy = 1.0 if coarse or not overall else min(within / overall / clear_noise, 1.0)
         copied = (1 - noisy * min(ties / _COMMON_TIES, 1.0)) * self._is_many()
         return float(mean ** (copied * np.interp(mean, _FEW_COPIES, (0.0, 1.0))))
 
