@@ -8,6 +8,7 @@ from polytame.errors import InputError
 from polytame.models.additive.fitting import fit_additive
 from polytame.noise.families import Binomial
 from polytame.polynomial.claims import SHAPES
+from polytame.sklearn import AdditiveRegressor
 
 KINDS = [["increasing"], ["decreasing"], ["convex"], ["concave"], ["increasing", "concave"]]
 
@@ -88,3 +89,13 @@ def test_intervals_widen_by_what_a_shape_cannot_follow(rng):
     y = rng.normal(np.sin(x[:, 0]), 0.05)
     lower, upper = fit_additive(x, y, shape={0: "increasing"}).prediction_interval(x)
     assert np.mean((lower < y) & (y < upper)) > 0.9
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_a_gamma_fit_with_more_functions_than_rows_takes_finite_steps():
+    rng = np.random.default_rng(1)
+    X = rng.random((15, 2))
+    y = np.exp(np.exp(8 * X[:, 0]) * X[:, 1] / 500 + 0.1 * rng.normal(size=15))
+    model = AdditiveRegressor(family="gamma", shape={0: "increasing"}, interactions=[(0, 1)])
+    model.fit(X, y, sample_weight=np.full(15, 1e6))
+    assert np.abs(np.log(model.predict(X) / y)).max() < 0.4

@@ -153,7 +153,7 @@ class _BlockFit(Reweighting[Outputs]):
         if fitter.family.power > 1.5 and self._is_comparable:
             # Near the Gamma, a mean far too high costs little deviance and is slow to fall.
             move, gram = (best - estimate)[0], sums[0].gram
-            return np.asarray(estimate + move / max(np.sqrt(move @ gram @ move / gram[0, 0]), 1.0))
+            return np.asarray(estimate + move / np.sqrt(max(move @ gram @ move / gram[0, 0], 1.0)))
         return best
 
     def overlap(self, step: Step[Outputs], other: Step[Outputs]) -> float:
