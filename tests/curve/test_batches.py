@@ -129,3 +129,15 @@ def test_later_batches_may_be_far_more_precise(late, reach, rng):
     whole = pt.fit(x, y, 3, weights=noise**-2)
     assert_allclose(fit(x), whole(x), atol=1e-8)
     assert_allclose(fit.standard_errors(), whole.standard_errors(), rtol=1e-6)
+
+
+@pytest.mark.parametrize("has_domain", [False, True])
+def test_long_integers_are_not_rounded_to_suit_a_batch_of_floats(has_domain):
+    start, k = 17 * 10**17, np.arange(1, 1024)
+    ends = np.array([0, 1024])
+    batches = [(start + ends.astype(float), ends), (start + k, k)]
+    with pytest.raises(pt.InputError, match="integers in every batch"):
+        pt.fit_batches(batches, 1, domain=start + ends if has_domain else None)
+    batches[0] = start + ends, ends
+    fit = pt.fit_batches(batches, 1, domain=start + ends if has_domain else None)
+    assert_allclose(fit(start + k), k)

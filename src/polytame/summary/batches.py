@@ -1,11 +1,14 @@
 """A curve's rows from batches, read once or twice, with all that the solvers will ask of them."""
 
 import functools
+import math
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from polytame.errors import InputError
+from polytame.functions.axis import Axis
 from polytame.progress import progress
 from polytame.rows.curve import CurveRows
 from polytame.rows.outline import Outline, PartReader, in_units_of, merge_outlines
@@ -30,6 +33,7 @@ def streamed_rows(
             if outline.used:
                 if rows is None or (known is None and whole.ends is not earlier.ends):
                     rows = _units_over(domain, reader, whole, rows)
+                _refuse_rounding(source.axis, rows)
                 source = in_units_of(rows.source, source)
                 one_pass.add(replace(rows, count=whole.used, chunks=source))
             advance(outline.given)
@@ -66,6 +70,17 @@ def _units_over(
     else:
         return rows
     return replace(rows, axis=axis, source=replace(rows.source, axis=axis), domain=span)
+
+
+def _refuse_rounding(own: Axis, rows: CurveRows) -> None:
+    """Long integers have no origin to count from once floats have set the axis."""
+    if own.has_integer_origin and not rows.axis.has_integer_origin:
+        low, high = rows.domain
+        if math.ulp(own.origin) / 2 > 1e-9 * (high - low):
+            raise InputError(
+                f"x holds integers near {own.origin:.3g} in some batches and floats in others, and "
+                "float64 would round the integers. Give integers in every batch."
+            )
 
 
 def _check_unchanged(outline: Outline, rows: CurveRows) -> None:
