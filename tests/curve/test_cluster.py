@@ -71,3 +71,21 @@ def test_rows_crowded_by_a_far_x_are_still_followed(cluster):
     with pytest.warns(pt.PolytameWarning, match="tiny part"):
         fit = pt.fit(da.from_array(x, 150), da.from_array(y, 150))
     assert np.std(fit(X[:400]) - np.tanh(X[:400] - 5)) < 0.03
+
+
+@pytest.mark.parametrize("size", [1, 2, 7])
+def test_huber_finds_outliers_in_partitions_too_small_to_show_them(size, rng):
+    x = np.linspace(0, 1, 42)
+    y = np.sin(3 * x) + 0.05 * rng.normal(size=x.size)
+    y[7::23] = 1e12
+    fit = pt.fit(da.from_array(x, size), y, loss="huber")
+    assert np.abs(fit(x) - np.sin(3 * x)).max() < 0.1
+    assert np.abs(fit(x) - pt.fit(x, y, loss="huber")(x)).max() < 1e-3
+
+
+def test_one_sigma_may_be_an_array_of_no_dimensions(rng):
+    x, y = np.arange(20.0), rng.normal(size=20)
+    expected = pt.fit(x, y, 1, sigma=0.5).standard_errors()
+    for sigma in (np.array(0.5), da.full(4, 0.5).mean()):
+        fit = pt.fit(da.from_array(x, 7), y, 1, sigma=sigma)
+        assert fit.standard_errors() == pytest.approx(expected)

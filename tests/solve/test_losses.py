@@ -142,3 +142,13 @@ def test_a_log_scale_is_kept_in_the_model(tmp_path):
 def test_minimax_needs_a_degree():
     with pytest.raises(pt.InputError, match="needs a degree"):
         pt.fit([0, 1, 2], [1, 2, 3], loss="minimax")
+
+
+@pytest.mark.parametrize("shape", [None, "concave"])
+def test_an_instruments_overflow_value_is_an_outlier_like_any_other(shape, rng):
+    x = np.linspace(0, 1, 60)
+    y, is_slip = np.sin(3 * x) + 0.05 * rng.normal(size=60), np.arange(60) % 23 == 7
+    mild, wild = (
+        pt.fit(x, np.where(is_slip, slip, y), loss="huber", shape=shape) for slip in (100, 9.9e37)
+    )
+    assert wild(x) == pytest.approx(mild(x), abs=2e-3)

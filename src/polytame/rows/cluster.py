@@ -40,7 +40,7 @@ class Partitions:
         cut = {
             name: values if name == "X" else flat_column(values, name)
             for name, values in given.items()
-            if values is not None and not np.isscalar(values)
+            if values is not None and getattr(values, "ndim", None) != 0 and not np.isscalar(values)
         }
         are_frames = len(cut) > 1 and all(map(is_frame, cut.values()))
         delayed = _paired_by_index(cut) if are_frames else _paired_by_position(cut)

@@ -13,14 +13,15 @@ from polytame.noise.huber import EFFICIENCY, NORMAL_MAD, Huber
 from polytame.noise.reweighting import Reweighting, Step
 from polytame.noise.working import working_rows
 from polytame.polynomial.polynomial import Polynomial
-from polytame.rows.chunk import Chunk, by_blocks
+from polytame.rows.chunk import Chunk, by_blocks, drawn
 from polytame.rows.curve import CurveRows, Scaling, in_standard_units
 from polytame.rows.order import median
-from polytame.rows.rows import added
+from polytame.rows.rows import Rows, added
 from polytame.solve.solution import Solution
 
 _MOST_ROUNDS = 200
 _PILOT_WINDOW = 7
+_PILOT_SAMPLE = 500  # rows, among which those of a smaller chunk are judged
 # Squared standard errors that a last step may span. A fit that chooses its own smoothness is
 # less sharply defined.
 _SETTLED, _SETTLED_IF_ADAPTIVE = 1e-9, 1e-3
@@ -32,7 +33,7 @@ Solver = Callable[[CurveRows], Solution]
 def solve_huber(solve: Solver, rows: CurveRows, adapts: bool) -> Solution:
     """`solve` is least squares. It `adapts` if it chooses its own smoothness from the rows."""
     fit = _HuberFit(solve, rows, adapts)
-    pilot = solve(rows.changed(_without_spikes) if adapts else rows)
+    pilot = solve(_pilot_rows(rows) if adapts else rows)
     curve, settled = fit.run(_curve_of(pilot), _MOST_ROUNDS)
     noise = replace(fit.summarise(curve), winsorises=True)
     solution = solve(working_rows(rows, noise, curve))
@@ -103,16 +104,26 @@ def _products(step: Step[Huber], other: Step[Huber], scaling: Scaling, chunk: Ch
     return np.asarray(by_blocks(of_block, chunk).sum(axis=1))
 
 
-def _without_spikes(chunk: Chunk) -> Chunk:
+def _pilot_rows(rows: CurveRows) -> CurveRows:
+    sample = Rows.sample(rows.chunks, _PILOT_SAMPLE / rows.count)  # real rows, even from a cluster
+    sample = drawn(_PILOT_SAMPLE / sample.y.size, sample)  # every chunk gave one at least
+    return rows.changed(functools.partial(_without_spikes, sample))
+
+
+def _without_spikes(sample: Chunk, chunk: Chunk) -> Chunk:
     """Leave out the rows far from a running median, which follows any curve but no lone outlier."""
+    x, y = chunk.x, chunk.y
+    if y.size < sample.y.size:
+        others = ~np.isin(sample.x + 1j * sample.y, x + 1j * y)
+        x, y = np.append(x, sample.x[others]), np.append(y, sample.y[others])
     # Ties are shuffled by the bits of y: not by its size, and not by the order of the rows.
-    order = np.lexsort((chunk.y.view(np.uint64) * np.uint64(0x9E3779B97F4A7C15), chunk.x))
-    values, back = chunk.y[order], order.argsort()
+    order = np.lexsort((y.view(np.uint64) * np.uint64(0x9E3779B97F4A7C15), x))
+    values, own = y[order], order.argsort()[: chunk.y.size]
     steps, medians = np.abs(np.diff(values, append=values[-2:][0])), _running_median(values)
     usual = np.maximum(_running_median(steps), np.median(steps))
-    kept = (np.abs(values - medians) <= 5 * usual)[back]
+    kept = (np.abs(values - medians) <= 5 * usual)[own]
     weights = kept * (chunk.weights if chunk.weights.size else 1.0)
-    return Chunk(chunk.columns, frozen(np.where(kept, chunk.y, medians[back])), frozen(weights))
+    return Chunk(chunk.columns, frozen(np.where(kept, chunk.y, medians[own])), frozen(weights))
 
 
 def _running_median(values: Array) -> Array:

@@ -8,7 +8,7 @@ import numpy as np
 
 from polytame.arrays import EPSILON
 from polytame.priors.families import curve_bank
-from polytame.solve.automatic.prior import CurvePrior, rounding_variance
+from polytame.solve.automatic.prior import LEAST_SIZE, CurvePrior, rounding_variance
 from polytame.solve.automatic.scales import Scales
 from polytame.solve.evidence.posterior import Posterior
 from polytame.solve.solution import Solution
@@ -113,7 +113,7 @@ def _crowds_an_end(summary: CurveSummary) -> bool:
 def significant_terms(posterior: Posterior) -> int:
     """The number of terms up to the last whose value or uncertainty is above rounding."""
     sizes = np.hypot(posterior.mean, np.linalg.norm(posterior.root, axis=1))
-    rounding = 4 * EPSILON * np.abs(posterior.mean).sum() + EPSILON**1.5
+    rounding = 4 * EPSILON * np.abs(posterior.mean).sum() + 1e-8 * LEAST_SIZE
     return int(np.flatnonzero(sizes > rounding).max(initial=0)) + 1
 
 

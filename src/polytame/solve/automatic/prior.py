@@ -22,6 +22,8 @@ _TEMPER = 0.75  # real noise is not quite normal or even, so the likelihood over
 _USUAL_SWING = 4.0  # a family's variance over the whole domain, in units of the variance of y
 _NEGLIGIBLE = 3e-4
 _LOG_ODDS_OF_UNDERSTATED_NOISE = -4.0
+# Of a curve in standard units. An outlier may have set them, as an instrument's 9.9e37 does.
+LEAST_SIZE = 1e-45
 
 
 @dataclass(frozen=True)
@@ -76,4 +78,5 @@ class CurvePrior:
 def rounding_variance(summary: CurveSummary) -> float:
     """The noise variance that rounding alone puts into rows of this size."""
     squares = summary.projection @ summary.projection + summary.remainder
-    return float((2 * EPSILON) ** 2 * (squares + 1e-30 * summary.factor[0, 0] ** 2) / summary.rows)
+    least = (LEAST_SIZE * summary.factor[0, 0]) ** 2
+    return float((2 * EPSILON) ** 2 * (squares + least) / summary.rows)
