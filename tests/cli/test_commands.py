@@ -83,6 +83,11 @@ def test_predict_values_and_files(run):
     assert "one number or two" in run("predict m", "load\n0,5\n1,5\n")[2]
 
 
+def test_a_constant_x_is_named(run):
+    assert "x is column 'speed'" in run("fit -", "speed,p\n900,1\n900,3\n")[2]
+    assert run("fit - --degree 0", "speed,p\n900,1\n900,3\n")[0] == 0
+
+
 def test_dates(run):
     table = "day,y\n" + "".join(f"2026-01-{k + 1:02},{(k - 4) ** 2}\n" for k in range(10))
     run("fit - --degree 2 --save m", table)

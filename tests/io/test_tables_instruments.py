@@ -252,8 +252,80 @@ def test_the_second_of_three_unsorted_blocks(read):
 @pytest.mark.parametrize("order", [np.sort, np.asarray, lambda x: np.sort(x // 10)])
 def test_blank_lines_do_not_part_one_table(read, rng, every, order):
     x = order(rng.uniform(0, 100, 40)).tolist()
-    content = "".join(f"{v},{k}\n" + "\n" * (k % every == 0) for k, v in enumerate(x, 1))
+    lines = (f"{v},{v / 20 + rng.normal()}\n" for v in x)
+    content = "".join(line + "\n" * (k % every == 0) for k, line in enumerate(lines, 1))
     assert values(read(content))[0] == x
+
+
+@pytest.mark.parametrize("between", ["\n", "\n\n", "# second\n", "a,b\n"])
+def test_blocks_whose_x_has_no_order(read, between):
+    x, other = [5.5, 1.5, 9.75, 4.0, 2.25, 8.0], [3.5, 7.5, 0.5, 9.0, 6.0, 2.5]
+    rising, falling = [1 + 2 * v for v in x], [9 - v for v in other]
+    content = "a,b\n" + rows("{x},{y}", x, rising) + between + rows("{x},{y}", other, falling)
+    assert list(map(values, advice(read, content))) == [
+        [x, rising],
+        [other, falling],
+        [x + other, rising + falling],
+    ]
+
+
+def test_a_gap_in_a_table_sorted_by_y_parts_nothing(read, rng):
+    x = rng.uniform(size=40).tolist()
+    table = read(rows("{x},{y}", [*x[:20], "NA", *x[20:]], [1] * 21 + [9] * 20))
+    assert values(table)[0] == x
+
+
+@pytest.mark.parametrize("header", ["", "nm,A\n"])
+@pytest.mark.parametrize("form", ["{x},{y}", "{x:.2f},{y:.3f}", "{x:.3e},{y:.3e},{x}"])
+def test_decimal_commas_between_commas(read, header, form):
+    if "e" in form:
+        header = header.replace("A", "A,B")
+    with pytest.raises(InputError, match='separator=", "'):
+        read(header + with_commas(form))
+    assert values(read(None, separator=", ")) == [X, Y]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "1,3,7,12\n2,5,9,4\n3,7,1,8\n",
+        "4,30,7,1\n2,5,9,4\n3,7,1,8\n",
+        "4, 3, 7, 1\n2, 5, 9, 4\n3, 1, 1, 8\n",
+    ],
+)
+def test_four_columns_of_integers_stay_four(read, content):
+    cells = [[int(cell) for cell in line.split(",")] for line in content.splitlines()]
+    assert values(read(content)) == [[row[k] for row in cells] for k in (0, 1)]
+
+
+@pytest.mark.parametrize(
+    ("name", "form"),
+    [("SampleID", "{k}"), ("Messung", "{k}"), ("Index", "{k}.000")],
+)
+def test_more_counters(read, name, form):
+    assert values(read(f"{name},a,b\n" + rows(form + ",{x},{y}"))) == [X, Y]
+
+
+def test_a_counter_before_dates_needs_no_name(read):
+    assert values(read(rows("{k},2026-01-1{k},{y}")))[1] == Y
+
+
+def test_a_constant_may_be_written_in_several_ways(read):
+    assert names(read("gain,a,b\n1.0e3,1,3\n1000,2,5\n1000.0,3,7\n")) == ["a", "b"]
+
+
+def test_a_number_far_beside_the_table_is_a_note(read):
+    assert values(read("a,b\n" + rows("{x},{y}").replace("4.0\n", "4.0,,,0.98\n"))) == [X, Y]
+
+
+def test_a_sheet_of_settings_is_passed_over(read, tmp_path):
+    sheets = [("Serial", 12, "Rev", 3), ("Gain", 2, "Offset", 1)], zip(X, Y, strict=True)
+    with xlsxwriter.Workbook(tmp_path / "table") as book:
+        for cells in sheets:
+            sheet = book.add_worksheet()
+            for index, row in enumerate(cells):
+                sheet.write_row(index, 0, row)
+    assert values(read(None)) == [X, Y]
 
 
 def test_groups_may_each_start_again(read):

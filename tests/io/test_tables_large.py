@@ -133,7 +133,8 @@ def test_utf16(both_ways, rng):
 
 
 @pytest.mark.parametrize(
-    "row", ["1,5,2", "1,5,,2", "1,5,2O", "1,5,", "1,5,fine", "# a, b, c", "1", "1,2O", ""]
+    "row",
+    ["1,5,2", "1,5,,2", "1,5,2O", "1,5,", "1,5,fine", "1,5,,,7", "# a, b, c", "1", "1,2O", ""],
 )
 def test_a_late_odd_row_in_a_table_of_just_x_and_y(both_ways, row):
     lines = ["x,y", *(f"{k}.5,{k % 7}" for k in range(ROWS))]

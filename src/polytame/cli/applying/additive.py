@@ -121,8 +121,8 @@ def _in_known_words(column: "Column", trained: Any) -> "Column":
         if label is None or is_missing(label):
             return None
         if number := read_number(label, "."):
-            is_integer = number.text.lstrip("+-").isdecimal() and len(number.text) < 40
-            return label_of(int(number.text) if is_integer else float(number.text))
+            is_integer = number.value.lstrip("+-").isdecimal() and len(number.value) < 40
+            return label_of(int(number.value) if is_integer else float(number.value))
         return label.lower() if label.lower() in ("true", "false") else label
 
     if column.labels is None:

@@ -7,6 +7,7 @@ import polytame as pt
 from polytame.cli import messages, reading
 from polytame.cli.fitting import constraints
 from polytame.cli.parser import UsageError
+from polytame.errors import InputError
 
 if TYPE_CHECKING:
     from polytame.io.tables import Table, Wanted
@@ -56,7 +57,14 @@ def fit_to(table: "Table", given: dict[str, Any], exact: bool) -> "pt.Fit":
         key: c.values if c.texts is None else c.texts for key, c in table.columns.items()
     }
     with messages.naming_lines(table.unit, table.lines):
-        return pt.fit(exact=exact, names=names_in(table), **data, **given)
+        try:
+            return pt.fit(exact=exact, names=names_in(table), **data, **given)
+        except InputError as error:
+            x = table.columns["x"]
+            if error.option != "degree" or (x.values != x.values[0]).any():
+                raise
+            advice = f" x is column {x.name!r}; choose another with --x."
+            raise InputError(error.message, advice) from None
 
 
 def names_in(table: "Table") -> tuple[str, str]:

@@ -7,13 +7,16 @@ from functools import cached_property
 from itertools import islice, takewhile
 from typing import Any, TypeVar
 
-import numpy as np
-from numpy.typing import NDArray
-
-from polytame.errors import InputError, Option
+from polytame.errors import InputError, Message, Option
+from polytame.io.tables.cells.kinds import Kind, kind_of
 
 Numbered = TypeVar("Numbered", bound=tuple[int, Any])
 
+SPLIT_OTHERWISE = Message(
+    " If the cells were not split as they should be, name the sign between them with ",
+    Option("separator", "SIGN", quote=""),
+    ".",
+)
 _NO_END = 10**15
 
 
@@ -76,15 +79,15 @@ class ReadOptions:
         """The line after which all are skipped."""
         return min((span.start - 1 for span in self.skipped if _NO_END in span), default=_NO_END)
 
-    def skips(self, line: int) -> bool:
-        """Whether the caller asked to leave this line out."""
-        return bool(self.skip) and any(line in span for span in self.skipped)
+    def kind_of(self, cell: str) -> Kind:
+        """The kind of a cell, where the caller's marks are missing values too."""
+        return Kind.MISSING if cell in self.na else kind_of(cell)
 
-    def skips_among(self, lines: range) -> NDArray[np.bool_]:
-        """`skips`, for each of these lines."""
-        flags = np.zeros(len(lines), bool)
+    def skips(self, lines: Any) -> Any:
+        """Whether the caller asked to leave this line out, or each in an array of lines."""
+        flags = lines < 0
         for span in self.skipped:
-            flags[max(span.start - lines.start, 0) : max(span.stop - lines.start, 0)] = True
+            flags |= (span.start <= lines) & (lines < span.stop)
         return flags
 
     def first_kept(self, lines: Iterable[Numbered], count: int) -> list[Numbered]:

@@ -10,15 +10,16 @@ from numpy.typing import NDArray
 
 from polytame.errors import InputError, Option
 from polytame.io.tables.cells.column import AmbiguityError, Cells, Codes, Field
-from polytame.io.tables.cells.kinds import Kind, Row, quoted
+from polytame.io.tables.cells.kinds import Kind, Row, is_value, quoted
 from polytame.io.tables.cells.numbers import read_number
 from polytame.io.tables.layout.blocks import BlockFinder
 from polytame.io.tables.layout.body import RowSorter
 from polytame.io.tables.layout.choosing import choose_columns, option_of
 from polytame.io.tables.layout.shape import find_layout, holds_words
 from polytame.io.tables.request import Wanted
-from polytame.io.tables.sources.source import Chunk, Source
-from polytame.io.tables.table import Column, LeftOut, Lines, Table, merged
+from polytame.io.tables.sources.source import Portion, Source
+from polytame.io.tables.sources.splitting import COMMA_AND_SPACE, DECIMALS
+from polytame.io.tables.table import Column, LeftOut, Lines, Table, as_array, merged
 
 _JUDGED_BY_LOOK = ("title", "units", "footer")
 _FOOTER_ROWS = 50
@@ -33,8 +34,7 @@ class Selection:
         self.layout = layout = find_layout(source, self.options, text)
         self._sample = [*layout.sample, *source.further_rows()]
         positions = choose_columns(layout, wanted, self._sample)
-        if len(wanted) == 1:
-            self._check_lone_column()
+        self._check_commas()
         # A column that is wanted both as text and as whatever it holds is text.
         labelled = [positions[key] for key, want in wanted.items() if want.text]
         self.fields: dict[str, Field] = {}
@@ -53,11 +53,11 @@ class Selection:
     def tables(self, in_bulk: bool, texts: bool = False) -> Iterator[tuple[Table, float]]:
         """Each chunk's table and its share of the file. Unless `in_bulk`, the file is one chunk."""
         source, layout, options = self.source, self.layout, self.options
-        above = np.flatnonzero(options.skips_among(range(1, layout.first_line))) + 1
+        above = np.flatnonzero(options.skips(np.arange(1, layout.first_line))) + 1
         left_out = self._account(layout.heading.left_out, source.head, above)
         blocks = BlockFinder(source, is_curve={"x", "y"} <= set(self.wanted))
         for chunk in self._chunks(in_bulk):
-            start, skipped = chunk.lines.start, options.skips_among(chunk.lines)
+            start, skipped = chunk.lines.start, options.skips(as_array(chunk.lines))
             at_end = chunk.is_last or options.last_line < chunk.lines.stop
             kept = ~(chunk.odd | skipped)
             if at_end:  # a row of totals, for one, converts as well as any other
@@ -73,7 +73,7 @@ class Selection:
             places = np.array([row.line for row in body.data], np.int64) - start
             kept[places] = True
             arrays, fault = self._arrays(chunk, body.data, places)
-            blocks.add(body, start, kept, next(iter(arrays.values())), arrays.get("by"))
+            blocks.add(body, start, kept, arrays)
             if fault or chunk.is_last:  # a fault may be the heading of another table
                 blocks.check()
             if fault:
@@ -84,16 +84,16 @@ class Selection:
                 if texts and field.notation.kind is Kind.NUMBER:
                     cells = layout.cells(body.data, field.position)
                     numbers = (read_number(cell, field.notation.style) for cell in cells)
-                    decimals = np.array([n.text if n else "nan" for n in numbers], object)
+                    decimals = np.array([n.value if n else "nan" for n in numbers], object)
                     table.columns[key] = replace(table.columns[key], texts=decimals)
             yield table, chunk.share
             left_out = []
 
-    def _chunks(self, in_bulk: bool) -> Iterable[Chunk]:
+    def _chunks(self, in_bulk: bool) -> Iterable[Portion]:
         layout, fields = self.layout, list(self.fields.values())
         if not in_bulk:
             rows = list(self.source.rows())
-            return [Chunk.unconverted(rows, range(layout.first_line, rows[-1].line + 1))]
+            return [Portion.unconverted(rows, range(layout.first_line, rows[-1].line + 1))]
         self._learn_notations(self._sort(self._sample, at_end=False).data)
         if any(field.position + 1 in layout.clocks for field in fields):
             fields = []  # a date and its time are put together row by row
@@ -124,11 +124,11 @@ class Selection:
                 )
 
     def _arrays(
-        self, chunk: Chunk, rows: Sequence[Row], places: NDArray[Any]
+        self, chunk: Portion, rows: Sequence[Row], places: NDArray[Any]
     ) -> tuple[dict[str, NDArray[Any]], InputError | None]:
         """Each column's value on every line, with the odd rows in their places, and any fault."""
         marks = filter(None, (read_number(mark.replace(",", "."), ".") for mark in self.options.na))
-        sentinels = [float(mark.text) for mark in marks]
+        sentinels = [float(mark.value) for mark in marks]
         arrays, first_fault = {}, self._sort.surplus(rows)
         for k, (key, field) in enumerate(self.fields.items()):
             odd, fault = field.values(self._cells(rows, field))
@@ -168,17 +168,34 @@ class Selection:
             account.append(LeftOut.of(reason, np.array(lines), texts))
         return account
 
-    def _check_lone_column(self) -> None:
-        """Refuse to take the 0 of 0,5 for a column when no header says that there are two."""
-        if self.source.separator != "," or self.options.separator or self.layout.heading.names:
+    def _check_commas(self) -> None:
+        """Refuse to take the 5 of 0,5 for a column when no header says that it is one."""
+        source, layout = self.source, self.layout
+        is_settled = self.options.separator or self.options.decimal == "." or layout.heading.names
+        if source.separator != "," or is_settled or source.is_padded(layout.first_line):
             return
-        texts = [",".join(row.cells) for row in self.layout.sample]
-        split = [text for text in texts if re.search(r",\d", text)]
-        if split and all(read_number(text, ",") for text in split):
+        rows = [row for row in layout.sample if any(row.cells[1:]) and is_value(row.cells[0])]
+        texts = [",".join(row.cells) for row in rows]
+        if layout.width == 2:
+            is_doubtful = len(self.wanted) == 1 and all(read_number(text, ",") for text in texts)
+        else:
+            is_doubtful = all(map(DECIMALS.fullmatch, texts)) and _may_hold_decimals(rows)
+        if rows and is_doubtful:
             raise InputError(
-                f"{quoted(split[0])} may be one number or two. Use ",
-                Option("separator", ";"),
-                " if the file has one column, or ",
+                f"{quoted(','.join(rows[0].cells[:2]))} may be one number or two. Use ",
+                Option("separator", COMMA_AND_SPACE),
+                " if the numbers have decimal commas, or ",
                 Option("separator", ","),
-                " if it has two.",
+                " if every comma parts two columns.",
             )
+
+
+def _may_hold_decimals(rows: Sequence[Row]) -> bool:
+    """Whether every second column has one length, or no trailing zeros, as decimals have."""
+    columns = list(zip(*(row.cells for row in rows), strict=False))
+    steps = np.diff(np.array(columns[:2], float))
+    is_curve = all(all(step > 0) or all(step < 0) for step in steps)  # decimals would wrap round
+    return not is_curve and all(
+        len(set(map(len, cells))) == 1 or not any(re.search(r"\d0$", cell) for cell in cells)
+        for cells in columns[1::2]
+    )

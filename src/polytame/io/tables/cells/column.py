@@ -14,13 +14,13 @@ from numpy.typing import NDArray
 
 from polytame.errors import InputError, Message, Option, Phrase
 from polytame.io.tables.cells.kinds import VALUES, Kind, is_missing, is_number, kind_of, quoted
-from polytame.io.tables.cells.numbers import Doubt, choose_mark, read_number
+from polytame.io.tables.cells.numbers import Doubt, Reading, choose_mark, read_number
 from polytame.io.tables.cells.times import choose_form, choose_order, read_date, read_duration
 from polytame.io.tables.request import ReadOptions
 
 NO_INTEGER = -(2**63)  # stands for a missing integer, and is NumPy's NaT
 _CELLS_TO_JUDGE_BY = 200
-_READERS: dict[Kind, Callable[[str, str], tuple[Any, str] | None]] = {
+_READERS: dict[Kind, Callable[[str, str], Reading | None]] = {
     Kind.NUMBER: read_number,
     Kind.DATE: read_date,
     Kind.DURATION: read_duration,
@@ -139,7 +139,7 @@ class Field:
         read, values, fault = _READERS[kind], [], None
         for cell in cells.texts:
             reading = None if cell in self.options.na else read(cell, style)
-            value = _stored(reading[0], dtype) if reading and reading[1] == unit else None
+            value = _stored(reading.value, dtype) if reading and reading.unit == unit else None
             if value is None and fault is None and not self._lacks(cell):
                 fault = self._refusal(cell, cells)
             values.append(self.gap if value is None else value)
@@ -164,7 +164,7 @@ class Field:
             place = self._place(style.cell, cells)
             raise AmbiguityError(f"{place} is ambiguous: ", _WAYS_TO_SETTLE[kind])
         readings = filter(None, (_READERS[kind](cell, style) for cell in filled))
-        return Notation(kind, style, dtype, next(readings, ("", ""))[1])
+        return Notation(kind, style, dtype, next(readings, Reading("")).unit)
 
     def _lacks(self, cell: str) -> bool:
         return cell in self.options.na or is_missing(cell)
@@ -216,7 +216,7 @@ def _stored(reading: Any, dtype: str) -> float | None:
 def _complaint(cell: str, notation: Notation) -> str:
     kind = notation.kind
     if reading := _READERS[kind](cell, notation.style):
-        if reading[1] == notation.unit:
+        if reading.unit == notation.unit:
             return f"is too large for {np.dtype(notation.dtype)}"
         if kind is Kind.DATE:
             return "mixes times with and without a zone"

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 _OTHER = {".": ",", ",": "."}
 _PLAIN = re.compile(r"[-+]?(?:\d++\.?\d*+|\.\d++)(?:[eE][-+]?\d++)?", re.ASCII)
@@ -29,17 +29,20 @@ def _pattern(mark: str) -> re.Pattern[str]:
 _WRITTEN = {mark: _pattern(mark) for mark in _OTHER}
 
 
-class Number(NamedTuple):
-    """Text that `float` and `Decimal` accept, and any sign such as % or € that stood by it."""
+class Reading(NamedTuple):
+    """A cell's exact value, and the sign such as % or €, or the zone "UTC", that stood by it.
 
-    text: str
+    A number is text that `float` and `Decimal` accept. A time is nanoseconds; a date's from 1970.
+    """
+
+    value: Any
     unit: str = ""
 
 
-def read_number(text: str, mark: str) -> Number | None:
+def read_number(text: str, mark: str) -> Reading | None:
     """Read a cell with the given decimal mark, or return None if it is no such number."""
     if (mark == "." or "." not in text) and _PLAIN.fullmatch(text):
-        return Number(text)
+        return Reading(text)
     text = text.translate(_TO_ASCII)
     bracketed = text.startswith("(") and text.endswith(")")
     match = _WRITTEN[mark].fullmatch(text[1:-1] if bracketed else text)
@@ -51,7 +54,7 @@ def read_number(text: str, mark: str) -> Number | None:
         return None
     whole = "".join(filter(str.isdigit, part["whole"]))
     digits = f"{sign}{whole or 0}.{part['fraction'] or 0}e{part['exponent'] or 0}"
-    return Number(digits, part["currency"] + part["unit"])
+    return Reading(digits, part["currency"] + part["unit"])
 
 
 class Marks(NamedTuple):

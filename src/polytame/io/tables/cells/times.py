@@ -3,9 +3,8 @@
 import re
 from collections.abc import Sequence
 from datetime import date
-from typing import NamedTuple
 
-from polytame.io.tables.cells.numbers import Doubt
+from polytame.io.tables.cells.numbers import Doubt, Reading
 
 _ORDERS = ("dmy", "mdy", "ymd")
 _MONTHS = "january february march april may june july august september october november december"
@@ -39,13 +38,6 @@ _LAST_SHORT_YEAR = 68  # as in POSIX, 68 is 2068 and 69 is 1969
 DAY = 86_400 * 10**9
 
 
-class Time(NamedTuple):
-    """A duration, or a date counted from 1970. `unit` is "UTC" if the cell gave a zone."""
-
-    nanoseconds: int
-    unit: str = ""
-
-
 def _match(text: str) -> re.Match[str] | None:
     return next(filter(None, (form.fullmatch(text) for form in _DATES)), None)
 
@@ -68,7 +60,7 @@ def _since_midnight(part: dict[str, str]) -> int:
     return ((hour * 60 + minute) * 60 + second) * 10**9 + fraction
 
 
-def read_duration(text: str, form: str) -> Time | None:
+def read_duration(text: str, form: str) -> Reading | None:
     """Read a cell, or return None if it is no duration. `form` is "h:mm" or "m:ss", for 12:30."""
     if not (match := _DURATION.fullmatch(text)):
         return None
@@ -77,8 +69,8 @@ def read_duration(text: str, form: str) -> Time | None:
         part |= {"hour": "", "minute": part["hour"], "second": part["minute"]}
     days, sign = int(part["days"] or part["only_days"] or 0) * DAY, int(part["sign"] + "1")
     if "day" in text:  # Python writes an hour before zero as -1 day, 23:00:00
-        return Time(sign * days + _since_midnight(part))
-    return Time(sign * (days + _since_midnight(part)))
+        return Reading(sign * days + _since_midnight(part))
+    return Reading(sign * (days + _since_midnight(part)))
 
 
 def choose_form(cells: Sequence[str], name: str) -> str:
@@ -89,7 +81,7 @@ def choose_form(cells: Sequence[str], name: str) -> str:
     return "m:ss" if is_stopwatch or re.search(r"(?i)(?<![:\w])m(m|in)?:s", name) else "h:mm"
 
 
-def read_date(text: str, order: str) -> Time | None:
+def read_date(text: str, order: str) -> Reading | None:
     """Read a cell, or return None if it is no date. `order` settles forms such as 01/02/26."""
     if not (match := _match(text)):
         return None
@@ -113,7 +105,7 @@ def read_date(text: str, order: str) -> Time | None:
     if zone.startswith(("+", "-")):
         offset = {"hour": zone[1:3], "minute": zone[3:].lstrip(":")}
         time -= int(zone[0] + "1") * _since_midnight(offset)
-    return Time(time, "UTC" if zone else "")
+    return Reading(time, "UTC" if zone else "")
 
 
 def strptime_format(example: str, order: str) -> str | None:

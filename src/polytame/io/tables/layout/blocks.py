@@ -12,28 +12,34 @@ from polytame.io.tables.sources.source import Source
 
 _POINTS_IN_A_CHUNK = 4000
 _MOST_BREAKS = 1_000_000
+_STEPS_TO_JUDGE_BY = 4
 _ORDERED = 0.8  # the share of its travel that x must make good, which allows for jitter
 
 
 class BlockFinder:
     """Follows x across the breaks in a table: any lines that give no x, unless they are skipped.
 
-    A block starts at a break that holds a heading, or after which x starts again.
+    A block starts at a break that holds a heading, or after which x starts again. Where x is in no
+    order, it starts at a repeated header, or where y shows another curve.
     """
 
     def __init__(self, source: Source, is_curve: bool) -> None:
         self._source, self._is_curve, self._is_duration = source, is_curve, False
-        self._points: list[NDArray[np.float64]] = []  # a sample of lines, with x and the group
+        self._points: list[NDArray[np.float64]] = []  # a sample of lines, with x, y and the group
         self._breaks = np.empty(0, np.int64)
         self._headings: list[int] = []
         self._remarks: list[int] = []
+        self._partings: list[int] = []  # the breaks that are no rows of data
+        self._headers: list[int] = []
 
-    def add(self, body: Body, start: int, kept: NDArray[np.bool_], x: Any, group: Any) -> None:
+    def add(self, body: Body, start: int, kept: NDArray[np.bool_], arrays: dict[str, Any]) -> None:
         """Note a chunk. The arrays have an entry for each line from `start` on."""
         if len(self._breaks) > _MOST_BREAKS:
             return
         self._headings += body.headings
         self._remarks += body.remarks
+        self._headers += (line for line, why in body.left_out.items() if why == "repeated header")
+        x = next(iter(arrays.values()))
         self._is_duration = x.dtype.kind == "m"
         is_break = kept & np.isnan(x)
         if self._headings:  # below one, x may be of another kind or stand in another column
@@ -42,25 +48,31 @@ class BlockFinder:
         is_double_spaced = len(blanks) > 0.7 * np.count_nonzero(kept)
         parting = {*body.left_out, *body.remarks} - (blanks if is_double_spaced else set())
         is_break[np.fromiter(parting, np.int64) - start] = True
+        self._partings += sorted(parting)
         is_point = kept & ~is_break
         edges = np.flatnonzero(is_point[1:] != is_point[:-1])
         evenly = np.linspace(0, len(x) - 1, _POINTS_IN_A_CHUNK, dtype=int)
         rows = np.unique(np.r_[evenly, edges, edges + 1])
         rows = rows[is_point[rows]]
-        groups = np.zeros(len(rows)) if group is None else group[rows]
-        self._points.append(np.array([rows + start, x[rows].astype(float), groups]))
+        y, group = (arrays[key][rows] if key in arrays else 0 * rows for key in ("y", "by"))
+        self._points.append(np.array([rows + start, x[rows].astype(float), y.astype(float), group]))
         self._breaks = np.r_[self._breaks, np.flatnonzero(is_break) + start]
 
     def check(self) -> None:
         """Refuse several blocks. Only for a curve does it matter that x starts again."""
-        lines, x, groups = np.concatenate(self._points, axis=1)
+        lines, x, y, groups = np.concatenate(self._points, axis=1)
         if not len(lines) or self._source.options.pool:
             return
         # A run is the rows between two breaks.
         firsts = np.flatnonzero(np.diff(np.searchsorted(self._breaks, lines), prepend=-1))
         lasts = np.r_[firsts[1:], len(lines)] - 1
-        headed = np.diff(np.searchsorted(self._headings, lines[firsts])) > 0
-        again = _starts_again(x, firsts, lasts) & (np.diff(groups[firsts]) == 0) & self._is_curve
+        headed, named, parted = (
+            np.diff(np.searchsorted(marks, lines[firsts])) > 0
+            for marks in (self._headings, self._headers, self._partings)
+        )
+        differ = parted.any() and _curves_differ(x, y, np.searchsorted(self._partings, lines))
+        again = _starts_again(x, firsts, lasts, named | parted & differ)
+        again &= (np.diff(groups[firsts]) == 0) & self._is_curve
         if len(parts := np.flatnonzero(headed | again)):
             starts, ends = lines[firsts[np.r_[0, parts + 1]]], lines[lasts[np.r_[parts, -1]]]
             raise self._refusal(starts.astype(int), ends.astype(int), headed[parts[0]])
@@ -91,8 +103,21 @@ class BlockFinder:
         )
 
 
-def _starts_again(x: NDArray[Any], firsts: NDArray[Any], lasts: NDArray[Any]) -> NDArray[np.bool_]:
-    """For each run but the first, whether it goes back over an ordered x, or repeats the last."""
+def _curves_differ(x: NDArray[Any], y: NDArray[Any], parts: NDArray[Any]) -> bool:
+    """Whether y, along x, zigzags twice as much with the parts pooled as within each."""
+    order = np.lexsort((x, parts))
+    within = np.abs(np.diff(y[order]))[np.diff(parts[order]) == 0]
+    pooled = np.abs(np.diff(y[np.argsort(x)]))
+    within, pooled = within[~np.isnan(within)], pooled[~np.isnan(pooled)]
+    enough = len(within) >= _STEPS_TO_JUDGE_BY * len(np.unique(parts)) and len(pooled) > 0
+    return enough and bool(pooled.mean() > 2 * within.mean())
+
+
+def _starts_again(x: NDArray[Any], firsts: NDArray[Any], lasts: NDArray[Any], apart: Any) -> Any:
+    """For each run but the first, whether it goes back over an ordered x, or repeats the last.
+
+    Where x has no order to go by, the runs flagged as `apart` start again.
+    """
     steps = np.abs(np.diff(x, append=x[-1]))
     steps[lasts] = 0
     travel, advance = np.add.reduceat(steps, firsts), x[lasts] - x[firsts]
@@ -103,4 +128,4 @@ def _starts_again(x: NDArray[Any], firsts: NDArray[Any], lasts: NDArray[Any]) ->
     jitter = np.maximum(travel - np.abs(advance), 0)[:-1]
     repeats = (np.diff([x[firsts], x[lasts], travel]) == 0).all(axis=0)
     repeats &= 2 * repeats.sum() >= len(repeats)  # among many runs, a few match by chance
-    return np.asarray(((retreat > jitter) & is_ordered | repeats) & (travel[1:] > 0))
+    return ((retreat > jitter if is_ordered else apart) | repeats) & (travel[1:] > 0)

@@ -9,6 +9,7 @@ from itertools import takewhile
 from polytame.errors import InputError, Option
 from polytame.io.tables.cells.kinds import (
     ATTEMPTS,
+    Kind,
     Row,
     is_missing,
     is_mistyped,
@@ -19,10 +20,12 @@ from polytame.io.tables.cells.kinds import (
 from polytame.io.tables.layout.heading import is_rule
 from polytame.io.tables.layout.shape import Layout, is_comment
 from polytame.io.tables.sources.source import Source
-from polytame.io.tables.sources.splitting import SPACE
+from polytame.io.tables.sources.splitting import COMMA_AND_SPACE, SPACE, SURPLUS_CELLS
 
 _TOTAL = re.compile(r"((grand )?totals?|sum|summe|gesamt|mean|average|avg|mittelwert)\W*", re.I)
-_TITLE = re.compile(r"\W+(title|run|scan|sweep|spectrum|block|series|data ?set|trace|curve)\b")
+_TITLE = re.compile(
+    r"\W+(title|run|scan|sweep|spectrum|block|series|data ?set|trace|curve|sample|specimen|test)\b"
+)
 _STATISTIC = re.compile(
     r"(totals?|sum|mean|average|min\w*|max\w*|median|count|n|rows|sd|st\w*\.? ?dev\w*)\b\D*|\D+:",
     re.I,
@@ -87,14 +90,14 @@ class RowSorter:
         """Refuse a surplus number, the sign of a cell split in two. A remark there is fine."""
         width, separator = self.layout.width, self.source.separator
         for row in rows:
-            extra = next(filter(None, row.cells[width:]), None)
+            extra = next(filter(None, row.cells[width : width + SURPLUS_CELLS]), None)
             if separator and extra and kind_of(extra) in ATTEMPTS:
                 return InputError(
                     f"Line {row.line} has more cells than the table's {width} columns: "
                     f"{quoted(separator.join(row.cells))}. A number may hold the separator, as a "
-                    "decimal or thousands mark. Correct it, name another sign with ",
-                    Option("separator", "SIGN", quote=""),
-                    ", leave the line out with ",
+                    "decimal or thousands mark. If all have decimal commas, use ",
+                    Option("separator", COMMA_AND_SPACE),
+                    ". Or correct it, leave the line out with ",
                     Option("skip", row.line),
                     ", or use ",
                     Option("header", 0),
@@ -120,15 +123,15 @@ class RowSorter:
         """Whether words stand where the table has none, and before any value."""
         if self._is_cut_short(row):
             return True
-        if row.lead[:1].isdigit() or row.lead in self.source.options.na or not is_words(row.lead):
+        kind = self.source.options.kind_of
+        if row.lead[:1].isdigit() or kind(row.lead) is not Kind.WORDS:
             return row.lead.startswith("-") and is_rule(row)
         position = row.cells.index(row.lead)
         if position in self.numeric:
             return not _may_be_value(row.lead)
         if position not in (*self.layout.worded, *self.labelled):
             return bool(self.numeric)
-        cells = (row.cell(k) for k in self.numeric if row.cell(k) not in self.source.options.na)
-        return any(map(is_words, cells)) and not self._has_values(row)
+        return Kind.WORDS in (kind(row.cell(k)) for k in self.numeric) and not self._has_values(row)
 
     def _is_heading(self, remark: Row, left_out: dict[int, str]) -> bool:
         """Whether two of these hold: it stands apart, over values, or in several cells."""

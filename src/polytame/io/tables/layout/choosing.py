@@ -2,19 +2,21 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import pairwise
 
 from polytame.errors import InputError, Option
 from polytame.io.tables.cells.kinds import Kind, Row, is_value, quoted
+from polytame.io.tables.cells.numbers import read_number
 from polytame.io.tables.layout.shape import Layout
-from polytame.io.tables.request import Wanted
+from polytame.io.tables.request import SPLIT_OTHERWISE, Wanted
 
 _NAMES_IN_MESSAGE = 30
 _UNIT_SUFFIX = re.compile(r" ?[\[(][^\[(]*[\])]$")
 _COUNTER_NAME = re.compile(
     r"(.*[ _.-])?(#|n|n[or°]|num|number|id|idx|index|row|line|rec|record|obs|observation|point|pt"
-    r"|sample|scan|reading|measurement|entry|item|seq|sequence|count(er)?|run|trial)\.?|.*#|rownames"
+    r"|sample|scan|reading|measurement|entry|item|seq|sequence|count(er)?|run|trial"
+    r"|nummer|messung|messpunkt|n[uú]m[eé]ro)\.?|.*#|rownames"
 )
 
 
@@ -52,12 +54,8 @@ def choose_columns(
         times = [k for k in free[:2] if layout.kinds[k] is not Kind.NUMBER and wanted[key].dates]
         fitting = times + [position for position in free if layout.kinds[position] is Kind.NUMBER]
         if not fitting:
-            raise InputError(
-                f"No column of numbers is left for {key}. {_listing(layout)} If the cells were "
-                "not split as they should be, name the sign between them with ",
-                Option("separator", "SIGN", quote=""),
-                ".",
-            )
+            lack = f"No column of numbers is left for {key}. {_listing(layout)}"
+            raise InputError(lack, SPLIT_OTHERWISE)
         chosen[key] = free.pop(free.index(fitting[0]))
         name, other = layout.name(chosen[key]), wanted[key].other
         if other and layout.heading.names and _bare(name) == _bare(other):
@@ -71,25 +69,31 @@ def choose_columns(
     return {key: chosen[key] for key in wanted}
 
 
+def _values(layout: Layout, position: int, rows: Sequence[Row]) -> Iterator[float | str]:
+    """A column's numbers, however each is written, or the text of times and of long numbers."""
+    for cell in filter(is_value, layout.cells(rows, position)):
+        number = read_number(cell, ".") or read_number(cell, ",")
+        yield float(number.value) if number and len(cell) < 16 else cell
+
+
 def _is_constant(layout: Layout, position: int, rows: Sequence[Row]) -> bool:
-    cells = filter(is_value, layout.cells(rows, position))
-    values = (re.sub(r"[.,]0*$", "", cell) for cell in cells)
+    values = _values(layout, position, rows)
     first = next(values, None)
     return next(values, "") == first and all(value == first for value in values)
 
 
 def _counts_rows(layout: Layout, position: int, rows: Sequence[Row]) -> bool:
-    """Whether the column goes up by one under a counter's name, or is a data frame's index."""
-    name = Row(0, layout.heading.names).cell(position)
-    is_index = bool(layout.heading.names) and not position and name in ("", "Unnamed: 0")
-    cells = list(filter(is_value, layout.cells(rows[:50], position)))
-    if not (cells and all(cell.isdecimal() for cell in cells)):
+    """Whether the column goes up by one under a counter's name or before times, or is an index."""
+    values = [v for v in _values(layout, position, rows[:50]) if not isinstance(v, str)]
+    if not (values and all(value.is_integer() and value >= 0 for value in values)):
         return False
-    steps = [float(after) - float(before) for before, after in pairwise(cells)]
-    counts = 2 * steps.count(1) >= len(steps)
-    if is_index:
-        return cells[0] in ("0", "1") or (counts and float(cells[0]) < 1000)  # not years
-    return counts and (name == "i" or _COUNTER_NAME.fullmatch(_folded(name[:60])) is not None)
+    counts = 2 * sum(after - before == 1 for before, after in pairwise(values)) >= len(values) - 1
+    name = Row(0, layout.heading.names).cell(position)
+    if layout.heading.names and not position and name in ("", "Unnamed: 0"):
+        return values[0] <= 1 or (counts and values[0] < 1000)  # not years
+    before_times = values[0] <= 1 and layout.kinds.get(position + 1, Kind.NUMBER) is not Kind.NUMBER
+    words = _folded(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name[:60]))  # as in SampleID
+    return counts and (before_times or name == "i" or bool(_COUNTER_NAME.fullmatch(words)))
 
 
 def _lists_settings(layout: Layout, position: int, rows: Sequence[Row]) -> bool:

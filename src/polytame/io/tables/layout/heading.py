@@ -13,7 +13,7 @@ _UNIT = re.compile(
     r"|(?i:units?|counts?|sec|seconds?|min|hours?|days?|years?|volts?|deg ?\w?|a\.u\.|\w+ per \w+"
     r"|(?:kilo|centi|milli|micro|nano)\w+|met(?:er|re)s?|degrees.*|celsius|kelvin|percent|arb\b.*"
     r"|(?:(?:yyyy|yy|mm|dd|doy|hh?|ss)[-/.: ]?)++)"
-    r"|(?:(?:1|[°º][CFK]?|ppm|ppb|psi|rpm|ohm|Ohm|lbf?|ft|in|dB|USD|EUR|sq"
+    r"|(?:(?:1|[°º][CFK]?|ppm|ppb|psi|rpm|ohm|Ohm|lbf?|ft|in|dB|USD|EUR|sq|AU|gpm|mph|knots"
     r"|[pnuµμmcdhkMG]?(?:mol|bar|rad|Hz|Pa|Wh|Ah|Nm|eV|[mgshlLAVWJNKCFTSMΩ]))"
     r"(?:-?\d|[²³])?(?:[/·*. ]|$))++"
 )
@@ -94,9 +94,7 @@ def read_heading(
     if given_line is not None:
         header = next((fitted(row) for row in text if row.line == given_line), None)
         if given_line and header is None:
-            raise InputError(
-                Option("header", given_line), " names a line that is empty or skipped."
-            )
+            raise InputError(Option("header", given_line), " names an empty or skipped line.")
     elif not (header := header_among(plain)) and text and is_comment(text[-1]):
         header = header_among([row for row in map(fitted, text[-2:]) if len(row.cells) == width])
     line = header.line if header else first_line
@@ -110,6 +108,5 @@ def read_heading(
 
 def _are_units(names: Iterable[str]) -> bool:
     cells = list(filter(None, names))
-    return "YYYY" in cells or 2 * sum(
-        _UNIT.fullmatch(cell[:40]) is not None for cell in cells
-    ) > len(cells)
+    units = sum(_UNIT.fullmatch(cell[:40]) is not None for cell in cells)
+    return "YYYY" in cells or 2 * units > len(cells)

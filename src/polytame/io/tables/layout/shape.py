@@ -4,9 +4,9 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import pairwise, takewhile
+from itertools import chain, pairwise, takewhile
 
-from polytame.errors import InputError, Option
+from polytame.errors import InputError
 from polytame.io.tables.cells.kinds import (
     ATTEMPTS,
     VALUES,
@@ -20,7 +20,7 @@ from polytame.io.tables.cells.kinds import (
 )
 from polytame.io.tables.cells.times import is_clock
 from polytame.io.tables.layout.heading import Heading, is_rule, is_setting, read_heading
-from polytame.io.tables.request import ReadOptions
+from polytame.io.tables.request import SPLIT_OTHERWISE, ReadOptions
 from polytame.io.tables.sources.source import Source
 from polytame.io.tables.sources.splitting import SPACE
 
@@ -85,10 +85,8 @@ def find_layout(source: Source, options: ReadOptions, text: bool = False) -> Lay
     typical = _typical_rows(rows, options)
     if not (typical or (text and rows)):
         raise InputError(
-            "No rows of numbers were found. A table needs numbers or dates below its column "
-            "names. If the cells are parted by an unusual sign, name it with ",
-            Option("separator", "SIGN", quote=""),
-            ".",
+            "No rows of numbers were found. A table needs numbers or dates below its column names.",
+            SPLIT_OTHERWISE,
         )
     kinds, worded = _column_kinds(typical, options)
     dates = (position for position, kind in kinds.items() if kind is Kind.DATE)
@@ -128,7 +126,7 @@ def holds_words(cells: Iterable[str], options: ReadOptions) -> bool:
     """Whether a column is text, and not numbers among which some are mistyped or remarked on."""
     numbers, words = [], []
     for cell, count in Counter(cells).items():
-        kind = _kind(cell, options)
+        kind = options.kind_of(cell)
         if kind in VALUES or _QUANTITY.fullmatch(cell) or (kind is Kind.SLIP and is_mistyped(cell)):
             numbers.append(count)
         elif kind is not Kind.MISSING:
@@ -142,10 +140,6 @@ def _has_values(row: Row) -> bool:
 
 def _filled_length(cells: Sequence[str]) -> int:
     return max((k + 1 for k, cell in enumerate(cells) if cell), default=0)
-
-
-def _kind(cell: str, options: ReadOptions) -> Kind:
-    return Kind.MISSING if cell in options.na else kind_of(cell)
 
 
 def _first_table(rows: list[Row], aligned: bool, options: ReadOptions) -> list[Row]:
@@ -170,7 +164,7 @@ def _first_table(rows: list[Row], aligned: bool, options: ReadOptions) -> list[R
     positions = [k for k, cell in enumerate(rows[first].cells) if is_value(cell)]
 
     def words_in(row: Row) -> int:
-        return sum(_kind(row.cell(k), options) is Kind.WORDS for k in positions)
+        return sum(options.kind_of(row.cell(k)) is Kind.WORDS for k in positions)
 
     def is_heading(row: Row) -> bool:
         return not any(kind_of(row.cell(k)) in ATTEMPTS for k in positions) and words_in(row) > 0
@@ -193,7 +187,7 @@ def _first_table(rows: list[Row], aligned: bool, options: ReadOptions) -> list[R
 def _typical_rows(rows: Sequence[Row], options: ReadOptions) -> list[Row]:
     """Rows from all over the head that surely are data: those with two values, if any have."""
     rows = rows[:: -(len(rows) // _ROWS_TO_JUDGE_BY + 1)]
-    counts = [sum(_kind(cell, options) in ATTEMPTS for cell in row.cells) for row in rows]
+    counts = [sum(options.kind_of(cell) in ATTEMPTS for cell in row.cells) for row in rows]
     needed = min(max(counts, default=0), 2) or 1
     return [row for row, count in zip(rows, counts, strict=True) if count >= needed]
 
@@ -205,7 +199,7 @@ def _column_kinds(
     counts: dict[int, Counter[Kind]] = {}
     for row in rows:
         for position, cell in enumerate(row.cells):
-            kind = Kind.SLIP if _QUANTITY.fullmatch(cell) else _kind(cell, options)
+            kind = Kind.SLIP if _QUANTITY.fullmatch(cell) else options.kind_of(cell)
             counts.setdefault(position, Counter())[kind] += 1
     kinds = {}
     for position, count in sorted(counts.items()):
@@ -227,7 +221,7 @@ def _first_data_line(
     """Find the first sound row, then go back over those that have gaps, slips or just `text`."""
 
     def kinds_in(row: Row) -> list[Kind]:
-        return [_kind(row.cell(position), options) for position in usable]
+        return [options.kind_of(row.cell(position)) for position in usable]
 
     def is_sound(row: Row) -> bool:
         kinds = kinds_in(row)
@@ -243,9 +237,7 @@ def _first_data_line(
         is_labelled = text and (row is not rows[0] or bool(options.header))
         return Kind.WORDS not in kinds and not is_rule(row) and (bool(cells) or is_labelled)
 
-    first = next((k for k, row in enumerate(rows) if is_sound(row)), None)
-    if first is None:
-        first = next((k for k, row in enumerate(rows) if may_be_data(row)), 0)
+    first = rows.index(next(chain(filter(is_sound, rows), filter(may_be_data, rows), rows)))
     while first and may_be_data(rows[first - 1]):
         first -= 1
     return rows[first].line

@@ -6,6 +6,8 @@ and read by the same code as a small file.
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -15,7 +17,7 @@ from numpy.typing import NDArray
 from polytame.io.tables.cells.column import NO_INTEGER, Field, Notation
 from polytame.io.tables.cells.kinds import COMMENT, Kind, Row, is_missing
 from polytame.io.tables.cells.times import PAST_THE_HOUR, strptime_format
-from polytame.io.tables.sources.splitting import SPACE
+from polytame.io.tables.sources.splitting import SPACE, SURPLUS_CELLS
 
 Scanned = tuple[list[Any], NDArray[np.bool_]]
 
@@ -28,24 +30,22 @@ POLARS_TYPES: dict[str, Any] = {
 }
 
 
+@dataclass
 class Scanner:
     """Converts chunks of lines that are written as the `sample` is."""
 
-    def __init__(
-        self,
-        separator: str,
-        fields: Sequence[Field],
-        sample: Sequence[Row],
-        width: int,
-        padded: bool,
-    ) -> None:
-        self.separator, self.fields, self.width, self.padded = separator, fields, width, padded
-        self.marks = [
-            list(filter(is_missing, {r.cell(f.position) for r in sample})) for f in fields
-        ]
+    separator: str
+    fields: Sequence[Field]
+    sample: Sequence[Row]
+    width: int
+    padded: bool
+
+    def __post_init__(self) -> None:
+        columns = ({row.cell(field.position) for row in self.sample} for field in self.fields)
+        self.marks = [list(filter(is_missing, cells)) for cells in columns]
         # Where Polars reads every column, it fails by itself on a row with too many cells.
-        ragged = any(len(row.cells) > width for row in sample)
-        self.reads_all = len({field.position for field in fields}) == width and not ragged
+        ragged = any(len(row.cells) > self.width for row in self.sample)
+        self.reads_all = len({f.position for f in self.fields}) == self.width and not ragged
 
     def __call__(self, data: bytes) -> Scanned | None:
         """Convert the fields of every line and flag the odd lines, or give None if that fails."""
@@ -54,21 +54,17 @@ class Scanner:
             return None
         if b"\r" in data and ((codes[:-1] == ord("\r")) & (codes[1:] > ord("\r"))).any():
             return None  # a carriage return ends a line by itself
-        for strict in (True, False) if self.reads_all else (False,):
-            try:
-                scanned = self._parsed(data, strict)
-            except pl.exceptions.PolarsError:
-                continue
-            if scanned is None or len(scanned[1]) != np.count_nonzero(codes == ord("\n")):
-                return None  # a quoted cell runs over several lines
-            if not strict and self.separator != SPACE:
-                scanned[1][self._overfull(codes, b'"' in data)] = True
-            return scanned
+        for surplus in (0, SURPLUS_CELLS) if self.reads_all else (SURPLUS_CELLS,):
+            with suppress(pl.exceptions.PolarsError):
+                scanned = self._parsed(data, surplus)
+                # There are fewer rows than lines if a quoted cell runs over several.
+                is_whole = scanned and len(scanned[1]) == np.count_nonzero(codes == ord("\n"))
+                return scanned if is_whole else None
         return None
 
-    def _parsed(self, data: bytes, strict: bool) -> Scanned | None:
+    def _parsed(self, data: bytes, surplus: int) -> Scanned | None:
         aligned = self.separator == SPACE
-        names = [f"column_{k + 1}" for k in range(1 if aligned else self.width)]
+        names = [f"column_{k + 1}" for k in range(1 if aligned else self.width + surplus)]
         labelled = {field.position for field in self.fields if field.codes}
         # Parsing straight to floats is fastest, but gives the same null for a gap as for a slip.
         typed = {
@@ -85,17 +81,17 @@ class Scanner:
             schema=dict.fromkeys(names, pl.String) | typed,
             ignore_errors=bool(typed),
             encoding="utf8-lossy",
-            truncate_ragged_lines=not strict,
+            truncate_ragged_lines=bool(surplus),
             missing_columns="insert",
-            extra_columns="raise" if strict else "ignore",
+            extra_columns="ignore" if surplus else "raise",
         )
-        odd = pl.lit(False)
         if aligned:
             frame = frame.select(cells=pl.first().str.extract_all(r"[^ \t\r]+"))
             cells = [pl.col("cells").list.get(k, null_on_oob=True) for k in range(self.width)]
             odd = pl.col("cells").list.len().ne_missing(self.width)
         else:
             cells = [pl.col(n).str.strip_chars() if self.padded else pl.col(n) for n in names]
+            odd = pl.any_horizontal(False, *(cell.is_not_null() for cell in cells[self.width :]))
         if 0 in labelled or all(field.position for field in self.fields):
             odd |= cells[0].str.contains(COMMENT.pattern).fill_null(False)
         values, gaps = [], []
@@ -109,18 +105,6 @@ class Scanner:
                 is_spoilt = value.cast(pl.String).str.contains('^"|\ufffd')
                 odd |= ((cell == field.name) | is_spoilt).fill_null(False)
         return collect(frame, self.fields, values, gaps, odd)
-
-    def _overfull(self, codes: NDArray[np.uint8], quoted: bool) -> NDArray[np.intp]:
-        """The lines that hold more than separators past the last column."""
-        ends, signs = (np.flatnonzero(codes == ord(sign)) for sign in ("\n", self.separator))
-        if quoted:
-            signs = signs[np.searchsorted(np.flatnonzero(codes == ord('"')), signs) % 2 == 0]
-        before = np.searchsorted(signs, ends)
-        surplus = np.diff(before, prepend=0) - (self.width - 1)
-        lines = np.flatnonzero(surplus > 0)
-        ends, surplus = ends[lines], surplus[lines]
-        length = ends - signs[before[lines] - surplus] - (codes[ends - 1] == ord("\r"))
-        return np.compress(length > surplus, lines)
 
 
 def from_text(cell: pl.Expr, field: Field) -> pl.Expr | None:
@@ -137,15 +121,13 @@ def from_text(cell: pl.Expr, field: Field) -> pl.Expr | None:
         part = cell.str.extract_groups(rf"^(?P<hour>\d{{1,6}}){PAST_THE_HOUR}$").struct
         hours, minutes, seconds = (part[k].cast(pl.Int64, strict=False) for k in range(3))
         digits = part["fraction"].fill_null("").str.slice(1, 9).str.pad_end(9, "0")
-        ticks = ((hours * 60 + minutes) * 60 + seconds) * 10**9 + digits.cast(
-            pl.Int64, strict=False
-        )
+        fraction = digits.cast(pl.Int64, strict=False)
+        ticks = ((hours * 60 + minutes) * 60 + seconds) * 10**9 + fraction
         return ticks.cast(POLARS_TYPES[dtype])
     if (pattern := strptime_format(field.example, style)) is None:
         return None
-    value = cell.str.to_datetime(
-        pattern, time_unit=POLARS_TYPES[dtype].time_unit, strict=False, cache=False
-    )
+    tick = POLARS_TYPES[dtype].time_unit
+    value = cell.str.to_datetime(pattern, time_unit=tick, strict=False, cache=False)
     value = value.dt.replace_time_zone(None)
     if dtype == "M8[ns]":
         return value

@@ -16,7 +16,7 @@ from polytame.io.tables.cells.column import Field
 from polytame.io.tables.cells.kinds import Row
 from polytame.io.tables.request import ReadOptions
 from polytame.io.tables.sources.bulk import POLARS_TYPES, as_arrays, collect, from_text
-from polytame.io.tables.sources.source import HEAD_ROWS, SCATTERED_ROWS, Chunk, Source
+from polytame.io.tables.sources.source import HEAD_ROWS, SCATTERED_ROWS, Portion, Source
 
 CHUNK_ROWS = 1 << 19
 
@@ -30,13 +30,9 @@ class ParquetSource(Source):
         with _refusing_damage():
             frame = pl.scan_parquet(content, glob=False, hive_partitioning=False)
             schema = frame.collect_schema()
-            columns = (
-                _simplified(pl.nth(k), t).alias(str(k)) for k, t in enumerate(schema.dtypes())
-            )
-            self._frame, self.expected_rows = (
-                frame.select(columns),
-                frame.select(pl.len()).collect().item(),
-            )
+            columns = (_simplified(pl.nth(k), t) for k, t in enumerate(schema.dtypes()))
+            self._frame = frame.select(column.alias(str(k)) for k, column in enumerate(columns))
+            self.expected_rows = frame.select(pl.len()).collect().item()
         self.names, self.options = schema.names(), options
         self.is_large = self.expected_rows >= HEAD_ROWS
 
@@ -47,12 +43,10 @@ class ParquetSource(Source):
 
     def scattered(self) -> list[Row]:
         """A few rows from the middle and the end. Each place costs the decoding of a row group."""
-        parts = (
-            self._frame.slice(k, SCATTERED_ROWS) for k in (self.expected_rows // 2, -SCATTERED_ROWS)
-        )
-        return [row for part in parts for row in _as_rows(part, count(1))]
+        starts = self.expected_rows // 2, -SCATTERED_ROWS
+        return [r for k in starts for r in _as_rows(self._frame.slice(k, SCATTERED_ROWS), count(1))]
 
-    def chunks(self, fields: Sequence[Field], first_line: int, width: int) -> Iterator[Chunk]:
+    def chunks(self, fields: Sequence[Field], first_line: int, width: int) -> Iterator[Portion]:
         """Take typed columns as they are, and convert columns of text."""
         types, total = self._frame.collect_schema().dtypes(), self.expected_rows
         found = [_value(field, types[field.position]) for field in fields]
@@ -67,7 +61,7 @@ class ParquetSource(Source):
                     series, odd = collect(part, fields, values, gaps, pl.lit(False))
                 columns = as_arrays(series, fields)
             rows = partial(_flagged_rows, part, start)
-            yield Chunk(lines, columns, odd, rows, len(lines) / total, total in lines)
+            yield Portion(lines, columns, odd, rows, len(lines) / total, total in lines)
 
 
 def _value(field: Field, dtype: pl.DataType) -> pl.Expr | None:
@@ -100,19 +94,15 @@ def _simplified(column: pl.Expr, dtype: pl.DataType) -> pl.Expr:
 def _as_text(column: pl.Expr, dtype: pl.DataType) -> pl.Expr:
     if dtype != pl.Duration:
         return column.cast(pl.String)
-    size, sign = (
-        column.abs(),
-        pl.when(column.to_physical() < 0).then(pl.lit("-")).otherwise(pl.lit("")),
-    )
+    size = column.abs()
+    sign = pl.when(column.to_physical() < 0).then(pl.lit("-")).otherwise(pl.lit(""))
     rest = (size.dt.total_nanoseconds() % (3600 * 10**9)).cast(pl.Time).dt.to_string(":%M:%S%.f")
     return pl.format("{}{}{}", sign, size.dt.total_hours(), rest)
 
 
 def _as_rows(frame: pl.LazyFrame, numbers: Iterable[int]) -> Iterator[Row]:
     with _refusing_damage():
-        texts = (
-            _as_text(pl.col(name), t).alias(name) for name, t in frame.collect_schema().items()
-        )
+        texts = (_as_text(pl.col(k), dtype).alias(k) for k, dtype in frame.collect_schema().items())
         text = frame.select(column.str.strip_chars().fill_null("") for column in texts).collect()
     return map(Row, numbers, map(list, text.iter_rows()))
 

@@ -18,7 +18,7 @@ from python_calamine import CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 _LEAST_MEMORY, _MEMORY_FOR_A_BYTE = 400 << 20, 500
 _BLANK_ROWS_KEPT = 100
 _FIGURES = re.compile(r"\W*+\d[\d\We]*+")
-_FULL_MERIT = 4
+_FULL_MERIT = 6
 
 
 def _text(cell: Any, is_duration: bool) -> str:
@@ -46,9 +46,9 @@ def _rows(sheet: CalamineSheet) -> Iterator[tuple[int, list[str]]]:
 
 
 def _merit(rows: list[tuple[int, list[str]]]) -> int:
-    """How much of two rows of two numbers the sheet holds: a cover sheet has less."""
+    """How much of three rows of two numbers the sheet holds: a cover sheet has less."""
     counts = (sum(map(bool, map(_FIGURES.fullmatch, cells))) for _, cells in rows[:200])
-    return sum(sorted(min(count, 2) for count in counts)[-2:])
+    return sum(sorted(min(count, 2) for count in counts)[-3:])
 
 
 def _chosen_sheet(data: bytes, wanted: str | None) -> Any:

@@ -16,7 +16,7 @@ HEAD_ROWS = 2000
 SCATTERED_ROWS = 100
 
 
-class Chunk(NamedTuple):
+class Portion(NamedTuple):
     """Some lines of a file, which are the `share` of it.
 
     `columns` has each field's values for every line, or is None if nothing was converted.
@@ -32,7 +32,7 @@ class Chunk(NamedTuple):
     is_last: bool = True
 
     @classmethod
-    def unconverted(cls, rows: Sequence[Row], lines: range) -> "Chunk":
+    def unconverted(cls, rows: Sequence[Row], lines: range) -> "Portion":
         def flagged(flags: NDArray[np.bool_]) -> list[Row]:
             return [row for row in rows if row.line in lines and flags[row.line - lines.start]]
 
@@ -78,10 +78,14 @@ class Source(ABC):
         skips_later = any(span.stop > self.head[-1].line for span in self.options.skipped)
         return [] if skips_later else self.scattered()
 
+    def is_padded(self, first_line: int) -> bool:
+        """Whether blanks stand around the cells of a text file, in the head from this line on."""
+        return False
+
     def scattered(self) -> list[Row]:
         """A few rows from all over a large file, whose lines are not known."""
         return []
 
-    def chunks(self, fields: Sequence[Field], first_line: int, width: int) -> Iterator[Chunk]:
+    def chunks(self, fields: Sequence[Field], first_line: int, width: int) -> Iterator[Portion]:
         """The lines of a large file from the first data row on, with the plain ones converted."""
         return iter(())

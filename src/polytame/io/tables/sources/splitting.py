@@ -22,6 +22,7 @@ from polytame.io.tables.cells.times import MONTH_PATTERN
 csv.field_size_limit(2**31 - 1)
 
 SPACE, COMMA_AND_SPACE = " ", ", "
+SURPLUS_CELLS = 2  # a split number spills this far past the table; what lies further is a note
 _CANDIDATES = ("\t", ";", "|", ",", SPACE)  # a tie goes to the earlier one
 _NAMED = {"tab": "\t", "\\t": "\t", "space": SPACE}
 _LINES_TO_JUDGE_BY = 60
@@ -31,6 +32,8 @@ _TOKEN = re.compile(
 )
 _WIDE_GAP = re.compile(r"[ \t]{2,}|\t")
 _END_COMMENT = re.compile(r"(?<=\d)[ \t]++#\s.*")
+_DECIMAL = r"[-+]?\d++,\d++(?:[eE][-+]?\d++)?"
+DECIMALS = re.compile(rf"{_DECIMAL}(?:,{_DECIMAL})+")  # as in 400,25,10,5
 _DIGIT = re.compile(r"\d")
 
 
@@ -60,6 +63,8 @@ class Splitter:
         if self.separator == SPACE:
             return self._aligned(line)
         if self.separator == COMMA_AND_SPACE and '"' not in line:
+            if DECIMALS.fullmatch(line):
+                return re.findall(_DECIMAL, line)
             return [cell.strip() for cell in re.split(r"(?<!\d),|,(?!\d)", line)]
         if '"' not in line:
             return [cell.strip() for cell in line.split(self.separator)]

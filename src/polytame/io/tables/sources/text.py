@@ -15,7 +15,7 @@ from polytame.io.tables.cells.column import Field
 from polytame.io.tables.cells.kinds import Row
 from polytame.io.tables.request import ReadOptions
 from polytame.io.tables.sources.chunks import chunks_of, computed_ahead
-from polytame.io.tables.sources.source import HEAD_ROWS, SCATTERED_ROWS, Chunk, Source
+from polytame.io.tables.sources.source import HEAD_ROWS, SCATTERED_ROWS, Portion, Source
 from polytame.io.tables.sources.splitting import choose_splitter
 
 # Below this size, splitting in Python takes less time than importing Polars.
@@ -51,6 +51,10 @@ class TextSource(Source):
     def rows(self) -> Iterator[Row]:
         return iter(self._all_rows or self._rows(self._lines(), 1))
 
+    def is_padded(self, first_line: int) -> bool:
+        sign, lines = self.separator, self._top[sum(row.line < first_line for row in self.head) :]
+        return any(t != t.strip() or f"{sign} " in t or f" {sign}" in t for t in lines)
+
     def scattered(self) -> list[Row]:
         """Rows at even steps through the file."""
         lines = []
@@ -59,16 +63,12 @@ class TextSource(Source):
             lines += _LINE.findall(b"".join(islice(self._file, 1, 2)))
         return [Row(self.head[-1].line, self._splitter.cells(line)) for line in _texts(lines)]
 
-    def chunks(self, fields: Sequence[Field], first_line: int, width: int) -> Iterator[Chunk]:
+    def chunks(self, fields: Sequence[Field], first_line: int, width: int) -> Iterator[Portion]:
         """Have Polars convert the plain lines, and split the others here."""
         from polytame.io.tables.sources.bulk import Scanner, as_arrays
 
         sign, sample = self._splitter.separator, [r for r in self.head if r.line >= first_line]
-        top = self._top[len(self.head) - len(sample) :]
-        padded = any(
-            line != line.strip() or f"{sign} " in line or f" {sign}" in line for line in top
-        )
-        scanner = Scanner(sign, fields, sample, max(width, 1), padded)
+        scanner = Scanner(sign, fields, sample, max(width, 1), self.is_padded(first_line))
         start = sum(map(len, islice(self._lines(), first_line - 1)))
         scans = computed_ahead(
             lambda part: (*part, scanner(part[0])), chunks_of(self._file, start, sign)
@@ -77,11 +77,11 @@ class TextSource(Source):
             if scanned is None:
                 lines = _LINE.findall(data)
                 rows = list(self._rows(lines, first_line))
-                chunk = Chunk.unconverted(rows, range(first_line, first_line + len(lines)))
+                chunk = Portion.unconverted(rows, range(first_line, first_line + len(lines)))
             else:
                 columns, odd = as_arrays(scanned[0], fields), scanned[1]
                 flagged = partial(self._flagged_rows, data, first_line)
-                chunk = Chunk(range(first_line, first_line + len(odd)), columns, odd, flagged)
+                chunk = Portion(range(first_line, first_line + len(odd)), columns, odd, flagged)
             yield chunk._replace(share=len(data) / self._size, is_last=is_last)
             first_line = chunk.lines.stop
 
