@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from polytame.kernels.bidiagonal import Chains
+from polytame.kernels.solvers.bidiagonal import Chains
 
 
 @pytest.mark.parametrize("size", [3, 31, 63, 64, 70])

@@ -41,7 +41,7 @@ def test_enough_work_loads_it(work):
 def test_compiled_loops_serve_small_jobs_once_loaded():
     assert loads_numba(
         "pt.fit([0, 1, 2], [1, 3, 4], degree=1)\n"
-        "from polytame.kernels import bases\n"
+        "from polytame.kernels.polynomials import bases\n"
         "bases.recurrence_values.plain = None\n"
         "assert pt.Polynomial([1, 2])(3) == 7"
     )

@@ -3,7 +3,7 @@ import math
 import numpy as np
 import pytest
 
-from polytame.kernels.halving import BITS, stays_nonnegative
+from polytame.kernels.polynomials.halving import BITS, stays_nonnegative
 
 
 @pytest.mark.parametrize("form", ["plain", "compiled"])

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from polytame.kernels.paths import ridge_paths
+from polytame.kernels.solvers.paths import ridge_paths
 
 
 @pytest.mark.parametrize(("rows", "size"), [(1, 1), (3, 9), (32, 31), (32, 32), (70, 40)])

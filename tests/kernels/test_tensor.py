@@ -3,7 +3,7 @@ import pytest
 from numpy.polynomial.chebyshev import chebvander
 
 from polytame.arrays import frozen
-from polytame.kernels import tensor
+from polytame.kernels.passes import tensor
 from polytame.polynomial.basis import Basis
 
 

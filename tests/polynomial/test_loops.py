@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from polytame.arrays import frozen
-from polytame.kernels import bases
+from polytame.kernels.polynomials import bases
 from polytame.polynomial import arithmetic
 
 DOMAINS = [(2.0, 5.0), (-0.1, 0.7), (1.7e9, 1.7e9 + 0.3), (-1e-100, 3e-100), (-1e308, 1.7e308)]

@@ -10,7 +10,7 @@ import numpy as np
 from polytame.arrays import Array, frozen
 from polytame.errors import InputError, RowIndex
 from polytame.inputs.columns import EXACT_INTEGERS, as_column
-from polytame.kernels.times import elapsed
+from polytame.kernels.passes.times import elapsed
 from polytame.polynomial import exact
 from polytame.polynomial.exact import Rational
 

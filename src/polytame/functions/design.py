@@ -62,7 +62,7 @@ class Design:
         self, key: FactorKey, values: Values, out: Array, cache: Cache
     ) -> Callable[[slice], None]:
         """What writes the first members of one factor, at a run of the rows, into `out`."""
-        from polytame.kernels import tensor
+        from polytame.kernels.passes import tensor
 
         own, scale = self._inputs[key[0]], key[1]
         if scale == own.indicator_scale:
@@ -98,7 +98,7 @@ class Batch:
 
     def matrix(self, scale: Array | None = None) -> Array:
         """Functions by rows, each row times its `scale`. The next call overwrites it."""
-        from polytame.kernels.tensor import products
+        from polytame.kernels.passes.tensor import products
 
         scale = frozen(np.ones(self.count) if scale is None else scale)
         products(self.factors, self._rows[0], self._rows[1], scale, self._matrix)
@@ -106,7 +106,7 @@ class Batch:
 
     def combined(self, coefficients: Array, span: slice = slice(None)) -> Array:
         """Outputs by rows, from coefficients (outputs by functions) of the functions in `span`."""
-        from polytame.kernels.tensor import combine
+        from polytame.kernels.passes.tensor import combine
 
         out = np.empty((len(coefficients), self.factors.shape[1]))
         for weights, row in zip(coefficients, out, strict=True):

@@ -119,7 +119,7 @@ class Ranks(Warp):
     ranks: Array
 
     def __call__(self, x: Array) -> Array:
-        from polytame.kernels.tensor import interpolated
+        from polytame.kernels.passes.tensor import interpolated
 
         ranks = interpolated(frozen(x), frozen(self.knots), frozen(self.ranks))
         return np.asarray(-np.cos(np.pi * ranks))

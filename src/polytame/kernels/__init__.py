@@ -1,1 +1,1 @@
-"""Compiled loops, and the threads that drive them."""
+"""Compiled loops, by job in the folders. The files here compile, cache and drive them."""

@@ -71,13 +71,15 @@ def _exact_seconds(degree: int) -> float:
     return 1e-5 * (degree + 10) + 1e-9 * degree**3
 
 
-@deferred(lambda a, b: _exact_seconds(a.size + b.size), "polytame.kernels.chebyshev:product")
+@deferred(
+    lambda a, b: _exact_seconds(a.size + b.size), "polytame.kernels.polynomials.chebyshev:product"
+)
 def _chebyshev_product(a: Array, b: Array) -> Array:
     operands = ((Basis("chebyshev", each.size - 1, (-1.0, 1.0)), each) for each in (a, b))
     return combine(operator.mul, a.size + b.size - 2, *operands)[1]
 
 
-@deferred(lambda a, _: _exact_seconds(a.size), "polytame.kernels.chebyshev:integral")
+@deferred(lambda a, _: _exact_seconds(a.size), "polytame.kernels.polynomials.chebyshev:integral")
 def _chebyshev_integral(a: Array, domain: Domain) -> Array:
     frame = Basis("chebyshev", a.size - 1, domain)
     return combine(lambda poly: _integral(frame, poly, domain[0]), a.size, (frame, a))[1]

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from polytame.arrays import Array, Domain, frozen
-from polytame.kernels import bases
+from polytame.kernels.polynomials import bases
 from polytame.kernels.threads import map_chunks
 
 BASES = ("power", "chebyshev", "legendre", "bernstein")

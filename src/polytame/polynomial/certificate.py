@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from polytame.arrays import Array
-from polytame.kernels import halving
+from polytame.kernels.polynomials import halving
 from polytame.polynomial import exact
 from polytame.polynomial.basis import Basis
 from polytame.polynomial.claims import Claim

@@ -12,7 +12,7 @@ import numpy as np
 
 from polytame.arrays import EPSILON, Array
 from polytame.errors import PolytameError
-from polytame.kernels.exchange import Region, project
+from polytame.kernels.solvers.exchange import Region, project
 from polytame.rows.curve import CurveRows, in_standard_units
 from polytame.solve.constraints.constrainer import Constrainer
 from polytame.solve.solution import Solution, noise_variance

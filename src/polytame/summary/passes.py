@@ -10,8 +10,8 @@ import numpy as np
 
 from polytame.arrays import EPSILON, Array, Domain, frozen
 from polytame.errors import InputError, Option
-from polytame.kernels import householder, moments, residuals
-from polytame.kernels.leja import leja_points
+from polytame.kernels.passes import householder, moments, residuals
+from polytame.kernels.polynomials.leja import leja_points
 from polytame.polynomial.basis import Basis
 from polytame.rows.chunk import Chunk
 from polytame.rows.curve import CurveRows, Scaling

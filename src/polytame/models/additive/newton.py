@@ -13,7 +13,7 @@ from polytame.functions.design import Design
 from polytame.functions.function import Function
 from polytame.functions.inputs import Input
 from polytame.functions.space import Block, FactorKey, Space
-from polytame.kernels.exchange import Region
+from polytame.kernels.solvers.exchange import Region
 from polytame.models.additive import passes
 from polytame.models.additive.priors import beliefs, hyperprior_of
 from polytame.models.additive.shapes import shape_region

@@ -5,7 +5,7 @@ import numpy as np
 from polytame.arrays import Array
 from polytame.functions.sections import sections_along
 from polytame.functions.space import Space
-from polytame.kernels.exchange import Region
+from polytame.kernels.solvers.exchange import Region
 from polytame.solve.constraints.region import region_of
 
 _MARGIN = 1e-9  # of the effects' size, by which each shape holds, so that rounding cannot undo it

@@ -11,7 +11,7 @@ from polytame.functions.links import TAPERED_LOGIT
 from polytame.functions.shapes import Shape
 from polytame.functions.space import Space
 from polytame.kernels.blas import serial_blas
-from polytame.kernels.exchange import Region
+from polytame.kernels.solvers.exchange import Region
 from polytame.models.calibration.axis import BASIS, factor_suiting
 from polytame.models.calibration.trends import trends_of
 from polytame.noise.families import Binomial

@@ -40,7 +40,7 @@ Degree = Annotated[int, Meta(ge=0, le=DEGREE_LIMIT)]
 Powers = Annotated[tuple[Degree, ...], Meta(min_length=1)]
 
 
-class _Options(Struct):
+class _OptionsRecord(Struct):
     method: Literal[METHODS]  # type: ignore[valid-type]
     degree: Degree
     basis: Literal[BASES]  # type: ignore[valid-type]
@@ -51,13 +51,13 @@ class _Options(Struct):
     loss: Literal[LOSSES]  # type: ignore[valid-type]
 
 
-class _Candidate(Struct):
+class _CandidateRecord(Struct):
     degree: Degree
     residual_sd: float
     p_value: float
 
 
-class _Statistics(Struct):
+class _StatisticsRecord(Struct):
     rows_given: Count
     rows_used: Count
     weighting: Literal["equal", "weights", "sigma"]
@@ -67,19 +67,19 @@ class _Statistics(Struct):
     total_norm: NonNegative
     noise_sd: NonNegative | None
     alpha: NonNegative | None
-    candidates: tuple[_Candidate, ...]
+    candidates: tuple[_CandidateRecord, ...]
     worst_error: NonNegative | None
     uncentred: bool
 
 
-class _Diagnostics(Struct):
+class _DiagnosticsRecord(Struct):
     trusted_digits: Array
     common_weight: Positive | None
     leave_one_out_error: NonNegative | None
     leave_one_out_exact: bool
 
 
-class _Rational(Struct):
+class _RationalRecord(Struct):
     terms: Powers
     moments: tuple[Ratio, ...]
     coefficients: tuple[Ratio, ...]
@@ -90,12 +90,12 @@ class _Rational(Struct):
 class _CurveRecord(Struct):
     function: Record
     target: str
-    options: _Options
-    statistics: _Statistics
-    diagnostics: _Diagnostics
+    options: _OptionsRecord
+    statistics: _StatisticsRecord
+    diagnostics: _DiagnosticsRecord
     low_parts: Array | None
     spread: Array
-    rational: _Rational | None
+    rational: _RationalRecord | None
 
 
 def record_of(curve: Curve) -> Record:
@@ -139,7 +139,7 @@ def curve_from(kind: type[Kind], values: Record) -> Kind:
     )
 
 
-def _model_from(options: _Options) -> Model:
+def _model_from(options: _OptionsRecord) -> Model:
     return replace(
         Model(**asdict(options)),
         penalty=None if options.penalty is None else one_of(options.penalty, get_args(Penalty)),
@@ -166,7 +166,7 @@ def _rational_record(fit: RationalFit) -> Record:
     return {"terms": list(fit.terms), "r_squared": fit.r_squared} | texts
 
 
-def _rational_from(record: _Rational, size: int, has_noise: bool) -> RationalFit:
+def _rational_from(record: _RationalRecord, size: int, has_noise: bool) -> RationalFit:
     import flint
 
     terms, texts = record.terms, (record.moments, record.coefficients, record.noise_variance)

@@ -9,7 +9,7 @@ import numpy as np
 from polytame.arrays import Array
 from polytame.errors import InputError, PolytameError
 from polytame.functions.factor import Factor
-from polytame.kernels.exchange import Region
+from polytame.kernels.solvers.exchange import Region
 from polytame.polynomial.basis import Basis
 from polytame.polynomial.certificate import Certificate
 from polytame.rows.curve import CurveRows

@@ -8,9 +8,9 @@ from scipy.linalg.lapack import dtrtri
 
 from polytame.arrays import Array, Domain, Indices
 from polytame.errors import PolytameError
-from polytame.kernels import exchange
-from polytame.kernels.active_set import ActiveSet
-from polytame.kernels.exchange import Region
+from polytame.kernels.solvers import exchange
+from polytame.kernels.solvers.active_set import ActiveSet
+from polytame.kernels.solvers.exchange import Region
 from polytame.polynomial.certificate import Certificate
 
 SLACKS = (1.0, 4.0, 30.0, 1e3)  # in tolerances: the shortfall allowed at each attempt

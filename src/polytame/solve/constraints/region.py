@@ -7,7 +7,7 @@ import numpy as np
 
 from polytame.arrays import Array
 from polytame.errors import InputError
-from polytame.kernels.exchange import Region
+from polytame.kernels.solvers.exchange import Region
 from polytame.polynomial.basis import Basis
 from polytame.polynomial.claims import Claim
 from polytame.polynomial.convert import conversion_matrix, derivative_matrix

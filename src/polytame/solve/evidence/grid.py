@@ -3,7 +3,7 @@
 import numpy as np
 
 from polytame.arrays import Array
-from polytame.kernels.bidiagonal import Chains
+from polytame.kernels.solvers.bidiagonal import Chains
 from polytame.priors.bank import Bank
 from polytame.solve.evidence.posterior import Posterior
 from polytame.summary.summary import Summary

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from polytame.arrays import Array, frozen
-from polytame.kernels.tensor import sparse_product
+from polytame.kernels.passes.tensor import sparse_product
 from polytame.solve.evidence.posterior import Posterior, log_marginal_likelihood
 from polytame.summary.summary import NormalEquations
 

@@ -98,7 +98,7 @@ class Profile:
 
         With `way` = -1 all is mirrored, which gives the upper limits.
         """
-        from polytame.kernels.crossings import last_outside
+        from polytame.kernels.solvers.crossings import last_outside
 
         nodes, values, reach = way * self.nodes[::way], self.values[::way], self.reach[::way]
         start = self.sought.start if way == 1 else nodes.size - self.sought.stop

@@ -8,9 +8,9 @@ from numpy.polynomial import chebyshev, polynomial
 from polytame.arrays import EPSILON, Array, Domain, frozen
 from polytame.functions.axis import Axis
 from polytame.inputs.columns import is_long
-from polytame.kernels import many
 from polytame.kernels.lanes import WIDTH
-from polytame.kernels.powers import in_powers
+from polytame.kernels.passes import many
+from polytame.kernels.polynomials.powers import in_powers
 from polytame.kernels.threads import map_chunks
 from polytame.models.curve.coefficients import dust_level
 from polytame.models.curve.fit import Fit
@@ -152,7 +152,7 @@ def fit_together(
 
     size = model.degree + 1
     curves = many.Curves(*(np.empty((height, count)) for height in (size, size, 2 * size - 1, 9)))
-    table, steps = many.Table(x, y, weights), Basis("chebyshev", model.degree, _MAPPED).steps
+    table, steps = many.SharedRows(x, y, weights), Basis("chebyshev", model.degree, _MAPPED).steps
     span = domain or (np.inf, -np.inf)
 
     def fit_part(cells: slice) -> None:

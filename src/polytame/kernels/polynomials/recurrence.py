@@ -3,7 +3,6 @@
 import numpy as np
 
 from polytame.arrays import Array, Domain
-from polytame.kernels import bases
 from polytame.kernels import double_double as dd
 from polytame.kernels.compiled import inline, inline_for, kernel
 from polytame.kernels.lanes import (
@@ -20,6 +19,7 @@ from polytame.kernels.lanes import (
     total,
     write,
 )
+from polytame.kernels.polynomials import bases
 
 mapped = inline(bases.mapped)
 fill_columns = inline(bases.fill_columns)

@@ -9,8 +9,8 @@ import numpy as np
 from polytame.arrays import Array, Domain
 from polytame.kernels.compiled import kernel
 from polytame.kernels.lanes import FOLDED, WIDTH, accumulate, aligned_zeros, fma, read
-from polytame.kernels.recurrence import mapped, mapping_of
-from polytame.kernels.survey import Scaling, read_weighted
+from polytame.kernels.passes.survey import Scaling, read_weighted
+from polytame.kernels.polynomials.recurrence import mapped, mapping_of
 
 # Sums restart after this many rows. Where x repeats, so do its rounding errors, and they pile up.
 _RUN = 1024

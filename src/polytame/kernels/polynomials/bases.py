@@ -160,13 +160,18 @@ def _extent(x: Array, values: Array) -> Extent:
     return np.fmin.reduce(x, initial=np.inf), np.fmax.reduce(x, initial=-np.inf), finite
 
 
-@deferred(lambda x, *rest: _seconds(x, rest[-1].shape[1], 8), "polytame.kernels.recurrence:rows")
+@deferred(
+    lambda x, *rest: _seconds(x, rest[-1].shape[1], 8),
+    "polytame.kernels.polynomials.recurrence:rows",
+)
 def recurrence_rows(x: Array, interval: Domain, steps: Array, out: Array) -> None:
     """out[i, k] = Pₖ(xᵢ)."""
     fill_columns(_mapped(x, interval), np.ones(x.size), steps, out.T, 0)
 
 
-@deferred(lambda x, *rest: _seconds(x, rest[-2].size, 4), "polytame.kernels.recurrence:values")
+@deferred(
+    lambda x, *rest: _seconds(x, rest[-2].size, 4), "polytame.kernels.polynomials.recurrence:values"
+)
 def recurrence_values(
     x: Array, interval: Domain, steps: Array, coefficients: Array, out: Array
 ) -> Extent:
@@ -175,13 +180,18 @@ def recurrence_values(
     return _extent(x, out)
 
 
-@deferred(lambda x, *rest: _seconds(x, rest[-1].shape[1], 24), "polytame.kernels.bernstein:rows")
+@deferred(
+    lambda x, *rest: _seconds(x, rest[-1].shape[1], 24),
+    "polytame.kernels.polynomials.bernstein:rows",
+)
 def bernstein_rows(x: Array, domain: Domain, out: Array) -> None:
     """out[i, k] = Bₖ(xᵢ)."""
     fill_bernstein(x, np.ones(x.size), domain, binomial_ratios(out.shape[1] - 1), out.T)
 
 
-@deferred(lambda x, *rest: _seconds(x, rest[-2].size, 9), "polytame.kernels.bernstein:values")
+@deferred(
+    lambda x, *rest: _seconds(x, rest[-2].size, 9), "polytame.kernels.polynomials.bernstein:values"
+)
 def bernstein_values(x: Array, domain: Domain, coefficients: Array, out: Array) -> Extent:
     """out[i] = Σ cₖ·Bₖ(xᵢ)."""
     ratios = binomial_ratios(coefficients.size - 1)

@@ -3,7 +3,6 @@
 import numpy as np
 
 from polytame.arrays import Array, Domain
-from polytame.kernels import bases
 from polytame.kernels.compiled import inline, inline_for, kernel
 from polytame.kernels.lanes import (
     WIDTH,
@@ -19,7 +18,8 @@ from polytame.kernels.lanes import (
     total,
     write,
 )
-from polytame.kernels.recurrence import write_rows
+from polytame.kernels.polynomials import bases
+from polytame.kernels.polynomials.recurrence import write_rows
 
 inline_for(bases.barycentric)(bases.barycentric)
 inline_for(bases.sum_of_magnitudes)(bases.sum_of_magnitudes)

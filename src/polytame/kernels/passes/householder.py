@@ -5,8 +5,8 @@ import numpy as np
 from polytame.arrays import Array, Domain
 from polytame.kernels.compiled import inline, kernel
 from polytame.kernels.lanes import WIDTH, aligned_zeros, fma, load, read, repeat, store, total
-from polytame.kernels.recurrence import fill_columns, mapped, mapping_of
-from polytame.kernels.survey import Scaling, read_weighted
+from polytame.kernels.passes.survey import Scaling, read_weighted
+from polytame.kernels.polynomials.recurrence import fill_columns, mapped, mapping_of
 
 _BLOCK = 4 * WIDTH
 _NEGLIGIBLE = 1e-280  # a smaller sum of squares could overflow the reflection

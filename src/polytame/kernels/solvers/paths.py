@@ -6,9 +6,9 @@ Each problem is reduced once to a chain (see `bidiagonal`), and the λ then run 
 import numpy as np
 
 from polytame.arrays import Array
-from polytame.kernels.bidiagonal import reduce_to_chains
 from polytame.kernels.compiled import inline, kernel
 from polytame.kernels.lanes import WIDTH, Lanes, fma, load, read, repeat, store
+from polytame.kernels.solvers.bidiagonal import reduce_to_chains
 
 
 @inline

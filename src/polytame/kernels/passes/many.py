@@ -30,8 +30,7 @@ from polytame.kernels.lanes import (
     where_positive,
     write,
 )
-from polytame.kernels.recurrence import mapped, mapping_of
-from polytame.kernels.residuals import (
+from polytame.kernels.passes.residuals import (
     MOST_REFINEMENTS,
     SETTLED,
     error_left,
@@ -39,12 +38,13 @@ from polytame.kernels.residuals import (
     load_pair,
     store_pair,
 )
+from polytame.kernels.polynomials.recurrence import mapped, mapping_of
 
 _RUN = 128  # sums restart after this many rows, for the reason that `moments` gives
 _error_left = inline(error_left)
 
 
-class Table(NamedTuple):
+class SharedRows(NamedTuple):
     x: Array
     y: Array
     weights: Array
@@ -63,7 +63,7 @@ class Curves(NamedTuple):
 LOW, HIGH, COUNT, LARGEST_Y, LIGHTEST, HEAVIEST, AMPLIFICATION, RESIDUAL_SUM, TOTAL_SUM = range(9)
 
 
-class _Block(NamedTuple):
+class _Gathered(NamedTuple):
     """The curves in one set of lanes, from column `first` on."""
 
     first: int
@@ -84,7 +84,7 @@ def _cells(matrix: Array, row: int, first: int) -> Lanes:
 
 
 @inline
-def _gather(table: Table, span: Domain, first: int, cells: Array, facts: Array) -> _Block:
+def _gather(table: SharedRows, span: Domain, first: int, cells: Array, facts: Array) -> _Gathered:
     """Copy the curves from column `first` on into `cells`, and fill in what is known of them."""
     xs, ys, weights = table
     zero, infinity = repeat(0.0), repeat(np.inf)
@@ -106,7 +106,7 @@ def _gather(table: Table, span: Domain, first: int, cells: Array, facts: Array) 
         weight_sum, y_sum = weight_sum + weight, fma(weight, abs(y), y_sum)
     for index, value in enumerate((low, high, count, largest, lightest, heaviest)):
         write(facts[index], first, value)
-    return _Block(first, cells, (low, high), weight_sum, y_sum, least(count) == len(ys))
+    return _Gathered(first, cells, (low, high), weight_sum, y_sum, least(count) == len(ys))
 
 
 @inline
@@ -122,7 +122,7 @@ def _clipped(x: Lanes, domain: tuple[Lanes, Lanes]) -> Lanes:
 
 
 @inline
-def _chebyshev_sums(block: _Block, times_y: bool, sums: Array) -> None:
+def _chebyshev_sums(block: _Gathered, times_y: bool, sums: Array) -> None:
     """Fill in Σ w·Tₖ, or Σ w·y·Tₖ."""
     cells, mapping, rows = block.cells, mapping_of(block.domain), block.cells.size // (3 * WIDTH)
     recent = aligned_zeros(sums.size)
@@ -188,7 +188,7 @@ def _basis_value(values: Array, k: int, row: int, is_shared: bool) -> dd.Pair:
 
 @inline
 def _residual_sums(
-    table: Table, block: _Block, steps: Array, coefficients: Array, gradient: Array
+    table: SharedRows, block: _Gathered, steps: Array, coefficients: Array, gradient: Array
 ) -> Lanes:
     """Fill in Σ w·r·Tₖ, summed in double length, and return Σ w·r².
 
@@ -260,7 +260,12 @@ def _step(inverse: Array, gradient: Array, projection: Array, coefficients: Arra
 
 @kernel
 def fit_columns(
-    table: Table, span: Domain, steps: Array, limit: float, columns: tuple[int, int], out: Curves
+    table: SharedRows,
+    span: Domain,
+    steps: Array,
+    limit: float,
+    columns: tuple[int, int],
+    out: Curves,
 ) -> None:
     """Fit a range of columns, in whole sets of lanes. `steps` are those of the Chebyshev basis.
 

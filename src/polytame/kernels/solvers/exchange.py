@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from polytame.arrays import EPSILON, Array
-from polytame.kernels.active_set import ActiveSet, enforce, settle
 from polytame.kernels.compiled import inline, kernel
-from polytame.kernels.minima import low_points, search_grid
+from polytame.kernels.polynomials.minima import low_points, search_grid
+from polytame.kernels.solvers.active_set import ActiveSet, enforce, settle
 
 _MOST_ROUNDS = 10_000
 _PRECISION = 1e-12  # of a constraint's own size

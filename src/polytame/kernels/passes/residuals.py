@@ -4,11 +4,11 @@ import numpy as np
 
 from polytame.arrays import EPSILON, Array, Domain
 from polytame.kernels import double_double as dd
-from polytame.kernels.bases import Mapping
 from polytame.kernels.compiled import inline, kernel
 from polytame.kernels.lanes import WIDTH, Lanes, aligned_zeros, load, read, repeat, store
-from polytame.kernels.recurrence import mapping_of
-from polytame.kernels.survey import Scaling, read_weights
+from polytame.kernels.passes.survey import Scaling, read_weights
+from polytame.kernels.polynomials.bases import Mapping
+from polytame.kernels.polynomials.recurrence import mapping_of
 
 MOST_REFINEMENTS = 6
 SETTLED = 1e-8 * EPSILON  # an error below this share of the curve ends refinement

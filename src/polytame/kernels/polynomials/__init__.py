@@ -1,0 +1,1 @@
+"""Loops on the coefficients and values of polynomials."""

@@ -1,0 +1,1 @@
+"""Loops of the solvers, which see a summary and never the rows."""
