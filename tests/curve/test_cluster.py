@@ -86,6 +86,10 @@ def test_huber_finds_outliers_in_partitions_too_small_to_show_them(size, rng):
 def test_one_sigma_may_be_an_array_of_no_dimensions(rng):
     x, y = np.arange(20.0), rng.normal(size=20)
     expected = pt.fit(x, y, 1, sigma=0.5).standard_errors()
-    for sigma in (np.array(0.5), da.full(4, 0.5).mean()):
+    for sigma in (
+        np.array(0.5),
+        da.full(4, 0.5).mean(),
+        da.full(4, 0.5).to_dask_dataframe().mean(),
+    ):
         fit = pt.fit(da.from_array(x, 7), y, 1, sigma=sigma)
         assert fit.standard_errors() == pytest.approx(expected)

@@ -64,6 +64,10 @@ def drawn(share: float, chunk: Chunk) -> Chunk:
     return chunk.taking(spread(math.ceil(share * chunk.y.size), chunk.y.size))
 
 
+def thinned(size: int, chunk: Chunk) -> Chunk:
+    return chunk.taking(spread(size, chunk.y.size))
+
+
 def joined(chunks: Sequence[Chunk]) -> Chunk:
     """The rows of a curve's chunks."""
     columns, y, weights, *_ = zip(*chunks, strict=True)

@@ -11,8 +11,17 @@ import numpy as np
 from polytame.errors import InputError
 from polytame.inputs.columns import as_column
 from polytame.kernels.threads import threads
-from polytame.rows.chunk import Chunk, drawn, joined
-from polytame.rows.rows import Merge, PartedRows, Result, merged, naming_part
+from polytame.rows.chunk import Chunk, drawn, joined, thinned
+from polytame.rows.rows import (
+    ChangedRows,
+    Merge,
+    PartedRows,
+    Result,
+    Rows,
+    SampleChange,
+    merged,
+    naming_part,
+)
 
 _BRANCHES = 8
 _NEIGHBOURS = 4
@@ -37,10 +46,11 @@ class Partitions:
     @classmethod
     def of(cls, **given: Any) -> "Partitions":
         """Columns, after perhaps a table X, cut at the same rows. A scalar goes to every part."""
+        given = {name: _plain_if_scalar(values) for name, values in given.items()}
         cut = {
             name: values if name == "X" else flat_column(values, name)
             for name, values in given.items()
-            if values is not None and getattr(values, "ndim", None) != 0 and not np.isscalar(values)
+            if values is not None and not np.isscalar(values)
         }
         are_frames = len(cut) > 1 and all(map(is_frame, cut.values()))
         delayed = _paired_by_index(cut) if are_frames else _paired_by_position(cut)
@@ -48,6 +58,11 @@ class Partitions:
         return cls([tuple(part.values()) for part in parts])
 
     def reduce(self, task: Callable[[Any], Result | None], merge: Merge[Result]) -> Result | None:
+        result: Result | None = self.graph(task, merge).compute()
+        return result
+
+    def graph(self, task: Callable[[Any], Result | None], merge: Merge[Result]) -> Any:
+        """The reduction, as a delayed value."""
         from dask import delayed
 
         shared = delayed([task], traverse=False)
@@ -55,14 +70,34 @@ class Partitions:
         while len(level) > 1:
             groups = (level[start : start + _BRANCHES] for start in range(0, len(level), _BRANCHES))
             level = [delayed(merged)(merge, *group) for group in groups]
-        result: Result | None = level[0].compute()
-        return result
+        return level[0]
 
 
 class ClusterRows(PartedRows):
+    parts: Partitions
+
     def sample(self, share: float) -> Chunk:
         """Means of neighbours along x, since the rows themselves stay on the workers."""
         return self.reduce(functools.partial(_drawn_means, _NEIGHBOURS * share), joined)
+
+    def changed_with_sample(self, change: SampleChange, size: int) -> Rows:
+        """The sample stays on the workers too."""
+        from dask import delayed
+
+        task = functools.partial(_sample_of_part, self.open, size / self.count)
+        sample = delayed(thinned)(size, self.parts.graph(task, joined)).persist()
+        parts = Partitions([(sample, part) for part in self.parts.parts])
+        return ClusterRows(parts, functools.partial(_changed_part, self.open, change), self.count)
+
+
+def _sample_of_part(opened: Callable[[Any], Rows], share: float, part: Any) -> Chunk | None:
+    rows = opened(part)
+    return rows.sample(share) if rows.count else None
+
+
+def _changed_part(opened: Callable[[Any], Rows], change: SampleChange, pair: Any) -> Rows:
+    sample, part = pair
+    return ChangedRows(opened(part), functools.partial(change, sample))
 
 
 def _run(tasks: list[Callable[[Any], Result]], index: int, part: Any) -> Result:
@@ -77,6 +112,13 @@ def _drawn_means(share: float, chunk: Chunk) -> Chunk:
     totals = np.add.reduceat(weights, starts)
     means = np.add.reduceat([x * weights, y * weights], starts, axis=1) / totals
     return drawn(share, Chunk((means[0].clip(x[0], x[-1]),), means[1], totals))
+
+
+def _plain_if_scalar(values: Any) -> Any:
+    """An array of no dimensions, or a lazy total such as a column's mean, as a number."""
+    if getattr(values, "ndim", None) != 0 or np.isscalar(values):
+        return values
+    return values.compute() if is_dask(values) else as_column(values, "A scalar")[0][()]
 
 
 def flat_column(column: Any, name: str) -> Any:

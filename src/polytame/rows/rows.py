@@ -13,11 +13,12 @@ from typing import Any, Protocol, TypeVar
 
 from polytame.errors import InputError, PartIndex
 from polytame.kernels.threads import map_parts
-from polytame.rows.chunk import Chunk, drawn, joined
+from polytame.rows.chunk import Chunk, drawn, joined, thinned
 
 Result = TypeVar("Result")
 Task = Callable[[Chunk], Result]
 Merge = Callable[[Sequence[Result]], Result]
+SampleChange = Callable[[Chunk, Chunk], Chunk]  # of the sample, and of a chunk
 
 
 class Rows(ABC):
@@ -33,6 +34,11 @@ class Rows(ABC):
     def sample(self, share: float) -> Chunk:
         """A copy of this share of the rows, spread among them."""
         return self.reduce(functools.partial(drawn, share), joined)
+
+    def changed_with_sample(self, change: SampleChange, size: int) -> "Rows":
+        """These rows, each chunk changed in the light of a sample of `size` from all of them."""
+        sample = thinned(size, Rows.sample(self, size / self.count))
+        return ChangedRows(self, functools.partial(change, sample))
 
 
 @dataclass

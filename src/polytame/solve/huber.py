@@ -13,10 +13,10 @@ from polytame.noise.huber import EFFICIENCY, NORMAL_MAD, Huber
 from polytame.noise.reweighting import Reweighting, Step
 from polytame.noise.working import working_rows
 from polytame.polynomial.polynomial import Polynomial
-from polytame.rows.chunk import Chunk, by_blocks, drawn
+from polytame.rows.chunk import Chunk, by_blocks
 from polytame.rows.curve import CurveRows, Scaling, in_standard_units
 from polytame.rows.order import median
-from polytame.rows.rows import Rows, added
+from polytame.rows.rows import added
 from polytame.solve.solution import Solution
 
 _MOST_ROUNDS = 200
@@ -105,9 +105,9 @@ def _products(step: Step[Huber], other: Step[Huber], scaling: Scaling, chunk: Ch
 
 
 def _pilot_rows(rows: CurveRows) -> CurveRows:
-    sample = Rows.sample(rows.chunks, _PILOT_SAMPLE / rows.count)  # real rows, even from a cluster
-    sample = drawn(_PILOT_SAMPLE / sample.y.size, sample)  # every chunk gave one at least
-    return rows.changed(functools.partial(_without_spikes, sample))
+    pilot = CurveRows(**rows.field_values())
+    pilot.chunks = rows.chunks.changed_with_sample(_without_spikes, _PILOT_SAMPLE)
+    return pilot
 
 
 def _without_spikes(sample: Chunk, chunk: Chunk) -> Chunk:
