@@ -43,18 +43,43 @@ class Function:
     bounds: tuple[float, float] = UNBOUNDED
     coefficient_bounds: tuple[float, float] = UNBOUNDED
 
-    def __call__(self, *columns: Values, shown: np.ndarray | None = None) -> Array:
-        """Rows that are not `shown` are never refused."""
+    def __call__(self, *columns: Values) -> Array:
         if self.space.blocks is None:
-            return self._by_recurrence(columns[0], shown)
+            return self.along(columns[0])
         return self.link.mean(self.predictor(*columns))
+
+    def along(self, x: Any, shown: np.ndarray | None = None) -> Array:
+        """The values in a space of one factor, by recurrence and with no design matrix.
+
+        Points that are not `shown` are never refused.
+        """
+        own, factor, out = self.space.input, self.space.factor, np.empty(x.size)
+        coefficients, (first, last) = self.polynomial.coefficients, factor.domain
+
+        def fill(part: slice) -> None:
+            u, values = factor.variable(own.numbers(x[part])), out[part]
+            low, high, finite = factor.evaluate_into(coefficients, u, values)
+            outside = low < first or high > last
+            if outside and factor.has_tangents:
+                finite = self.tangents.follow(u, values[None])
+            if self.bounds != UNBOUNDED:
+                values.clip(*self.bounds, out=values)
+            if self.link.name != "identity":
+                values[:] = self.link.mean(values)
+            if not finite or (outside and factor.extrapolate == "raise"):
+                counted = True if shown is None else shown[part]
+                own.axis.refuse_outside(x[part], counted, part.start)
+                self._refuse_bad_points(u, values, counted, part.start)
+
+        map_chunks(fill, x.size)
+        return out
 
     def predictor(self, *columns: Values) -> Array:
         """The values on the link's scale, in a space of blocks."""
         # The constant comes last: a large one would round away the digits of every term.
         values = self.sums(columns, [slice(1, None)])[:, 0] + self.coefficients[:, 0]
         if self.bounds != UNBOUNDED:
-            np.clip(values, *self.bounds, out=values)
+            values.clip(*self.bounds, out=values)
         return values[:, 0] if len(self.coefficients) == 1 else values
 
     def sums(self, columns: Sequence[Values], places: Sequence[slice]) -> Array:
@@ -145,29 +170,6 @@ class Function:
                     for claim in claims
                 ]
                 yield self._suffix(index), basis, matrix @ coefficients, firmer
-
-    def _by_recurrence(self, x: Any, shown: np.ndarray | None) -> Array:
-        """The values in a space of one factor, with no design matrix."""
-        own, factor, out = self.space.input, self.space.factor, np.empty(x.size)
-        coefficients, (first, last) = self.polynomial.coefficients, factor.domain
-
-        def fill(part: slice) -> None:
-            u, values = factor.variable(own.numbers(x[part])), out[part]
-            low, high, finite = factor.evaluate_into(coefficients, u, values)
-            outside = low < first or high > last
-            if outside and factor.has_tangents:
-                finite = self.tangents.follow(u, values[None])
-            if self.bounds != UNBOUNDED:
-                np.clip(values, *self.bounds, out=values)
-            if self.link.name != "identity":
-                values[:] = self.link.mean(values)
-            if not finite or (outside and factor.extrapolate == "raise"):
-                counted = True if shown is None else shown[part]
-                own.axis.refuse_outside(x[part], counted, part.start)
-                self._refuse_bad_points(u, values, counted, part.start)
-
-        map_chunks(fill, x.size)
-        return out
 
     def _refuse_bad_points(self, u: Array, values: Array, counted: Any, start: int) -> None:
         own, factor, known = self.space.input, self.space.factor, np.isfinite(u)

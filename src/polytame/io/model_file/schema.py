@@ -59,7 +59,7 @@ def parsed(values: Any, schema: type[Schema]) -> Schema:
     try:
         return msgspec.convert(values, schema, dec_hook=_custom)
     except msgspec.ValidationError as error:
-        raise InputError(f"{error}.") from None
+        raise InputError(f"{error}.".replace(". - at", " - at")) from None
 
 
 def one_of(values: Any, classes: Iterable[type[Any]]) -> Any:

@@ -86,7 +86,7 @@ class Curve:
         """The curve's values, in the shape of x."""
         points, hidden = self.axis.checked(x)
         shown = None if hidden is None else ~hidden.reshape(-1)
-        values = self.function(points.reshape(-1), shown=shown).reshape(points.shape)
+        values = self.function.along(points.reshape(-1), shown).reshape(points.shape)
         if hidden is not None or isinstance(x, np.ma.MaskedArray):
             return np.ma.masked_array(values, False if hidden is None else hidden, copy=True)
         return values if points.ndim else float(values)
