@@ -11,7 +11,6 @@ from polytame.polynomial.basis import Basis
 from polytame.polynomial.checks import checked_basis
 from polytame.polynomial.convert import conversion_matrix
 from polytame.polynomial.rounding import require_finite, rounding_loss
-from polytame.solve.terms import chosen_powers
 
 _DUST = 1e4 * EPSILON**2
 
@@ -110,6 +109,8 @@ def _has_chosen_powers(curve: Curve, target: Basis) -> bool:
 
 def _in_chosen_powers(curve: Curve, high: Array, low: Array | None) -> Array:
     """Columns of coefficients in the curve's own basis, as those of every power of x."""
+    from polytame.solve.terms import chosen_powers  # which loads the compiler
+
     terms, powers = curve.model.terms, np.zeros(high.shape)
     assert terms is not None
     powers[list(terms)] = chosen_powers(terms, curve.polynomial.frame, high, low)
