@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from polytame.io.tables.cells.column import AmbiguityError, Cells, Field, gaps_masked
+from polytame.io.tables.cells.column import AmbiguityError, Field, gaps_masked
+from polytame.io.tables.cells.kinds import Row
 from polytame.io.tables.request import ReadOptions, Wanted
 from polytame.io.tables.selection import Selection
 from polytame.io.tables.sources.opening import open_source
@@ -127,10 +128,10 @@ def read_values(texts: Sequence[str], options: ReadOptions = _AS_FOUND) -> NDArr
     >>> read_values(["-2", "1e-3"]).tolist()
     [-2.0, 0.001]
     """
-    cells = Cells([text.strip() for text in texts], range(1, len(texts) + 1))
-    field = Field("", 0, "value", options)
-    field.learn(cells, (), ".")
-    values, fault = field.values(cells)
+    rows = [Row(place, [text.strip()]) for place, text in enumerate(texts, 1)]
+    field = Field("", 0, "value", options, lambda rows: [row.cell(0) for row in rows])
+    field.learn(rows, (), ".")
+    values, fault = field.values(rows)
     if fault:
         raise fault
     return gaps_masked(values)

@@ -3,13 +3,14 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from polytame.errors import InputError, Option
-from polytame.io.tables.cells.column import AmbiguityError, Cells, Codes, Field
+from polytame.io.tables.cells.column import AmbiguityError, Codes, Field
 from polytame.io.tables.cells.kinds import Kind, Row, is_value, quoted
 from polytame.io.tables.cells.numbers import read_number
 from polytame.io.tables.layout.blocks import BlockFinder
@@ -39,14 +40,13 @@ class Selection:
         labelled = [positions[key] for key, want in wanted.items() if want.text]
         self.fields: dict[str, Field] = {}
         for key, k in positions.items():
-            may_be_text = wanted[key].text is None
-            if may_be_text and holds_words(layout.cells(self._sample, k), self.options):
+            cells_in, may_be_text = partial(layout.cells, position=k), wanted[key].text is None
+            if may_be_text and holds_words(cells_in(self._sample), self.options):
                 labelled.append(k)
-            is_text = k in labelled and wanted[key].text is not False
-            codes = Codes(self.options.na) if is_text else None
-            self.fields[key] = Field(
-                layout.name(k), k, source.unit, self.options, may_be_text, codes
-            )
+            field = Field(layout.name(k), k, source.unit, self.options, cells_in, may_be_text)
+            if k in labelled and wanted[key].text is not False:
+                field.codes = Codes(self.options.na)
+            self.fields[key] = field
         numeric = [field.position for field in self.fields.values() if not field.codes]
         self._sort = RowSorter(source, layout, numeric, labelled)
 
@@ -82,7 +82,7 @@ class Selection:
             table = self._table(arrays, chunk.lines, kept, merged(left_out))
             for key, field in self.fields.items():
                 if texts and field.notation.kind is Kind.NUMBER:
-                    cells = layout.cells(body.data, field.position)
+                    cells = field.cells_in(body.data)
                     numbers = (read_number(cell, field.notation.style) for cell in cells)
                     decimals = np.array([n.value if n else "nan" for n in numbers], object)
                     table.columns[key] = replace(table.columns[key], texts=decimals)
@@ -99,19 +99,16 @@ class Selection:
             fields = []  # a date and its time are put together row by row
         return self.source.chunks(fields, layout.first_line, layout.width)
 
-    def _cells(self, rows: Sequence[Row], field: Field) -> Cells:
-        return Cells(self.layout.cells(rows, field.position), [row.line for row in rows])
-
     def _learn_notations(self, rows: Sequence[Row]) -> None:
         separator = self.source.separator
         for field in self.fields.values():
             # Without a separator the cells are typed, and tell nothing about those that hold text.
             neighbours = (row.cell(k) for row in rows for k in self.layout.kinds if separator)
-            field.learn(self._cells(rows, field), neighbours, None if separator == ";" else ".")
+            field.learn(rows, neighbours, None if separator == ";" else ".")
 
     def _confirm_notations(self, rows: list[Row]) -> None:
         fields = self.fields.values()
-        if any(field.is_surprised_by(self._cells(rows, field)) for field in fields):
+        if any(field.is_surprised_by(rows) for field in fields):
             before = [field.notation for field in fields]
             self._learn_notations(self._sort(self._sample, at_end=False).data + rows)
             if [field.notation for field in fields] != before:
@@ -131,7 +128,7 @@ class Selection:
         sentinels = [float(mark.value) for mark in marks]
         arrays, first_fault = {}, self._sort.surplus(rows)
         for k, (key, field) in enumerate(self.fields.items()):
-            odd, fault = field.values(self._cells(rows, field))
+            odd, fault = field.values(rows)
             values = chunk.columns[k] if chunk.columns else np.zeros(len(chunk.lines), odd.dtype)
             values[places] = odd
             if sentinels and field.notation.kind is Kind.NUMBER:

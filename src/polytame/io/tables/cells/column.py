@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from polytame.errors import InputError, Message, Option, Phrase
-from polytame.io.tables.cells.kinds import VALUES, Kind, is_missing, is_number, kind_of, quoted
+from polytame.io.tables.cells.kinds import VALUES, Kind, Row, is_missing, is_number, kind_of, quoted
 from polytame.io.tables.cells.numbers import Doubt, Reading, choose_mark, read_number
 from polytame.io.tables.cells.times import choose_form, choose_order, read_date, read_duration
 from polytame.io.tables.request import ReadOptions
@@ -68,13 +68,6 @@ class Notation(NamedTuple):
 _LABELS = Notation(Kind.WORDS)
 
 
-class Cells(NamedTuple):
-    """Some of a column's cells as written, and where they stand."""
-
-    texts: Sequence[str]
-    lines: Sequence[int]
-
-
 class Codes:
     """Numbers the labels of a column as they come. Those that print alike are one.
 
@@ -104,44 +97,45 @@ class Field:
     """A chosen column, and what is known of how it is written.
 
     It has `codes` if it is read as text. `unit` is what its places are called: "line", "row" or
-    "value". `example` is its first filled cell.
+    "value". `cells_in` takes its text from rows, and `example` is its first filled cell.
     """
 
     name: str
     position: int
     unit: str
     options: ReadOptions
+    cells_in: Callable[[Sequence[Row]], list[str]]
     may_be_text: bool = False
     codes: Codes | None = None
     notation: Notation = _LABELS
     example: str = ""
 
-    def learn(self, cells: Cells, neighbours: Iterable[str], usual_mark: str | None) -> None:
+    def learn(self, rows: Sequence[Row], neighbours: Iterable[str], usual_mark: str | None) -> None:
         """Find how the column is written, with the table's other cells as evidence."""
         if not self.codes:
-            self.notation = self._notation_of(cells, neighbours, usual_mark)
-            self.example = next(filterfalse(self._lacks, cells.texts), "")
+            self.notation = self._notation_of(rows, neighbours, usual_mark)
+            self.example = next(filterfalse(self._lacks, self.cells_in(rows)), "")
 
-    def is_surprised_by(self, cells: Cells) -> bool:
+    def is_surprised_by(self, rows: Sequence[Row]) -> bool:
         """Whether these cells alone would be read otherwise, as a late 1,234 may be."""
-        if self.codes or all(map(self._lacks, cells.texts)):
+        if self.codes or all(map(self._lacks, self.cells_in(rows))):
             return False
         try:
-            return self._notation_of(cells, (), ".") != self.notation
+            return self._notation_of(rows, (), ".") != self.notation
         except AmbiguityError:
             return True
 
-    def values(self, cells: Cells) -> tuple[NDArray[Any], InputError | None]:
+    def values(self, rows: Sequence[Row]) -> tuple[NDArray[Any], InputError | None]:
         """Convert every cell, and give the refusal of the first that fails, which is left a gap."""
         if self.codes:
-            return self.codes.of(cells.texts), None
+            return self.codes.of(self.cells_in(rows)), None
         kind, style, dtype, unit = self.notation
         read, values, fault = _READERS[kind], [], None
-        for cell in cells.texts:
+        for cell in self.cells_in(rows):
             reading = None if cell in self.options.na else read(cell, style)
             value = _stored(reading.value, dtype) if reading and reading.unit == unit else None
             if value is None and fault is None and not self._lacks(cell):
-                fault = self._refusal(cell, cells)
+                fault = self._refusal(cell, rows)
             values.append(self.gap if value is None else value)
         return np.array(values, "f8" if dtype == "f8" else "i8").view(dtype), fault
 
@@ -149,11 +143,13 @@ class Field:
     def gap(self) -> float:
         return math.nan if self.notation.dtype == "f8" else NO_INTEGER
 
-    def _notation_of(self, cells: Cells, neighbours: Iterable[str], usual: str | None) -> Notation:
-        filled = list(filterfalse(self._lacks, cells.texts))
+    def _notation_of(
+        self, rows: Sequence[Row], others: Iterable[str], usual: str | None
+    ) -> Notation:
+        filled = list(filterfalse(self._lacks, self.cells_in(rows)))
         kind = max(VALUES, key=Counter(map(kind_of, filled[:_CELLS_TO_JUDGE_BY])).__getitem__)
         if kind is Kind.NUMBER:
-            style = self.options.decimal or choose_mark(filled, neighbours, usual)
+            style = self.options.decimal or choose_mark(filled, others, usual)
             dtype = "i8" if _are_long_integers(filled) else "f8"
         elif kind is Kind.DATE:
             style = self.options.date_order or choose_order(filled)
@@ -161,7 +157,7 @@ class Field:
         else:
             style, dtype = choose_form(filled, self.name), "m8[ns]"
         if isinstance(style, Doubt):
-            place = self._place(style.cell, cells)
+            _, place = self._located(style.cell, rows)
             raise AmbiguityError(f"{place} is ambiguous: ", _WAYS_TO_SETTLE[kind])
         readings = filter(None, (_READERS[kind](cell, style) for cell in filled))
         return Notation(kind, style, dtype, next(readings, Reading("")).unit)
@@ -169,18 +165,18 @@ class Field:
     def _lacks(self, cell: str) -> bool:
         return cell in self.options.na or is_missing(cell)
 
-    def _refusal(self, cell: str, cells: Cells) -> InputError:
-        message = f"{self._place(cell, cells)} {_complaint(cell, self.notation)}."
+    def _refusal(self, cell: str, rows: Sequence[Row]) -> InputError:
+        line, place = self._located(cell, rows)
+        message = f"{place} {_complaint(cell, self.notation)}."
         if self.unit == "value":
             return InputError(message)
-        line = cells.lines[cells.texts.index(cell)]
         advice: list[Phrase] = [
             f" Correct it, or leave the {self.unit} out with ",
             Option("skip", line),
         ]
         if kind_of(cell) is Kind.WORDS:
             advice += ". If it marks a missing value, name it with ", Option("na", "MARK", quote="")
-            if line == cells.lines[0]:
+            if line == rows[0].line:
                 advice += (
                     f". If the {self.unit} holds the column names, use ",
                     Option("header", line),
@@ -190,10 +186,10 @@ class Field:
             advice += ". If the column holds categories, name it with ", option
         return InputError(message, *advice, ".")
 
-    def _place(self, cell: str, cells: Cells) -> str:
-        line = cells.lines[cells.texts.index(cell)]
+    def _located(self, cell: str, rows: Sequence[Row]) -> tuple[int, str]:
+        line = rows[self.cells_in(rows).index(cell)].line
         column = f", column {quoted(self.name)}" if self.name else ""
-        return f"{self.unit.capitalize()} {line}{column}: {quoted(cell)}"
+        return line, f"{self.unit.capitalize()} {line}{column}: {quoted(cell)}"
 
 
 def _are_long_integers(cells: Sequence[str]) -> bool:

@@ -71,12 +71,10 @@ class Source(ABC):
 
     def further_rows(self) -> list[Row]:
         """Rows past the head, as evidence. Those of a large file might be skipped ones."""
-        if len(self.head) < HEAD_ROWS:
-            return []
         if not self.is_large:
-            return self.options.first_kept(self.rows(), 10**9)[HEAD_ROWS:]
+            return [row for row in self.rows() if not self.options.skips(row.line)][HEAD_ROWS:]
         skips_later = any(span.stop > self.head[-1].line for span in self.options.skipped)
-        return [] if skips_later else self.scattered()
+        return [] if skips_later or len(self.head) < HEAD_ROWS else self.scattered()
 
     def is_padded(self, first_line: int) -> bool:
         """Whether blanks stand around the cells of a text file, in the head from this line on."""
