@@ -1,7 +1,7 @@
 """Some rows in memory, and how a sample is drawn from them."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -39,15 +39,17 @@ class Chunk(NamedTuple):
         return Chunk([column[rows] for column in self.columns], self.y[rows], weights, offset)
 
 
-def by_blocks(task: Callable[[Chunk], np.ndarray], chunk: Chunk) -> np.ndarray:
-    """A task in NumPy, run on so few rows at a time that its temporaries stay in the cache.
+def blocks(chunk: Chunk) -> Iterator[Chunk]:
+    """So few rows at a time that NumPy's temporaries stay in the cache."""
+    for start in range(0, chunk.y.size, _BLOCK_ROWS):
+        yield chunk.taking(slice(start, start + _BLOCK_ROWS))
 
-    The results are joined along their last axis.
-    """
+
+def by_blocks(task: Callable[[Chunk], np.ndarray], chunk: Chunk) -> np.ndarray:
+    """The task's results for each block, joined along their last axis."""
     if chunk.y.size <= _BLOCK_ROWS:
         return task(chunk)
-    starts = range(0, chunk.y.size, _BLOCK_ROWS)
-    return np.concatenate([task(chunk.taking(slice(k, k + _BLOCK_ROWS))) for k in starts], axis=-1)
+    return np.concatenate([task(block) for block in blocks(chunk)], axis=-1)
 
 
 def spread(count: int, size: int) -> Indices:

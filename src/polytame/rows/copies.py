@@ -25,6 +25,7 @@ _COMMON_TIES = 0.02  # a chance that two rows share their y, from which on y has
 _CLEAR_NOISE = 0.1  # disagreement in y at equal X, over that at any X, that proves repeats real
 _FAINT_NOISE = 0.005  # the same, where most rows lie on plateaus
 _PLATEAU_TIES = (0.1, 0.25)  # chances of a shared y over which the one gives way to the other
+_USUAL_VALUE = 0.3  # of the rows
 _SMALL_COUNT = 4.0
 _MOST_ROWS = 1e10  # more certainty than this would change no digit that matters
 
@@ -60,6 +61,13 @@ class Repeats(NamedTuple):
         clear_noise = float(np.interp(self._ties(), _PLATEAU_TIES, (_CLEAR_NOISE, _FAINT_NOISE)))
         uneven = rest._discount(rest._capped().mean(), False, 1.0, clear_noise)
         return float(common ** self._is_many() * uneven)
+
+    def is_discrete(self) -> bool:
+        """Whether y takes one value so often, as counts or answers do, that the others are no
+        outliers, however rare. One or two rows beside a constant still may be."""
+        outcomes = np.unique(self.keys % 2**_Y_BITS, return_inverse=True)[1]
+        totals = np.bincount(outcomes, self.weights)
+        return bool(totals.max() >= _USUAL_VALUE * totals.sum() and totals.sum() - totals.max() > 2)
 
     def _ties(self) -> float:
         """The chance that two distinct rows share their y."""

@@ -9,6 +9,7 @@ import numpy as np
 from polytame.arrays import Array, Domain, frozen
 from polytame.functions.axis import Axis
 from polytame.rows.chunk import Chunk
+from polytame.rows.copies import Repeats
 from polytame.rows.points import Columns, Points
 from polytame.rows.rows import ChangedRows, Rows
 
@@ -65,6 +66,7 @@ class CurveRows(RowFacts):
     offset: float  # the standard y nearest to zero, taken off so that sums cancel less
     known_variance: float | None  # of standard y at standard weight 1, where sigma was given
     copies: float | None = None  # rows to each independent one, once that is known
+    is_discrete: bool = False  # as in `Repeats`; it is found along with the copies
 
     @property
     def scaling(self) -> Scaling:
@@ -80,12 +82,17 @@ class CurveRows(RowFacts):
 
     def changed(self, change: Callable[[Chunk], Chunk]) -> "CurveRows":
         """The same x, with the y and weights that a function of each chunk gives."""
-        changed = CurveRows(**self.field_values())
-        changed.chunks = ChangedRows(self.chunks, change)
-        return changed
+        return self.over(ChangedRows(self.chunks, change))
 
-    def field_values(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in CurveRows.__match_args__}
+    def over(self, chunks: Rows) -> "CurveRows":
+        """Other rows in the same units."""
+        return CurveRows(**self.field_values(chunks=chunks, count=chunks.count))
+
+    def note_repeats(self, repeats: Repeats) -> None:
+        self.copies, self.is_discrete = repeats.copies_of_a_point(), repeats.is_discrete()
+
+    def field_values(self, **changes: Any) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in CurveRows.__match_args__} | changes
 
 
 def in_standard_units(chunk: Chunk, scaling: Scaling) -> Columns:

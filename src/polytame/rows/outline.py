@@ -75,6 +75,12 @@ class PartReader:
     def outline(self, part: Any) -> Outline:
         return self.outlined(part)[1]
 
+    def columns(self, part: Any) -> tuple[np.ndarray, ...]:
+        """The part as checked arrays, which can be read as a part again."""
+        source = self._surveyed(part)[0]
+        y = source.y if source.hidden is None else np.ma.masked_array(source.y, source.hidden)
+        return (source.x, y) if source.weights is None else (source.x, y, source.weights)
+
     def rows_of(self, outline: Outline | None, domain: Any) -> CurveRows:
         """The units, axis and domain of all the rows. As yet, passes see only two."""
         if outline is None or not outline.used:

@@ -10,7 +10,7 @@ from polytame.arrays import Array, frozen
 from polytame.functions.axis import Axis
 from polytame.kernels.threads import map_chunks
 from polytame.rows.chunk import NO_VALUES, Chunk, spread
-from polytame.rows.rows import Merge, Result, Rows, Task
+from polytame.rows.rows import Marked, Merge, Result, Rows, Task, merge_marked
 
 Columns = tuple[Array, Array, Array]  # x, y and any weights
 
@@ -64,6 +64,14 @@ class Points(Rows):
     def reduce(self, task: Task[Result], merge: Merge[Result]) -> Result:
         results = self.map(task)
         return results[0] if len(results) == 1 else merge(results)
+
+    def marked(self, test: Task[np.ndarray]) -> Marked:
+        def within(part: slice) -> Marked:
+            usable = np.flatnonzero(self.usable(part))
+            passing = usable[test(self.chunk(part))] if usable.size else usable
+            return Marked(passing, self.x[part].size)
+
+        return merge_marked(map_chunks(within, self.x.size))
 
     def sample(self, share: float) -> Chunk:
         """Unless most rows are unusable, positions can be drawn with no pass."""

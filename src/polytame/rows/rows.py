@@ -9,8 +9,11 @@ import operator
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
 
+import numpy as np
+
+from polytame.arrays import Indices
 from polytame.errors import InputError, PartIndex
 from polytame.kernels.threads import map_parts
 from polytame.rows.chunk import Chunk, drawn, joined, thinned
@@ -19,6 +22,13 @@ Result = TypeVar("Result")
 Task = Callable[[Chunk], Result]
 Merge = Callable[[Sequence[Result]], Result]
 SampleChange = Callable[[Chunk, Chunk], Chunk]  # of the sample, and of a chunk
+
+
+class Marked(NamedTuple):
+    """Some positions among a run of the user's rows, which counts the unusable ones too."""
+
+    positions: Indices
+    given: int
 
 
 class Rows(ABC):
@@ -39,6 +49,10 @@ class Rows(ABC):
         """These rows, each chunk changed in the light of a sample of `size` from all of them."""
         sample = thinned(size, Rows.sample(self, size / self.count))
         return ChangedRows(self, functools.partial(change, sample))
+
+    def marked(self, test: Task[np.ndarray]) -> Marked:
+        """The rows that pass a test."""
+        return self.reduce(functools.partial(_passing, test), merge_marked)
 
 
 @dataclass
@@ -93,6 +107,11 @@ class PartedRows(Rows):
         if found is None or found[0] != self.count:
             raise changed_error(self.count, found[0] if found else 0)
         return found[1]
+
+    def marked(self, test: Task[np.ndarray]) -> Marked:
+        found = self.parts.reduce(functools.partial(_marked_in, self.open, test), merge_marked)
+        assert found is not None
+        return found
 
 
 @dataclass(frozen=True)
@@ -150,6 +169,20 @@ def added(results: Sequence[Any]) -> Any:
     if not isinstance(first := results[0], list | tuple):
         return functools.reduce(operator.add, results)
     return getattr(first, "_make", list)(map(added, zip(*results, strict=True)))
+
+
+def merge_marked(runs: Sequence[Marked]) -> Marked:
+    starts = np.cumsum([0, *(run.given for run in runs)])
+    positions = [run.positions + start for run, start in zip(runs, starts, strict=False)]
+    return Marked(np.concatenate(positions), int(starts[-1]))
+
+
+def _passing(test: Task[np.ndarray], chunk: Chunk) -> Marked:
+    return Marked(np.flatnonzero(test(chunk)), chunk.y.size)
+
+
+def _marked_in(opened: Callable[[Any], Rows], test: Task[np.ndarray], part: Any) -> Marked:
+    return opened(part).marked(test)
 
 
 def _after(change: Callable[[Chunk], Chunk], task: Task[Result], chunk: Chunk) -> Result:

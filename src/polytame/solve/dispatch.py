@@ -1,5 +1,6 @@
 """From a model and its rows to the solver that they call for."""
 
+import functools
 import math
 from dataclasses import replace
 
@@ -16,6 +17,7 @@ from polytame.solve.constraints.constrainer import Constrainer, Contradiction
 from polytame.solve.constraints.stated import Through
 from polytame.solve.evidence.penalised import penalised
 from polytame.solve.huber import solve_huber
+from polytame.solve.learning.fitting import solve_with_noise
 from polytame.solve.minimax import solve_minimax
 from polytame.solve.model import Model
 from polytame.solve.plain import solve_plain
@@ -29,17 +31,31 @@ from polytame.summary.summary import CurveSummary
 
 def solve(model: Model, rows: CurveRows) -> Solution:
     def plain() -> Solution:
-        return _solve(replace(model, method="plain", degree=select_degree(rows)[0]), rows)
+        return _with_noise(replace(model, method="plain", degree=select_degree(rows)[0]), rows)
 
+    if rows.copies is None and (model.method == "automatic" or model.noise == "learned"):
+        rows.note_repeats(repeats_of_points(rows.chunks))
+    solution = _with_noise(model, rows)
     if model.method != "automatic":
-        return _solve(model, rows)
-    rows.copies = rows.copies or repeats_of_points(rows.chunks).copies_of_a_point()
-    return checked_for_crowding(_solve(model, rows), rows, None if model.constraints else plain)
+        return solution
+    return checked_for_crowding(solution, rows, None if model.constraints else plain)
 
 
 def highest_degree(model: Model) -> int:
     """The degree of the one summary that serves every request which solving this model makes."""
     return {"automatic": DEGREES[-1], "selected": SEARCHES[-1]}.get(model.method, model.degree)
+
+
+def _with_noise(model: Model, rows: CurveRows) -> Solution:
+    solver = functools.partial(_solve, model)
+    if model.noise != "learned":
+        return solver(rows)
+    with serial_blas():
+        if model.method == "automatic" and model.constraints:
+            # A free curve is quicker, and a shape that the rows deny is not taken for noise.
+            free = functools.partial(_solve, replace(model, constraints=()))
+            return solve_with_noise(rows, free, solver)
+        return solve_with_noise(rows, solver, None)
 
 
 def _solve(model: Model, rows: CurveRows) -> Solution:
@@ -107,7 +123,7 @@ def _selected(model: Model, rows: CurveRows) -> Solution:
 
     degree, candidates = select_degree(rows, constrained_sum if model.constraints else None)
     return replace(
-        solve(replace(model, method="plain", degree=degree), rows), candidates=candidates
+        _solve(replace(model, method="plain", degree=degree), rows), candidates=candidates
     )
 
 

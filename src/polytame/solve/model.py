@@ -10,6 +10,7 @@ from polytame.solve.constraints.stated import SHAPE_METHODS, CoefficientBounds, 
 
 METHODS = ("plain", "selected", "penalised", "automatic")
 LOSSES = ("squared", "huber", "minimax")
+NOISES = ("learned", "even")
 DEGREE_LIMIT = 1_000
 CONSTRAINED_DEGREE_LIMIT = 260
 MINIMAX_DEGREE_LIMIT = 100
@@ -19,7 +20,11 @@ _PENALISED_DEGREE = 30
 
 @dataclass(slots=True)
 class Model:
-    """`method` is one of `METHODS`. `degree` is the one given, if the method takes one."""
+    """`method` is one of `METHODS`. `degree` is the one given, if the method takes one.
+
+    `noise` is one of `NOISES`, or None for a textbook curve whose intervals allow for learned noise
+    if the residuals call for that.
+    """
 
     method: str
     degree: int = 0
@@ -29,6 +34,7 @@ class Model:
     constraints: Constraints = ()
     shape_method: str = "exact"
     loss: str = "squared"
+    noise: str | None = "even"
 
     @property
     def is_unrestricted(self) -> bool:
@@ -59,6 +65,20 @@ class Model:
                 f" needs a degree up to {MINIMAX_DEGREE_LIMIT} or ",
                 Option("degree", "select"),
                 ", and takes no penalty.",
+            )
+
+    def choose_noise(self, noise: Any) -> None:
+        """After the loss, since any but the squared one is itself a statement about the noise."""
+        if noise is not None:
+            self.noise = checked_choice(noise, "noise", NOISES)
+        elif self.loss == "squared":
+            self.noise = "learned" if self.method == "automatic" else None
+        if noise == "learned" and self.loss != "squared":
+            raise InputError(
+                Option("noise", "learned"),
+                " chooses its own loss. Leave out ",
+                Option("loss", self.loss),
+                ".",
             )
 
     def constrain(self, constraints: Constraints, shape_method: Any) -> None:

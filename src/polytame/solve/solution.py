@@ -4,7 +4,10 @@ import math
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+import numpy as np
+
 from polytame.arrays import Array
+from polytame.noise.learned import LearnedNoise
 from polytame.polynomial.basis import Basis
 from polytame.solve.rational import RationalFit
 
@@ -37,6 +40,14 @@ class Solution:
     worst_error: float | None = None  # of a minimax fit, times the root of the row's weight
     rational: RationalFit | None = None  # with exact=True, in the user's units
     mean_sum: float = 0.0  # what `total_sum` lacks of the sum of squares about zero
+    log_evidence: float | None = None  # of an automatic fit; comparable between weightings
+    noise: LearnedNoise | None = None  # unless it is even, independent and normal
+
+    def variances(self, x: Array) -> Array:
+        """Of the curve's values."""
+        return np.asarray(
+            self.noise_variance * np.square(self.basis.rows(x) @ self.spread).sum(axis=1)
+        )
 
     def shifted(self, offset: float) -> "Solution":
         return replace(self, coefficients=self.coefficients + offset * self.basis.constant)

@@ -12,9 +12,9 @@ from polytame.functions.axis import Axis
 from polytame.progress import progress
 from polytame.rows.curve import CurveRows
 from polytame.rows.outline import Outline, PartReader, in_units_of, merge_outlines
-from polytame.rows.rows import Batches, MemoryRows, changed_error
+from polytame.rows.rows import Batches, changed_error
 from polytame.summary.one_pass import OnePass
-from polytame.summary.streamed import BatchRows, StreamedRows
+from polytame.summary.streamed import BatchRows, SummarisedRows
 
 
 def streamed_rows(
@@ -41,14 +41,16 @@ def streamed_rows(
         _check_unchanged(whole, known)
     rows = known or _units_over(domain, reader, whole, rows)
     sample = one_pass.sample(rows)
-    if sample.y.size == rows.count:  # so few that the sample has kept them all
-        return replace(rows, chunks=MemoryRows([sample]))
-    summary = one_pass.summary()
     chunks = BatchRows(batches, functools.partial(reader.open, rows.source), rows.count, sample)
-    rows = replace(rows, chunks=chunks, offset=summary.offset, copies=one_pass.copies())
-    return StreamedRows(
-        **rows.field_values(),
-        summary=summary,
+    rows = replace(rows, chunks=chunks)
+    if sample.y.size == rows.count:  # so few that the sample has kept them all
+        return rows
+    if (repeats := one_pass.repeats()) is not None:
+        rows.note_repeats(repeats)
+    summary = one_pass.summary()
+    return SummarisedRows(
+        **rows.field_values(offset=summary.offset),
+        summary=summary.truncated,
         weight_sums=one_pass.weight_sums,
         can_reread=can_reread,
     )

@@ -72,8 +72,8 @@ class OnePass:
         basis = Basis("chebyshev", self.degree, rows.domain)
         return CurveSummary.of_triangle(self._triangle, rows.count, basis, rows.offset)
 
-    def copies(self) -> float | None:
-        return self._repeats[0].copies_of_a_point() if self._repeats else None
+    def repeats(self) -> Repeats | None:
+        return self._repeats[0] if self._repeats else None
 
     def sample(self, rows: CurveRows) -> Chunk:
         """In the units of these rows' chunks."""

@@ -16,7 +16,7 @@ from polytame.polynomial.basis import Basis
 from polytame.rows.chunk import Chunk
 from polytame.rows.curve import CurveRows, Scaling
 from polytame.rows.rows import MemoryRows, added
-from polytame.summary.streamed import StreamedRows
+from polytame.summary.streamed import SummarisedRows
 from polytame.summary.summary import CurveSummary
 from polytame.summary.weights import WeightSums, merge_weight_sums, weight_sums
 
@@ -102,9 +102,9 @@ def merge_triangles(parts: Sequence[Array]) -> Array:
 
 def from_stream(rows: CurveRows, degree: int) -> Reduction | None:
     """What the one pass over batches gave, unless reading them again would do much better."""
-    if not isinstance(rows, StreamedRows):
+    if not isinstance(rows, SummarisedRows):
         return None
-    summary = rows.summary.truncated(degree)
+    summary = rows.summary(degree)
     squares = summary.remainder + summary.projection @ summary.projection
     noisy = bool(summary.remainder > _LEAST_NOISE_SHARE * squares)
     reduction = Reduction(summary, *moments.invert(summary.factor), noisy)
@@ -112,11 +112,11 @@ def from_stream(rows: CurveRows, degree: int) -> Reduction | None:
 
 
 def can_reread(rows: CurveRows) -> bool:
-    return not isinstance(rows, StreamedRows) or rows.can_reread
+    return not isinstance(rows, SummarisedRows) or rows.can_reread
 
 
 def weight_sums_of(rows: CurveRows) -> WeightSums:
-    if isinstance(rows, StreamedRows):
+    if isinstance(rows, SummarisedRows):
         return rows.weight_sums
     return rows.chunks.reduce(partial(weight_sums, rows.scaling), merge_weight_sums)
 
@@ -178,8 +178,8 @@ def summarise(rows: CurveRows, degree: int, smoothed: bool = False) -> CurveSumm
     With `smoothed`, the caller's prior damps whatever noisy rows barely determine, so those
     directions need little accuracy, and a slow QR is not worth its time.
     """
-    if isinstance(rows, StreamedRows):
-        return rows.summary.truncated(degree)
+    if isinstance(rows, SummarisedRows):
+        return rows.summary(degree)
     if rows.count * degree**2 > _QUICK_QR_WORK:
         sums = chebyshev_sums(rows, degree)
         if summary := trusted_moments(rows, sums, smoothed):

@@ -34,6 +34,7 @@ def fit(
     shape_method: str = "exact",
     weights: Any = None,
     sigma: Any = None,
+    noise: Literal["learned", "even"] | None = None,
     loss: str = "squared",
     log_x: bool = False,
     exact: bool = False,
@@ -68,6 +69,9 @@ def fit(
         The best of all polynomials of the shape, or of those whose Bernstein coefficients have it.
     weights, sigma : array_like or float, optional
         Relative weights on squared residuals, or known standard deviations of y.
+    noise : {"learned", "even"}, optional
+        "learned" finds the noise's size along x, tails, outliers and serial correlation from the
+        rows, and is the automatic fit's default. "even" is the textbook's assumption.
     loss : {"squared", "huber", "minimax"}
         "huber" resists outliers in y. "minimax" gives the least worst error, and needs a degree.
     log_x : bool
@@ -91,7 +95,7 @@ def fit(
     """
     request = checked_request(
         degree, basis, domain, penalty, terms, shape, bounds, constraints, shape_method,
-        loss, log_x, missing, extrapolate, names,
+        loss, log_x, missing, extrapolate, names, noise,
     )  # fmt: skip
     labels = names_of(x, y)
     if is_dask(x) or is_dask(y):

@@ -96,6 +96,7 @@ class Request:
             y,
             solution.rational,
             sample,
+            solution.noise,
         )
 
 
@@ -114,9 +115,11 @@ def checked_request(
     missing: Any = "raise",
     extrapolate: Any = None,
     names: Any = None,
+    noise: Any = None,
 ) -> Request:
     model = checked_model(degree, basis, penalty, terms)
     model.choose_loss(loss)
+    model.choose_noise(noise)
     model.constrain(checked_constraints(shape, bounds, constraints), shape_method)
     check_missing(missing)
     if extrapolate is None:

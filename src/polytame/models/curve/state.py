@@ -8,6 +8,7 @@ import numpy as np
 from polytame.arrays import Array
 from polytame.functions.axis import Axis
 from polytame.functions.function import Function
+from polytame.noise.learned import LearnedNoise
 from polytame.polynomial.polynomial import Polynomial
 from polytame.rows.curve import Sample
 from polytame.solve.model import Model
@@ -57,6 +58,7 @@ class Curve:
     rational: RationalFit | None
     # A model file holds no rows, so a loaded curve has what was worked out from them instead.
     evidence: Sample | Diagnostics
+    learned: LearnedNoise | None = None  # what the curve was fitted under, unless that was even
 
     @property
     def polynomial(self) -> Polynomial:

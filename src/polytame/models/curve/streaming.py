@@ -5,10 +5,11 @@ from typing import Any, Literal
 
 from polytame.errors import InputError, Option
 from polytame.models.curve.fit import Fit
-from polytame.models.curve.request import request_for
+from polytame.models.curve.request import Request, request_for
 from polytame.polynomial.checks import checked_choice, checked_number
 from polytame.rows.outline import PartReader, merge_outlines
 from polytame.rows.rows import Batches
+from polytame.rows.spool import spooled
 from polytame.solve.dispatch import highest_degree, solve
 from polytame.summary.batches import streamed_rows
 from polytame.summary.one_pass import OnePass
@@ -49,6 +50,13 @@ def fit_batches(
     if sigma is not None and (sigma := checked_number(sigma, "sigma")) <= 0:
         raise InputError(Option("sigma"), f" must be positive, not {sigma:g}.")
     parts, reader = Batches(batches), PartReader(third, sigma, request.missing, request.log_x)
+    if request.model.noise == "learned" and not isinstance(batches, Sequence):
+        with spooled(parts, reader.columns) as kept:
+            return _fit_to(kept, reader, request)
+    return _fit_to(parts, reader, request)
+
+
+def _fit_to(parts: Batches, reader: PartReader, request: Request) -> Fit:
     is_robust = request.model.loss == "huber"
     if is_robust and not parts.is_repeatable:
         raise InputError(
@@ -69,7 +77,8 @@ def fit_batches(
         known = reader.rows_of(parts.reduce(reader.outline, merge_outlines), None)
         request = request.placed_on(known)
     one_pass = OnePass(highest_degree(request.model), request.model.method == "automatic")
-    can_reread = known is not None or is_robust or isinstance(batches, Sequence)
+    can_reread = known is not None or is_robust or isinstance(parts.given, Sequence)
+    can_reread = can_reread or request.model.noise == "learned"
     rows = streamed_rows(parts, reader, one_pass, request.domain, known, can_reread)
     if known is None:
         request = request.placed_on(rows)

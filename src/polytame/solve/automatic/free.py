@@ -8,7 +8,12 @@ import numpy as np
 
 from polytame.arrays import EPSILON
 from polytame.priors.families import curve_bank
-from polytame.solve.automatic.prior import LEAST_SIZE, CurvePrior, rounding_variance
+from polytame.solve.automatic.prior import (
+    LEAST_SIZE,
+    CurvePrior,
+    comparable_evidence,
+    rounding_variance,
+)
 from polytame.solve.automatic.scales import Scales
 from polytame.solve.evidence.posterior import Posterior
 from polytame.solve.solution import Solution
@@ -29,7 +34,7 @@ def solve_automatic(summarise: Callable[[int], CurveSummary], scales: Scales) ->
     `summarise(degree)` reads the rows in the Chebyshev basis.
     """
     summary = summarise(DEGREES[0])
-    posterior = through_the_means(summary, scales)
+    posterior, log_evidence = through_the_means(summary, scales), None
     if posterior is None:
         posterior = general_posterior(summary, scales)
         summarise = functools.cache(summarise)
@@ -43,6 +48,7 @@ def solve_automatic(summarise: Callable[[int], CurveSummary], scales: Scales) ->
                 break
             summary = summarise(degree)
             posterior = general_posterior(summary, scales)
+        log_evidence = comparable_evidence(posterior, summary, scales)
         posterior = _with_calm_ends(posterior)
     noise_variance = scales.known_variance or posterior.noise_variance
     size = significant_terms(posterior)
@@ -54,6 +60,7 @@ def solve_automatic(summarise: Callable[[int], CurveSummary], scales: Scales) ->
         min(posterior.effective_degrees, size),
         summary.residual_sum(posterior.mean),
         summary.total_sum,
+        log_evidence=log_evidence,
     )
 
 

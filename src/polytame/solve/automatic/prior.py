@@ -75,6 +75,12 @@ class CurvePrior:
         return either, trust * known + (1 - trust) * estimates
 
 
+def comparable_evidence(posterior: Posterior, summary: CurveSummary, scales: Scales) -> float:
+    """The log marginal likelihood, with the terms that depend on the weights alone."""
+    line = np.log(np.abs(summary.factor.diagonal()[:2])).sum()
+    return float(posterior.log_evidence / _TEMPER - line + np.log(scales.weight(summary)) / 2)
+
+
 def rounding_variance(summary: CurveSummary) -> float:
     """The noise variance that rounding alone puts into rows of this size."""
     squares = summary.projection @ summary.projection + summary.remainder

@@ -1,0 +1,85 @@
+"""The pass that learns the noise: sums of residuals in cells along x, and their histogram."""
+
+import numpy as np
+
+from polytame.arrays import Array, Domain, Indices
+from polytame.kernels.compiled import inline, kernel
+
+# Standardised residuals are binned by the leading bits of their size: 8 bins to each octave.
+BINS_A_SIDE = 512
+_SPARE_BITS = 49
+_FIRST_BIN = int(np.float64(2.0**-24).view(np.int64)) >> _SPARE_BITS
+_LEAST_BIN = 17 * 8  # of size 2⁻⁷: smaller residuals tell no more of the noise's size
+_MIDDLES = ((2 * (_FIRST_BIN + np.arange(BINS_A_SIDE)) + 1) << _SPARE_BITS - 1).view(np.float64)
+BIN_CENTRES = np.concatenate([-_MIDDLES[::-1], _MIDDLES])
+CLIP = 4.0
+
+# The columns of the sums. Each row counts by the chance that it is no slip.
+ROWS, WEIGHT, X, WORKING, WORKING_SQUARES, SQUARES = range(6)
+# These leave out the rows that are taken for the curve's own detail.
+FREEDOM, ROBUST_SQUARES, LOG_SQUARES = range(6, 9)
+# These are plain sums of standardised residuals, and count every row.
+COUNT, SUM, CLIPPED_SUM = range(9, 12)
+COLUMNS = 12
+
+
+@kernel
+def cells_along(x: Array, domain: Domain, count: int) -> Indices:
+    """The cell of each x. Cells narrow towards the ends, where a polynomial resolves more."""
+    cells, stretch = np.empty(x.size, np.intp), 0.5 / (0.5 * domain[1] - 0.5 * domain[0])
+    for i in range(x.size):
+        share = min(max((x[i] - domain[0]) * stretch, 0.0), 1.0)
+        near, far = np.sqrt(share), np.sqrt(1.0 - share)
+        # The irrational offset keeps rows on a grid off the edges, where rounding would decide.
+        cells[i] = int((share + near / (near + far)) * 0.5 * (count - 1) + 0.41421356)
+    return cells
+
+
+@inline
+def _size_bin(bits: int) -> int:
+    size = ((bits & 0x7FFFFFFFFFFFFFFF) >> _SPARE_BITS) - _FIRST_BIN
+    return min(max(size, 0), BINS_A_SIDE - 1)
+
+
+@kernel
+def add_to_cells(
+    cells: Indices,
+    x: Array,
+    weights: Array,
+    residuals: Array,
+    freedom: Array,
+    standardised: Array,
+    is_detail: np.ndarray,
+    influence: Array,
+    sums: Array,
+    histogram: Array,
+) -> Array:
+    """Add rows to `sums` and `histogram`, and return the chance that each is no slip.
+
+    `influence` has three numbers for each bin: that chance, the factor that makes a working
+    residual, and the weight in the noise's size. `weights` and `freedom` may hold a single value.
+    """
+    kept, bits = np.empty(x.size), standardised.view(np.int64)
+    for i in range(x.size):
+        weight, own, z = weights[min(i, weights.size - 1)], sums[cells[i]], standardised[i]
+        size = _size_bin(bits[i])
+        place = BINS_A_SIDE + size if z > 0 else BINS_A_SIDE - 1 - size
+        keep, gain = (1.0, 1.0) if is_detail[i] else (influence[place, 0], influence[place, 1])
+        kept[i] = keep = keep if weight > 0 else 0.0
+        weight, working, square = keep * weight, gain * residuals[i], residuals[i] ** 2
+        own[ROWS] += keep
+        own[WEIGHT] += weight
+        own[X] += weight * x[i]
+        own[WORKING] += weight * working
+        own[WORKING_SQUARES] += weight * working * working
+        own[SQUARES] += weight * square
+        own[COUNT] += 1.0
+        own[SUM] += z
+        own[CLIPPED_SUM] += min(max(z, -CLIP), CLIP)
+        if not is_detail[i]:
+            spare = freedom[min(i, freedom.size - 1)]
+            histogram[place] += 1.0
+            own[FREEDOM] += keep * min(spare, 1.0)
+            own[ROBUST_SQUARES] += influence[place, 2] * weight * square / max(spare, 1.0)
+            own[LOG_SQUARES] += keep * min(spare, 1.0) * max(size, _LEAST_BIN) * (np.log(2.0) / 4)
+    return kept

@@ -1,0 +1,33 @@
+"""The quantiles of a new reading's error, from the histogram of standardised residuals."""
+
+import numpy as np
+from scipy.special import ndtri
+
+from polytame.arrays import Array
+from polytame.kernels.passes.cells import BIN_CENTRES
+from polytame.noise.learned import SCORES
+
+_BANDWIDTH = 1.2  # in normal scores, for one row; it narrows as the fifth root of the rows
+
+
+def quantiles_of(histogram: Array) -> Array:
+    """At `SCORES`, over the root mean square: local lines through the normal Q-Q plot.
+
+    They even out the few rows of each tail, and carry on beyond the last.
+    """
+    occupied = np.flatnonzero(histogram > 1e-3)
+    z, counts = BIN_CENTRES[occupied], histogram[occupied]
+    rows = counts.sum()
+    scores = ndtri((np.cumsum(counts) - counts / 2) / rows)
+    # Past the last few rows, the window stays where there are enough of them.
+    farthest = max(-ndtri(min(3 / rows, 0.4)), 0.0)
+    gaps = scores - np.clip(SCORES, -farthest, farthest)[:, None]
+    widths = _BANDWIDTH * rows**-0.2
+    # Over the normal density, each stretch of scores has the same say.
+    weights = counts * np.exp(scores**2 / 2) * (np.exp(-((gaps / widths) ** 2) / 2) + 1e-9)
+    weights /= weights.sum(axis=1, keepdims=True)
+    centres, levels = weights @ scores, weights @ z
+    offsets = scores - centres[:, None]
+    slopes = (weights * offsets) @ z / ((weights * offsets**2).sum(axis=1) + 1e-12)
+    quantiles = np.maximum.accumulate(levels + slopes * (SCORES - centres))
+    return np.asarray(quantiles / np.sqrt(counts @ z**2 / rows))

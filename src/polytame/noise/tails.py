@@ -1,0 +1,145 @@
+"""The distribution of standardised residuals: normal, heavy-tailed or skewed, with gross slips.
+
+The candidates are two-piece Student's t (Fernández and Steel), each mixed with a share of slips.
+They are fitted by the EM algorithm to a histogram, and averaged by their likelihoods.
+"""
+
+import functools
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import gammaln, stdtrit
+
+from polytame.arrays import Array, frozen
+from polytame.kernels.passes.cells import BIN_CENTRES
+from polytame.noise.learned import TailKind
+
+# Degrees of freedom, the ratio of the right side's scale to the whole's, and log prior odds.
+# Skewed candidates all have heavy tails, so that a long tail is not taken for slips.
+_SYMMETRIC = [(1000, 1, 1.5), (10, 1, -1.0), (5, 1, -0.7), (3, 1, -0.7), (2, 1, -1.2)]
+_RIGHT = [(10, 1.3), (4, 1.3), (8, 1.8), (3, 1.8), (6, 3.0), (2.5, 3.0)]
+_SKEWED = [(freedom, skew**side, -2.0) for side in (1, -1) for freedom, skew in _RIGHT]
+_FREEDOM, _SKEW, _LOG_PRIOR = np.array([*_SYMMETRIC, *_SKEWED]).T[:, :, None]
+_IS_SYMMETRIC = _SKEW == 1
+
+_GROSS, _USUAL_SLIP = 6.0, 15.0  # in standard deviations
+_MOST_SLIPS = 0.1
+_EM_STEPS = 3
+_QUINTILES = np.array([0.2, 0.5, 0.8])
+_NORMAL_SPAN = 1.683  # between the outer quintiles
+
+
+@dataclass(frozen=True, eq=False)
+class Tails:
+    """`influence` has a row for each bin of the histogram, as `add_to_cells` reads it.
+
+    `heaviness` is the mean of 1 / degrees of freedom, and `log_odds` are against normal noise.
+    """
+
+    kind: TailKind
+    influence: Array
+    heaviness: float = 0.0
+    log_odds: float = -np.inf
+
+
+NORMAL = Tails("normal", frozen(np.ones((BIN_CENTRES.size, 3))))
+
+
+def tails_of(histogram: Array, may_discount: bool) -> Tails:
+    """Without `may_discount` the kind is still told, but every row keeps its full influence."""
+    occupied = np.flatnonzero(histogram)
+    z, counts = BIN_CENTRES[occupied], histogram[occupied]
+    if occupied.size < 5 or _looks_normal(z, counts):
+        return NORMAL
+    low, median, high = np.interp(_QUINTILES * counts.sum(), np.cumsum(counts) - counts / 2, z)
+    fit = _Mixtures((z - median) * (_NORMAL_SPAN / (high - low)), counts)
+    for _ in range(_EM_STEPS):
+        fit.maximise()
+
+    # Each slip has a price, so that a row is one only if nothing else explains it.
+    log_weights = np.log(fit.densities) @ counts + _LOG_PRIOR[:, 0] - np.log1p(fit.slips[:, 0])
+    shares = np.exp(log_weights - log_weights.max())
+    log_odds = log_weights.max() + np.log(shares.sum()) - _normal_log_weight(fit.z, counts)
+    shares /= shares.sum()
+    kinds: dict[TailKind, float] = {
+        "normal": shares[0],
+        "heavy": shares[1 : len(_SYMMETRIC)].sum(),
+        "skewed right": shares[_SKEW[:, 0] > 1].sum(),
+        "skewed left": shares[_SKEW[:, 0] < 1].sum(),
+    }
+    kept, influence = shares @ fit.kept, np.ones(NORMAL.influence.shape)
+    if may_discount:
+        # A Fisher scoring step on symmetric tails. Under skew that would not give the mean.
+        slopes = fit.weights * (_FREEDOM - fit.squares) / (_FREEDOM + fit.squares)
+        gains, slope = (
+            shares @ np.where(_IS_SYMMETRIC, each, 1.0) for each in (fit.weights, slopes)
+        )
+        gains /= max(np.average(slope, weights=kept * counts), 0.3)
+        influence[occupied] = np.column_stack([kept, gains, shares @ fit.weights])
+    heaviness = float(shares @ (1 / _FREEDOM[:, 0]))
+    return Tails(max(kinds, key=kinds.__getitem__), frozen(influence), heaviness, float(log_odds))
+
+
+def slip_density(z: Array) -> Array:
+    """Cauchy's, fading out among the sizes that ordinary noise reaches."""
+    size = np.clip(np.abs(z), 0.1, 1e100)
+    return np.asarray(_USUAL_SLIP / np.pi / (_USUAL_SLIP**2 + size**2) / (1 + (_GROSS / size) ** 8))
+
+
+class _Mixtures:
+    """Every candidate's fit, a row for each, after an E step."""
+
+    def __init__(self, z: Array, counts: Array) -> None:
+        self.z, self._counts, self._slip_density = z, counts, slip_density(z)
+        quintiles, self._log_constant = _standard_candidates()
+        self._scale = _NORMAL_SPAN / (quintiles[:, 2:] - quintiles[:, :1])
+        self._mode = -self._scale * quintiles[:, 1:2]
+        self._expect(np.full(self._scale.shape, 0.01))
+
+    def maximise(self) -> None:
+        weights = self.kept * self.weights * self._counts
+        variance = (weights * self.squares).sum(axis=1) / weights.sum(axis=1)
+        self._scale = self._scale * np.sqrt(np.maximum(variance, 0.01))[:, None]
+        weights *= self._stretch**2
+        self._mode = (weights @ self.z / weights.sum(axis=1))[:, None]
+        self._expect(np.minimum((self.slips + 0.1) / (self._counts.sum() + 20), _MOST_SLIPS))
+
+    def _expect(self, slip_share: Array) -> None:
+        deviations = (self.z - self._mode) / self._scale
+        self._stretch = np.where(deviations < 0, _SKEW, 1 / _SKEW)
+        self.squares = np.square(deviations * self._stretch)
+        self.weights = (_FREEDOM + 1) / (_FREEDOM + self.squares)
+        logs = self._log_constant - (_FREEDOM + 1) / 2 * np.log1p(self.squares / _FREEDOM)
+        ordinary = (1 - slip_share) / self._scale * np.exp(np.maximum(logs, -600))
+        self.densities = ordinary + slip_share * self._slip_density
+        self.kept = ordinary / self.densities
+        self.slips = ((1 - self.kept) @ self._counts)[:, None]
+
+
+@functools.cache
+def _standard_candidates() -> tuple[Array, Array]:
+    """Each candidate's quintiles, and the logarithm of its density at the mode."""
+    left = 1 / (1 + _SKEW**2)
+    below = stdtrit(_FREEDOM, np.minimum(_QUINTILES / left / 2, 0.5)) / _SKEW
+    above = stdtrit(_FREEDOM, np.maximum(0.5 + (_QUINTILES - left) / (1 - left) / 2, 0.5)) * _SKEW
+    constant = gammaln((_FREEDOM + 1) / 2) - gammaln(_FREEDOM / 2) - np.log(_FREEDOM * np.pi) / 2
+    return below + above, constant - np.log((_SKEW + 1 / _SKEW) / 2)
+
+
+def _looks_normal(z: Array, counts: Array) -> bool:
+    """Whether skewness, kurtosis and extremes are so usual that the normal takes all weight."""
+    rows = counts.sum()
+    z = z - counts @ z / rows
+    z /= np.sqrt(counts @ z**2 / rows)
+    cubes = counts * z * z * z
+    skewness, kurtosis = (
+        cubes.sum() / np.sqrt(6 * rows),
+        (cubes @ z - 3 * rows) / np.sqrt(24 * rows),
+    )
+    return bool(abs(skewness) < 2 and kurtosis < 1.5 and max(-z[0], z[-1]) < _GROSS - 1)
+
+
+def _normal_log_weight(z: Array, counts: Array) -> float:
+    rows = counts.sum()
+    variance = counts @ (z - counts @ z / rows) ** 2 / rows
+    return float(-rows / 2 * (np.log(2 * np.pi * variance) + 1) + _LOG_PRIOR[0, 0])

@@ -1,0 +1,133 @@
+"""Residuals reduced to cells along x, and the least-squares summaries that the cells give."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy.linalg import lapack
+
+from polytame.arrays import Array, frozen
+from polytame.kernels.passes import cells as sum_of
+from polytame.noise.learned import Size
+from polytame.polynomial.basis import Basis
+from polytame.rows.chunk import Chunk
+from polytame.rows.curve import CurveRows
+from polytame.rows.rows import MemoryRows
+from polytame.summary.passes import summarise
+from polytame.summary.summary import CurveSummary
+
+_PANEL = 16  # columns that LAPACK factorises at a time
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """Rising, occupied cells: each distinct x while rows are few, and otherwise narrow bins.
+
+    `sums` has a row for each column of `kernels.cells`, about a curve whose values are `fitted`.
+    """
+
+    x: Array
+    fitted: Array
+    sums: Array
+    histogram: Array
+
+    @property
+    def rows(self) -> Array:
+        return np.asarray(self.sums[sum_of.ROWS])
+
+    @property
+    def weights(self) -> Array:
+        return np.asarray(self.sums[sum_of.WEIGHT])
+
+    @cached_property
+    def y(self) -> Array:
+        """The mean working response."""
+        return np.asarray(self.fitted + self.sums[sum_of.WORKING] / self.weights)
+
+    @cached_property
+    def within(self) -> Array:
+        """The sum of squares about that mean."""
+        squares = self.sums[sum_of.WORKING_SQUARES] - self.sums[sum_of.WORKING] ** 2 / self.weights
+        return np.where(self.sums[sum_of.COUNT] > 1, np.maximum(squares, 0.0), 0.0)
+
+    @property
+    def variance_of_y(self) -> float:
+        """With every row at the same weight."""
+        deviations = self.y - np.average(self.y, weights=self.rows)
+        return float(np.average(deviations**2 + self.within / self.weights, weights=self.rows))
+
+    def squares_about(self, fitted: Array) -> Array:
+        """The rows' weighted squared residuals from another curve that is near."""
+        move = fitted - self.fitted
+        change = move * (move * self.weights - 2 * self.sums[sum_of.WORKING])
+        return np.asarray(np.maximum(self.sums[sum_of.SQUARES] + change, 0.0))
+
+
+@dataclass(frozen=True, eq=False)
+class WeightedCells:
+    """Cells under a size of noise, and either independent rows or correlated cells.
+
+    With a `correlation`, the cells' means are a first-order autoregression of a variance of their
+    own, and the scatter within cells says nothing of the curve.
+    """
+
+    cells: Cells
+    size: Size
+    correlation: float | None = None
+
+    @cached_property
+    def precisions(self) -> Array:
+        return np.asarray(self.size(self.cells.x) ** -2)
+
+    @cached_property
+    def weights(self) -> Array:
+        return self.cells.weights * self.precisions
+
+    @cached_property
+    def chain(self) -> np.ndarray:
+        """The cells that are neighbours in the autoregression: a slip is passed over."""
+        return np.flatnonzero(self.cells.rows > 0.5 * self.cells.rows.max(initial=0).clip(max=1))
+
+    @property
+    def count(self) -> float:
+        """The observations that a summary stands for."""
+        return float(self.cells.rows.sum() if self.correlation is None else self.chain.size)
+
+    @property
+    def within(self) -> float:
+        return float(self.cells.within @ self.precisions)
+
+    def residuals(self, fitted: Array) -> Array:
+        """Along the chain, at weight 1."""
+        return np.asarray(((self.cells.y - fitted) * np.sqrt(self.weights))[self.chain])
+
+    def summary(self, rows: CurveRows, degree: int) -> CurveSummary:
+        """`rows` are those that the cells came from, and give the units."""
+        x, y, weights = self.cells.x, self.cells.y, self.weights
+        if self.correlation is None:
+            chunk = Chunk((frozen(x),), frozen(y / rows.y_scale), frozen(weights / rows.scaling[2]))
+            summary = summarise(rows.over(MemoryRows([chunk])), degree, smoothed=True)
+            return replace(summary, remainder=summary.remainder + self.within, rows=self.count)
+        basis, chain = Basis("chebyshev", degree, rows.domain), self.chain
+        table = np.zeros((max(chain.size, degree + 2), degree + 2), order="F")
+        filled = table[: chain.size]
+        filled[:, :-1], filled[:, -1] = basis.rows(x[chain]), y[chain] - rows.offset
+        filled *= np.sqrt(weights[chain, None])
+        # The Prais–Winsten transformation makes the errors independent.
+        filled[1:] -= self.correlation * filled[:-1]
+        filled[1:] /= math.sqrt(1 - self.correlation**2)
+        factored = lapack.dgeqrt(min(_PANEL, degree + 2), table, overwrite_a=True)[0]
+        return CurveSummary.of_triangle(
+            np.triu(factored[: degree + 2]), self.count, basis, rows.offset
+        )
+
+    def log_likelihood_apart(self) -> float:
+        """What the evidence of a summary lacks, if it is to be compared with that of another."""
+        if self.correlation is None:
+            return 0.0
+        jacobian = -(self.count - 1) / 2 * math.log(1 - self.correlation**2)
+        freedom = self.cells.rows.sum() - self.count
+        if freedom < 0.5 or not self.within:
+            return jacobian
+        return float(jacobian - freedom / 2 * (math.log(self.within / freedom) + 1))

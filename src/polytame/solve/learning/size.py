@@ -1,0 +1,131 @@
+"""The size of the noise along x: a small automatic fit to the log variances of groups of cells."""
+
+import functools
+import math
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import digamma, polygamma
+
+from polytame.arrays import Array
+from polytame.kernels.passes import cells as sum_of
+from polytame.noise.learned import Size
+from polytame.priors.bank import Bank
+from polytame.solve.evidence.grid import GridSearch
+from polytame.solve.evidence.posterior import log_marginal_likelihood
+from polytame.solve.learning.cells import Cells
+from polytame.summary.summary import Summary
+
+_ROWS_A_GROUP, _MOST_GROUPS = 4, 64
+_WAVES = 24
+_FLOORS = np.array([[0.3], [0.03], [0.003]])  # of noise in proportion to y, in its largest value
+_AMPLITUDES = np.geomspace(0.2, 6, 9)  # standard deviations of the log variance
+_AMPLITUDE_ODDS = np.exp(-((np.log(_AMPLITUDES) / 1.2) ** 2) / 2)
+_EVEN_ODDS = 22.0
+_SLIGHT = 0.01  # a variance of the log variance that is worth no weighting
+_VARIANCE_OF_A_LOG_SQUARE = 4.0
+
+
+class FittedSize(NamedTuple):
+    """`freedom` is what the size at one x is worth, and `log_odds` are against even noise."""
+
+    size: Size
+    freedom: float
+    log_odds: float
+
+
+def rough_size(cells: Cells, used: Size) -> Size:
+    """From mean logarithms, which no slip can move far. The residuals were divided by `used`."""
+    groups = _Groups(cells)
+    logs = groups.total(cells.sums[sum_of.LOG_SQUARES]) / groups.freedom
+    logs += 2 * np.log(used(groups.x))
+    size = groups.fit(logs, _VARIANCE_OF_A_LOG_SQUARE / groups.freedom, 1e-4).size
+    return size.times(math.exp(np.log(used(groups.x) / size(groups.x)).mean()))
+
+
+def fitted_size(cells: Cells, overdispersion: float, least: float) -> FittedSize:
+    """From mean squares, whose scatter is `overdispersion` times that under normal noise.
+
+    The size is nowhere below the share `least` of its largest.
+    """
+    groups = _Groups(cells)
+    variances, half = (
+        groups.total(cells.sums[sum_of.ROBUST_SQUARES]) / groups.freedom,
+        groups.freedom / 2,
+    )
+    variances = np.maximum(variances, least**2 * variances.max() + 1e-280)
+    logs = np.log(variances) - digamma(half) + np.log(half)
+    return groups.fit(logs, overdispersion * polygamma(1, half), least)
+
+
+class _Groups:
+    """Runs of cells with about as many rows as each other."""
+
+    def __init__(self, cells: Cells) -> None:
+        counts = cells.sums[sum_of.COUNT]
+        ranks = (np.cumsum(counts) - counts / 2) / counts.sum()
+        number = min(max(int(counts.sum()) // _ROWS_A_GROUP, 2), _MOST_GROUPS)
+        # Cells are labelled from the middle, so that the groups are their own mirror image.
+        labels = np.rint((ranks - 0.5) * number * (1 - 1e-9) + 0.5 * (1 - number % 2))
+        self._starts = np.flatnonzero(np.diff(labels, prepend=-np.inf))
+        self.freedom = self.total(cells.sums[sum_of.FREEDOM]) + 1e-3
+        table = np.array([cells.x, ranks, cells.fitted])
+        means = self.total(table * counts) / self.total(counts)
+        self.x = means[0]
+        self._knots = np.column_stack([table[:, 0], means, table[:, -1]])
+
+    def total(self, values: Array) -> Array:
+        return np.add.reduceat(values, self._starts, axis=-1)
+
+    def fit(self, logs: Array, variances: Array, least: float) -> FittedSize:
+        design, bank, ridges = self._design(), _bank(), _AMPLITUDES**-2
+        table = np.column_stack([design[1:-1], logs - logs.mean()]) / np.sqrt(variances)[:, None]
+        padded = np.vstack([table, np.zeros((max(table.shape[1] - len(table), 0), table.shape[1]))])
+        search = GridSearch(
+            Summary.of_triangle(np.asarray(np.linalg.qr(padded, mode="r")), logs.size), bank
+        )
+        log_weights = bank.log_odds[:, None] + np.log(_AMPLITUDE_ODDS / _AMPLITUDE_ODDS.sum())
+        log_weights += log_marginal_likelihood(*search.at(ridges), 0.0, 1.0)
+        odds = np.exp(log_weights - log_weights.max()).sum(axis=1)
+        log_odds = float(np.log(odds[1:].sum() + 1e-300) - np.log(odds[0] + 1e-300))
+
+        posterior = search.average(ridges, log_weights, np.ones(log_weights.shape), 1e-3)
+        fitted = design @ posterior.mean + logs.mean()
+        if log_odds < 0 and fitted[1:-1].var() < _SLIGHT:
+            return FittedSize(Size(self.x[:1], np.exp([fitted.mean() / 2])), math.inf, log_odds)
+        values = np.exp(fitted / 2)
+        knots, places = np.unique(self._knots[0], return_index=True)
+        freedom = 2 / np.square(design @ posterior.root).sum(axis=1).mean()
+        size = Size(knots, np.maximum(values, least * values.max())[places])
+        return FittedSize(size, float(freedom), log_odds)
+
+    def _design(self) -> Array:
+        """A constant, lines in the rank and x, logarithms of the curve, and waves in the rank."""
+        x, ranks, fitted = self._knots
+        heights = np.log((fitted / (np.abs(fitted).max() or 1.0)) ** 2 + _FLOORS**2)
+        trends = np.vstack([ranks, (x - x[0]) / (np.ptp(x) or 1.0), heights])
+        trends -= trends.mean(axis=1, keepdims=True)
+        trends /= trends.std(axis=1, keepdims=True) + 1e-6
+        waves = math.sqrt(2) * np.cos(np.pi * np.outer(ranks, np.arange(1, _WAVES + 1)))
+        return np.column_stack([np.ones(x.size), trends.T, waves])
+
+
+@functools.cache
+def _bank() -> Bank:
+    """Even noise; one trend; or waves that are smooth, rough or on top of a trend."""
+    trends, waves = np.split(np.eye(5 + _WAVES), [5])
+    rank, x, *proportional = trends[:, None]
+    k = np.arange(1.0, _WAVES + 1)[:, None]
+    return Bank.of(
+        [
+            (_EVEN_ODDS, waves[:0]),
+            (0.5, rank),
+            (0.5, x),
+            *((0.3, trend) for trend in proportional),
+            (0.5, np.vstack([rank, waves * 0.5 / k**2])),
+            (0.3, waves / k),
+            (0.3, (waves * np.exp(-((k / 4) ** 2) / 2))[:12]),
+            (0.2, waves * np.exp(-((k / 10) ** 2) / 2)),
+            (0.2, np.vstack([proportional[1], waves * 0.3 / k])),
+        ]
+    )

@@ -1,0 +1,51 @@
+"""Tell lone spikes, which may be slips, from runs of rows, which are the curve's own detail."""
+
+import numpy as np
+
+from polytame.arrays import Array
+
+_WINDOW, _STEP_WINDOW = 7, 11
+_SPIKE = 4.0  # in usual steps from row to row, each about one standard deviation
+_RAISED = 2.5  # in standard deviations: rows this far to one side make a run
+_SHOULDER = 0.03  # of a run's peak, for a row to count in its length
+_CHANCE = 0.002  # that slips fall side by side in a run of some length
+
+
+def spikes(y: Array, root_weights: Array) -> np.ndarray:
+    """The rows far from a running median, which follows any curve but no lone slip.
+
+    The rows are in order of x.
+    """
+    if y.size < _WINDOW:
+        return np.zeros(y.size, bool)
+    medians = _running_median(y, _WINDOW)
+    for ends, values in ((medians, y), (medians[::-1], y[::-1])):
+        # Tukey's rule: windows shrink towards an end, and the last row may continue their line.
+        first = values[:5].tolist()
+        second, third = sorted(first[:3])[1], sorted(first)[2]
+        ends[:3] = sorted([first[0], second, 3 * second - 2 * third])[1], second, third
+    steps = np.abs(np.diff(y, append=y[-2])) * root_weights
+    least = max(float(np.median(steps)), 1e-9 * float(np.abs(medians * root_weights).max()), 1e-200)
+    usual = np.maximum(_running_median(steps, _STEP_WINDOW), least)
+    z = (y - medians) * root_weights / usual
+    return np.asarray((np.abs(z) > _SPIKE) & ~in_runs(z, _SPIKE))
+
+
+def in_runs(z: Array, high: float) -> np.ndarray:
+    """The rows in runs to one side that pass `high`, and are too long to be slips side by side."""
+    sizes = np.abs(z)
+    if not sizes.max() > high:
+        return np.zeros(z.size, bool)
+    starts = np.flatnonzero(np.diff(np.sign(z) * (sizes > _RAISED), prepend=2))
+    lengths, peaks = np.diff(starts, append=z.size), np.maximum.reduceat(sizes, starts)
+    widths = np.add.reduceat(sizes > np.repeat(_SHOULDER * peaks, lengths), starts, dtype=np.intp)
+    share = np.count_nonzero((peaks > high) & (widths == 1)) / z.size
+    longest = 2 + sum(z.size * share**length > _CHANCE for length in (3, 4, 5))
+    return np.repeat((peaks > high) & (widths > longest), lengths)
+
+
+def _running_median(values: Array, window: int) -> Array:
+    """The first and last windows serve the rows near the ends."""
+    window = min(window, values.size - 1 + values.size % 2)
+    starts = np.clip(np.arange(values.size) - window // 2, 0, values.size - window)
+    return np.asarray(np.sort(values[starts[:, None] + np.arange(window)])[:, window // 2])
