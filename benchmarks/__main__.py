@@ -9,6 +9,7 @@ SUITES = (
     "fitting",
     "automatic",
     "accuracy",
+    "noise",
     "shapes",
     "scale",
     "intervals",
@@ -21,6 +22,7 @@ SUITES = (
     "sweep",
 )
 TOOLS = ("tune_priors",)  # run only by name
+FLAGS = ("--unseen", "--times")  # which "noise" reads
 
 # These hold NumPy back on some machines, which would flatter us.
 for setting in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
@@ -28,7 +30,7 @@ for setting in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
 
 TESTS = Path(__file__).parents[1] / "tests"
 sys.path += [str(TESTS), str(TESTS / "accuracy")]  # for their oracles, problems and peers
-names = sys.argv[1:] or SUITES
+names = [word for word in sys.argv[1:] if word not in FLAGS] or SUITES
 if unknown := set(names) - {*SUITES, *TOOLS}:
     sys.exit(f"There is no suite {unknown.pop()!r}. Choose from {', '.join(SUITES + TOOLS)}.")
 for name in names:

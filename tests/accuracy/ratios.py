@@ -34,5 +34,5 @@ def ratios_by_kind(ours: pd.Series, theirs: pd.Series, floor: float = 0.0) -> pd
 
 
 def read(folder: str, suite: str) -> pd.DataFrame:
-    """A recorded table of "peers" (by half and case) or of "ratios" (by half and kind)."""
+    """A recorded table of "peers" or "release" (by half and case), or "ratios" (half and kind)."""
     return pd.read_csv(RECORDED / folder / f"{suite}.csv", index_col=[0, 1], comment="#")

@@ -1,4 +1,4 @@
-"""Fit many problems with mgcv or scam, in one R process."""
+"""Fit many problems with mgcv, scam or qgam, in one R process."""
 
 import os
 import shutil
@@ -18,32 +18,47 @@ class PeerFit:
 
     predictions: np.ndarray
     seconds: float
+    standard_errors: np.ndarray | None = None
+    quantiles: np.ndarray | None = None  # of a new reading: a row for each probability
 
 
 def rscript(*arguments) -> str:
     """The output of the program that RSCRIPT names, else of Rscript on the PATH."""
     program = shutil.which(os.environ.get("RSCRIPT", "Rscript"))
     if program is None:
-        raise SystemExit("This needs R, mgcv and scam. Put Rscript on the PATH, or in RSCRIPT.")
+        raise SystemExit("This needs R and its packages. Put Rscript on the PATH, or in RSCRIPT.")
     command = [program, *map(str, arguments)]
     return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
 
 
-def fit_curves(problems: Sequence[Problem], function: str, repeats: int = 1) -> list[PeerFit]:
-    """Fit `s(x, bs="cr", k=35)` to each problem, with k lowered to the distinct x.
+def fit_curves(
+    problems: Sequence[Problem],
+    model: str,
+    repeats: int = 1,
+    basis_sizes: Sequence[int] | None = None,
+    probabilities: Sequence[float] = (),
+) -> list[PeerFit]:
+    """Fit `s(x, bs="cr", k=35)`, or k from `basis_sizes`, with k lowered to the distinct x.
 
-    `function` is "gam" (REML) or "bam" (`discrete=TRUE`); "scam" fits the rising
-    `s(x, bs="mpi", k=20)` instead. Each fit is timed `repeats` times.
+    `model` is one of those in mgcv.R, such as "gam" (REML) or "bam" (`discrete=TRUE`); "scam" fits
+    the rising `s(x, bs="mpi", k=20)` instead. Each fit is timed `repeats` times. "gam", "gaulss"
+    and "qgam" can give a new reading's quantiles at `probabilities`. A fit that fails is all NaN.
     """
     numbers = [[len(problems)]]
-    for problem in problems:
-        numbers += [[len(problem.x), len(problem.test_x)], problem.x, problem.y, problem.test_x]
+    for problem, k in zip(problems, basis_sizes or [35] * len(problems), strict=True):
+        numbers += [[len(problem.x), len(problem.test_x), k], problem.x, problem.y, problem.test_x]
     with tempfile.TemporaryDirectory() as folder:
         given, results = Path(folder, "problems"), Path(folder, "results")
         np.concatenate(numbers, dtype=float).tofile(given)
-        rscript(Path(__file__).with_name("mgcv.R"), function, repeats, given, results)
-        ends = np.cumsum([1 + len(problem.test_x) for problem in problems])
-        return [PeerFit(part[1:], part[0]) for part in np.split(np.fromfile(results), ends[:-1])]
+        rscript(Path(__file__).with_name("mgcv.R"), model, repeats, given, results, *probabilities)
+        found = np.fromfile(results)
+    outputs = 2 + len(probabilities)
+    ends = np.cumsum([1 + outputs * len(problem.test_x) for problem in problems])
+    fits = []
+    for part in np.split(found, ends[:-1]):
+        answers = part[1:].reshape(outputs, -1)
+        fits.append(PeerFit(answers[0], part[0], answers[1], answers[2:]))
+    return fits
 
 
 def fit_tables(problems: Sequence[Problem], repeats: int = 1) -> list[PeerFit]:

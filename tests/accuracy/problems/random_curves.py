@@ -11,7 +11,7 @@ from problems.curves import DESIGNS, SETTINGS, Curve, sample
 from problems.problem import Problem
 
 
-def _log_uniform(rng, low: float, high: float) -> float:
+def log_uniform(rng, low: float, high: float) -> float:
     return np.exp(rng.uniform(np.log(low), np.log(high)))
 
 
@@ -62,17 +62,17 @@ def chirp(rng) -> Curve:
 
 
 def root(rng) -> Curve:
-    power, offset = rng.uniform(0.1, 0.6), _log_uniform(rng, 1e-4, 0.03)
+    power, offset = rng.uniform(0.1, 0.6), log_uniform(rng, 1e-4, 0.03)
     return lambda u: (u + offset) ** power
 
 
 def saturation(rng) -> Curve:
-    rate = _log_uniform(rng, 3, 20)
+    rate = log_uniform(rng, 3, 20)
     return lambda u: -np.expm1(-rate * u)
 
 
 def sigmoid(rng) -> Curve:
-    centre, width = rng.uniform(0.2, 0.8), _log_uniform(rng, 0.015, 0.08)
+    centre, width = rng.uniform(0.2, 0.8), log_uniform(rng, 0.015, 0.08)
     return lambda u: expit((u - centre) / width)
 
 
