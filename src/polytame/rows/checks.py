@@ -1,6 +1,7 @@
 """The door for data: everything past it is finite, real and of one length."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from polytame.errors import InputError, Option, RowIndex
 from polytame.functions.axis import Axis
 from polytame.inputs.columns import EXACT_INTEGERS, as_column, refuse_rounded
 from polytame.inputs.containers import check_same_order
+from polytame.inputs.weight_rules import WeightRule
 from polytame.kernels.passes.survey import survey
 from polytame.kernels.threads import CHUNK_ROWS
 from polytame.polynomial.checks import checked_choice, checked_domain
@@ -81,7 +83,7 @@ def surveyed_source(
 ) -> tuple[Points, list[float], list[float]]:
     """The points, and the least and greatest usable value in each column.
 
-    `third` says whether `weights` holds "weights" or "sigma".
+    `third` says whether `weights` holds "weights" or "sigma". It may also be a `WeightRule`.
     """
     source = _source(x, y, weights, third, log_x)
     lows, highs, finite, source.count = _surveyed(source)
@@ -94,6 +96,10 @@ def surveyed_source(
 
 
 def _source(x: Any, y: Any, weights: Any, third: str, log_x: bool) -> Points:
+    if isinstance(weights, WeightRule):
+        source = _source(x, y, None, third, log_x)
+        weights.refuse_times(source.x)
+        return replace(source, weights=weights.column(source.x, source.y), rule=weights)
     given = {"x": x, "y": y} if weights is None else {"x": x, "y": y, third: weights}
     if weights is not None or type(y) is not np.ndarray:
         check_same_order(**given)
@@ -155,7 +161,10 @@ def _refuse_bad_rows(source: Points, third: str, missing: str) -> None:
         x, y, weights = source.raw(part)
         counted = np.ones(x.size, bool) if source.hidden is None else ~source.hidden[part]
         columns = {"x": x, "y": y}
-        if weights.size:
+        if source.rule is not None:
+            values = source.rule.column(source.x[part], y)
+            source.rule.refuse_unsuited(values, counted & np.isfinite(x) & np.isfinite(y), start)
+        elif weights.size:
             columns[third] = weights
             wrong = counted & (weights <= 0 if third == "sigma" else weights < 0)
             if wrong.any():

@@ -9,6 +9,7 @@ import numpy as np
 from polytame.errors import InputError
 from polytame.functions.axis import NUMBERS
 from polytame.inputs.columns import EXACT_INTEGERS
+from polytame.inputs.weight_rules import WeightRule
 from polytame.rows.checks import checked_rows, surveyed_source
 from polytame.rows.curve import CurveRows
 from polytame.rows.points import Points
@@ -53,14 +54,14 @@ class PartReader:
     sigma: float | None  # one for every row
     missing: str
     log_x: bool
+    rule: WeightRule | None = None
 
     def outlined(self, part: Any) -> tuple[Points, Outline]:
         source, lows, highs = self._surveyed(part)
         if not source.count:
             return source, Outline((), source.x.size, 0)
-        columns = [source.x, source.y] + ([] if source.weights is None else [source.weights])
         ends = []
-        for k, column in enumerate(columns):
+        for k, column in enumerate(_given_columns(source)):
             # Logarithms, counted times and long integers do not turn back exactly.
             is_long = column.dtype.kind in "iuO" and max(-lows[k], highs[k]) >= EXACT_INTEGERS
             if is_long or (k == 0 and source.axis is not NUMBERS):
@@ -70,6 +71,8 @@ class PartReader:
                 ends.append(np.array([usable.min(), usable.max()], column.dtype).astype(kind))
             else:
                 ends.append(np.array([lows[k], highs[k]], column.dtype))
+        if self.rule is not None:
+            ends.append(np.array([lows[2], highs[2]]))
         return source, Outline(tuple(ends), source.x.size, source.count)
 
     def outline(self, part: Any) -> Outline:
@@ -78,8 +81,8 @@ class PartReader:
     def columns(self, part: Any) -> tuple[np.ndarray, ...]:
         """The part as checked arrays, which can be read as a part again."""
         source = self._surveyed(part)[0]
-        y = source.y if source.hidden is None else np.ma.masked_array(source.y, source.hidden)
-        return (source.x, y) if source.weights is None else (source.x, y, source.weights)
+        x, y, *third = _given_columns(source)
+        return x, y if source.hidden is None else np.ma.masked_array(y, source.hidden), *third
 
     def rows_of(self, outline: Outline | None, domain: Any) -> CurveRows:
         """The units, axis and domain of all the rows. As yet, passes see only two."""
@@ -99,7 +102,15 @@ class PartReader:
         x, y, third = (*part, None)[:3]
         if third is not None and self.sigma is not None:
             raise InputError("give a third column or one sigma for all rows, not both.")
-        return surveyed_source(x, y, third, self.third, self.missing, self.log_x)
+        if third is not None and self.rule is not None:
+            raise InputError("give a third column or a rule for the weights, not both.")
+        return surveyed_source(x, y, self.rule or third, self.third, self.missing, self.log_x)
+
+
+def _given_columns(source: Points) -> list[np.ndarray]:
+    if source.weights is None or source.rule is not None:
+        return [source.x, source.y]
+    return [source.x, source.y, source.weights]
 
 
 def in_units_of(whole: Points, part: Points) -> Points:

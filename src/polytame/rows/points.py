@@ -8,6 +8,7 @@ import numpy as np
 
 from polytame.arrays import Array, frozen
 from polytame.functions.axis import Axis
+from polytame.inputs.weight_rules import WeightRule
 from polytame.kernels.threads import map_chunks
 from polytame.rows.chunk import NO_VALUES, Chunk, spread
 from polytame.rows.rows import Marked, Merge, Result, Rows, Task, merge_marked
@@ -27,9 +28,12 @@ class Points(Rows):
     has_gaps: bool = False  # some rows are missing or have no weight
     sigma_unit: float | None = None  # if set, `weights` holds sigmas, and this one gives weight 1
     count: int = 0
+    rule: WeightRule | None = None  # if set, `weights` is the column that it makes them from
 
     def raw(self, part: Any) -> Columns:
         weights = NO_VALUES if self.weights is None else frozen(self.weights[part])
+        if self.rule is not None:
+            weights = frozen(self.rule.weights(weights))
         return self.axis.numbers(self.x[part]), frozen(self.y[part]), weights
 
     def chunk(self, part: Any = slice(None)) -> Chunk:

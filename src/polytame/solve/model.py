@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from polytame.errors import InputError, Option
+from polytame.inputs.weight_rules import WeightRule, rule_in
 from polytame.polynomial.checks import checked_basis, checked_choice, checked_degree
 from polytame.priors.penalties import Penalty, Roughness
 from polytame.solve.constraints.stated import SHAPE_METHODS, CoefficientBounds, Constraints
@@ -35,6 +36,11 @@ class Model:
     shape_method: str = "exact"
     loss: str = "squared"
     noise: str | None = "even"
+    weight_rule: str | None = None  # one of `WEIGHT_RULES`, if the weights came from it
+
+    @property
+    def rule(self) -> WeightRule | None:
+        return None if self.weight_rule is None else WeightRule.named(self.weight_rule)
 
     @property
     def is_unrestricted(self) -> bool:
@@ -80,6 +86,12 @@ class Model:
                 Option("loss", self.loss),
                 ".",
             )
+
+    def choose_rule(self, weights: Any) -> WeightRule | None:
+        """Keep the rule that the user's `weights` name, if they name one."""
+        rule = rule_in(weights)
+        self.weight_rule = None if rule is None else rule.name
+        return rule
 
     def constrain(self, constraints: Constraints, shape_method: Any) -> None:
         self.shape_method = checked_choice(shape_method, "shape_method", SHAPE_METHODS)

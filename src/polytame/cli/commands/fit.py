@@ -24,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     columns.add_argument("--y", metavar="COL", help="numbers (default: next usable)")
     columns.add_argument("--by", metavar="COL", help="fit one curve for each group in this column")
     add = columns.add_mutually_exclusive_group().add_argument
-    add("--weights", metavar="COL", help="relative weights on squared residuals")
+    add("--weights", metavar="COL|RULE", help="relative weights, or 1/x, 1/x^2, 1/y or 1/y^2")
     add(
         "--sigma", metavar="COL|SD", help="known standard deviation of y: a column name or a number"
     )
@@ -60,6 +60,7 @@ def _run_for_one_curve(arguments: argparse.Namespace) -> None:
 
     wanted, given = curves.request_of(arguments)
     with open_table(arguments.file, wanted, reading.options_from(arguments)) as reader:
+        given = curves.with_rule(arguments, given, reader.wanted)
         if streaming.is_chosen(arguments, reader):
             (fit, table), points = streaming.fit_in_chunks(reader, given), []
         else:

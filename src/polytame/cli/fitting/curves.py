@@ -1,6 +1,7 @@
 """The options of `polytame fit` that describe a curve, and the rows that it is fitted to."""
 
 import argparse
+from collections.abc import Container
 from typing import TYPE_CHECKING, Any, Literal
 
 import polytame as pt
@@ -13,7 +14,7 @@ if TYPE_CHECKING:
     from polytame.io.tables import Table, Wanted
     from polytame.priors.penalties import Penalty
 
-_PASSED_ON = ("degree", "terms", "basis", "loss", "log_x", "extrapolate")
+_PASSED_ON = ("degree", "terms", "basis", "loss", "noise", "log_x", "extrapolate")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,6 +27,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--alpha", type=float, help="the penalty's strength (default: chosen from the data)")
     add("--domain", nargs=2, metavar=("A", "B"), help="the basis's interval (default: range of x)")
     add("--loss", default="squared", help="squared, huber (resists outliers) or minimax")
+    add(
+        "--noise",
+        choices=["learned", "even"],
+        help="find its size, tails, outliers and correlation (as the automatic fit does), or take "
+        "it to be even, independent and normal",
+    )
     add("--log-x", action="store_true", help="fit a polynomial in ln x")
     add("--exact", action="store_true", help="rational least squares on the file's decimal text")
     add("--digits", type=int, metavar="N", help="with --exact, print decimals and not fractions")
@@ -45,10 +52,24 @@ def request_of(arguments: argparse.Namespace) -> tuple[dict[str, "Wanted"], dict
     numbers, columns = reading.numbers_and_columns(arguments, "sigma")
     given |= {key: str(number) if arguments.exact else number for key, number in numbers.items()}
     if arguments.weights is not None:
-        wanted["weights"] = Wanted(arguments.weights)
+        may_be_rule = arguments.weights.replace(" ", "").startswith("1/")
+        wanted["weights"] = Wanted(arguments.weights, optional=may_be_rule)
     if arguments.domain:
         given["domain"] = read_values(arguments.domain, options)
     return wanted | columns, given
+
+
+def with_rule(
+    arguments: argparse.Namespace, given: dict[str, Any], columns: Container[str]
+) -> dict[str, Any]:
+    """--weights names a rule, unless the file has a column of that name."""
+    from polytame.inputs.weight_rules import rule_in
+
+    if arguments.weights is None or "weights" in columns:
+        return given
+    if (rule := rule_in(arguments.weights)) is None:
+        raise InputError(f"There is no column {arguments.weights!r:.60} of weights.")
+    return given | {"weights": rule.name}
 
 
 def fit_to(table: "Table", given: dict[str, Any], exact: bool) -> "pt.Fit":

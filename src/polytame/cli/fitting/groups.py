@@ -31,6 +31,7 @@ def run(arguments: argparse.Namespace) -> None:
     wanted, given = curves.request_of(arguments)
     wanted["by"] = Wanted(arguments.by, text=True)
     whole = read_table(arguments.file, wanted, reading.options_from(arguments), arguments.exact)
+    given = curves.with_rule(arguments, given, whole.columns)
     table, by = complete_cases.in_table(whole), whole.columns["by"]
     fits, reports, failed = _fit_each(arguments, table, list(by.rows_by_label()), given)
     if not fits:

@@ -37,6 +37,8 @@ class Wanted:
         True reads the cells as labels, whatever they hold. None does so if they are words.
     other
         The name of a column that will not do: the model's other variable.
+    optional
+        Whether to go on without it, if no column has that name.
     """
 
     column: str | None = None
@@ -44,6 +46,7 @@ class Wanted:
     lenient: bool = False
     text: bool | None = False
     other: str | None = None
+    optional: bool = False
 
 
 @dataclass(frozen=True)

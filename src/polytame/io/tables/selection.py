@@ -30,11 +30,12 @@ class Selection:
     """One source, with its layout found and its columns chosen."""
 
     def __init__(self, source: Source, wanted: Mapping[str, Wanted]) -> None:
-        self.source, self.wanted, self.options = source, wanted, source.options
+        self.source, self.options = source, source.options
         text = any(want.text is not False for want in wanted.values())
         self.layout = layout = find_layout(source, self.options, text)
         self._sample = [*layout.sample, *source.further_rows()]
         positions = choose_columns(layout, wanted, self._sample)
+        self.wanted = wanted = {key: wanted[key] for key in positions}
         self._check_commas()
         # A column that is wanted both as text and as whatever it holds is text.
         labelled = [positions[key] for key, want in wanted.items() if want.text]

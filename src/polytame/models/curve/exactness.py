@@ -63,6 +63,9 @@ class ExactRows:
         """`rounded`, the fit of the nearest floats, with the exact answer put in its place."""
         source, degree = rows.source, rounded.basis.degree
         columns = dict(self.rationals)
+        if rule := model.rule:
+            values = columns[rule.variable]
+            columns["weights"] = [1 / value**rule.power if value else None for value in values]
         if "x" not in columns:
             columns = {"x": source.axis.exact_numbers(source.x)} | columns
         elif origin := source.axis.origin:

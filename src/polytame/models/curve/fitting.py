@@ -68,7 +68,8 @@ def fit(
     shape_method : {"exact", "coefficients"}
         The best of all polynomials of the shape, or of those whose Bernstein coefficients have it.
     weights, sigma : array_like or float, optional
-        Relative weights on squared residuals, or known standard deviations of y.
+        Relative weights on squared residuals, or known standard deviations of y. `weights` may be
+        a rule, "1/x", "1/x^2", "1/y" or "1/y^2", which the model keeps for new readings.
     noise : {"learned", "even"}, optional
         "learned" finds the noise's size along x, tails, outliers and serial correlation from the
         rows, and is the automatic fit's default. "even" is the textbook's assumption.
@@ -97,7 +98,9 @@ def fit(
         degree, basis, domain, penalty, terms, shape, bounds, constraints, shape_method,
         loss, log_x, missing, extrapolate, names, noise,
     )  # fmt: skip
-    labels = names_of(x, y)
+    check_one_weighting(weights, sigma)
+    labels, rule = names_of(x, y), request.model.choose_rule(weights)
+    weights = None if rule else weights
     if is_dask(x) or is_dask(y):
         return _on_a_cluster(request, x, y, weights, sigma, exact)
     if exact and log_x:
@@ -107,7 +110,7 @@ def fit(
     if exact:
         given = ExactRows.of(request.model, x=x, y=y, weights=weights, sigma=sigma)
         x, y, weights, sigma = given.floats.values()
-    rows = checked_rows(x, y, weights, sigma, missing, domain, log_x)
+    rows = checked_rows(x, y, rule or weights, sigma, missing, domain, log_x)
     request = request.placed_on(rows)
     solution, sample = solve(request.model, rows), rows.sample()
     if exact:
@@ -120,12 +123,11 @@ def _on_a_cluster(request: Request, x: Any, y: Any, weights: Any, sigma: Any, ex
         raise InputError(
             Option("exact", True), " needs all the rows in memory. Load them, or a sample."
         )
-    check_one_weighting(weights, sigma)
     check_same_order(x=x, y=y, weights=weights, sigma=sigma)
     request = request.without_rows_in_memory()
     name, third = ("weights", weights) if sigma is None else ("sigma", sigma)
     partitions = Partitions.of(x=x, y=y, **{name: third})
-    reader = PartReader(name, None, request.missing, request.log_x)
+    reader = PartReader(name, None, request.missing, request.log_x, request.model.rule)
     rows = reader.rows_of(partitions.reduce(reader.outline, merge_outlines), request.domain)
     ends = replace(rows, count=2).sample()  # the fit keeps no rows, only the range of their weights
     rows.chunks = ClusterRows(partitions, functools.partial(reader.open, rows.source), rows.count)

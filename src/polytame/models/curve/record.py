@@ -10,6 +10,7 @@ from msgspec.structs import asdict
 from polytame.arrays import Array
 from polytame.functions.links import IDENTITY
 from polytame.functions.shapes import Shape
+from polytame.inputs.weight_rules import WEIGHT_RULES
 from polytame.io.model_file.function import function_from, function_record
 from polytame.io.model_file.schema import (
     Count,
@@ -49,6 +50,7 @@ class _OptionsRecord(Struct):
     constraints: tuple[Record, ...]
     shape_method: Literal[SHAPE_METHODS]  # type: ignore[valid-type]
     loss: Literal[LOSSES]  # type: ignore[valid-type]
+    weight_rule: Literal[WEIGHT_RULES] | None = None  # type: ignore[valid-type]
 
 
 class _CandidateRecord(Struct):

@@ -7,6 +7,7 @@ from polytame.errors import InputError, Option
 from polytame.models.curve.fit import Fit
 from polytame.models.curve.request import Request, request_for
 from polytame.polynomial.checks import checked_choice, checked_number
+from polytame.rows.checks import check_one_weighting
 from polytame.rows.outline import PartReader, merge_outlines
 from polytame.rows.rows import Batches
 from polytame.rows.spool import spooled
@@ -20,6 +21,7 @@ def fit_batches(
     degree: int | Literal["select"] | None = None,
     *,
     third: str = "weights",
+    weights: str | None = None,
     sigma: float | None = None,
     **options: Any,
 ) -> Fit:
@@ -32,6 +34,8 @@ def fit_batches(
         cannot be an iterator.
     third : {"weights", "sigma"}
         What a third column holds.
+    weights : {"1/x", "1/x^2", "1/y", "1/y^2"}, optional
+        A rule in place of a third column.
     sigma : float, optional
         One known standard deviation for every row.
     **options
@@ -44,12 +48,14 @@ def fit_batches(
     array([1., 2.])
     """
     checked_choice(third, "third", ("weights", "sigma"))
-    if "weights" in options:
-        raise InputError("Give the weights in the batches, each as (x, y, weights).")
     request = request_for("fit_batches", degree, options).without_rows_in_memory()
+    if (rule := request.model.choose_rule(weights)) is None and weights is not None:
+        raise InputError("Give the weights in the batches, each as (x, y, weights).")
+    check_one_weighting(weights, sigma)
     if sigma is not None and (sigma := checked_number(sigma, "sigma")) <= 0:
         raise InputError(Option("sigma"), f" must be positive, not {sigma:g}.")
-    parts, reader = Batches(batches), PartReader(third, sigma, request.missing, request.log_x)
+    third = "weights" if rule else third
+    parts, reader = Batches(batches), PartReader(third, sigma, request.missing, request.log_x, rule)
     if request.model.noise == "learned" and not isinstance(batches, Sequence):
         with spooled(parts, reader.columns) as kept:
             return _fit_to(kept, reader, request)

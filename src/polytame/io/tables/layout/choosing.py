@@ -25,6 +25,11 @@ def choose_columns(
 ) -> dict[str, int]:
     """Give each wanted column's position from 0. `rows` are from all over the table."""
     chosen, usable = {}, list(layout.kinds)
+    wanted = {
+        key: want
+        for key, want in wanted.items()
+        if not want.optional or _find(layout, want.column or "", option_of(key)) is not None
+    }
     for key, want in wanted.items():
         if want.column is None:
             continue

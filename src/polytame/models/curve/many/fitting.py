@@ -35,7 +35,7 @@ def fit_many(
     Parameters
     ----------
     x, weights, sigma : array_like
-        One column that all curves share, or a table in the shape of Y.
+        One column that all curves share, or a table in the shape of Y. `weights` may be a rule.
     Y : array_like or data frame
         A row for each point and a column for each curve.
     failed : {"raise", "skip"}
@@ -55,8 +55,12 @@ def fit_many(
     checked_choice(failed, "failed", ("raise", "skip"))
     check_one_weighting(weights, sigma)
     request = request_for("fit_many", degree, options)
+    if rule := request.model.choose_rule(weights):
+        options, weights = options | {"weights": rule.name}, None
     check_same_order(x=x, Y=Y, weights=weights, sigma=sigma)
     tables = _tables({"y": Y, "x": x, "weights": weights, "sigma": sigma}, exact)
+    if rule:
+        rule.refuse_times(tables["x"])
     count, (x_name, y_name) = tables["y"].shape[1], request.names or names_of(x, None)
     labelled = request.names is None and hasattr(Y, "columns")
     y_names = [y_name] * count

@@ -136,6 +136,11 @@ def fit_together(
     )
     weighting = next(iter(tables.keys() - {"x", "y"}), "equal")
     weights = third[0] if third else frozen(np.empty((0, 1)))
+    if rule := model.rule:
+        values = rule.column(tables["x"] if axis.origin else x, y)
+        weighting, weights = "weights", frozen(rule.weights(values))
+        if ((weights == 0) | (weights == np.inf)).any():
+            return None
     if (weights <= 0 if weighting == "sigma" else weights < 0).any():
         return None
     if not axis.origin and is_long(x):  # a curve may need an origin of its own
