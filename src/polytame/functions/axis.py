@@ -144,13 +144,13 @@ class Axis:
         start = np.array(round(self.origin * per_second), f"M8[{tick}]")
         return start + lapse if self.kind == "dates" else lapse
 
-    def show(self, number: float) -> str:
+    def show(self, number: float, digits: int = 12) -> str:
         value = self.values(np.array([number]))[0]
         if self.kind == "dates":
             return str(np.datetime_as_string(value, unit="auto"))
         if self.origin:
             return str(value)
-        return f"{value if self.log else number:.12g} {self.unit or ''}".strip()
+        return f"{value if self.log else number:.{digits}g} {self.unit or ''}".strip()
 
     def require_no_origin(self, purpose: str) -> None:
         """For what would mean something else if x were shifted."""

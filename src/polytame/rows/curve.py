@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from polytame.arrays import Array, Domain, frozen
+from polytame.arrays import Array, Domain, Indices, frozen
 from polytame.functions.axis import Axis
 from polytame.rows.chunk import Chunk
 from polytame.rows.copies import Repeats
@@ -28,11 +28,16 @@ class Sample(NamedTuple):
     y: Array
     weights: Array
     bits: tuple[int, int]  # the precision that x and y came in; 0 if they are exact
+    positions: Indices | None = None  # in the user's rows, if it lacks only the unusable ones
 
     @classmethod
     def of_no_rows(cls, weights: Array, bits: tuple[int, int]) -> "Sample":
         """For a fit that keeps no rows, but knows the range of their weights."""
         return cls(np.empty(0), np.empty(0), weights, bits)
+
+    def places(self, rows_given: int) -> Indices | None:
+        """The position of each row among the user's, where that is known."""
+        return np.arange(rows_given) if self.x.size == rows_given else self.positions
 
 
 def mantissa_bits(column: np.ndarray) -> int:
@@ -78,7 +83,10 @@ class CurveRows(RowFacts):
         share = 1.0 if self.count <= MOST_ROWS_KEPT else _SAMPLE_ROWS / self.count
         (x,), y, weights, *_ = self.chunks.sample(share)
         weights = weights * self.scaling[2] if weights.size else weights
-        return Sample(x, y, weights, (mantissa_bits(self.source.x), mantissa_bits(self.source.y)))
+        bits, positions = (mantissa_bits(self.source.x), mantissa_bits(self.source.y)), None
+        if x.size == self.count < self.given and self.chunks is self.source:
+            positions = np.flatnonzero(self.source.usable(slice(None)))
+        return Sample(x, y, weights, bits, positions)
 
     def changed(self, change: Callable[[Chunk], Chunk]) -> "CurveRows":
         """The same x, with the y and weights that a function of each chunk gives."""

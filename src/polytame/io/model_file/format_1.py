@@ -63,10 +63,12 @@ def _curve(old: Record) -> Record:
         coefficient_bounds=_tightest(options["constraints"], "CoefficientBounds"),
     )
     penalty, terms = options["penalty"], options["terms"]
+    penalty = penalty and penalty | {"type": penalty["kind"].title()}
     return old | {
         "function": function,
         "target": old["names"]["y"],
-        "options": options | {"penalty": penalty and penalty | {"type": penalty["kind"].title()}},
+        "options": options | {"penalty": penalty, "noise": "even"},
+        "learned": None,
         "statistics": {"uncentred": terms is not None and 0 not in terms} | old["statistics"],
         "diagnostics": {name: old[name] for name in _DIAGNOSTICS},
     }

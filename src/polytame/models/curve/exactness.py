@@ -40,6 +40,14 @@ class ExactRows:
                 Option("degree", "select"),
                 " or terms, and no penalty, constraint or other loss.",
             )
+        if model.noise == "learned":
+            raise InputError(
+                Option("exact", True),
+                " is for plain least squares, and learned noise would reweight the rows by rounded "
+                "numbers. Leave out ",
+                Option("noise", "learned"),
+                ".",
+            )
         check_same_order(**columns)
         given = {name: unwrapped(each, name) for name, each in columns.items() if each is not None}
         if (kind := _kind_of(given["x"])) in "Mm":

@@ -10,6 +10,7 @@ from polytame.io.atomic import PathLike
 from polytame.models.curve import coefficients, exactness
 from polytame.models.curve.intervals import bands
 from polytame.models.curve.intervals.inverse import Inverse, inverse
+from polytame.models.curve.noise import FittedNoise
 from polytame.models.curve.report.diagnostics import diagnostics_of
 from polytame.models.curve.report.facts import report_of
 from polytame.models.curve.report.layout import Report
@@ -59,6 +60,11 @@ class Fit(Curve):
     def alpha(self) -> float | None:
         """The strength of the penalty, given or chosen; None without one."""
         return self.statistics.alpha
+
+    @property
+    def noise(self) -> FittedNoise:
+        """What was found of the noise: its `sd(x)`, `correlation`, `tails` and `outliers`."""
+        return FittedNoise(self)
 
     def band(
         self,

@@ -12,6 +12,7 @@ from polytame.functions.links import IDENTITY
 from polytame.functions.shapes import Shape
 from polytame.inputs.weight_rules import WEIGHT_RULES
 from polytame.io.model_file.function import function_from, function_record
+from polytame.io.model_file.noise import noise_from, noise_record
 from polytame.io.model_file.schema import (
     Count,
     NonNegative,
@@ -32,7 +33,7 @@ from polytame.polynomial.checks import checked_domain, checked_number
 from polytame.polynomial.claims import UNBOUNDED
 from polytame.priors.penalties import Penalty
 from polytame.solve.constraints.stated import SHAPE_METHODS, Constraint, Through
-from polytame.solve.model import DEGREE_LIMIT, LOSSES, METHODS, Model
+from polytame.solve.model import DEGREE_LIMIT, LOSSES, METHODS, NOISES, Model
 from polytame.solve.rational import RationalFit
 from polytame.solve.solution import Candidate
 
@@ -50,6 +51,7 @@ class _OptionsRecord(Struct):
     constraints: tuple[Record, ...]
     shape_method: Literal[SHAPE_METHODS]  # type: ignore[valid-type]
     loss: Literal[LOSSES]  # type: ignore[valid-type]
+    noise: Literal[NOISES] | None  # type: ignore[valid-type]
     weight_rule: Literal[WEIGHT_RULES] | None = None  # type: ignore[valid-type]
 
 
@@ -98,6 +100,7 @@ class _CurveRecord(Struct):
     low_parts: Array | None
     spread: Array
     rational: _RationalRecord | None
+    learned: Record | None
 
 
 def record_of(curve: Curve) -> Record:
@@ -115,6 +118,7 @@ def record_of(curve: Curve) -> Record:
         "low_parts": plain(curve.low_parts),
         "spread": packed(curve.spread),
         "rational": curve.rational and _rational_record(curve.rational),
+        "learned": curve.learned and noise_record(curve.learned),
     }
 
 
@@ -128,7 +132,10 @@ def curve_from(kind: type[Kind], values: Record) -> Kind:
     require(record.diagnostics.trusted_digits.shape == (size,), "trusted_digits")
     candidates = tuple(Candidate(**asdict(each)) for each in record.statistics.candidates)
     statistics = Statistics(**asdict(record.statistics))._replace(candidates=candidates)
-    has_noise = statistics.noise_sd is not None
+    has_noise, learned = statistics.noise_sd is not None, None
+    if record.learned is not None:
+        require(has_noise and record.options.noise == "learned", "learned")
+        learned = noise_from(record.learned, statistics.rows_given, statistics.rows_used)
     return kind(
         function,
         record.low_parts,
@@ -138,6 +145,7 @@ def curve_from(kind: type[Kind], values: Record) -> Kind:
         record.target,
         None if record.rational is None else _rational_from(record.rational, size, has_noise),
         Diagnostics(**asdict(record.diagnostics)),
+        learned,
     )
 
 

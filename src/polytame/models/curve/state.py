@@ -1,11 +1,12 @@
 """The numbers that make up a fitted curve. `Fit` adds the methods that users call."""
 
+import math
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from polytame.arrays import Array
+from polytame.arrays import Array, Indices
 from polytame.functions.axis import Axis
 from polytame.functions.function import Function
 from polytame.noise.learned import LearnedNoise
@@ -34,6 +35,11 @@ class Statistics(NamedTuple):
     candidates: tuple[Candidate, ...]
     worst_error: float | None = None  # of a minimax fit
     uncentred: bool = False  # `total_norm` is about zero, as the curve must pass through (0, 0)
+
+    @property
+    def sigma_stands(self) -> bool:
+        """Whether the noise's size is the stated sigma, and not an estimate."""
+        return self.weighting == "sigma" and math.isclose(self.noise_sd or 0.0, self.root_scale)
 
 
 class Diagnostics(NamedTuple):
@@ -83,6 +89,16 @@ class Curve:
     @property
     def sample(self) -> Sample | None:
         return self.evidence if isinstance(self.evidence, Sample) else None
+
+    @property
+    def outliers(self) -> Indices:
+        """The positions in the user's rows of those that were discounted."""
+        return np.empty(0, np.intp) if self.learned is None else self.learned.outliers
+
+    @property
+    def rows_counted(self) -> int:
+        """Those that the sums of squares are over."""
+        return self.statistics.rows_used - self.outliers.size
 
     def predict(self, x: Any) -> Any:
         """The curve's values, in the shape of x."""

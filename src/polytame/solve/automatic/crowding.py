@@ -32,7 +32,7 @@ def checked_for_crowding(
 
     The plain fit resolves any spacing, but may soar between rows. That is borne in a few gaps.
     """
-    x, y, weights, _ = rows.sample()
+    x, y, weights, *_ = rows.sample()
     distinct = np.unique(np.append(x, rows.domain))  # a sample of many rows may miss the far one
     crowded = _crowded(distinct, rows)
     if not crowded.size:

@@ -16,8 +16,7 @@ class ChiSquared:
     freedom: float
     p_value: float
 
-    @property
-    def complaint(self) -> str | None:
+    def complaint(self, sigma_stands: bool) -> str | None:
         if _UNLIKELY <= self.p_value <= 1 - _UNLIKELY:
             return None
         cause = (
@@ -25,17 +24,22 @@ class ChiSquared:
             if self.p_value < _UNLIKELY
             else "Probably sigma is too large"
         )
+        outcome = (
+            "Standard errors and bands rest on sigma; leave it out to estimate the noise"
+            if sigma_stands
+            else "Bands rest on the residuals instead"
+        )
         return (
             f"The residuals are {math.sqrt(self.value / self.freedom):.3g} times what sigma "
             f"implies (chi-squared {self.value:.4g} on {self.freedom:.4g} degrees of freedom). "
-            f"{cause}. Standard errors and bands rest on sigma; leave it out to estimate the noise."
+            f"{cause}. {outcome}."
         )
 
 
 def chi_squared_of(curve: Curve) -> ChiSquared | None:
     """The check of a fit by squared loss with known sigma, if a row is spare."""
     statistics = curve.statistics
-    freedom = statistics.rows_used - statistics.effective_degrees
+    freedom = curve.rows_counted - statistics.effective_degrees
     if statistics.weighting != "sigma" or curve.model.loss != "squared" or freedom < 0.5:
         return None
     from scipy.special import chdtrc

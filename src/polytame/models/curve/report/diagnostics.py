@@ -23,6 +23,7 @@ def diagnostics_of(curve: Curve, powers: Array | None = None) -> Diagnostics:
     if not sample.x.size:
         digits = trusted_digits(curve, _stand_in(curve, sample), powers)
         return Diagnostics(digits, common_weight(curve), None, False)
+    sample = _without_outliers(curve, sample)
     digits = trusted_digits(curve, sample, powers)
     return Diagnostics(digits, common_weight(curve), *_leave_one_out(curve, sample))
 
@@ -35,6 +36,18 @@ def common_weight(curve: Curve) -> float | None:
     if not weights.size:
         return 1.0
     return float(weights[0]) if weights.min() == weights.max() else None
+
+
+def _without_outliers(curve: Curve, sample: Sample) -> Sample:
+    """They are the rows that lie farthest out, and a sample holds its share of them."""
+    if curve.learned is None or not curve.outliers.size:
+        return sample
+    x, y, weights = sample.x, sample.y, sample.weights
+    errors = np.abs(y - curve.polynomial(x)) / curve.learned.size(x)
+    errors *= np.sqrt(weights) if weights.size else 1.0
+    count = math.ceil(curve.outliers.size * x.size / curve.statistics.rows_used)
+    kept = np.sort(np.argsort(errors)[:-count])
+    return Sample(x[kept], y[kept], weights[kept] if weights.size else weights, sample.bits)
 
 
 def _stand_in(curve: Curve, empty: Sample) -> Sample:
@@ -62,15 +75,17 @@ def _leave_one_out(curve: Curve, sample: Sample) -> tuple[float | None, bool]:
         residuals = (sample.y - part.values(sample.x)) * np.sqrt(weights)
         leverages = weights * part.variances(sample.x)
     is_linear = model.method != "automatic" and model.loss == "squared" and not model.constraints
+    if curve.learned is not None:
+        is_linear, leverages = False, leverages / curve.learned.size(sample.x) ** 2
     if not is_linear:
-        usual = statistics.effective_degrees / statistics.rows_used
+        usual = statistics.effective_degrees / curve.rows_counted
         leverages *= usual / (leverages.mean() or 1.0)
         leverages[leverages > 1 - _SOLE_SUPPORT] = usual
     if not leverages.max() < 1 - _SOLE_SUPPORT:
         return None, False
     residuals /= np.abs(residuals).max() or 1.0
     growth = np.linalg.norm(residuals / (1 - leverages)) / (np.linalg.norm(residuals) or 1.0)
-    error = statistics.residual_norm / math.sqrt(statistics.rows_used) * float(growth)
+    error = statistics.residual_norm / math.sqrt(curve.rows_counted) * float(growth)
     if not math.isfinite(error):
         return None, False
     return error, is_linear and sample.x.size == statistics.rows_used

@@ -34,7 +34,7 @@ def trusted_digits(curve: Curve, sample: Sample, values: Array) -> Array:
         if (curve.low_parts is None or curve.model.penalty) and curve.rational is None:
             errors += _from_arithmetic(curve, sample.weights, directions, size)
         errors *= lengths
-        iterated = curve.model.constraints or curve.model.loss != "squared"
+        iterated = curve.model.constraints or curve.model.loss != "squared" or curve.learned
         if iterated or curve.model.method == "automatic":
             reach = np.abs(conversion_matrix(curve.polynomial.frame, target)).sum(axis=1)
             errors += reach * (_ITERATED if iterated else _AUTOMATIC)
@@ -46,8 +46,10 @@ def trusted_digits(curve: Curve, sample: Sample, values: Array) -> Array:
 
 
 def _from_inputs(curve: Curve, sample: Sample, directions: Array, size: float) -> Array:
-    (x, y, weights, (x_bits, y_bits)), frame = sample, curve.polynomial.frame
+    (x, y, weights, (x_bits, y_bits), _), frame = sample, curve.polynomial.frame
     weights = weights if weights.size else np.ones(x.size)
+    if curve.learned is not None:
+        weights = weights / curve.learned.size(x) ** 2
     lower, derivative = derivative_matrix(frame, mapped=True)
     influence = curve.spread @ directions.T
     by_value = frame.rows(x) @ influence * weights[:, None]

@@ -9,6 +9,7 @@ import numpy as np
 from polytame.arrays import Array
 from polytame.errors import warn
 from polytame.models.curve import coefficients, exactness
+from polytame.models.curve.noise import FittedNoise
 from polytame.models.curve.report.chi_squared import chi_squared_of
 from polytame.models.curve.report.diagnostics import diagnostics_of
 from polytame.models.curve.report.formula import formula_of, variable_of
@@ -35,10 +36,14 @@ def report_of(curve: Curve, digits: int | None = None) -> Report:
         errors = coefficients.standard_errors(curve, target)
     if curve.model.loss == "huber":
         notes.append("Outliers count less in the residual SD, leave-one-out error and R-squared.")
-    if (chi_squared := chi_squared_of(curve)) and (complaint := chi_squared.complaint):
+    noise, chi_squared = FittedNoise(curve), chi_squared_of(curve)
+    if chi_squared and (complaint := chi_squared.complaint(statistics.sigma_stands)):
         notes.append(complaint)
         warn(complaint)
-    spare = statistics.rows_used - statistics.effective_degrees
+    notes += noise.details
+    if curve.outliers.size:
+        notes.append("The statistics above leave the outliers out.")
+    spare = curve.rows_counted - statistics.effective_degrees
     residual_sd = statistics.residual_norm / math.sqrt(spare) if spare >= 0.5 else None
     diagnostics = diagnostics_of(curve, powers)
     equal_sigmas = statistics.weighting == "sigma" and diagnostics.common_weight is not None
@@ -76,6 +81,9 @@ def report_of(curve: Curve, digits: int | None = None) -> Report:
         r_squared=_r_squared(curve),
         r_squared_uncentred=statistics.uncentred,
         chi_squared=chi_squared,
+        noise=noise.description,
+        correlation=noise.correlation,
+        outliers=noise.outliers.tolist(),
         candidates=[
             row._asdict() | {"residual_sd": _per_row(curve, row.residual_sd)}
             for row in statistics.candidates

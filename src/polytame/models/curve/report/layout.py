@@ -50,6 +50,9 @@ class Report:
     r_squared: float | None
     r_squared_uncentred: bool
     chi_squared: ChiSquared | None
+    noise: str
+    correlation: float
+    outliers: list[int]
     candidates: list[dict[str, Any]]
     notes: list[str]
 
@@ -92,6 +95,7 @@ def _facts(report: Report) -> dict[str, str]:
         "extrapolation": report.extrapolate,
         "parameters": f"{report.effective_degrees:.4g}"
         + ("" if report.effective_degrees % 1 == 0 else " (effective)"),
+        "noise": report.noise,
         "residual SD": _shown(report.residual_sd, ".6g", per_row),
         "worst error": _shown(report.worst_error, ".6g", per_row),
         "leave-one-out": _shown(report.leave_one_out_error, ".6g", per_row + estimate),

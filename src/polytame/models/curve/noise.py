@@ -1,0 +1,145 @@
+"""`fit.noise`: what a fit found or assumed of its noise, in numbers and in plain words."""
+
+import textwrap
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from polytame.arrays import Indices
+from polytame.errors import Message, Phrase, RowIndex
+from polytame.inputs.containers import check_same_order, unwrapped
+from polytame.models.curve.coefficients import noise_sd
+from polytame.models.curve.intervals.readings import reading_sd
+from polytame.models.curve.report.diagnostics import common_weight
+from polytame.models.curve.state import Curve
+from polytame.noise.learned import EVEN, Size
+
+_TEXTBOOK = "even, independent and normal"
+_TAILS = {
+    "heavy": "heavy-tailed",
+    "skewed right": "skewed to the right",
+    "skewed left": "skewed to the left",
+}
+_MOST_OUTLIERS_SHOWN = 20
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class FittedNoise:
+    """The noise that a fit's bands and inverse intervals allow for. Print it for plain words.
+
+    Examples
+    --------
+    >>> import polytame as pt
+    >>> y = [0.1, 0.9, 2.1, 3.0, 3.9, 51.0, 6.1, 6.9, 8.0, 9.1, 9.9, 11.0, 12.1, 12.9]
+    >>> noise = pt.fit(range(14), y).noise
+    >>> noise.outliers, noise.correlation
+    (array([5]), 0.0)
+    """
+
+    _curve: Curve
+
+    def sd(self, x: Any, *, weight: Any = None, sigma: Any = None) -> Any:
+        """The standard deviation of a reading at each x, in the units of y and the shape of x.
+
+        `weight` or `sigma` is that of the reading. Where the fit's rows differed in it, the default
+        is a weight of 1, or the least sigma.
+        """
+        curve, statistics = self._curve, self._curve.statistics
+        check_same_order(x=x, weight=weight, sigma=sigma)
+        x = unwrapped(x, "x")
+        points, hidden = curve.axis.checked(x)
+        if weight is None and sigma is None and common_weight(curve) is None:
+            is_sigma = statistics.weighting == "sigma"
+            weight, sigma = (None, statistics.root_scale) if is_sigma else (1.0, None)
+        # `predict` refuses the points that the fit refuses.
+        values = curve.predict(points if hidden is None else np.ma.array(points, mask=hidden))
+        sizes = self._size(curve.axis.numbers(points.reshape(-1))).reshape(points.shape)
+        sds = sizes * reading_sd(curve, "prediction", weight, sigma, points.shape)
+        sds = np.where(np.isnan(np.ma.filled(values, np.nan)), np.nan, sds)
+        if isinstance(x, np.ma.MaskedArray):
+            return np.ma.array(sds, mask=np.ma.getmaskarray(x).copy())
+        return sds if points.ndim else float(sds)
+
+    @property
+    def correlation(self) -> float:
+        """Between the errors of neighbouring rows along x."""
+        return 0.0 if self._curve.learned is None else self._curve.learned.correlation
+
+    @property
+    def tails(self) -> str:
+        """One of "normal", "heavy", "skewed right" and "skewed left"."""
+        return "normal" if self._curve.learned is None else self._curve.learned.tails
+
+    @property
+    def outliers(self) -> Indices:
+        """The positions of gross outliers among the rows as they were given, from 0."""
+        return self._curve.outliers.copy()
+
+    @property
+    def description(self) -> str:
+        """What was found, in a few words."""
+        if self._curve.model.noise != "learned":
+            is_normal = self._curve.model.loss == "squared"
+            return f"taken as {_TEXTBOOK if is_normal else 'even and independent'}"
+        traits = [
+            "uneven along x" if self._size.varies else "",
+            _TAILS.get(self.tails, ""),
+            "correlated" if self.correlation else "",
+        ]
+        found = ", ".join(filter(None, traits)) or _TEXTBOOK
+        count = self.outliers.size
+        return f"{found}, with {count:,} gross outlier{'s' * (count > 1)}" if count else found
+
+    @property
+    def details(self) -> list[str]:
+        """A sentence on each finding that has figures."""
+        sentences: list[str] = []
+        if self._size.varies:
+            size, show = self._size, self._curve.axis.show
+            ends = sorted([size.values.argmin(), size.values.argmax()])
+            first, last = (
+                f"{self._typical_sd() * size.values[end]:.3g} near x = {show(size.knots[end], 4)}"
+                for end in ends
+            )
+            sentences.append(f"The noise's SD{self._per_row()} goes from {first} to {last}.")
+        if self.correlation:
+            sentences.append(f"Neighbours along x have a correlation of {self.correlation:.2g}.")
+        if self.outliers.size:
+            sentences.append(
+                Message("Discounted as gross outliers: ", *_listed(self.outliers), ".")
+            )
+        return sentences
+
+    def __repr__(self) -> str:
+        sentences = [f"The noise is {self.description}."]
+        if self._curve.statistics.noise_sd is None:
+            sentences.append("No row is spare to estimate its size.")
+        elif not self._size.varies:
+            sd = self._typical_sd() * self._size.values[0]
+            sentences.append(f"Its SD{self._per_row()} is {sd:.3g}.")
+        return textwrap.fill(" ".join([*sentences, *self.details]), 100)
+
+    @property
+    def _size(self) -> Size:
+        return EVEN if self._curve.learned is None else self._curve.learned.size
+
+    def _typical_sd(self) -> float:
+        statistics = self._curve.statistics
+        return noise_sd(self._curve) / (
+            statistics.root_scale if statistics.weighting == "weights" else 1.0
+        )
+
+    def _per_row(self) -> str:
+        if self._curve.statistics.weighting == "sigma" and common_weight(self._curve) is None:
+            return " at the least sigma"
+        return " at weight 1" if self._curve.statistics.weighting == "weights" else ""
+
+
+def _listed(positions: Indices) -> list[Phrase]:
+    *others, last = positions[:_MOST_OUTLIERS_SHOWN].tolist()
+    phrases: list[Phrase] = []
+    for position in others:
+        phrases += [RowIndex(position, remark=""), ", "]
+    left = positions.size - _MOST_OUTLIERS_SHOWN
+    return [*phrases, RowIndex(last), *([f", and {left:,} more"] if left > 0 else [])]
