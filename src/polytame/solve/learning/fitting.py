@@ -37,6 +37,7 @@ _REACH = 0.03  # of the rows: the usual length of a correlation. Twice this is t
 _LOG_ODDS_OF_CORRELATION = -0.7
 # Squared second differences over first: 2 to 3 in an autoregression, and less along a curve.
 _SMOOTH, _SMOOTH_IF_CORRELATED = 1.2, 1.6
+_MOST_WAVES, _CHANCE = 64, 0.005
 
 Solver = Callable[[CurveRows], Solution]
 
@@ -73,6 +74,7 @@ class _Learner(Reweighting[WeightedCells]):
         self._count = rows.count / (rows.copies or 1.0)
         self._tails, self._sized = NORMAL, FittedSize(EVEN, math.inf, -math.inf)
         self._cells: Cells | None = None
+        self._is_rough = False
         self._log_odds = -math.inf  # of slips at the start, or of correlation
         self.fit = self._first_fit()
         self.size = EVEN.times(math.sqrt(self._variance(self.fit)))
@@ -87,17 +89,28 @@ class _Learner(Reweighting[WeightedCells]):
 
     def summarise(self, estimate: Polynomial) -> WeightedCells:
         residuals, is_first = self._residuals, self._cells is None
-        cells = residuals.about(estimate, self.fit.solution, self.size)
+        solution, relative = (
+            self.fit.solution,
+            EVEN if self.fit.cells is None else self.fit.cells.size,
+        )
+        assumed = relative.times(
+            math.sqrt(np.fmax(solution.noise_variance, self._variance(self.fit)))
+        )
+        cells = residuals.about(estimate, solution, assumed, self.size)
         if self._misses_the_curve(cells):
             return self.fit.cells or WeightedCells(cells, EVEN)
         # Uneven noise looks heavy-tailed, and a slip looks like a burst. Logarithms see neither.
         if is_first and (rough := rough_size(cells, self.size)).varies:
-            cells = residuals.about(estimate, self.fit.solution, rough)
+            cells = residuals.about(estimate, solution, assumed, rough)
         self._tails = tails = tails_of(cells.histogram, not self._rows.is_discrete)
-        self._cells = cells = residuals.cells(tails) if self._discounts(cells) else cells
+        self._cells = cells = residuals.cells(tails if self._discounts(cells) else NORMAL)
         memory = (self.fit.correlation or 0.0) ** 2
         overdispersion = (1 + 4 * tails.heaviness) * (1 + memory) / (1 - memory)
         least = _LEAST_SIZE_IF_DISCRETE if self._rows.is_discrete else _LEAST_SIZE
+        self._is_rough = is_first and rough.varies and self._discounts(cells)
+        overdispersion /= (
+            1 - solution.effective_degrees / self._count
+        ) ** 2  # residuals share errors
         self._sized = fitted_size(cells, overdispersion, least)
         self.size = self._sized.size
         # Weights have a geometric mean of 1, so that the evidence of all fits is comparable.
@@ -116,11 +129,13 @@ class _Learner(Reweighting[WeightedCells]):
         return self.fit.curve
 
     def overlap(self, step: Step[WeightedCells], other: Step[WeightedCells]) -> float:
-        if step.end is step.start:
-            return 0.0
         x, weights = step.sums.cells.x, step.sums.cells.weights
         first, second = ((each.end(x) - each.start(x)) / self.size(x) for each in (step, other))
         return float((weights * first) @ second / (_SETTLED * self.fit.solution.effective_degrees))
+
+    def is_settled(self, step: Step[WeightedCells], stride: float) -> bool:
+        """No row stays discounted on the word of the rough size alone."""
+        return step.end is step.start or (not self._is_rough and super().is_settled(step, stride))
 
     def swings(self, step: Step[WeightedCells], last: Step[WeightedCells]) -> bool:
         return False  # the rounds are few, and each estimate must be a fit with its own leverages
@@ -196,6 +211,8 @@ class _Learner(Reweighting[WeightedCells]):
 
         best = max(trials, key=log_weight)
         if self._neighbourly(best, cells)[1] or self._inflation(best, cells) < 1:
+            return
+        if _has_a_wave(cells, best):
             return
         if independent.cells is None and not isinstance(self._residuals, SortedResiduals):
             independent = self._fitted(cells)  # binned alike, so that the two are comparable
@@ -318,6 +335,17 @@ class _Learner(Reweighting[WeightedCells]):
 
 def _strongest_correlation(count: int) -> float:
     return math.exp(-1 / (2 * _REACH * count))
+
+
+def _has_a_wave(cells: WeightedCells, fit: _Fit) -> bool:
+    """Fisher's test for a peak in the innovations' periodogram, which a curve could follow."""
+    x, residuals = cells.cells.x[cells.chain], cells.residuals(fit.curve(cells.cells.x))
+    innovations = residuals[1:] - (fit.correlation or 0.0) * residuals[:-1]
+    places = np.rint((x[1:] / 2 - x[0] / 2) / (x[-1] / 2 - x[0] / 2) * 511).astype(np.intp)
+    waves = np.fft.rfft(np.bincount(places, innovations), 1024)[: 2 * min(_MOST_WAVES, x.size // 4)]
+    return bool(
+        np.abs(waves).max() ** 2 > math.log(waves.size / _CHANCE) * innovations @ innovations
+    )
 
 
 def _is_smooth(residuals: Array, ratio: float) -> bool:

@@ -16,7 +16,7 @@ from polytame.rows.chunk import Chunk, blocks, joined, spread
 from polytame.rows.curve import MOST_ROWS_KEPT, CurveRows, Scaling, in_standard_units
 from polytame.rows.rows import added
 from polytame.solve.learning.cells import Cells
-from polytame.solve.learning.spikes import in_runs, spikes
+from polytame.solve.learning.spikes import in_runs, isolated, spikes
 from polytame.solve.solution import Solution
 
 _BINS = 2048
@@ -30,8 +30,11 @@ class Residuals(ABC):
     """`about` chooses the curve, and `cells` and `is_slip` then judge the rows by it."""
 
     @abstractmethod
-    def about(self, curve: Polynomial, fit: Solution, size: Size) -> Cells:
-        """Standardise the residuals by this size, and gather them with none discounted."""
+    def about(self, curve: Polynomial, fit: Solution, assumed: Size, size: Size) -> Cells:
+        """Standardise the residuals by `size`, and gather them with none discounted.
+
+        `assumed` is the size under which the curve was fitted.
+        """
 
     @abstractmethod
     def cells(self, tails: Tails) -> Cells:
@@ -70,10 +73,11 @@ class SortedResiduals(Residuals):
         self._x, self._y, self._scale = x[order], y[order], scaling[0]
         self._weights = frozen(weights[order] if weights.size > 1 else np.full(x.size, weights[0]))
         self._roots = np.sqrt(self._weights)
+        self._is_alone = isolated(self._x, x.size)
         self._kept: Array = np.ones(x.size)  # in the latest fit
 
     def spikes(self) -> np.ndarray:
-        return spikes(self._y, self._roots)
+        return np.asarray(spikes(self._y, self._roots) & ~self._is_alone)
 
     def without(self, dropped: np.ndarray) -> Cells:
         """The rows as they are, for a first fit that leaves these out."""
@@ -86,16 +90,19 @@ class SortedResiduals(Residuals):
         """The residuals of some rows, at weight 1."""
         return np.asarray((self._y[chosen] - curve(self._x[chosen])) * self._roots[chosen])
 
-    def about(self, curve: Polynomial, fit: Solution, size: Size) -> Cells:
+    def about(self, curve: Polynomial, fit: Solution, assumed: Size, size: Size) -> Cells:
         x = self._x[self._starts]
         self._fitted, sds = curve(x), size(self._x) / self._roots
         probes = x[np.union1d(spread(_VARIANCE_POINTS, x.size), [0, x.size - 1])]
-        leverages = np.interp(self._x, probes, fit.variances(probes)) / sds**2
+        variances = np.interp(self._x, probes, fit.variances(probes))
+        leverages = variances * self._weights / assumed(self._x) ** 2
         # A row draws the curve towards it, unless it was left out.
         self._freedom = frozen(np.clip(1 + leverages * (1 - 2 * self._kept), 0.05, 1e6))
-        self._z = (self._y - self._fitted[self._cells]) / (sds * np.sqrt(self._freedom))
+        # Where the noise is less than was assumed, the curve's own error may stand out from it.
+        doubt = np.maximum(variances / sds**2 - leverages, 0.0)
+        self._z = (self._y - self._fitted[self._cells]) / (sds * np.sqrt(self._freedom + doubt))
         usual = float(np.median(np.abs(self._z))) / _NORMAL_MAD
-        self._is_detail = in_runs(self._z / max(usual, 1e-6), _DETAIL)
+        self._is_detail = in_runs(self._z / max(usual, 1e-6), _DETAIL) | self._is_alone
         return self._gathered(NORMAL, self._weights)[0]
 
     def cells(self, tails: Tails) -> Cells:
@@ -122,30 +129,37 @@ class BinnedResiduals(Residuals):
         self._rows, self._copies = rows, copies
         self._x = np.full(_BINS, rows.domain[0])  # the bins' means, once a pass has found them
 
-    def about(self, curve: Polynomial, fit: Solution, size: Size) -> Cells:
+    def about(self, curve: Polynomial, fit: Solution, assumed: Size, size: Size) -> Cells:
         rows, no_detail = self._rows, np.zeros(_BINS)
         self._pass = _Pass(curve, rows.domain, rows.scaling, 1 / size(self._x), no_detail)
-        cells = self.cells(NORMAL)
+        self._whole = self._gathered(NORMAL)
         count, total, clipped = self._sums[:, [sum_of.COUNT, sum_of.SUM, sum_of.CLIPPED_SUM]].T
         is_detail = (count > 2) & (np.abs(clipped) > 0.75 * sum_of.CLIP * count)
-        if not is_detail.any():
-            return cells
-        # A slip among them still stands out, by several times their mean.
-        self._pass.ceilings = 4 * is_detail * np.abs(total) / np.maximum(count, 1)
-        return self.cells(NORMAL)
+        some = np.minimum(count, 3).astype(int)
+        is_detail[
+            np.repeat(np.arange(_BINS), some)[isolated(np.repeat(self._x, some), rows.count)]
+        ] = True
+        if is_detail.any():
+            # A slip among them still stands out, by several times their mean.
+            self._pass.ceilings = 4 * is_detail * np.abs(total) / np.maximum(count, 1)
+            self._whole = self._gathered(NORMAL)
+        return self._whole
 
     def cells(self, tails: Tails) -> Cells:
+        return self._whole if tails is NORMAL else self._gathered(tails)
+
+    def is_slip(self, tails: Tails) -> Callable[[Chunk], np.ndarray] | None:
+        if not self._histogram[tails.influence[:, 0] < 0.5].any():
+            return None
+        return functools.partial(self._pass.is_slip, tails.influence)
+
+    def _gathered(self, tails: Tails) -> Cells:
         task = functools.partial(self._pass.sums, tails.influence)
         self._sums, self._histogram = self._rows.chunks.reduce(task, added)
         used = self._sums[:, sum_of.WEIGHT] > 0
         sums = self._sums[used].T / self._copies
         self._x[used] = x = np.clip(sums[sum_of.X] / sums[sum_of.WEIGHT], *self._rows.domain)
         return Cells(x, self._pass.curve(x), sums, self._histogram / self._copies)
-
-    def is_slip(self, tails: Tails) -> Callable[[Chunk], np.ndarray] | None:
-        if not self._histogram[tails.influence[:, 0] < 0.5].any():
-            return None
-        return functools.partial(self._pass.is_slip, tails.influence)
 
 
 @dataclass

@@ -9,6 +9,7 @@ _SPIKE = 4.0  # in usual steps from row to row, each about one standard deviatio
 _RAISED = 2.5  # in standard deviations: rows this far to one side make a run
 _SHOULDER = 0.03  # of a run's peak, for a row to count in its length
 _CHANCE = 0.002  # that slips fall side by side in a run of some length
+_FAR, _FAR_IN_STEPS = 0.1, 5.0  # a share of the range, and mean steps from row to row
 
 
 def spikes(y: Array, root_weights: Array) -> np.ndarray:
@@ -40,8 +41,18 @@ def in_runs(z: Array, high: float) -> np.ndarray:
     lengths, peaks = np.diff(starts, append=z.size), np.maximum.reduceat(sizes, starts)
     widths = np.add.reduceat(sizes > np.repeat(_SHOULDER * peaks, lengths), starts, dtype=np.intp)
     share = np.count_nonzero((peaks > high) & (widths == 1)) / z.size
-    longest = 2 + sum(z.size * share**length > _CHANCE for length in (3, 4, 5))
+    longest = np.full(starts.size, 2 + sum(z.size * share**run > _CHANCE for run in (3, 4, 5)))
+    longest[[0, -1]] = 1 + sum(share**run > _CHANCE for run in (2, 3))  # there is one place for it
     return np.repeat((peaks > high) & (widths > longest), lengths)
+
+
+def isolated(x: Array, count: int) -> np.ndarray:
+    """Which of these sorted x, of `count` rows, have no two others near enough to check them."""
+    padded = np.concatenate([[-np.inf] * 2, x / 2, [np.inf] * 2])
+    second_left, left, middle, right, second_right = (padded[k : k + x.size] for k in range(5))
+    to_two = np.minimum(middle - second_left, second_right - middle)
+    to_two = np.minimum(to_two, np.maximum(middle - left, right - middle))
+    return np.asarray(to_two > max(_FAR, _FAR_IN_STEPS / count) * (middle[-1] - middle[0]))
 
 
 def _running_median(values: Array, window: int) -> Array:
