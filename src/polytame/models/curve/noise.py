@@ -10,7 +10,7 @@ from polytame.arrays import Indices
 from polytame.errors import Message, Phrase, RowIndex
 from polytame.inputs.containers import check_same_order, unwrapped
 from polytame.models.curve.coefficients import noise_sd
-from polytame.models.curve.intervals.readings import reading_sd
+from polytame.models.curve.intervals.readings import reading_of
 from polytame.models.curve.report.diagnostics import common_weight
 from polytame.models.curve.state import Curve
 from polytame.noise.learned import EVEN, Size
@@ -54,9 +54,10 @@ class FittedNoise:
             weight, sigma = (None, statistics.root_scale) if is_sigma else (1.0, None)
         # `predict` refuses the points that the fit refuses.
         values = curve.predict(points if hidden is None else np.ma.array(points, mask=hidden))
-        sizes = self._size(curve.axis.numbers(points.reshape(-1))).reshape(points.shape)
-        sds = sizes * reading_sd(curve, "prediction", weight, sigma, points.shape)
-        sds = np.where(np.isnan(np.ma.filled(values, np.nan)), np.nan, sds)
+        numbers, values = curve.axis.numbers(points.reshape(-1)), np.ma.filled(values, np.nan)
+        reading = reading_of(curve, "prediction", weight, sigma, points.shape)
+        sds = np.ravel(reading.sd) * reading.size(numbers, values.reshape(-1))
+        sds = np.where(np.isnan(values.reshape(-1)), np.nan, sds).reshape(points.shape)
         if isinstance(x, np.ma.MaskedArray):
             return np.ma.array(sds, mask=np.ma.getmaskarray(x).copy())
         return sds if points.ndim else float(sds)

@@ -9,8 +9,10 @@ from polytame.errors import InputError, Option
 from polytame.inputs.containers import check_same_order, unwrapped
 from polytame.models.curve.coefficients import noise_sd
 from polytame.models.curve.intervals import critical
-from polytame.models.curve.intervals.readings import reading_sd
-from polytame.models.curve.intervals.uncertainty import Derivative, total_error
+from polytame.models.curve.intervals.envelope import Envelope
+from polytame.models.curve.intervals.readings import reading_of
+from polytame.models.curve.intervals.scatter import Scatter
+from polytame.models.curve.intervals.uncertainty import Derivative
 from polytame.models.curve.state import Curve
 from polytame.polynomial.checks import checked_degree, checked_level
 from polytame.polynomial.claims import UNBOUNDED
@@ -42,26 +44,30 @@ def band(
     check_same_order(x=x, weight=weight, sigma=sigma)
     x = unwrapped(x, "x")
     points, hidden = curve.axis.checked(x)
-    scatter = reading_sd(curve, kind, weight, sigma, points.shape).reshape(-1)
-    noise, part = noise_sd(curve), Derivative.of(curve, order)
+    reading, noise = reading_of(curve, kind, weight, sigma, points.shape), noise_sd(curve)
     # `predict` refuses the points that the fit refuses.
     centre = np.ravel(curve.predict(points if hidden is None else np.ma.array(points, mask=hidden)))
     centre, numbers = np.ma.getdata(centre), curve.axis.numbers(points.reshape(-1))
 
     freedom = critical.freedom_of(curve)
-    readings = max(points.size, 1) if simultaneous and kind == "prediction" else 1
-    width = for_readings = critical.pointwise(level, freedom, readings)
+    count = max(points.size, 1) if simultaneous and kind == "prediction" else 1
+    tail = critical.tail_of(level, count)
+    width = critical.quantile(tail, freedom)
     if simultaneous:
-        width = max(width, critical.over_the_domain(part, level, freedom))
+        width = max(width, critical.over_the_domain(Derivative.of(curve, order), level, freedom))
+    envelope = Envelope.of(curve, width * noise, order)
     with np.errstate(over="ignore", invalid="ignore"):
-        reach = total_error(part.variances(numbers), width * noise, for_readings * scatter)
         if order:
-            centre = np.where(np.isnan(centre), np.nan, part.values(numbers))
-        limits = centre - reach, centre + reach
-        for limit in limits:
-            for _ in range(order):
-                limit /= part.frame.half_width
-            _cut(curve, order, numbers, limit)
+            centre = np.where(np.isnan(centre), np.nan, envelope.part.values(numbers))
+        below, above = envelope.reaches(numbers, centre)
+        if kind == "prediction":
+            limits = Scatter.of(reading, tail).limits(numbers, centre, below, above)
+        else:
+            limits = centre - below, centre + above
+            for limit in limits:
+                for _ in range(order):
+                    limit /= envelope.part.frame.half_width
+                _cut(curve, order, numbers, limit)
     shaped: list[Any] = [limit.reshape(points.shape) for limit in limits]
     if isinstance(x, np.ma.MaskedArray):
         return Band(*(np.ma.array(limit, mask=np.ma.getmaskarray(x).copy()) for limit in shaped))

@@ -19,8 +19,9 @@ _FREEDOM_OF_SMOOTHNESS = 5.0
 
 def freedom_of(curve: Curve) -> float:
     """The degrees of freedom of the noise's estimate: infinite where sigma is known."""
-    statistics = curve.statistics
-    if statistics.weighting == "sigma":
+    statistics, learned = curve.statistics, curve.learned
+    is_overruled = learned is not None and (learned.size.varies or learned.correlation != 0)
+    if statistics.weighting == "sigma" and not is_overruled:
         return math.inf
     spare = statistics.rows_used - statistics.effective_degrees
     if curve.model.method == "automatic":  # its prior says something of the noise as well
@@ -30,12 +31,16 @@ def freedom_of(curve: Curve) -> float:
             f"The curve passes through all {statistics.rows_used} rows, which leaves none to "
             "estimate the noise from. Give sigma, more rows or a lower degree."
         )
-    return spare
+    return spare if learned is None else min(spare, learned.freedom)
 
 
-def pointwise(level: float, freedom: float, count: int = 1) -> float:
-    """The quantile that `count` errors all stay within, however they are correlated (Šidák)."""
-    tail = -math.expm1(math.log(level) / count) / 2
+def tail_of(level: float, count: int = 1) -> float:
+    """The chance to leave each side, if `count` errors, however correlated, must stay (Šidák)."""
+    return -math.expm1(math.log(level) / count) / 2
+
+
+def quantile(tail: float, freedom: float = math.inf) -> float:
+    """What Student's t exceeds with this chance."""
     if math.isinf(freedom):
         return -NormalDist().inv_cdf(tail)
     from scipy.special import stdtrit
@@ -60,7 +65,7 @@ def over_the_domain(part: Derivative, level: float, freedom: float) -> float:
         crossings = length / math.pi * np.exp(-freedom / 2 * np.log1p(c * c / freedom))
         return np.asarray(np.log((2 * stdtr(freedom, -c) + crossings) / (1 - level)))
 
-    low = high = np.array([pointwise(level, freedom)])
+    low = high = np.array([quantile(tail_of(level), freedom)])
     while excess(high)[0] > 0:
         low, high = high, 2 * high + 1
     return float(brackets.solve(excess, low, high)[0])

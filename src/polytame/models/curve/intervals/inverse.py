@@ -13,7 +13,8 @@ from polytame.inputs.containers import check_same_order, unwrapped
 from polytame.models.curve.coefficients import noise_sd
 from polytame.models.curve.intervals import critical
 from polytame.models.curve.intervals.profile import Profile
-from polytame.models.curve.intervals.readings import positive, reading_sd
+from polytame.models.curve.intervals.readings import positive, reading_of
+from polytame.models.curve.intervals.scatter import Scatter
 from polytame.models.curve.state import Curve
 from polytame.polynomial.checks import checked_choice, checked_level
 from polytame.polynomial.claims import checked_pair
@@ -69,9 +70,9 @@ def inverse(
             Option("kind", "prediction"),
             ".",
         )
-    width = critical.pointwise(checked_level(level), critical.freedom_of(curve))
-    scatter = width * reading_sd(curve, kind, weight, sigma, given.shape) / np.sqrt(counts)
-    scatter = np.broadcast_to(scatter, given.shape).reshape(-1)
+    tail = critical.tail_of(checked_level(level))
+    width = critical.quantile(tail, critical.freedom_of(curve))
+    scatter = Scatter.of(reading_of(curve, kind, weight, sigma, given.shape), tail, counts)
     readings = given.astype(float).reshape(-1)
     if unsolved == "raise" and curve.missing == "raise":
         _refuse_missing(readings, hidden)
@@ -83,7 +84,7 @@ def inverse(
     known = np.flatnonzero(np.isfinite(readings))
     for start in range(0, known.size, _BLOCK):
         rows = known[start : start + _BLOCK]
-        found[:, rows], codes[rows] = _inverted(profile, readings[rows], scatter[rows])
+        found[:, rows], codes[rows] = _inverted(profile, readings[rows], scatter.taking(rows))
     if unsolved == "raise":
         _refuse_unsolved(profile, readings, codes)
         _warn_of_doubts(profile, found, codes)
@@ -123,12 +124,12 @@ def _ranges(curve: Curve, within: Any) -> tuple[Domain, Domain]:
     return (sought[0], sought[1]), (ends[0], ends[1])
 
 
-def _inverted(profile: Profile, y: Array, scatter: Array) -> tuple[Array, np.ndarray]:
+def _inverted(profile: Profile, y: Array, scatter: Scatter) -> tuple[Array, np.ndarray]:
     roots, counts = profile.roots(y, profile.sought)
     if (beyond := counts == 0).any():
         roots[beyond], counts[beyond] = profile.roots(y[beyond], profile.continued)
     found, single = np.full((3, y.size), np.nan), counts == 1
-    y, scatter, roots = y[single], scatter[single], roots[single]
+    y, scatter, roots = y[single], scatter.taking(single), roots[single]
     found[:, single] = roots, *profile.limits(y, scatter, roots)
     low, high = profile.part.frame.domain
     outside = (found[0] < low) | (found[0] > high)

@@ -7,47 +7,50 @@ import numpy as np
 
 from polytame.arrays import EPSILON, Array, Domain, frozen
 from polytame.errors import InputError, Option
-from polytame.functions.axis import UNIT_SECONDS
-from polytame.models.curve.intervals.uncertainty import Derivative, total_error
+from polytame.models.curve.intervals.envelope import Envelope
+from polytame.models.curve.intervals.scatter import Scatter
+from polytame.models.curve.intervals.uncertainty import Derivative
 from polytame.models.curve.state import Curve
 from polytame.polynomial import brackets
-
-_OUTWARD = np.geomspace(1e-5, 1e12, 340)  # half-widths past an end; farther counts as infinite
-_LARGEST_LOG, _LONGEST_SECONDS = 700.0, 4e12  # what float64 and datetime64 can answer with
 
 
 @dataclass(frozen=True, eq=False)
 class Profile:
     """The curve is monotone between neighbouring `nodes`, and x is sought among `nodes[sought]`.
 
-    The band is values ± √(reach² + scatter²), for a reading's own scatter. `ends` are the limits
-    of an interval that runs off the nodes.
+    `reaches` has a row for how far the envelope goes below the `values`, and one for above. `ends`
+    are the limits of an interval that runs off the nodes.
     """
 
-    part: Derivative
-    width: float  # the band's half-width where the variance is 1
+    envelope: Envelope
     nodes: Array
     values: Array
-    reach: Array
+    reaches: Array
     sought: slice
     ends: Domain
 
     @classmethod
     @functools.lru_cache(maxsize=4)  # readings often come one at a time
     def of(cls, curve: Curve, width: float, sought: Domain, ends: Domain) -> "Profile":
-        part = Derivative.of(curve)
+        envelope = Envelope.of(curve, width)
         with np.errstate(over="ignore", invalid="ignore"):
-            nodes = np.concatenate([part.grid(), _outer_nodes(curve), sought])
-            nodes = np.unique(nodes[(nodes >= ends[0]) & (nodes <= ends[1])])
-            values, reach = _clipped(part, nodes), width * np.sqrt(part.variances(nodes))
-            finite = np.isfinite(4 * (np.abs(values) + reach))  # with room for differences
-        nodes, values, reach = nodes[finite], values[finite], reach[finite]
+            nodes = np.union1d(envelope.nodes, sought)
+            nodes = nodes[(nodes >= ends[0]) & (nodes <= ends[1])]
+            values = _clipped(envelope.part, nodes)
+            reaches = np.array(envelope.reaches(nodes, values))
+            # There must be room for differences.
+            finite = np.isfinite(4 * (np.abs(values) + reaches.max(axis=0)))
+        nodes, values, reaches = nodes[finite], values[finite], reaches[:, finite]
         span = slice(nodes.searchsorted(sought[0]), nodes.searchsorted(sought[1], "right"))
         if span.stop - span.start < 2:
             raise InputError(
                 Option("within"), " is too far from the domain to search. Give a nearer range."
             )
-        return cls(part, width, nodes, values, reach, span, ends)
+        return cls(envelope, nodes, values, reaches, span, ends)
+
+    @property
+    def part(self) -> Derivative:
+        return self.envelope.part
 
     @functools.cached_property
     def continued(self) -> slice:
@@ -77,39 +80,43 @@ class Profile:
         between = self._solved(np.full(before.size, y), nodes[before], nodes[before + 1])
         return np.union1d(between, nodes[signs == 0])
 
-    def limits(self, y: Array, scatter: Array, roots: Array) -> Array:
+    def limits(self, y: Array, scatter: Scatter, roots: Array) -> Array:
         """A row of lower and one of upper limits of the x at which the band holds each y.
 
         They take in every such x that is sought, and beyond those stop where the band lets go.
         """
-        outer, inner = np.hstack([self._bracket(way, y, scatter, roots) for way in (1, -1)])
+        sizes = np.broadcast_to(scatter.reading.size(self.nodes, self.values), self.nodes.shape)
+        outer, inner = np.hstack([self._bracket(way, y, scatter, sizes, roots) for way in (1, -1)])
         limits, bounded = np.repeat(self.ends, y.size), np.flatnonzero(~np.isnan(outer))
-        y, scatter = (np.concatenate([each, each])[bounded] for each in (y, scatter))
+        y, scatter = y[bounded % y.size], scatter.taking(bounded % y.size)
+        is_above = y > self.values[self.nodes.searchsorted(outer[bounded])]
 
         def gap(x: Array, rows: np.ndarray) -> Array:
-            half_width = total_error(self.part.variances(x), self.width, scatter[rows])
-            return np.asarray(np.abs(y[rows] - _clipped(self.part, x)) - half_width)
+            values = _clipped(self.part, x)
+            lower, upper = scatter.taking(rows).limits(x, values, *self.envelope.reaches(x, values))
+            return np.where(is_above[rows], y[rows] - upper, lower - y[rows])
 
-        limits[bounded] = brackets.solve(gap, outer[bounded], inner[bounded])
+        with np.errstate(over="ignore", invalid="ignore"):
+            limits[bounded] = brackets.solve(gap, outer[bounded], inner[bounded])
         return limits.reshape(2, -1)
 
-    def _bracket(self, way: int, y: Array, scatter: Array, roots: Array) -> Array:
+    def _bracket(self, way: int, y: Array, scatter: Scatter, sizes: Array, roots: Array) -> Array:
         """The x just outside each lower limit, or NaN if it is open, and the x just inside.
 
         With `way` = -1 all is mirrored, which gives the upper limits.
         """
         from polytame.kernels.solvers.crossings import last_outside
 
-        nodes, values, reach = way * self.nodes[::way], self.values[::way], self.reach[::way]
+        nodes, band = way * self.nodes[::way], np.vstack([self.values, self.reaches, sizes])
+        band = frozen(band[:, ::way])
+        readings = np.array(np.broadcast_arrays(y, scatter.median, scatter.below, scatter.above))
         start = self.sought.start if way == 1 else nodes.size - self.sought.stop
-        if _stays_monotone(self.part.curve, end := self.part.frame.domain[::way][0]):
-            # Far out the band holds any y, but the shape rules out all past where it lets go.
-            start = max(start, int(nodes.searchsorted(way * end)))
         stops = nodes.searchsorted(way * roots)
-        widest = np.hypot(reach[start:], scatter.max(initial=0.0))
-        starts = start + _first_reaching(values[start:] - widest, values[start:] + widest, y)
-        starts = np.minimum(starts, stops)
-        outer = last_outside(frozen(values), frozen(reach), y, scatter, starts, stops)
+        values, below, above, sizes = band[:, start:]
+        shift, down, up = np.abs(readings[1:]).max(axis=1, initial=0.0)[:, None] * sizes
+        widest = values - shift - np.hypot(below, down), values + shift + np.hypot(above, up)
+        starts = np.minimum(start + _first_reaching(*widest, y), stops)
+        outer = last_outside(band, readings, starts, stops)
         nodes = np.append(nodes, np.nan)
         return np.array([way * nodes[outer], way * np.fmin(nodes[outer + 1], way * roots)])
 
@@ -120,32 +127,6 @@ class Profile:
 def _clipped(part: Derivative, x: Array) -> Array:
     low, high = part.curve.function.bounds
     return part.values(x).clip(low, high)
-
-
-def _stays_monotone(curve: Curve, end: float) -> bool:
-    """Whether a shape keeps the curve from turning back past this end of the domain."""
-    is_shaped = any(claim.order == 1 and end in claim.interval for claim in curve.function.claims)
-    return is_shaped and curve.extrapolate != "polynomial"
-
-
-def _outer_nodes(curve: Curve) -> Array:
-    """Ever sparser points on both sides of the domain, and the turning points among them."""
-    if curve.extrapolate == "raise":
-        return np.empty(0)
-    frame, axis = curve.polynomial.frame, curve.axis
-    steps = frame.half_width * np.append(0.0, _OUTWARD)
-    sides = np.array([frame.domain[0] - steps, frame.domain[1] + steps])
-    nodes = sides.ravel()
-    if curve.extrapolate == "polynomial":
-        slope = Derivative.of(curve, 1)
-        signs = np.sign(slope.values(nodes)).reshape(sides.shape)
-        turning = signs[:, :-1] * signs[:, 1:] < 0
-        ends = sides[:, :-1][turning], sides[:, 1:][turning]
-        nodes = np.append(nodes, brackets.solve(lambda x, _: slope.values(x), *ends))
-    farthest = _LARGEST_LOG if axis.log else np.inf
-    if axis.unit is not None:
-        farthest = _LONGEST_SECONDS / UNIT_SECONDS[axis.unit]
-    return np.asarray(nodes[np.abs(nodes) < farthest])
 
 
 def _first_reaching(lower: Array, upper: Array, y: Array) -> np.ndarray:

@@ -1,5 +1,6 @@
-"""Checks of what users say about an interval, and about the noise of a new reading."""
+"""The noise of a new reading, from what the fit learned and what users say of the reading."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -15,8 +16,26 @@ from polytame.polynomial.checks import checked_choice
 KINDS = ("confidence", "prediction")
 
 
-def reading_sd(curve: Curve, kind: Any, weight: Any, sigma: Any, shape: tuple[int, ...]) -> Array:
-    """The standard deviation of each new reading, in the units of y; zero for the curve itself."""
+@dataclass(frozen=True, eq=False)
+class NewReading:
+    """New readings have the standard deviation `sd · size(x)`, in the units of y."""
+
+    curve: Curve
+    sd: Array
+    is_sized: bool = True  # False where the reading's own SD was given, which holds at any x
+
+    def size(self, x: Array, values: Array) -> Array:
+        """The factor at each x, where the curve has these values; or one factor for all."""
+        size, learned = np.ones(()), self.curve.learned
+        if self.is_sized and learned is not None:
+            size = learned.size(x) if learned.size.varies else learned.size.values[0] * size
+        return size
+
+
+def reading_of(
+    curve: Curve, kind: Any, weight: Any, sigma: Any, shape: tuple[int, ...]
+) -> NewReading:
+    """For a confidence band, the curve itself is read, with no noise."""
     checked_choice(kind, "kind", KINDS)
     statistics = curve.statistics
     if kind == "confidence":
@@ -24,18 +43,22 @@ def reading_sd(curve: Curve, kind: Any, weight: Any, sigma: Any, shape: tuple[in
             raise InputError(
                 "weight and sigma describe a new reading. Add ", Option("kind", "prediction"), "."
             )
-        return np.zeros(())
+        return NewReading(curve, np.zeros(()), is_sized=False)
     if sigma is not None:
         if weight is not None:
             raise InputError("Give the new reading's weight or its sigma, not both.")
-        return positive(sigma, "sigma", shape)
+        stated = positive(sigma, "sigma", shape)
+        if statistics.weighting == "sigma" and curve.learned is not None:
+            # Whatever the rows showed of their own sigma goes for this one too.
+            return NewReading(curve, stated * (noise_sd(curve) / statistics.root_scale))
+        return NewReading(curve, stated, is_sized=False)
     if weight is not None:
         if statistics.weighting == "sigma":
             raise InputError(
                 "The fit was given sigma, so give the new reading's sigma, not weight."
             )
         root_weight = np.sqrt(positive(weight, "weight", shape)) * statistics.root_scale
-        return np.asarray(noise_sd(curve) / root_weight)
+        return NewReading(curve, np.asarray(noise_sd(curve) / root_weight))
     if (common := common_weight(curve)) is None:
         name = "sigma" if statistics.weighting == "sigma" else "weight"
         raise InputError(
@@ -44,7 +67,7 @@ def reading_sd(curve: Curve, kind: Any, weight: Any, sigma: Any, shape: tuple[in
             Option(name, "VALUE", quote=""),
             ".",
         )
-    return np.asarray(noise_sd(curve) / np.sqrt(common))
+    return NewReading(curve, np.asarray(noise_sd(curve) / np.sqrt(common)))
 
 
 def positive(given: Any, name: str, shape: tuple[int, ...]) -> Array:

@@ -7,6 +7,7 @@ import numpy as np
 
 from polytame.arrays import Array
 from polytame.functions.factor import Tangents
+from polytame.models.curve.coefficients import noise_sd
 from polytame.models.curve.state import Curve
 from polytame.polynomial.basis import Basis
 from polytame.polynomial.convert import derivative
@@ -53,6 +54,31 @@ class Derivative:
         return responses
 
     def variances(self, x: Array) -> Array:
+        curve = self.curve
+        is_mirrored = curve.model.method == "automatic" and curve.extrapolate == "linear"
+        if self.order or not is_mirrored or not self._is_continued(x):
+            return self._variances(x)
+        ends = np.clip(x, *self.frame.domain)
+        variances, outside = self._variances(ends), np.flatnonzero(x != ends)
+        for rows in self._blocks(outside.size):
+            variances[outside[rows]] = self._mirrored(x[outside[rows]], ends[outside[rows]])
+        return variances
+
+    def _mirrored(self, x: Array, ends: Array) -> Array:
+        """The tangent is taken to err as much past an end as it does at that distance within.
+
+        A flexible curve's slope at the very end is all but unknown, and says little of where the
+        curve goes. So the errors follow the chord to the mirror image of x, and the chord's
+        departure from the tangent is one more error.
+        """
+        mirrors = np.clip(2 * ends - x, *self.frame.domain)
+        stretch = np.fmax(np.abs((x - ends) / np.where(mirrors == ends, np.inf, ends - mirrors)), 1)
+        at_ends, at_mirrors = self.frame.rows(ends), self.frame.rows(mirrors)
+        chords = at_ends + stretch[:, None] * (at_ends - at_mirrors)
+        departures = (chords @ self.coefficients - self.values(x)) / (noise_sd(self.curve) or 1.0)
+        return np.asarray(np.square(chords @ self.spread).sum(axis=1) + departures**2)
+
+    def _variances(self, x: Array) -> Array:
         if x.size < _MANY_POINTS or self.frame.nodes:
             return self._by_blocks(x)
         basis, series = self._variance_series
@@ -70,11 +96,15 @@ class Derivative:
         return np.unique(np.append(between, edges[-1]))
 
     def _by_blocks(self, x: Array) -> Array:
-        variances, step = np.empty(x.size), _BLOCK_ENTRIES // len(self.spread)
-        for start in range(0, x.size, step):
-            responses = self.responses(x[start : start + step])
-            variances[start : start + step] = np.einsum("ij,ij->i", responses, responses)
+        variances = np.empty(x.size)
+        for rows in self._blocks(x.size):
+            responses = self.responses(x[rows])
+            variances[rows] = np.einsum("ij,ij->i", responses, responses)
         return variances
+
+    def _blocks(self, count: int) -> list[slice]:
+        step = _BLOCK_ENTRIES // len(self.spread)
+        return [slice(start, start + step) for start in range(0, count, step)]
 
     @functools.cached_property
     def _knots(self) -> Array:
@@ -98,13 +128,3 @@ class Derivative:
     def _is_continued(self, x: Array) -> bool:
         factor = self.curve.function.space.factor
         return factor.has_tangents and bool(factor.is_outside(x).any())
-
-
-def total_error(variances: Array, noise: float, scatter: Array) -> Array:
-    """√(noise²·variances + scatter²), in place, and with no square that could overflow."""
-    unit = max(noise, float(scatter.max(initial=0.0))) or 1.0
-    variances *= (noise / unit) ** 2
-    variances += np.square(scatter / unit)
-    np.sqrt(variances, out=variances)
-    variances *= unit
-    return variances

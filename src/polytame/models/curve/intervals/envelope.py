@@ -1,0 +1,163 @@
+"""How far the true curve may lie from the fitted one, given its errors and its shapes."""
+
+import functools
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from polytame.arrays import Array, Domain
+from polytame.functions.axis import UNIT_SECONDS
+from polytame.models.curve.intervals.uncertainty import Derivative
+from polytame.models.curve.state import Curve
+from polytame.polynomial import brackets
+from polytame.polynomial.claims import Claim
+
+_OUTWARD = np.geomspace(1e-5, 1e12, 340)  # half-widths past an end; farther counts as infinite
+_LARGEST_LOG, _LONGEST_SECONDS = 700.0, 4e12  # what float64 and datetime64 can answer with
+_CHORD_ENDS = 64  # points between which chords are tried
+_SIDES = np.array([[-1.0], [1.0]])
+
+
+@dataclass(frozen=True, eq=False)
+class Envelope:
+    """A confidence band, less what no curve of the fit's shapes could reach within it.
+
+    `width` is the band's half-width where the variance is 1, before the shapes narrow it.
+    """
+
+    part: Derivative
+    width: float
+
+    @classmethod
+    @functools.lru_cache(maxsize=4)  # points and readings often come one at a time
+    def of(cls, curve: Curve, width: float, order: int = 0) -> "Envelope":
+        return cls(Derivative.of(curve, order), width)
+
+    def reaches(self, x: Array, values: Array) -> tuple[Array, Array]:
+        """How far the band goes below and above the curve's `values` at x."""
+        below = above = self._plain_reach(x)
+        if self._bends:
+            below, above = (
+                np.maximum(below - np.interp(x, self.nodes, cut), 0.0) for cut in self._cuts
+            )
+        if self._trends:
+            edges, (least_lower, least_upper), (most_lower, most_upper) = self._cells
+            cells = edges.searchsorted(x)
+            below = values - np.clip(values - below, least_lower[cells], most_lower[cells])
+            above = np.clip(values + above, least_upper[cells], most_upper[cells]) - values
+            below, above = np.maximum(below, 0.0), np.maximum(above, 0.0)
+        return below, above
+
+    @functools.cached_property
+    def nodes(self) -> Array:
+        """Rising points, in the domain and past it, between which the curve is monotone."""
+        ends = [end for claim in self.part.curve.function.claims for end in claim.interval]
+        return np.unique(np.concatenate([self.part.grid(), _outer_nodes(self.part.curve), ends]))
+
+    def _plain_reach(self, x: Array) -> Array:
+        reach = self.part.variances(x)
+        np.sqrt(reach, out=reach)
+        reach *= self.width
+        return reach
+
+    @functools.cached_property
+    def _trends(self) -> list[Claim]:
+        return self._claims(self.part.order + 1)
+
+    @functools.cached_property
+    def _bends(self) -> list[Claim]:
+        return self._claims(self.part.order + 2)
+
+    def _claims(self, order: int) -> list[Claim]:
+        return [claim for claim in self.part.curve.function.claims if claim.order == order]
+
+    @functools.cached_property
+    def _plain_limits(self) -> Array:
+        return self.part.values(self.nodes) + _SIDES * self._plain_reach(self.nodes)
+
+    @functools.cached_property
+    def _cuts(self) -> Array:
+        """What convexity takes off each side at the nodes. Past the domain that stays as it is."""
+        limits = self._plain_limits.copy()
+        for claim in self._bends:
+            span, sign = _span(self.nodes, claim.interval), claim.sign
+            convex = _convex_limits(self.nodes[span], *(sign * limits[::sign, span]))
+            limits[::sign, span] = sign * convex
+        inside = _span(self.nodes, self.part.frame.domain)
+        cuts = (_SIDES * (self._plain_limits - limits))[:, inside]
+        return np.pad(cuts, [(0, 0), (inside.start, self.nodes.size - inside.stop)], "edge")
+
+    @functools.cached_property
+    def _cells(self) -> tuple[Array, Array, Array]:
+        """The edges of cells along x, and the least and the most that each limit may be in each.
+
+        A rising curve is above every lower limit to its left, and below every upper limit to its
+        right.
+        """
+        limits = self._plain_limits - (_SIDES * self._cuts if self._bends else 0.0)
+        limits = np.hstack([_SIDES * np.inf, limits, _SIDES * np.inf])
+        edges = np.concatenate([[-np.inf], self.nodes, [np.inf]])
+        spans = [_span(edges, _carried(self.part.curve, claim)) for claim in self._trends]
+        is_monotone = np.zeros(edges.size - 1, bool)
+        for claim, span in zip(self._trends, spans, strict=True):
+            lower, upper = limits[:, span][:, :: claim.sign]
+            np.fmax.accumulate(lower, out=lower)
+            np.fmin.accumulate(upper[::-1], out=upper[::-1])
+            is_monotone[span.start : span.stop - 1] = True
+            edges[span.start] = np.nextafter(edges[span.start], -np.inf)  # its cell holds the start
+        least, most = np.sort([limits[:, :-1], limits[:, 1:]], axis=0)
+        least[:, ~is_monotone], most[:, ~is_monotone] = -np.inf, np.inf
+        return edges[1:-1], least, most
+
+
+def _span(nodes: Array, interval: Domain) -> slice:
+    return slice(nodes.searchsorted(interval[0]), nodes.searchsorted(interval[1], "right"))
+
+
+def _carried(curve: Curve, claim: Claim) -> Domain:
+    """Where a claim holds, if the curve's continuation keeps it past the ends of the domain."""
+    (low, high), (first, last) = claim.interval, curve.polynomial.domain
+    if curve.extrapolate == "linear" or (curve.extrapolate == "constant" and claim.order == 1):
+        return -math.inf if low == first else low, math.inf if high == last else high
+    return low, high
+
+
+def _convex_limits(x: Array, lower: Array, upper: Array) -> Array:
+    """A convex curve lies below its chords, and above their continuations (Dümbgen, 2003)."""
+    ends = np.unique(np.linspace(0, x.size - 1, _CHORD_ENDS).astype(int))
+    runs = x - x[ends, None]
+    is_after, is_before = runs > 0, runs < 0
+    runs[runs == 0] = np.nan
+
+    # The slopes from each end's upper limit to every upper limit, and to each end's lower limit.
+    chords = (upper - upper[ends, None]) / runs
+    chords = np.where(is_after, chords, np.inf)
+    gentlest = np.minimum.accumulate(chords[:, ::-1], axis=1)[:, ::-1]
+    ceiling = np.where(is_after, upper[ends, None] + gentlest * runs, upper).min(axis=0)
+
+    slopes = (upper - lower[ends, None]) / runs
+    arriving = np.where(is_before, slopes, -np.inf).max(axis=1, keepdims=True)
+    leaving = np.where(is_after, slopes, np.inf).min(axis=1, keepdims=True)
+    lines = lower[ends, None] + np.where(is_after, arriving, leaving) * runs
+    return np.array([np.fmax(lower, np.fmax.reduce(lines)), ceiling])
+
+
+def _outer_nodes(curve: Curve) -> Array:
+    """Ever sparser points on both sides of the domain, and the turning points among them."""
+    if curve.extrapolate == "raise":
+        return np.empty(0)
+    frame, axis = curve.polynomial.frame, curve.axis
+    steps = frame.half_width * np.append(0.0, _OUTWARD)
+    sides = np.array([frame.domain[0] - steps, frame.domain[1] + steps])
+    nodes = sides.ravel()
+    if curve.extrapolate == "polynomial":
+        slope = Derivative.of(curve, 1)
+        signs = np.sign(slope.values(nodes)).reshape(sides.shape)
+        turning = signs[:, :-1] * signs[:, 1:] < 0
+        ends = sides[:, :-1][turning], sides[:, 1:][turning]
+        nodes = np.append(nodes, brackets.solve(lambda x, _: slope.values(x), *ends))
+    farthest = _LARGEST_LOG if axis.log else np.inf
+    if axis.unit is not None:
+        farthest = _LONGEST_SECONDS / UNIT_SECONDS[axis.unit]
+    return np.asarray(nodes[np.abs(nodes) < farthest])
