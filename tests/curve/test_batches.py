@@ -1,8 +1,10 @@
 import tracemalloc
 
+import dask.array as da
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.signal import lfilter
 
 import polytame as pt
 
@@ -81,13 +83,91 @@ def test_readings_and_memory(options):
 
     pt.fit_batches(batches, **options)
     pt.fit_batches(batches, domain=(0, 1), **options)
-    assert len(readings) == 3
+    assert len(readings) == (3 if options else 2)  # the automatic fit keeps them in a file
     rng = np.random.default_rng(0)
     tracemalloc.start()
     pt.fit_batches((tuple(rng.random((2, 20_000))) for _ in range(300)), domain=(0, 1), **options)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 20e6  # the rows are 96 MB
+
+
+def noisy_rows(rows, kind):
+    """The rows, their third column if any, further options, and the positions of the slips."""
+    rng = np.random.default_rng(rows)
+    x, errors = np.sort(rng.uniform(1, 9, rows)), rng.normal(size=rows)
+    if kind == "correlated":
+        errors = lfilter([0.6], [1, -0.8], errors)
+    order = rng.permutation(rows)
+    x, y = x[order], (np.sin(x) + 0.03 * x * errors)[order]
+    slips, third, options = [1, rows // 3 + 1, rows - 2], {}, {"domain": (0.5, 9.5)}
+    y[slips] += 30
+    others = np.isin(np.arange(rows), slips, invert=True)
+    if kind == "gaps":
+        y[others & (rng.random(rows) < 0.1)] = np.nan
+        y = np.ma.masked_array(y, others & (rng.random(rows) < 0.1))
+        y[rows // 2 : -rows // 4] = np.ma.masked
+        options["missing"] = "drop"
+    elif kind == "weights":
+        third = {"weights": np.where(others, rng.integers(0, 5, rows), 3)}
+    elif kind == "sigma":
+        third = {"sigma": rng.uniform(0.1, 0.2, rows)}
+    elif kind == "dates":
+        x = np.datetime64("2020-01-01") + (x * 1e7).astype("m8[s]")
+        options["domain"] = ("2020-01-01", "2023-01-01")
+    elif kind == "degree":
+        options |= {"degree": 9, "noise": "learned"}
+    return x, y, third, options, slips
+
+
+@pytest.mark.parametrize("rows", [200, 9000, 200_000])
+@pytest.mark.parametrize(
+    "kind", ["uneven", "correlated", "gaps", "weights", "sigma", "dates", "degree"]
+)
+def test_parts_give_the_noise_of_one_array(rows, kind):
+    x, y, third, options, slips = noisy_rows(rows, kind)
+    columns, name = (x, y, *third.values()), next(iter(third), "weights")
+    free = options | {"domain": None}
+    for given, fits in [
+        (free, [split(*columns), lambda: split(*columns, parts=1), iter(split(*columns))]),
+        (options, [split(*columns), iter(split(*columns, parts=200))]),
+    ]:
+        whole = pt.fit(x, y, **third, **given)
+        assert set(slips) <= set(whole.noise.outliers) and "uneven" in whole.noise.description
+        fits = [pt.fit_batches(batches, third=name, **given) for batches in fits]
+        for fit in (*fits, pt.fit(da.from_array(x, rows // 8), y, **third, **given)):
+            assert_array_equal(fit.noise.outliers, whole.noise.outliers)
+            assert fit.noise.correlation == pytest.approx(whole.noise.correlation)
+            assert_allclose(fit.noise.sd(x[:200]), whole.noise.sd(x[:200]), rtol=1e-6)
+            assert_allclose(fit.band(x[:200]), whole.band(x[:200]), atol=1e-7)
+
+
+def test_a_stream_may_reuse_its_arrays_and_change_their_type(rng):
+    x, y = np.arange(60.0), np.round(100 * rng.normal(size=60))
+
+    def batches():
+        buffer = np.empty((2, 10))
+        for start in range(0, 60, 10):
+            buffer[:] = x[start : start + 10], y[start : start + 10] + x[start : start + 10] ** 2
+            yield tuple(buffer.astype(int) if start == 30 else buffer)
+
+    assert_allclose(pt.fit_batches(batches())(x), pt.fit(x, y + x**2)(x))
+
+
+def test_learning_the_noise_takes_no_more_memory_for_more_rows():
+    def peak(count):
+        rng = np.random.default_rng(0)
+        columns = (rng.random(20_000) for _ in range(count))
+        batches = ((x, x + x * rng.normal(size=x.size) + 99 * (x == x.max())) for x in columns)
+        tracemalloc.start()
+        fit = pt.fit_batches(batches)
+        found = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        assert "uneven" in fit.noise.description
+        return found
+
+    peak(15)  # so that kernels are loaded
+    assert peak(150) < 1.2 * peak(15)
 
 
 def test_refusals():

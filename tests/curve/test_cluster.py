@@ -1,10 +1,12 @@
 import os
+import pickle
 
 import dask.array as da
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
+from dask.delayed import Delayed
 from numpy.testing import assert_allclose
 
 import polytame as pt
@@ -32,6 +34,21 @@ def test_arrays_give_the_fit_in_memory(cluster, options):
     assert_allclose(fit(X), whole(X), atol=1e-12 if fit.model.is_plain else 1e-7)
     assert fit.summary().residual_sd == pytest.approx(whole.summary().residual_sd)
     assert not fit.sample.x.size
+
+
+@pytest.mark.parametrize("rows", [200, 40_000])
+def test_the_noise_is_learned_with_no_row_sent_to_the_client(cluster, monkeypatch, rows):
+    x, y = X[:rows], np.tanh(X - 5)[:rows] + (X * (Y - np.tanh(X - 5)))[:rows] / 5
+    y[[3, 70]], y[[50, 150]] = np.nan, 40
+    whole, compute, received = pt.fit(x, y, missing="drop"), Delayed.compute, []
+    monkeypatch.setattr(
+        Delayed, "compute", lambda self: received.append(compute(self)) or received[-1]
+    )
+    fit = pt.fit(da.from_array(x, rows // 5), y, missing="drop")
+    assert fit.noise.outliers.tolist() == [50, 150]
+    assert_allclose(fit.band(x, "prediction"), whole.band(x, "prediction"), atol=1e-7)
+    sent = pickle.dumps(received)
+    assert sum(value.tobytes() in sent for value in y[:200]) < 6  # the least, the greatest, NaN
 
 
 def test_a_shuffled_frame_with_dates_and_gaps(cluster):

@@ -14,11 +14,13 @@ from polytame.kernels.threads import threads
 from polytame.rows.chunk import Chunk, drawn, joined, thinned
 from polytame.rows.rows import (
     ChangedRows,
+    MemoryRows,
     Merge,
     PartedRows,
     Result,
     Rows,
     SampleChange,
+    changed_error,
     merged,
     naming_part,
 )
@@ -89,6 +91,15 @@ class ClusterRows(PartedRows):
         parts = Partitions([(sample, part) for part in self.parts.parts])
         return ClusterRows(parts, functools.partial(_changed_part, self.open, change), self.count)
 
+    def on_one_worker(self, task: Callable[[Rows], Result]) -> Result:
+        """Run a task on all the rows at once, where they are few. The client gets its result."""
+        from dask import delayed
+
+        whole = self.parts.graph(functools.partial(_sample_of_part, self.open, 1.0), joined)
+        shared = delayed([task], traverse=False)
+        result: Result = delayed(_run_on_all)(shared, whole, self.count).compute()
+        return result
+
 
 def _sample_of_part(opened: Callable[[Any], Rows], share: float, part: Any) -> Chunk | None:
     rows = opened(part)
@@ -103,6 +114,13 @@ def _changed_part(opened: Callable[[Any], Rows], change: SampleChange, pair: Any
 def _run(tasks: list[Callable[[Any], Result]], index: int, part: Any) -> Result:
     with threads(1), naming_part("partition", index):  # Dask runs a task on each processor
         return tasks[0](part)
+
+
+def _run_on_all(tasks: list[Callable[[Rows], Result]], whole: Chunk | None, count: int) -> Result:
+    if whole is None or whole.y.size != count:
+        raise changed_error(count, whole.y.size if whole else 0)
+    with threads(1):
+        return tasks[0](MemoryRows([joined([whole])]))  # joining freezes what was sent
 
 
 def _drawn_means(share: float, chunk: Chunk) -> Chunk:

@@ -51,7 +51,7 @@ def streamed_rows(
     return SummarisedRows(
         **rows.field_values(offset=summary.offset),
         summary=summary.truncated,
-        weight_sums=one_pass.weight_sums,
+        weight_sums=one_pass.weight_sums if one_pass.weight_sums.heaviest.size else None,
         can_reread=can_reread,
     )
 

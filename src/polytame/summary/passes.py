@@ -116,7 +116,7 @@ def can_reread(rows: CurveRows) -> bool:
 
 
 def weight_sums_of(rows: CurveRows) -> WeightSums:
-    if isinstance(rows, SummarisedRows):
+    if isinstance(rows, SummarisedRows) and rows.weight_sums is not None:
         return rows.weight_sums
     return rows.chunks.reduce(partial(weight_sums, rows.scaling), merge_weight_sums)
 

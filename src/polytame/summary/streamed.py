@@ -28,5 +28,5 @@ class SummarisedRows(CurveRows):
     """Solvers take what was gathered, and read the rows again only for more digits."""
 
     summary: Callable[[int], CurveSummary]  # of a degree
-    weight_sums: WeightSums
+    weight_sums: WeightSums | None  # None if they were not gathered
     can_reread: bool

@@ -1,20 +1,16 @@
 """`pt.fit`: from the user's data and options to a `Fit`."""
 
-import functools
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any, Literal
 
 from polytame.errors import InputError, Option
-from polytame.inputs.containers import check_same_order
+from polytame.models.curve.cluster import fit_on_a_cluster
 from polytame.models.curve.exactness import ExactRows
 from polytame.models.curve.fit import Fit
-from polytame.models.curve.request import Request, checked_request, names_of
+from polytame.models.curve.request import checked_request, names_of
 from polytame.priors.penalties import Penalty
 from polytame.rows.checks import check_one_weighting, checked_rows
-from polytame.rows.cluster import ClusterRows, Partitions, is_dask, is_frame
-from polytame.rows.curve import Sample
-from polytame.rows.outline import PartReader, merge_outlines
+from polytame.rows.cluster import is_dask
 from polytame.solve.constraints.stated import Constraint
 from polytame.solve.dispatch import solve
 
@@ -102,7 +98,7 @@ def fit(
     labels, rule = names_of(x, y), request.model.choose_rule(weights)
     weights = None if rule else weights
     if is_dask(x) or is_dask(y):
-        return _on_a_cluster(request, x, y, weights, sigma, exact)
+        return fit_on_a_cluster(request, x, y, weights, sigma, exact)
     if exact and log_x:
         raise InputError(
             "Logarithms are not rational, so ", Option("exact", True), " cannot have a log scale."
@@ -116,22 +112,3 @@ def fit(
     if exact:
         solution, sample = given.solve(request.model, rows, solution), given.describe(sample)
     return request.result(solution, rows, sample, labels)
-
-
-def _on_a_cluster(request: Request, x: Any, y: Any, weights: Any, sigma: Any, exact: bool) -> Fit:
-    if exact:
-        raise InputError(
-            Option("exact", True), " needs all the rows in memory. Load them, or a sample."
-        )
-    check_same_order(x=x, y=y, weights=weights, sigma=sigma)
-    request = request.without_rows_in_memory()
-    name, third = ("weights", weights) if sigma is None else ("sigma", sigma)
-    partitions = Partitions.of(x=x, y=y, **{name: third})
-    reader = PartReader(name, None, request.missing, request.log_x, request.model.rule)
-    rows = reader.rows_of(partitions.reduce(reader.outline, merge_outlines), request.domain)
-    ends = replace(rows, count=2).sample()  # the fit keeps no rows, only the range of their weights
-    rows.chunks = ClusterRows(partitions, functools.partial(reader.open, rows.source), rows.count)
-    # A Dask array's name is its key in the graph.
-    names = names_of(*(column if is_frame(column) else None for column in (x, y)))
-    request, sample = request.placed_on(rows), Sample.of_no_rows(ends.weights, ends.bits)
-    return request.result(solve(request.model, rows), rows, sample, names)
