@@ -42,6 +42,29 @@ def test_a_rule_gives_the_fit_of_its_weights(standards, rule, options, door):
     assert fit.summary().residual_sd == pytest.approx(explicit.summary().residual_sd)
 
 
+@pytest.mark.parametrize("options", [{"degree": 1}, {"degree": 4, "log_x": True}, {}], ids=str)
+@pytest.mark.parametrize("rule", RULES)
+def test_new_readings_take_their_weight_from_the_rule(standards, tmp_path, rule, options):
+    pt.fit(*standards, weights=rule, **options).save(tmp_path / "model")
+    fit, x, y = pt.load(tmp_path / "model"), np.array([1.5, 30, 90]), np.array([20.0, 200])
+    weight = RULES[rule](x, fit(x))
+    assert_allclose(fit.band(x, "prediction"), fit.band(x, "prediction", weight=weight))
+    assert_allclose(fit.noise.sd(x), fit.noise.sd(x, weight=weight))
+    found = fit.inverse(y)
+    for side, limit in [(1, found.lower), (0, found.upper)]:
+        band = fit.band(limit, "prediction", weight=RULES[rule](limit, y))
+        assert_allclose(band[side], y)
+
+
+@pytest.mark.parametrize("rule", RULES)
+def test_new_readings_may_be_blank_or_missing(standards, rule):
+    fit = pt.fit(*standards, 1, weights=rule)
+    lower, upper = fit.band([-1, 0, 1], "prediction")
+    assert (lower < upper).all()
+    found = fit.inverse([-0.2, 0, np.nan, 30], unsolved="mark")
+    assert np.isfinite([found.lower, found.upper]).sum(axis=0).tolist() == [2, 2, 0, 2]
+
+
 def test_many_chunks_of_integers_of_both_signs(rng):
     x = rng.integers(1, 50_000, 300_000, np.int32) * rng.choice(np.int32([-1, 1]), 300_000)
     y = x * (1 + 0.1 * rng.normal(size=x.size))

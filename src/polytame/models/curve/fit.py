@@ -88,7 +88,8 @@ class Fit(Curve):
         derivative : int
             Of this order, with respect to the polynomial's variable: ln x on a log scale.
         weight, sigma : array_like or float, optional
-            Of the new reading. A prediction band needs one after a fit whose rows' were unequal.
+            Of the new reading. A prediction band needs one after a fit whose rows' were unequal,
+            unless they came from a rule such as "1/x".
 
         Examples
         --------

@@ -43,13 +43,14 @@ class FittedNoise:
         """The standard deviation of a reading at each x, in the units of y and the shape of x.
 
         `weight` or `sigma` is that of the reading. Where the fit's rows differed in it, the default
-        is a weight of 1, or the least sigma.
+        is that of the fit's rule, or else a weight of 1 or the least sigma.
         """
         curve, statistics = self._curve, self._curve.statistics
         check_same_order(x=x, weight=weight, sigma=sigma)
         x = unwrapped(x, "x")
         points, hidden = curve.axis.checked(x)
-        if weight is None and sigma is None and common_weight(curve) is None:
+        is_known = curve.model.rule or common_weight(curve)
+        if weight is None and sigma is None and not is_known:
             is_sigma = statistics.weighting == "sigma"
             weight, sigma = (None, statistics.root_scale) if is_sigma else (1.0, None)
         # `predict` refuses the points that the fit refuses.

@@ -72,7 +72,7 @@ def inverse(
         )
     tail = critical.tail_of(checked_level(level))
     width = critical.quantile(tail, critical.freedom_of(curve))
-    scatter = Scatter.of(reading_of(curve, kind, weight, sigma, given.shape), tail, counts)
+    scatter = Scatter.of(reading_of(curve, kind, weight, sigma, given.shape, given), tail, counts)
     readings = given.astype(float).reshape(-1)
     if unsolved == "raise" and curve.missing == "raise":
         _refuse_missing(readings, hidden)

@@ -8,6 +8,7 @@ import numpy as np
 from polytame.arrays import Array
 from polytame.errors import InputError, Message, Option, RowIndex
 from polytame.inputs.columns import as_column
+from polytame.inputs.weight_rules import WeightRule
 from polytame.models.curve.coefficients import noise_sd
 from polytame.models.curve.report.diagnostics import common_weight
 from polytame.models.curve.state import Curve
@@ -23,19 +24,24 @@ class NewReading:
     curve: Curve
     sd: Array
     is_sized: bool = True  # False where the reading's own SD was given, which holds at any x
+    rule: WeightRule | None = None  # that gives its weight, from x or from the curve's value
 
     def size(self, x: Array, values: Array) -> Array:
         """The factor at each x, where the curve has these values; or one factor for all."""
         size, learned = np.ones(()), self.curve.learned
         if self.is_sized and learned is not None:
             size = learned.size(x) if learned.size.varies else learned.size.values[0] * size
+        if self.rule is not None:
+            axis = self.curve.axis
+            own_x = axis.values(x) if axis.log else x + float(axis.origin)
+            size = size * self.rule.relative_sd(self.rule.column(own_x, values))
         return size
 
 
 def reading_of(
-    curve: Curve, kind: Any, weight: Any, sigma: Any, shape: tuple[int, ...]
+    curve: Curve, kind: Any, weight: Any, sigma: Any, shape: tuple[int, ...], y: Any = None
 ) -> NewReading:
-    """For a confidence band, the curve itself is read, with no noise."""
+    """For a confidence band, the curve itself is read, with no noise. `y` is what was read."""
     checked_choice(kind, "kind", KINDS)
     statistics = curve.statistics
     if kind == "confidence":
@@ -59,6 +65,11 @@ def reading_of(
             )
         root_weight = np.sqrt(positive(weight, "weight", shape)) * statistics.root_scale
         return NewReading(curve, np.asarray(noise_sd(curve) / root_weight))
+    if rule := curve.model.rule:
+        sd = np.asarray(noise_sd(curve) / statistics.root_scale)
+        if rule.variable == "y" and y is not None:
+            return NewReading(curve, sd * rule.relative_sd(y))
+        return NewReading(curve, sd, rule=rule)
     if (common := common_weight(curve)) is None:
         name = "sigma" if statistics.weighting == "sigma" else "weight"
         raise InputError(
