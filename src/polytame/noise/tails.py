@@ -24,6 +24,8 @@ _IS_SYMMETRIC = _SKEW == 1
 
 _GROSS, _USUAL_SLIP = 6.0, 15.0  # in standard deviations
 _MOST_SLIPS = 0.1
+_GAP = 3.0  # the factor that parts slips from the farthest row of a long tail
+_NO_CHANCE = 0.05
 _EM_STEPS = 3
 _QUINTILES = np.array([0.2, 0.5, 0.8])
 _NORMAL_SPAN = 1.683  # between the outer quintiles
@@ -43,6 +45,9 @@ class Tails:
 
 
 NORMAL = Tails("normal", frozen(np.ones((BIN_CENTRES.size, 3))))
+ONLY_GROSS = Tails(
+    "normal", frozen(np.where(np.abs(BIN_CENTRES)[:, None] > _USUAL_SLIP, [0.0, 1, 1], 1))
+)
 
 
 def tails_of(histogram: Array, may_discount: bool) -> Tails:
@@ -51,7 +56,7 @@ def tails_of(histogram: Array, may_discount: bool) -> Tails:
     z, counts = BIN_CENTRES[occupied], histogram[occupied]
     if occupied.size < 5 or _looks_normal(z, counts):
         return NORMAL
-    low, median, high = np.interp(_QUINTILES * counts.sum(), np.cumsum(counts) - counts / 2, z)
+    low, median, high = _quintiles(z, counts)
     fit = _Mixtures((z - median) * (_NORMAL_SPAN / (high - low)), counts)
     for _ in range(_EM_STEPS):
         fit.maximise()
@@ -69,6 +74,9 @@ def tails_of(histogram: Array, may_discount: bool) -> Tails:
     }
     kept, influence = shares @ fit.kept, np.ones(NORMAL.influence.shape)
     if may_discount:
+        for side, kind in ((1, kinds["skewed right"]), (-1, kinds["skewed left"])):
+            kept[::side] += kind * _in_a_long_tail(side * fit.z[::side]) * (1 - kept[::side])
+        kept[kept < _NO_CHANCE] = 0.0  # however small, a share of 9.9e37 would be too much
         # A Fisher scoring step on symmetric tails. Under skew that would not give the mean.
         slopes = fit.weights * (_FREEDOM - fit.squares) / (_FREEDOM + fit.squares)
         gains, slope = (
@@ -78,6 +86,13 @@ def tails_of(histogram: Array, may_discount: bool) -> Tails:
         influence[occupied] = np.column_stack([kept, gains, shares @ fit.weights])
     heaviness = float(shares @ (1 / _FREEDOM[:, 0]))
     return Tails(max(kinds, key=kinds.__getitem__), frozen(influence), heaviness, float(log_odds))
+
+
+def usual_size(histogram: Array) -> float:
+    """The standard deviation that the middle of the residuals suggests."""
+    occupied = np.flatnonzero(histogram)
+    low, _, high = _quintiles(BIN_CENTRES[occupied], histogram[occupied])
+    return float(high - low) / _NORMAL_SPAN
 
 
 def slip_density(z: Array) -> Array:
@@ -126,16 +141,24 @@ def _standard_candidates() -> tuple[Array, Array]:
     return below + above, constant - np.log((_SKEW + 1 / _SKEW) / 2)
 
 
+def _quintiles(z: Array, counts: Array) -> Array:
+    return np.asarray(np.interp(_QUINTILES * counts.sum(), np.cumsum(counts) - counts / 2, z))
+
+
+def _in_a_long_tail(z: Array) -> np.ndarray:
+    """The positive ones of these rising values, up to the first gap. The mean needs them all."""
+    is_gap = z > np.maximum(_GAP * np.append(0.0, z[:-1]), _GROSS)
+    return np.asarray((z > 0) & ~np.logical_or.accumulate(is_gap))
+
+
 def _looks_normal(z: Array, counts: Array) -> bool:
     """Whether skewness, kurtosis and extremes are so usual that the normal takes all weight."""
     rows = counts.sum()
     z = z - counts @ z / rows
     z /= np.sqrt(counts @ z**2 / rows)
     cubes = counts * z * z * z
-    skewness, kurtosis = (
-        cubes.sum() / np.sqrt(6 * rows),
-        (cubes @ z - 3 * rows) / np.sqrt(24 * rows),
-    )
+    skewness = cubes.sum() / np.sqrt(6 * rows)
+    kurtosis = (cubes @ z - 3 * rows) / np.sqrt(24 * rows)
     return bool(abs(skewness) < 2 and kurtosis < 1.5 and max(-z[0], z[-1]) < _GROSS - 1)
 
 

@@ -17,7 +17,6 @@ from polytame.solve.constraints.constrainer import Constrainer, Contradiction
 from polytame.solve.constraints.stated import Through
 from polytame.solve.evidence.penalised import penalised
 from polytame.solve.huber import solve_huber
-from polytame.solve.learning.fitting import solve_with_noise
 from polytame.solve.minimax import solve_minimax
 from polytame.solve.model import Model
 from polytame.solve.plain import solve_plain
@@ -50,6 +49,8 @@ def _with_noise(model: Model, rows: CurveRows) -> Solution:
     solver = functools.partial(_solve, model)
     if model.noise != "learned":
         return solver(rows)
+    from polytame.solve.learning.fitting import solve_with_noise  # it loads SciPy's functions
+
     with serial_blas():
         if model.method == "automatic" and model.constraints:
             # A free curve is quicker, and a shape that the rows deny is not taken for noise.

@@ -50,6 +50,7 @@ def add_to_cells(
     freedom: Array,
     standardised: Array,
     is_detail: np.ndarray,
+    step: float,
     influence: Array,
     sums: Array,
     histogram: Array,
@@ -58,13 +59,15 @@ def add_to_cells(
 
     `influence` has three numbers for each bin: that chance, the factor that makes a working
     residual, and the weight in the noise's size. `weights` and `freedom` may hold a single value.
+    A residual of a `step` or two in coarse readings is never discounted.
     """
     kept, bits = np.empty(x.size), standardised.view(np.int64)
     for i in range(x.size):
         weight, own, z = weights[min(i, weights.size - 1)], sums[cells[i]], standardised[i]
         size = _size_bin(bits[i])
         place = BINS_A_SIDE + size if z > 0 else BINS_A_SIDE - 1 - size
-        keep, gain = (1.0, 1.0) if is_detail[i] else (influence[place, 0], influence[place, 1])
+        is_spared = is_detail[i] or abs(residuals[i]) < 2.5 * step
+        keep, gain = (1.0, 1.0) if is_spared else (influence[place, 0], influence[place, 1])
         kept[i] = keep = keep if weight > 0 else 0.0
         weight, working, square = keep * weight, gain * residuals[i], residuals[i] ** 2
         own[ROWS] += keep

@@ -13,7 +13,7 @@ from polytame.noise.learned import Size
 from polytame.polynomial.basis import Basis
 from polytame.rows.chunk import Chunk
 from polytame.rows.curve import CurveRows
-from polytame.rows.rows import MemoryRows
+from polytame.rows.rows import MemoryRows, Task
 from polytame.summary.passes import summarise
 from polytame.summary.summary import CurveSummary
 
@@ -24,13 +24,16 @@ _PANEL = 16  # columns that LAPACK factorises at a time
 class Cells:
     """Rising, occupied cells: each distinct x while rows are few, and otherwise narrow bins.
 
-    `sums` has a row for each column of `kernels.cells`, about a curve whose values are `fitted`.
+    `sums` has a row for each column of `add_to_cells`, about a curve whose values are `fitted`.
     """
 
     x: Array
     fitted: Array
     sums: Array
     histogram: Array
+    is_discounted: bool
+    is_slip: Task[np.ndarray] | None  # marks the rows that count for less than half, if any do
+    kept: Array | float = 1.0  # what each row counts for, where they are sorted
 
     @property
     def rows(self) -> Array:

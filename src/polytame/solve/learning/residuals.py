@@ -2,63 +2,62 @@
 
 import functools
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from polytame.arrays import Array, Domain, Indices, frozen
+from polytame.arrays import Array, Domain, frozen
 from polytame.kernels.passes import cells as sum_of
+from polytame.noise.huber import NORMAL_MAD
 from polytame.noise.learned import Size
 from polytame.noise.tails import NORMAL, Tails
 from polytame.polynomial.polynomial import Polynomial
-from polytame.rows.chunk import Chunk, blocks, joined, spread
+from polytame.rows.chunk import Chunk, blocks, joined
 from polytame.rows.curve import MOST_ROWS_KEPT, CurveRows, Scaling, in_standard_units
 from polytame.rows.rows import added
 from polytame.solve.learning.cells import Cells
 from polytame.solve.learning.spikes import in_runs, isolated, spikes
-from polytame.solve.solution import Solution
+from polytame.solve.learning.trials import Trial
 
 _BINS = 2048
 _DETAIL = 4.5  # in standard deviations: a run that reaches this far is the curve's
-_VARIANCE_POINTS = 400
-_NORMAL_MAD = 0.6745
 _ONE = frozen([1.0])
 
 
 class Residuals(ABC):
-    """`about` chooses the curve, and `cells` and `is_slip` then judge the rows by it."""
+    """`about` chooses the curve, and `cells` then judges the rows by it.
+
+    `step` is the resolution of y in standard units, or 0 if it has many values.
+    """
+
+    step: float
+    _whole: Cells
 
     @abstractmethod
-    def about(self, curve: Polynomial, fit: Solution, assumed: Size, size: Size) -> Cells:
-        """Standardise the residuals by `size`, and gather them with none discounted.
-
-        `assumed` is the size under which the curve was fitted.
-        """
+    def about(self, trial: Trial, size: Size) -> Cells:
+        """Standardise the residuals by this size, and gather them with none discounted."""
 
     @abstractmethod
     def cells(self, tails: Tails) -> Cells:
         """The same residuals, with the influence that these tails give each."""
 
-    @abstractmethod
-    def is_slip(self, tails: Tails) -> Callable[[Chunk], np.ndarray] | None:
-        """A task that marks the rows that these tails discount by over half; None if none."""
-
 
 def residuals_of(rows: CurveRows) -> Residuals:
     copies = rows.copies or 1.0
     if rows.count / copies > MOST_ROWS_KEPT:
-        return BinnedResiduals(rows, copies)
+        return BinnedResiduals(rows, _step_of(rows.sample().y) * rows.y_scale)
     if copies == 1:
-        return SortedResiduals(rows.chunks.reduce(_itself, joined), rows.scaling)
-    distinct = rows.chunks.reduce(_distinct, lambda parts: _distinct(joined(parts)))
-    return SortedResiduals(distinct, rows.scaling)
+        chunk = rows.chunks.reduce(_itself, joined)
+    else:
+        chunk = rows.chunks.reduce(_distinct, _joined_distinct)
+    return SortedResiduals(chunk, rows.scaling, _step_of(chunk.y) * rows.y_scale)
 
 
 class SortedResiduals(Residuals):
     """Each distinct x is a cell. Residuals allow for their leverage, and neighbours are known."""
 
-    def __init__(self, chunk: Chunk, scaling: Scaling) -> None:
+    def __init__(self, chunk: Chunk, scaling: Scaling, step: float) -> None:
         x, y, weights = in_standard_units(chunk, scaling)
         order = np.argsort(x)
         self._starts = np.flatnonzero(np.diff(x[order], prepend=-np.inf))
@@ -70,105 +69,107 @@ class SortedResiduals(Residuals):
             rank = last // 2 + np.where(place % 2, (place + 1) // 2, -(place // 2))
             keys = np.broadcast_to(weights, x.shape), y, x
             order = np.lexsort(keys)[self._starts[self._cells] + rank]
-        self._x, self._y, self._scale = x[order], y[order], scaling[0]
+        self._x, self._y, self._scale, self.step = frozen(x[order]), y[order], scaling[0], step
         self._weights = frozen(weights[order] if weights.size > 1 else np.full(x.size, weights[0]))
         self._roots = np.sqrt(self._weights)
         self._is_alone = isolated(self._x, x.size)
-        self._kept: Array = np.ones(x.size)  # in the latest fit
 
     def spikes(self) -> np.ndarray:
-        return np.asarray(spikes(self._y, self._roots) & ~self._is_alone)
+        return np.asarray(spikes(self._y, self._roots, self.step) & ~self._is_alone)
 
     def without(self, dropped: np.ndarray) -> Cells:
         """The rows as they are, for a first fit that leaves these out."""
-        self._fitted, self._freedom = self._y[self._starts], _ONE
+        self._fitted, self._freedom = np.zeros(self._starts.size), _ONE
+        self._fitted[self._cells[~dropped]] = self._y[~dropped]
         self._z, self._is_detail = np.zeros(self._x.size), np.zeros(self._x.size, bool)
-        cells, self._kept = self._gathered(NORMAL, frozen(self._weights * ~dropped))
-        return cells
+        return self._gathered(NORMAL, frozen(self._weights * ~dropped))
 
     def errors(self, curve: Polynomial, chosen: np.ndarray) -> Array:
         """The residuals of some rows, at weight 1."""
         return np.asarray((self._y[chosen] - curve(self._x[chosen])) * self._roots[chosen])
 
-    def about(self, curve: Polynomial, fit: Solution, assumed: Size, size: Size) -> Cells:
-        x = self._x[self._starts]
-        self._fitted, sds = curve(x), size(self._x) / self._roots
-        probes = x[np.union1d(spread(_VARIANCE_POINTS, x.size), [0, x.size - 1])]
-        variances = np.interp(self._x, probes, fit.variances(probes))
-        leverages = variances * self._weights / assumed(self._x) ** 2
+    def about(self, trial: Trial, size: Size) -> Cells:
+        x, sds = self._x[self._starts], size(self._x) / self._roots
+        self._fitted, variances = trial.curve(x), trial.variances(x)[self._cells]
+        leverages = variances * self._weights / trial.size(self._x) ** 2
         # A row draws the curve towards it, unless it was left out.
-        self._freedom = frozen(np.clip(1 + leverages * (1 - 2 * self._kept), 0.05, 1e6))
-        # Where the noise is less than was assumed, the curve's own error may stand out from it.
+        kept = 1.0 if trial.cells is None else trial.cells.cells.kept
+        self._freedom = frozen(np.clip(1 + leverages * (1 - 2 * kept), 0.05, 1e6))
+        # Where the noise is less than the fit assumed, the curve's own error may stand out from it.
         doubt = np.maximum(variances / sds**2 - leverages, 0.0)
         self._z = (self._y - self._fitted[self._cells]) / (sds * np.sqrt(self._freedom + doubt))
-        usual = float(np.median(np.abs(self._z))) / _NORMAL_MAD
+        usual = float(np.median(np.abs(self._z))) / NORMAL_MAD
         self._is_detail = in_runs(self._z / max(usual, 1e-6), _DETAIL) | self._is_alone
-        return self._gathered(NORMAL, self._weights)[0]
+        self._whole = self._gathered(NORMAL, self._weights)
+        return self._whole
 
     def cells(self, tails: Tails) -> Cells:
-        cells, self._kept = self._gathered(tails, self._weights)
-        return cells
+        return self._whole if tails is NORMAL else self._gathered(tails, self._weights)
 
-    def is_slip(self, tails: Tails) -> Callable[[Chunk], np.ndarray] | None:
-        slips = (self._x + 1j * (self._y / self._scale))[self._kept < 0.5]
-        return functools.partial(_is_among, slips) if slips.size else None
-
-    def _gathered(self, tails: Tails, weights: Array) -> tuple[Cells, Array]:
+    def _gathered(self, tails: Tails, weights: Array) -> Cells:
         sums, histogram = _empty_sums(self._starts.size)
         residuals = self._y - self._fitted[self._cells]
-        rows = self._cells, frozen(self._x), weights, residuals, self._freedom, self._z
-        kept = sum_of.add_to_cells(*rows, self._is_detail, tails.influence, sums, histogram)
-        used = sums[:, sum_of.WEIGHT] > 0
-        return Cells(self._x[self._starts][used], self._fitted[used], sums[used].T, histogram), kept
+        rows = self._cells, self._x, weights, residuals, self._freedom, self._z, self._is_detail
+        kept = sum_of.add_to_cells(*rows, self.step, tails.influence, sums, histogram)
+        used, slips = sums[:, sum_of.WEIGHT] > 0, kept < 0.5
+        points = self._x[slips] + 1j * (self._y[slips] / self._scale)
+        is_slip = functools.partial(_is_among, points) if points.size else None
+        x, fitted = self._x[self._starts][used], self._fitted[used]
+        return Cells(x, fitted, sums[used].T, histogram, tails is not NORMAL, is_slip, kept)
 
 
 class BinnedResiduals(Residuals):
     """Cells are narrow bins. A bin whose rows lie to one side holds the curve's own detail."""
 
-    def __init__(self, rows: CurveRows, copies: float) -> None:
-        self._rows, self._copies = rows, copies
+    def __init__(self, rows: CurveRows, step: float) -> None:
+        self._rows, self.step = rows, step
         self._x = np.full(_BINS, rows.domain[0])  # the bins' means, once a pass has found them
+        self._latest: tuple[Trial, list[float]] | None = None
 
-    def about(self, curve: Polynomial, fit: Solution, assumed: Size, size: Size) -> Cells:
-        rows, no_detail = self._rows, np.zeros(_BINS)
-        self._pass = _Pass(curve, rows.domain, rows.scaling, 1 / size(self._x), no_detail)
+    def about(self, trial: Trial, size: Size) -> Cells:
+        if self._latest == (asked := (trial, size.values.tolist())):
+            return self._whole
+        rows, self._latest = self._rows, asked
+        units = rows.domain, rows.scaling, self.step
+        self._pass = _Pass(trial.curve, *units, 1 / size(self._x), np.zeros(_BINS))
         self._whole = self._gathered(NORMAL)
-        count, total, clipped = self._sums[:, [sum_of.COUNT, sum_of.SUM, sum_of.CLIPPED_SUM]].T
-        is_detail = (count > 2) & (np.abs(clipped) > 0.75 * sum_of.CLIP * count)
-        some = np.minimum(count, 3).astype(int)
-        is_detail[
-            np.repeat(np.arange(_BINS), some)[isolated(np.repeat(self._x, some), rows.count)]
-        ] = True
-        if is_detail.any():
-            # A slip among them still stands out, by several times their mean.
-            self._pass.ceilings = 4 * is_detail * np.abs(total) / np.maximum(count, 1)
+        if (ceilings := self._ceilings()).any():
+            self._pass = replace(self._pass, ceilings=ceilings)
             self._whole = self._gathered(NORMAL)
         return self._whole
 
     def cells(self, tails: Tails) -> Cells:
         return self._whole if tails is NORMAL else self._gathered(tails)
 
-    def is_slip(self, tails: Tails) -> Callable[[Chunk], np.ndarray] | None:
-        if not self._histogram[tails.influence[:, 0] < 0.5].any():
-            return None
-        return functools.partial(self._pass.is_slip, tails.influence)
+    def _ceilings(self) -> Array:
+        """A slip amid detail still stands out, by several times its mean."""
+        count, total, clipped = self._sums[:, [sum_of.COUNT, sum_of.SUM, sum_of.CLIPPED_SUM]].T
+        is_detail = (count > 2) & (np.abs(clipped) > 0.75 * sum_of.CLIP * count)
+        bins = np.repeat(np.arange(_BINS), np.minimum(count, 3).astype(int))
+        is_detail[bins[isolated(self._x[bins], self._rows.count)]] = True
+        own = np.pad(4 * is_detail * np.abs(total) / np.maximum(count, 1), 1)
+        # A bin that a jump divides has rows on both sides, so its neighbours speak for it.
+        return np.asarray(np.max([own[:-2], own[1:-1], own[2:]], axis=0))
 
     def _gathered(self, tails: Tails) -> Cells:
-        task = functools.partial(self._pass.sums, tails.influence)
-        self._sums, self._histogram = self._rows.chunks.reduce(task, added)
+        task, copies = functools.partial(self._pass.sums, tails.influence), self._rows.copies or 1.0
+        self._sums, histogram = self._rows.chunks.reduce(task, added)
         used = self._sums[:, sum_of.WEIGHT] > 0
-        sums = self._sums[used].T / self._copies
+        sums = self._sums[used].T / copies
         self._x[used] = x = np.clip(sums[sum_of.X] / sums[sum_of.WEIGHT], *self._rows.domain)
-        return Cells(x, self._pass.curve(x), sums, self._histogram / self._copies)
+        has_slips = histogram[tails.influence[:, 0] < 0.5].any()
+        is_slip = functools.partial(self._pass.is_slip, tails.influence) if has_slips else None
+        return Cells(x, self._pass.curve(x), sums, histogram / copies, tails is not NORMAL, is_slip)
 
 
-@dataclass
+@dataclass(frozen=True, eq=False)
 class _Pass:
     """Each bin has 1 / the noise's size, and a ceiling below which rows are detail."""
 
     curve: Polynomial
     domain: Domain
     scaling: Scaling
+    step: float
     reciprocals: Array
     ceilings: Array
 
@@ -184,12 +185,18 @@ class _Pass:
 
     def _add(self, influence: Array, block: Chunk, sums: tuple[Array, Array]) -> Array:
         x, y, weights = in_standard_units(block, self.scaling)
-        cells: Indices = sum_of.cells_along(frozen(x), self.domain, _BINS)
+        cells = sum_of.cells_along(frozen(x), self.domain, _BINS)
         residuals = y - self.curve(x)
         z = residuals * self.reciprocals.take(cells) * np.sqrt(weights)
         is_detail = np.abs(z) < (self.ceilings.take(cells) if self.ceilings.any() else 0.0)
-        rows = cells, frozen(x), frozen(weights), residuals, _ONE, z
-        return sum_of.add_to_cells(*rows, is_detail, influence, *sums)
+        rows = cells, frozen(x), frozen(weights), residuals, _ONE, z, is_detail
+        return sum_of.add_to_cells(*rows, self.step, influence, *sums)
+
+
+def _step_of(y: Array) -> float:
+    """The least difference between readings, if they are so coarse that most are repeated."""
+    values = np.unique(y / 2)
+    return 2 * float(np.diff(values).min()) if 2 < values.size < y.size / 4 else 0.0
 
 
 def _empty_sums(cells: int) -> tuple[Array, Array]:
@@ -202,6 +209,10 @@ def _itself(chunk: Chunk) -> Chunk:
 
 def _distinct(chunk: Chunk) -> Chunk:
     return chunk.taking(np.unique(chunk.x + 1j * chunk.y, return_index=True)[1])
+
+
+def _joined_distinct(chunks: Sequence[Chunk]) -> Chunk:
+    return _distinct(joined(chunks))
 
 
 def _is_among(points: np.ndarray, chunk: Chunk) -> np.ndarray:

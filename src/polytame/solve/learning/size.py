@@ -22,6 +22,7 @@ _FLOORS = np.array([[0.3], [0.03], [0.003]])  # of noise in proportion to y, in 
 _AMPLITUDES = np.geomspace(0.2, 6, 9)  # standard deviations of the log variance
 _AMPLITUDE_ODDS = np.exp(-((np.log(_AMPLITUDES) / 1.2) ** 2) / 2)
 _EVEN_ODDS = 22.0
+_HOPELESS = -2.0  # log odds at which the search ends
 _SLIGHT = 0.01  # a variance of the log variance that is worth no weighting
 _VARIANCE_OF_A_LOG_SQUARE = 4.0
 
@@ -89,11 +90,14 @@ class _Groups:
         odds = np.exp(log_weights - log_weights.max()).sum(axis=1)
         log_odds = float(np.log(odds[1:].sum() + 1e-300) - np.log(odds[0] + 1e-300))
 
+        if log_odds < _HOPELESS:
+            level = np.average(logs, weights=1 / variances)
+            return FittedSize(Size(self.x[:1], np.exp([level / 2])), math.inf, log_odds)
         posterior = search.average(ridges, log_weights, np.ones(log_weights.shape), 1e-3)
         fitted = design @ posterior.mean + logs.mean()
         if log_odds < 0 and fitted[1:-1].var() < _SLIGHT:
             return FittedSize(Size(self.x[:1], np.exp([fitted.mean() / 2])), math.inf, log_odds)
-        values = np.exp(fitted / 2)
+        values = np.exp(fitted.clip(logs.min() - 10, logs.max() + 10) / 2)
         knots, places = np.unique(self._knots[0], return_index=True)
         freedom = 2 / np.square(design @ posterior.root).sum(axis=1).mean()
         size = Size(knots, np.maximum(values, least * values.max())[places])

@@ -12,10 +12,10 @@ _CHANCE = 0.002  # that slips fall side by side in a run of some length
 _FAR, _FAR_IN_STEPS = 0.1, 5.0  # a share of the range, and mean steps from row to row
 
 
-def spikes(y: Array, root_weights: Array) -> np.ndarray:
+def spikes(y: Array, root_weights: Array, step: float) -> np.ndarray:
     """The rows far from a running median, which follows any curve but no lone slip.
 
-    The rows are in order of x.
+    The rows are in order of x, and y is read to the nearest `step`.
     """
     if y.size < _WINDOW:
         return np.zeros(y.size, bool)
@@ -27,7 +27,7 @@ def spikes(y: Array, root_weights: Array) -> np.ndarray:
         ends[:3] = sorted([first[0], second, 3 * second - 2 * third])[1], second, third
     steps = np.abs(np.diff(y, append=y[-2])) * root_weights
     least = max(float(np.median(steps)), 1e-9 * float(np.abs(medians * root_weights).max()), 1e-200)
-    usual = np.maximum(_running_median(steps, _STEP_WINDOW), least)
+    usual = np.maximum(_running_median(steps, _STEP_WINDOW), np.maximum(step * root_weights, least))
     z = (y - medians) * root_weights / usual
     return np.asarray((np.abs(z) > _SPIKE) & ~in_runs(z, _SPIKE))
 

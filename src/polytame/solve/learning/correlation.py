@@ -1,0 +1,135 @@
+"""Serial correlation along x: a first-order autoregression of the cells' means.
+
+A flexible curve soaks up correlated noise, and correlation can as well stand in for a curve's own
+detail. So a trial needs both the evidence, and residuals that look like an autoregression.
+"""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from polytame.arrays import Array
+from polytame.noise.huber import NORMAL_MAD
+from polytame.solve.learning.cells import WeightedCells
+from polytame.solve.learning.trials import Fitter, Trial
+
+FEWEST_NEIGHBOURS = 24
+_SUSPICIOUS = 1.3  # standard errors of a correlation that is worth trying
+_REACH = 0.03  # of the rows: the usual length of a correlation. Twice this is the curve's.
+_LOG_ODDS = -0.7
+_CLIP = 3.0  # in standard deviations, so that a peak or jump does not pass for correlation
+# Squared second differences over first: 2 to 3 in an autoregression, and less along a curve.
+_SMOOTH, _SMOOTH_IF_CORRELATED = 1.2, 1.6
+_MOST_WAVES, _CHANCE = 64, 0.005
+
+
+@dataclass(frozen=True, eq=False)
+class Neighbours:
+    """The residuals of some cells about a trial's curve."""
+
+    trial: Trial
+    cells: WeightedCells
+
+    @cached_property
+    def correlation(self) -> float:
+        """A step of the EM algorithm."""
+        residuals, absorbed = self._clipped, self._absorbed
+        products = residuals[1:] @ residuals[:-1] + absorbed
+        return float(products / (residuals @ residuals + absorbed + 1e-300))
+
+    @property
+    def allowed_correlation(self) -> float:
+        return min(max(self.correlation, 0.0), self.strongest)
+
+    @property
+    def strongest(self) -> float:
+        return math.exp(-1 / (2 * _REACH * self.cells.chain.size))
+
+    @cached_property
+    def inflation(self) -> float:
+        """The variance of a long mean, over what independent rows would give it."""
+        correlation, cells = self.trial.correlation or 0.0, self.cells
+        ratio, rows = (1 + correlation) / (1 - correlation), cells.cells.rows.sum()
+        if rows - cells.chain.size < 0.5:
+            return ratio
+        between = self._residuals @ self._residuals + self._absorbed
+        return float(ratio * (between / cells.chain.size) / ((between + cells.within) / rows))
+
+    def are_autoregressive(self) -> bool:
+        is_borne_out = (
+            (self.trial.correlation or 0.0) / 2 < self.correlation < self.strongest + 0.03
+        )
+        return (
+            is_borne_out
+            and self.inflation >= 1
+            and not _is_smooth(self._clipped, _SMOOTH_IF_CORRELATED)
+            and not self._have_a_wave()
+        )
+
+    def are_missed_detail(self) -> bool:
+        """Whether they are mostly detail that the curve cannot follow, and not noise."""
+        residuals = self._residuals
+        dominate = residuals.size >= FEWEST_NEIGHBOURS and residuals @ residuals > self.cells.within
+        return bool(dominate) and (
+            _is_smooth(residuals, _SMOOTH) or _is_smooth(self._clipped, _SMOOTH)
+        )
+
+    @cached_property
+    def _residuals(self) -> Array:
+        return self.cells.residuals(self.trial.curve(self.cells.cells.x))
+
+    @cached_property
+    def _clipped(self) -> Array:
+        sizes, middle = np.abs(self._residuals), self._residuals.size // 2
+        limit = _CLIP * np.partition(sizes, middle)[middle] / NORMAL_MAD
+        return np.asarray(self._residuals.clip(-limit, limit))
+
+    @cached_property
+    def _absorbed(self) -> float:
+        """What the curve's own uncertainty takes from the sum of squares."""
+        return float(self.trial.variances(self.cells.cells.x) @ self.cells.weights)
+
+    def _have_a_wave(self) -> bool:
+        """Fisher's test for a peak in the innovations' periodogram, which a curve could follow."""
+        x, residuals = self.cells.cells.x[self.cells.chain] / 2, self._residuals
+        innovations = residuals[1:] - (self.trial.correlation or 0.0) * residuals[:-1]
+        places = np.rint((x[1:] - x[0]) / (x[-1] - x[0]) * 511).astype(np.intp)
+        count = 2 * min(_MOST_WAVES, x.size // 4)
+        powers = np.abs(np.fft.rfft(np.bincount(places, innovations), 1024)[:count]) ** 2
+        return bool(powers.max() > math.log(count / _CHANCE) * innovations @ innovations)
+
+
+def correlated_trial(fitter: Fitter, independent: Trial, cells: WeightedCells) -> Trial | None:
+    """The best trial with correlation, if there is a sign of any and its residuals agree."""
+    count, seen = cells.chain.size, Neighbours(independent, cells)
+    if count < FEWEST_NEIGHBOURS:
+        return None
+    excess = max(seen.correlation, (seen.inflation - 1) / math.sqrt(2))
+    is_wavy = independent.solution.effective_degrees > count / 5
+    if excess * math.sqrt(count) < _SUSPICIOUS and not is_wavy:
+        return None
+
+    def at(correlation: float) -> Neighbours:
+        return Neighbours(fitter.fitted(replace(cells, correlation=correlation)), cells)
+
+    # What the curve has soaked up does not show, so the search starts from a strong correlation.
+    first = min(0.45 + seen.allowed_correlation / 2, seen.strongest)
+    tried = [at(first)]
+    if abs(tried[0].allowed_correlation - first) > 0.04:
+        tried.append(at(tried[0].allowed_correlation))
+    best = max(tried, key=lambda each: log_weight(each.trial))
+    return best.trial if best.are_autoregressive() else None
+
+
+def log_weight(trial: Trial) -> float:
+    """A correlated trial's evidence and prior odds, against an independent one's evidence."""
+    reach = -1 / math.log(max(trial.correlation or 0.0, 1e-9)) / trial.count
+    price = (reach / _REACH) ** 2 / 2 + math.log(trial.count / 20) / 2
+    return trial.log_evidence + _LOG_ODDS - price
+
+
+def _is_smooth(residuals: Array, ratio: float) -> bool:
+    steps = residuals[1:] - residuals[:-1]
+    return bool(np.square(steps[1:] - steps[:-1]).sum() < ratio * (steps @ steps))

@@ -1,0 +1,56 @@
+"""A first fit that no slip has bent, so that its residuals show the noise."""
+
+import math
+
+import numpy as np
+
+from polytame.noise.learned import EVEN
+from polytame.noise.tails import ONLY_GROSS, slip_density, usual_size
+from polytame.rows.rows import MemoryRows, Rows
+from polytame.solve.learning.cells import WeightedCells
+from polytame.solve.learning.residuals import Residuals, SortedResiduals
+from polytame.solve.learning.trials import Fitter, Trial
+
+_SLIP_ODDS = 1 / 3
+_PILOT_ROWS = 2_000
+_SWAMPED = 0.4  # the usual residual over their root mean square, which is 1 for normal noise
+
+
+def first_trial(fitter: Fitter, residuals: Residuals) -> tuple[Trial, float]:
+    """With the log odds that it is right to leave out any rows."""
+    whole = fitter.textbook()
+    if fitter.rows.is_discrete:
+        return whole, -math.inf
+    if isinstance(residuals, SortedResiduals):
+        return _without_spikes(fitter, residuals, whole)
+    size = EVEN.times(math.sqrt(whole.variance))
+    if usual_size(residuals.about(whole, size).histogram) > _SWAMPED:
+        return whole, -math.inf
+    return _from_a_pilot(fitter, residuals, whole)
+
+
+def _without_spikes(
+    fitter: Fitter, residuals: SortedResiduals, whole: Trial
+) -> tuple[Trial, float]:
+    """Lone spikes are left out if the evidence prefers that to a curve that follows them."""
+    if not (spikes := residuals.spikes()).any():
+        return whole, -math.inf
+    rest = fitter.fitted(WeightedCells(residuals.without(spikes), EVEN))
+    sd = math.sqrt(rest.variance)
+    densities = slip_density(residuals.errors(rest.curve, spikes) / sd) / sd
+    chance = _SLIP_ODDS * densities.size / fitter.count * math.sqrt(2 * math.pi)
+    log_odds = rest.log_evidence + float(np.log(chance * densities).sum()) - whole.log_evidence
+    return (rest, log_odds) if log_odds > 0 else (whole, -math.inf)
+
+
+def _from_a_pilot(fitter: Fitter, residuals: Residuals, whole: Trial) -> tuple[Trial, float]:
+    """Too many rows to sort are judged by a curve through a sample of them."""
+    rows = fitter.rows
+    sample = Rows.sample(rows.chunks, _PILOT_ROWS / rows.count)  # real rows, even from a cluster
+    few = SortedResiduals(sample, rows.scaling, residuals.step)
+    cells = WeightedCells(few.without(few.spikes()), EVEN)
+    pilot = Fitter(rows.over(MemoryRows([sample])), fitter.solve).fitted(cells)
+    residuals.about(pilot, pilot.size)
+    if (kept := residuals.cells(ONLY_GROSS)).is_slip is None:
+        return whole, -math.inf
+    return fitter.fitted(WeightedCells(kept, EVEN)), -math.inf

@@ -1,0 +1,121 @@
+"""Fits of the same rows under different noise, and the evidence that compares them."""
+
+import functools
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from polytame.arrays import Array
+from polytame.noise.learned import EVEN, Size
+from polytame.polynomial.polynomial import Polynomial
+from polytame.rows.chunk import spread
+from polytame.rows.curve import CurveRows
+from polytame.solve.learning.cells import WeightedCells
+from polytame.solve.solution import Solution
+from polytame.summary.passes import weight_sums_of
+from polytame.summary.streamed import SummarisedRows
+from polytame.summary.weights import WeightSums
+
+_VARIANCE_POINTS = 400
+
+Solver = Callable[[CurveRows], Solution]
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """A fit to `count` independent observations, each of which came in so many `copies`.
+
+    `cells` is None for the textbook fit of the rows themselves.
+    """
+
+    solution: Solution
+    count: float
+    copies: float = 1.0
+    cells: WeightedCells | None = None
+
+    @cached_property
+    def curve(self) -> Polynomial:
+        return Polynomial.over(self.solution.basis, self.solution.coefficients)
+
+    @property
+    def correlation(self) -> float | None:
+        return None if self.cells is None else self.cells.correlation
+
+    @cached_property
+    def variance(self) -> float:
+        """Of the observations about the curve, whatever sigma was stated."""
+        spare = max(self.count - self.solution.effective_degrees, 1)
+        rounding = np.square(1e-15 * np.abs(self.solution.coefficients).max()) + 1e-280
+        return float(self.solution.residual_sum / self.copies / spare + rounding)
+
+    @cached_property
+    def size(self) -> Size:
+        """The noise that the curve's uncertainty rests on."""
+        relative = EVEN if self.cells is None else self.cells.size
+        return relative.times(math.sqrt(np.fmax(self.solution.noise_variance, self.variance)))
+
+    @property
+    def log_evidence(self) -> float:
+        """The log marginal likelihood or, for a fit with no prior, Schwarz's approximation."""
+        apart = 0.0 if self.cells is None else self.cells.log_likelihood_apart()
+        if self.solution.log_evidence is not None:
+            return self.solution.log_evidence + apart
+        price = self.solution.effective_degrees * (math.log(self.count) - 1)
+        return apart - (self.count * (math.log(self.variance) + 1) + price) / 2
+
+    def variances(self, x: Array) -> Array:
+        """Of the curve's values at rising x, interpolated if they are many."""
+        if x.size <= _VARIANCE_POINTS:
+            return self.solution.variances(x)
+        probes = x[[0, *spread(_VARIANCE_POINTS, x.size), -1]]
+        return np.asarray(np.interp(x, probes, self.solution.variances(probes)))
+
+
+@dataclass(frozen=True, eq=False)
+class Fitter:
+    """Makes trials of some rows with one solver."""
+
+    rows: CurveRows
+    solve: Solver
+
+    @property
+    def copies(self) -> float:
+        return self.rows.copies or 1.0
+
+    @property
+    def count(self) -> float:
+        return self.rows.count / self.copies
+
+    def textbook(self) -> Trial:
+        return Trial(self.solve(self.rows), self.count, self.copies)
+
+    def fitted(self, cells: WeightedCells) -> Trial:
+        return Trial(self.solve(self.summarised(cells)), cells.count, cells=cells)
+
+    def summarised(self, cells: WeightedCells) -> SummarisedRows:
+        count = max(round(cells.count), 1)
+        scale = np.average(cells.precisions, weights=cells.cells.rows) / self.copies
+        heaviest, light, *_ = self._weight_sums
+        facts = self.rows.field_values(
+            count=count, copies=1.0, weighting="weights", known_variance=self.known_variance(cells)
+        )
+        return SummarisedRows(
+            **facts,
+            summary=functools.partial(cells.summary, self.rows),
+            weight_sums=WeightSums(
+                heaviest * scale, light * scale, 0.0, count * cells.cells.variance_of_y
+            ),
+            can_reread=False,
+        )
+
+    def known_variance(self, cells: WeightedCells) -> float | None:
+        """A stated sigma stands until the rows show another size, or correlation."""
+        stands = not cells.size.varies and cells.correlation is None
+        return self.rows.known_variance if stands else None
+
+    @cached_property
+    def _weight_sums(self) -> WeightSums:
+        return weight_sums_of(self.rows)
