@@ -19,7 +19,8 @@ FEWEST_NEIGHBOURS = 24
 _SUSPICIOUS = 1.3  # standard errors of a correlation that is worth trying
 _REACH = 0.03  # of the rows: the usual length of a correlation. Twice this is the curve's.
 _LOG_ODDS = -0.7
-_CLIP = 3.0  # in standard deviations, so that a peak or jump does not pass for correlation
+# In standard deviations, so that a peak or jump does not pass for correlation.
+_CLIP, _PEAK = 3.0, 6.0
 # Squared second differences over first: 2 to 3 in an autoregression, and less along a curve.
 _SMOOTH, _SMOOTH_IF_CORRELATED = 1.2, 1.6
 _MOST_WAVES, _CHANCE = 64, 0.005
@@ -63,6 +64,8 @@ class Neighbours:
         )
         return (
             is_borne_out
+            and self.correlation * math.sqrt(self._residuals.size) > 2
+            and np.abs(self._residuals).max() < _PEAK * self._usual
             and self.inflation >= 1
             and not _is_smooth(self._clipped, _SMOOTH_IF_CORRELATED)
             and not self._have_a_wave()
@@ -82,9 +85,12 @@ class Neighbours:
 
     @cached_property
     def _clipped(self) -> Array:
-        sizes, middle = np.abs(self._residuals), self._residuals.size // 2
-        limit = _CLIP * np.partition(sizes, middle)[middle] / NORMAL_MAD
-        return np.asarray(self._residuals.clip(-limit, limit))
+        return np.asarray(self._residuals.clip(-_CLIP * self._usual, _CLIP * self._usual))
+
+    @cached_property
+    def _usual(self) -> float:
+        middle = self._residuals.size // 2
+        return float(np.partition(np.abs(self._residuals), middle)[middle]) / NORMAL_MAD
 
     @cached_property
     def _absorbed(self) -> float:

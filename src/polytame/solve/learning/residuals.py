@@ -17,7 +17,7 @@ from polytame.rows.chunk import Chunk, blocks, joined
 from polytame.rows.curve import MOST_ROWS_KEPT, CurveRows, Scaling, in_standard_units
 from polytame.rows.rows import added
 from polytame.solve.learning.cells import Cells
-from polytame.solve.learning.spikes import in_runs, isolated, spikes
+from polytame.solve.learning.spikes import in_runs, isolated, spikes_and_peaks
 from polytame.solve.learning.trials import Trial
 
 _BINS = 2048
@@ -72,10 +72,9 @@ class SortedResiduals(Residuals):
         self._x, self._y, self._scale, self.step = frozen(x[order]), y[order], scaling[0], step
         self._weights = frozen(weights[order] if weights.size > 1 else np.full(x.size, weights[0]))
         self._roots = np.sqrt(self._weights)
-        self._is_alone = isolated(self._x, x.size)
-
-    def spikes(self) -> np.ndarray:
-        return np.asarray(spikes(self._y, self._roots, self.step) & ~self._is_alone)
+        spikes, peaks = spikes_and_peaks(self._y, self._roots, step)
+        self._is_safe = peaks | isolated(self._x, x.size)
+        self.spikes = spikes & ~self._is_safe
 
     def without(self, dropped: np.ndarray) -> Cells:
         """The rows as they are, for a first fit that leaves these out."""
@@ -99,7 +98,7 @@ class SortedResiduals(Residuals):
         doubt = np.maximum(variances / sds**2 - leverages, 0.0)
         self._z = (self._y - self._fitted[self._cells]) / (sds * np.sqrt(self._freedom + doubt))
         usual = float(np.median(np.abs(self._z))) / NORMAL_MAD
-        self._is_detail = in_runs(self._z / max(usual, 1e-6), _DETAIL) | self._is_alone
+        self._is_detail = in_runs(self._z / max(usual, 1e-6), _DETAIL) | self._is_safe
         self._whole = self._gathered(NORMAL, self._weights)
         return self._whole
 

@@ -12,13 +12,13 @@ _CHANCE = 0.002  # that slips fall side by side in a run of some length
 _FAR, _FAR_IN_STEPS = 0.1, 5.0  # a share of the range, and mean steps from row to row
 
 
-def spikes(y: Array, root_weights: Array, step: float) -> np.ndarray:
-    """The rows far from a running median, which follows any curve but no lone slip.
+def spikes_and_peaks(y: Array, root_weights: Array, step: float) -> tuple[np.ndarray, np.ndarray]:
+    """The rows that stand out from a running median: alone, and in runs.
 
     The rows are in order of x, and y is read to the nearest `step`.
     """
     if y.size < _WINDOW:
-        return np.zeros(y.size, bool)
+        return np.zeros(y.size, bool), np.zeros(y.size, bool)
     medians = _running_median(y, _WINDOW)
     for ends, values in ((medians, y), (medians[::-1], y[::-1])):
         # Tukey's rule: windows shrink towards an end, and the last row may continue their line.
@@ -29,7 +29,8 @@ def spikes(y: Array, root_weights: Array, step: float) -> np.ndarray:
     least = max(float(np.median(steps)), 1e-9 * float(np.abs(medians * root_weights).max()), 1e-200)
     usual = np.maximum(_running_median(steps, _STEP_WINDOW), np.maximum(step * root_weights, least))
     z = (y - medians) * root_weights / usual
-    return np.asarray((np.abs(z) > _SPIKE) & ~in_runs(z, _SPIKE))
+    peaks = in_runs(z, _SPIKE)
+    return (np.abs(z) > _SPIKE) & ~peaks, peaks
 
 
 def in_runs(z: Array, high: float) -> np.ndarray:
