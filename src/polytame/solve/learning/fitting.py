@@ -17,6 +17,7 @@ from polytame.solve.learning.correlation import Neighbours, correlated_trial, lo
 from polytame.solve.learning.residuals import SortedResiduals, residuals_of
 from polytame.solve.learning.size import FittedSize, fitted_size, rough_size
 from polytame.solve.learning.start import first_trial
+from polytame.solve.learning.statistics import described
 from polytame.solve.learning.trials import Fitter, Solver
 from polytame.solve.solution import Solution
 
@@ -25,6 +26,9 @@ _MOST_ROUNDS = 6
 _SETTLED = 3.0  # squared standard errors that a last step may span, for each effective degree
 _ROUNDING = 1e-9  # of the curve's size: smaller residuals are no noise
 _LEAST_SIZE, _LEAST_SIZE_IF_DISCRETE = 1e-4, 0.2  # of the largest
+# Full weights would let the precise rows dictate the whole curve's smoothness. Under skew they would
+# also bias the mean, since high rows raise the size beside them.
+_WEIGHT_POWER = 0.6
 
 
 def solve_with_noise(rows: CurveRows, solve: Solver, solve_last: Solver | None) -> Solution:
@@ -72,7 +76,8 @@ class _Learner(Reweighting[WeightedCells | None]):
             residuals.cells(tails if _discounts(tails, cells) else NORMAL),
         )
         self._is_rough = is_rough and self._cells.is_slip is not None
-        return WeightedCells(self._cells, self._relative_size(self._cells))
+        self._fit_size(self._cells)
+        return self._weighted(self._cells)
 
     def solve(self, estimate: Polynomial, sums: WeightedCells | None) -> Polynomial:
         if sums is None:
@@ -107,39 +112,22 @@ class _Learner(Reweighting[WeightedCells | None]):
         return False  # the rounds are few, and each estimate must be a fit with its own leverages
 
     def result(self, solve_last: Solver | None) -> Solution:
-        """The last fit, with the statistics of the rows that were kept, at the user's weights."""
-        weighted, solution, copies = self.trial.cells, self.trial.solution, self._fitter.copies
+        weighted, solution = self.trial.cells, self.trial.solution
         if solve_last is not None:
-            solution = solve_last(
-                self._rows if weighted is None else self._fitter.summarised(weighted)
-            )
+            last = self._rows if weighted is None else self._fitter.summarised(weighted)
+            solution = solve_last(last)
         if weighted is None:
             is_normal = self._tails.kind == "normal"
             return solution if is_normal else replace(solution, noise=self._learned(EVEN, 1.0))
-        cells, is_correlated = weighted.cells, weighted.correlation is not None
-        inflation = Neighbours(self.trial, weighted).inflation if is_correlated else 1.0
-        fitted = solution.basis.evaluate(solution.coefficients, cells.x)
-        squares, total = cells.squares_about(fitted), cells.weights.sum()
-        mean = cells.weights @ fitted / total
-        mean_square = float(np.average(1 / weighted.precisions, weights=cells.rows))
-        variance = solution.noise_variance
-        if self._fitter.known_variance(weighted) is None:
-            degrees, rows = self.trial.solution.effective_degrees, cells.rows.sum()
-            spare = max(rows - max(degrees, min(degrees * inflation, rows / 2)), 1.0)
-            variance = mean_square * float(squares @ weighted.precisions) / spare or variance
-        return replace(
-            solution,
-            spread=solution.spread
-            * math.sqrt(solution.noise_variance / variance if variance else 1),
-            noise_variance=float(variance),
-            residual_sum=copies * float(squares.sum()),
-            total_sum=copies * float(squares.sum() + cells.weights @ (fitted - mean) ** 2),
-            mean_sum=copies * float(total * mean**2),
-            noise=self._learned(weighted.size.times(mean_square**-0.5), inflation),
+        size = self._size if weighted.size.varies else EVEN
+        size = size.times(
+            np.average(size(weighted.cells.x) ** 2, weights=weighted.cells.rows) ** -0.5
         )
+        inflation = Neighbours(self.trial, weighted).inflation if weighted.correlation else 1.0
+        solution = described(solution, self._fitter, weighted, size, inflation)
+        return replace(solution, noise=self._learned(size, inflation))
 
-    def _relative_size(self, cells: Cells) -> Size:
-        """Fit the size. Weights have a geometric mean of 1, so that all trials are comparable."""
+    def _fit_size(self, cells: Cells) -> None:
         # Log variances scatter more under heavy tails, and where residuals share their errors.
         memory = (self.trial.correlation or 0.0) ** 2
         spare = max(1 - self.trial.solution.effective_degrees / self._fitter.count, 0.1)
@@ -147,9 +135,12 @@ class _Learner(Reweighting[WeightedCells | None]):
         least = _LEAST_SIZE_IF_DISCRETE if self._rows.is_discrete else _LEAST_SIZE
         self._sized = fitted_size(cells, overdispersion, least)
         self._size = self._sized.size
-        return self._size.times(
-            math.exp(-np.average(np.log(self._size(cells.x)), weights=cells.rows))
-        )
+
+    def _weighted(self, cells: Cells) -> WeightedCells:
+        size = Size(self._size.knots, self._size.values**_WEIGHT_POWER)
+        # Weights have a geometric mean of 1, so that all trials are comparable.
+        typical = math.exp(np.average(np.log(size(cells.x)), weights=cells.rows))
+        return WeightedCells(cells, size.times(1 / typical))
 
     def _learned(self, size: Size, inflation: float) -> LearnedNoise:
         tails, quantiles = self._tails, None
