@@ -1,3 +1,4 @@
+import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -5,6 +6,9 @@ import polars as pl
 import pytest
 
 import polytame as pt
+from polytame.io.tables import Reader
+from polytame.io.tables.sources import chunks, parquet, text
+from polytame.rows import spool
 
 
 @pytest.fixture
@@ -49,3 +53,58 @@ def test_the_choice_of_noise(standards, answer, refusal):
         assert pt.load("m")(x) == pytest.approx(expected(x))
     assert "--noise learned" in refusal("fit csv --noise learned --loss huber")
     assert "--noise cannot" in refusal("fit csv --x conc --x w --y area --noise even")
+
+
+def test_predictions_and_inversions_need_no_weight(standards, answer):
+    answer("fit csv --degree 1 --weights 1/y^2 --save m")
+    band, fit = answer("predict m 10 --band prediction"), pt.load("m")
+    expected = fit.band(10, "prediction", weight=fit(10) ** -2)
+    assert [*band["lower"], *band["upper"]] == pytest.approx(expected)
+    found, expected = answer("invert m 50"), fit.inverse(50, weight=50**-2)
+    assert [*found["lower"], *found["upper"]] == pytest.approx([expected.lower, expected.upper])
+
+
+@pytest.fixture
+def slips(command, rng, monkeypatch):
+    """Write a table with rows to leave out, and give the places of its slips in each file."""
+    monkeypatch.setattr(text, "LARGE_BYTES", 1000)
+    monkeypatch.setattr(chunks, "CHUNK_BYTES", 9000)
+    monkeypatch.setattr(parquet, "CHUNK_ROWS", 300)
+    x, w = rng.uniform(1, 2, 1000), np.ones(1000)
+    y, rows = 3 * x + 0.1 * rng.normal(size=x.size), np.array([40, 455, 998])
+    y[rows], y[1:300:7], w[400:420] = 777, np.nan, 0
+    frame = pl.DataFrame({"x": x, "y": y, "w": w, "day": ["a", "b"] * 500}, nan_to_null=True)
+    frame.write_parquet("parquet")
+    lines = ["Run 7", *frame.write_csv().splitlines()]
+    lines[100:100] = ["# paused", ""]
+    Path("csv").write_text("\n".join(lines))
+    in_text = [number for number, line in enumerate(lines, 1) if ",777" in line]
+    return {"csv": ("line", in_text), "parquet": ("row", (rows + 1).tolist())}
+
+
+@pytest.mark.parametrize("file", ["csv", "parquet"])
+@pytest.mark.parametrize("way", ["", "--stream", "--by day"])
+def test_outliers_are_listed_by_their_place_in_the_file(slips, command, answer, file, way):
+    (unit, places), line = slips[file], f"fit {file} --weights w {way}"
+    found = answer(line)
+    reports = found.get("groups", [found])
+    assert sorted(place for report in reports for place in report["outliers"]) == places
+    for told in (command(line)[1], " ".join(note for each in reports for note in each["notes"])):
+        told = " ".join(told.split())
+        assert all(f"{unit} {place}" in told for place in places) and "from 0" not in told
+
+
+def test_a_stream_is_read_once(slips, answer, monkeypatch):
+    readings, read = [], Reader.chunks
+    monkeypatch.setattr(Reader, "chunks", lambda self: readings.append(self) or read(self))
+    monkeypatch.setattr(spool, "_BYTES_IN_MEMORY", 100)
+    assert answer("fit csv --stream --plot p.png")["outliers"] == slips["csv"][1]
+    assert len(readings) == 1
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+def test_a_full_disk(slips, refusal, monkeypatch):
+    monkeypatch.setattr(spool, "_BYTES_IN_MEMORY", 5000)
+    monkeypatch.setattr(tempfile, "TemporaryFile", lambda **_: Path("/dev/full").open("w+b"))  # noqa: SIM115
+    message = refusal("fit csv --stream")
+    assert all(part in message for part in ("No space left", "TMPDIR", "--noise even"))

@@ -2,7 +2,8 @@
 
 import argparse
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from polytame.errors import (
@@ -17,6 +18,7 @@ from polytame.errors import (
 
 if TYPE_CHECKING:
     from polytame.io.tables.table import Lines
+    from polytame.models.curve.report.layout import Report
 
 
 def worded(message: str, arguments: argparse.Namespace) -> str:
@@ -56,9 +58,21 @@ def naming_lines(unit: str, lines: "Lines") -> Iterator[None]:
 def with_lines(error: InputError, unit: str, lines: "Lines") -> InputError:
     """`lines` are those of the rows that the library was given last, so no batch is named."""
     phrases = (phrase for phrase in error.message.phrases if not isinstance(phrase, PartIndex))
-    return InputError(
-        *(f"{unit} {lines[int(p.position)]}" if isinstance(p, RowIndex) else p for p in phrases)
-    )
+    return InputError(*_located(phrases, unit, lines))
+
+
+def located_report(report: "Report", unit: str, lines: "Lines | Mapping[int, int]") -> "Report":
+    """With the file's own places for the outliers. `lines` needs to hold only theirs."""
+    notes: list[str] = [
+        Message(*_located(Message(note).phrases, unit, lines)) for note in report.notes
+    ]
+    return replace(report, notes=notes, outliers=[int(lines[row]) for row in report.outliers])
+
+
+def _located(
+    phrases: Iterable[Phrase], unit: str, lines: "Lines | Mapping[int, int]"
+) -> list[Phrase]:
+    return [f"{unit} {lines[int(p.position)]}" if isinstance(p, RowIndex) else p for p in phrases]
 
 
 def _as_typed(option: Option) -> str:

@@ -8,18 +8,24 @@ import numpy as np
 from polytame.arrays import Array
 
 
+class DrawnRows(NamedTuple):
+    x: np.ndarray
+    y: Array
+    residuals: Array
+
+
 @dataclass(frozen=True)
 class CurvePicture:
-    """`grid` and `x` hold numbers or dates. With no rows, there is no panel of residuals."""
+    """`grid` and the rows' x hold numbers or dates. No rows means no panel of residuals."""
 
     names: tuple[str, str]
     log_x: bool
     grid: np.ndarray
     curve: Array
     bands: dict[str, tuple[Array, Array]]  # by their legend entries, the widest first
-    x: np.ndarray
-    y: Array
-    residuals: Array
+    rows: DrawnRows  # all but the outliers
+    outliers: DrawnRows
+    is_standardised: bool  # each residual is divided by its SD
 
 
 class Side(NamedTuple):

@@ -8,7 +8,7 @@ import numpy as np
 
 from polytame.arrays import Array, Domain, Indices, frozen
 from polytame.functions.axis import Axis
-from polytame.rows.chunk import Chunk
+from polytame.rows.chunk import Chunk, spread
 from polytame.rows.copies import Repeats
 from polytame.rows.points import Columns, Points
 from polytame.rows.rows import ChangedRows, Rows
@@ -29,6 +29,7 @@ class Sample(NamedTuple):
     weights: Array
     bits: tuple[int, int]  # the precision that x and y came in; 0 if they are exact
     positions: Indices | None = None  # in the user's rows, if it lacks only the unusable ones
+    outliers: Chunk | None = None  # for the plot, where the positions of the rows are not known
 
     @classmethod
     def of_no_rows(cls, weights: Array, bits: tuple[int, int]) -> "Sample":
@@ -87,6 +88,14 @@ class CurveRows(RowFacts):
         if x.size == self.count < self.given and self.chunks is self.source:
             positions = np.flatnonzero(self.source.usable(slice(None)))
         return Sample(x, y, weights, bits, positions)
+
+    def with_outliers(self, sample: Sample, positions: Indices) -> Sample:
+        """The sample, with the rows at these positions beside it unless it can tell them."""
+        if not positions.size or sample.places(self.given) is not None:
+            return sample
+        found = self.chunks.at(positions[spread(MOST_ROWS_KEPT, positions.size)])
+        outliers = found and found._replace(weights=found.weights * self.scaling[2])
+        return sample._replace(outliers=outliers)
 
     def changed(self, change: Callable[[Chunk], Chunk]) -> "CurveRows":
         """The same x, with the y and weights that a function of each chunk gives."""

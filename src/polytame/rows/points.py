@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from polytame.arrays import Array, frozen
+from polytame.arrays import Array, Indices, frozen
 from polytame.functions.axis import Axis
 from polytame.inputs.weight_rules import WeightRule
 from polytame.kernels.threads import map_chunks
@@ -76,6 +76,9 @@ class Points(Rows):
             return Marked(passing, self.x[part].size)
 
         return merge_marked(map_chunks(within, self.x.size))
+
+    def at(self, positions: Indices) -> Chunk:
+        return self.chunk(positions)
 
     def sample(self, share: float) -> Chunk:
         """Unless most rows are unusable, positions can be drawn with no pass."""

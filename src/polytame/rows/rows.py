@@ -54,6 +54,10 @@ class Rows(ABC):
         """The rows that pass a test."""
         return self.reduce(functools.partial(_passing, test), merge_marked)
 
+    def at(self, positions: Indices) -> Chunk | None:
+        """The rows at rising positions that `marked` gave; None if they are not to be had."""
+        return None
+
 
 @dataclass
 class MemoryRows(Rows):

@@ -2,16 +2,21 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
-from polytame.rows.chunk import Chunk
+from polytame.arrays import Indices
+from polytame.rows.chunk import Chunk, joined
 from polytame.rows.curve import CurveRows
-from polytame.rows.rows import Merge, PartedRows, Result, Task
+from polytame.rows.points import Points
+from polytame.rows.rows import Batches, Merge, PartedRows, Result, Task
 from polytame.summary.summary import CurveSummary
 from polytame.summary.weights import WeightSums
 
 
 @dataclass
 class BatchRows(PartedRows):
+    parts: Batches
+    open: Callable[[Any], Points]
     kept: Chunk
 
     def reduce(self, task: Task[Result], merge: Merge[Result]) -> Result:
@@ -21,6 +26,15 @@ class BatchRows(PartedRows):
     def sample(self, share: float) -> Chunk:
         """The one drawn as they streamed by, whatever its share."""
         return self.kept
+
+    def at(self, positions: Indices) -> Chunk:
+        found = []
+        for points in self.parts.map(self.open):
+            if count := positions.searchsorted(points.x.size):
+                found.append(points.at(positions[:count]))
+            if not (positions := positions[count:] - points.x.size).size:
+                break
+        return joined(found)
 
 
 @dataclass(slots=True, kw_only=True)

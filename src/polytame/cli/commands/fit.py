@@ -56,21 +56,26 @@ def run(arguments: argparse.Namespace) -> None:
 
 def _run_for_one_curve(arguments: argparse.Namespace) -> None:
     from polytame.io.tables import open_table
+    from polytame.io.tables.table import Lines
     from polytame.models.curve.report.layout import layout_of
+    from polytame.rows.curve import MOST_ROWS_KEPT
 
+    lines: Lines | dict[int, int]
+    points = []
     wanted, given = curves.request_of(arguments)
     with open_table(arguments.file, wanted, reading.options_from(arguments)) as reader:
         given = curves.with_rule(arguments, given, reader.wanted)
         if streaming.is_chosen(arguments, reader):
-            (fit, table), points = streaming.fit_in_chunks(reader, given), []
+            fit, table, lines = streaming.fit_in_chunks(reader, given)
         else:
             with streaming.loading_the_library(reader):
                 whole = reader.whole(texts=arguments.exact)
             table = complete_cases.in_table(whole)
             del whole  # where rows were left out, it is a second copy
-            fit = curves.fit_to(table, given, arguments.exact)
-            points = [table.columns[key].values for key in "xy"]
-    report = fit.summary(arguments.digits)
+            fit, lines = curves.fit_to(table, given, arguments.exact), table.lines
+            if len(lines) > MOST_ROWS_KEPT:  # the fit's own rows also have their weights
+                points = [table.columns[key].values for key in "xy"]
+    report = messages.located_report(fit.summary(arguments.digits), table.unit, lines)
     if arguments.plot:
         fit.plot(*points, path=arguments.plot)
     if arguments.plot_slope:
@@ -78,7 +83,8 @@ def _run_for_one_curve(arguments: argparse.Namespace) -> None:
     if arguments.save:
         fit.save(arguments.save)
     if arguments.json:
-        console.show_json(report.as_dict() | complete_cases.account_of(table))
+        notes = [messages.worded(note, arguments) for note in report.notes]
+        console.show_json(report.as_dict() | {"notes": notes} | complete_cases.account_of(table))
     else:
         layout = layout_of(report)
         notes = [messages.worded(note, arguments) for note in layout.notes]

@@ -72,8 +72,10 @@ def _fit_each(
                     raise InputError("Each of its rows lacks a value or has no weight.")
                 with warnings.catch_warnings(record=True) as caught:
                     warnings.simplefilter("always", PolytameWarning)
-                    fit = curves.fit_to(table.taking(places[group]), given, arguments.exact)
-                    report = fit.summary(arguments.digits).as_dict()
+                    own = table.taking(places[group])
+                    fit = curves.fit_to(own, given, arguments.exact)
+                    summary = fit.summary(arguments.digits)
+                    report = messages.located_report(summary, own.unit, own.lines).as_dict()
             except PolytameError as error:
                 reason = messages.worded(error.message, arguments)
                 failed.append(

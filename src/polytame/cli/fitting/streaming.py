@@ -5,7 +5,7 @@ import contextlib
 import importlib
 import sys
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -16,7 +16,14 @@ from polytame.cli.parser import UsageError, refuse_options
 from polytame.errors import InputError
 
 if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+    from polytame.arrays import Indices
     from polytame.io.tables import Reader, Table
+    from polytame.io.tables.table import Lines
+
+    # How many lines hold rows, their span, and a bit for each line in it unless they all do.
+    _PackedLines = tuple[int, range, NDArray[Any] | None]
 
 # Up to here the rows take under 400 MB, and one reading is quicker than streaming's two.
 MOST_ROWS_READ_WHOLE = 15_000_000
@@ -43,20 +50,26 @@ def is_chosen(arguments: argparse.Namespace, reader: "Reader") -> bool:
     return is_suited and reader.source.expected_rows > MOST_ROWS_READ_WHOLE
 
 
-def fit_in_chunks(reader: "Reader", given: dict[str, Any]) -> tuple["pt.Fit", "Table"]:
-    """The curve, and the last chunk with the account of all rows left out."""
+def fit_in_chunks(
+    reader: "Reader", given: dict[str, Any]
+) -> tuple["pt.Fit", "Table", dict[int, int]]:
+    """The curve, the last chunk with the account of all rows left out, and each outlier's line."""
     from polytame.io.tables.table import merged
+    from polytame.rows.spool import new_spool
 
     latest: list[Table] = []
 
     def batches() -> Iterator[tuple[Any, ...]]:
         left_out, filled, used = merged([]), Counter[str](), 0
+        is_first_pass = not latest
         for chunk in passes.enter_context(contextlib.closing(reader.chunks())):
             table = complete_cases.in_chunk(chunk)
             left_out = merged([*left_out, *table.left_out])
             latest[:] = [replace(table, left_out=left_out)]
             if len(table.lines):
                 used += len(table.lines)
+                if is_first_pass:
+                    places.add(_packed(table.lines))
                 yield tuple(column.values for column in table.columns.values())
             elif not used:
                 filled.update(complete_cases.filled_counts(chunk))
@@ -67,12 +80,38 @@ def fit_in_chunks(reader: "Reader", given: dict[str, Any]) -> tuple["pt.Fit", "T
     third = "sigma" if "sigma" in reader.wanted else "weights"
     # A pass that is cut short must stop its threads and wipe its bar before any message.
     with contextlib.ExitStack() as passes:
+        places = passes.enter_context(new_spool())
         try:
-            return pt.fit_batches(batches, third=third, names=(x, y), **given), latest[0]
+            fit = pt.fit_batches(batches, third=third, names=(x, y), **given)
         except InputError as error:
             if error.part is None:
                 raise
             raise messages.with_lines(error, latest[0].unit, latest[0].lines) from None
+        return fit, latest[0], _lines_at(fit.noise.outliers, places)
+
+
+def _packed(lines: "Lines") -> "_PackedLines":
+    import numpy as np
+
+    span = range(lines[0], lines[-1] + 1)
+    if len(span) == len(lines):
+        return len(lines), span, None
+    return len(lines), span, np.packbits(np.bincount(np.subtract(lines, span.start)) > 0)
+
+
+def _lines_at(positions: "Indices", chunks: Iterable["_PackedLines"]) -> dict[int, int]:
+    """The line of each of these rising positions among the rows of all the chunks."""
+    import numpy as np
+
+    found: dict[int, int] = {}
+    start = 0
+    for count, span, bits in chunks:
+        own = positions[slice(*positions.searchsorted([start, start + count]))]
+        if own.size:
+            steps = np.arange(count) if bits is None else np.flatnonzero(np.unpackbits(bits))
+            found.update(zip(own.tolist(), (span.start + steps[own - start]).tolist(), strict=True))
+        start += count
+    return found
 
 
 @contextlib.contextmanager

@@ -206,6 +206,7 @@ class Fit(Curve):
     ) -> "Figure":
         """Draw the data, curve, bands and residuals; with `path`, write the picture there.
 
+        Outliers are marked, and where the noise is uneven each residual is divided by its SD.
         `derivative` draws that derivative instead, and ``level=None`` leaves out the bands.
         A fit keeps up to 10,000 rows, or a sample of more, and a loaded one keeps none.
         Give `x` and `y` to draw those of their rows that lie in the domain instead.
@@ -213,7 +214,7 @@ class Fit(Curve):
         from polytame.models.curve.picture import picture_of
         from polytame.plots.curve import draw_curve
 
-        return draw_curve(picture_of(self, x, y, derivative, level), path)
+        return draw_curve(picture_of(self, self.noise, x, y, derivative, level), path)
 
     def export(
         self, language: str, *, name: str | None = None, tolerance: float | None = None

@@ -109,6 +109,8 @@ def fit(
     rows = checked_rows(x, y, rule or weights, sigma, missing, domain, log_x)
     request = request.placed_on(rows)
     solution, sample = solve(request.model, rows), rows.sample()
+    if solution.noise is not None:
+        sample = rows.with_outliers(sample, solution.noise.outliers)
     if exact:
         solution, sample = given.solve(request.model, rows, solution), given.describe(sample)
     return request.result(solution, rows, sample, labels)

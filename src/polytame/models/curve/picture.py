@@ -7,37 +7,61 @@ import numpy as np
 
 from polytame.arrays import Array
 from polytame.errors import InputError
-from polytame.functions.axis import NUMBERS
-from polytame.functions.space import Space
 from polytame.io.reports.layout import abridged
 from polytame.models.curve.intervals.bands import band
+from polytame.models.curve.noise import FittedNoise
+from polytame.models.curve.report.diagnostics import common_weight
 from polytame.models.curve.state import Curve
-from polytame.plots.picture import CurvePicture
+from polytame.plots.picture import CurvePicture, DrawnRows
 from polytame.polynomial.rounding import chebyshev_points
 from polytame.rows.checks import checked_rows
+from polytame.rows.chunk import NO_VALUES, Chunk, joined
+from polytame.rows.points import Points
 
 _BRIEFEST_DATES = 0.01  # seconds
+_FAR_OUT = 2.5  # standard deviations, which every outlier exceeds
 _SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
+_NO_ROWS = Chunk((NO_VALUES,), NO_VALUES, NO_VALUES)
 
 
-def picture_of(curve: Curve, x: Any, y: Any, derivative: int, level: float | None) -> CurvePicture:
+def picture_of(
+    curve: Curve, noise: FittedNoise, x: Any, y: Any, derivative: int, level: float | None
+) -> CurvePicture:
     axis, polynomial = curve.axis, curve.polynomial
     drawn = polynomial.derivative(derivative)
-    numbers, values = _rows(curve, x, y) if not derivative else (np.empty(0), np.empty(0))
     grid = chebyshev_points(polynomial.domain, 600 + 4 * polynomial.degree)
+    # The user's own x may be coarser than the grid, and its ends may round outside the domain.
+    points = axis.values(grid)
+    points = points[_is_inside(curve, axis.numbers(points))]
+    knots = axis.numbers(points)
+    rows, outliers = (_NO_ROWS, _NO_ROWS) if derivative else _rows(curve, noise, x, y)
+    sizes = _sizes(curve, noise, points) if rows.y.size else None
+    has_weights = rows.weights.size > 0 and common_weight(curve) is None
+    is_uneven = sizes is not None and (has_weights or (np.ptp(sizes) > 0 and _is_known(curve)))
 
-    def shown(points: Array) -> np.ndarray:
-        return points if _is_drawn_as_counted(curve) else axis.values(points)
+    def shown(numbers: Array) -> np.ndarray:
+        return numbers if _is_drawn_as_counted(curve) else axis.values(numbers)
 
+    def with_residuals(chunk: Chunk) -> DrawnRows:
+        residuals = chunk.y - polynomial(chunk.x)
+        if sizes is not None and is_uneven:
+            residuals *= np.sqrt(chunk.weights if chunk.weights.size else common_weight(curve) or 1)
+            residuals /= np.interp(chunk.x, knots, sizes)
+        return DrawnRows(shown(chunk.x), chunk.y, residuals)
+
+    bands = {
+        name: (np.interp(grid, knots, lower), np.interp(grid, knots, upper))
+        for name, (lower, upper) in _bands(curve, points, derivative, level).items()
+    }
     return CurvePicture(
         _labels(curve, derivative),
         axis.log,
         shown(grid),
         drawn(grid),
-        _bands(curve, grid, derivative, level),
-        shown(numbers),
-        values,
-        values - polynomial(numbers),
+        bands,
+        with_residuals(rows),
+        with_residuals(outliers),
+        bool(is_uneven),
     )
 
 
@@ -49,34 +73,81 @@ def _is_drawn_as_counted(curve: Curve) -> bool:
     return axis.kind == "durations" or axis.has_integer_origin
 
 
-def _rows(curve: Curve, x: Any, y: Any) -> tuple[Array, Array]:
+def _is_inside(curve: Curve, numbers: Array) -> np.ndarray:
+    low, high = curve.polynomial.domain
+    return (numbers >= low) & (numbers <= high)
+
+
+def _is_known(curve: Curve) -> bool:
+    """Whether the fit can tell the weight of a row that it has not seen."""
+    return curve.model.rule is not None or common_weight(curve) is not None
+
+
+def _sizes(curve: Curve, noise: FittedNoise, points: np.ndarray) -> Array | None:
+    """The SD of a row of standard weight 1; None if there is no noise."""
+    weighting, root_scale = curve.statistics.weighting, curve.statistics.root_scale
+    if not curve.statistics.noise_sd:
+        return None
+    if weighting == "sigma":
+        return np.asarray(noise.sd(points, sigma=root_scale))
+    return np.asarray(noise.sd(points, weight=1.0) * root_scale)
+
+
+def _rows(curve: Curve, noise: FittedNoise, x: Any, y: Any) -> tuple[Chunk, Chunk]:
+    """The ordinary rows and the outliers, with their standard weights where those are known."""
     if (x is None) != (y is None):
         raise InputError('plot needs both x and y, or neither. A file goes in path="curve.png".')
-    numbers = values = np.empty(0)
-    if x is not None:
-        curve.axis.checked(x)
-        source = replace(checked_rows(x, y, missing="drop").source, axis=curve.axis)
-        (numbers,), values, *_ = source.chunk()
-    elif curve.sample is not None:
-        numbers, values = curve.sample.x, curve.sample.y
-    low, high = curve.polynomial.domain
-    inside = (numbers >= low) & (numbers <= high)
-    return numbers[inside], values[inside]
+    kept, outliers = _kept_rows(curve, noise)
+    if x is None:
+        return kept.taking(~_is_among(kept, outliers)), outliers
+    curve.axis.checked(x)
+    source = replace(checked_rows(x, y, missing="drop").source, axis=curve.axis)
+    rows = source.chunk()
+    if rule := curve.model.rule:
+        values = rule.column(source.x, source.y)[source.usable(slice(None))]
+        weights = np.abs(rule.weights(values)) * curve.statistics.root_scale**2
+        rows = rows._replace(weights=np.where(weights < np.inf, weights, np.nan))
+    if outliers.y.size < noise.outliers.size and source.x.size == curve.statistics.rows_given:
+        outliers = joined([outliers, _far_out(curve, noise, source)])
+    rows = rows.taking(_is_inside(curve, rows.x))
+    is_outlier = _is_among(rows, outliers)
+    return rows.taking(~is_outlier), rows.taking(is_outlier)
+
+
+def _kept_rows(curve: Curve, noise: FittedNoise) -> tuple[Chunk, Chunk]:
+    """The fit's sample, and the outliers whose values it holds."""
+    if (sample := curve.sample) is None or not sample.x.size:
+        return _NO_ROWS, _NO_ROWS
+    kept = Chunk((sample.x,), sample.y, sample.weights)
+    if (places := sample.places(curve.statistics.rows_given)) is not None:
+        return kept, kept.taking(np.isin(places, noise.outliers))
+    return kept, sample.outliers or _NO_ROWS
+
+
+def _far_out(curve: Curve, noise: FittedNoise, source: Points) -> Chunk:
+    """The rows at the outliers' positions, unless the user gave other rows or another order."""
+    positions = noise.outliers[source.usable(noise.outliers)]
+    positions = positions[_is_inside(curve, source.chunk(positions).x)]
+    rows = source.chunk(positions)
+    if not _is_known(curve):
+        return rows
+    errors = np.abs(rows.y - curve.polynomial(rows.x))
+    return rows.taking(errors > _FAR_OUT * noise.sd(source.x[positions]))
+
+
+def _is_among(rows: Chunk, others: Chunk) -> np.ndarray:
+    found = np.isin(rows.y, others.y)  # few are left for the slower test of both
+    found[found] = np.isin(rows.x[found] + 1j * rows.y[found], others.x + 1j * others.y)
+    return found
 
 
 def _bands(
-    curve: Curve, grid: Array, derivative: int, level: float | None
+    curve: Curve, points: np.ndarray, derivative: int, level: float | None
 ) -> dict[str, tuple[Array, Array]]:
     if level is None or curve.statistics.noise_sd is None or curve.model.loss == "minimax":
         return {}
-    kinds = ["confidence"]
-    if curve.statistics.weighting == "equal" and not derivative:
-        kinds.insert(0, "prediction")
-    space = Space((replace(curve.function.space.input, axis=NUMBERS),))
-    over_numbers = replace(curve, function=replace(curve.function, space=space))
-    limits = [
-        band(over_numbers, grid, kind, level, False, derivative, None, None) for kind in kinds
-    ]
+    kinds = ["prediction", "confidence"] if _is_known(curve) and not derivative else ["confidence"]
+    limits = [band(curve, points, kind, level, False, derivative, None, None) for kind in kinds]
     return {f"{100 * level:g}% {kind}": pair for kind, pair in zip(kinds, limits, strict=True)}
 
 

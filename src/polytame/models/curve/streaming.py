@@ -88,4 +88,7 @@ def _fit_to(parts: Batches, reader: PartReader, request: Request) -> Fit:
     rows = streamed_rows(parts, reader, one_pass, request.domain, known, can_reread)
     if known is None:
         request = request.placed_on(rows)
-    return request.result(solve(request.model, rows), rows, rows.sample())
+    solution, sample = solve(request.model, rows), rows.sample()
+    if solution.noise is not None:
+        sample = rows.with_outliers(sample, solution.noise.outliers)
+    return request.result(solution, rows, sample)

@@ -46,7 +46,7 @@ def trusted_digits(curve: Curve, sample: Sample, values: Array) -> Array:
 
 
 def _from_inputs(curve: Curve, sample: Sample, directions: Array, size: float) -> Array:
-    (x, y, weights, (x_bits, y_bits), _), frame = sample, curve.polynomial.frame
+    (x, y, weights, (x_bits, y_bits), *_), frame = sample, curve.polynomial.frame
     weights = weights if weights.size else np.ones(x.size)
     if curve.learned is not None:
         weights = weights / curve.learned.size(x) ** 2
