@@ -4,9 +4,12 @@ from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
+from numpy.polynomial.chebyshev import chebpts1
 
+from polytame.arrays import Array
 from polytame.errors import PolytameError
 from polytame.functions.shapes import Shape
+from polytame.polynomial.convert import conversion_matrix
 from polytame.priors.slopes import echo_bank, slope_bank
 from polytame.solve.automatic.free import (
     DEGREES,
@@ -19,7 +22,7 @@ from polytame.solve.automatic.prior import CurvePrior
 from polytame.solve.automatic.problem import PosteriorProblem, loosened, problem_of
 from polytame.solve.automatic.scales import Scales
 from polytame.solve.constraints.constrainer import Constrainer
-from polytame.solve.constraints.stated import Through
+from polytame.solve.constraints.stated import Bounds, Through, bounds_of
 from polytame.solve.evidence.posterior import Posterior, averaged
 from polytame.solve.solution import Solution
 from polytame.summary.summary import CurveSummary
@@ -38,8 +41,8 @@ def solve_shaped(
 ) -> Solution:
     """The proved fit, at the first degree that resolves what the constraints leave of the rows."""
     summary = summarise(DEGREES[0])
-    if line := through_the_means(summary, scales):
-        problem, optimum = _projected(summary, line, constrainer, basis_name)
+    if belief := through_the_means(summary, scales):
+        problem, optimum = _projected(summary, belief, constrainer, basis_name)
     else:
         shaped = any(isinstance(item, Shape) for item in constrainer.constraints)
         earlier_lack = np.inf
@@ -55,7 +58,36 @@ def solve_shaped(
                 break
             earlier_lack = lack
     variation = float(np.sqrt(scales.squares(summary) / scales.weight(summary)))
-    return problem.described(constrainer.proved(optimum, variation))
+    solution = problem.described(constrainer.proved(optimum, variation))
+    others = tuple(item for item in constrainer.constraints if not isinstance(item, Bounds))
+    if len(others) == len(constrainer.constraints):
+        return solution
+    without_bounds = replace(constrainer, constraints=others)
+    problem, optimum = _projected(summary, belief, without_bounds, basis_name)
+    bounds = np.multiply(bounds_of(constrainer.constraints), constrainer.rows.y_scale)
+    return _with_errors_of(problem.described(optimum), solution, bounds)
+
+
+def _with_errors_of(unbounded: Solution, bounded: Solution, bounds: Array) -> Solution:
+    """Rows that pass a bound say nothing of the noise, or of the curve elsewhere.
+
+    So the errors are those of the fit without bounds, and one more: the gap between the two fits,
+    once that one is clipped. It lies where the polynomial rounds off the corners.
+    """
+    basis = bounded.basis
+    chebyshev, (low, high) = replace(basis, name="chebyshev"), basis.domain
+    x = low + (high - low) * (chebpts1(basis.degree + 1) + 1) / 2
+    clipped = unbounded.basis.evaluate(unbounded.coefficients, x).clip(*bounds)
+    gap = np.linalg.solve(chebyshev.rows(x), basis.evaluate(bounded.coefficients, x) - clipped)
+    spread = np.zeros((basis.degree + 1, unbounded.spread.shape[1] + 1))
+    spread[: len(unbounded.spread), :-1] = unbounded.spread[: len(spread)]
+    spread[:, -1] = conversion_matrix(chebyshev, basis) @ gap / np.sqrt(unbounded.noise_variance)
+    return replace(
+        bounded,
+        spread=spread,
+        noise_variance=unbounded.noise_variance,
+        effective_degrees=min(bounded.effective_degrees, unbounded.effective_degrees),
+    )
 
 
 def _with_slope_families(summary: CurveSummary, general: Posterior, scales: Scales) -> Posterior:

@@ -13,25 +13,34 @@ from polytame.polynomial import brackets
 
 # Where smoothness is learnt from the rows, the size of what they leave unresolved is uncertain too,
 # however many there are. The posterior is then a scale mixture of normals, with the tails of a t.
-# Empirical: these degrees of freedom hold curves with corners and narrow peaks.
-_FREEDOM_OF_SMOOTHNESS = 5.0
+# Empirical: these degrees of freedom bring smooth curves from 93% to 95%.
+_FREEDOM_OF_SMOOTHNESS = 30.0
+_FREEDOM_OF_THE_PRIOR = 5.0  # what the automatic fit's prior says of the noise
 
 
-def freedom_of(curve: Curve) -> float:
-    """The degrees of freedom of the noise's estimate: infinite where sigma is known."""
+def freedom_of(curve: Curve, of_readings: bool = False) -> float:
+    """The degrees of freedom of the curve's errors, or a reading's: infinite for a known sigma."""
     statistics, learned = curve.statistics, curve.learned
     is_overruled = learned is not None and (learned.size.varies or learned.correlation != 0)
     if statistics.weighting == "sigma" and not is_overruled:
         return math.inf
     spare = statistics.rows_used - statistics.effective_degrees
-    if curve.model.method == "automatic":  # its prior says something of the noise as well
-        spare = max(spare, min(statistics.rows_used - 2, _FREEDOM_OF_SMOOTHNESS))
+    if curve.model.method == "automatic":
+        spare = max(spare, min(statistics.rows_used - 2, _FREEDOM_OF_THE_PRIOR))
     if spare < 0.5:
         raise InputError(
             f"The curve passes through all {statistics.rows_used} rows, which leaves none to "
             "estimate the noise from. Give sigma, more rows or a lower degree."
         )
-    return spare if learned is None else min(spare, learned.freedom)
+    if learned is None:
+        return spare
+    # By the delta method for AR(1) noise. The curve's errors rest on the variance of a long mean,
+    # which the estimate of the correlation moves far more than it does that of one reading.
+    rho = max(learned.correlation, 0.0)
+    if rho:
+        loss = (1 + rho**2) / (1 - rho**2) if of_readings else 1 + 2 * (1 + rho) / (1 - rho)
+        spare = max(spare / loss, min(spare, _FREEDOM_OF_THE_PRIOR))
+    return min(spare, learned.freedom)
 
 
 def tail_of(level: float, count: int = 1) -> float:

@@ -29,7 +29,7 @@ class Scatter:
     def of(cls, reading: NewReading, tail: float, replicates: Array = _ONE_READING) -> "Scatter":
         """For means of such readings, which leave each side with probability `tail`."""
         curve = reading.curve
-        width = critical.quantile(tail, critical.freedom_of(curve))
+        width = critical.quantile(tail, critical.freedom_of(curve, of_readings=True))
         sd, replicates = np.ravel(reading.sd / np.sqrt(replicates)), replicates.reshape(-1)
         if curve.learned is None or curve.learned.quantiles is None:
             reach = width * sd
