@@ -17,7 +17,7 @@ def main():
 
 
 def _band_coverage():
-    print("\n| 95% bands | pointwise | whole curve | without the jump | width over pointwise |")
+    print("\n| 95% bands | pointwise | whole curve | smooth curves | width over pointwise |")
     print("|---|---|---|---|---|")
     standard = curves.standard_suite()
     for name, suite, options in [
@@ -26,8 +26,8 @@ def _band_coverage():
         ("increasing, rising suite", curves.rising_suite(), {"shape": "increasing"}),
         ("roughness penalty, standard suite", standard, {"penalty": pt.Roughness(2)}),
     ]:
-        pointwise, whole, continuous, widening, _ = band_coverage(suite, **options).values()
-        shares = " | ".join(f"{share:.1%}" for share in (pointwise, whole, continuous))
+        pointwise, whole, smooth, widening, _ = band_coverage(suite, **options).values()
+        shares = " | ".join(f"{share:.1%}" for share in (pointwise, whole, smooth))
         print(f"| {name} | {shares} | {widening:.2f}× |", flush=True)
 
 

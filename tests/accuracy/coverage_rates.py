@@ -14,6 +14,11 @@ INVERSE_CASES = {
     "saturation, increasing": ("saturation", {"shape": "increasing"}),
     "square root, increasing": ("square root", {"shape": "increasing"}),
 }
+# Curves with a jump, a corner or an infinite slope.
+NOT_SMOOTH = {
+    *("step", "jump", "kinked", "hinge", "ramp", "threshold", "corner", "corner on a wave"),
+    *("cusp", "rough", "square root", "root", "arc"),
+}
 
 
 def holds(limits, truth):
@@ -21,17 +26,17 @@ def holds(limits, truth):
 
 
 def band_coverage(problems: list[Problem], **options) -> dict[str, float]:
-    """Shares of points, of curves and of continuous curves that are held, and the bands' widths.
+    """Shares of points, of curves and of smooth curves that are held, and the bands' widths.
 
     "widening" is the simultaneous band's width over the pointwise one's. "width" is the pointwise
     band's half-width over the fit's root mean square error.
     """
     scores = pd.DataFrame([_band_scores(each, options) for each in problems])
-    continuous = [not each.name.startswith(("step/", "jump/")) for each in problems]
+    smooth = [each.name.split("/")[0] not in NOT_SMOOTH for each in problems]
     return {
         "pointwise": scores["pointwise"].mean(),
         "whole curve": scores["whole curve"].mean(),
-        "without the jump": scores["whole curve"][continuous].mean(),
+        "smooth curves": scores["whole curve"][smooth].mean(),
         "widening": scores["widening"].median(),
         "width": scores["width"].median(),
     }

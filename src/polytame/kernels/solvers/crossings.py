@@ -9,9 +9,10 @@ from polytame.kernels.compiled import inline, kernel
 @inline
 def _holds(band: Array, point: int, readings: Array, row: int) -> bool:
     size = band[3, point]
-    excess = readings[0, row] - band[0, point] - readings[1, row] * size
-    side = 2 if excess > 0 else 1
-    return bool(abs(excess) <= np.hypot(band[side, point], readings[side + 1, row] * size))
+    excess, median = readings[0, row] - band[0, point], readings[1, row] * size
+    if excess > 0:
+        return bool(excess - median <= np.hypot(band[2, point], readings[3, row] * size))
+    return bool(median - excess <= np.hypot(band[1, point], readings[2, row] * size))
 
 
 @kernel
@@ -21,7 +22,7 @@ def last_outside(band: Array, readings: Array, starts: Indices, stops: Indices) 
     The rows of `band` are the curve, its reaches below and above, and the noise's size. Those of
     `readings` are y, and the median and the reaches below and above of its noise at size 1.
     The walk goes down from `starts` if the band holds y there, and else up, to just below `stops`
-    at most.
+    at most. A narrow band of skewed noise may miss the curve, and is stretched to reach it.
     """
     found = np.empty(starts.size, np.intp)
     for row in range(starts.size):

@@ -8,12 +8,11 @@ import numpy as np
 
 from polytame.arrays import Array, Domain
 from polytame.functions.axis import UNIT_SECONDS
-from polytame.models.curve.intervals.uncertainty import Derivative
+from polytame.models.curve.intervals.uncertainty import OUTWARD, Derivative
 from polytame.models.curve.state import Curve
 from polytame.polynomial import brackets
 from polytame.polynomial.claims import Claim
 
-_OUTWARD = np.geomspace(1e-5, 1e12, 340)  # half-widths past an end; farther counts as infinite
 _LARGEST_LOG, _LONGEST_SECONDS = 700.0, 4e12  # what float64 and datetime64 can answer with
 _CHORD_ENDS = 64  # points between which chords are tried
 _SIDES = np.array([[-1.0], [1.0]])
@@ -148,7 +147,7 @@ def _outer_nodes(curve: Curve) -> Array:
     if curve.extrapolate == "raise":
         return np.empty(0)
     frame, axis = curve.polynomial.frame, curve.axis
-    steps = frame.half_width * np.append(0.0, _OUTWARD)
+    steps = frame.half_width * OUTWARD
     sides = np.array([frame.domain[0] - steps, frame.domain[1] + steps])
     nodes = sides.ravel()
     if curve.extrapolate == "polynomial":

@@ -13,6 +13,9 @@ from polytame.polynomial.basis import Basis
 from polytame.polynomial.convert import derivative
 from polytame.polynomial.roots import monotone_knots
 
+# Distances past an end, in half-widths. Farther counts as infinite.
+OUTWARD = np.append(0.0, np.geomspace(1e-5, 1e12, 340))
+
 _BLOCK_ENTRIES = 2**16  # of the basis matrix at a time, which then stays in the cache
 _MANY_POINTS = 2_000
 _GRID_POINTS = 512
@@ -59,24 +62,32 @@ class Derivative:
         if self.order or not is_mirrored or not self._is_continued(x):
             return self._variances(x)
         ends = np.clip(x, *self.frame.domain)
-        variances, outside = self._variances(ends), np.flatnonzero(x != ends)
-        for rows in self._blocks(outside.size):
-            variances[outside[rows]] = self._mirrored(x[outside[rows]], ends[outside[rows]])
+        variances, distances = self._variances(ends), (x - ends) / self.frame.half_width
+        for side, errors in zip((-1, 1), self._outward_errors, strict=True):
+            away = side * distances[outside := side * distances > 0]
+            beyond = np.maximum(away / OUTWARD[-1], 1.0)
+            variances[outside] = np.square(np.interp(away, OUTWARD, errors) * beyond)
         return variances
 
-    def _mirrored(self, x: Array, ends: Array) -> Array:
-        """The tangent is taken to err as much past an end as it does at that distance within.
+    @functools.cached_property
+    def _outward_errors(self) -> Array:
+        """At `OUTWARD` past each end, the tangent errs as much as it does that far within.
 
         A flexible curve's slope at the very end is all but unknown, and says little of where the
-        curve goes. So the errors follow the chord to the mirror image of x, and the chord's
-        departure from the tangent is one more error.
+        curve goes. So the errors follow the chord from the mirror image of x, and the chord's
+        departure from the tangent is one more error. They never shrink on the way out.
         """
-        mirrors = np.clip(2 * ends - x, *self.frame.domain)
-        stretch = np.fmax(np.abs((x - ends) / np.where(mirrors == ends, np.inf, ends - mirrors)), 1)
-        at_ends, at_mirrors = self.frame.rows(ends), self.frame.rows(mirrors)
-        chords = at_ends + stretch[:, None] * (at_ends - at_mirrors)
-        departures = (chords @ self.coefficients - self.values(x)) / (noise_sd(self.curve) or 1.0)
-        return np.asarray(np.square(chords @ self.spread).sum(axis=1) + departures**2)
+        frame, within = self.frame, np.append(OUTWARD[OUTWARD < 2], 2.0)
+        places = np.minimum(np.arange(OUTWARD.size), within.size - 1)
+        stretch, errors = np.maximum(OUTWARD / 2, 1.0)[:, None], []
+        for side, end in zip((-1, 1), frame.domain, strict=True):
+            rows = frame.rows(end - side * frame.half_width * within)
+            both = rows @ np.column_stack([self.coefficients, self.spread])
+            chords = both[0] + stretch * (both[0] - both[places])
+            chords[:, 0] -= self.values(end + side * frame.half_width * OUTWARD)
+            chords[:, 0] /= noise_sd(self.curve) or np.inf
+            errors.append(np.linalg.norm(chords, axis=1))
+        return np.fmax.accumulate(errors, axis=1)
 
     def _variances(self, x: Array) -> Array:
         if x.size < _MANY_POINTS or self.frame.nodes:
@@ -96,15 +107,11 @@ class Derivative:
         return np.unique(np.append(between, edges[-1]))
 
     def _by_blocks(self, x: Array) -> Array:
-        variances = np.empty(x.size)
-        for rows in self._blocks(x.size):
-            responses = self.responses(x[rows])
-            variances[rows] = np.einsum("ij,ij->i", responses, responses)
+        variances, step = np.empty(x.size), _BLOCK_ENTRIES // len(self.spread)
+        for start in range(0, x.size, step):
+            responses = self.responses(x[start : start + step])
+            variances[start : start + step] = np.einsum("ij,ij->i", responses, responses)
         return variances
-
-    def _blocks(self, count: int) -> list[slice]:
-        step = _BLOCK_ENTRIES // len(self.spread)
-        return [slice(start, start + step) for start in range(0, count, step)]
 
     @functools.cached_property
     def _knots(self) -> Array:
