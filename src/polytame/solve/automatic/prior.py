@@ -18,7 +18,6 @@ _STRENGTHS = np.exp(_LOG_STRENGTHS)
 _STRENGTH_FALL = 0.2
 _LOG_STRENGTH_PRIOR = np.log(np.gradient(_LOG_STRENGTHS)) - _STRENGTH_FALL * _LOG_STRENGTHS
 
-_TEMPER = 0.75  # real noise is not quite normal or even, so the likelihood overstates the evidence
 _USUAL_SWING = 4.0  # a family's variance over the whole domain, in units of the variance of y
 _NEGLIGIBLE = 3e-4
 _LOG_ODDS_OF_UNDERSTATED_NOISE = -4.0
@@ -48,12 +47,12 @@ class CurvePrior:
         log_priors = self.bank.log_odds[:, None] + _LOG_STRENGTH_PRIOR - swings / _USUAL_SWING
         if grid.free == 1:  # these carry the whole rise, so a small swing is no likelier than any
             log_priors += _STRENGTH_FALL * _LOG_STRENGTHS + np.log(swings) / 2
-        log_weights = log_priors + _TEMPER * log_likelihoods
+        log_weights = log_priors + log_likelihoods
         posterior = grid.average(ridges, log_weights, variances, _NEGLIGIBLE)
         if grid.free == 1:
             return posterior
         # The price of a free slope, which may be as large as y's variation allows.
-        price = _TEMPER * np.log1p(total_squares / posterior.noise_variance) / 2
+        price = np.log1p(total_squares / posterior.noise_variance) / 2
         return replace(posterior, log_evidence=posterior.log_evidence - price)
 
     def _likelihoods(
@@ -78,7 +77,7 @@ class CurvePrior:
 def comparable_evidence(posterior: Posterior, summary: CurveSummary, scales: Scales) -> float:
     """The log marginal likelihood, with the terms that depend on the weights alone."""
     line = np.log(np.abs(summary.factor.diagonal()[:2])).sum()
-    return float(posterior.log_evidence / _TEMPER - line + np.log(scales.weight(summary)) / 2)
+    return float(posterior.log_evidence - line + np.log(scales.weight(summary)) / 2)
 
 
 def rounding_variance(summary: CurveSummary) -> float:

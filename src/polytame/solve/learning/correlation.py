@@ -17,7 +17,8 @@ from polytame.solve.learning.trials import Fitter, Trial
 
 FEWEST_NEIGHBOURS = 24
 _SUSPICIOUS = 1.3  # standard errors of a correlation that is worth trying
-_REACH = 0.03  # of the rows: the usual length of a correlation. Twice this is the curve's.
+# Shares of the rows over which a correlation falls to 1/e. Beyond the second, it is the curve's.
+_REACH, _LONGEST_REACH = 0.03, 0.035
 _LOG_ODDS = -0.7
 # In standard deviations, so that a peak or jump does not pass for correlation.
 _CLIP, _PEAK = 3.0, 6.0
@@ -46,7 +47,7 @@ class Neighbours:
 
     @property
     def strongest(self) -> float:
-        return math.exp(-1 / (2 * _REACH * self.cells.chain.size))
+        return math.exp(-1 / (_LONGEST_REACH * self.cells.chain.size))
 
     @cached_property
     def inflation(self) -> float:
@@ -59,9 +60,7 @@ class Neighbours:
         return float(ratio * (between / cells.chain.size) / ((between + cells.within) / rows))
 
     def are_autoregressive(self) -> bool:
-        is_borne_out = (
-            (self.trial.correlation or 0.0) / 2 < self.correlation < self.strongest + 0.03
-        )
+        is_borne_out = (self.trial.correlation or 0.0) / 2 < self.correlation < self.strongest
         return (
             is_borne_out
             and self.correlation * math.sqrt(self._residuals.size) > 2

@@ -26,8 +26,8 @@ _MOST_ROUNDS = 6
 _SETTLED = 3.0  # squared standard errors that a last step may span, for each effective degree
 _ROUNDING = 1e-9  # of the curve's size: smaller residuals are no noise
 _LEAST_SIZE, _LEAST_SIZE_IF_DISCRETE = 1e-4, 0.2  # of the largest
-# Full weights would let the precise rows dictate the whole curve's smoothness. Under skew they would
-# also bias the mean, since high rows raise the size beside them.
+# Full weights would let the precise rows dictate the whole curve's smoothness. Under skew they
+# would also bias the mean, since high rows raise the size beside them.
 _WEIGHT_POWER = 0.6
 
 
