@@ -150,9 +150,11 @@ class _Learner(Reweighting[WeightedCells | None]):
         outliers = self._rows.chunks.marked(is_slip).positions if is_slip else np.empty(0, np.intp)
         correlation = (inflation - 1) / (inflation + 1)
         log_odds = max(self._log_odds, tails.log_odds, self._sized.log_odds)
-        return LearnedNoise(
-            size, self._sized.freedom, tails.kind, quantiles, correlation, outliers, log_odds
+        # The variance of a long mean is known only as well as there are independent stretches.
+        freedom = min(
+            self._sized.freedom, self._fitter.count / inflation / 2 if correlation else math.inf
         )
+        return LearnedNoise(size, freedom, tails.kind, quantiles, correlation, outliers, log_odds)
 
 
 def _discounts(tails: Tails, cells: Cells) -> bool:

@@ -1,0 +1,205 @@
+"""The automatic fit under known kinds of noise."""
+
+import numpy as np
+import pytest
+from scipy.signal import lfilter
+
+import polytame as pt
+
+FEW, MANY = 400, 30_000  # rows that are sorted, and rows that are binned
+
+
+def wave(x):
+    return np.sin(6 * x)
+
+
+def error(fit, x, truth):
+    return np.sqrt(np.mean((fit(x) - truth) ** 2))
+
+
+def autoregression(rng, count, correlation):
+    innovations = rng.normal(size=count + 200) * np.sqrt(1 - correlation**2)
+    return lfilter([1], [1, -correlation], innovations)[200:]
+
+
+def noisy_rows(kind, count, seed=0):
+    rng = np.random.default_rng(seed)
+    x = np.sort(rng.uniform(size=count))
+    noise = {
+        "even": lambda: rng.normal(size=count),
+        "growing": lambda: rng.normal(size=count) * 20 ** (x - 0.5),
+        "heavy": lambda: rng.standard_t(3, count),
+        "slips": lambda: rng.normal(size=count) + 40 * (rng.random(count) < 0.03),
+        "correlated": lambda: autoregression(rng, count, 0.7),
+        "skewed": lambda: rng.exponential(size=count) - 1,
+    }[kind]()
+    return x, wave(x) + 0.1 * noise
+
+
+KINDS = ["even", "growing", "heavy", "slips", "correlated", "skewed"]
+
+
+@pytest.mark.parametrize("count", [15, 60, MANY])
+@pytest.mark.parametrize("value", [10.0, -9999.0, 9.9e37])
+@pytest.mark.parametrize("place", [0.0, 0.4])
+def test_a_slip_of_any_size_is_listed_and_leaves_the_curve_alone(count, value, place):
+    x = np.linspace(0, 1, count)
+    y, row = wave(x) + 0.05 * np.random.default_rng(count).normal(size=count), int(place * count)
+    clean = pt.fit(np.delete(x, row), np.delete(y, row), domain=(0, 1), noise="even")
+    y[row] = value
+    fit = pt.fit(x, y)
+    assert fit.noise.outliers.tolist() == [row]
+    assert error(fit, x, wave(x)) < 1.3 * error(clean, x, wave(x))
+
+
+@pytest.mark.parametrize("count", [FEW, MANY])
+def test_a_code_for_missing_values_in_a_twentieth_of_the_rows_is_found(count):
+    x, y = noisy_rows("even", count)
+    coded = np.arange(7, count, 20)
+    y[coded] = -9999
+    fit = pt.fit(x, y)
+    assert fit.noise.outliers.tolist() == coded.tolist()
+    assert error(fit, x, wave(x)) < 0.5 / np.sqrt(count)
+
+
+@pytest.mark.parametrize("count", [15, 60, MANY])
+def test_a_slip_in_exact_rows_leaves_the_exact_curve(count):
+    x = np.linspace(0, 1, count)
+    y = 1 + 2 * x
+    y[count // 2] *= 10
+    np.testing.assert_allclose(pt.fit(x, y)(x), 1 + 2 * x, rtol=1e-12)
+
+
+@pytest.mark.parametrize(
+    "options", [{"shape": "increasing"}, {"sigma": 0.05}, {"weights": np.linspace(1, 2, 60)}]
+)
+def test_slips_are_found_under_shapes_and_given_weights(options, rng):
+    x = np.linspace(0, 1, 60)
+    y = 1 + 2 * x + 0.05 * rng.normal(size=60)
+    y[30] *= 10
+    fit = pt.fit(x, y, **options)
+    assert fit.noise.outliers.tolist() == [30]
+    assert error(fit, x, 1 + 2 * x) < 0.03
+
+
+def test_outliers_are_counted_among_the_users_rows():
+    x, y = noisy_rows("even", 100)
+    y[[3, 20]], y[50] = np.nan, 30.0
+    weights = np.where(np.arange(100) == 10, 0.0, 1.0)
+    assert pt.fit(x, y, weights=weights, missing="drop").noise.outliers.tolist() == [50]
+
+
+@pytest.mark.parametrize("count", [200, MANY])
+@pytest.mark.parametrize("height", [10, 100])
+def test_a_narrow_peak_is_no_outlier(count, height, rng):
+    x = np.linspace(0, 1, count)
+    truth = 5 * x + height * np.exp(-(((x - 0.43) / 0.01) ** 2) / 2)
+    fit = pt.fit(x, truth + rng.normal(size=count))
+    assert fit.noise.outliers.size == 0
+    assert fit(0.43) == pytest.approx(2.15 + height, abs=2.5)
+
+
+def test_a_row_that_no_others_can_check_is_followed(rng):
+    x = np.append(rng.uniform(0, 1, 100), 10.0)
+    fit = pt.fit(x, np.append(0.01 * rng.normal(size=100), 1.0))
+    assert fit.noise.outliers.size == 0
+    assert fit(10.0) == pytest.approx(1.0, abs=0.05)
+
+
+@pytest.mark.parametrize(
+    "draw",
+    [
+        lambda rng, mean: mean * rng.lognormal(-0.5, 1.0, mean.size),
+        lambda rng, mean: mean * rng.exponential(size=mean.size),
+        lambda rng, mean: mean * 1.5 * rng.pareto(2.5, mean.size),
+        lambda rng, mean: mean * 20 * (rng.random(mean.size) < 0.05),
+        lambda rng, mean: rng.poisson(mean),
+    ],
+)
+@pytest.mark.parametrize("count", [5_000, 100_000])
+def test_under_skew_the_curve_is_the_mean(draw, count, rng):
+    x = rng.uniform(size=count)
+    y = draw(rng, 2 + wave(x))
+    assert pt.fit(x, y)(x).mean() == pytest.approx(y.mean(), rel=0.02)
+
+
+def test_the_steps_of_coarse_readings_are_no_outliers_but_a_slip_is(rng):
+    x = np.linspace(0, 1, 1000)
+    y = np.round(3 * wave(x) + 0.1 * rng.normal(size=1000))
+    y[600] = 30
+    assert pt.fit(x, y).noise.outliers.tolist() == [600]
+
+
+@pytest.mark.parametrize(("count", "tolerance"), [(FEW, 0.3), (MANY, 0.06)])
+def test_the_size_follows_the_noise(count, tolerance):
+    points = np.linspace(0.1, 0.9, 5)
+    sds = pt.fit(*noisy_rows("growing", count)).noise.sd(points)
+    np.testing.assert_allclose(sds, 0.1 * 20 ** (points - 0.5), rtol=tolerance)
+
+
+@pytest.mark.parametrize("count", [FEW, MANY])
+def test_correlated_noise_is_not_taken_for_curve(count, rng):
+    x = np.linspace(0, 1, count)
+    fit = pt.fit(x, x + 0.1 * autoregression(rng, count, 0.8))
+    assert fit.noise.correlation == pytest.approx(0.8, abs=0.08)
+    assert fit.statistics.effective_degrees < 4
+    # The standard error of the mean of an autoregression.
+    half_width = np.diff(fit.band(0.5)).item() / 2
+    assert half_width == pytest.approx(1.96 * 0.1 * 3 / np.sqrt(count), rel=0.4)
+
+
+def test_waves_and_slow_drift_are_not_taken_for_correlation(rng):
+    x = np.linspace(0, 1, 300)
+    for truth in (np.sin(70 * x) + 0.5 * np.sin(140 * x), np.cumsum(rng.normal(size=300)) / 3):
+        y = truth + 0.1 * rng.normal(size=300)
+        assert error(pt.fit(x, y), x, truth) < 1.1 * error(pt.fit(x, y, noise="even"), x, truth)
+
+
+def test_even_normal_noise_mostly_gives_the_textbook_fit():
+    same = 0
+    for seed in range(50):
+        x, y = noisy_rows("even", 200, seed)
+        same += np.array_equal(pt.fit(x, y)(x), pt.fit(x, y, noise="even")(x))
+    assert same >= 42
+
+
+@pytest.mark.parametrize("count", [FEW, MANY])
+@pytest.mark.parametrize("kind", KINDS)
+def test_order_and_units_do_not_matter(kind, count, rng):
+    x, y = noisy_rows(kind, count)
+    order, points = rng.permutation(count), np.linspace(0.01, 0.99, 30)
+    fit, other = pt.fit(x, y), pt.fit(1e3 * x[order] + 5, 7e-5 * y[order] - 1e-3)
+    half_widths = np.diff(fit.band(points), axis=0)[0] / 2
+    gaps = (other(1e3 * points + 5) + 1e-3) / 7e-5 - fit(points)
+    # Where slips swamp many rows, the search starts from a sample.
+    assert np.abs(gaps / half_widths).max() < (0.02 if (kind, count) == ("slips", MANY) else 1e-4)
+    assert sorted(order[other.noise.outliers]) == fit.noise.outliers.tolist()
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("copies", [5, 100])
+def test_copied_rows_are_no_new_evidence(kind, copies):
+    x, y = noisy_rows(kind, 150)
+    fit, copied = pt.fit(x, y), pt.fit(np.tile(x, copies), np.tile(y, copies))
+    np.testing.assert_allclose(copied(x), fit(x), atol=1e-6)
+    assert copied.noise.outliers.size == copies * fit.noise.outliers.size
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_odd_rows_give_a_finite_curve_and_band(seed):
+    rng = np.random.default_rng(seed)
+    count = int(rng.choice([3, 7, 12, 13, 25, 80, 500, 12_000]))
+    levels = rng.choice([2, 3, 6, 30, 10**9])
+    x = np.append(rng.integers(0, levels, count - 2) / levels, [0, 1])
+    noise = rng.standard_cauchy(count) if seed % 3 == 0 else rng.normal(size=count)
+    y = wave(x) + noise * 10.0 ** rng.integers(-12, 2) * x ** rng.integers(0, 4)
+    y = np.round(y, rng.choice([0, 1, 15])) * 10.0 ** rng.choice([-200, 0, 200])
+    weights = 10 ** rng.uniform(-3, 3, count) if seed % 4 == 0 else None
+    fit = pt.fit(x, y, weights=weights)
+    assert np.isfinite(fit.band(x)).all()
+    assert np.abs(fit(x)).max() <= 2 * np.abs(y).max()
+
+
+def test_learned_noise_takes_no_other_loss():
+    with pytest.raises(pt.InputError, match="chooses its own loss"):
+        pt.fit([0, 1, 2], [1, 2, 4], noise="learned", loss="huber")
