@@ -56,7 +56,7 @@ def tails_of(histogram: Array, may_discount: bool) -> Tails:
     z, counts = BIN_CENTRES[occupied], histogram[occupied]
     if occupied.size < 5 or _looks_normal(z, counts):
         return NORMAL
-    low, median, high = _quintiles(z, counts)
+    low, median, high = np.interp(_QUINTILES * counts.sum(), np.cumsum(counts) - counts / 2, z)
     fit = _Mixtures((z - median) * (_NORMAL_SPAN / (high - low)), counts)
     for _ in range(_EM_STEPS):
         fit.maximise()
@@ -90,15 +90,14 @@ def tails_of(histogram: Array, may_discount: bool) -> Tails:
 
 def usual_size(histogram: Array) -> float:
     """The standard deviation that the middle of the residuals suggests."""
-    occupied = np.flatnonzero(histogram)
-    low, _, high = _quintiles(BIN_CENTRES[occupied], histogram[occupied])
+    low, _, high = BIN_CENTRES[np.cumsum(histogram).searchsorted(_QUINTILES * histogram.sum())]
     return float(high - low) / _NORMAL_SPAN
 
 
 def slip_density(z: Array) -> Array:
     """Cauchy's, fading out among the sizes that ordinary noise reaches."""
     size = np.clip(np.abs(z), 0.1, 1e100)
-    return np.asarray(_USUAL_SLIP / np.pi / (_USUAL_SLIP**2 + size**2) / (1 + (_GROSS / size) ** 8))
+    return np.asarray(_USUAL_SLIP / np.pi / (_USUAL_SLIP**2 + size**2) / (1 + (_GROSS / size) ** 16))
 
 
 class _Mixtures:
@@ -139,10 +138,6 @@ def _standard_candidates() -> tuple[Array, Array]:
     above = stdtrit(_FREEDOM, np.maximum(0.5 + (_QUINTILES - left) / (1 - left) / 2, 0.5)) * _SKEW
     constant = gammaln((_FREEDOM + 1) / 2) - gammaln(_FREEDOM / 2) - np.log(_FREEDOM * np.pi) / 2
     return below + above, constant - np.log((_SKEW + 1 / _SKEW) / 2)
-
-
-def _quintiles(z: Array, counts: Array) -> Array:
-    return np.asarray(np.interp(_QUINTILES * counts.sum(), np.cumsum(counts) - counts / 2, z))
 
 
 def _in_a_long_tail(z: Array) -> np.ndarray:

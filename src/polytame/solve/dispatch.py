@@ -30,7 +30,7 @@ from polytame.summary.summary import CurveSummary
 
 def solve(model: Model, rows: CurveRows) -> Solution:
     def plain() -> Solution:
-        return _with_noise(replace(model, method="plain", degree=select_degree(rows)[0]), rows)
+        return _solve(replace(model, method="plain", degree=select_degree(rows)[0]), rows)
 
     if rows.copies is None and (model.method == "automatic" or model.noise == "learned"):
         rows.note_repeats(repeats_of_points(rows.chunks))

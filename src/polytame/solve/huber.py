@@ -17,10 +17,10 @@ from polytame.rows.chunk import Chunk, by_blocks
 from polytame.rows.curve import CurveRows, Scaling, in_standard_units
 from polytame.rows.order import median
 from polytame.rows.rows import added
+from polytame.solve.learning.spikes import spikes_and_peaks
 from polytame.solve.solution import Solution
 
 _MOST_ROUNDS = 200
-_PILOT_WINDOW = 7
 _PILOT_SAMPLE = 500  # rows, among which those of a smaller chunk are judged
 # Squared standard errors that a last step may span. A fit that chooses its own smoothness is
 # less sharply defined.
@@ -119,14 +119,7 @@ def _without_spikes(sample: Chunk, chunk: Chunk) -> Chunk:
     # Ties are shuffled by the bits of y: not by its size, and not by the order of the rows.
     order = np.lexsort((y.view(np.uint64) * np.uint64(0x9E3779B97F4A7C15), x))
     values, own = y[order], order.argsort()[: chunk.y.size]
-    steps, medians = np.abs(np.diff(values, append=values[-2:][0])), _running_median(values)
-    usual = np.maximum(_running_median(steps), np.median(steps))
-    kept = (np.abs(values - medians) <= 5 * usual)[own]
+    spikes, peaks = spikes_and_peaks(values, np.ones(values.size), 0.0)
+    kept = ~(spikes | peaks)[own]
     weights = kept * (chunk.weights if chunk.weights.size else 1.0)
-    return Chunk(chunk.columns, frozen(np.where(kept, chunk.y, medians[own])), frozen(weights))
-
-
-def _running_median(values: Array) -> Array:
-    window = min(_PILOT_WINDOW, values.size)
-    medians = np.median(np.lib.stride_tricks.sliding_window_view(values, window), axis=1)
-    return np.pad(medians, (window // 2, (window - 1) // 2), mode="edge")
+    return Chunk(chunk.columns, frozen(np.where(kept, chunk.y, np.median(y))), frozen(weights))
