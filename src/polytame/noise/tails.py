@@ -77,6 +77,7 @@ def tails_of(histogram: Array, may_discount: bool) -> Tails:
         for side, kind in ((1, kinds["skewed right"]), (-1, kinds["skewed left"])):
             kept[::side] += kind * _in_a_long_tail(side * fit.z[::side]) * (1 - kept[::side])
         kept[kept < _NO_CHANCE] = 0.0  # however small, a share of 9.9e37 would be too much
+        kept[np.abs(fit.z) < _GROSS - 1] = 1.0
         # A Fisher scoring step on symmetric tails. Under skew that would not give the mean.
         slopes = fit.weights * (_FREEDOM - fit.squares) / (_FREEDOM + fit.squares)
         gains, slope = (
