@@ -98,7 +98,9 @@ def usual_size(histogram: Array) -> float:
 def slip_density(z: Array) -> Array:
     """Cauchy's, fading out among the sizes that ordinary noise reaches."""
     size = np.clip(np.abs(z), 0.1, 1e100)
-    return np.asarray(_USUAL_SLIP / np.pi / (_USUAL_SLIP**2 + size**2) / (1 + (_GROSS / size) ** 16))
+    return np.asarray(
+        _USUAL_SLIP / np.pi / (_USUAL_SLIP**2 + size**2) / (1 + (_GROSS / size) ** 16)
+    )
 
 
 class _Mixtures:

@@ -1,6 +1,7 @@
 """Batches kept in a temporary file, so that a stream which is read once can serve many passes."""
 
 import contextlib
+import operator
 import pickle
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
@@ -15,6 +16,7 @@ from polytame.rows.rows import Batches
 _BYTES_IN_MEMORY = 2**22
 _JOINED_ROWS = 2**15  # a pass costs as much for each batch as for thousands of rows
 _JOINED_BATCHES = 2**10
+_SMALL_BATCH = 2**12  # rows
 
 Batch = tuple[np.ndarray, ...]
 
@@ -53,6 +55,14 @@ def new_spool() -> Iterator[Spool]:
     finally:
         with contextlib.suppress(OSError):  # closing tries again what a full disk has refused
             file.close()
+
+
+def is_worth_spooling(batches: Any) -> bool:
+    """A list can serve many passes as it is, unless its batches are small."""
+    if not isinstance(batches, list | tuple):
+        return True
+    columns = (batch[0] for batch in batches if isinstance(batch, tuple | list) and batch)
+    return sum(map(operator.length_hint, columns)) < _SMALL_BATCH * len(batches)
 
 
 @contextlib.contextmanager

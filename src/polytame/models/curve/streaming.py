@@ -10,7 +10,7 @@ from polytame.polynomial.checks import checked_choice, checked_number
 from polytame.rows.checks import check_one_weighting
 from polytame.rows.outline import PartReader, merge_outlines
 from polytame.rows.rows import Batches
-from polytame.rows.spool import spooled
+from polytame.rows.spool import is_worth_spooling, spooled
 from polytame.solve.dispatch import highest_degree, solve
 from polytame.summary.batches import streamed_rows
 from polytame.summary.one_pass import OnePass
@@ -30,8 +30,9 @@ def fit_batches(
     Parameters
     ----------
     batches : iterable of (x, y) or (x, y, third column), or a function that gives one
-        With ``domain=`` it is read once. Without, or with Huber's loss, it is read again, so it
-        cannot be an iterator.
+        Under learned noise, the automatic fit's default, it is read once and kept in a temporary
+        file. Other fits read it once only with ``domain=`` and the squared loss, and otherwise
+        refuse an iterator.
     third : {"weights", "sigma"}
         What a third column holds.
     weights : {"1/x", "1/x^2", "1/y", "1/y^2"}, optional
@@ -56,7 +57,7 @@ def fit_batches(
         raise InputError(Option("sigma"), f" must be positive, not {sigma:g}.")
     third = "weights" if rule else third
     parts, reader = Batches(batches), PartReader(third, sigma, request.missing, request.log_x, rule)
-    if request.model.noise == "learned" and not isinstance(batches, Sequence):
+    if request.model.noise == "learned" and is_worth_spooling(batches):
         with spooled(parts, reader.columns) as kept:
             return _fit_to(kept, reader, request)
     return _fit_to(parts, reader, request)
