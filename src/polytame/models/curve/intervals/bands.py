@@ -18,6 +18,8 @@ from polytame.polynomial.checks import checked_degree, checked_level
 from polytame.polynomial.claims import UNBOUNDED
 from polytame.solve.model import DEGREE_LIMIT
 
+_BLOCK = 2**15  # points at a time, whose working arrays stay in the cache
+
 
 class Band(NamedTuple):
     """Limits in the shape of x: floats for one x."""
@@ -56,22 +58,35 @@ def band(
     if simultaneous:
         width = max(width, critical.over_the_domain(Derivative.of(curve, order), level, freedom))
     envelope = Envelope.of(curve, width * noise, order)
+    scatter = Scatter.of(reading, tail) if kind == "prediction" else None
+    limits = np.empty((2, numbers.size))
     with np.errstate(over="ignore", invalid="ignore"):
-        if order:
-            centre = np.where(np.isnan(centre), np.nan, envelope.part.values(numbers))
-        below, above = envelope.reaches(numbers, centre)
-        if kind == "prediction":
-            limits = Scatter.of(reading, tail).limits(numbers, centre, below, above)
-        else:
-            limits = centre - below, centre + above
-            for limit in limits:
-                for _ in range(order):
-                    limit /= envelope.part.frame.half_width
-                _cut(curve, order, numbers, limit)
+        for start in range(0, numbers.size, _BLOCK):
+            rows = slice(start, start + _BLOCK)
+            at, values = numbers[rows], centre[rows]
+            if scatter is None:
+                limits[0, rows], limits[1, rows] = _of_the_curve(envelope, at, values)
+            else:
+                found = scatter.taking(rows).limits(at, values, *envelope.reaches(at, values))
+                limits[0, rows], limits[1, rows] = found
     shaped: list[Any] = [limit.reshape(points.shape) for limit in limits]
     if isinstance(x, np.ma.MaskedArray):
         return Band(*(np.ma.array(limit, mask=np.ma.getmaskarray(x).copy()) for limit in shaped))
     return Band(*(shaped if points.ndim else map(float, shaped)))
+
+
+def _of_the_curve(envelope: Envelope, x: Array, values: Array) -> tuple[Array, Array]:
+    """The confidence limits of the curve that has these values, or of its derivative."""
+    part = envelope.part
+    if part.order:
+        values = np.where(np.isnan(values), np.nan, part.values(x))
+    below, above = envelope.reaches(x, values)
+    limits = values - below, values + above
+    for limit in limits:
+        for _ in range(part.order):
+            limit /= part.frame.half_width
+        _cut(part.curve, part.order, x, limit)
+    return limits
 
 
 def _cut(curve: Curve, order: int, x: Array, limit: Array) -> None:

@@ -1,5 +1,6 @@
 """How many standard errors wide a band must be."""
 
+import functools
 import math
 from statistics import NormalDist
 
@@ -40,7 +41,8 @@ def freedom_of(curve: Curve, of_readings: bool = False) -> float:
     if rho:
         loss = (1 + rho**2) / (1 - rho**2) if of_readings else 1 + 2 * (1 + rho) / (1 - rho)
         spare = max(spare / loss, min(spare, _FREEDOM_OF_THE_PRIOR))
-    return min(spare, learned.freedom)
+    # The curve at one x draws on rows to both sides, over which errors in the size partly cancel.
+    return min(spare, learned.freedom * (1 if of_readings else 2))
 
 
 def tail_of(level: float, count: int = 1) -> float:
@@ -48,6 +50,7 @@ def tail_of(level: float, count: int = 1) -> float:
     return -math.expm1(math.log(level) / count) / 2
 
 
+@functools.lru_cache(maxsize=16)
 def quantile(tail: float, freedom: float = math.inf) -> float:
     """What Student's t exceeds with this chance."""
     if math.isinf(freedom):

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from polytame.arrays import Array, Domain
+from polytame.arrays import Array, Domain, frozen
 from polytame.functions.axis import UNIT_SECONDS
+from polytame.kernels.tables.lookup import cells_of, clip_reaches, interpolated
 from polytame.models.curve.intervals.uncertainty import OUTWARD, Derivative
 from polytame.models.curve.state import Curve
 from polytame.polynomial import brackets
@@ -35,24 +36,26 @@ class Envelope:
 
     def reaches(self, x: Array, values: Array) -> tuple[Array, Array]:
         """How far the band goes below and above the curve's `values` at x."""
-        below = above = self._plain_reach(x)
+        reach = self._plain_reach(x)
+        if not self._bends and not self._trends:
+            return reach, reach
+        x, reaches, domain = frozen(x), np.array([reach, reach]), self.part.frame.domain
         if self._bends:
-            below, above = (
-                np.maximum(below - np.interp(x, self.nodes, cut), 0.0) for cut in self._cuts
-            )
+            cells = cells_of(self.nodes, x, domain)
+            for side, cuts in zip(reaches, self._cuts, strict=True):
+                side -= interpolated(self.nodes, frozen(cuts), x, cells)
+            np.maximum(reaches, 0.0, out=reaches)
         if self._trends:
-            edges, (least_lower, least_upper), (most_lower, most_upper) = self._cells
-            cells = edges.searchsorted(x)
-            below = values - np.clip(values - below, least_lower[cells], most_lower[cells])
-            above = np.clip(values + above, least_upper[cells], most_upper[cells]) - values
-            below, above = np.maximum(below, 0.0), np.maximum(above, 0.0)
-        return below, above
+            edges, ranges = self._cells
+            clip_reaches(ranges, cells_of(edges, x, domain), frozen(values), reaches)
+        return reaches[0], reaches[1]
 
     @functools.cached_property
     def nodes(self) -> Array:
         """Rising points, in the domain and past it, between which the curve is monotone."""
         ends = [end for claim in self.part.curve.function.claims for end in claim.interval]
-        return np.unique(np.concatenate([self.part.grid(), _outer_nodes(self.part.curve), ends]))
+        nodes = np.concatenate([self.part.grid(), _outer_nodes(self.part.curve), ends])
+        return frozen(np.unique(nodes))
 
     def _plain_reach(self, x: Array) -> Array:
         reach = self.part.variances(x)
@@ -88,7 +91,7 @@ class Envelope:
         return np.pad(cuts, [(0, 0), (inside.start, self.nodes.size - inside.stop)], "edge")
 
     @functools.cached_property
-    def _cells(self) -> tuple[Array, Array, Array]:
+    def _cells(self) -> tuple[Array, Array]:
         """The edges of cells along x, and the least and the most that each limit may be in each.
 
         A rising curve is above every lower limit to its left, and below every upper limit to its
@@ -107,7 +110,7 @@ class Envelope:
             edges[span.start] = np.nextafter(edges[span.start], -np.inf)  # its cell holds the start
         least, most = np.sort([limits[:, :-1], limits[:, 1:]], axis=0)
         least[:, ~is_monotone], most[:, ~is_monotone] = -np.inf, np.inf
-        return edges[1:-1], least, most
+        return frozen(edges[1:-1]), frozen(np.array([least[0], most[0], least[1], most[1]]).T)
 
 
 def _span(nodes: Array, interval: Domain) -> slice:

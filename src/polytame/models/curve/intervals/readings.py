@@ -5,13 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from polytame.arrays import Array
+from polytame.arrays import Array, Domain, frozen
 from polytame.errors import InputError, Message, Option, RowIndex
 from polytame.inputs.columns import as_column
 from polytame.inputs.weight_rules import WeightRule
+from polytame.kernels.tables.lookup import cells_of, interpolated
 from polytame.models.curve.coefficients import noise_sd
 from polytame.models.curve.report.diagnostics import common_weight
 from polytame.models.curve.state import Curve
+from polytame.noise.learned import Size
 from polytame.polynomial.checks import checked_choice
 
 KINDS = ("confidence", "prediction")
@@ -30,12 +32,19 @@ class NewReading:
         """The factor at each x, where the curve has these values; or one factor for all."""
         size, learned = np.ones(()), self.curve.learned
         if self.is_sized and learned is not None:
-            size = learned.size(x) if learned.size.varies else learned.size.values[0] * size
+            size = _at(learned.size, frozen(x), self.curve.polynomial.domain)
         if self.rule is not None:
             axis = self.curve.axis
             own_x = axis.values(x) if axis.log else x + float(axis.origin)
             size = size * self.rule.relative_sd(self.rule.column(own_x, values))
         return size
+
+
+def _at(size: Size, x: Array, domain: Domain) -> Array:
+    if not size.varies:
+        return np.asarray(size.values[0])
+    knots = frozen(size.knots)
+    return interpolated(knots, frozen(size.values), x, cells_of(knots, x, domain))
 
 
 def reading_of(

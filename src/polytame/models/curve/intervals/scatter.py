@@ -39,7 +39,9 @@ class Scatter:
         stretch = sd * (width / score if score else 1.0)  # for the doubt in the SD itself
         return cls(reading, sd * median, stretch * (median - low), stretch * (high - median))
 
-    def taking(self, rows: np.ndarray) -> "Scatter":
+    def taking(self, rows: np.ndarray | slice) -> "Scatter":
+        if self.below.size == 1:
+            return self
         median, below, above = (
             each[rows] if each.size > 1 else each for each in (self.median, self.below, self.above)
         )

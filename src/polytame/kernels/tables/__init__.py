@@ -1,0 +1,1 @@
+"""Tables along x, read at many points."""
