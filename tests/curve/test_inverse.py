@@ -38,7 +38,11 @@ def test_roots_and_limits_match_a_search_of_the_band(seed):
             assert found.status[row] == ("several roots" if count else "no root")
             continue
         lower, upper = fit.band(grid, "prediction", sigma=sigma[row])
-        held = grid[(lower <= reading) & (reading <= upper)]
+        is_held = (lower <= reading) & (reading <= upper)
+        # Past the domain, only the stretches that join it or hold the root count.
+        stretches = np.cumsum(~is_held)
+        is_near = ((grid >= 0) & (grid <= 10)) | (np.abs(grid - found.x[row]) < 1e-3)
+        held = grid[is_held & np.isin(stretches, stretches[is_held & is_near])]
         assert_allclose([found.lower[row], found.upper[row]], held[[0, -1]], atol=1e-3)
         assert fit(found.x[row]) == pytest.approx(reading, abs=1e-11)
 

@@ -88,3 +88,14 @@ def test_the_ed50_of_ryegrass_has_about_the_interval_of_drc(shared):
     fit = pt.fit(np.maximum(dose, 0.001), root, shape="decreasing", log_x=True)
     found = fit.inverse(4.137, kind="confidence")  # halfway between drc's plateaus
     assert_allclose([found.lower, found.upper], [2.67, 3.45], rtol=0.08)
+
+
+def test_a_generous_range_does_not_reopen_what_the_rows_rule_out(rng):
+    fit = pt.fit(GRID, GRID / (GRID + 0.2) + 0.001 * rng.normal(size=GRID.size))
+    usual, generous = fit.inverse(0.5), fit.inverse(0.5, within=(-1e3, 1e3))
+    assert_allclose([generous.lower, generous.upper], [usual.lower, usual.upper])
+
+
+def test_past_the_domain_readings_stay_about_a_bound(rng):
+    fit = pt.fit(GRID, GRID + 0.02 * rng.normal(size=GRID.size), shape="increasing", bounds=(0, 1))
+    assert_allclose(fit.band([-1, 2], "prediction"), [[-0.04, 0.96], [0.04, 1.04]], atol=0.03)

@@ -76,7 +76,7 @@ class Envelope:
 
     @functools.cached_property
     def _plain_limits(self) -> Array:
-        return self.part.values(self.nodes) + _SIDES * self._plain_reach(self.nodes)
+        return self.part.bounded_values(self.nodes) + _SIDES * self._plain_reach(self.nodes)
 
     @functools.cached_property
     def _cuts(self) -> Array:

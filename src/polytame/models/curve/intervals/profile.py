@@ -36,7 +36,7 @@ class Profile:
         with np.errstate(over="ignore", invalid="ignore"):
             nodes = np.union1d(envelope.nodes, sought)
             nodes = nodes[(nodes >= ends[0]) & (nodes <= ends[1])]
-            values = _clipped(envelope.part, nodes)
+            values = envelope.part.bounded_values(nodes)
             reaches = np.array(envelope.reaches(nodes, values))
             # There must be room for differences.
             finite = np.isfinite(4 * (np.abs(values) + reaches.max(axis=0)))
@@ -83,7 +83,7 @@ class Profile:
     def limits(self, y: Array, scatter: Scatter, roots: Array) -> Array:
         """A row of lower and one of upper limits of the x at which the band holds each y.
 
-        They take in every such x that is sought, and beyond those stop where the band lets go.
+        They take in every such x in the domain, and beyond it stop where the band lets go.
         """
         sizes = np.broadcast_to(scatter.reading.size(self.nodes, self.values), self.nodes.shape)
         outer, inner = np.hstack([self._bracket(way, y, scatter, sizes, roots) for way in (1, -1)])
@@ -92,7 +92,7 @@ class Profile:
         is_above = y > self.values[self.nodes.searchsorted(outer[bounded])]
 
         def gap(x: Array, rows: np.ndarray) -> Array:
-            values = _clipped(self.part, x)
+            values = self.part.bounded_values(x)
             lower, upper = scatter.taking(rows).limits(x, values, *self.envelope.reaches(x, values))
             return np.where(is_above[rows], y[rows] - upper, lower - y[rows])
 
@@ -111,6 +111,8 @@ class Profile:
         band = frozen(band[:, ::way])
         readings = np.array(np.broadcast_arrays(y, scatter.median, scatter.below, scatter.above))
         start = self.sought.start if way == 1 else nodes.size - self.sought.stop
+        # Far enough out, a band holds any y. That must not undo what the rows rule out.
+        start = max(start, int(nodes.searchsorted(way * self.part.frame.domain[::way][0])))
         stops = nodes.searchsorted(way * roots)
         values, below, above, sizes = band[:, start:]
         shift, down, up = np.abs(readings[1:]).max(axis=1, initial=0.0)[:, None] * sizes
@@ -121,12 +123,7 @@ class Profile:
         return np.array([way * nodes[outer], way * np.fmin(nodes[outer + 1], way * roots)])
 
     def _solved(self, y: Array, low: Array, high: Array) -> Array:
-        return brackets.solve(lambda x, rows: _clipped(self.part, x) - y[rows], low, high)
-
-
-def _clipped(part: Derivative, x: Array) -> Array:
-    low, high = part.curve.function.bounds
-    return part.values(x).clip(low, high)
+        return brackets.solve(lambda x, rows: self.part.bounded_values(x) - y[rows], low, high)
 
 
 def _first_reaching(lower: Array, upper: Array, y: Array) -> np.ndarray:

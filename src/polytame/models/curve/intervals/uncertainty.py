@@ -49,6 +49,11 @@ class Derivative:
             self.curve.function.tangents.derivative(self.order).follow(x, values[None])
         return values
 
+    def bounded_values(self, x: Array) -> Array:
+        """The values, where the curve's continuation stops at its bounds."""
+        values = self.values(x)
+        return values if self.order else values.clip(*self.curve.function.bounds)
+
     def responses(self, x: Array) -> Array:
         """Row i takes independent standard errors to the error at x[i]."""
         responses = self.frame.rows(x) @ self.spread
