@@ -14,8 +14,8 @@ from polytame.polynomial import brackets
 
 # Where smoothness is learnt from the rows, the size of what they leave unresolved is uncertain too,
 # however many there are. The posterior is then a scale mixture of normals, with the tails of a t.
-# Empirical: these degrees of freedom bring smooth curves from 93% to 95%.
-_FREEDOM_OF_SMOOTHNESS = 30.0
+# Empirical: these degrees of freedom bring smooth curves from about 93% to 96%.
+_FREEDOM_OF_SMOOTHNESS = 20.0
 _FREEDOM_OF_THE_PRIOR = 5.0  # what the automatic fit's prior says of the noise
 
 
@@ -35,12 +35,13 @@ def freedom_of(curve: Curve, of_readings: bool = False) -> float:
         )
     if learned is None:
         return spare
-    # By the delta method for AR(1) noise. The curve's errors rest on the variance of a long mean,
-    # which the estimate of the correlation moves far more than it does that of one reading.
-    rho = max(learned.correlation, 0.0)
-    if rho:
-        loss = (1 + rho**2) / (1 - rho**2) if of_readings else 1 + 2 * (1 + rho) / (1 - rho)
-        spare = max(spare / loss, min(spare, _FREEDOM_OF_THE_PRIOR))
+    if (rho := learned.correlation) > 0:
+        # By the delta method for AR(1) noise. The curve's errors rest on the variance of a long
+        # mean, which an error in rho moves far more than it does that of one reading.
+        inflation = (1 + rho) / (1 - rho)
+        loss = (1 + rho**2) / (1 - rho**2) if of_readings else 1 + 2 * inflation
+        left = statistics.rows_used - inflation * statistics.effective_degrees
+        spare = max(left / loss, min(spare, _FREEDOM_OF_THE_PRIOR))
     # The curve at one x draws on rows to both sides, over which errors in the size partly cancel.
     return min(spare, learned.freedom * (1 if of_readings else 2))
 
