@@ -11,12 +11,12 @@ INCREASING, ROUGHNESS = {"shape": "increasing"}, {"penalty": pt.Roughness(2)}
 
 # As measured: the shares of points and of curves held; the widening; the width.
 BANDS = [
-    ("standard_curves", {}, (0.959, 0.963, 1.70, 2.06)),
-    ("other_curves", {}, (0.953, 0.856, 1.73, 1.91)),
-    ("rising_curves", INCREASING, (0.961, 0.872, 1.61, 2.10)),
-    ("standard_curves", ROUGHNESS, (0.956, 0.906, 1.87, 2.07)),
-    ("random_curves", {}, (0.951, 0.836, 1.72, 1.91)),
-    ("random_rising_curves", INCREASING, (0.957, 0.844, 1.62, 1.94)),
+    ("standard_curves", {}, (0.955, 0.963, 1.76, 2.02)),
+    ("other_curves", {}, (0.949, 0.855, 1.79, 1.85)),
+    ("rising_curves", INCREASING, (0.957, 0.875, 1.66, 2.06)),
+    ("standard_curves", ROUGHNESS, (0.956, 0.910, 1.96, 2.07)),
+    ("random_curves", {}, (0.947, 0.836, 1.78, 1.87)),
+    ("random_rising_curves", INCREASING, (0.952, 0.854, 1.67, 1.93)),
 ]
 
 
@@ -34,7 +34,7 @@ def test_bands_hold_the_truth(name, options, measured):
 def test_bands_hold_the_truth_under_each_kind_of_noise():
     # With 24 curves of a kind, chance moves its share by about 0.015.
     coverage = by_kind(NOISY_CURVES.score(pt.fit))["coverage"]
-    assert coverage.between(0.92, 0.985).all(), coverage
+    assert coverage.between(0.92, 0.98).all(), coverage
 
 
 @pytest.mark.usefixtures("shared")

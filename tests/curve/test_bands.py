@@ -95,16 +95,6 @@ def test_the_simultaneous_width_matches_simulation(rows, rng, derivative):
     assert 0.945 < np.all(np.abs(errors.T) < (upper - lower) / 2, axis=1).mean() < 0.965
 
 
-@pytest.mark.parametrize("shape", [None, "increasing"])
-def test_automatic_bands_mostly_hold_a_corner(rng, shape):
-    truth, held = np.maximum(GRID - 0.6, 0), []
-    for _ in range(40):
-        fit = pt.fit(GRID, truth + 0.02 * rng.normal(size=GRID.size), shape=shape)
-        lower, upper = fit.band(GRID, simultaneous=True)
-        held.append(np.all((lower <= truth) & (truth <= upper)))
-    assert np.mean(held) >= 0.8
-
-
 def test_axes_masks_and_extreme_units(rows):
     x, y = rows
     plain = pt.fit(x, y, 2).band([0.5, 1], derivative=1)

@@ -44,7 +44,8 @@ def test_roots_and_limits_match_a_search_of_the_band(seed):
         is_near = ((grid >= 0) & (grid <= 10)) | (np.abs(grid - found.x[row]) < 1e-3)
         held = grid[is_held & np.isin(stretches, stretches[is_held & is_near])]
         assert_allclose([found.lower[row], found.upper[row]], held[[0, -1]], atol=1e-3)
-        assert fit(found.x[row]) == pytest.approx(reading, abs=1e-11)
+        around = fit(found.x[row] + np.array([-1e-14, 1e-14]))  # far out, the slope can be 1e15
+        assert around.min() - 1e-11 < reading < around.max() + 1e-11
 
 
 @pytest.mark.parametrize("options", [{"degree": 2}, {"shape": "increasing"}])

@@ -41,7 +41,8 @@ def solve_shaped(
 ) -> Solution:
     """The proved fit, at the first degree that resolves what the constraints leave of the rows."""
     summary = summarise(DEGREES[0])
-    if belief := through_the_means(summary, scales):
+    if line := through_the_means(summary, scales):
+        belief = line
         problem, optimum = _projected(summary, belief, constrainer, basis_name)
     else:
         shaped = any(isinstance(item, Shape) for item in constrainer.constraints)

@@ -76,7 +76,8 @@ class Envelope:
 
     @functools.cached_property
     def _plain_limits(self) -> Array:
-        return self.part.bounded_values(self.nodes) + _SIDES * self._plain_reach(self.nodes)
+        values, reach = self.part.bounded_values(self.nodes), self._plain_reach(self.nodes)
+        return np.array([values - reach, values + reach])
 
     @functools.cached_property
     def _cuts(self) -> Array:

@@ -94,7 +94,7 @@ class Profile:
         def gap(x: Array, rows: np.ndarray) -> Array:
             values = self.part.bounded_values(x)
             lower, upper = scatter.taking(rows).limits(x, values, *self.envelope.reaches(x, values))
-            return np.where(is_above[rows], y[rows] - upper, lower - y[rows])
+            return np.asarray(np.where(is_above[rows], y[rows] - upper, lower - y[rows]))
 
         with np.errstate(over="ignore", invalid="ignore"):
             limits[bounded] = brackets.solve(gap, outer[bounded], inner[bounded])
