@@ -3,6 +3,7 @@ import json
 import random
 import warnings
 
+import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from saved_models import FOLDER, MAKERS, answers
@@ -10,6 +11,8 @@ from saved_models import FOLDER, MAKERS, answers
 import polytame as pt
 from polytame.io.model_file.document import checksum
 
+# Among the answers. There, 0.1.0 drew the band by the end's tangent alone, and ignored shapes.
+BAND_PAST_THE_DOMAIN = [22, 23, 34, 35]
 JUNK = [
     None,
     True,
@@ -33,7 +36,10 @@ JUNK = [
 @pytest.mark.parametrize("name", MAKERS)
 def test_released_models_open_whole(name):
     expected = json.loads((FOLDER / f"{name}.expected").read_text())
-    assert_allclose(answers(pt.load(FOLDER / f"{name}.json")), expected, rtol=1e-9, atol=1e-12)
+    found = answers(pt.load(FOLDER / f"{name}.json"))
+    if name in ("automatic", "constrained"):
+        found, expected = (np.delete(each, BAND_PAST_THE_DOMAIN) for each in (found, expected))
+    assert_allclose(found, expected, rtol=1e-9, atol=1e-12)
 
 
 @pytest.mark.parametrize("name", MAKERS)
