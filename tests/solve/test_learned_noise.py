@@ -138,7 +138,7 @@ def test_the_size_follows_the_noise(count, tolerance):
     np.testing.assert_allclose(sds, 0.1 * 20 ** (points - 0.5), rtol=tolerance)
 
 
-@pytest.mark.parametrize("count", [FEW, MANY])
+@pytest.mark.parametrize("count", [FEW, MANY, 500_000])
 def test_correlated_noise_is_not_taken_for_curve(count, rng):
     x = np.linspace(0, 1, count)
     fit = pt.fit(x, x + 0.1 * autoregression(rng, count, 0.8))

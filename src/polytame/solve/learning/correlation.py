@@ -59,11 +59,16 @@ class Neighbours:
         between = self._residuals @ self._residuals + self._absorbed
         return float(ratio * (between / cells.chain.size) / ((between + cells.within) / rows))
 
+    @property
+    def significance(self) -> float:
+        """In standard errors. Correlation within the cells shows only as scatter between them."""
+        excess = max(self.correlation, (self.inflation - 1) / math.sqrt(2))
+        return excess * math.sqrt(self.cells.chain.size)
+
     def are_autoregressive(self) -> bool:
-        is_borne_out = (self.trial.correlation or 0.0) / 2 < self.correlation < self.strongest
         return (
-            is_borne_out
-            and self.correlation * math.sqrt(self._residuals.size) > 2
+            (self.trial.correlation or 0.0) / 2 - 0.05 < self.correlation < self.strongest
+            and self.significance > 2
             and np.abs(self._residuals).max() < _PEAK * self._usual
             and self.inflation >= 1
             and not _is_smooth(self._clipped, _SMOOTH_IF_CORRELATED)
@@ -111,9 +116,8 @@ def correlated_trial(fitter: Fitter, independent: Trial, cells: WeightedCells) -
     count, seen = cells.chain.size, Neighbours(independent, cells)
     if count < FEWEST_NEIGHBOURS:
         return None
-    excess = max(seen.correlation, (seen.inflation - 1) / math.sqrt(2))
     is_wavy = independent.solution.effective_degrees > count / 5
-    if excess * math.sqrt(count) < _SUSPICIOUS and not is_wavy:
+    if seen.significance < _SUSPICIOUS and not is_wavy:
         return None
 
     def at(correlation: float) -> Neighbours:

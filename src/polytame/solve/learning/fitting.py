@@ -123,13 +123,19 @@ class _Learner(Reweighting[WeightedCells | None]):
         size = size.times(
             np.average(size(weighted.cells.x) ** 2, weights=weighted.cells.rows) ** -0.5
         )
-        inflation = Neighbours(self.trial, weighted).inflation if weighted.correlation else 1.0
+        inflation = self._inflation()
         solution = described(solution, self._fitter, weighted, size, inflation)
         return replace(solution, noise=self._learned(size, inflation))
 
+    def _inflation(self) -> float:
+        cells = self.trial.cells
+        if cells is None or cells.correlation is None:
+            return 1.0
+        return max(Neighbours(self.trial, cells).inflation, 1.0)
+
     def _fit_size(self, cells: Cells) -> None:
         # Log variances scatter more under heavy tails, and where residuals share their errors.
-        memory = (self.trial.correlation or 0.0) ** 2
+        memory = _correlation_of(self._inflation()) ** 2
         spare = max(1 - self.trial.solution.effective_degrees / self._fitter.count, 0.1)
         overdispersion = (1 + 4 * self._tails.heaviness) * (1 + memory) / (1 - memory) / spare**2
         least = _LEAST_SIZE_IF_DISCRETE if self._rows.is_discrete else _LEAST_SIZE
@@ -148,13 +154,18 @@ class _Learner(Reweighting[WeightedCells | None]):
             quantiles = quantiles_of(self._cells.histogram * tails.influence[:, 0])
         is_slip = self.trial.cells and self.trial.cells.cells.is_slip
         outliers = self._rows.chunks.marked(is_slip).positions if is_slip else np.empty(0, np.intp)
-        correlation = (inflation - 1) / (inflation + 1)
+        correlation = _correlation_of(inflation)
         log_odds = max(self._log_odds, tails.log_odds, self._sized.log_odds)
         # The variance of a long mean is known only as well as there are independent stretches.
         freedom = min(
             self._sized.freedom, self._fitter.count / inflation / 2 if correlation else math.inf
         )
         return LearnedNoise(size, freedom, tails.kind, quantiles, correlation, outliers, log_odds)
+
+
+def _correlation_of(inflation: float) -> float:
+    """Between neighbouring rows, in the autoregression that inflates a mean's variance so much."""
+    return (inflation - 1) / (inflation + 1)
 
 
 def _discounts(tails: Tails, cells: Cells) -> bool:
