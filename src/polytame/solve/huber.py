@@ -17,7 +17,7 @@ from polytame.rows.chunk import Chunk, by_blocks
 from polytame.rows.curve import CurveRows, Scaling, in_standard_units
 from polytame.rows.order import median
 from polytame.rows.rows import added
-from polytame.solve.learning.spikes import spikes_and_peaks
+from polytame.solve.learning.spikes import spikes
 from polytame.solve.solution import Solution
 
 _MOST_ROUNDS = 200
@@ -119,7 +119,6 @@ def _without_spikes(sample: Chunk, chunk: Chunk) -> Chunk:
     # Ties are shuffled by the bits of y: not by its size, and not by the order of the rows.
     order = np.lexsort((y.view(np.uint64) * np.uint64(0x9E3779B97F4A7C15), x))
     values, own = y[order], order.argsort()[: chunk.y.size]
-    spikes, peaks = spikes_and_peaks(values, np.ones(values.size), 0.0)
-    kept = ~(spikes | peaks)[own]
+    kept = ~spikes(values, np.ones(values.size), 0.0)[own]
     weights = kept * (chunk.weights if chunk.weights.size else 1.0)
     return Chunk(chunk.columns, frozen(np.where(kept, chunk.y, np.median(y))), frozen(weights))

@@ -17,7 +17,7 @@ from polytame.rows.chunk import Chunk, blocks, joined
 from polytame.rows.curve import MOST_ROWS_KEPT, CurveRows, Scaling, in_standard_units
 from polytame.rows.rows import added
 from polytame.solve.learning.cells import Cells
-from polytame.solve.learning.spikes import in_runs, isolated, spikes_and_peaks
+from polytame.solve.learning.spikes import in_runs, isolated, peaks, spikes
 from polytame.solve.learning.trials import Trial
 
 _BINS = 2048
@@ -72,9 +72,10 @@ class SortedResiduals(Residuals):
         self._x, self._y, self._scale, self.step = frozen(x[order]), y[order], scaling[0], step
         self._weights = frozen(weights[order] if weights.size > 1 else np.full(x.size, weights[0]))
         self._roots = np.sqrt(self._weights)
-        spikes, peaks = spikes_and_peaks(self._y, self._roots, step)
-        self._is_safe = peaks | isolated(self._x, x.size)
-        self.spikes = spikes & ~self._is_safe
+
+    def spikes(self) -> np.ndarray:
+        found = spikes(self._y, self._roots, self.step)
+        return found & ~self._is_safe if found.any() else found
 
     def without(self, dropped: np.ndarray) -> Cells:
         """The rows as they are, for a first fit that leaves these out."""
@@ -98,12 +99,20 @@ class SortedResiduals(Residuals):
         doubt = np.maximum(variances / sds**2 - leverages, 0.0)
         self._z = (self._y - self._fitted[self._cells]) / (sds * np.sqrt(self._freedom + doubt))
         usual = float(np.median(np.abs(self._z))) / NORMAL_MAD
-        self._is_detail = in_runs(self._z / max(usual, 1e-6), _DETAIL) | self._is_safe
+        scaled = self._z / max(usual, 1e-6)
+        self._is_detail = in_runs(scaled, _DETAIL)
+        if np.abs(scaled).max() > _DETAIL:
+            self._is_detail |= self._is_safe
         self._whole = self._gathered(NORMAL, self._weights)
         return self._whole
 
     def cells(self, tails: Tails) -> Cells:
         return self._whole if tails is NORMAL else self._gathered(tails, self._weights)
+
+    @functools.cached_property
+    def _is_safe(self) -> np.ndarray:
+        """The rows that are never slips, whatever the curve makes of them."""
+        return np.asarray(peaks(self._y, self._roots, self.step) | isolated(self._x, self._x.size))
 
     def _gathered(self, tails: Tails, weights: Array) -> Cells:
         sums, histogram = _empty_sums(self._starts.size)

@@ -4,33 +4,39 @@ import numpy as np
 
 from polytame.arrays import Array
 
-_WINDOW, _STEP_WINDOW = 7, 11
+_WINDOW, _STEP_WINDOW, _WIDE_WINDOW = 7, 11, 25
 _SPIKE = 4.0  # in usual steps from row to row, each about one standard deviation
 _RAISED = 2.5  # in standard deviations: rows this far to one side make a run
-_SHOULDER = 0.03  # of a run's peak, for a row to count in its length
+_SHOULDER = 0.1  # of a run's peak, for a row to count in its length
 _CHANCE = 0.002  # that slips fall side by side in a run of some length
 _FAR, _FAR_IN_STEPS = 0.1, 5.0  # a share of the range, and mean steps from row to row
 
 
-def spikes_and_peaks(y: Array, root_weights: Array, step: float) -> tuple[np.ndarray, np.ndarray]:
-    """The rows that stand out from a running median: alone, and in runs.
+def spikes(y: Array, root_weights: Array, step: float) -> np.ndarray:
+    """The rows far from a running median, which follows any curve but no lone slip.
 
     The rows are in order of x, and y is read to the nearest `step`.
     """
     if y.size < _WINDOW:
-        return np.zeros(y.size, bool), np.zeros(y.size, bool)
+        return np.zeros(y.size, bool)
     medians = _running_median(y, _WINDOW)
     for ends, values in ((medians, y), (medians[::-1], y[::-1])):
         # Tukey's rule: windows shrink towards an end, and the last row may continue their line.
         first = values[:5].tolist()
         second, third = sorted(first[:3])[1], sorted(first)[2]
         ends[:3] = sorted([first[0], second, 3 * second - 2 * third])[1], second, third
-    steps = np.abs(np.diff(y, append=y[-2])) * root_weights
-    least = max(float(np.median(steps)), 1e-9 * float(np.abs(medians * root_weights).max()), 1e-200)
-    usual = np.maximum(_running_median(steps, _STEP_WINDOW), np.maximum(step * root_weights, least))
-    z = (y - medians) * root_weights / usual
-    peaks = in_runs(z, _SPIKE)
-    return (np.abs(z) > _SPIKE) & ~peaks, peaks
+    return np.asarray(np.abs(_in_steps(y, medians, root_weights, step, _STEP_WINDOW)) > _SPIKE)
+
+
+def peaks(y: Array, root_weights: Array, step: float) -> np.ndarray:
+    """The rows in runs that stand out from a wide running median, as no smooth crest does."""
+    z = _in_steps(y, _running_median(y, _WIDE_WINDOW), root_weights, step, _WIDE_WINDOW)
+    z[: _WIDE_WINDOW // 2] = z[-(_WIDE_WINDOW // 2) :] = 0.0  # on a slope, the end windows lag
+    # A peak falls away from its tip. A row with a dip beside it is a slip on the peak.
+    rises = np.diff(np.abs(z), prepend=0.0)
+    is_tip = (rises > 0) & (np.roll(rises, -1) < 0)
+    has_dip = (np.roll(rises, 1) < -0.5) | (np.roll(rises, -2) > 0.5)
+    return np.asarray(in_runs(z, _SPIKE) & ~(is_tip & has_dip))
 
 
 def in_runs(z: Array, high: float) -> np.ndarray:
@@ -39,12 +45,12 @@ def in_runs(z: Array, high: float) -> np.ndarray:
     if not sizes.max() > high:
         return np.zeros(z.size, bool)
     starts = np.flatnonzero(np.diff(np.sign(z) * (sizes > _RAISED), prepend=2))
-    lengths, peaks = np.diff(starts, append=z.size), np.maximum.reduceat(sizes, starts)
-    widths = np.add.reduceat(sizes > np.repeat(_SHOULDER * peaks, lengths), starts, dtype=np.intp)
-    share = np.count_nonzero((peaks > high) & (widths == 1)) / z.size
+    lengths, heights = np.diff(starts, append=z.size), np.maximum.reduceat(sizes, starts)
+    widths = np.add.reduceat(sizes > np.repeat(_SHOULDER * heights, lengths), starts, dtype=np.intp)
+    share = np.count_nonzero((heights > high) & (widths == 1)) / z.size
     longest = np.full(starts.size, 2 + sum(z.size * share**run > _CHANCE for run in (3, 4, 5)))
     longest[[0, -1]] = 1 + sum(share**run > _CHANCE for run in (2, 3))  # there is one place for it
-    return np.repeat((peaks > high) & (widths > longest), lengths)
+    return np.repeat((heights > high) & (widths > longest), lengths)
 
 
 def isolated(x: Array, count: int) -> np.ndarray:
@@ -54,6 +60,14 @@ def isolated(x: Array, count: int) -> np.ndarray:
     to_two = np.minimum(middle - second_left, second_right - middle)
     to_two = np.minimum(to_two, np.maximum(middle - left, right - middle))
     return np.asarray(to_two > max(_FAR, _FAR_IN_STEPS / count) * (middle[-1] - middle[0]))
+
+
+def _in_steps(y: Array, medians: Array, root_weights: Array, step: float, window: int) -> Array:
+    """Deviations from the medians, over the usual step from row to row."""
+    steps = np.abs(np.diff(y, append=y[-2])) * root_weights
+    least = max(float(np.median(steps)), 1e-9 * float(np.abs(medians * root_weights).max()), 1e-200)
+    usual = np.maximum(_running_median(steps, window), np.maximum(step * root_weights, least))
+    return np.asarray((y - medians) * root_weights / usual)
 
 
 def _running_median(values: Array, window: int) -> Array:

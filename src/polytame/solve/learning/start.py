@@ -33,7 +33,7 @@ def _without_spikes(
     fitter: Fitter, residuals: SortedResiduals, whole: Trial
 ) -> tuple[Trial, float]:
     """Lone spikes are left out if the evidence prefers that to a curve that follows them."""
-    if not (spikes := residuals.spikes).any():
+    if not (spikes := residuals.spikes()).any():
         return whole, -math.inf
     rest = fitter.fitted(WeightedCells(residuals.without(spikes), EVEN))
     sd = math.sqrt(rest.variance)
@@ -48,7 +48,7 @@ def _from_a_pilot(fitter: Fitter, residuals: Residuals, whole: Trial) -> tuple[T
     rows = fitter.rows
     sample = Rows.sample(rows.chunks, _PILOT_ROWS / rows.count)  # real rows, even from a cluster
     few = SortedResiduals(sample, rows.scaling, residuals.step)
-    cells = WeightedCells(few.without(few.spikes), EVEN)
+    cells = WeightedCells(few.without(few.spikes()), EVEN)
     pilot = Fitter(rows.over(MemoryRows([sample])), fitter.solve).fitted(cells)
     residuals.about(pilot, pilot.size)
     if (kept := residuals.cells(ONLY_GROSS)).is_slip is None:
