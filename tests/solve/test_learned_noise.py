@@ -82,6 +82,13 @@ def test_slips_are_found_under_shapes_and_given_weights(options, rng):
     assert error(fit, x, 1 + 2 * x) < 0.03
 
 
+def test_rows_past_the_bounds_do_not_count_as_noise(rng):
+    x = np.linspace(0, 1, 200)
+    y = 0.5 + 0.6 * np.sin(3 * (x - 0.5)) + 0.01 * rng.normal(size=200)
+    y[80] = 5.0
+    assert pt.fit(x, y, bounds=(0, 1)).noise.sd(0.5) == pytest.approx(0.01, rel=0.2)
+
+
 def test_outliers_are_counted_among_the_users_rows():
     x, y = noisy_rows("even", 100)
     y[[3, 20]], y[50] = np.nan, 30.0

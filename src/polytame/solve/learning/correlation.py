@@ -13,7 +13,7 @@ import numpy as np
 from polytame.arrays import Array
 from polytame.noise.huber import NORMAL_MAD
 from polytame.solve.learning.cells import WeightedCells
-from polytame.solve.learning.trials import Fitter, Trial
+from polytame.solve.learning.trials import Trial, TrialFitter
 
 FEWEST_NEIGHBOURS = 24
 _SUSPICIOUS = 1.3  # standard errors of a correlation that is worth trying
@@ -111,7 +111,7 @@ class Neighbours:
         return bool(powers.max() > math.log(count / _CHANCE) * innovations @ innovations)
 
 
-def correlated_trial(fitter: Fitter, independent: Trial, cells: WeightedCells) -> Trial | None:
+def correlated_trial(fitter: TrialFitter, independent: Trial, cells: WeightedCells) -> Trial | None:
     """The best trial with correlation, if there is a sign of any and its residuals agree."""
     count, seen = cells.chain.size, Neighbours(independent, cells)
     if count < FEWEST_NEIGHBOURS:

@@ -18,7 +18,7 @@ from polytame.solve.learning.residuals import SortedResiduals, residuals_of
 from polytame.solve.learning.size import FittedSize, fitted_size, rough_size
 from polytame.solve.learning.start import first_trial
 from polytame.solve.learning.statistics import described
-from polytame.solve.learning.trials import Fitter, Solver
+from polytame.solve.learning.trials import Solver, TrialFitter
 from polytame.solve.solution import Solution
 
 _FEWEST_ROWS = 12  # for anything but a slip to be told from the curve
@@ -33,7 +33,7 @@ _WEIGHT_POWER = 0.6
 
 def solve_with_noise(rows: CurveRows, solve: Solver, solve_last: Solver | None) -> Solution:
     """The noise is learned with `solve`. `solve_last`, if given, then adds the constraints."""
-    learner = _Learner(Fitter(rows, solve))
+    learner = _Learner(TrialFitter(rows, solve))
     if learner.can_learn():
         learner.run(learner.trial.curve, _MOST_ROUNDS)
     return learner.result(solve_last)
@@ -45,7 +45,7 @@ class _Learner(Reweighting[WeightedCells | None]):
     `size` is the SD of a row of standard weight 1. The sums are None if there is no noise to see.
     """
 
-    def __init__(self, fitter: Fitter) -> None:
+    def __init__(self, fitter: TrialFitter) -> None:
         self._fitter, self._rows = fitter, fitter.rows
         self._residuals = residuals_of(fitter.rows)
         self.trial, self._log_odds = first_trial(fitter, self._residuals)
@@ -124,7 +124,7 @@ class _Learner(Reweighting[WeightedCells | None]):
             np.average(size(weighted.cells.x) ** 2, weights=weighted.cells.rows) ** -0.5
         )
         inflation = self._inflation()
-        solution = described(solution, self._fitter, weighted, size, inflation)
+        solution = described(solution, self._fitter, self.trial, size, inflation)
         return replace(solution, noise=self._learned(size, inflation))
 
     def _inflation(self) -> float:

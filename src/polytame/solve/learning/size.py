@@ -37,7 +37,7 @@ class FittedSize(NamedTuple):
 
 def rough_size(cells: Cells, used: Size) -> Size:
     """From mean logarithms, which no slip can move far. The residuals were divided by `used`."""
-    groups = _Groups(cells)
+    groups = _CellGroups(cells)
     logs = groups.total(cells.sums[sum_of.LOG_SQUARES]) / groups.freedom
     logs += 2 * np.log(used(groups.x))
     size = groups.fit(logs, _VARIANCE_OF_A_LOG_SQUARE / groups.freedom, 1e-4).size
@@ -49,7 +49,7 @@ def fitted_size(cells: Cells, overdispersion: float, least: float) -> FittedSize
 
     The size is nowhere below the share `least` of its largest.
     """
-    groups = _Groups(cells)
+    groups = _CellGroups(cells)
     variances, half = (
         groups.total(cells.sums[sum_of.ROBUST_SQUARES]) / groups.freedom,
         groups.freedom / 2,
@@ -59,7 +59,7 @@ def fitted_size(cells: Cells, overdispersion: float, least: float) -> FittedSize
     return groups.fit(logs, overdispersion * polygamma(1, half), least)
 
 
-class _Groups:
+class _CellGroups:
     """Runs of cells with about as many rows as each other."""
 
     def __init__(self, cells: Cells) -> None:

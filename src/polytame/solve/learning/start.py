@@ -9,14 +9,14 @@ from polytame.noise.tails import ONLY_GROSS, slip_density, usual_size
 from polytame.rows.rows import MemoryRows, Rows
 from polytame.solve.learning.cells import WeightedCells
 from polytame.solve.learning.residuals import Residuals, SortedResiduals
-from polytame.solve.learning.trials import Fitter, Trial
+from polytame.solve.learning.trials import Trial, TrialFitter
 
 _SLIP_ODDS = 1 / 3
 _PILOT_ROWS = 2_000
 _SWAMPED = 0.4  # the usual residual over their root mean square, which is 1 for normal noise
 
 
-def first_trial(fitter: Fitter, residuals: Residuals) -> tuple[Trial, float]:
+def first_trial(fitter: TrialFitter, residuals: Residuals) -> tuple[Trial, float]:
     """With the log odds that it is right to leave out any rows."""
     whole = fitter.textbook()
     if fitter.rows.is_discrete:
@@ -30,7 +30,7 @@ def first_trial(fitter: Fitter, residuals: Residuals) -> tuple[Trial, float]:
 
 
 def _without_spikes(
-    fitter: Fitter, residuals: SortedResiduals, whole: Trial
+    fitter: TrialFitter, residuals: SortedResiduals, whole: Trial
 ) -> tuple[Trial, float]:
     """Lone spikes are left out if the evidence prefers that to a curve that follows them."""
     if not (spikes := residuals.spikes()).any():
@@ -43,13 +43,13 @@ def _without_spikes(
     return (rest, log_odds) if log_odds > 0 else (whole, -math.inf)
 
 
-def _from_a_pilot(fitter: Fitter, residuals: Residuals, whole: Trial) -> tuple[Trial, float]:
+def _from_a_pilot(fitter: TrialFitter, residuals: Residuals, whole: Trial) -> tuple[Trial, float]:
     """Too many rows to sort are judged by a curve through a sample of them."""
     rows = fitter.rows
     sample = Rows.sample(rows.chunks, _PILOT_ROWS / rows.count)  # real rows, even from a cluster
     few = SortedResiduals(sample, rows.scaling, residuals.step)
     cells = WeightedCells(few.without(few.spikes()), EVEN)
-    pilot = Fitter(rows.over(MemoryRows([sample])), fitter.solve).fitted(cells)
+    pilot = TrialFitter(rows.over(MemoryRows([sample])), fitter.solve).fitted(cells)
     residuals.about(pilot, pilot.size)
     if (kept := residuals.cells(ONLY_GROSS)).is_slip is None:
         return whole, -math.inf

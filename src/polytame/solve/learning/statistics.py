@@ -7,34 +7,40 @@ import numpy as np
 from polytame.arrays import Array
 from polytame.noise.learned import Size
 from polytame.solve.learning.cells import WeightedCells
-from polytame.solve.learning.trials import Fitter
+from polytame.solve.learning.trials import Trial, TrialFitter
 from polytame.solve.solution import Solution
 
 _GROUPS = 256  # of cells, for a covariance that changes slowly along x
 
 
 def described(
-    solution: Solution, fitter: Fitter, weighted: WeightedCells, size: Size, inflation: float
+    solution: Solution, fitter: TrialFitter, trial: Trial, size: Size, inflation: float
 ) -> Solution:
-    """`size` has a mean square of 1 over the rows. `inflation` is what correlation does to the
-    variance of a long mean, and so to the rows that each effective degree uses up."""
-    cells, variance = weighted.cells, solution.noise_variance
-    fitted = solution.basis.evaluate(solution.coefficients, cells.x)
-    squares, total = cells.squares_about(fitted), cells.weights.sum()
-    mean, spread = cells.weights @ fitted / total, solution.spread
-    if fitter.known_variance(weighted) is None:
-        degrees, rows = solution.effective_degrees, cells.rows.sum()
+    """`solution` is the trial's own, or that under constraints.
+
+    `size` has a mean square of 1 over the rows. `inflation` is what correlation does to the
+    variance of a long mean, and so to the rows that each effective degree uses up.
+    """
+    weighted, variance, spread = trial.cells, solution.noise_variance, solution.spread
+    assert weighted is not None
+    cells = weighted.cells
+    if fitter.known_variance(weighted) is None and trial.solution.noise_variance > 0:
+        degrees, rows = trial.solution.effective_degrees, cells.rows.sum()
         spare = max(rows - max(degrees, min(degrees * inflation, rows / 2)), 1.0)
-        variance = float(squares @ size(cells.x) ** -2 / spare) or variance
-        if size.varies:
-            spread = _sandwich(solution, weighted, size, inflation)
-        spread = spread * np.sqrt(solution.noise_variance / variance if variance else 1.0)
+        own = cells.squares_about(trial.curve(cells.x)) @ size(cells.x) ** -2 / spare
+        # Any lack of fit that the constraints add to the noise stays in it.
+        factor = float(own / trial.solution.noise_variance) or 1.0
+        spread = _sandwich(solution, weighted, size, inflation) if size.varies else spread
+        variance, spread = variance * factor, spread / np.sqrt(factor)
+    fitted = solution.basis.evaluate(solution.coefficients, cells.x)
+    squares, total = float(cells.squares_about(fitted).sum()), cells.weights.sum()
+    mean = cells.weights @ fitted / total
     return replace(
         solution,
         spread=spread,
         noise_variance=variance,
-        residual_sum=fitter.copies * float(squares.sum()),
-        total_sum=fitter.copies * float(squares.sum() + cells.weights @ (fitted - mean) ** 2),
+        residual_sum=fitter.copies * squares,
+        total_sum=fitter.copies * float(squares + cells.weights @ (fitted - mean) ** 2),
         mean_sum=fitter.copies * float(total * mean**2),
     )
 

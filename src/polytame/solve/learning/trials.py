@@ -75,7 +75,7 @@ class Trial:
 
 
 @dataclass(frozen=True, eq=False)
-class Fitter:
+class TrialFitter:
     """Makes trials of some rows with one solver."""
 
     rows: CurveRows
