@@ -57,7 +57,9 @@ class Selection:
         left_out = self._account(layout.heading.left_out, source.head, above)
         blocks = BlockFinder(source, is_curve={"x", "y"} <= set(self.wanted))
         for chunk in self._chunks(in_bulk):
-            start, skipped = chunk.lines.start, options.skips(as_array(chunk.lines))
+            start, skipped = chunk.lines.start, np.zeros_like(chunk.odd)
+            if options.skip:  # numbering every line would slow a plain file
+                skipped = options.skips(as_array(chunk.lines))
             at_end = chunk.is_last or options.last_line < chunk.lines.stop
             kept = ~(chunk.odd | skipped)
             if at_end:  # a row of totals, for one, converts as well as any other
