@@ -126,7 +126,7 @@ def _prepared(
     if 0 < family.power < 2 and totals.nonzero < 0.9 * totals.weight:
         ceiling = totals.nonzero / unit / _ROWS_PER_FUNCTION
         events = functools.partial(passes.smallest_event, family)
-        least_noise = 0.5 * table.chunks.reduce(events, lambda sizes: min(sizes))
+        least_noise = 0.5 * table.chunks.reduce(events, np.min)
     typical = totals.targets / totals.weight
     if family.has_log_link and not typical.all():
         raise InputError(
