@@ -126,7 +126,7 @@ def _prepared(
     if 0 < family.power < 2 and totals.nonzero < 0.9 * totals.weight:
         ceiling = totals.nonzero / unit / _ROWS_PER_FUNCTION
         events = functools.partial(passes.smallest_event, family)
-        least_noise = 0.5 * table.chunks.reduce(events, np.min)
+        least_noise = 0.5 * table.chunks.reduce(events, _least)
     typical = totals.targets / totals.weight
     if family.has_log_link and not typical.all():
         raise InputError(
@@ -188,3 +188,7 @@ def _is_lookup(fitter: Fitter, blocks: Sequence[Block]) -> bool:
 
 def _size(blocks: Sequence[Block]) -> int:
     return sum(block.size for block in blocks)
+
+
+def _least(sizes: Sequence[float]) -> float:
+    return min(sizes)
