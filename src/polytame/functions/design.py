@@ -7,7 +7,7 @@ import numpy as np
 
 from polytame.arrays import Array, Indices, frozen
 from polytame.functions.inputs import Input, NumberInput
-from polytame.functions.space import Block, FactorKey, spans
+from polytame.functions.space import Block, FactorKey, size_of, spans
 from polytame.functions.warps import Ranks
 from polytame.inputs.tables import Values
 
@@ -30,7 +30,7 @@ class Design:
         for key, top in highest.items():
             self._runs[key] = slice(self._height, self._height + top + 1)
             self._height += top + 1
-        self.size = 1 + sum(block.size for block in blocks)
+        self.size = 1 + size_of(blocks)
         self._rows = np.zeros((2, self.size), np.intp)
         for block, span in zip(blocks, spans(blocks, 1), strict=True):
             for side, key in enumerate(block.factors):

@@ -15,6 +15,7 @@ from polytame.polynomial.convert import derivative
 
 Extrapolation = Literal["polynomial", "linear", "constant", "raise"]
 EXTRAPOLATIONS: tuple[Extrapolation, ...] = get_args(Extrapolation)
+HIGHEST_DEGREE = 1000
 
 
 class Tangents(NamedTuple):

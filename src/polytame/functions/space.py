@@ -1,7 +1,7 @@
 """The basis functions of some inputs: factors, and blocks of their products."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -34,6 +34,10 @@ class Block:
         return len(self.orders)
 
 
+def size_of(blocks: Iterable[Block]) -> int:
+    return sum(block.size for block in blocks)
+
+
 def spans(blocks: Sequence[Block], first: int = 0) -> list[slice]:
     """Where each block lies in a vector of coefficients."""
     ends = first + np.cumsum([block.size for block in blocks], dtype=int)
@@ -62,12 +66,12 @@ class Space:
     def size(self) -> int:
         if self.blocks is None:
             return self.factor.basis.degree + 1
-        return 1 + sum(block.size for block in self.blocks)
+        return 1 + size_of(self.blocks)
 
     @cached_property
     def terms(self) -> dict[tuple[int, ...], slice]:
         """Where the functions of each input, or pair of inputs, lie among the coefficients."""
         places, start = {}, 1
         for columns, group in itertools.groupby(self.blocks or (), lambda block: block.columns):
-            places[columns] = slice(start, start := start + sum(block.size for block in group))
+            places[columns] = slice(start, start := start + size_of(group))
         return places

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from polytame.arrays import Array, frozen
-from polytame.errors import InputError, RowIndex
+from polytame.errors import InputError, Option, RowIndex
 from polytame.inputs.columns import as_column, cells_of, is_long, refuse_rounded, with_gaps
 from polytame.inputs.containers import check_same_order, is_dictionary, unwrapped
 
@@ -165,3 +165,25 @@ def index_of(column: Any, names: Sequence[str], option: str) -> int:
         f"{option} names the column {column!r:.60}, but the columns are {', '.join(names):.300}. "
         "Give one of these, or its position."
     )
+
+
+def pairs_of(interactions: Any, names: Sequence[str], keyword: str) -> tuple[tuple[int, int], ...]:
+    """The positions in each distinct pair of columns. The option also takes the `keyword`."""
+    listed = () if interactions is None else interactions
+    if not _is_list(listed) or not all(_is_list(pair) and len(pair) == 2 for pair in listed):
+        raise InputError(
+            Option("interactions"),
+            f' must be "{keyword}", None or a list of pairs, not {interactions!r:.60}.',
+        )
+    pairs = []
+    for pair in listed:
+        first, second = sorted(index_of(column, names, "interactions") for column in pair)
+        if first == second:
+            raise InputError(Option("interactions"), f" needs two different columns, not {pair!r}.")
+        pairs.append((first, second))
+    return tuple(dict.fromkeys(pairs))
+
+
+def _is_list(value: Any) -> bool:
+    """Not an iterator, which a second fit would find empty."""
+    return isinstance(value, Collection) and not isinstance(value, str)

@@ -15,7 +15,7 @@ from polytame.functions.axis import Axis
 from polytame.functions.factor import EXTRAPOLATIONS, Extrapolation
 from polytame.inputs.columns import as_column, is_long
 from polytame.inputs.containers import unwrapped
-from polytame.inputs.tables import split_columns
+from polytame.inputs.tables import pairs_of, split_columns
 from polytame.io.atomic import PathLike
 from polytame.io.model_file.document import write_model
 from polytame.io.model_file.schema import Record, parsed, plain, require
@@ -166,20 +166,9 @@ class BasisFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         return [checked_domain(pair) for pair in np.broadcast_to(ends, (count, 2))]
 
     def _pairs(self) -> tuple[tuple[int, int], ...]:
-        names, given = self._names(), [] if self.interactions is None else self.interactions
-        if isinstance(given, str) and given == "all":
-            return tuple(itertools.combinations(range(len(names)), 2))
-        places = {key: place for place, name in enumerate(names) for key in (name, place)}
-        try:
-            pairs = [sorted((places[first], places[second])) for first, second in given]
-        except (KeyError, TypeError, ValueError):
-            pairs = [[0, 0]]
-        if any(first == second for first, second in pairs) or str in map(type, given):
-            raise InputError(
-                'interactions must be None, "all" or a list of pairs of different columns, by '
-                f"name or position, not {given!r:.80}."
-            )
-        return tuple(dict.fromkeys((first, second) for first, second in pairs))
+        if isinstance(self.interactions, str) and self.interactions == "all":
+            return tuple(itertools.combinations(range(self.n_features_in_), 2))
+        return pairs_of(self.interactions, self._names(), "all")
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

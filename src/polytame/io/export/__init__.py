@@ -9,6 +9,7 @@ from collections.abc import Callable
 from polytame.errors import InputError, Option
 from polytame.io.export import excel, latex, procedures, sql
 from polytame.io.export.tree import Formula
+from polytame.polynomial.checks import checked_choice
 
 _WRITERS = {
     "python": procedures.python,
@@ -21,10 +22,8 @@ _WRITERS = {
 
 def writer_for(language: object, name: object) -> Callable[[Formula], str]:
     """`name` is the function's, or that of the column or cell that holds x."""
-    if not isinstance(language, str) or language.lower() not in _WRITERS:
-        raise InputError(
-            Option("language"), f" must be one of {', '.join(_WRITERS)}, not {language!r:.60}."
-        )
+    language = language.lower() if isinstance(language, str) else language
+    write = _WRITERS[checked_choice(language, "language", _WRITERS)]
     if name is not None and not isinstance(name, str):
-        raise InputError(f"name must be text, not {name!r:.60}.")
-    return lambda formula: _WRITERS[language.lower()](formula, name)
+        raise InputError(Option("name"), f" must be text, not {name!r:.60}.")
+    return lambda formula: write(formula, name)

@@ -10,7 +10,7 @@ import numpy as np
 
 from polytame.arrays import Array, Domain
 from polytame.functions.axis import UNIT_SECONDS, Axis
-from polytame.functions.factor import Factor
+from polytame.functions.factor import HIGHEST_DEGREE, Factor
 from polytame.functions.function import Function
 from polytame.functions.inputs import CategoryInput, Input
 from polytame.functions.links import Link
@@ -23,7 +23,6 @@ from polytame.polynomial.checks import checked_domain
 
 Limits = tuple[float | None, float | None]  # JSON has no infinity, so null leaves a side open
 
-_HIGHEST_DEGREE = 1000
 _FARTHEST_INTEGER, _FARTHEST_SECOND = 1e300, 2**62
 
 
@@ -112,7 +111,7 @@ def _checked_axis(axis: Axis) -> Axis:
 
 def _check_factor(factor: Factor) -> None:
     basis, nodes = factor.basis, factor.basis.nodes
-    require(basis.name in (*BASES, "newton") and 0 <= basis.degree <= _HIGHEST_DEGREE, "basis")
+    require(basis.name in (*BASES, "newton") and 0 <= basis.degree <= HIGHEST_DEGREE, "basis")
     require(len(nodes) == len(set(nodes)) == (basis.degree + 1) * (basis.name == "newton"), "nodes")
     checked_domain(basis.domain)
     require(all(warp.rises for warp in factor.warps), "warps")
@@ -141,8 +140,8 @@ def _check_blocks(space: Space) -> None:
                 require(scale == own.indicator_scale, "factors")
             highest = factor.basis.degree if factor else own.shares.size
             require(np.all((orders >= 1) & (orders <= highest)), "orders")
-    together = sum(place.stop - place.start for place in space.terms.values())
-    require(together == space.size - 1, "blocks")
+    in_terms = sum(place.stop - place.start for place in space.terms.values())
+    require(in_terms == space.size - 1, "blocks")
     for index, own in enumerate(space.inputs):
         require(all(shape.on == EVERYWHERE for shape in own.shapes), "shapes")
         require(not own.shapes or has_sections(space, index), "blocks")

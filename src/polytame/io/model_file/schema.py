@@ -11,7 +11,7 @@ import numpy as np
 
 from polytame.arrays import Array, Indices
 from polytame.errors import InputError
-from polytame.functions.warps import Affine, Asinh, Logit, Ranks, Warp
+from polytame.functions.warps import Warp
 
 Schema = TypeVar("Schema")
 
@@ -91,7 +91,7 @@ def array_from(values: Any) -> Array:
 
 def _custom(kind: Any, values: Any) -> Any:
     if kind is Warp:
-        return one_of(values, (Affine, Asinh, Logit, Ranks))
+        return one_of(values, Warp.__subclasses__())
     array = array_from(values)
     if kind != Indices:
         return array

@@ -7,14 +7,14 @@ import numpy as np
 
 from polytame.arrays import Array
 from polytame.errors import InputError
-from polytame.functions.factor import Factor
+from polytame.functions.factor import HIGHEST_DEGREE, Factor
 from polytame.functions.inputs import CategoryInput, Input, NumberInput
 from polytame.functions.warps import Affine, Ranks
 from polytame.inputs.tables import Values, column_values
 from polytame.polynomial.basis import Basis
 
 POLYNOMIAL_SCALES = ("own", "rank")
-_BASIS = Basis("chebyshev", 1000, (-1.0, 1.0))  # blocks take their members from these
+_BASIS = Basis("chebyshev", HIGHEST_DEGREE, (-1.0, 1.0))  # blocks take members from it
 
 
 def factors_over(knots: Array, ranks: Array, extends: bool) -> dict[str, Factor]:

@@ -9,14 +9,20 @@ from typing import Any
 import numpy as np
 
 from polytame.errors import InputError, Option, warn
-from polytame.functions.space import Block
+from polytame.functions.space import Block, size_of
 from polytame.inputs.containers import check_same_order
 from polytame.kernels.blas import serial_blas
 from polytame.models.additive import passes
 from polytame.models.additive.assembly import assembled, constant_model
 from polytame.models.additive.model import AdditiveModel
 from polytame.models.additive.newton import Fitter, State
-from polytame.models.additive.options import Options, Pair, checked_family, checked_options
+from polytame.models.additive.options import (
+    Options,
+    Pair,
+    check_exposure,
+    checked_family,
+    checked_options,
+)
 from polytame.models.additive.search.planner import Planner, refuse_too_many
 from polytame.models.additive.search.pruning import needed_blocks
 from polytame.models.additive.search.screening import ranked_pairs
@@ -70,8 +76,7 @@ def fit_additive(
     array([21.])
     """
     family = family if isinstance(family, Family) else checked_family(family, power)
-    if exposure is not None and not family.has_log_link:
-        raise InputError("exposure needs the Poisson, Gamma or Tweedie family.")
+    check_exposure(exposure, family)
     first = next(iter(X.values()), None) if isinstance(X, Mapping) else X
     check_same_order(X=first, y=y, weights=weights, exposure=exposure)
     table = table_rows(X, y, weights, exposure, categorical)
@@ -164,17 +169,17 @@ def _explored(fitter: Fitter, planner: Planner, state: State, find_pairs: bool) 
             break
         noise = state.posteriors[0].noise_variance if share == 1 else math.inf
         kept = needed_blocks(state, math.comb(len(planner.columns), 2)) if tried else state.blocks
-        budget, added = int(share * planner.budget(paired)), list[Block]()
+        budget, new = int(share * planner.budget(paired)), list[Block]()
         if find_pairs and for_pairs:
             for pair in ranked_pairs(fitter, planner, state, tried):
-                if _size(added) >= min(for_pairs * budget, fitter.rows):
+                if size_of(new) >= min(for_pairs * budget, fitter.rows):
                     break
-                added += planner.pair_blocks(pair, _PAIR_DEGREE)
+                new += planner.pair_blocks(pair, _PAIR_DEGREE)
                 tried.add(pair)
-        blocks, gain = planner.regrown(kept, state.settings, budget - _size(added))
-        if not added and gain < _LEAST_GAIN:
+        blocks, gain = planner.regrown(kept, state.settings, budget - size_of(new))
+        if not new and gain < _LEAST_GAIN:
             return state if len(kept) == len(state.blocks) else state.moved_to(kept)
-        state = state.moved_to(blocks + added)
+        state = state.moved_to(blocks + new)
         if share == 1 and fitter.family.classes:
             break  # the noise is known, so it cannot fall
     return state
@@ -184,10 +189,6 @@ def _is_lookup(fitter: Fitter, blocks: Sequence[Block]) -> bool:
     """One row for each category and nothing else: no sign of noise, so nothing is shrunk."""
     alone = [scale for block in blocks for _, scale in block.factors] == ["levels"]
     return alone and fitter.family.name == "gaussian" and blocks[0].size > fitter.rows - 0.5
-
-
-def _size(blocks: Sequence[Block]) -> int:
-    return sum(block.size for block in blocks)
 
 
 def _least(sizes: Sequence[float]) -> float:

@@ -12,6 +12,7 @@ from polytame.inputs.tables import Values, common_length, split_columns
 from polytame.io.atomic import PathLike
 from polytame.models.additive.column import checked_column
 from polytame.models.additive.effects import Effects
+from polytame.models.additive.options import check_exposure
 from polytame.models.additive.report import AdditiveReport, report_of
 from polytame.polynomial.certificate import Certificate
 from polytame.polynomial.checks import checked_level
@@ -47,8 +48,7 @@ class AdditiveModel(Effects):
 
     def predict(self, X: Any, exposure: Any = None) -> Array:
         """The mean of y, or for classes their probabilities, rows by classes."""
-        if exposure is not None and not self.family.has_log_link:
-            raise InputError("exposure needs the Poisson, Gamma or Tweedie family.")
+        check_exposure(exposure, self.family)
         check_same_order(X=X, exposure=exposure)
         if is_dask(X):
             return cast(Array, lazily(self.predict, X, exposure=exposure))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from polytame.errors import InputError, Option
-from polytame.inputs.tables import index_of
+from polytame.inputs.tables import index_of, pairs_of
 from polytame.noise.families import POWERS, Family, family_of
 from polytame.polynomial.checks import checked_choice
 from polytame.polynomial.claims import SHAPES, checked_shapes
@@ -37,6 +37,11 @@ def checked_family(name: Any, power: Any) -> Family:
     return family_of(name, POWERS[name], 0)
 
 
+def check_exposure(exposure: Any, family: Family) -> None:
+    if exposure is not None and not family.has_log_link:
+        raise InputError(Option("exposure"), " needs the Poisson, Gamma or Tweedie family.")
+
+
 def checked_options(
     names: tuple[str, ...], family: Family, shape: Any, interactions: Any, degree: Any, penalty: Any
 ) -> Options:
@@ -60,8 +65,10 @@ def checked_options(
             f"shape needs two classes, but y has {family.classes}, whose probabilities cannot all "
             "rise together. Fit one class against the rest."
         )
-    automatic = isinstance(interactions, str) and interactions == "auto"
-    pairs = (None if degree is None else ()) if automatic else _pairs(interactions, names)
+    if isinstance(interactions, str) and interactions == "auto":
+        pairs: tuple[Pair, ...] | None = None if degree is None else ()
+    else:
+        pairs = tuple(sorted(pairs_of(interactions, names, "auto")))
     return Options(family, shapes, pairs, degree and int(degree), penalty is not None)
 
 
@@ -78,21 +85,3 @@ def _shapes(shape: Any, names: tuple[str, ...]) -> tuple[tuple[str, ...], ...]:
         if len({SHAPES[kind][0] for kind in kinds}) < len(kinds):
             raise InputError(f"Column {names[index]!r} cannot be {' and '.join(kinds)}. Drop one.")
     return tuple(shapes)
-
-
-def _pairs(interactions: Any, names: tuple[str, ...]) -> tuple[Pair, ...]:
-    listed = () if interactions is None else interactions
-    if not isinstance(listed, list | tuple) or not all(
-        isinstance(pair, list | tuple) and len(pair) == 2 for pair in listed
-    ):
-        raise InputError(
-            Option("interactions"),
-            f' must be "auto", None or a list of pairs, not {interactions!r:.60}.',
-        )
-    pairs = set()
-    for pair in listed:
-        first, second = sorted(index_of(column, names, "interactions") for column in pair)
-        if first == second:
-            raise InputError(f"The pair {pair!r} needs two different columns.")
-        pairs.add((first, second))
-    return tuple(sorted(pairs))

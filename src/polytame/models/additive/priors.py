@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from polytame.arrays import Array
-from polytame.functions.space import Block, spans
+from polytame.functions.space import Block, size_of, spans
 from polytame.models.additive.column import POLYNOMIAL_SCALES
 
 # The centre and standard deviation of each setting's own prior. These are empirical.
@@ -51,7 +51,7 @@ def hyperprior_of(blocks: Sequence[Block]) -> Hyperprior:
     ends = np.cumsum([belief.shape[1] for belief in believed])
     places = [slice(end - b.shape[1], end) for b, end in zip(believed, ends, strict=True)]
     centre, deviations = np.hstack(believed)
-    matrix = np.zeros((sum(block.size for block in blocks), centre.size))
+    matrix = np.zeros((size_of(blocks), centre.size))
     kinds: dict[tuple[str, ...], list[int]] = {}
     for block, span, place in zip(blocks, spans(blocks), places, strict=True):
         matrix[span, place] = features(block)

@@ -9,7 +9,7 @@ import numpy as np
 from polytame.arrays import Array
 from polytame.errors import InputError
 from polytame.functions.inputs import CategoryInput, Input, NumberInput
-from polytame.functions.space import Block, FactorKey
+from polytame.functions.space import Block, FactorKey, size_of
 from polytame.models.additive.column import POLYNOMIAL_SCALES, extends, own_scale, rank_scale
 from polytame.models.additive.options import Pair
 from polytame.models.additive.priors import features
@@ -155,7 +155,7 @@ class Planner:
 
 def refuse_too_many(blocks: Sequence[Block], outputs: int) -> None:
     limit = min(_MOST_FUNCTIONS, math.isqrt(_MOST_CELLS // outputs))
-    if (size := sum(block.size for block in blocks)) > limit:
+    if (size := size_of(blocks)) > limit:
         raise InputError(
             f"The model needs {size} coefficients, but the limit is {limit}. "
             "Use fewer columns, categories, classes or pairs, or a lower degree."

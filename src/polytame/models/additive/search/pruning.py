@@ -3,7 +3,7 @@
 import numpy as np
 
 from polytame.arrays import Array
-from polytame.functions.space import Block, spans
+from polytame.functions.space import Block, size_of, spans
 from polytame.models.additive.newton import State
 
 
@@ -12,7 +12,7 @@ def needed_blocks(state: State, candidates: int) -> list[Block]:
 
     The bar rises with the number of `candidates`, as the best of them does by chance.
     """
-    indices = np.arange(sum(block.size for block in state.blocks))
+    indices = np.arange(size_of(state.blocks))
     places: dict[tuple[int, ...], list[int]] = {}
     held: list[int] = []
     for block, span in zip(state.blocks, spans(state.blocks), strict=True):
