@@ -165,11 +165,11 @@ class Function:
                 terms, orders = np.count_nonzero(matrix, axis=1), np.arange(len(matrix))
                 errors = 2 * (terms + 2) * EPSILON * (np.abs(matrix) @ np.abs(coefficients))
                 # Leave room for that rounding. By Markov's inequality, |Tₖ⁽ʳ⁾| ≤ k^2r.
-                firmer = [
+                tightened = [
                     claim._replace(level=claim.sign * float(errors @ orders ** (2.0 * claim.order)))
                     for claim in claims
                 ]
-                yield self._suffix(index), basis, matrix @ coefficients, firmer
+                yield self._suffix(index), basis, matrix @ coefficients, tightened
 
     def _refuse_bad_points(self, u: Array, values: Array, counted: Any, start: int) -> None:
         own, factor, known = self.space.input, self.space.factor, np.isfinite(u)

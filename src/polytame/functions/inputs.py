@@ -83,20 +83,20 @@ class CategoryInput:
         """A number is also the level that it rounds to, or was rounded from, in float32."""
         if level in self._codes or (number := _fraction(level)) is None:
             return self._codes.get(level, -1)
-        single = _single(number)
-        alike = self._by_single.get(single, ())
-        return next((code for code, known in alike if single in (known, number)), -1)
+        rounded = _as_float32(number)
+        alike = self._by_float32.get(rounded, ())
+        return next((code for code, known in alike if rounded in (known, number)), -1)
 
     @cached_property
     def _codes(self) -> dict[str | None, int]:
         return {level: code for code, level in enumerate(self.levels)}
 
     @cached_property
-    def _by_single(self) -> dict[float, list[tuple[int, float]]]:
+    def _by_float32(self) -> dict[float, list[tuple[int, float]]]:
         found: dict[float, list[tuple[int, float]]] = {}
         for code, number in enumerate(map(_fraction, self.levels)):
             if number is not None:
-                found.setdefault(_single(number), []).append((code, number))
+                found.setdefault(_as_float32(number), []).append((code, number))
         return found
 
 
@@ -112,5 +112,5 @@ def _fraction(level: str | None) -> float | None:
     return number if number % 1 > 0 and repr(number) == level else None
 
 
-def _single(number: float) -> float:
+def _as_float32(number: float) -> float:
     return float(np.float32(number))

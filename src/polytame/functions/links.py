@@ -7,8 +7,8 @@ import numpy as np
 
 from polytame.arrays import EPSILON, Array
 
-_LONGEST_LOG = 300.0
-_LONGEST_LOG_ODDS = 36.0  # so that no probability rounds to 0 or 1
+_LARGEST_LOG = 300.0
+_LARGEST_LOG_ODDS = 36.0  # so that no probability rounds to 0 or 1
 _KNEES = (-69.0, 20.0)  # of the tapered logit
 
 
@@ -27,10 +27,10 @@ class Link:
 
     def mean(self, predictor: Array) -> Array:
         if self.name == "logit":
-            log_odds = np.clip(predictor, -_LONGEST_LOG_ODDS, _LONGEST_LOG_ODDS)
+            log_odds = np.clip(predictor, -_LARGEST_LOG_ODDS, _LARGEST_LOG_ODDS)
             return np.asarray(1 / (1 + np.exp(-log_odds)))
         if self.name == "log":
-            return np.asarray(np.exp(np.clip(predictor, -_LONGEST_LOG, _LONGEST_LOG)))
+            return np.asarray(np.exp(np.clip(predictor, -_LARGEST_LOG, _LARGEST_LOG)))
         return _tapered_mean(predictor) if self.name == "tapered logit" else predictor
 
 

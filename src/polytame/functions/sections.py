@@ -1,8 +1,8 @@
 """The shapes of a function of several inputs, reduced to shapes of single polynomials.
 
 Suppose a shaped input x has the effect f and is in m pairs gⱼ. The function has the shape if each
-f(x)/m + gⱼ(x, z) has it for every z. That is linear in the basis at z, which stays within the hull
-of a few corners: Bernstein coefficients for a polynomial, and the levels for a category.
+f(x)/m + gⱼ(x, z) has it for every z. That is linear in the basis at z, which stays within the
+convex hull of a few vertices: Bernstein coefficients for a polynomial, or a category's levels.
 """
 
 import functools
@@ -52,9 +52,9 @@ def sections_along(space: Space, index: int) -> Iterator[Section]:
         (other, scale), orders = block.factors[1 - side], block.orders[:, 1 - side]
         partner, top = space.inputs[other], int(orders.max())
         is_smooth = scale in partner.factors
-        for corner in _corners(top) if is_smooth else _level_corners(partner.shares, top):
+        for vertex in _vertices(top) if is_smooth else _level_vertices(partner.shares, top):
             matrix = alone.copy()
-            matrix[block.orders[:, side], places] = corner[orders - 1]
+            matrix[block.orders[:, side], places] = vertex[orders - 1]
             yield Section(basis, matrix, claims)
 
 
@@ -69,13 +69,13 @@ def has_sections(space: Space, index: int) -> bool:
     return widths[:1] != [2] and 1 not in widths[1:]
 
 
-def _level_corners(shares: Array, top: int) -> Array:
+def _level_vertices(shares: Array, top: int) -> Array:
     """The first levels, any later one, and one never seen."""
     return np.vstack([np.eye(min(top + 1, shares.size), top) - shares[:top], np.zeros(top)])
 
 
 @functools.cache
-def _corners(degree: int) -> Array:
+def _vertices(degree: int) -> Array:
     """The correctly rounded Bernstein coefficients of T₁, T₂, … on each quarter of [-1, 1]."""
     source = Basis("chebyshev", degree, _INTERVAL)
     powers = [exact.to_powers(source, unit) for unit in np.eye(degree + 1)[1:]]

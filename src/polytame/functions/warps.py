@@ -10,7 +10,7 @@ import numpy as np
 from polytame.arrays import Array, Domain, frozen
 
 _HUGE = 1e300
-_SURE = 750.0  # beyond the logit of any float between 0 and 1
+_LARGEST_LOGIT = 750.0  # beyond the logit of any float between 0 and 1
 
 
 class Warp:
@@ -81,7 +81,7 @@ class Logit(Warp):
     Forests and neighbours give 0 and 1 to rows that are hardly surer than those next to them.
     """
 
-    inner: Domain = (-_SURE, _SURE)
+    inner: Domain = (-_LARGEST_LOGIT, _LARGEST_LOGIT)
 
     @classmethod
     def suiting(cls, scores: Array) -> "Logit":
@@ -90,7 +90,12 @@ class Logit(Warp):
             return cls()
         ends = scores[between] if between.any() else np.array([0.5])
         low, high = cls()(np.array([ends.min(), ends.max()])).tolist()
-        return cls((low if scores.min() == 0 else -_SURE, high if scores.max() == 1 else _SURE))
+        return cls(
+            (
+                low if scores.min() == 0 else -_LARGEST_LOGIT,
+                high if scores.max() == 1 else _LARGEST_LOGIT,
+            )
+        )
 
     def __call__(self, x: Array) -> Array:
         inside = np.clip(x, 0.0, 1.0)
@@ -98,7 +103,7 @@ class Logit(Warp):
             logits = np.log(inside / (1 - inside))
         levels = np.clip(logits, *self.inner)
         at = np.flatnonzero(levels != logits)
-        excess = np.clip(logits[at], -_SURE, _SURE) - levels[at]
+        excess = np.clip(logits[at], -_LARGEST_LOGIT, _LARGEST_LOGIT) - levels[at]
         # Margins may have fallen within [0, 1] by chance, so scores past it keep their order.
         levels[at] += np.sign(excess) * (1 - 1 / (1 + np.abs(excess))) + (x[at] - inside[at])
         return levels

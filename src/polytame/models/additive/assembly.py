@@ -23,27 +23,27 @@ def assembled(fitter: Fitter, state: State) -> AdditiveModel:
     places = list(space.terms.values())
     means, variances = _moments(fitter, state, places)
     freedom = np.r_[1.0, np.sum([posterior.freedom for posterior in state.posteriors], axis=0)]
-    widening = 1.0
+    inflation = 1.0
     if fitter.penalised and not fitter.family.classes:
         # Tuning the smoothness of an active term takes one more degree of freedom from the noise.
         tuned = sum(min(freedom[span].sum(), 1.0) for span in places)
-        widening += tuned / max(fitter.rows - freedom.sum(), tuned, 1.0)
-    root = np.array([_root(posterior) for posterior in state.posteriors]) * np.sqrt(widening)
+        inflation += tuned / max(fitter.rows - freedom.sum(), tuned, 1.0)
+    root = np.array([_root(posterior) for posterior in state.posteriors]) * np.sqrt(inflation)
     terms = []
     for (columns, span), variance in zip(space.terms.items(), variances, strict=True):
         name = " × ".join(fitter.columns[index].name for index in columns)
         importance = float(np.sqrt(max(variance, 0.0)))
         terms.append(Term(name, columns, importance, float(freedom[span].sum())))
-    dispersion = float(state.posteriors[0].noise_variance * widening)
+    dispersion = float(state.posteriors[0].noise_variance * inflation)
     return _model(fitter, space, state.coefficients, tuple(terms), means, root, dispersion)
 
 
 def constant_model(fitter: Fitter) -> AdditiveModel:
     """The model of rows in which no column varies."""
-    outputs, space = fitter.baseline, Space(tuple(fitter.columns), ())
+    outputs, space = fitter.null_sums, Space(tuple(fitter.columns), ())
     noise = fitter.family.known_dispersion or outputs[0].squares / max(fitter.rows - 1, 1)
     root = np.sqrt([noise / sums.gram for sums in outputs])
-    return _model(fitter, space, fitter.levels, (), np.ones(1), root, noise)
+    return _model(fitter, space, fitter.null_intercepts, (), np.ones(1), root, noise)
 
 
 def _model(
@@ -79,7 +79,7 @@ def _moments(fitter: Fitter, state: State, places: list[slice]) -> tuple[Array, 
             float(c @ gram @ c / fitter.rows - (c @ mean) ** 2) for c, gram, mean in parts
         ]
     design = Design(fitter.columns, state.blocks)
-    task = functools.partial(passes.spread, design, state.coefficients, places)
+    task = functools.partial(passes.moments, design, state.coefficients, places)
     sums = fitter.table.chunks.reduce(task, added)
     means = sums.functions / fitter.rows
     centres = np.array([state.coefficients[:, span] @ means[span] for span in places])

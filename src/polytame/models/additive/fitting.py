@@ -95,7 +95,7 @@ def fit_table(table: TableRows, options: Options) -> AdditiveModel:
         if not blocks:
             return constant_model(fitter)
         refuse_too_many(blocks, options.family.outputs)
-        state = State([], fitter.levels).moved_to(blocks)
+        state = State([], fitter.null_intercepts).moved_to(blocks)
         if _is_lookup(fitter, blocks):
             fitter = replace(fitter, penalised=False)
         elif options.degree is None:
@@ -132,16 +132,24 @@ def _prepared(
         ceiling = totals.nonzero / unit / _ROWS_PER_FUNCTION
         events = functools.partial(passes.smallest_event, family)
         least_noise = 0.5 * table.chunks.reduce(events, _least)
-    typical = totals.targets / totals.weight
-    if family.has_log_link and not typical.all():
+    mean = totals.targets / totals.weight
+    if family.has_log_link and not mean.all():
         raise InputError(
             Option("family", family.name, quote="'"), " needs some y above zero, but all are zero."
         )
-    units = 1 / family.expanded(typical, family.link.predictor(typical), np.ones(1)).information
-    levels = family.link.predictor(totals.targets / totals.exposure)[:, None]
+    variances = 1 / family.expanded(mean, family.link.predictor(mean), np.ones(1)).information
+    intercepts = family.link.predictor(totals.targets / totals.exposure)[:, None]
     return (
         Fitter(
-            table, columns, family, rows, units, levels, least_noise, options.penalised, advance
+            table,
+            columns,
+            family,
+            rows,
+            variances,
+            intercepts,
+            least_noise,
+            options.penalised,
+            advance,
         ),
         Planner(columns, distinct, rows, options.degree, family.outputs, ceiling),
     )

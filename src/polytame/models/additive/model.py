@@ -78,9 +78,11 @@ class AdditiveModel(Effects):
         unknown = [column.unknown(v) for column, v in zip(self.columns, values, strict=True)]
         for term in self.terms:  # such a row could have any of the term's values
             variance[np.any([unknown[k] for k in term.columns], axis=0)] += term.importance**2
-        spare = max(self.rows - 1 - sum(term.freedom for term in self.terms), 1.0)
-        reach = stdtrit(spare, 0.5 + level / 2) * np.sqrt(self.dispersion + variance)
-        return centre - reach, centre + reach
+        residual_freedom = max(self.rows - 1 - sum(term.freedom for term in self.terms), 1.0)
+        half_width = stdtrit(residual_freedom, 0.5 + level / 2) * np.sqrt(
+            self.dispersion + variance
+        )
+        return centre - half_width, centre + half_width
 
     def certify(self) -> Certificate:
         """True if every shape is proved for the linear predictor, whatever the inputs are."""

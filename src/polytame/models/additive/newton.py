@@ -15,7 +15,7 @@ from polytame.functions.inputs import Input
 from polytame.functions.space import Block, FactorKey, Space
 from polytame.kernels.solvers.exchange import Region
 from polytame.models.additive import passes
-from polytame.models.additive.priors import beliefs, hyperprior_of
+from polytame.models.additive.priors import hyperprior_moments, hyperprior_of
 from polytame.models.additive.shapes import shape_region
 from polytame.noise.families import Family
 from polytame.noise.reweighting import Reweighting, Step
@@ -55,7 +55,7 @@ class State:
 
         old = {key: index for index, key in enumerate(keys(self.blocks))}
         padded = np.c_[self.coefficients, np.zeros(len(self.coefficients))]
-        settings = {b.factors: np.tile(beliefs(b)[0], (len(padded), 1)) for b in blocks}
+        settings = {b.factors: np.tile(hyperprior_moments(b)[0], (len(padded), 1)) for b in blocks}
         places = [old.get(key, -1) for key in keys(blocks)]
         in_gram = np.append(self.places, -1)[places]
         return State(blocks, padded[:, places], settings | self.settings, (), self.gram, in_gram)
@@ -63,25 +63,28 @@ class State:
 
 @dataclass(frozen=True)
 class Fitter:
-    """`rows` is the table's weight, and `units` the variance of a row's estimate of each output.
+    """Fits any blocks to a table, whose total weight is `rows`.
 
-    `levels` holds the intercepts of the model with no terms.
+    `unit_variances` are those of one row's estimate of each output. `null_intercepts` are those of
+    the null model, which has no terms.
     """
 
     table: TableRows
     columns: Sequence[Input]
     family: Family
     rows: float
-    units: Array
-    levels: Array
+    unit_variances: Array
+    null_intercepts: Array
     least_noise: float
     penalised: bool
     advance: Callable[[float], None]
 
     @functools.cached_property
-    def baseline(self) -> Outputs:
-        """The sums of the model with no terms."""
-        task = functools.partial(passes.normal_equations, Design([], []), self.family, self.levels)
+    def null_sums(self) -> Outputs:
+        """The sums of the null model."""
+        task = functools.partial(
+            passes.normal_equations, Design([], []), self.family, self.null_intercepts
+        )
         outputs: Outputs = self.table.chunks.reduce(task, added)
         return outputs
 
@@ -136,9 +139,9 @@ class _BlockFit(Reweighting[Outputs]):
         self._is_comparable = not (is_first and self.shaped)  # the start may lack the shapes
         # Dropped functions or new shapes can leave a start far worse than none.
         is_warm = is_first and not is_gaussian and estimate[:, 1:].any()
-        if is_warm and not (_deviances(sums) <= _deviances(fitter.baseline)).all():
+        if is_warm and not (_deviances(sums) <= _deviances(fitter.null_sums)).all():
             self._is_comparable = False
-            return np.hstack([fitter.levels, np.zeros_like(estimate[:, 1:])])
+            return np.hstack([fitter.null_intercepts, np.zeros_like(estimate[:, 1:])])
 
         steps = 30 if is_gaussian else 3 if self._rounds <= _TUNING_PASSES else 0
         posteriors = [self._posterior(*numbered, steps) for numbered in enumerate(sums)]
@@ -205,7 +208,7 @@ class _BlockFit(Reweighting[Outputs]):
         prior: FlatPrior | HierarchicalPrior = FlatPrior(known)
         if fitter.penalised:
             start = np.hstack([self.state.settings[b.factors][output] for b in self.state.blocks])
-            noise = fitter.units[output], known, fitter.least_noise
+            noise = fitter.unit_variances[output], known, fitter.least_noise
             prior = HierarchicalPrior(*self._hyperprior[:3], start, steps, *noise)
         free = prior.condition(sums)
         if not (self.shaped and (shapes := self._shapes(free, free.mean))):
@@ -217,7 +220,7 @@ class _BlockFit(Reweighting[Outputs]):
 
     def _shapes(self, posterior: TunedPosterior, at: Array) -> tuple[Region, float] | None:
         """The region that the shapes allow, and the size of the effects that they act on."""
-        least = 1e-3 * np.sqrt(posterior.noise_variance * self._fitter.units[0])
+        least = 1e-3 * np.sqrt(posterior.noise_variance * self._fitter.unit_variances[0])
         return shape_region(self._space, at, float(least))
 
     def _rises(

@@ -41,10 +41,10 @@ def normal_equations(
     # A small batch stays in the cache, but a large Gram matrix is slow to add up often.
     length = 544 if design.size < 250 else 1056 if design.size < 400 else 2080
     for batch, expansion in _expansions(design, family, coefficients, chunk, length):
-        for sums, costs, score, information in zip(outputs, *expansion, strict=True):
+        for sums, deviances, score, information in zip(outputs, *expansion, strict=True):
             roots = np.sqrt(information)
             sums.include(batch.matrix(roots), score / roots, known)
-            sums.deviance += float(costs.sum())
+            sums.deviance += float(deviances.sum())
     for sums in outputs:
         sums.rows = float(chunk.weights.sum())
     return outputs
@@ -63,15 +63,15 @@ def _expansions(
         yield batch, family.expanded(family.targets(chunk.y[part]), predictor, chunk.weights[part])
 
 
-class Spread(NamedTuple):
+class Moments(NamedTuple):
     """Weighted sums of each function, and of the square of each term's effect."""
 
     functions: Array
     squares: Array
 
 
-def spread(design: Design, coefficients: Array, terms: list[slice], chunk: Chunk) -> Spread:
-    sums = Spread(np.zeros(design.size), np.zeros((len(terms), len(coefficients))))
+def moments(design: Design, coefficients: Array, terms: list[slice], chunk: Chunk) -> Moments:
+    sums = Moments(np.zeros(design.size), np.zeros((len(terms), len(coefficients))))
     for part, batch in design.batches(chunk.columns, chunk.y.size, chunk.cache):
         weights = np.ascontiguousarray(chunk.weights[part])
         sums.functions[:] += batch.matrix() @ weights

@@ -33,8 +33,8 @@ def plot_of(
     terms = [model.term(key) for key in keys] or ranked[:_OVERVIEW_PANELS]
     if not terms:
         raise InputError("No column varies, so the model has no effects to plot.")
-    reach = 0.0 if level is None else -NormalDist().inv_cdf((1 - level) / 2)
-    whole = [_picture(model, term, reach) for term in terms]
+    critical_value = 0.0 if level is None else -NormalDist().inv_cdf((1 - level) / 2)
+    whole = [_picture(model, term, critical_value) for term in terms]
     pictures = [part for picture in whole for part in _panels(picture, every_class=bool(keys))]
     if len(pictures) > _MOST_PANELS:
         raise InputError(f"That takes {len(pictures)} panels. Plot up to {_MOST_PANELS} at a time.")
@@ -50,7 +50,7 @@ def _scale(model: Effects) -> str:
     return f"log {model.target}" if model.family.has_log_link else model.target
 
 
-def _picture(model: Effects, term: Term, reach: float) -> EffectPicture:
+def _picture(model: Effects, term: Term, critical_value: float) -> EffectPicture:
     columns = [model.columns[index] for index in term.columns]
     points = _CURVE_POINTS if len(columns) == 1 else _MAP_POINTS
     sides, grids = zip(*(_side(column, points) for column in columns), strict=True)
@@ -60,7 +60,7 @@ def _picture(model: Effects, term: Term, reach: float) -> EffectPicture:
     values = np.moveaxis(effect.values.reshape(shape), -1, 0)[shown]
     errors = np.moveaxis(effect.standard_errors.reshape(shape), -1, 0)[shown]
     classes = tuple(str(model.class_labels[k]) for k in shown) if outputs > 1 else ()
-    return EffectPicture(sides, classes, values, reach * errors, term.importance)
+    return EffectPicture(sides, classes, values, critical_value * errors, term.importance)
 
 
 def _shown_classes(model: Effects) -> list[int]:

@@ -1,6 +1,7 @@
 """Gaussian priors on the coefficients of blocks.
 
-The log-variances in a block are linear in a few settings: a level, and rates of decay with order.
+The log-variances in a block are linear in a few hyperparameters, its `settings`: a level, and rates
+of decay with order.
 """
 
 from collections.abc import Sequence
@@ -12,9 +13,9 @@ from polytame.arrays import Array
 from polytame.functions.space import Block, size_of, spans
 from polytame.models.additive.column import POLYNOMIAL_SCALES
 
-# The centre and standard deviation of each setting's own prior. These are empirical.
+# The mean and standard deviation of each setting's hyperprior. These are empirical.
 _LEVELS = {1: -3.0, 2: -5.0}  # by the number of columns
-_LEVEL_SPREAD, _SHARED_SPREAD = 2.0, 2.0
+_LEVEL_SD, _SHARED_SD = 2.0, 2.0
 _DECAYS = {"own": (4.0, 1.5), "rank": (2.5, 0.8)}
 _PAIR_DECAY, _RADIAL_DECAY = (1.0, 0.7), (2.0, 1.0)
 
@@ -29,12 +30,12 @@ def features(block: Block) -> Array:
     return np.column_stack(parts)
 
 
-def beliefs(block: Block) -> Array:
-    """The centres of a block's settings, and their standard deviations."""
+def hyperprior_moments(block: Block) -> Array:
+    """The prior means of a block's settings, and their standard deviations."""
     decays = [_DECAYS[scale] for _, scale in block.factors if scale in POLYNOMIAL_SCALES]
     if len(decays) == 2:
         decays = [_PAIR_DECAY, _PAIR_DECAY, _RADIAL_DECAY]
-    return np.array([(_LEVELS[len(block.factors)], _LEVEL_SPREAD), *decays]).T
+    return np.array([(_LEVELS[len(block.factors)], _LEVEL_SD), *decays]).T
 
 
 class Hyperprior(NamedTuple):
@@ -47,10 +48,10 @@ class Hyperprior(NamedTuple):
 
 
 def hyperprior_of(blocks: Sequence[Block]) -> Hyperprior:
-    believed = [beliefs(block) for block in blocks]
-    ends = np.cumsum([belief.shape[1] for belief in believed])
-    places = [slice(end - b.shape[1], end) for b, end in zip(believed, ends, strict=True)]
-    centre, deviations = np.hstack(believed)
+    moments = [hyperprior_moments(block) for block in blocks]
+    ends = np.cumsum([each.shape[1] for each in moments])
+    places = [slice(end - b.shape[1], end) for b, end in zip(moments, ends, strict=True)]
+    centre, deviations = np.hstack(moments)
     matrix = np.zeros((size_of(blocks), centre.size))
     kinds: dict[tuple[str, ...], list[int]] = {}
     for block, span, place in zip(blocks, spans(blocks), places, strict=True):
@@ -59,6 +60,6 @@ def hyperprior_of(blocks: Sequence[Block]) -> Hyperprior:
     precision = np.diag(deviations**-2)
     # Blocks of one kind share part of their level, so many idle columns quieten each other.
     for levels in kinds.values():
-        shared = _LEVEL_SPREAD**-4 / (_SHARED_SPREAD**-2 + len(levels) * _LEVEL_SPREAD**-2)
+        shared = _LEVEL_SD**-4 / (_SHARED_SD**-2 + len(levels) * _LEVEL_SD**-2)
         precision[np.ix_(levels, levels)] -= shared
     return Hyperprior(matrix, centre, precision, places)

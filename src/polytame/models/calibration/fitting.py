@@ -24,16 +24,16 @@ from polytame.solve.evidence.posterior import Posterior, averaged
 from polytame.summary.summary import NormalEquations
 
 _BINS = 1024
-_STRETCHES = 32  # runs of bins in which surprises are counted
-_SURPRISE = 3.0  # the longest Newton step, in log-odds, that a stretch may ask for
+_GROUPS = 32  # runs of bins, in each of which the Newton step is damped
+_LONGEST_STEP = 3.0  # in log-odds, for any group
 _LEAST_SLOPE = 2e-3  # of the log-odds in t: too little to cost accuracy, enough to keep order
-_SURE, _SURE_SLOPE = 12.0, 3.0  # above these log-odds floats are scarce, and order needs more
-_ROOM = 0.02  # a doubt in every term, so that even a sure trend can bend to the constraint
+_TAIL, _TAIL_SLOPE = 12.0, 3.0  # above these log-odds floats are scarce, and order needs more
+_JITTER = 0.02  # added uncertainty, so that even a degenerate posterior can meet the constraint
 _MOST_ROUNDS = 100
 _SETTLED = 0.01  # squared standard errors that a last step may span
 _LABELS = np.array([[0.0], [1.0]])
 _RISING = Claim("increasing", 1, 1, _LEAST_SLOPE, BASIS.domain)
-_PLIANCY = np.arange(1.0, BASIS.degree + 2) ** -3
+_DECAY = np.arange(1.0, BASIS.degree + 2) ** -3  # of each coefficient's share in a correction
 
 
 def calibrate(scores: Array, positive: np.ndarray, weights: Array, kind: str) -> Function:
@@ -47,7 +47,7 @@ def calibrate(scores: Array, positive: np.ndarray, weights: Array, kind: str) ->
     if not settled:
         warn(f"The calibration had not settled after {_MOST_ROUNDS} rounds. Check its plot.")
     series = proved(
-        series, _region(_RISING), 1.0, _PLIANCY, lambda c: Function(space, c[None]).certify()
+        series, _region(_RISING), 1.0, _DECAY, lambda c: Function(space, c[None]).certify()
     )
     if series is None:
         raise PolytameError("No rising calibration could be proved for these scores.")
@@ -63,16 +63,16 @@ class _BinnedFit(Reweighting[NormalEquations]):
         used = np.flatnonzero(counts.any(axis=1))
         self.counts = np.asarray(counts[used].T, float)  # a row for each class
         means = np.bincount(cells, weights * t, _BINS)[used] / self.counts.sum(axis=0)
-        self._design, self._stretches = BASIS.rows(means), used * _STRETCHES // _BINS
+        self._design, self._groups = BASIS.rows(means), used * _GROUPS // _BINS
         self._trends, self._identity = trends_of(factor)
 
     def summarise(self, estimate: Array) -> NormalEquations:
         deviance, score, information = self._expanded(estimate)
         # A label against long odds has slope but no curvature, and would promise endless gain.
         parts = score, information, np.abs(score)
-        pull, held, spread = (np.bincount(self._stretches, part) for part in parts)
-        lacking = np.maximum(np.abs(pull) / _SURPRISE - held, 0) / (spread + 1e-300)
-        roots = np.sqrt(information + np.abs(score) * lacking[self._stretches] + 1e-300)
+        gradient, curvature, total = (np.bincount(self._groups, part) for part in parts)
+        damping = np.maximum(np.abs(gradient) / _LONGEST_STEP - curvature, 0) / (total + 1e-300)
+        roots = np.sqrt(information + np.abs(score) * damping[self._groups] + 1e-300)
         sums = NormalEquations.empty(estimate)
         sums.include(self._design.T * roots, score / roots)
         sums.deviance = float(deviance.sum())
@@ -100,11 +100,11 @@ class _BinnedFit(Reweighting[NormalEquations]):
 
 def _rising(posterior: Posterior) -> Array:
     """The rising series nearest to the posterior mean, in posterior standard deviations."""
-    root = np.hstack([posterior.root, np.diag(_ROOM * _PLIANCY)])
+    root = np.hstack([posterior.root, np.diag(_JITTER * _DECAY)])
     series = projected(posterior.mean, root, _region(_RISING), 1.0)
     t = np.linspace(-1, 1, 200, endpoint=False)
-    if (sure := t[BASIS.evaluate(series, t) > _SURE]).size:
-        steep = Claim("steep", 1, 1, _SURE_SLOPE, (float(sure[0]), 1.0))
+    if (tail := t[BASIS.evaluate(series, t) > _TAIL]).size:
+        steep = Claim("steep", 1, 1, _TAIL_SLOPE, (float(tail[0]), 1.0))
         return projected(posterior.mean, root, _region(_RISING, steep), 1.0)
     return series
 

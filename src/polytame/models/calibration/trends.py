@@ -26,16 +26,16 @@ _NODES = chebpts1(BASIS.degree + 1)
 
 @dataclass(frozen=True)
 class Trend:
-    """The prior of the series `centre` + uᵀ·`ways` + a bend, for two standard normal numbers u."""
+    """The prior of the series `centre` + uᵀ·`directions` + a bend, for standard normal u."""
 
     centre: Array
-    ways: Array
+    directions: Array
 
     def condition(self, summary: Summary) -> Posterior:
         """The posterior over every bend, for noise of variance 1."""
         bank, ridges = curve_bank(BASIS.degree), _BEND_SIZES**-2
         # The trend's two numbers take the place of the line that the bank leaves free.
-        to_series = np.column_stack([self.ways.T, np.eye(BASIS.degree + 1)[:, 2:]])
+        to_series = np.column_stack([self.directions.T, np.eye(BASIS.degree + 1)[:, 2:]])
         centred = replace(summary, projection=summary.projection - summary.factor @ self.centre)
         own = centred.with_design(summary.factor @ to_series, shrunk=2)
         grid = GridSearch(own, bank)
@@ -59,10 +59,10 @@ def trends_of(factor: Factor) -> tuple[list[Trend], Array | None]:
     scale = factor.warps[-1]
     assert isinstance(scale, Affine) and factor.stretch
     one, standard = BASIS.constant, factor.stretch.inverse(_NODES)
-    line, calm = _series(standard), _series(np.arcsinh(standard))
+    line, saturating = _series(standard), _series(np.arcsinh(standard))
     trends = [
         Trend(0 * one, np.array([4 * one, 4 * line])),
-        Trend(0 * one, np.array([4 * one, 4 * calm])),
+        Trend(0 * one, np.array([4 * one, 4 * saturating])),
     ]
     if not isinstance(factor.warps[0], Logit):
         return trends, None

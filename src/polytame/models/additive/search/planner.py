@@ -16,12 +16,12 @@ from polytame.models.additive.priors import features
 
 _OWN_DEGREE, _FIRST_DEGREE, _HIGHEST_DEGREE = 4, 12, 400
 _HIGHEST_IN_PAIR = 48
-_SPAN = 12  # how many times its degree a single column may grow in a round
+_GROWTH = 12  # how many times its degree a single column may grow in a round
 _SHAPED_DEGREE, _SHAPED_IN_PAIR = 24, 6
 _MOST_FUNCTIONS, _MOST_CELLS = 6000, 10**8  # the second counts the Gram matrices of all classes
 _LARGEST = 1400  # functions that the polynomials may grow to
 _WORK = {False: 6e8, True: 3e10}  # multiplications in a pass, without pairs and with them
-_WORTH = 0.15  # the least prior variance, over sampling variance, that earns a function a place
+_LEAST_RATIO = 0.15  # of prior variance to sampling variance, for a function to be included
 
 
 @dataclass(frozen=True)
@@ -111,19 +111,22 @@ class Planner:
     ) -> tuple[list[Block], float]:
         """Each block with the orders of greatest prior variance, as far as the budget goes, and
         the gain in log-evidence that the new ones promise."""
-        offers = {}
+        candidates = {}
         for block in blocks:
             if not self._is_shaped(block.columns) and (wide := self._widened(block)):
                 log_variances = (features(wide) @ settings[block.factors].T).max(axis=1)
-                offers[block] = wide, log_variances + np.log(self.rows * self._power(wide))
-        ranked = np.sort(np.concatenate([[-np.inf], *(worth for _, worth in offers.values())]))
-        bar = max(math.log(_WORTH), ranked[max(ranked.size - 1 - max(budget, 0), 0)])
+                candidates[block] = (
+                    wide,
+                    log_variances + np.log(self.rows * self._mean_squares(wide)),
+                )
+        ranked = np.sort(np.concatenate([[-np.inf], *(each for _, each in candidates.values())]))
+        threshold = max(math.log(_LEAST_RATIO), ranked[max(ranked.size - 1 - max(budget, 0), 0)])
         grown, gain = [], 0.0
         for block in blocks:
-            if block in offers:
-                wide, worth = offers[block]
-                kept = (worth > bar) | (wide.orders.max(axis=1) == 1)
-                fresh = np.exp(np.sort(worth[kept])[: max(kept.sum() - block.size, 0)])
+            if block in candidates:
+                wide, log_ratios = candidates[block]
+                kept = (log_ratios > threshold) | (wide.orders.max(axis=1) == 1)
+                fresh = np.exp(np.sort(log_ratios[kept])[: max(kept.sum() - block.size, 0)])
                 gain += 0.5 * float((fresh - np.log1p(fresh)).sum())
                 block = Block(block.factors, wide.orders[kept])
             grown.append(block)
@@ -135,19 +138,19 @@ class Planner:
         if len(block.factors) == 2:
             top = min(3 * last + 3, _HIGHEST_IN_PAIR // (6 if "own" in scales else 1))
         elif "rank" in scales:
-            top = min(_SPAN * last + 8, _HIGHEST_DEGREE)
+            top = min(_GROWTH * last + 8, _HIGHEST_DEGREE)
         elif "own" in scales and last > 1:
             top = min(3 * last, _SHAPED_DEGREE)
         else:
             return None
         return self.block(block.factors, top)
 
-    def _power(self, block: Block) -> Array:
+    def _mean_squares(self, block: Block) -> Array:
         """Roughly, the mean square of each function."""
-        power = np.ones(block.size)
+        squares = np.ones(block.size)
         for (index, scale), orders in zip(block.factors, block.orders.T, strict=True):
-            power *= self.columns[index].shares[orders - 1] if scale == "levels" else 0.5
-        return power
+            squares *= self.columns[index].shares[orders - 1] if scale == "levels" else 0.5
+        return squares
 
     def _is_shaped(self, indices: Sequence[int]) -> bool:
         return any(self.columns[index].shapes for index in indices)

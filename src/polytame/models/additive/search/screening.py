@@ -40,16 +40,16 @@ def ranked_pairs(fitter: Fitter, planner: Planner, state: State, tried: set[Pair
     # Products are taken as independent, with prior variances that fall with their orders.
     noise = np.array([posterior.noise_variance for posterior in state.posteriors])[:, None, None]
     information = sums.information[:, 1:, 1:] + 1e-12 * sums.information[:, :1, :1]
-    surprise = sums.score[:, 1:, 1:] ** 2 / (noise * information)
+    score_statistic = sums.score[:, 1:, 1:] ** 2 / (noise * information)
     decay = np.concatenate(
         [p.orders[:, 0] ** (0.0 if p.factors[0][1] == "levels" else -2.0) for p in probes]
     )
-    reach = np.outer(decay, decay) * information / (0.25 * sums.information[:, :1, :1])
+    unit_ratio = np.outer(decay, decay) * information / (0.25 * sums.information[:, :1, :1])
     starts = [span.start for span in spans(probes)]
     best = np.full((len(noise), len(probes), len(probes)), -np.inf)
     for strength in _STRENGTHS:
-        ratio = strength * reach
-        gains = 0.5 * (surprise * ratio / (1 + ratio) - np.log1p(ratio))
+        ratio = strength * unit_ratio
+        gains = 0.5 * (score_statistic * ratio / (1 + ratio) - np.log1p(ratio))
         best = np.maximum(best, np.add.reduceat(np.add.reduceat(gains, starts, 1), starts, 2))
 
     promised = best.max(axis=0).round(6).tolist()
