@@ -63,3 +63,11 @@ def test_a_name_of_two_letters_is_not_a_pair(rng):
 def test_a_value_just_outside_is_shown_in_full():
     with pytest.raises(pt.InputError, match=r"holds 1\.000000001,"):
         BasisFeatures(extrapolate="raise").fit([[0], [1]]).transform([[1.000000001]])
+
+
+def test_pairs_that_a_second_fit_would_lose_are_refused(rng):
+    X, pairs = rng.normal(size=(20, 3)), [(2, 1), (0, 1), (1, 2)]
+    with pytest.raises(pt.InputError, match="list of pairs"):
+        BasisFeatures(interactions=iter(pairs)).fit(X)
+    names = BasisFeatures(1, "power", interactions=np.array(pairs)).fit(X).get_feature_names_out()
+    assert names[3:].tolist() == ["x1_power1 x2_power1", "x0_power1 x1_power1"]
