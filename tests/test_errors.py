@@ -10,6 +10,7 @@ import pytest
 import polytame as pt
 from polytame.errors import Option
 from polytame.series.taylor.function import NoSeriesError, TooFewDigitsError
+from polytame.sklearn import AdditiveClassifier, AdditiveRegressor, BasisFeatures, Calibrator
 
 X = np.arange(6.0)
 GAP = np.where(X == 4, np.nan, X)
@@ -48,6 +49,29 @@ def test_a_row_and_its_way_out():
 )
 def test_fields_of_a_fit(options, expected):
     assert fields(refusal(pt.fit, X, X, **options)) == expected
+
+
+@pytest.mark.parametrize(
+    ("estimator", "given", "option"),
+    [
+        (AdditiveRegressor(family="tweedie", power=3), {}, "power"),
+        (AdditiveRegressor(shape="convex"), {}, "shape"),
+        (AdditiveRegressor(shape={"age": "convex"}), {}, "shape"),
+        (AdditiveClassifier(shape={0: "convex"}), {}, "shape"),
+        (AdditiveRegressor(interactions=[(0, 0)]), {}, "interactions"),
+        (AdditiveRegressor(), {"exposure": X + 1}, "exposure"),
+        (BasisFeatures(interactions=[(0, 5)]), {}, "interactions"),
+        (BasisFeatures(domain=(1, 2, 3)), {}, "domain"),
+    ],
+)
+def test_the_option_of_an_estimator(estimator, given, option):
+    assert refusal(estimator.fit, X[:, None], X % 3, **given).option == option
+
+
+def test_the_option_of_a_calibrator():
+    error = refusal(Calibrator(pos_label="yes").fit, X, X > 2)
+    assert error.option == "pos_label" and str(error).startswith("pos_label='yes' is not among")
+    assert refusal(Calibrator().fit, X, X > 2, -X).option == "sample_weight"
 
 
 def test_a_row_is_counted_within_its_part():

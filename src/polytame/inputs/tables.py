@@ -154,7 +154,7 @@ def common_length(columns: Sequence[Values]) -> int:
     return lengths.pop()
 
 
-def index_of(column: Any, names: Sequence[str], option: str) -> int:
+def index_of(column: Any, names: Sequence[str], option: Option | str) -> int:
     """The position of a column that an option gives by name or by position."""
     if isinstance(column, str) and column in names:
         return names.index(column)
@@ -162,8 +162,9 @@ def index_of(column: Any, names: Sequence[str], option: str) -> int:
     if whole and 0 <= column < len(names):
         return int(column)
     raise InputError(
-        f"{option} names the column {column!r:.60}, but the columns are {', '.join(names):.300}. "
-        "Give one of these, or its position."
+        option,
+        f" names the column {column!r:.60}, but the columns are {', '.join(names):.300}. "
+        "Give one of these, or its position.",
     )
 
 
@@ -177,7 +178,7 @@ def pairs_of(interactions: Any, names: Sequence[str], keyword: str) -> tuple[tup
         )
     pairs = []
     for pair in listed:
-        first, second = sorted(index_of(column, names, "interactions") for column in pair)
+        first, second = sorted(index_of(column, names, Option("interactions")) for column in pair)
         if first == second:
             raise InputError(Option("interactions"), f" needs two different columns, not {pair!r}.")
         pairs.append((first, second))

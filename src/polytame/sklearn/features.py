@@ -162,7 +162,9 @@ class BasisFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             return [None] * count
         ends = real_array(self.domain, "domain")
         if ends.shape not in ((2,), (count, 2)):
-            raise InputError(f"domain must be one pair (low, high), or {count}: one a column.")
+            raise InputError(
+                Option("domain"), f" must be one pair (low, high), or {count}: one a column."
+            )
         return [checked_domain(pair) for pair in np.broadcast_to(ends, (count, 2))]
 
     def _pairs(self) -> tuple[tuple[int, int], ...]:

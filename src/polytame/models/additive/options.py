@@ -31,7 +31,9 @@ def checked_family(name: Any, power: Any) -> Family:
     name = name.lower() if isinstance(name, str) else name
     if name == "tweedie":
         if not isinstance(power, numbers.Real) or not 1 <= float(power) <= 2:
-            raise InputError(f"The Tweedie power must be from 1 to 2, not {power!r}.")
+            raise InputError(
+                "The Tweedie ", Option("power"), f" must be from 1 to 2, not {power!r}."
+            )
         return family_of(name, float(power), 0)
     checked_choice(name, "family", [*POWERS, "tweedie"])
     return family_of(name, POWERS[name], 0)
@@ -62,8 +64,9 @@ def checked_options(
     shapes = _shapes(shape, names)
     if family.outputs > 1 and any(shapes):
         raise InputError(
-            f"shape needs two classes, but y has {family.classes}, whose probabilities cannot all "
-            "rise together. Fit one class against the rest."
+            Option("shape"),
+            f" needs two classes, but y has {family.classes}, whose probabilities cannot all "
+            "rise together. Fit one class against the rest.",
         )
     if isinstance(interactions, str) and interactions == "auto":
         pairs: tuple[Pair, ...] | None = None if degree is None else ()
@@ -75,12 +78,13 @@ def checked_options(
 def _shapes(shape: Any, names: tuple[str, ...]) -> tuple[tuple[str, ...], ...]:
     if shape is not None and not isinstance(shape, Mapping):
         raise InputError(
-            f"shape must map columns to shapes, such as {{{names[0]!r}: 'increasing'}}, "
-            f"not {shape!r:.60}."
+            Option("shape"),
+            f" must map columns to shapes, such as {{{names[0]!r}: 'increasing'}}, "
+            f"not {shape!r:.60}.",
         )
     shapes: list[tuple[str, ...]] = [()] * len(names)
     for column, given in (shape or {}).items():
-        index = index_of(column, names, "shape")
+        index = index_of(column, names, Option("shape"))
         shapes[index] = kinds = checked_shapes(shapes[index] + checked_shapes(given))
         if len({SHAPES[kind][0] for kind in kinds}) < len(kinds):
             raise InputError(f"Column {names[index]!r} cannot be {' and '.join(kinds)}. Drop one.")

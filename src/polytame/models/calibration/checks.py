@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from polytame.arrays import Array
-from polytame.errors import InputError
+from polytame.errors import InputError, Option
 from polytame.inputs.containers import unwrapped
 from polytame.polynomial.checks import finite_array
 
@@ -47,10 +47,16 @@ def checked_labels(y: Any, count: int, pos_label: Any = None) -> tuple[np.ndarra
         )
     if pos_label is None:
         if len(classes) == 1 and classes[0] not in (-1, 0, 1):
-            raise InputError(f"y holds only {classes[0]!r}. Name the positive class in pos_label.")
+            raise InputError(
+                f"y holds only {classes[0]!r}. Name the positive class in ",
+                Option("pos_label"),
+                ".",
+            )
         pos_label = classes[1] if len(classes) == 2 else 1
     elif len(classes) == 2 and pos_label not in classes:
-        raise InputError(f"pos_label={pos_label!r} is not among the labels {classes}.")
+        raise InputError(
+            Option("pos_label", repr(pos_label), quote=""), f" is not among the labels {classes}."
+        )
     return np.asarray(labels == pos_label), pos_label
 
 
@@ -59,9 +65,11 @@ def checked_weights(sample_weight: Any, count: int) -> Array:
         return np.ones(count)
     weights = finite_array(sample_weight, "sample_weight")
     if weights.shape != (count,):
-        raise InputError(f"sample_weight must have shape ({count},), not {weights.shape}.")
+        raise InputError(
+            Option("sample_weight"), f" must have shape ({count},), not {weights.shape}."
+        )
     if weights.min() < 0 or not weights.any():
-        raise InputError("sample_weight cannot be negative, nor zero in every row.")
+        raise InputError(Option("sample_weight"), " cannot be negative, nor zero in every row.")
     return weights
 
 
