@@ -50,7 +50,8 @@ def checked_options(
     whole = isinstance(degree, numbers.Integral)
     if degree is not None and not (whole and 1 <= degree <= _HIGHEST_DEGREE):
         raise InputError(
-            Option("degree"), f" must be None or from 1 to {_HIGHEST_DEGREE}, not {degree!r}."
+            Option("degree"),
+            f" must be from 1 to {_HIGHEST_DEGREE}, not {degree!r}. Mend it, or leave it out.",
         )
     if penalty not in ("auto", None):
         raise InputError(Option("penalty"), f' must be "auto" or None, not {penalty!r}.')
