@@ -14,7 +14,7 @@ from polytame.functions.warps import Affine, Logit
 from polytame.models.calibration.axis import BASIS
 from polytame.priors.families import curve_bank
 from polytame.solve.evidence.grid import GridSearch
-from polytame.solve.evidence.posterior import Posterior, log_marginal_likelihood
+from polytame.solve.evidence.posterior import Posterior, Prior, log_marginal_likelihood
 from polytame.summary.summary import Summary
 
 _BEND_SIZES = np.geomspace(0.05, 30, 16)  # standard deviations, in log-odds
@@ -25,7 +25,7 @@ _NODES = chebpts1(BASIS.degree + 1)
 
 
 @dataclass(frozen=True)
-class Trend:
+class Trend(Prior[Summary]):
     """The prior of the series `centre` + uᵀ·`directions` + a bend, for standard normal u."""
 
     centre: Array

@@ -124,6 +124,7 @@ def curve_from(kind: type[Kind], values: Record) -> Kind:
     require(record.spread.ndim == 2 and size == function.space.size, "spread")
     require(record.low_parts is None or record.low_parts.shape == (size,), "low_parts")
     require(record.diagnostics.trusted_digits.shape == (size,), "trusted_digits")
+    require(abs(record.diagnostics.trusted_digits).max() < 1e9, "trusted_digits")
     candidates = tuple(Candidate(**asdict(each)) for each in record.statistics.candidates)
     statistics = Statistics(**asdict(record.statistics))._replace(candidates=candidates)
     has_noise = statistics.noise_sd is not None

@@ -8,7 +8,7 @@ from polytame.arrays import EPSILON, Array
 from polytame.priors.bank import Bank
 from polytame.solve.automatic.scales import Scales
 from polytame.solve.evidence.grid import GridSearch
-from polytame.solve.evidence.posterior import Posterior, log_marginal_likelihood
+from polytame.solve.evidence.posterior import Posterior, Prior, log_marginal_likelihood
 from polytame.summary.summary import CurveSummary
 
 # A strength is the features' expected sum of squares over the noise variance. The grid widens
@@ -27,7 +27,7 @@ LEAST_SIZE = 1e-45
 
 
 @dataclass(frozen=True)
-class CurvePrior:
+class CurvePrior(Prior[CurveSummary]):
     """The bank leaves free either the line or only the constant."""
 
     bank: Bank

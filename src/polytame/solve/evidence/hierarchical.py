@@ -11,7 +11,7 @@ from scipy.linalg import lapack
 
 from polytame.arrays import Array, frozen
 from polytame.kernels.passes.tensor import sparse_product
-from polytame.solve.evidence.posterior import Posterior, log_marginal_likelihood
+from polytame.solve.evidence.posterior import Posterior, Prior, log_marginal_likelihood
 from polytame.summary.summary import NormalEquations
 
 _LONGEST_STEP = 3.0  # in any setting
@@ -34,7 +34,7 @@ class TunedPosterior(Posterior):
 
 
 @dataclass(frozen=True)
-class HierarchicalPrior:
+class HierarchicalPrior(Prior[NormalEquations]):
     """The variances are unit·exp(features·settings), and the settings are normal about `centre`.
 
     The search takes up to `steps` steps from `settings`.
@@ -100,7 +100,7 @@ class HierarchicalPrior:
 
 
 @dataclass(frozen=True)
-class FlatPrior:
+class FlatPrior(Prior[NormalEquations]):
     """Maximum likelihood. A faint ridge on the step settles duplicate columns, and repeated steps
     undo it."""
 
