@@ -9,14 +9,20 @@ from typing import Any
 import numpy as np
 
 from polytame.errors import InputError, Option, warn
-from polytame.functions.space import Block
+from polytame.functions.space import Block, size_of
 from polytame.inputs.containers import check_same_order
 from polytame.kernels.blas import serial_blas
 from polytame.models.additive import passes
 from polytame.models.additive.assembly import assembled, constant_model
 from polytame.models.additive.model import AdditiveModel
 from polytame.models.additive.newton import Fitter, State
-from polytame.models.additive.options import Options, Pair, checked_family, checked_options
+from polytame.models.additive.options import (
+    Options,
+    Pair,
+    check_exposure,
+    checked_family,
+    checked_options,
+)
 from polytame.models.additive.search.planner import Planner, refuse_too_many
 from polytame.models.additive.search.pruning import needed_blocks
 from polytame.models.additive.search.screening import ranked_pairs
@@ -70,8 +76,7 @@ def fit_additive(
     array([21.])
     """
     family = family if isinstance(family, Family) else checked_family(family, power)
-    if exposure is not None and not family.has_log_link:
-        raise InputError("exposure needs the Poisson, Gamma or Tweedie family.")
+    check_exposure(exposure, family)
     first = next(iter(X.values()), None) if isinstance(X, Mapping) else X
     check_same_order(X=first, y=y, weights=weights, exposure=exposure)
     table = table_rows(X, y, weights, exposure, categorical)
@@ -90,7 +95,7 @@ def fit_table(table: TableRows, options: Options) -> AdditiveModel:
         if not blocks:
             return constant_model(fitter)
         refuse_too_many(blocks, options.family.outputs)
-        state = State([], fitter.levels).moved_to(blocks)
+        state = State([], fitter.null_intercepts).moved_to(blocks)
         if _is_lookup(fitter, blocks):
             fitter = replace(fitter, penalised=False)
         elif options.degree is None:
@@ -126,17 +131,25 @@ def _prepared(
     if 0 < family.power < 2 and totals.nonzero < 0.9 * totals.weight:
         ceiling = totals.nonzero / unit / _ROWS_PER_FUNCTION
         events = functools.partial(passes.smallest_event, family)
-        least_noise = 0.5 * table.chunks.reduce(events, lambda sizes: min(sizes))
-    typical = totals.targets / totals.weight
-    if family.has_log_link and not typical.all():
+        least_noise = 0.5 * table.chunks.reduce(events, _least)
+    mean = totals.targets / totals.weight
+    if family.has_log_link and not mean.all():
         raise InputError(
             Option("family", family.name, quote="'"), " needs some y above zero, but all are zero."
         )
-    units = 1 / family.expanded(typical, family.link.predictor(typical), np.ones(1)).information
-    levels = family.link.predictor(totals.targets / totals.exposure)[:, None]
+    variances = 1 / family.expanded(mean, family.link.predictor(mean), np.ones(1)).information
+    intercepts = family.link.predictor(totals.targets / totals.exposure)[:, None]
     return (
         Fitter(
-            table, columns, family, rows, units, levels, least_noise, options.penalised, advance
+            table,
+            columns,
+            family,
+            rows,
+            variances,
+            intercepts,
+            least_noise,
+            options.penalised,
+            advance,
         ),
         Planner(columns, distinct, rows, options.degree, family.outputs, ceiling),
     )
@@ -164,17 +177,17 @@ def _explored(fitter: Fitter, planner: Planner, state: State, find_pairs: bool) 
             break
         noise = state.posteriors[0].noise_variance if share == 1 else math.inf
         kept = needed_blocks(state, math.comb(len(planner.columns), 2)) if tried else state.blocks
-        budget, added = int(share * planner.budget(paired)), list[Block]()
+        budget, new = int(share * planner.budget(paired)), list[Block]()
         if find_pairs and for_pairs:
             for pair in ranked_pairs(fitter, planner, state, tried):
-                if _size(added) >= min(for_pairs * budget, fitter.rows):
+                if size_of(new) >= min(for_pairs * budget, fitter.rows):
                     break
-                added += planner.pair_blocks(pair, _PAIR_DEGREE)
+                new += planner.pair_blocks(pair, _PAIR_DEGREE)
                 tried.add(pair)
-        blocks, gain = planner.regrown(kept, state.settings, budget - _size(added))
-        if not added and gain < _LEAST_GAIN:
+        blocks, gain = planner.regrown(kept, state.settings, budget - size_of(new))
+        if not new and gain < _LEAST_GAIN:
             return state if len(kept) == len(state.blocks) else state.moved_to(kept)
-        state = state.moved_to(blocks + added)
+        state = state.moved_to(blocks + new)
         if share == 1 and fitter.family.classes:
             break  # the noise is known, so it cannot fall
     return state
@@ -186,5 +199,5 @@ def _is_lookup(fitter: Fitter, blocks: Sequence[Block]) -> bool:
     return alone and fitter.family.name == "gaussian" and blocks[0].size > fitter.rows - 0.5
 
 
-def _size(blocks: Sequence[Block]) -> int:
-    return sum(block.size for block in blocks)
+def _least(sizes: Sequence[float]) -> float:
+    return min(sizes)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from polytame.errors import InputError, Option
-from polytame.inputs.tables import index_of
+from polytame.inputs.tables import index_of, pairs_of
 from polytame.noise.families import POWERS, Family, family_of
 from polytame.polynomial.checks import checked_choice
 from polytame.polynomial.claims import SHAPES, checked_shapes
@@ -31,10 +31,17 @@ def checked_family(name: Any, power: Any) -> Family:
     name = name.lower() if isinstance(name, str) else name
     if name == "tweedie":
         if not isinstance(power, numbers.Real) or not 1 <= float(power) <= 2:
-            raise InputError(f"The Tweedie power must be from 1 to 2, not {power!r}.")
+            raise InputError(
+                "The Tweedie ", Option("power"), f" must be from 1 to 2, not {power!r}."
+            )
         return family_of(name, float(power), 0)
     checked_choice(name, "family", [*POWERS, "tweedie"])
     return family_of(name, POWERS[name], 0)
+
+
+def check_exposure(exposure: Any, family: Family) -> None:
+    if exposure is not None and not family.has_log_link:
+        raise InputError(Option("exposure"), " needs the Poisson, Gamma or Tweedie family.")
 
 
 def checked_options(
@@ -43,7 +50,8 @@ def checked_options(
     whole = isinstance(degree, numbers.Integral)
     if degree is not None and not (whole and 1 <= degree <= _HIGHEST_DEGREE):
         raise InputError(
-            Option("degree"), f" must be None or from 1 to {_HIGHEST_DEGREE}, not {degree!r}."
+            Option("degree"),
+            f" must be from 1 to {_HIGHEST_DEGREE}, not {degree!r}. Mend it, or leave it out.",
         )
     if penalty not in ("auto", None):
         raise InputError(Option("penalty"), f' must be "auto" or None, not {penalty!r}.')
@@ -57,42 +65,28 @@ def checked_options(
     shapes = _shapes(shape, names)
     if family.outputs > 1 and any(shapes):
         raise InputError(
-            f"shape needs two classes, but y has {family.classes}, whose probabilities cannot all "
-            "rise together. Fit one class against the rest."
+            Option("shape"),
+            f" needs two classes, but y has {family.classes}, whose probabilities cannot all "
+            "rise together. Fit one class against the rest.",
         )
-    automatic = isinstance(interactions, str) and interactions == "auto"
-    pairs = (None if degree is None else ()) if automatic else _pairs(interactions, names)
+    if isinstance(interactions, str) and interactions == "auto":
+        pairs: tuple[Pair, ...] | None = None if degree is None else ()
+    else:
+        pairs = tuple(sorted(pairs_of(interactions, names, "auto")))
     return Options(family, shapes, pairs, degree and int(degree), penalty is not None)
 
 
 def _shapes(shape: Any, names: tuple[str, ...]) -> tuple[tuple[str, ...], ...]:
     if shape is not None and not isinstance(shape, Mapping):
         raise InputError(
-            f"shape must map columns to shapes, such as {{{names[0]!r}: 'increasing'}}, "
-            f"not {shape!r:.60}."
+            Option("shape"),
+            f" must map columns to shapes, such as {{{names[0]!r}: 'increasing'}}, "
+            f"not {shape!r:.60}.",
         )
     shapes: list[tuple[str, ...]] = [()] * len(names)
     for column, given in (shape or {}).items():
-        index = index_of(column, names, "shape")
+        index = index_of(column, names, Option("shape"))
         shapes[index] = kinds = checked_shapes(shapes[index] + checked_shapes(given))
         if len({SHAPES[kind][0] for kind in kinds}) < len(kinds):
             raise InputError(f"Column {names[index]!r} cannot be {' and '.join(kinds)}. Drop one.")
     return tuple(shapes)
-
-
-def _pairs(interactions: Any, names: tuple[str, ...]) -> tuple[Pair, ...]:
-    listed = () if interactions is None else interactions
-    if not isinstance(listed, list | tuple) or not all(
-        isinstance(pair, list | tuple) and len(pair) == 2 for pair in listed
-    ):
-        raise InputError(
-            Option("interactions"),
-            f' must be "auto", None or a list of pairs, not {interactions!r:.60}.',
-        )
-    pairs = set()
-    for pair in listed:
-        first, second = sorted(index_of(column, names, "interactions") for column in pair)
-        if first == second:
-            raise InputError(f"The pair {pair!r} needs two different columns.")
-        pairs.add((first, second))
-    return tuple(sorted(pairs))
