@@ -69,6 +69,7 @@ def _curve(old: Record) -> Record:
         "target": old["names"]["y"],
         "options": options | {"penalty": penalty, "noise": "even"},
         "learned": None,
+        "check": None,
         "statistics": {"uncentred": terms is not None and 0 not in terms} | old["statistics"],
         "diagnostics": {name: old[name] for name in _DIAGNOSTICS},
     }

@@ -64,7 +64,7 @@ class Fit(Curve):
     @property
     def noise(self) -> FittedNoise:
         """What was found of the noise: its `sd(x)`, `correlation`, `tails` and `outliers`."""
-        return FittedNoise(self)
+        return FittedNoise.of(self)
 
     def band(
         self,

@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 
 from polytame.arrays import Indices
-from polytame.errors import Message, Phrase, RowIndex
+from polytame.errors import Message, Option, Phrase, RowIndex
 from polytame.inputs.containers import check_same_order, unwrapped
+from polytame.models.curve.checking import check_of
 from polytame.models.curve.coefficients import noise_sd
 from polytame.models.curve.intervals.readings import reading_of
 from polytame.models.curve.report.diagnostics import common_weight
-from polytame.models.curve.state import Curve
+from polytame.models.curve.state import Curve, NoiseCheck
 from polytame.noise.learned import EVEN, Size
 
 _TEXTBOOK = "even, independent and normal"
@@ -37,7 +38,14 @@ class FittedNoise:
     (array([5]), 0.0)
     """
 
-    _curve: Curve
+    _curve: Curve  # the one that intervals come from
+    _check: NoiseCheck
+    _rows_used: int
+
+    @classmethod
+    def of(cls, curve: Curve) -> "FittedNoise":
+        check = check_of(curve)
+        return cls(check.refit or curve, check, curve.statistics.rows_used)
 
     def sd(self, x: Any, *, weight: Any = None, sigma: Any = None) -> Any:
         """The standard deviation of a reading at each x, in the units of y and the shape of x.
@@ -81,21 +89,30 @@ class FittedNoise:
     @property
     def description(self) -> str:
         """What was found, in a few words."""
-        if self._curve.model.noise != "learned":
-            is_normal = self._curve.model.loss == "squared"
-            return f"taken as {_TEXTBOOK if is_normal else 'even and independent'}"
+        curve, check = self._curve, self._check
+        if curve.model.noise == "even" or curve.statistics.noise_sd is None:
+            return (
+                f"taken as {_TEXTBOOK if curve.model.loss == 'squared' else 'even and independent'}"
+            )
+        if curve.model.noise is None:
+            return f"taken as {_TEXTBOOK}; {self._verdict()}"
         traits = [
             "uneven along x" if self._size.varies else "",
             _TAILS.get(self.tails, ""),
             "correlated" if self.correlation else "",
         ]
         found = ", ".join(filter(None, traits)) or _TEXTBOOK
-        count = self.outliers.size
-        return f"{found}, with {count:,} gross outlier{'s' * (count > 1)}" if count else found
+        if count := self.outliers.size + check.unplaced_outliers:
+            found += f", with {count:,} gross outlier{'s' * (count > 1)}"
+        if self._is_sampled():
+            found += f", in a sample of {check.rows:,} rows"
+        if curve.statistics.weighting == "sigma" and not curve.statistics.sigma_stands:
+            found += "; not as sigma states"
+        return found
 
     @property
     def details(self) -> list[str]:
-        """A sentence on each finding that has figures."""
+        """A sentence on each finding that has figures, and on what follows for a textbook fit."""
         sentences: list[str] = []
         if self._size.varies:
             size, show = self._size, self._curve.axis.show
@@ -107,10 +124,14 @@ class FittedNoise:
             sentences.append(f"The noise's SD{self._per_row()} goes from {first} to {last}.")
         if self.correlation:
             sentences.append(f"Neighbours along x have a correlation of {self.correlation:.2g}.")
+        is_textbook = self._check.refit is not None
         if self.outliers.size:
+            fate = "still pull the curve" if is_textbook else "were discounted"
             sentences.append(
-                Message("Discounted as gross outliers: ", *_listed(self.outliers), ".")
+                Message(f"Gross outliers, which {fate}: ", *_listed(self.outliers), ".")
             )
+        if is_textbook:
+            sentences.append(self._consequence())
         return sentences
 
     def __repr__(self) -> str:
@@ -121,6 +142,27 @@ class FittedNoise:
             sd = self._typical_sd() * self._size.values[0]
             sentences.append(f"Its SD{self._per_row()} is {sd:.3g}.")
         return textwrap.fill(" ".join([*sentences, *self.details]), 100)
+
+    def _verdict(self) -> str:
+        if not self._check.rows:
+            return "no rows were kept to check that"
+        if self._is_sampled():
+            return f"a sample of {self._check.rows:,} rows does not reject that"
+        return "the residuals do not reject that"
+
+    def _consequence(self) -> Message:
+        rejected = "the stated sigma" if self._curve.learned is None else f"{_TEXTBOOK} noise"
+        told = Message(
+            f"The residuals reject {rejected}. Bands, inverse intervals and the report's robust "
+            "errors allow for the noise that was found. The curve and the other figures do not."
+        )
+        if self._curve.learned is None:
+            return told
+        gain = " and list its outliers" if self._check.unplaced_outliers else ""
+        return Message(told, " Use ", Option("noise", "learned"), f" to fit under it{gain}.")
+
+    def _is_sampled(self) -> bool:
+        return 0 < self._check.rows < self._rows_used
 
     @property
     def _size(self) -> Size:

@@ -4,10 +4,12 @@ import math
 from dataclasses import replace
 from typing import Annotated, Any, Literal, TypeVar, get_args
 
+import numpy as np
 from msgspec import Meta, Struct
 from msgspec.structs import asdict
 
 from polytame.arrays import Array
+from polytame.functions.function import Function
 from polytame.functions.links import IDENTITY
 from polytame.functions.shapes import Shape
 from polytame.inputs.weight_rules import WEIGHT_RULES
@@ -26,8 +28,10 @@ from polytame.io.model_file.schema import (
     require,
     tagged,
 )
+from polytame.models.curve.checking import check_of
 from polytame.models.curve.report.diagnostics import diagnostics_of
-from polytame.models.curve.state import Curve, Diagnostics, Statistics
+from polytame.models.curve.state import Curve, Diagnostics, NoiseCheck, Statistics
+from polytame.noise.learned import LearnedNoise
 from polytame.polynomial.basis import BASES
 from polytame.polynomial.checks import checked_domain, checked_number
 from polytame.polynomial.claims import UNBOUNDED
@@ -39,6 +43,7 @@ from polytame.solve.solution import Candidate
 
 Kind = TypeVar("Kind", bound=Curve)
 Degree = Annotated[int, Meta(ge=0, le=DEGREE_LIMIT)]
+CountFromZero = Annotated[int, Meta(ge=0, le=2**62)]
 Powers = Annotated[tuple[Degree, ...], Meta(min_length=1)]
 
 
@@ -91,52 +96,56 @@ class _RationalRecord(Struct):
     r_squared: float | None
 
 
-class _CurveRecord(Struct):
+class _EstimateRecord(Struct):
+    """What a curve and its refit each have."""
+
     function: Record
+    spread: Array
+    statistics: _StatisticsRecord
+    learned: Record | None
+
+
+class _CheckRecord(Struct):
+    rows: CountFromZero
+    refit: _EstimateRecord | None
+    spread: Array | None
+    unplaced_outliers: CountFromZero
+
+
+class _CurveRecord(_EstimateRecord):
     target: str
     options: _OptionsRecord
-    statistics: _StatisticsRecord
     diagnostics: _DiagnosticsRecord
     low_parts: Array | None
-    spread: Array
     rational: _RationalRecord | None
-    learned: Record | None
+    check: _CheckRecord | None
 
 
 def record_of(curve: Curve) -> Record:
     model = curve.model
-    return {
-        "function": function_record(curve.function),
+    return _estimate_record(curve) | {
         "target": curve.target,
         "options": plain(model)
         | {
             "penalty": model.penalty and tagged(model.penalty),
             "constraints": [_constraint_record(item) for item in model.constraints],
         },
-        "statistics": plain(curve.statistics),
         "diagnostics": plain(diagnostics_of(curve)),
         "low_parts": plain(curve.low_parts),
-        "spread": packed(curve.spread),
         "rational": curve.rational and _rational_record(curve.rational),
-        "learned": curve.learned and noise_record(curve.learned),
+        "check": _check_record(check_of(curve)) if model.noise is None else None,
     }
 
 
 def curve_from(kind: type[Kind], values: Record) -> Kind:
     record = parsed(values, _CurveRecord)
-    function, size = function_from(record.function), len(record.spread)
-    require(function.space.blocks is None and function.link == IDENTITY, "function")
-    require(not (function.space.factor.warps or function.space.factor.stretch), "function")
-    require(record.spread.ndim == 2 and size == function.space.size, "spread")
+    (function, statistics, learned), size = _estimate_from(record), len(record.spread)
     require(record.low_parts is None or record.low_parts.shape == (size,), "low_parts")
     require(record.diagnostics.trusted_digits.shape == (size,), "trusted_digits")
-    candidates = tuple(Candidate(**asdict(each)) for each in record.statistics.candidates)
-    statistics = Statistics(**asdict(record.statistics))._replace(candidates=candidates)
-    has_noise, learned = statistics.noise_sd is not None, None
-    if record.learned is not None:
-        require(has_noise and record.options.noise == "learned", "learned")
-        learned = noise_from(record.learned, statistics.rows_given, statistics.rows_used)
-    return kind(
+    require(learned is None or record.options.noise == "learned", "learned")
+    require((record.check is None) != (record.options.noise is None), "check")
+    has_noise = statistics.noise_sd is not None
+    curve = kind(
         function,
         record.low_parts,
         record.spread,
@@ -147,6 +156,60 @@ def curve_from(kind: type[Kind], values: Record) -> Kind:
         Diagnostics(**asdict(record.diagnostics)),
         learned,
     )
+    return curve if record.check is None else replace(curve, check=_check_from(record.check, curve))
+
+
+def _estimate_record(curve: Curve) -> Record:
+    return {
+        "function": function_record(curve.function),
+        "spread": packed(curve.spread),
+        "statistics": plain(curve.statistics),
+        "learned": curve.learned and noise_record(curve.learned),
+    }
+
+
+def _estimate_from(record: _EstimateRecord) -> tuple[Function, Statistics, LearnedNoise | None]:
+    function = function_from(record.function)
+    require(function.space.blocks is None and function.link == IDENTITY, "function")
+    require(not (function.space.factor.warps or function.space.factor.stretch), "function")
+    require(record.spread.ndim == 2 and len(record.spread) == function.space.size, "spread")
+    candidates = tuple(Candidate(**asdict(each)) for each in record.statistics.candidates)
+    statistics = Statistics(**asdict(record.statistics))._replace(candidates=candidates)
+    if record.learned is None:
+        return function, statistics, None
+    require(statistics.noise_sd is not None, "noise_sd")
+    learned = noise_from(record.learned, statistics.rows_given, statistics.rows_used)
+    return function, statistics, learned
+
+
+def _check_record(check: NoiseCheck) -> Record:
+    return check._asdict() | {
+        "refit": check.refit and _estimate_record(check.refit),
+        "spread": None if check.spread is None else packed(check.spread),
+    }
+
+
+def _check_from(record: _CheckRecord, curve: Curve) -> NoiseCheck:
+    require(record.unplaced_outliers <= record.rows <= curve.statistics.rows_used, "rows")
+    if record.refit is None:
+        return NoiseCheck(record.rows)
+    function, statistics, learned = _estimate_from(record.refit)
+    refit = replace(
+        curve,
+        function=function,
+        low_parts=None,
+        spread=record.refit.spread,
+        model=replace(curve.model, noise="learned"),
+        statistics=statistics,
+        rational=None,
+        learned=learned,
+    )
+    require(
+        refit.axis == curve.axis and refit.polynomial.domain == curve.polynomial.domain, "refit"
+    )
+    require(statistics.noise_sd is not None, "noise_sd")
+    require(np.shape(record.spread) == curve.spread.shape, "spread")
+    return NoiseCheck(record.rows, refit, record.spread, record.unplaced_outliers)
 
 
 def _model_from(options: _OptionsRecord) -> Model:

@@ -1,7 +1,6 @@
 """The options of a fit, checked, and the way from rows to a `Fit`."""
 
 import inspect
-import math
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -65,23 +64,6 @@ class Request:
     ) -> Fit:
         """The solution in the user's units. `names` serve if the user gave none."""
         unit = 1 / rows.y_scale
-        noise_sd = math.sqrt(solution.noise_variance) * unit
-        uncentred = self._is_through_origin()
-        total_sum = solution.total_sum + (solution.mean_sum if uncentred else 0.0)
-        statistics = Statistics(
-            rows.given,
-            rows.count,
-            rows.weighting,
-            rows.root_scale,
-            solution.effective_degrees,
-            math.sqrt(solution.residual_sum) * unit,
-            math.sqrt(total_sum) * unit,
-            None if math.isnan(noise_sd) else noise_sd,
-            solution.alpha,
-            tuple([c._replace(residual_sd=c.residual_sd * unit) for c in solution.candidates]),
-            None if solution.worst_error is None else solution.worst_error * unit,
-            uncentred,
-        )
         if unit > 1e100:
             with np.errstate(over="ignore"):
                 require_finite(solution.coefficients * unit)
@@ -92,7 +74,7 @@ class Request:
             None if solution.low_parts is None else solution.low_parts * unit,
             solution.spread,
             self.model,
-            statistics,
+            Statistics.of(solution, rows, self._is_through_origin()),
             y,
             solution.rational,
             sample,

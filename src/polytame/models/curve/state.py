@@ -11,10 +11,10 @@ from polytame.functions.axis import Axis
 from polytame.functions.function import Function
 from polytame.noise.learned import LearnedNoise
 from polytame.polynomial.polynomial import Polynomial
-from polytame.rows.curve import Sample
+from polytame.rows.curve import RowFacts, Sample
 from polytame.solve.model import Model
 from polytame.solve.rational import RationalFit
-from polytame.solve.solution import Candidate
+from polytame.solve.solution import Candidate, Solution
 
 
 class Statistics(NamedTuple):
@@ -36,6 +36,26 @@ class Statistics(NamedTuple):
     worst_error: float | None = None  # of a minimax fit
     uncentred: bool = False  # `total_norm` is about zero, as the curve must pass through (0, 0)
 
+    @classmethod
+    def of(cls, solution: Solution, rows: RowFacts, uncentred: bool) -> "Statistics":
+        unit = 1 / rows.y_scale
+        noise_sd = math.sqrt(solution.noise_variance) * unit
+        total_sum = solution.total_sum + (solution.mean_sum if uncentred else 0.0)
+        return cls(
+            rows.given,
+            rows.count,
+            rows.weighting,
+            rows.root_scale,
+            solution.effective_degrees,
+            math.sqrt(solution.residual_sum) * unit,
+            math.sqrt(total_sum) * unit,
+            None if math.isnan(noise_sd) else noise_sd,
+            solution.alpha,
+            tuple([c._replace(residual_sd=c.residual_sd * unit) for c in solution.candidates]),
+            None if solution.worst_error is None else solution.worst_error * unit,
+            uncentred,
+        )
+
     @property
     def sigma_stands(self) -> bool:
         """Whether the noise's size is the stated sigma, and not an estimate."""
@@ -49,6 +69,17 @@ class Diagnostics(NamedTuple):
     common_weight: float | None  # the standard weight of every row, if they are all alike
     leave_one_out_error: float | None  # on the scale of `Statistics`
     leave_one_out_exact: bool
+
+
+class NoiseCheck(NamedTuple):
+    """What some `rows` of a textbook fit showed. If they reject its assumptions, there is a `refit`
+    to take intervals from, and the textbook coefficients' `spread` in units of that one's noise SD.
+    """
+
+    rows: int
+    refit: "Curve | None" = None
+    spread: Array | None = None
+    unplaced_outliers: int = 0  # whose positions among the user's rows are unknown
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -65,6 +96,7 @@ class Curve:
     # A model file holds no rows, so a loaded curve has what was worked out from them instead.
     evidence: Sample | Diagnostics
     learned: LearnedNoise | None = None  # what the curve was fitted under, unless that was even
+    check: NoiseCheck | None = None  # read it through `check_of`, which fills it in
 
     @property
     def polynomial(self) -> Polynomial:

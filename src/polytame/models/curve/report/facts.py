@@ -9,6 +9,7 @@ import numpy as np
 from polytame.arrays import Array
 from polytame.errors import warn
 from polytame.models.curve import coefficients, exactness
+from polytame.models.curve.checking import check_of
 from polytame.models.curve.noise import FittedNoise
 from polytame.models.curve.report.chi_squared import chi_squared_of
 from polytame.models.curve.report.diagnostics import diagnostics_of
@@ -36,8 +37,9 @@ def report_of(curve: Curve, digits: int | None = None) -> Report:
         errors = coefficients.standard_errors(curve, target)
     if curve.model.loss == "huber":
         notes.append("Outliers count less in the residual SD, leave-one-out error and R-squared.")
-    noise, chi_squared = FittedNoise(curve), chi_squared_of(curve)
-    if chi_squared and (complaint := chi_squared.complaint(statistics.sigma_stands)):
+    noise, chi_squared, refit = FittedNoise.of(curve), chi_squared_of(curve), check_of(curve).refit
+    sigma_stands = (refit or curve).statistics.sigma_stands
+    if chi_squared and (complaint := chi_squared.complaint(sigma_stands)):
         notes.append(complaint)
         warn(complaint)
     notes += noise.details
@@ -68,6 +70,7 @@ def report_of(curve: Curve, digits: int | None = None) -> Report:
         formula=formula_of(curve, powers if holds else None),
         coefficients=_listed(powers) if has_powers else None,
         standard_errors=_listed(errors),
+        robust_standard_errors=None if errors is None else _listed(_robust_errors(curve)),
         trusted_digits=diagnostics.trusted_digits.round(1).tolist(),
         exact_coefficients=exact_values,
         exact_standard_errors=exact_errors,
@@ -90,6 +93,17 @@ def report_of(curve: Curve, digits: int | None = None) -> Report:
         ],
         notes=notes,
     )
+
+
+def _robust_errors(curve: Curve) -> Array | None:
+    """Of a textbook fit's coefficients, under the noise that its residuals showed."""
+    check = check_of(curve)
+    if check.refit is None or check.spread is None:
+        return None
+    allowing = dataclasses.replace(
+        curve, spread=check.spread, statistics=check.refit.statistics, rational=None
+    )
+    return coefficients.standard_errors(allowing, coefficients.frame_for(curve, None))
 
 
 def _per_row(curve: Curve, size: float | None) -> float | None:

@@ -37,6 +37,7 @@ class Report:
     formula: list[str]
     coefficients: list[float] | None
     standard_errors: list[float] | None
+    robust_standard_errors: list[float] | None
     trusted_digits: list[float]
     exact_coefficients: list[str] | None
     exact_standard_errors: list[str] | None
@@ -122,6 +123,7 @@ def _coefficients(report: Report) -> Cells:
         "term": [term_name(power, variable) for power in range(report.degree + 1)],
         "coefficient": report.exact_coefficients or list(map(repr, report.coefficients)),
         "standard error": report.exact_standard_errors or errors,
+        "robust error": [f"{error:.6g}" for error in report.robust_standard_errors or []],
         "trusted digits": trusted,
     }
     cells = [[title, *column] for title, column in columns.items() if column]

@@ -1,0 +1,157 @@
+"""Whether the residuals of a textbook fit reject its assumptions, and the refit if they do."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from polytame.arrays import Array, Indices
+from polytame.errors import PolytameError
+from polytame.models.curve.report.chi_squared import chi_squared_of
+from polytame.models.curve.state import Curve, NoiseCheck, Statistics
+from polytame.rows.curve import Sample
+from polytame.solve.constraints.stated import function_of
+
+_ODDS = 1_000
+_ROUNDING = 1e-9  # of the curve's size: such residuals come from exact data, and not from noise
+_UNCHECKED = NoiseCheck(0)
+
+
+def check_of(curve: Curve) -> NoiseCheck:
+    """Worked out when it is first needed, so that fitting does not wait for it."""
+    if curve.model.noise is not None or curve.statistics.noise_sd is None:
+        return _UNCHECKED
+    if curve.check is None and curve.sample is not None:
+        object.__setattr__(curve, "check", _checked(curve, curve.sample))
+    return curve.check or _UNCHECKED
+
+
+def _checked(curve: Curve, sample: Sample) -> NoiseCheck:
+    rows, statistics = sample.x.size, curve.statistics
+    refit = _refitted(curve, sample) if rows else None
+    if refit is None or refit.learned is None or refit.learned.log_odds <= math.log(_ODDS):
+        if not _rejects_sigma(curve):
+            return NoiseCheck(rows)
+        even = replace(curve, model=replace(curve.model, noise="learned"), rational=None)
+        return NoiseCheck(rows, _with_estimated_sd(even), curve.spread)
+    learned, found = refit.learned, refit.outliers
+    if _rejects_sigma(refit):
+        refit = _with_estimated_sd(refit)
+    spread = _sandwich(curve, refit, sample)
+    if (share := rows / statistics.rows_used) < 1:
+        # The sample's neighbours are 1 / share rows apart. Only all the rows give the errors' size.
+        correlation = max(learned.correlation, 0.0) ** share
+        spread *= math.sqrt(_inflation(correlation) / _inflation(learned.correlation))
+        spread *= statistics.residual_norm * math.sqrt(share) / _norm(_residuals(curve, sample))
+        learned = replace(learned, correlation=correlation)
+        if not found.size:  # then the textbook curve is unbiased, and rests on far more rows
+            whole = statistics._replace(noise_sd=refit.statistics.noise_sd)
+            refit = replace(refit, function=curve.function, spread=spread, statistics=whole)
+    places = sample.places(statistics.rows_given)
+    outliers: Indices = found[:0] if places is None else places[found]
+    refit = replace(refit, learned=replace(learned, outliers=outliers))
+    return NoiseCheck(rows, refit, spread, found.size - outliers.size)
+
+
+def _refitted(curve: Curve, sample: Sample) -> Curve | None:
+    """The sample's fit under learned noise, at the curve's own standard weights."""
+    from polytame.rows.checks import checked_rows
+    from polytame.solve.dispatch import solve  # which loads the compiler
+
+    given, model = curve.statistics, replace(curve.model, noise="learned")
+    weights = sigma = None
+    standard = sample.weights if sample.weights.size else 1.0
+    with np.errstate(divide="ignore"):
+        if given.weighting == "sigma":
+            sigma = given.root_scale / np.sqrt(standard)
+        elif given.weighting == "weights":
+            weights = standard / given.root_scale / given.root_scale
+    if model.penalty is not None and model.penalty.alpha is not None:
+        share = sample.x.size / given.rows_used
+        model.penalty = replace(model.penalty, alpha=model.penalty.alpha * share)
+    try:
+        rows = checked_rows(sample.x, sample.y, weights, sigma, "drop", curve.polynomial.domain)
+        solution = solve(model, rows)
+    except PolytameError:  # the curve rests on rows that the sample lacks, or that look like slips
+        return None
+    own, ratio = Statistics.of(solution, rows, given.uncentred), given.root_scale / rows.root_scale
+    if not own.noise_sd:
+        return None
+    factor = replace(curve.function.space.factor, basis=solution.basis)
+    coefficients, name = solution.coefficients / rows.y_scale, curve.names[0]
+    return replace(
+        curve,
+        function=function_of(
+            factor, coefficients, model.constraints, name, curve.axis, curve.missing
+        ),
+        low_parts=None,
+        spread=solution.spread / ratio,
+        model=replace(curve.model, noise="learned"),
+        statistics=own._replace(
+            rows_given=given.rows_given,
+            root_scale=given.root_scale,
+            residual_norm=own.residual_norm * ratio,
+            total_norm=own.total_norm * ratio,
+            noise_sd=own.noise_sd * ratio,
+            candidates=(),
+        ),
+        rational=None,
+        learned=solution.noise,
+    )
+
+
+def _rejects_sigma(curve: Curve) -> bool:
+    if not curve.statistics.sigma_stands or (chi_squared := chi_squared_of(curve)) is None:
+        return False
+    scatter = curve.statistics.residual_norm / math.sqrt(chi_squared.freedom)
+    is_noise = scatter > _ROUNDING * np.abs(curve.polynomial.coefficients).max()
+    return bool(is_noise and 2 * min(chi_squared.p_value, 1 - chi_squared.p_value) < 1 / _ODDS)
+
+
+def _with_estimated_sd(curve: Curve) -> Curve:
+    """Each sigma is then only a relative size."""
+    statistics = curve.statistics
+    sd = statistics.residual_norm / math.sqrt(curve.rows_counted - statistics.effective_degrees)
+    return replace(curve, statistics=statistics._replace(noise_sd=sd))
+
+
+def _sandwich(curve: Curve, refit: Curve, sample: Sample) -> Array:
+    """The `spread` of the textbook coefficients under the refit's noise, and in units of its SD.
+
+    With S the textbook's spread, Q an orthonormal basis of the weighted design times S, and Σ the
+    covariance of the weighted errors, their covariance is S·QᵀΣQ·Sᵀ. The textbook curve follows
+    outliers, so each has its own squared residual for a variance.
+    """
+    from scipy.linalg import solve_banded
+
+    assert refit.learned is not None and refit.statistics.noise_sd
+    sizes, outliers = refit.learned.size(sample.x), refit.outliers
+    sizes[outliers] = np.abs(_residuals(refit, sample)[outliers]) / refit.statistics.noise_sd
+    design = curve.polynomial.frame.rows(sample.x) @ curve.spread * _root_weights(sample)[:, None]
+    left, _, right = np.linalg.svd(design, full_matrices=False)
+    errors = (left @ right * sizes[:, None])[np.lexsort((sample.y, sample.x))]
+    if correlation := refit.learned.correlation:
+        # The transposed Prais–Winsten transformation is upper bidiagonal.
+        bands = np.outer([-correlation, 1.0], np.ones(len(errors))) / math.sqrt(1 - correlation**2)
+        bands[1, 0] = 1.0
+        errors = solve_banded((0, 1), bands, errors)
+    unseen = np.eye(design.shape[1]) - right.T @ right  # where only a penalty holds the curve
+    return np.asarray(curve.spread @ np.linalg.qr(np.vstack([errors, unseen]), mode="r").T)
+
+
+def _residuals(curve: Curve, sample: Sample) -> Array:
+    """At standard weight 1."""
+    return np.asarray((sample.y - curve.polynomial(sample.x)) * _root_weights(sample))
+
+
+def _root_weights(sample: Sample) -> Array:
+    return np.sqrt(sample.weights) if sample.weights.size else np.ones(sample.x.size)
+
+
+def _norm(values: Array) -> float:
+    return float(np.hypot.reduce(values))
+
+
+def _inflation(correlation: float) -> float:
+    """The variance of a long mean of an autoregression, over that of independent rows."""
+    return (1 + correlation) / (1 - correlation)
