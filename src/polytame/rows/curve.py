@@ -30,6 +30,25 @@ class Sample(NamedTuple):
     bits: tuple[int, int]  # the precision that x and y came in; 0 if they are exact
     positions: Indices | None = None  # in the user's rows, if it lacks only the unusable ones
     outliers: Chunk | None = None  # for the plot, where the positions of the rows are not known
+    run: Chunk | None = None  # consecutive rows, since a spread sample has no neighbours
+
+    @classmethod
+    def of(
+        cls, rows: Rows, given: int, factor: float, bits: tuple[int, int], count: int
+    ) -> "Sample":
+        """Every row while they are few, and otherwise some spread among them.
+
+        `count` of the `given` rows are usable, and `factor` makes their weights standard.
+        """
+        (x,), y, weights, *_ = rows.sample(1.0 if count <= MOST_ROWS_KEPT else _SAMPLE_ROWS / count)
+        positions = run = None
+        if x.size < given and isinstance(rows, Points):
+            if x.size == count:
+                positions = np.flatnonzero(rows.usable(slice(None)))
+            else:
+                part = rows.chunk(slice(given // 2, given // 2 + _SAMPLE_ROWS))
+                run = Chunk((part.x.copy(),), part.y.copy(), part.weights * factor)
+        return cls(x, y, weights * factor if weights.size else weights, bits, positions, run=run)
 
     @classmethod
     def of_no_rows(cls, weights: Array, bits: tuple[int, int]) -> "Sample":
@@ -80,14 +99,8 @@ class CurveRows(RowFacts):
         return self.y_scale, self.offset, 1.0 if from_sigma else self.root_scale**2
 
     def sample(self) -> Sample:
-        """Every row while they are few, and otherwise some spread among them."""
-        share = 1.0 if self.count <= MOST_ROWS_KEPT else _SAMPLE_ROWS / self.count
-        (x,), y, weights, *_ = self.chunks.sample(share)
-        weights = weights * self.scaling[2] if weights.size else weights
-        bits, positions = (mantissa_bits(self.source.x), mantissa_bits(self.source.y)), None
-        if x.size == self.count < self.given and self.chunks is self.source:
-            positions = np.flatnonzero(self.source.usable(slice(None)))
-        return Sample(x, y, weights, bits, positions)
+        bits = mantissa_bits(self.source.x), mantissa_bits(self.source.y)
+        return Sample.of(self.chunks, self.given, self.scaling[2], bits, self.count)
 
     def with_outliers(self, sample: Sample, positions: Indices) -> Sample:
         """The sample, with the rows at these positions beside it unless it can tell them."""

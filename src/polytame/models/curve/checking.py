@@ -2,15 +2,20 @@
 
 import math
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from polytame.arrays import Array, Indices
+from polytame.arrays import Array, Domain, Indices
 from polytame.errors import PolytameError
 from polytame.models.curve.report.chi_squared import chi_squared_of
 from polytame.models.curve.state import Curve, NoiseCheck, Statistics
-from polytame.rows.curve import Sample
+from polytame.noise.learned import EVEN, LearnedNoise
+from polytame.rows.chunk import Chunk
+from polytame.rows.curve import CurveRows, Sample
 from polytame.solve.constraints.stated import function_of
+from polytame.solve.model import Model
+from polytame.solve.solution import Solution
 
 _ODDS = 1_000
 _ROUNDING = 1e-9  # of the curve's size: such residuals come from exact data, and not from noise
@@ -27,21 +32,38 @@ def check_of(curve: Curve) -> NoiseCheck:
 
 
 def _checked(curve: Curve, sample: Sample) -> NoiseCheck:
-    rows, statistics = sample.x.size, curve.statistics
+    rows, close = sample.x.size, _correlation_in_run(curve, sample.run)
     refit = _refitted(curve, sample) if rows else None
-    if refit is None or refit.learned is None or refit.learned.log_odds <= math.log(_ODDS):
-        if not _rejects_sigma(curve):
-            return NoiseCheck(rows)
-        even = replace(curve, model=replace(curve.model, noise="learned"), rational=None)
-        return NoiseCheck(rows, _with_estimated_sd(even), curve.spread)
-    learned, found = refit.learned, refit.outliers
+    if refit is not None and _is_decisive(refit.learned):
+        return _allowing_for(refit, curve, sample, close.correlation if close else 0.0)
+    if close is None and not _rejects_sigma(curve):
+        return NoiseCheck(rows)
+    spread = curve.spread * math.sqrt(_inflation(close.correlation) if close else 1.0)
+    model = replace(curve.model, noise="learned")
+    even = replace(curve, spread=spread, model=model, rational=None, learned=close)
+    return NoiseCheck(rows, _with_estimated_sd(even), spread)
+
+
+def _allowing_for(refit: Curve, curve: Curve, sample: Sample, close: float) -> NoiseCheck:
+    """`close` is any correlation of neighbours that the sample is too thin to show."""
+    learned, found, statistics, rows = (
+        refit.learned,
+        refit.outliers,
+        curve.statistics,
+        sample.x.size,
+    )
+    assert learned is not None
     if _rejects_sigma(refit):
         refit = _with_estimated_sd(refit)
     spread = _sandwich(curve, refit, sample)
     if (share := rows / statistics.rows_used) < 1:
-        # The sample's neighbours are 1 / share rows apart. Only all the rows give the errors' size.
-        correlation = max(learned.correlation, 0.0) ** share
+        # The sample's neighbours are 1 / share rows apart, so a slight correlation of theirs would
+        # imply a strong one. It must be decisive by itself, in Schwarz's approximation.
+        far = max(learned.correlation, 0.0)
+        is_real = rows * far**2 > 2 * math.log(_ODDS) + math.log(rows)
+        correlation = max(close, far**share if is_real else 0.0)
         spread *= math.sqrt(_inflation(correlation) / _inflation(learned.correlation))
+        # A sample may hold too many of the largest errors, or too few.
         spread *= statistics.residual_norm * math.sqrt(share) / _norm(_residuals(curve, sample))
         learned = replace(learned, correlation=correlation)
         if not found.size:  # then the textbook curve is unbiased, and rests on far more rows
@@ -53,11 +75,40 @@ def _checked(curve: Curve, sample: Sample) -> NoiseCheck:
     return NoiseCheck(rows, refit, spread, found.size - outliers.size)
 
 
-def _refitted(curve: Curve, sample: Sample) -> Curve | None:
-    """The sample's fit under learned noise, at the curve's own standard weights."""
+def _is_decisive(learned: LearnedNoise | None) -> bool:
+    return learned is not None and learned.log_odds > math.log(_ODDS)
+
+
+def _correlation_in_run(curve: Curve, run: Chunk | None) -> LearnedNoise | None:
+    """Noise that is correlated and otherwise plain, if consecutive rows along x show that."""
+    if run is None or (np.diff(run.x).min(initial=0) < 0 < np.diff(run.x).max(initial=0)):
+        return None
+    weights = run.weights if run.weights.size else None
+    line = Model("plain", 1, noise="learned")
+    solved = _solved(line, run.x, run.y - curve.polynomial(run.x), weights, None, None)
+    learned = solved and solved[0].noise
+    if not (learned and _is_decisive(learned) and learned.correlation > 0):
+        return None
+    none = learned.outliers[:0]
+    return LearnedNoise(EVEN, math.inf, "normal", None, learned.correlation, none, learned.log_odds)
+
+
+def _solved(
+    model: Model, x: Array, y: Array, weights: Any, sigma: Any, domain: Domain | None
+) -> tuple[Solution, CurveRows] | None:
+    """None if these rows do not determine the curve, as when a sample lacks a rare x."""
     from polytame.rows.checks import checked_rows
     from polytame.solve.dispatch import solve  # which loads the compiler
 
+    try:
+        rows = checked_rows(x, y, weights, sigma, "drop", domain)
+        return solve(model, rows), rows
+    except PolytameError:
+        return None
+
+
+def _refitted(curve: Curve, sample: Sample) -> Curve | None:
+    """The sample's fit under learned noise, at the curve's own standard weights."""
     given, model = curve.statistics, replace(curve.model, noise="learned")
     weights = sigma = None
     standard = sample.weights if sample.weights.size else 1.0
@@ -69,11 +120,10 @@ def _refitted(curve: Curve, sample: Sample) -> Curve | None:
     if model.penalty is not None and model.penalty.alpha is not None:
         share = sample.x.size / given.rows_used
         model.penalty = replace(model.penalty, alpha=model.penalty.alpha * share)
-    try:
-        rows = checked_rows(sample.x, sample.y, weights, sigma, "drop", curve.polynomial.domain)
-        solution = solve(model, rows)
-    except PolytameError:  # the curve rests on rows that the sample lacks, or that look like slips
+    solved = _solved(model, sample.x, sample.y, weights, sigma, curve.polynomial.domain)
+    if solved is None:
         return None
+    solution, rows = solved
     own, ratio = Statistics.of(solution, rows, given.uncentred), given.root_scale / rows.root_scale
     if not own.noise_sd:
         return None

@@ -1,12 +1,13 @@
 """Many plain fits made in one pass, and kept as arrays until one is asked for."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.polynomial import chebyshev, polynomial
 
 from polytame.arrays import EPSILON, Array, Domain, frozen
-from polytame.functions.axis import Axis
+from polytame.functions.axis import NUMBERS, Axis
 from polytame.inputs.columns import is_long
 from polytame.kernels.lanes import WIDTH
 from polytame.kernels.passes import many
@@ -18,18 +19,23 @@ from polytame.models.curve.request import Request
 from polytame.polynomial.basis import Basis
 from polytame.polynomial.convert import conversion_matrix
 from polytame.rows.curve import RowFacts, Sample, mantissa_bits
+from polytame.rows.points import Columns, Points
 from polytame.solve.solution import Solution, noise_variance
 from polytame.summary.passes import MENDED_BY_REFINING
 
 _MOST_ROWS, _HIGHEST_DEGREE = 20_000, 60  # past these, a loop is as quick
 _ORDINARY = 1e60  # the kernel does not rescale, so larger and smaller sizes are fitted apart
+_UNCHANGED = 1e-11  # of y's size, in the residuals of rows that are still those fitted
 _MAPPED = (-1.0, 1.0)
 _BLOCK_ENTRIES = 2**17  # of the curves' factors at a time
 
 
 @dataclass(frozen=True)
 class Together:
-    """Curves that are not `fitted` need a fit of their own, if only for its error message."""
+    """Curves that are not `fitted` need a fit of their own, if only for its error message.
+
+    `tables` has x, y and the weights. They may be the user's own arrays, as a copy would be slow.
+    """
 
     request: Request
     axis: Axis
@@ -38,26 +44,48 @@ class Together:
     bits: tuple[int, int]
     curves: many.Curves
     fitted: np.ndarray
+    tables: Columns
 
     def fit(self, index: int, names: tuple[str, str]) -> Fit:
         own = self.curves.facts[:, index].tolist()
         low, high, count, largest_y, lightest, heaviest, _, residual_sum, total_sum = own
-        degree, known = self.request.model.degree, 1.0 if self.weighting == "sigma" else None
+        degree, is_sigma = self.request.model.degree, self.weighting == "sigma"
+        unit = 1 / heaviest if is_sigma else 1.0  # the least sigma has weight 1, as in `pt.fit`
         if total_sum < lightest * (EPSILON * largest_y / 8) ** 2:  # no two y differ by one bit
             residual_sum = total_sum = 0.0
         solution = Solution(
             Basis("chebyshev", degree, (low, high)),
             self.curves.coefficients[:, index].copy(),
-            many.inverse_factors(self.curves.moments[:, index, None].copy())[:, :, 0],
-            noise_variance(residual_sum, count - degree - 1, known),
+            many.inverse_factors(self.curves.moments[:, index, None].copy())[:, :, 0]
+            / math.sqrt(unit),
+            noise_variance(residual_sum, count - degree - 1, unit if is_sigma else None),
             degree + 1,
-            residual_sum,
-            total_sum,
+            residual_sum * unit,
+            total_sum * unit,
             self.curves.low_parts[:, index].copy(),
         )
-        weights = np.array([] if self.weighting == "equal" else [lightest, heaviest])
-        facts = RowFacts(self.axis, self.weighting, self.rows, int(count), 1.0, 1.0)
-        return self.request.result(solution, facts, Sample.of_no_rows(weights, self.bits), names)
+        sample = self._sample(index, solution, int(count), largest_y, unit)
+        if sample is None:
+            weights = np.array([] if self.weighting == "equal" else [lightest, heaviest])
+            sample = Sample.of_no_rows(weights * unit, self.bits)
+        facts = RowFacts(self.axis, self.weighting, self.rows, int(count), 1.0, math.sqrt(unit))
+        return self.request.result(solution, facts, sample, names)
+
+    def _sample(
+        self, index: int, fit: Solution, count: int, largest_y: float, unit: float
+    ) -> Sample | None:
+        """The rows that `pt.fit` would keep, unless the user has written over them since."""
+        x, y, weights = (table[:, index % table.shape[1]] for table in self.tables)
+        gaps = count < self.rows
+        points = Points(x, y, weights if weights.size else None, NUMBERS, None, gaps, None, count)
+        (x,), y, weights, *_ = points.chunk()
+        roots = np.sqrt(weights * unit) if weights.size else np.ones(1)
+        with np.errstate(all="ignore"):
+            norm = np.linalg.norm((y - fit.basis.evaluate(fit.coefficients, x)) * roots)
+        rounding = _UNCHANGED * largest_y * math.sqrt(count) * roots.max()
+        if y.size != count or not abs(norm - math.sqrt(fit.residual_sum)) <= rounding:
+            return None
+        return Sample.of(points, self.rows, unit, self.bits, count)
 
     def values(self, x: Array) -> Array:
         """A row for each row of x, which has one column or one for each curve."""
@@ -121,7 +149,7 @@ def fit_together(
     model, (rows, count) = request.model, tables["y"].shape
     if not (model.is_plain and model.method == "plain" and model.terms is None):
         return None
-    if rows > _MOST_ROWS or model.degree > _HIGHEST_DEGREE:
+    if model.noise == "learned" or rows > _MOST_ROWS or model.degree > _HIGHEST_DEGREE:
         return None
     columns = dict(tables)
     if axis.is_time or axis.origin:  # each curve counts from the least x that it does not mask
@@ -174,7 +202,7 @@ def fit_together(
                 np.isfinite(given.astype(float) if given.dtype == object else given), True
             ).all(axis=0)
     bits = mantissa_bits(tables["x"]), mantissa_bits(tables["y"])
-    return Together(request, axis, weighting, rows, bits, curves, fitted)
+    return Together(request, axis, weighting, rows, bits, curves, fitted, (x, y, weights))
 
 
 def _are_sound(facts: Array) -> np.ndarray:
