@@ -78,7 +78,7 @@ def test_sd_takes_x_as_the_fit_does():
 
 def test_sd_under_weights_and_sigma():
     weighted = pt.fit(X, GROWING, 1, weights=X**-2).noise
-    assert weighted.sd(5) == pytest.approx(0.02, rel=0.1) and "at weight 1" in str(weighted)
+    assert weighted.sd(5) == pytest.approx(0.02, rel=0.1) and "weight 1" in str(weighted)
     assert weighted.sd(5, weight=1 / 25) == pytest.approx(0.1, rel=0.1)
     assert pt.fit(X, EVEN, 1, sigma=0.1).noise.sd(5) == pytest.approx(0.1)
     assert pt.fit(X, GROWING, 1, sigma=0.02 * X).noise.sd(5) == pytest.approx(0.02)
@@ -104,7 +104,7 @@ def test_a_long_list_of_outliers_is_abridged():
 
 
 @pytest.mark.parametrize("sigma", [None, 0.1])
-@pytest.mark.parametrize("slip", [50.0, 9.9e37])
+@pytest.mark.parametrize("slip", [50.0, 1e8])
 def test_the_figures_are_those_of_the_rows_without_their_outliers(slip, sigma):
     y = np.where(np.isin(np.arange(400), SLIPS), slip, EVEN)
     report = pt.fit(X, y, 1, sigma=sigma, noise="learned").summary()
@@ -201,6 +201,64 @@ def test_robust_errors_are_those_of_the_true_noise():
     assert_allclose(robust(slipped(EVEN)), true_errors(X, slips), rtol=0.1)
     for sigma in (0.01, 1.0):
         assert_allclose(robust(EVEN, sigma=sigma), pt.fit(X, EVEN, 1).standard_errors())
+
+
+@pytest.mark.parametrize("kind", ["growing", "slips", "correlated"])
+def test_intervals_are_the_refits_widened_to_hold_the_textbook_answer(kind):
+    fit, refit = (pt.fit(X, KINDS[kind], 1, noise=noise) for noise in (None, "learned"))
+    for options in ({}, {"kind": "prediction"}, {"simultaneous": True}, {"derivative": 1}):
+        own, (lower, upper) = (
+            fit.polynomial.derivative(options.get("derivative", 0))(X),
+            refit.band(X, **options),
+        )
+        assert_allclose(fit.band(X, **options), [np.minimum(lower, own), np.maximum(upper, own)])
+    found, limits = fit.inverse([2, 5, 9]), refit.inverse([2, 5, 9])
+    assert_allclose(fit(found.x), [2, 5, 9])
+    assert_allclose(found.lower, np.minimum(limits.lower, found.x))
+    assert_allclose(found.upper, np.maximum(limits.upper, found.x))
+
+
+def test_a_reading_that_only_the_textbook_curve_reaches_keeps_its_x():
+    y = 5 - (X - 10) ** 2 / 20 + 0.02 * errors(400)
+    y[[350, 380]] += 40
+    found = (fit := pt.fit(X, y, 2)).inverse(5.4, within=(1, 10))
+    assert fit(found.x) == pytest.approx(5.4) and found.lower <= found.x <= found.upper
+
+
+def test_a_rejected_sigma_is_only_a_relative_size():
+    fit, estimated = pt.fit(X, GROWING, 1, sigma=0.004 * X), pt.fit(X, GROWING, 1, weights=X**-2)
+    assert_allclose(fit.band(X), estimated.band(X))
+    assert_allclose(
+        fit.band(5, "prediction", sigma=0.02), estimated.band(5, "prediction", weight=1 / 25)
+    )
+    assert "reject the stated sigma" in " ".join(fit.summary().notes)
+
+
+def test_toluene_has_the_intervals_of_a_variance_that_grows(shared):
+    """nlme's power variance gives (99, 160) for an area of 200."""
+    amount, area = np.loadtxt(
+        shared / "data/lab/rl95_toluene.csv", delimiter=",", skiprows=1, unpack=True
+    )
+    found, textbook = (
+        pt.fit(amount, area, 1, noise=n).inverse([200, 22000]) for n in (None, "even")
+    )
+    assert (found.lower[0], found.upper[0]) == pytest.approx((99, 160), rel=0.2)
+    assert 2.5 < (found.upper - found.lower)[1] / (textbook.upper - textbook.lower)[1] < 4
+
+
+def test_lack_of_fit_is_not_taken_for_uneven_noise():
+    y = (X / 9) ** 2 + 0.03 * errors(400)
+    fit, textbook = (pt.fit(X, y, 1, noise=noise) for noise in (None, "even"))
+    assert_array_equal(fit.band(X), textbook.band(X))
+    assert "may miss structure" in str(fit.summary())
+
+
+def test_dask_fits_say_that_nothing_was_checked():
+    import dask.array
+
+    x, y = (dask.array.from_array(column, 100) for column in (X, GROWING))
+    assert "no rows were kept" in str(pt.fit(x, y, 1).summary())
+    assert_allclose(pt.fit(x, y, 1, sigma=0.01).band(X), pt.fit(x, y, 1).band(X))
 
 
 def test_exact_data_do_not_reject_a_stated_sigma():

@@ -95,8 +95,10 @@ def test_the_heading_names_the_automatic_fit_and_its_loss():
 
 
 def test_a_fit_that_keeps_no_rows_gives_no_leave_one_out_error():
-    x, y = [0, 1, 2, 3, 4, 5, 30], [[1], [3], [2], [5], [4], [7], [9]]
-    assert pt.fit_many(x, y, 2)[0].summary().leave_one_out_error is None
+    import dask.array
+
+    x, y = map(dask.array.from_array, ([0, 1, 2, 3, 4, 5, 30], [1, 3, 2, 5, 4, 7, 9]))
+    assert pt.fit(x, y, 2).summary().leave_one_out_error is None
 
 
 @pytest.mark.parametrize(

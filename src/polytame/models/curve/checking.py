@@ -34,14 +34,19 @@ def check_of(curve: Curve) -> NoiseCheck:
 def _checked(curve: Curve, sample: Sample) -> NoiseCheck:
     rows, close = sample.x.size, _correlation_in_run(curve, sample.run)
     refit = _refitted(curve, sample) if rows else None
-    if refit is not None and _is_decisive(refit.learned):
-        return _allowing_for(refit, curve, sample, close.correlation if close else 0.0)
+    lacks_fit = False
+    if refit is not None and refit.learned is not None and _is_decisive(refit.learned):
+        lacks_fit = not refit.outliers.size and _is_plain_about_a_free_curve(sample)
+        # Waves that may be either curve or correlation get the wider band.
+        if not lacks_fit or refit.learned.correlation:
+            check = _allowing_for(refit, curve, sample, close.correlation if close else 0.0)
+            return check._replace(lacks_fit=lacks_fit)
     if close is None and not _rejects_sigma(curve):
-        return NoiseCheck(rows)
+        return NoiseCheck(rows, lacks_fit=lacks_fit)
     spread = curve.spread * math.sqrt(_inflation(close.correlation) if close else 1.0)
     model = replace(curve.model, noise="learned")
     even = replace(curve, spread=spread, model=model, rational=None, learned=close)
-    return NoiseCheck(rows, _with_estimated_sd(even), spread)
+    return NoiseCheck(rows, _with_estimated_sd(even), spread, lacks_fit=lacks_fit)
 
 
 def _allowing_for(refit: Curve, curve: Curve, sample: Sample, close: float) -> NoiseCheck:
@@ -77,6 +82,13 @@ def _allowing_for(refit: Curve, curve: Curve, sample: Sample, close: float) -> N
 
 def _is_decisive(learned: LearnedNoise | None) -> bool:
     return learned is not None and learned.log_odds > math.log(_ODDS)
+
+
+def _is_plain_about_a_free_curve(sample: Sample) -> bool:
+    """If so, what looked like uneven or skewed noise is structure that the curve misses."""
+    weights = sample.weights if sample.weights.size else None
+    solved = _solved(Model("automatic", noise="learned"), sample.x, sample.y, weights, None, None)
+    return solved is not None and (solved[0].noise is None or solved[0].noise.log_odds < 0)
 
 
 def _correlation_in_run(curve: Curve, run: Chunk | None) -> LearnedNoise | None:
@@ -151,7 +163,7 @@ def _refitted(curve: Curve, sample: Sample) -> Curve | None:
 
 
 def _rejects_sigma(curve: Curve) -> bool:
-    if not curve.statistics.sigma_stands or (chi_squared := chi_squared_of(curve)) is None:
+    if not curve.sigma_stands or (chi_squared := chi_squared_of(curve)) is None:
         return False
     scatter = curve.statistics.residual_norm / math.sqrt(chi_squared.freedom)
     is_noise = scatter > _ROUNDING * np.abs(curve.polynomial.coefficients).max()

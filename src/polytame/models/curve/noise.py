@@ -106,7 +106,7 @@ class FittedNoise:
             found += f", with {count:,} gross outlier{'s' * (count > 1)}"
         if self._is_sampled():
             found += f", in a sample of {check.rows:,} rows"
-        if curve.statistics.weighting == "sigma" and not curve.statistics.sigma_stands:
+        if curve.statistics.weighting == "sigma" and not curve.sigma_stands:
             found += "; not as sigma states"
         return found
 
@@ -132,6 +132,11 @@ class FittedNoise:
             )
         if is_textbook:
             sentences.append(self._consequence())
+        if self._check.lacks_fit:
+            sentences.append(
+                "The curve may miss structure in the data, since a more flexible one leaves "
+                f"{_TEXTBOOK} noise. No band allows for a wrong form of curve."
+            )
         return sentences
 
     def __repr__(self) -> str:
@@ -147,8 +152,8 @@ class FittedNoise:
         if not self._check.rows:
             return "no rows were kept to check that"
         if self._is_sampled():
-            return f"a sample of {self._check.rows:,} rows does not reject that"
-        return "the residuals do not reject that"
+            return f"a sample of {self._check.rows:,} rows shows no other"
+        return "no other noise was found"
 
     def _consequence(self) -> Message:
         rejected = "the stated sigma" if self._curve.learned is None else f"{_TEXTBOOK} noise"

@@ -110,6 +110,7 @@ class _CheckRecord(Struct):
     refit: _EstimateRecord | None
     spread: Array | None
     unplaced_outliers: CountFromZero
+    lacks_fit: bool
 
 
 class _CurveRecord(_EstimateRecord):
@@ -192,7 +193,7 @@ def _check_record(check: NoiseCheck) -> Record:
 def _check_from(record: _CheckRecord, curve: Curve) -> NoiseCheck:
     require(record.unplaced_outliers <= record.rows <= curve.statistics.rows_used, "rows")
     if record.refit is None:
-        return NoiseCheck(record.rows)
+        return NoiseCheck(record.rows, lacks_fit=record.lacks_fit)
     function, statistics, learned = _estimate_from(record.refit)
     refit = replace(
         curve,
@@ -209,7 +210,7 @@ def _check_from(record: _CheckRecord, curve: Curve) -> NoiseCheck:
     )
     require(statistics.noise_sd is not None, "noise_sd")
     require(np.shape(record.spread) == curve.spread.shape, "spread")
-    return NoiseCheck(record.rows, refit, record.spread, record.unplaced_outliers)
+    return NoiseCheck(record.rows, refit, record.spread, record.unplaced_outliers, record.lacks_fit)
 
 
 def _model_from(options: _OptionsRecord) -> Model:

@@ -56,11 +56,6 @@ class Statistics(NamedTuple):
             uncentred,
         )
 
-    @property
-    def sigma_stands(self) -> bool:
-        """Whether the noise's size is the stated sigma, and not an estimate."""
-        return self.weighting == "sigma" and math.isclose(self.noise_sd or 0.0, self.root_scale)
-
 
 class Diagnostics(NamedTuple):
     """Figures that need the rows."""
@@ -80,6 +75,7 @@ class NoiseCheck(NamedTuple):
     refit: "Curve | None" = None
     spread: Array | None = None
     unplaced_outliers: int = 0  # whose positions among the user's rows are unknown
+    lacks_fit: bool = False  # the residuals look like other noise only about this curve
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -131,6 +127,13 @@ class Curve:
     def rows_counted(self) -> int:
         """Those that the sums of squares are over."""
         return self.statistics.rows_used - self.outliers.size
+
+    @property
+    def sigma_stands(self) -> bool:
+        """Whether the noise's size is a stated sigma, which learned noise has not overruled."""
+        statistics = self.statistics
+        is_stated = math.isclose(statistics.noise_sd or 0.0, statistics.root_scale)
+        return statistics.weighting == "sigma" and (is_stated or self.model.noise != "learned")
 
     def predict(self, x: Any) -> Any:
         """The curve's values, in the shape of x."""

@@ -7,6 +7,7 @@ import numpy as np
 from polytame.arrays import Array
 from polytame.errors import InputError, Option
 from polytame.inputs.containers import check_same_order, unwrapped
+from polytame.models.curve.checking import check_of
 from polytame.models.curve.coefficients import noise_sd
 from polytame.models.curve.intervals import critical
 from polytame.models.curve.intervals.envelope import Envelope
@@ -46,9 +47,11 @@ def band(
     check_same_order(x=x, weight=weight, sigma=sigma)
     x = unwrapped(x, "x")
     points, hidden = curve.axis.checked(x)
+    fitted, curve = curve, check_of(curve).refit or curve
     reading, noise = reading_of(curve, kind, weight, sigma, points.shape), noise_sd(curve)
     # `predict` refuses the points that the fit refuses.
-    centre = np.ravel(curve.predict(points if hidden is None else np.ma.array(points, mask=hidden)))
+    shown = points if hidden is None else np.ma.array(points, mask=hidden)
+    centre = np.ravel(curve.predict(shown))
     centre, numbers = np.ma.getdata(centre), curve.axis.numbers(points.reshape(-1))
 
     freedom = critical.freedom_of(curve)
@@ -69,6 +72,10 @@ def band(
             else:
                 found = scatter.taking(rows).limits(at, values, *envelope.reaches(at, values))
                 limits[0, rows], limits[1, rows] = found
+        if curve is not fitted:  # a refit's band must hold the textbook curve
+            own = _derivative(fitted, order, numbers) if order else np.ravel(fitted.predict(shown))
+            own = np.ma.getdata(own)
+            limits[0], limits[1] = np.minimum(limits[0], own), np.maximum(limits[1], own)
     shaped: list[Any] = [limit.reshape(points.shape) for limit in limits]
     if isinstance(x, np.ma.MaskedArray):
         return Band(*(np.ma.array(limit, mask=np.ma.getmaskarray(x).copy()) for limit in shaped))
@@ -87,6 +94,15 @@ def _of_the_curve(envelope: Envelope, x: Array, values: Array) -> tuple[Array, A
             limit /= part.frame.half_width
         _cut(part.curve, part.order, x, limit)
     return limits
+
+
+def _derivative(curve: Curve, order: int, x: Array) -> Array:
+    part = Derivative.of(curve, order)
+    values = part.values(x)
+    for _ in range(order):
+        values /= part.frame.half_width
+    _cut(curve, order, x, values)
+    return values
 
 
 def _cut(curve: Curve, order: int, x: Array, limit: Array) -> None:

@@ -22,8 +22,7 @@ _FREEDOM_OF_THE_PRIOR = 5.0  # what the automatic fit's prior says of the noise
 def freedom_of(curve: Curve, of_readings: bool = False) -> float:
     """The degrees of freedom of the curve's errors, or a reading's: infinite for a known sigma."""
     statistics, learned = curve.statistics, curve.learned
-    is_overruled = learned is not None and (learned.size.varies or learned.correlation != 0)
-    if statistics.weighting == "sigma" and not is_overruled:
+    if curve.sigma_stands:
         return math.inf
     spare = statistics.rows_used - statistics.effective_degrees
     if curve.model.method == "automatic":

@@ -10,6 +10,7 @@ from polytame.arrays import Array, Domain
 from polytame.errors import InputError, Message, Option, RowIndex, warn
 from polytame.inputs.columns import as_column
 from polytame.inputs.containers import check_same_order, unwrapped
+from polytame.models.curve.checking import check_of
 from polytame.models.curve.coefficients import noise_sd
 from polytame.models.curve.intervals import critical
 from polytame.models.curve.intervals.profile import Profile
@@ -71,20 +72,26 @@ def inverse(
             ".",
         )
     tail = critical.tail_of(checked_level(level))
-    width = critical.quantile(tail, critical.freedom_of(curve))
-    scatter = Scatter.of(reading_of(curve, kind, weight, sigma, given.shape, given), tail, counts)
+    refit = check_of(curve).refit
+    width = critical.quantile(tail, critical.freedom_of(refit or curve))
+    reading = reading_of(refit or curve, kind, weight, sigma, given.shape, given)
+    scatter = Scatter.of(reading, tail, counts)
     readings = given.astype(float).reshape(-1)
     if unsolved == "raise" and curve.missing == "raise":
         _refuse_missing(readings, hidden)
     if hidden is not None:
         readings[hidden.reshape(-1)] = np.nan
 
-    profile = Profile.of(curve, width * noise_sd(curve), *_ranges(curve, within))
+    reach, ranges = width * noise_sd(refit or curve), _ranges(curve, within)
+    profile = Profile.of(curve, reach, *ranges)
+    limiting = profile if refit is None else Profile.of(refit, reach, *ranges)
     found, codes = np.full((3, readings.size), np.nan), np.full(readings.size, _MISSING, np.int8)
     known = np.flatnonzero(np.isfinite(readings))
     for start in range(0, known.size, _BLOCK):
         rows = known[start : start + _BLOCK]
-        found[:, rows], codes[rows] = _inverted(profile, readings[rows], scatter.taking(rows))
+        found[:, rows], codes[rows] = _inverted(
+            profile, limiting, readings[rows], scatter.taking(rows)
+        )
     if unsolved == "raise":
         _refuse_unsolved(profile, readings, codes)
         _warn_of_doubts(profile, found, codes)
@@ -124,13 +131,23 @@ def _ranges(curve: Curve, within: Any) -> tuple[Domain, Domain]:
     return (sought[0], sought[1]), (ends[0], ends[1])
 
 
-def _inverted(profile: Profile, y: Array, scatter: Scatter) -> tuple[Array, np.ndarray]:
+def _roots(profile: Profile, y: Array) -> tuple[Array, np.ndarray]:
     roots, counts = profile.roots(y, profile.sought)
     if (beyond := counts == 0).any():
         roots[beyond], counts[beyond] = profile.roots(y[beyond], profile.continued)
+    return roots, counts
+
+
+def _inverted(
+    profile: Profile, limiting: Profile, y: Array, scatter: Scatter
+) -> tuple[Array, np.ndarray]:
+    """The limits may be those of a refit, and are then widened just enough to hold x."""
+    roots, counts = _roots(profile, y)
     found, single = np.full((3, y.size), np.nan), counts == 1
     y, scatter, roots = y[single], scatter.taking(single), roots[single]
-    found[:, single] = roots, *profile.limits(y, scatter, roots)
+    inside = roots if limiting is profile else _roots(limiting, y)[0]
+    lower, upper = limiting.limits(y, scatter, np.where(np.isnan(inside), roots, inside))
+    found[:, single] = roots, np.minimum(lower, roots), np.maximum(upper, roots)
     low, high = profile.part.frame.domain
     outside = (found[0] < low) | (found[0] > high)
     cases = [counts == 0, counts > 1, np.isinf(found).any(axis=0), outside]

@@ -63,7 +63,7 @@ def reading_of(
         if weight is not None:
             raise InputError("Give the new reading's weight or its sigma, not both.")
         stated = positive(sigma, "sigma", shape)
-        if statistics.weighting == "sigma" and curve.learned is not None:
+        if statistics.weighting == "sigma" and not curve.sigma_stands:
             # Whatever the rows showed of their own sigma goes for this one too.
             return NewReading(curve, stated * (noise_sd(curve) / statistics.root_scale))
         return NewReading(curve, stated, is_sized=False)

@@ -38,7 +38,7 @@ def report_of(curve: Curve, digits: int | None = None) -> Report:
     if curve.model.loss == "huber":
         notes.append("Outliers count less in the residual SD, leave-one-out error and R-squared.")
     noise, chi_squared, refit = FittedNoise.of(curve), chi_squared_of(curve), check_of(curve).refit
-    sigma_stands = (refit or curve).statistics.sigma_stands
+    sigma_stands = (refit or curve).sigma_stands
     if chi_squared and (complaint := chi_squared.complaint(sigma_stands)):
         notes.append(complaint)
         warn(complaint)
