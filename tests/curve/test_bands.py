@@ -19,7 +19,8 @@ def rows(rng):
 @pytest.mark.parametrize("degree", [0, 1, 3, 14])
 def test_plain_bands_equal_statsmodels(rows, rng, degree, points):
     (x, y), weights, new = rows, rng.uniform(1, 90, 60), np.linspace(-0.1, 1.1, points)
-    fit, new_weights = pt.fit(x, y, degree, weights=weights), rng.uniform(1, 9, points)
+    fit = pt.fit(x, y, degree, weights=weights, noise="even")
+    new_weights = rng.uniform(1, 9, points)
     old_rows, new_rows = (np.polynomial.legendre.legvander(2 * u - 1, degree) for u in (x, new))
     peer = sm.WLS(y, old_rows, weights).fit().get_prediction(new_rows, weights=new_weights)
     assert_allclose(np.c_[fit.band(new, level=0.9)], peer.conf_int(alpha=0.1), rtol=1e-9)

@@ -36,6 +36,8 @@ def test_batches_equal_one_array(options, rows, order, third, rng):
     y[::11] = np.nan
     batches = split(x, y, *([extra] if third else []))
     given = {"missing": "drop"} | options
+    if third and rows > 10_000 and options.keys() & {"degree", "terms"}:
+        given["noise"] = "even"  # the weights are wrong, and each fit would refit its own sample
     for source, domain in [(batches, None), (iter(batches), (0.99, 9.01))]:
         fit = pt.fit_batches(source, third=third or "weights", domain=domain, **given)
         whole = pt.fit(x, y, domain=domain, **given, **({third: extra} if third else {}))
