@@ -198,7 +198,8 @@ def _sandwich(curve: Curve, refit: Curve, sample: Sample) -> Array:
         bands[1, 0] = 1.0
         errors = solve_banded((0, 1), bands, errors)
     unseen = np.eye(design.shape[1]) - right.T @ right  # where only a penalty holds the curve
-    return np.asarray(curve.spread @ np.linalg.qr(np.vstack([errors, unseen]), mode="r").T)
+    root = np.asarray(np.linalg.qr(np.vstack([errors, unseen]), mode="r"))
+    return np.asarray(curve.spread @ root.T)
 
 
 def _residuals(curve: Curve, sample: Sample) -> Array:

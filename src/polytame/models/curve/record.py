@@ -4,7 +4,6 @@ import math
 from dataclasses import replace
 from typing import Annotated, Any, Literal, TypeVar, get_args
 
-import numpy as np
 from msgspec import Meta, Struct
 from msgspec.structs import asdict
 
@@ -209,7 +208,7 @@ def _check_from(record: _CheckRecord, curve: Curve) -> NoiseCheck:
         refit.axis == curve.axis and refit.polynomial.domain == curve.polynomial.domain, "refit"
     )
     require(statistics.noise_sd is not None, "noise_sd")
-    require(np.shape(record.spread) == curve.spread.shape, "spread")
+    require(record.spread is not None and record.spread.shape == curve.spread.shape, "spread")
     return NoiseCheck(record.rows, refit, record.spread, record.unplaced_outliers, record.lacks_fit)
 
 

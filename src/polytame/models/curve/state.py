@@ -9,6 +9,7 @@ import numpy as np
 from polytame.arrays import Array, Indices
 from polytame.functions.axis import Axis
 from polytame.functions.function import Function
+from polytame.functions.inputs import Missing
 from polytame.noise.learned import LearnedNoise
 from polytame.polynomial.polynomial import Polynomial
 from polytame.rows.curve import RowFacts, Sample
@@ -111,7 +112,7 @@ class Curve:
         return self.function.space.factor.extrapolate
 
     @property
-    def missing(self) -> str:
+    def missing(self) -> Missing:
         return self.function.space.input.missing
 
     @property
