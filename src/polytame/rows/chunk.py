@@ -1,5 +1,6 @@
 """Some rows in memory, and how a sample is drawn from them."""
 
+import functools
 import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
@@ -56,10 +57,14 @@ def spread(count: int, size: int) -> Indices:
     """One position in each of `count` equal stretches of `size` rows: a stratified sample."""
     if count >= size:
         return np.arange(size)
-    strata = np.arange(count + 1)
-    edges = strata * size // max(count, 1)
-    steps = strata[1:] * _GOLDEN_RATIO
-    return np.asarray(edges[:-1] + (steps - np.floor(steps)) * np.diff(edges), np.intp)
+    edges = np.arange(0, (count + 1) * size, size) // max(count, 1)
+    return np.asarray(edges[:-1] + _golden_shares(count) * (edges[1:] - edges[:-1]), np.intp)
+
+
+@functools.lru_cache(maxsize=2)  # every large fit draws a sample of the same size
+def _golden_shares(count: int) -> Array:
+    steps = np.arange(1, count + 1) * _GOLDEN_RATIO
+    return frozen(steps - np.floor(steps))
 
 
 def drawn(share: float, chunk: Chunk) -> Chunk:
