@@ -83,7 +83,7 @@ def slips(command, rng, monkeypatch):
 
 
 @pytest.mark.parametrize("file", ["csv", "parquet"])
-@pytest.mark.parametrize("way", ["", "--stream", "--by day"])
+@pytest.mark.parametrize("way", ["", "--stream", "--by day", "--degree 1", "--degree 1 --stream"])
 def test_outliers_are_listed_by_their_place_in_the_file(slips, command, answer, file, way):
     (unit, places), line = slips[file], f"fit {file} --weights w {way}"
     found = answer(line)

@@ -91,13 +91,13 @@ class ClusterRows(PartedRows):
         parts = Partitions([(sample, part) for part in self.parts.parts])
         return ClusterRows(parts, functools.partial(_changed_part, self.open, change), self.count)
 
-    def on_one_worker(self, task: Callable[[Rows], Result]) -> Result:
-        """Run a task on all the rows at once, where they are few. The client gets its result."""
+    def on_sample(self, share: float, task: Callable[[Rows], Result]) -> Result:
+        """One worker gathers the sample, and the client gets only the result."""
         from dask import delayed
 
-        whole = self.parts.graph(functools.partial(_sample_of_part, self.open, 1.0), joined)
+        sample = self.parts.graph(functools.partial(_sample_of_part, self.open, share), joined)
         shared = delayed([task], traverse=False)
-        result: Result = delayed(_run_on_all)(shared, whole, self.count).compute()
+        result: Result = delayed(_run_on_sample)(shared, sample, self.count, share).compute()
         return result
 
 
@@ -116,11 +116,13 @@ def _run(tasks: list[Callable[[Any], Result]], index: int, part: Any) -> Result:
         return tasks[0](part)
 
 
-def _run_on_all(tasks: list[Callable[[Rows], Result]], whole: Chunk | None, count: int) -> Result:
-    if whole is None or whole.y.size != count:
-        raise changed_error(count, whole.y.size if whole else 0)
+def _run_on_sample(
+    tasks: list[Callable[[Rows], Result]], sample: Chunk | None, count: int, share: float
+) -> Result:
+    if sample is None or (share == 1 and sample.y.size != count):
+        raise changed_error(count, sample.y.size if sample else 0)
     with threads(1):
-        return tasks[0](MemoryRows([joined([whole])]))  # joining freezes what was sent
+        return tasks[0](MemoryRows([joined([sample])]))  # joining freezes what was sent
 
 
 def _drawn_means(share: float, chunk: Chunk) -> Chunk:

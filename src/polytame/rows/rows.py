@@ -45,6 +45,10 @@ class Rows(ABC):
         """A copy of this share of the rows, spread among them."""
         return self.reduce(functools.partial(drawn, share), joined)
 
+    def on_sample(self, share: float, task: Callable[["Rows"], Result]) -> Result:
+        """The result of a task on this share of the very rows, together in memory."""
+        return task(MemoryRows([Rows.sample(self, share)]))
+
     def changed_with_sample(self, change: SampleChange, size: int) -> "Rows":
         """These rows, each chunk changed in the light of a sample of `size` from all of them."""
         sample = thinned(size, Rows.sample(self, size / self.count))

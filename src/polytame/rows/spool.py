@@ -99,7 +99,6 @@ def _types(batch: Batch) -> list[np.dtype]:
 
 
 def _joined(batches: list[Batch]) -> Batch:
-    return tuple(
-        np.ma.concatenate(parts) if any(map(np.ma.is_masked, parts)) else np.concatenate(parts)
-        for parts in zip(*batches, strict=True)
-    )
+    is_masked = any(np.ma.is_masked(column) for batch in batches for column in batch)
+    join: Any = np.ma.concatenate if is_masked else np.concatenate
+    return tuple(map(join, zip(*batches, strict=True)))

@@ -46,7 +46,7 @@ def _solved(model: Model, units: CurveRows, chunks: ClusterRows) -> Solution:
     """The noise of few rows is learned from the rows themselves, so a worker does that."""
     if model.noise != "learned" or chunks.count > MOST_ROWS_KEPT:
         return solve(model, units.over(chunks))
-    solution, messages = chunks.on_one_worker(functools.partial(_solved_here, model, units))
+    solution, messages = chunks.on_sample(1.0, functools.partial(_solved_here, model, units))
     for message in messages:
         warn(message)
     if solution.noise is not None and solution.noise.outliers.size:

@@ -1,15 +1,18 @@
 """A first fit that no slip has bent, so that its residuals show the noise."""
 
+import functools
 import math
+from dataclasses import replace
 
 import numpy as np
 
 from polytame.noise.learned import EVEN
 from polytame.noise.tails import ONLY_GROSS, slip_density, usual_size
+from polytame.rows.curve import CurveRows
 from polytame.rows.rows import MemoryRows, Rows
 from polytame.solve.learning.cells import WeightedCells
 from polytame.solve.learning.residuals import Residuals, SortedResiduals
-from polytame.solve.learning.trials import Trial, TrialFitter
+from polytame.solve.learning.trials import Solver, Trial, TrialFitter
 
 _SLIP_ODDS = 1 / 3
 _PILOT_ROWS = 2_000
@@ -46,11 +49,16 @@ def _without_spikes(
 def _from_a_pilot(fitter: TrialFitter, residuals: Residuals, whole: Trial) -> tuple[Trial, float]:
     """Too many rows to sort are judged by a curve through a sample of them."""
     rows = fitter.rows
-    sample = Rows.sample(rows.chunks, _PILOT_ROWS / rows.count)  # real rows, even from a cluster
-    few = SortedResiduals(sample, rows.scaling, residuals.step)
-    cells = WeightedCells(few.without(few.spikes()), EVEN)
-    pilot = TrialFitter(rows.over(MemoryRows([sample])), fitter.solve).fitted(cells)
+    task = functools.partial(_pilot, rows.over(MemoryRows([])), fitter.solve, residuals.step)
+    pilot = rows.chunks.on_sample(_PILOT_ROWS / rows.count, task)
     residuals.about(pilot, pilot.size)
     if (kept := residuals.cells(ONLY_GROSS)).is_slip is None:
         return whole, -math.inf
     return fitter.fitted(WeightedCells(kept, EVEN)), -math.inf
+
+
+def _pilot(units: CurveRows, solve: Solver, step: float, sample: Rows) -> Trial:
+    """It leaves its cells behind, since they are rows, which must stay on a cluster's workers."""
+    few = SortedResiduals(sample.sample(1.0), units.scaling, step)
+    cells = WeightedCells(few.without(few.spikes()), EVEN)
+    return replace(TrialFitter(units.over(sample), solve).fitted(cells), cells=None)
