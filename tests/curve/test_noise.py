@@ -243,7 +243,7 @@ def test_toluene_has_the_intervals_of_a_variance_that_grows(shared):
         pt.fit(amount, area, 1, noise=n).inverse([200, 22000]) for n in (None, "even")
     )
     assert (found.lower[0], found.upper[0]) == pytest.approx((99, 160), rel=0.2)
-    assert 2 < (found.upper - found.lower)[1] / (textbook.upper - textbook.lower)[1] < 4
+    assert 2.7 < (found.upper - found.lower)[1] / (textbook.upper - textbook.lower)[1] < 4
 
 
 def test_lack_of_fit_is_not_taken_for_uneven_noise():

@@ -89,6 +89,14 @@ def test_rows_past_the_bounds_do_not_count_as_noise(rng):
     assert pt.fit(x, y, bounds=(0, 1)).noise.sd(0.5) == pytest.approx(0.01, rel=0.2)
 
 
+def test_r_squared_is_that_of_the_rows_at_the_users_weights():
+    x = np.linspace(0, 1, 60)
+    y = x + np.exp(4 * x) / 50 * np.random.default_rng(3).normal(size=60)
+    fit = pt.fit(x, y, 1, noise="learned")
+    expected = 1 - np.mean((y - fit(x)) ** 2) / y.var()
+    assert fit.summary().as_dict()["r_squared"] == pytest.approx(expected, abs=1e-9)
+
+
 def test_outliers_are_counted_among_the_users_rows():
     x, y = noisy_rows("even", 100)
     y[[3, 20]], y[50] = np.nan, 30.0

@@ -15,12 +15,12 @@ BIN_CENTRES = np.concatenate([-_MIDDLES[::-1], _MIDDLES])
 CLIP = 4.0
 
 # The columns of the sums. Each row counts by the chance that it is no slip.
-ROWS, WEIGHT, X, WORKING, WORKING_SQUARES, SQUARES = range(6)
+ROWS, WEIGHT, X, WORKING, WORKING_SQUARES, RESIDUALS, SQUARES = range(7)
 # These leave out the rows that are taken for the curve's own detail.
-FREEDOM, ROBUST_SQUARES, LOG_SQUARES = range(6, 9)
+FREEDOM, ROBUST_SQUARES, LOG_SQUARES = range(7, 10)
 # These are plain sums of standardised residuals, and count every row.
-COUNT, SUM, CLIPPED_SUM = range(9, 12)
-COLUMNS = 12
+COUNT, SUM, CLIPPED_SUM = range(10, 13)
+COLUMNS = 13
 
 
 @kernel
@@ -75,6 +75,7 @@ def add_to_cells(
         own[X] += weight * x[i]
         own[WORKING] += weight * working
         own[WORKING_SQUARES] += weight * working * working
+        own[RESIDUALS] += weight * residuals[i]
         own[SQUARES] += weight * square
         own[COUNT] += 1.0
         own[SUM] += z

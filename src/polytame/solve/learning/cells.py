@@ -60,10 +60,17 @@ class Cells:
         deviations = self.y - np.average(self.y, weights=self.rows)
         return float(np.average(deviations**2 + self.within / self.weights, weights=self.rows))
 
-    def squares_about(self, fitted: Array) -> Array:
-        """The rows' weighted squared residuals from another curve that is near."""
+    @property
+    def mean(self) -> float:
+        """Of the rows themselves, not their working responses."""
+        return float(
+            (self.weights @ self.fitted + self.sums[sum_of.RESIDUALS].sum()) / self.weights.sum()
+        )
+
+    def squares_about(self, fitted: Array | float) -> Array:
+        """The rows' weighted squared residuals from another curve."""
         move = fitted - self.fitted
-        change = move * (move * self.weights - 2 * self.sums[sum_of.WORKING])
+        change = move * (move * self.weights - 2 * self.sums[sum_of.RESIDUALS])
         return np.asarray(np.maximum(self.sums[sum_of.SQUARES] + change, 0.0))
 
 

@@ -143,7 +143,9 @@ class _Learner(Reweighting[WeightedCells | None]):
         self._size = self._sized.size
 
     def _weighted(self, cells: Cells) -> WeightedCells:
-        size = Size(self._size.knots, self._size.values**_WEIGHT_POWER)
+        is_automatic = self.trial.solution.log_evidence is not None
+        power = _WEIGHT_POWER if is_automatic or self._tails.kind.startswith("skewed") else 1.0
+        size = Size(self._size.knots, self._size.values**power)
         # Weights have a geometric mean of 1, so that all trials are comparable.
         typical = math.exp(np.average(np.log(size(cells.x)), weights=cells.rows))
         return WeightedCells(cells, size.times(1 / typical))

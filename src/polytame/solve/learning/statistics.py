@@ -33,15 +33,13 @@ def described(
         spread = _sandwich(solution, weighted, size, inflation) if size.varies else spread
         variance, spread = variance * factor, spread / np.sqrt(factor)
     fitted = solution.basis.evaluate(solution.coefficients, cells.x)
-    squares, total = float(cells.squares_about(fitted).sum()), cells.weights.sum()
-    mean = cells.weights @ fitted / total
     return replace(
         solution,
         spread=spread,
         noise_variance=variance,
-        residual_sum=fitter.copies * squares,
-        total_sum=fitter.copies * float(squares + cells.weights @ (fitted - mean) ** 2),
-        mean_sum=fitter.copies * float(total * mean**2),
+        residual_sum=fitter.copies * float(cells.squares_about(fitted).sum()),
+        total_sum=fitter.copies * float(cells.squares_about(cells.mean).sum()),
+        mean_sum=fitter.copies * float(cells.weights.sum() * cells.mean**2),
     )
 
 
