@@ -32,9 +32,7 @@ def solve(model: Model, rows: CurveRows) -> Solution:
     def plain() -> Solution:
         return _solve(replace(model, method="plain", degree=select_degree(rows)[0]), rows)
 
-    if rows.copies is None and (model.method == "automatic" or model.noise == "learned"):
-        rows.note_repeats(repeats_of_points(rows.chunks))
-    solution = _with_noise(model, rows)
+    solution = solve_unchecked(model, rows)
     if model.method != "automatic":
         return solution
     return checked_for_crowding(solution, rows, None if model.constraints else plain)
@@ -45,7 +43,10 @@ def highest_degree(model: Model) -> int:
     return {"automatic": DEGREES[-1], "selected": SEARCHES[-1]}.get(model.method, model.degree)
 
 
-def _with_noise(model: Model, rows: CurveRows) -> Solution:
+def solve_unchecked(model: Model, rows: CurveRows) -> Solution:
+    """With no check for crowded rows, whose warning is about the fit that the user asked for."""
+    if rows.copies is None and (model.method == "automatic" or model.noise == "learned"):
+        rows.note_repeats(repeats_of_points(rows.chunks))
     solver = functools.partial(_solve, model)
     if model.noise != "learned":
         return solver(rows)
