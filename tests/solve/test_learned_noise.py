@@ -164,11 +164,65 @@ def test_correlated_noise_is_not_taken_for_curve(count, rng):
     assert half_width == pytest.approx(1.96 * 0.1 * 3 / np.sqrt(count), rel=0.4)
 
 
-def test_waves_and_slow_drift_are_not_taken_for_correlation(rng):
+@pytest.mark.parametrize(("count", "correlation"), [(500, 0.9), (2000, 0.97), (5000, 0.9)])
+def test_strong_correlation_is_found_in_full(count, correlation):
+    x, found = np.linspace(0, 1, count), []
+    for seed in range(6):
+        y = wave(x) + 0.3 * autoregression(np.random.default_rng(seed), count, correlation)
+        found.append(pt.fit(x, y).noise.correlation)
+    assert 1 - np.array(found) == pytest.approx(1 - correlation, rel=0.7)
+
+
+@pytest.mark.parametrize("correlation", [0.3, 0.8])
+def test_correlation_that_ends_within_a_bin_is_found(correlation, rng):
+    x = np.linspace(0, 1, 400_000)
+    fit = pt.fit(x, wave(x) + 0.3 * autoregression(rng, x.size, correlation))
+    assert fit.noise.correlation == pytest.approx(correlation, abs=0.05)
+
+
+def test_waves_are_not_taken_for_correlation(rng):
     x = np.linspace(0, 1, 300)
-    for truth in (np.sin(70 * x) + 0.5 * np.sin(140 * x), np.cumsum(rng.normal(size=300)) / 3):
-        y = truth + 0.1 * rng.normal(size=300)
-        assert error(pt.fit(x, y), x, truth) < 1.1 * error(pt.fit(x, y, noise="even"), x, truth)
+    truth = np.sin(70 * x) + 0.5 * np.sin(140 * x)
+    y = truth + 0.1 * rng.normal(size=300)
+    assert error(pt.fit(x, y), x, truth) < 1.1 * error(pt.fit(x, y, noise="even"), x, truth)
+
+
+def test_most_random_walks_are_curve(rng):
+    """The others cannot be told from a trend with correlation of a short reach."""
+    walks = np.cumsum(rng.normal(size=(40, 300)), axis=1) + 0.3 * rng.normal(size=(40, 300))
+    assert sum(pt.fit(np.arange(300), y).noise.correlation == 0 for y in walks) > 20
+
+
+@pytest.mark.parametrize("kind", ["correlated", "growing", "heavy"])
+def test_noise_is_learned_in_the_last_digits_of_large_readings(kind):
+    x, y = noisy_rows(kind, FEW)
+    assert pt.fit(x, y + 1e9).noise.description == pt.fit(x, y).noise.description
+
+
+@pytest.mark.parametrize(
+    ("curve", "sd"),
+    [(lambda x: 1.0 * (x > 0.42), 0.03), (lambda x: np.exp(-30 * x), 0.01), (np.sqrt, 0.003)],
+)
+def test_rows_beside_a_jump_or_at_a_steep_end_are_no_outliers(curve, sd):
+    x = np.linspace(0, 1, 200)
+    for seed in range(10):
+        y = curve(x) + sd * np.random.default_rng(seed).normal(size=200)
+        assert not pt.fit(x, y).noise.outliers.size
+
+
+@pytest.mark.parametrize("replicates", [2, 3])
+def test_proportional_noise_in_a_calibration_over_decades_makes_no_outliers(replicates):
+    x = np.repeat([1.0, 3, 10, 30, 100, 300, 1000], replicates)
+    for seed in range(10):
+        y = x * (1 + 0.05 * np.random.default_rng(seed).normal(size=x.size))
+        assert not pt.fit(x, y).noise.outliers.size
+
+
+def test_triplicates_give_the_size_of_the_noise_over_decades(rng):
+    x = np.repeat([1.0, 5, 25, 125, 625, 3125], 3)
+    readings = x * (1 + 0.05 * rng.normal(size=(15, x.size)))
+    sds = np.median([pt.fit(x, y).noise.sd(x) for y in readings], axis=0)
+    assert np.abs(np.log(sds / (0.05 * x))).max() < np.log(2)
 
 
 def test_even_normal_noise_mostly_gives_the_textbook_fit():

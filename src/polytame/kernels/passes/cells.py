@@ -35,6 +35,12 @@ def cells_along(x: Array, domain: Domain, count: int) -> Indices:
     return cells
 
 
+def log_squares(standardised: Array) -> Array:
+    """On the scale of the column `LOG_SQUARES`."""
+    least = _MIDDLES[_LEAST_BIN]
+    return np.asarray(2 * np.log(np.maximum(np.abs(standardised), least) / _MIDDLES[0]))
+
+
 @inline
 def _size_bin(bits: int) -> int:
     size = ((bits & 0x7FFFFFFFFFFFFFFF) >> _SPARE_BITS) - _FIRST_BIN

@@ -17,9 +17,11 @@ from polytame.solve.learning.trials import Trial, TrialFitter
 
 FEWEST_NEIGHBOURS = 24
 _SUSPICIOUS = 1.3  # standard errors of a correlation that is worth trying
-# Shares of the rows over which a correlation falls to 1/e. Beyond the second, it is the curve's.
-_REACH, _LONGEST_REACH = 0.03, 0.035
+# Shares of the rows over which a correlation falls to 1/e. The second is the most that a fit
+# takes, and residuals that pass the third show that the correlation is the curve's.
+_REACH, _LONGEST_REACH, _REACH_OF_A_CURVE = 0.03, 0.035, 0.04
 _LOG_ODDS = -0.7
+_CLOSE = 0.1  # of 1 - correlation: a shorter step is not worth a fit
 # In standard deviations, so that a peak or jump does not pass for correlation.
 _CLIP, _PEAK = 3.0, 6.0
 # Squared second differences over first: 2 to 3 in an autoregression, and less along a curve.
@@ -67,7 +69,7 @@ class Neighbours:
 
     def are_autoregressive(self) -> bool:
         return (
-            (self.trial.correlation or 0.0) / 2 - 0.05 < self.correlation < self.strongest
+            (self.trial.correlation or 0.0) / 2 - 0.05 < self.correlation
             and self.significance > 2
             and np.abs(self._residuals).max() < _PEAK * self._usual
             and self.inflation >= 1
@@ -104,7 +106,7 @@ class Neighbours:
     def _have_a_wave(self) -> bool:
         """Fisher's test for a peak in the innovations' periodogram, which a curve could follow."""
         x, residuals = self.cells.cells.x[self.cells.chain] / 2, self._residuals
-        innovations = residuals[1:] - (self.trial.correlation or 0.0) * residuals[:-1]
+        innovations = residuals[1:] - self.correlation * residuals[:-1]
         places = np.rint((x[1:] - x[0]) / (x[-1] - x[0]) * 511).astype(np.intp)
         count = 2 * min(_MOST_WAVES, x.size // 4)
         powers = np.abs(np.fft.rfft(np.bincount(places, innovations), 1024)[:count]) ** 2
@@ -123,13 +125,26 @@ def correlated_trial(fitter: TrialFitter, independent: Trial, cells: WeightedCel
     def at(correlation: float) -> Neighbours:
         return Neighbours(fitter.fitted(replace(cells, correlation=correlation)), cells)
 
+    def search_from(correlation: float) -> Neighbours:
+        best = at(correlation)
+        if abs(best.allowed_correlation - correlation) > _CLOSE * (1 - correlation):
+            return max(best, at(best.allowed_correlation), key=_log_weight_of)
+        return best
+
     # What the curve has soaked up does not show, so the search starts from a strong correlation.
     first = min(0.45 + seen.allowed_correlation / 2, seen.strongest)
-    tried = [at(first)]
-    if abs(tried[0].allowed_correlation - first) > 0.04:
-        tried.append(at(tried[0].allowed_correlation))
-    best = max(tried, key=lambda each: log_weight(each.trial))
-    return best.trial if best.are_autoregressive() else None
+    found = [search_from(first)]
+    # A curve that still waves within the longest reach may be holding the search at a lower peak.
+    if first < seen.strongest and found[0].trial.solution.effective_degrees > 0.5 / _LONGEST_REACH:
+        found.append(search_from(seen.strongest))
+    found.sort(key=_log_weight_of, reverse=True)
+    if found[0].correlation > math.exp(-1 / (_REACH_OF_A_CURVE * count)):
+        return None
+    return next((each.trial for each in found if each.are_autoregressive()), None)
+
+
+def _log_weight_of(neighbours: Neighbours) -> float:
+    return log_weight(neighbours.trial)
 
 
 def log_weight(trial: Trial) -> float:

@@ -16,6 +16,7 @@ from polytame.solve.learning.cells import Cells, WeightedCells
 from polytame.solve.learning.correlation import Neighbours, correlated_trial, log_weight
 from polytame.solve.learning.residuals import SortedResiduals, residuals_of
 from polytame.solve.learning.size import FittedSize, fitted_size, rough_size
+from polytame.solve.learning.spikes import ROUNDING
 from polytame.solve.learning.start import first_trial
 from polytame.solve.learning.statistics import described
 from polytame.solve.learning.trials import Solver, TrialFitter
@@ -24,7 +25,6 @@ from polytame.solve.solution import Solution
 _FEWEST_ROWS = 12  # for anything but a slip to be told from the curve
 _MOST_ROUNDS = 6
 _SETTLED = 3.0  # squared standard errors that a last step may span, for each effective degree
-_ROUNDING = 1e-9  # of the curve's size: smaller residuals are no noise
 _LEAST_SIZE, _LEAST_SIZE_IF_DISCRETE = 1e-4, 0.2  # of the largest
 # Full weights would let the precise rows dictate the whole curve's smoothness. Under skew they
 # would also bias the mean, since high rows raise the size beside them.
@@ -56,7 +56,7 @@ class _Learner(Reweighting[WeightedCells | None]):
 
     def can_learn(self) -> bool:
         count, solution = self._fitter.count, self.trial.solution
-        is_noisy = self._size.values[0] > _ROUNDING * np.abs(solution.coefficients).max()
+        is_noisy = self._size.values[0] > ROUNDING * np.abs(solution.coefficients).max()
         return bool(count >= _FEWEST_ROWS and count - solution.effective_degrees > 3 and is_noisy)
 
     def summarise(self, estimate: Polynomial) -> WeightedCells | None:

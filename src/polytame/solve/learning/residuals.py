@@ -17,11 +17,14 @@ from polytame.rows.chunk import Chunk, blocks, joined
 from polytame.rows.curve import MOST_ROWS_KEPT, CurveRows, Scaling, in_standard_units
 from polytame.rows.rows import added
 from polytame.solve.learning.cells import Cells
-from polytame.solve.learning.spikes import in_runs, isolated, peaks, spikes
+from polytame.solve.learning.replicates import Replicates, are_replicated
+from polytame.solve.learning.spikes import beside_a_jump, in_runs, isolated, peaks, spikes
 from polytame.solve.learning.trials import Trial
 
 _BINS = 2048
 _DETAIL = 4.5  # in standard deviations: a run that reaches this far is the curve's
+# Rival curves part at a steep end. Their variance overstates the leverage, and must not make slips.
+_END_ROWS, _LEAST_AT_AN_END = [0, 1, -2, -1], 0.3
 _ONE = frozen([1.0])
 
 
@@ -72,6 +75,9 @@ class SortedResiduals(Residuals):
         self._x, self._y, self._scale, self.step = frozen(x[order]), y[order], scaling[0], step
         self._weights = frozen(weights[order] if weights.size > 1 else np.full(x.size, weights[0]))
         self._roots = np.sqrt(self._weights)
+        self._replicates, self._sds = None, 1 / self._roots
+        if are_replicated(counts):
+            self._replicates = Replicates(self._x, self._y, self._cells, self._starts, step)
 
     def spikes(self) -> np.ndarray:
         found = spikes(self._y, self._roots, self.step)
@@ -90,19 +96,21 @@ class SortedResiduals(Residuals):
 
     def about(self, trial: Trial, size: Size) -> Cells:
         x, sds = self._x[self._starts], size(self._x) / self._roots
-        self._fitted, variances = trial.curve(x), trial.variances(x)[self._cells]
+        self._fitted, variances, self._sds = trial.curve(x), trial.variances(x)[self._cells], sds
         leverages = variances * self._weights / trial.size(self._x) ** 2
         # A row draws the curve towards it, unless it was left out.
         kept = 1.0 if trial.cells is None else trial.cells.cells.kept
         self._freedom = frozen(np.clip(1 + leverages * (1 - 2 * kept), 0.05, 1e6))
         # Where the noise is less than the fit assumed, the curve's own error may stand out from it.
         doubt = np.maximum(variances / sds**2 - leverages, 0.0)
-        self._z = (self._y - self._fitted[self._cells]) / (sds * np.sqrt(self._freedom + doubt))
-        usual = float(np.median(np.abs(self._z))) / NORMAL_MAD
-        scaled = self._z / max(usual, 1e-6)
+        shares = self._freedom + doubt
+        shares[_END_ROWS] = np.maximum(shares[_END_ROWS], _LEAST_AT_AN_END)
+        self._z = (self._y - self._fitted[self._cells]) / (sds * np.sqrt(shares))
+        usual = max(float(np.median(np.abs(self._z))) / NORMAL_MAD, 1e-6)
+        scaled = self._z / usual
         self._is_detail = in_runs(scaled, _DETAIL)
         if np.abs(scaled).max() > _DETAIL:
-            self._is_detail |= self._is_safe
+            self._is_detail |= self._is_safe | beside_a_jump(self._y, usual * sds, scaled, _DETAIL)
         self._whole = self._gathered(NORMAL, self._weights)
         return self._whole
 
@@ -119,6 +127,8 @@ class SortedResiduals(Residuals):
         residuals = self._y - self._fitted[self._cells]
         rows = self._cells, self._x, weights, residuals, self._freedom, self._z, self._is_detail
         kept = sum_of.add_to_cells(*rows, self.step, tails.influence, sums, histogram)
+        if self._replicates is not None:
+            self._replicates.put_pure_error(sums, weights * kept, self._z, self._sds, tails)
         used, slips = sums[:, sum_of.WEIGHT] > 0, kept < 0.5
         points = self._x[slips] + 1j * (self._y[slips] / self._scale)
         is_slip = functools.partial(_is_among, points) if points.size else None

@@ -14,6 +14,7 @@ from polytame.priors.bank import Bank
 from polytame.solve.evidence.grid import GridSearch
 from polytame.solve.evidence.posterior import log_marginal_likelihood
 from polytame.solve.learning.cells import Cells
+from polytame.solve.learning.replicates import are_replicated
 from polytame.summary.summary import Summary
 
 _ROWS_A_GROUP, _MOST_GROUPS = 4, 64
@@ -65,7 +66,8 @@ class _CellGroups:
     def __init__(self, cells: Cells) -> None:
         counts = cells.sums[sum_of.COUNT]
         ranks = (np.cumsum(counts) - counts / 2) / counts.sum()
-        number = min(max(int(counts.sum()) // _ROWS_A_GROUP, 2), _MOST_GROUPS)
+        number = counts.size if are_replicated(counts) else int(counts.sum()) // _ROWS_A_GROUP
+        number = min(max(number, 2), _MOST_GROUPS)
         # Cells are labelled from the middle, so that the groups are their own mirror image.
         labels = np.rint((ranks - 0.5) * number * (1 - 1e-9) + 0.5 * (1 - number % 2))
         self._starts = np.flatnonzero(np.diff(labels, prepend=-np.inf))
@@ -99,7 +101,9 @@ class _CellGroups:
             return FittedSize(Size(self.x[:1], np.exp([fitted.mean() / 2])), math.inf, log_odds)
         values = np.exp(fitted.clip(logs.min() - 10, logs.max() + 10) / 2)
         knots, places = np.unique(self._knots[0], return_index=True)
-        freedom = 2 / np.square(design @ posterior.root).sum(axis=1).mean()
+        # The logarithm of a variance on f degrees of freedom has a variance of 2/f + 2/f².
+        doubt = np.square(design @ posterior.root).sum(axis=1).mean()
+        freedom = (1 + math.sqrt(1 + 2 * doubt)) / doubt
         size = Size(knots, np.maximum(values, least * values.max())[places])
         return FittedSize(size, float(freedom), log_odds)
 

@@ -4,11 +4,13 @@ import numpy as np
 
 from polytame.arrays import Array
 
+ROUNDING = 1e-13  # of the curve's size: smaller residuals are no noise
 _WINDOW, _STEP_WINDOW, _WIDE_WINDOW = 7, 11, 25
 _SPIKE = 4.0  # in usual steps from row to row, each about one standard deviation
 _RAISED = 2.5  # in standard deviations: rows this far to one side make a run
 _SHOULDER = 0.1  # of a run's peak, for a row to count in its length
 _CHANCE = 0.002  # that slips fall side by side in a run of some length
+_PLATEAU, _JUMP = 3, 1.5  # in rows, and in residuals: a curve misses by about half a jump
 _FAR, _FAR_IN_STEPS = 0.1, 5.0  # a share of the range, and mean steps from row to row
 
 
@@ -53,6 +55,23 @@ def in_runs(z: Array, high: float) -> np.ndarray:
     return np.repeat((heights > high) & (widths > longest), lengths)
 
 
+def beside_a_jump(y: Array, sds: Array, z: Array, high: float) -> np.ndarray:
+    """The rows whose residuals `z` pass `high` because the curve rounds off a jump beside them.
+
+    They are level with the rows to one side, of which the curve comes near at least one, and
+    farther from those across the jump than from the curve.
+    """
+    is_beside, rows = np.zeros(y.size, bool), np.flatnonzero(np.abs(z) > high)
+    rows = rows[(rows >= _PLATEAU) & (rows < y.size - _PLATEAU)]
+    for side in (-1, 1):
+        plateau = rows[:, None] + side * np.arange(1, _PLATEAU + 1)
+        is_level = np.abs(y[plateau] - y[rows, None]).max(axis=1) < high * sds[rows]
+        is_followed = np.abs(z[plateau]).min(axis=1) < high
+        jumps = (y[rows] - y[rows - 2 * side]) / (z[rows] * sds[rows])
+        is_beside[rows[is_level & is_followed & (jumps > _JUMP)]] = True
+    return is_beside
+
+
 def isolated(x: Array, count: int) -> np.ndarray:
     """Which of these sorted x, of `count` rows, have no two others near enough to check them."""
     padded = np.concatenate([[-np.inf] * 2, x / 2, [np.inf] * 2])
@@ -65,7 +84,8 @@ def isolated(x: Array, count: int) -> np.ndarray:
 def _in_steps(y: Array, medians: Array, root_weights: Array, step: float, window: int) -> Array:
     """Deviations from the medians, over the usual step from row to row."""
     steps = np.abs(np.diff(y, append=y[-2])) * root_weights
-    least = max(float(np.median(steps)), 1e-9 * float(np.abs(medians * root_weights).max()), 1e-200)
+    rounding = ROUNDING * float(np.abs(medians * root_weights).max())
+    least = max(float(np.median(steps)), rounding, 1e-200)
     usual = np.maximum(_running_median(steps, window), np.maximum(step * root_weights, least))
     return np.asarray((y - medians) * root_weights / usual)
 
