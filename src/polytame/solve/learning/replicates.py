@@ -14,7 +14,7 @@ from polytame.noise.tails import Tails
 
 # With more cells the curve's error is small, and the cells' means may have a noise of their own.
 _MOST_CELLS, _MOST_CELLS_A_ROW = 24, 0.6
-_OF_THE_SIZE = [sum_of.FREEDOM, sum_of.ROBUST_SQUARES, sum_of.LOG_SQUARES]
+_OF_THE_SIZE = np.array([sum_of.FREEDOM, sum_of.ROBUST_SQUARES, sum_of.LOG_SQUARES])
 
 
 def are_replicated(counts: np.ndarray) -> bool:
