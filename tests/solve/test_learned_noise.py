@@ -52,10 +52,12 @@ def test_a_slip_of_any_size_is_listed_and_leaves_the_curve_alone(count, value, p
     assert error(fit, x, wave(x)) < 1.3 * error(clean, x, wave(x))
 
 
-@pytest.mark.parametrize("count", [FEW, MANY])
-def test_a_code_for_missing_values_in_a_twentieth_of_the_rows_is_found(count):
+@pytest.mark.parametrize(("count", "seed"), [(FEW, None), *((MANY, seed) for seed in range(5))])
+def test_a_code_for_missing_values_in_a_twentieth_of_the_rows_is_found(count, seed):
     x, y = noisy_rows("even", count)
     coded = np.arange(7, count, 20)
+    if seed is not None:
+        coded = np.flatnonzero(np.random.default_rng(seed).random(count) < 0.05)
     y[coded] = -9999
     fit = pt.fit(x, y)
     assert fit.noise.outliers.tolist() == coded.tolist()
@@ -95,6 +97,15 @@ def test_r_squared_is_that_of_the_rows_at_the_users_weights():
     fit = pt.fit(x, y, 1, noise="learned")
     expected = 1 - np.mean((y - fit(x)) ** 2) / y.var()
     assert fit.summary().as_dict()["r_squared"] == pytest.approx(expected, abs=1e-9)
+
+
+@pytest.mark.parametrize("count", [300, 3_000, MANY])
+@pytest.mark.parametrize("function", [np.sqrt, lambda x: np.cbrt(x - 0.5)])
+def test_a_table_of_a_singular_function_has_no_outliers(function, count):
+    x = np.linspace(0, 1, count)
+    fit = pt.fit(x, function(x))
+    assert fit.noise.outliers.size == 0
+    np.testing.assert_array_equal(fit(x), pt.fit(x, function(x), noise="even")(x))
 
 
 def test_outliers_are_counted_among_the_users_rows():

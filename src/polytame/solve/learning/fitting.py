@@ -57,7 +57,9 @@ class _Learner(Reweighting[WeightedCells | None]):
     def can_learn(self) -> bool:
         count, solution = self._fitter.count, self.trial.solution
         is_noisy = self._size.values[0] > ROUNDING * np.abs(solution.coefficients).max()
-        return bool(count >= _FEWEST_ROWS and count - solution.effective_degrees > 3 and is_noisy)
+        if not (count >= _FEWEST_ROWS and count - solution.effective_degrees > 3 and is_noisy):
+            return False
+        return not self._residuals.ordered.are_noiseless_beside(self.trial.curve)
 
     def summarise(self, estimate: Polynomial) -> WeightedCells | None:
         residuals, may_discount = self._residuals, not self._rows.is_discrete

@@ -1,6 +1,7 @@
 """A curve's residuals, gathered in cells: from sorted rows while they are few, else by a pass."""
 
 import functools
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -17,14 +18,16 @@ from polytame.rows.chunk import Chunk, blocks, joined
 from polytame.rows.curve import MOST_ROWS_KEPT, CurveRows, Scaling, in_standard_units
 from polytame.rows.rows import added
 from polytame.solve.learning.cells import Cells
+from polytame.solve.learning.noiseless import OrderedRows
 from polytame.solve.learning.replicates import Replicates, are_replicated
-from polytame.solve.learning.spikes import beside_a_jump, in_runs, isolated, peaks, spikes
+from polytame.solve.learning.spikes import beside_a_jump, in_runs, isolated, peaks, spikes, strays
 from polytame.solve.learning.trials import Trial
 
 _BINS = 2048
 _DETAIL = 4.5  # in standard deviations: a run that reaches this far is the curve's
 # Rival curves part at a steep end. Their variance overstates the leverage, and must not make slips.
 _END_ROWS, _LEAST_AT_AN_END = [0, 1, -2, -1], 0.3
+_CHANCE = 1e-6
 _ONE = frozen([1.0])
 
 
@@ -35,6 +38,7 @@ class Residuals(ABC):
     """
 
     step: float
+    ordered: OrderedRows  # all of them, or a sample
     _whole: Cells
 
     @abstractmethod
@@ -49,7 +53,7 @@ class Residuals(ABC):
 def residuals_of(rows: CurveRows) -> Residuals:
     copies = rows.copies or 1.0
     if rows.count / copies > MOST_ROWS_KEPT:
-        return BinnedResiduals(rows, _step_of(rows.sample().y) * rows.y_scale)
+        return BinnedResiduals(rows)
     if copies == 1:
         chunk = rows.chunks.reduce(_itself, joined)
     else:
@@ -74,7 +78,7 @@ class SortedResiduals(Residuals):
             order = np.lexsort(keys)[self._starts[self._cells] + rank]
         self._x, self._y, self._scale, self.step = frozen(x[order]), y[order], scaling[0], step
         self._weights = frozen(weights[order] if weights.size > 1 else np.full(x.size, weights[0]))
-        self._roots = np.sqrt(self._weights)
+        self._roots, self.ordered = np.sqrt(self._weights), OrderedRows(self._x, self._y, step)
         self._replicates, self._sds = None, 1 / self._roots
         if are_replicated(counts):
             self._replicates = Replicates(self._x, self._y, self._cells, self._starts, step)
@@ -82,6 +86,9 @@ class SortedResiduals(Residuals):
     def spikes(self) -> np.ndarray:
         found = spikes(self._y, self._roots, self.step)
         return found & ~self._is_safe if found.any() else found
+
+    def strays(self) -> np.ndarray:
+        return strays(self._y, self._roots, self.step)
 
     def without(self, dropped: np.ndarray) -> Cells:
         """The rows as they are, for a first fit that leaves these out."""
@@ -139,8 +146,11 @@ class SortedResiduals(Residuals):
 class BinnedResiduals(Residuals):
     """Cells are narrow bins. A bin whose rows lie to one side holds the curve's own detail."""
 
-    def __init__(self, rows: CurveRows, step: float) -> None:
-        self._rows, self.step = rows, step
+    def __init__(self, rows: CurveRows) -> None:
+        sample = rows.sample()
+        self._rows, self.step = rows, _step_of(sample.y) * rows.y_scale
+        order = sample.x.argsort()
+        self.ordered = OrderedRows(sample.x[order], sample.y[order] * rows.y_scale, self.step)
         self._x = np.full(_BINS, rows.domain[0])  # the bins' means, once a pass has found them
         self._latest: tuple[Trial, list[float]] | None = None
 
@@ -162,7 +172,22 @@ class BinnedResiduals(Residuals):
     def _ceilings(self) -> Array:
         """A slip amid detail still stands out, by several times its mean."""
         count, total, clipped = self._sums[:, [sum_of.COUNT, sum_of.SUM, sum_of.CLIPPED_SUM]].T
-        is_detail = (count > 2) & (np.abs(clipped) > 0.75 * sum_of.CLIP * count)
+        histogram = self._whole.histogram
+        share = histogram[np.abs(sum_of.BIN_CENTRES) > sum_of.CLIP].sum() / histogram.sum()
+        # So many rows are not all slips by chance, however common slips are.
+        fewest = max(math.ceil(math.log(_CHANCE) / math.log(np.clip(share, 1e-9, 0.2))), 3)
+
+        def lie_to_one_side(count: Array, clipped: Array) -> np.ndarray:
+            return np.asarray((count >= fewest) & (np.abs(clipped) > 0.75 * sum_of.CLIP * count))
+
+        is_detail = lie_to_one_side(count, clipped)
+        # Near the ends, bins are so narrow that it takes several of them to show a run.
+        used = np.flatnonzero(count)
+        several = np.ones(min(fewest | 1, used.size))
+        runs = lie_to_one_side(
+            *(np.convolve(each[used], several, "same") for each in (count, clipped))
+        )
+        is_detail[used] |= np.convolve(runs, several, "same") > 0
         bins = np.repeat(np.arange(_BINS), np.minimum(count, 3).astype(int))
         is_detail[bins[isolated(self._x[bins], self._rows.count)]] = True
         own = np.pad(4 * is_detail * np.abs(total) / np.maximum(count, 1), 1)

@@ -32,13 +32,18 @@ def spikes(y: Array, root_weights: Array, step: float) -> np.ndarray:
 
 def peaks(y: Array, root_weights: Array, step: float) -> np.ndarray:
     """The rows in runs that stand out from a wide running median, as no smooth crest does."""
-    z = _in_steps(y, _running_median(y, _WIDE_WINDOW), root_weights, step, _WIDE_WINDOW)
-    z[: _WIDE_WINDOW // 2] = z[-(_WIDE_WINDOW // 2) :] = 0.0  # on a slope, the end windows lag
+    z = _from_a_wide_median(y, root_weights, step)
     # A peak falls away from its tip. A row with a dip beside it is a slip on the peak.
     rises = np.diff(np.abs(z), prepend=0.0)
     is_tip = (rises > 0) & (np.roll(rises, -1) < 0)
     has_dip = (np.roll(rises, 1) < -0.5) | (np.roll(rises, -2) > 0.5)
     return np.asarray(in_runs(z, _SPIKE) & ~(is_tip & has_dip))
+
+
+def strays(y: Array, root_weights: Array, step: float) -> np.ndarray:
+    """Spikes, peaks and slips side by side: all that a rough curve should leave out."""
+    is_far = np.abs(_from_a_wide_median(y, root_weights, step)) > _SPIKE
+    return np.asarray(is_far | spikes(y, root_weights, step))
 
 
 def in_runs(z: Array, high: float) -> np.ndarray:
@@ -79,6 +84,12 @@ def isolated(x: Array, count: int) -> np.ndarray:
     to_two = np.minimum(middle - second_left, second_right - middle)
     to_two = np.minimum(to_two, np.maximum(middle - left, right - middle))
     return np.asarray(to_two > max(_FAR, _FAR_IN_STEPS / count) * (middle[-1] - middle[0]))
+
+
+def _from_a_wide_median(y: Array, root_weights: Array, step: float) -> Array:
+    z = _in_steps(y, _running_median(y, _WIDE_WINDOW), root_weights, step, _WIDE_WINDOW)
+    z[: _WIDE_WINDOW // 2] = z[-(_WIDE_WINDOW // 2) :] = 0.0  # on a slope, the end windows lag
+    return z
 
 
 def _in_steps(y: Array, medians: Array, root_weights: Array, step: float, window: int) -> Array:

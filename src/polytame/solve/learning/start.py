@@ -54,11 +54,13 @@ def _from_a_pilot(fitter: TrialFitter, residuals: Residuals, whole: Trial) -> tu
     residuals.about(pilot, pilot.size)
     if (kept := residuals.cells(ONLY_GROSS)).is_slip is None:
         return whole, -math.inf
-    return fitter.fitted(WeightedCells(kept, EVEN)), -math.inf
+    rest = fitter.fitted(WeightedCells(kept, EVEN))
+    # Where the curve cannot follow rows that have no noise, its worst misses are no slips.
+    return whole if residuals.ordered.are_noiseless_beside(rest.curve) else rest, -math.inf
 
 
 def _pilot(units: CurveRows, solve: Solver, step: float, sample: Rows) -> Trial:
     """It leaves its cells behind, since they are rows, which must stay on a cluster's workers."""
     few = SortedResiduals(sample.sample(1.0), units.scaling, step)
-    cells = WeightedCells(few.without(few.spikes()), EVEN)
+    cells = WeightedCells(few.without(few.strays()), EVEN)
     return replace(TrialFitter(units.over(sample), solve).fitted(cells), cells=None)
