@@ -69,27 +69,29 @@ def add_to_cells(
     """
     kept, bits = np.empty(x.size), standardised.view(np.int64)
     for i in range(x.size):
-        weight, own, z = weights[min(i, weights.size - 1)], sums[cells[i]], standardised[i]
+        weight, cell, z = weights[min(i, weights.size - 1)], np.uint64(cells[i]), standardised[i]
         size = _size_bin(bits[i])
-        place = BINS_A_SIDE + size if z > 0 else BINS_A_SIDE - 1 - size
+        place = BINS_A_SIDE + (size ^ (bits[i] >> 63))  # mirrored if negative, with no branch
         is_spared = is_detail[i] or abs(residuals[i]) < 2.5 * step
         keep, gain = (1.0, 1.0) if is_spared else (influence[place, 0], influence[place, 1])
         kept[i] = keep = keep if weight > 0 else 0.0
         weight, working, square = keep * weight, gain * residuals[i], residuals[i] ** 2
-        own[ROWS] += keep
-        own[WEIGHT] += weight
-        own[X] += weight * x[i]
-        own[WORKING] += weight * working
-        own[WORKING_SQUARES] += weight * working * working
-        own[RESIDUALS] += weight * residuals[i]
-        own[SQUARES] += weight * square
-        own[COUNT] += 1.0
-        own[SUM] += z
-        own[CLIPPED_SUM] += min(max(z, -CLIP), CLIP)
+        sums[cell, ROWS] += keep
+        sums[cell, WEIGHT] += weight
+        sums[cell, X] += weight * x[i]
+        sums[cell, WORKING] += weight * working
+        sums[cell, WORKING_SQUARES] += weight * working * working
+        sums[cell, RESIDUALS] += weight * residuals[i]
+        sums[cell, SQUARES] += weight * square
+        sums[cell, COUNT] += 1.0
+        sums[cell, SUM] += z
+        sums[cell, CLIPPED_SUM] += min(max(z, -CLIP), CLIP)
         if not is_detail[i]:
             spare = freedom[min(i, freedom.size - 1)]
             histogram[place] += 1.0
-            own[FREEDOM] += keep * min(spare, 1.0)
-            own[ROBUST_SQUARES] += influence[place, 2] * weight * square / max(spare, 1.0)
-            own[LOG_SQUARES] += keep * min(spare, 1.0) * max(size, _LEAST_BIN) * (np.log(2.0) / 4)
+            sums[cell, FREEDOM] += keep * min(spare, 1.0)
+            sums[cell, ROBUST_SQUARES] += influence[place, 2] * weight * square / max(spare, 1.0)
+            sums[cell, LOG_SQUARES] += (
+                keep * min(spare, 1.0) * max(size, _LEAST_BIN) * (np.log(2.0) / 4)
+            )
     return kept

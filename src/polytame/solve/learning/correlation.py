@@ -17,9 +17,8 @@ from polytame.solve.learning.trials import Trial, TrialFitter
 
 FEWEST_NEIGHBOURS = 24
 _SUSPICIOUS = 1.3  # standard errors of a correlation that is worth trying
-# Shares of the rows over which a correlation falls to 1/e. The second is the most that a fit
-# takes, and residuals that pass the third show that the correlation is the curve's.
-_REACH, _LONGEST_REACH, _REACH_OF_A_CURVE = 0.03, 0.035, 0.04
+# Shares of the rows over which a correlation falls to 1/e. Beyond the second, it is the curve's.
+_REACH, _LONGEST_REACH = 0.03, 0.035
 _LOG_ODDS = -0.7
 _CLOSE = 0.1  # of 1 - correlation: a shorter step is not worth a fit
 # In standard deviations, so that a peak or jump does not pass for correlation.
@@ -138,7 +137,8 @@ def correlated_trial(fitter: TrialFitter, independent: Trial, cells: WeightedCel
     if first < seen.strongest and found[0].trial.solution.effective_degrees > 0.5 / _LONGEST_REACH:
         found.append(search_from(seen.strongest))
     found.sort(key=_log_weight_of, reverse=True)
-    if found[0].correlation > math.exp(-1 / (_REACH_OF_A_CURVE * count)):
+    # From the strongest correlation, an EM step overshoots a little even where that is too strong.
+    if found[0].correlation > seen.strongest + min((1 - seen.strongest) / 8, 0.01):
         return None
     return next((each.trial for each in found if each.are_autoregressive()), None)
 
