@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from polytame.arrays import EPSILON, Array, frozen
-from polytame.errors import InputError, Option, RowIndex
+from polytame.errors import InputError
 from polytame.functions.design import Design
 from polytame.functions.factor import Tangents
+from polytame.functions.inputs import missing_x_error
 from polytame.functions.links import IDENTITY, Link
 from polytame.functions.sections import sections_along
 from polytame.functions.shapes import EVERYWHERE, claims_on
@@ -175,13 +176,7 @@ class Function:
         own, factor, known = self.space.input, self.space.factor, np.isfinite(u)
         values[~known], show = np.nan, own.axis.show
         if own.missing == "raise" and (bad := counted & ~known).any():
-            raise InputError(
-                "x is missing or infinite at ",
-                RowIndex(start + bad.argmax(), "position"),
-                ". Mend it, or fit with ",
-                Option("missing", "drop"),
-                " to get NaN there.",
-            )
+            raise missing_x_error(start + bad.argmax())
         low, high = factor.domain
         if factor.extrapolate == "raise" and (bad := counted & known & factor.is_outside(u)).any():
             raise InputError(

@@ -7,6 +7,7 @@ from typing import ClassVar, Literal
 import numpy as np
 
 from polytame.arrays import Array, frozen
+from polytame.errors import InputError, Option, RowIndex
 from polytame.functions.axis import NUMBERS, Axis
 from polytame.functions.factor import Factor
 from polytame.functions.shapes import Shape
@@ -101,6 +102,17 @@ class CategoryInput:
 
 
 Input = NumberInput | CategoryInput
+
+
+def missing_x_error(position: int | np.integer) -> InputError:
+    """For a prediction by a model that was fitted to refuse missing values."""
+    return InputError(
+        "x is missing or infinite at ",
+        RowIndex(position, "position"),
+        ". Mend it, or fit with ",
+        Option("missing", "drop"),
+        " to get NaN there.",
+    )
 
 
 def _fraction(level: str | None) -> float | None:

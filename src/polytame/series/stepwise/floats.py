@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 
 from polytame.arrays import Array
-from polytame.errors import InputError, Message, Option, RowIndex
+from polytame.errors import InputError, Message, Option
 from polytame.functions.axis import Axis
+from polytame.functions.inputs import missing_x_error
 from polytame.polynomial import exact, rounding
 from polytame.polynomial.basis import Basis
 from polytame.polynomial.checks import real_array
@@ -83,13 +84,7 @@ def in_floats(
 def check_missing(missing: str, absent: np.ndarray) -> None:
     """Refuse new x that are marked absent, unless the fit was told to drop such rows."""
     if missing == "raise" and absent.any():
-        raise InputError(
-            "x is missing or infinite at ",
-            RowIndex(absent.argmax(), "position"),
-            ". Mend it, or fit with ",
-            Option("missing", "drop"),
-            " to get NaN there.",
-        )
+        raise missing_x_error(absent.argmax())
 
 
 def _series(basis: Basis, powers: Decimals) -> tuple[Basis, Array]:

@@ -73,10 +73,8 @@ class _Learner(Reweighting[WeightedCells | None]):
             if is_rough := rough.varies:
                 cells = residuals.about(self.trial, rough)
                 tails = tails_of(cells.histogram, may_discount)
-        self._tails, self._cells = (
-            tails,
-            residuals.cells(tails if _discounts(tails, cells) else NORMAL),
-        )
+        self._tails = tails
+        self._cells = residuals.cells(tails if _discounts(tails, cells) else NORMAL)
         self._is_rough = is_rough and self._cells.is_slip is not None
         self._fit_size(self._cells)
         return self._weighted(self._cells)

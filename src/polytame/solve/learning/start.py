@@ -29,7 +29,7 @@ def first_trial(fitter: TrialFitter, residuals: Residuals) -> tuple[Trial, float
     size = EVEN.times(math.sqrt(whole.variance))
     if usual_size(residuals.about(whole, size).histogram) > _SWAMPED:
         return whole, -math.inf
-    return _from_a_pilot(fitter, residuals, whole)
+    return _from_a_pilot(fitter, residuals, whole), -math.inf
 
 
 def _without_spikes(
@@ -46,17 +46,17 @@ def _without_spikes(
     return (rest, log_odds) if log_odds > 0 else (whole, -math.inf)
 
 
-def _from_a_pilot(fitter: TrialFitter, residuals: Residuals, whole: Trial) -> tuple[Trial, float]:
+def _from_a_pilot(fitter: TrialFitter, residuals: Residuals, whole: Trial) -> Trial:
     """Too many rows to sort are judged by a curve through a sample of them."""
     rows = fitter.rows
     task = functools.partial(_pilot, rows.over(MemoryRows([])), fitter.solve, residuals.step)
     pilot = rows.chunks.on_sample(_PILOT_ROWS / rows.count, task)
     residuals.about(pilot, pilot.size)
     if (kept := residuals.cells(ONLY_GROSS)).is_slip is None:
-        return whole, -math.inf
+        return whole
     rest = fitter.fitted(WeightedCells(kept, EVEN))
     # Where the curve cannot follow rows that have no noise, its worst misses are no slips.
-    return whole if residuals.ordered.are_noiseless_beside(rest.curve) else rest, -math.inf
+    return whole if residuals.ordered.are_noiseless_beside(rest.curve) else rest
 
 
 def _pilot(units: CurveRows, solve: Solver, step: float, sample: Rows) -> Trial:
