@@ -75,6 +75,28 @@ class Asinh(Warp):
 
 
 @dataclass(frozen=True)
+class Logarithm(Warp):
+    """ln(x − origin), which magnifies the low end; with `side` −1, its mirror −ln(origin − x)."""
+
+    origin: float = 0.0
+    side: int = 1
+
+    def __call__(self, x: Array) -> Array:
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return np.asarray(self.side * np.log(self.side * (x - self.origin)))
+
+    def inverse(self, u: Array) -> Array:
+        return np.asarray(self.origin + self.side * np.exp(self.side * u))
+
+    def slope(self, x: Array) -> Array:
+        return np.asarray(self.side / (x - self.origin))
+
+    @property
+    def rises(self) -> bool:
+        return self.side in (-1, 1)
+
+
+@dataclass(frozen=True)
 class Logit(Warp):
     """The logit, with 0 and 1 brought to within one unit of the levels in `inner`.
 

@@ -88,6 +88,10 @@ class Basis:
         )
         return out
 
+    def combined(self, columns: Array, x: Array) -> Array:
+        """The polynomials whose coefficients are these columns, with a row for each point."""
+        return self.rows(x) @ columns
+
 
 @functools.lru_cache(maxsize=256)
 def _steps(name: str, degree: int, nodes: tuple[float, ...]) -> Array:

@@ -37,6 +37,7 @@ class Model:
     loss: str = "squared"
     noise: str | None = "even"
     weight_rule: str | None = None  # one of `WEIGHT_RULES`, if the weights came from it
+    breakpoints: tuple[float, ...] | None = ()  # the user's, in the axis's numbers; None to choose
 
     @property
     def rule(self) -> WeightRule | None:

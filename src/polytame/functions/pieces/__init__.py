@@ -1,0 +1,1 @@
+"""Curves made of several polynomials, each in x or in a logarithm of it."""

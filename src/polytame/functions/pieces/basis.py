@@ -1,0 +1,129 @@
+"""The basis of a piecewise polynomial: each piece's own basis, and how the pieces meet."""
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from polytame.arrays import Array, Domain, Indices, frozen
+from polytame.functions.warps import Logarithm
+from polytame.kernels.polynomials.bases import Extent
+from polytame.kernels.tables.lookup import cells_of
+from polytame.kernels.threads import map_chunks
+from polytame.polynomial.basis import Basis
+
+JoinKind = Literal["smooth", "corner", "jump", "gap"]
+
+
+class Join(NamedTuple):
+    """A smooth join keeps the value and slope, and a corner the value. So does a "gap", which is
+    either end of a straight piece that bridges a stretch with no rows.
+
+    The rows place a jump only somewhere within `window`.
+    """
+
+    kind: JoinKind
+    window: Domain | None = None
+
+
+@dataclass(frozen=True)
+class PieceBasis:
+    """Polynomials on an interval of x. With a `warp`, they and their domain are in warp(x)."""
+
+    interval: Domain
+    basis: Basis
+    warp: Logarithm | None = None
+
+    @classmethod
+    def chebyshev(cls, interval: Domain, degree: int, warp: Logarithm | None) -> "PieceBasis":
+        low, high = interval if warp is None else warp(np.array(interval)).tolist()
+        return cls(interval, Basis("chebyshev", degree, (low, high)), warp)
+
+    def variable(self, x: Array) -> Array:
+        return frozen(x if self.warp is None else self.warp(x))
+
+
+@dataclass(frozen=True)
+class PiecewiseBasis:
+    """The pieces' intervals abut, and a breakpoint belongs to the piece on its left.
+
+    Coefficients are those of each piece in turn, and so are the rows of a covariance root. Each
+    piece's rows are a root of its own covariance. That between pieces is not kept, since it would
+    grow as their square.
+    """
+
+    pieces: tuple[PieceBasis, ...]
+    joins: tuple[Join, ...]
+
+    @property
+    def domain(self) -> Domain:
+        return self.pieces[0].interval[0], self.pieces[-1].interval[1]
+
+    @property
+    def degree(self) -> int:
+        """The highest of any piece."""
+        return max(piece.basis.degree for piece in self.pieces)
+
+    @cached_property
+    def breakpoints(self) -> Array:
+        return frozen([piece.interval[0] for piece in self.pieces[1:]])
+
+    @cached_property
+    def places(self) -> list[slice]:
+        """Where each piece lies among the coefficients."""
+        ends = itertools.accumulate((piece.basis.degree + 1 for piece in self.pieces), initial=0)
+        return [slice(*pair) for pair in itertools.pairwise(ends)]
+
+    @property
+    def constant(self) -> Array:
+        """The coefficients of the constant 1."""
+        return np.concatenate([piece.basis.constant for piece in self.pieces])
+
+    def shared_out(self, x: Array) -> Iterator[tuple[int, Indices | slice]]:
+        """Each piece that holds some of these points, and their positions.
+
+        The end pieces take the points beyond them.
+        """
+        if not self.joins:
+            yield 0, slice(None)
+            return
+        owners = cells_of(self.breakpoints, frozen(x), self.domain)
+        is_sorted = bool((owners[1:] >= owners[:-1]).all())
+        # NumPy sorts short integers by radix, in linear time.
+        order = None if is_sorted else owners.astype(np.uint16).argsort(kind="stable")
+        counts = np.bincount(owners)
+        ends = np.cumsum(counts)
+        for index in np.flatnonzero(counts).tolist():
+            run = slice(ends[index] - counts[index], ends[index])
+            yield index, run if order is None else order[run]
+
+    def evaluate_into(self, coefficients: Array, x: Array, out: Array) -> Extent:
+        """As `Basis.evaluate_into`. Beyond the origin of a logarithm, values are not finite."""
+        is_finite = True
+        for index, rows in self.shared_out(x):
+            piece = self.pieces[index]
+            u = piece.variable(x[rows])
+            values, own = np.empty(u.size), frozen(coefficients[self.places[index]])
+            is_finite &= piece.basis.evaluate_into(own, u, values)[2]
+            out[rows] = values
+        low, high = self.domain
+        return np.fmin.reduce(x, initial=low), np.fmax.reduce(x, initial=high), is_finite
+
+    def evaluate(self, coefficients: Array, x: Array) -> Array:
+        out = np.empty(x.size)
+        map_chunks(lambda part: self.evaluate_into(coefficients, x[part], out[part]), x.size)
+        return out
+
+    def combined(self, columns: Array, x: Array) -> Array:
+        """The functions whose coefficients are these columns, with a row for each point."""
+        out = np.empty((x.size, columns.shape[1]))
+        for index, rows in self.shared_out(x):
+            piece = self.pieces[index]
+            out[rows] = piece.basis.rows(piece.variable(x[rows])) @ columns[self.places[index]]
+        return out
+
+
+CurveBasis = Basis | PiecewiseBasis
