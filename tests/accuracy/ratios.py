@@ -36,3 +36,8 @@ def ratios_by_kind(ours: pd.Series, theirs: pd.Series, floor: float = 0.0) -> pd
 def read(folder: str, suite: str) -> pd.DataFrame:
     """A recorded table of "peers" or "release" (by half and case), or "ratios" (half and kind)."""
     return pd.read_csv(RECORDED / folder / f"{suite}.csv", index_col=[0, 1], comment="#")
+
+
+def best_peer(suite: str, half: str) -> pd.Series:
+    """The least error that any peer is recorded to have made on each case."""
+    return read("peers", suite).loc[half].drop(columns="fingerprint").min(axis=1)

@@ -17,11 +17,12 @@ import pandas as pd
 from noise_suites import NOISE_SUITES
 from peers.r import rscript
 from ratios import RECORDED, errors, fingerprints, ratios_by_kind, read
-from suites import SUITES
+from suites import PIECEWISE_CURVES, SUITES
 
 import polytame as pt
 
 RELEASE_COMMIT = "29501b4"
+WITH_PEERS = SUITES | {"piecewise_curves": PIECEWISE_CURVES}
 
 
 def peer_version(peer: str) -> str:
@@ -29,12 +30,14 @@ def peer_version(peer: str) -> str:
         return f"{peer} " + rscript("-e", f'cat(format(packageVersion("{peer}")))')
     if peer in ("gam", "gaulss"):
         return f"its {peer}"
+    if peer == "trend filter":
+        return "the tuned L1 trend filter"
     package = "interpret-core" if peer == "EBM" else "scikit-learn"
     return f"{peer} of {package} {version(package)}"
 
 
 def record_peers(name: str) -> None:
-    suite, halves = SUITES[name], {}
+    suite, halves = WITH_PEERS[name], {}
     for half, generate in suite.halves.items():
         problems = generate()
         found = {peer: errors(problems, fit(problems)) for peer, fit in suite.peers.items()}
@@ -88,7 +91,8 @@ def write(folder: str, name: str, heading: str, halves: dict, number_format: str
 
 
 RECORDERS = {
-    "peers": dict.fromkeys(SUITES, record_peers) | dict.fromkeys(NOISE_SUITES, record_noise_peers),
+    "peers": dict.fromkeys(WITH_PEERS, record_peers)
+    | dict.fromkeys(NOISE_SUITES, record_noise_peers),
     "ratios": dict.fromkeys(SUITES, record_ratios),
     "release": dict.fromkeys(NOISE_SUITES, record_release),
 }

@@ -11,7 +11,10 @@ from functools import partial
 import numpy as np
 from peers import calibrators, r
 from peers.boosting import boosting_machine
+from peers.told_axis import fit_on_told_axis
+from peers.trend_filter import tuned_trend_filter
 from problems import curves, random_curves, random_tables, real_curves, real_tables, scores
+from problems.piecewise_curves import piecewise_suite
 from problems.problem import Problem
 
 import polytame as pt
@@ -170,3 +173,10 @@ SUITES = {
         needs_shared_tables=True,
     ),
 }
+
+# Its peers' errors are recorded. It joins `SUITES`, and so the tests, when its ratios are.
+PIECEWISE_CURVES = Suite(
+    _seeded(piecewise_suite),
+    automatic,
+    {"trend filter": _one_by_one(tuned_trend_filter), "mgcv": fit_on_told_axis},
+)
