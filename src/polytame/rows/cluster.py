@@ -20,6 +20,7 @@ from polytame.rows.rows import (
     Result,
     Rows,
     SampleChange,
+    Task,
     changed_error,
     merged,
     naming_part,
@@ -91,6 +92,10 @@ class ClusterRows(PartedRows):
         parts = Partitions([(sample, part) for part in self.parts.parts])
         return ClusterRows(parts, functools.partial(_changed_part, self.open, change), self.count)
 
+    def without(self, test: Task[np.ndarray], count: int) -> Rows:
+        opened = functools.partial(_part_without, self.open, test)
+        return ClusterRows(self.parts, opened, self.count - count)
+
     def on_sample(self, share: float, task: Callable[[Rows], Result]) -> Result:
         """One worker gathers the sample, and the client gets only the result."""
         from dask import delayed
@@ -104,6 +109,11 @@ class ClusterRows(PartedRows):
 def _sample_of_part(opened: Callable[[Any], Rows], share: float, part: Any) -> Chunk | None:
     rows = opened(part)
     return rows.sample(share) if rows.count else None
+
+
+def _part_without(opened: Callable[[Any], Rows], test: Task[np.ndarray], part: Any) -> Rows:
+    rows = opened(part)
+    return rows.without(test, rows.marked(test).positions.size)
 
 
 def _changed_part(opened: Callable[[Any], Rows], change: SampleChange, pair: Any) -> Rows:

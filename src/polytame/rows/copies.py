@@ -14,6 +14,7 @@ import numpy as np
 
 from polytame.arrays import Array
 from polytame.rows.chunk import NO_VALUES, Chunk, by_blocks
+from polytame.rows.extremes import Extremes, extremes_of, merge_extremes
 from polytame.rows.rows import Rows
 
 _KEPT = 4096  # distinct rows in a sketch
@@ -35,11 +36,13 @@ Bits = Callable[[Any], np.ndarray]
 class Repeats(NamedTuple):
     """The distinct rows of least hash (a bottom-k sketch), and the weight of each.
 
-    The high bits of a key come from X, and the low ones from y.
+    The high bits of a key come from X, and the low ones from y. A curve's rows also give the
+    `extremes` of y, which are exact.
     """
 
     keys: np.ndarray
     weights: Array
+    extremes: Extremes | None = None
 
     def weight_of_one_row(self, coarse: bool, classes: bool) -> float:
         """From 1, for independent repeats, to the mean weight of a distinct row, for copies."""
@@ -88,7 +91,7 @@ class Repeats(NamedTuple):
     ) -> float:
         if mean <= _FEW_COPIES[0]:
             return 1.0
-        keys, weights = self
+        keys, weights, _ = self
         cells = np.unique(keys >> _Y_BITS, return_inverse=True)[1]
         outcomes = np.unique(keys % 2**_Y_BITS, return_inverse=True)[1]
         totals = np.bincount(cells, weights)
@@ -110,7 +113,9 @@ def repeats_of_points(rows: Rows) -> Repeats:
 
 
 def merge_repeats(parts: Sequence[Repeats]) -> Repeats:
-    return _least(*map(np.concatenate, zip(*parts, strict=True)))
+    keys, weights, extremes = zip(*parts, strict=True)
+    merged = _least(np.concatenate(keys), np.concatenate(weights))
+    return merged._replace(extremes=extremes[0] and merge_extremes(extremes))
 
 
 def as_counts(weights: Array, tabulated: bool = False) -> Array:
@@ -134,7 +139,8 @@ def _kish_weight(weights: Array) -> float:
 
 
 def _repeats_of_points(chunk: Chunk) -> Repeats:
-    return _repeats(_float_bits, chunk._replace(weights=NO_VALUES))
+    repeats = _repeats(_float_bits, chunk._replace(weights=NO_VALUES))
+    return repeats._replace(extremes=extremes_of(chunk.y))
 
 
 def _repeats(bits: Bits, chunk: Chunk) -> Repeats:

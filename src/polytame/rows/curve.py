@@ -10,6 +10,7 @@ from polytame.arrays import Array, Domain, Indices, frozen
 from polytame.functions.axis import Axis
 from polytame.rows.chunk import Chunk, spread
 from polytame.rows.copies import Repeats
+from polytame.rows.extremes import Extremes
 from polytame.rows.points import Columns, Points
 from polytame.rows.rows import ChangedRows, Rows
 
@@ -92,6 +93,7 @@ class CurveRows(RowFacts):
     known_variance: float | None  # of standard y at standard weight 1, where sigma was given
     copies: float | None = None  # rows to each independent one, once that is known
     is_discrete: bool = False  # as in `Repeats`; it is found along with the copies
+    extremes: Extremes | None = None  # likewise
 
     @property
     def scaling(self) -> Scaling:
@@ -120,6 +122,7 @@ class CurveRows(RowFacts):
 
     def note_repeats(self, repeats: Repeats) -> None:
         self.copies, self.is_discrete = repeats.copies_of_a_point(), repeats.is_discrete()
+        self.extremes = repeats.extremes
 
     def field_values(self, **changes: Any) -> dict[str, Any]:
         return {name: getattr(self, name) for name in CurveRows.__match_args__} | changes

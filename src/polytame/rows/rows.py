@@ -58,6 +58,10 @@ class Rows(ABC):
         """The rows that pass a test."""
         return self.reduce(functools.partial(_passing, test), merge_marked)
 
+    def without(self, test: Task[np.ndarray], count: int) -> "Rows":
+        """These rows, less the `count` that pass a test."""
+        return FilteredRows(self, test, self.count - count)
+
     def at(self, positions: Indices) -> Chunk | None:
         """The rows at rising positions that `marked` gave; None if they are not to be had."""
         return None
@@ -91,6 +95,30 @@ class ChangedRows(Rows):
 
     def sample(self, share: float) -> Chunk:
         return self.original.sample(share)
+
+
+@dataclass
+class FilteredRows(Rows):
+    """The `count` of other rows that fail a test. They keep their positions among those."""
+
+    original: Rows
+    is_left_out: Task[np.ndarray]
+    count: int
+
+    def reduce(self, task: Task[Result], merge: Merge[Result]) -> Result:
+        found = self.original.reduce(
+            functools.partial(_unless_empty, self.is_left_out, task),
+            functools.partial(_merged_lists, merge),
+        )
+        return merge(found)
+
+    def sample(self, share: float) -> Chunk:
+        sample = self.original.sample(share)
+        kept = _without(self.is_left_out, sample)
+        return kept if kept.y.size else super().sample(share)
+
+    def marked(self, test: Task[np.ndarray]) -> Marked:
+        return self.original.marked(functools.partial(_passes_if_kept, self.is_left_out, test))
 
 
 class Parts(Protocol):
@@ -195,6 +223,29 @@ def _marked_in(opened: Callable[[Any], Rows], test: Task[np.ndarray], part: Any)
 
 def _after(change: Callable[[Chunk], Chunk], task: Task[Result], chunk: Chunk) -> Result:
     return task(change(chunk))
+
+
+def _without(is_left_out: Task[np.ndarray], chunk: Chunk) -> Chunk:
+    return joined([chunk.taking(~is_left_out(chunk))])  # joining freezes the columns
+
+
+def _unless_empty(is_left_out: Task[np.ndarray], task: Task[Result], chunk: Chunk) -> list[Result]:
+    kept = _without(is_left_out, chunk)
+    return [task(kept)] if kept.y.size else []
+
+
+def _merged_lists(merge: Merge[Result], lists: Sequence[list[Result]]) -> list[Result]:
+    results = [result for each in lists for result in each]
+    return [merge(results)] if len(results) > 1 else results
+
+
+def _passes_if_kept(
+    is_left_out: Task[np.ndarray], test: Task[np.ndarray], chunk: Chunk
+) -> np.ndarray:
+    passes = ~is_left_out(chunk)
+    if passes.any():
+        passes[passes] = test(_without(is_left_out, chunk))
+    return passes
 
 
 def _counted(

@@ -47,17 +47,23 @@ def solve_unchecked(model: Model, rows: CurveRows) -> Solution:
     """With no check for crowded rows, whose warning is about the fit that the user asked for."""
     if rows.copies is None and (model.method == "automatic" or model.noise == "learned"):
         rows.note_repeats(repeats_of_points(rows.chunks))
-    solver = functools.partial(_solve, model)
     if model.noise != "learned":
-        return solver(rows)
-    from polytame.solve.learning.fitting import solve_with_noise  # it loads SciPy's functions
+        return _solve(model, rows)
+    from polytame.solve.learning.codes import solve_without_codes
 
     with serial_blas():
-        if model.method == "automatic" and model.constraints:
-            # A free curve is quicker, and a shape that the rows deny is not taken for noise.
-            free = functools.partial(_solve, replace(model, constraints=()))
-            return solve_with_noise(rows, free, solver)
-        return solve_with_noise(rows, solver, None)
+        return solve_without_codes(rows, functools.partial(_learned, model))
+
+
+def _learned(model: Model, rows: CurveRows) -> Solution:
+    from polytame.solve.learning.fitting import solve_with_noise  # it loads SciPy's functions
+
+    solver = functools.partial(_solve, model)
+    if model.method == "automatic" and model.constraints:
+        # A free curve is quicker, and a shape that the rows deny is not taken for noise.
+        free = functools.partial(_solve, replace(model, constraints=()))
+        return solve_with_noise(rows, free, solver)
+    return solve_with_noise(rows, solver, None)
 
 
 def _solve(model: Model, rows: CurveRows) -> Solution:

@@ -24,7 +24,7 @@ def freedom_of(curve: Curve, of_readings: bool = False) -> float:
     statistics, learned = curve.statistics, curve.learned
     if curve.sigma_stands:
         return math.inf
-    spare = statistics.rows_used - statistics.effective_degrees
+    spare = curve.rows_counted - statistics.effective_degrees
     if curve.model.method == "automatic":
         spare = max(spare, min(statistics.rows_used - 2, _FREEDOM_OF_THE_PRIOR))
     if spare < 0.5:
