@@ -37,6 +37,8 @@ class Spool:
                 f"{error.strerror or error}. Make room there, name another folder in TMPDIR, or "
                 "fit without the file, with ",
                 Option("noise", "even"),
+                " and ",
+                Option("pieces", 1),
                 ".",
             ) from error
         self._count += 1

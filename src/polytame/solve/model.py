@@ -7,6 +7,7 @@ from polytame.errors import InputError, Option
 from polytame.inputs.weight_rules import WeightRule, rule_in
 from polytame.polynomial.checks import checked_basis, checked_choice, checked_degree
 from polytame.priors.penalties import Penalty, Roughness
+from polytame.solve.breakpoints import checked_pieces
 from polytame.solve.constraints.stated import SHAPE_METHODS, CoefficientBounds, Constraints
 
 METHODS = ("plain", "selected", "penalised", "automatic")
@@ -16,6 +17,7 @@ DEGREE_LIMIT = 1_000
 CONSTRAINED_DEGREE_LIMIT = 260
 MINIMAX_DEGREE_LIMIT = 100
 POWER_LIMIT = 60
+SPLINE_DEGREE_LIMIT = 20
 _PENALISED_DEGREE = 30
 
 
@@ -50,7 +52,12 @@ class Model:
 
     @property
     def is_plain(self) -> bool:
-        return self.is_unrestricted and self.loss == "squared"
+        return self.is_unrestricted and self.loss == "squared" and not self.breakpoints
+
+    @property
+    def rereads(self) -> bool:
+        """Whether no one summary, gathered as the rows stream by, could serve the solver."""
+        return self.noise == "learned" or self.breakpoints != ()
 
     @property
     def working_basis(self) -> str:
@@ -103,6 +110,47 @@ class Model:
                 "Use a lower degree.",
             )
         self.constraints = constraints
+
+    def choose_pieces(self, pieces: Any) -> None:
+        """Last, since most options are about one polynomial."""
+        if pieces is None:
+            return
+        self.breakpoints = checked_pieces(pieces)
+        if self.breakpoints is None and self.method != "automatic":
+            raise InputError(
+                Option("pieces", "auto"),
+                " is for the automatic fit, which takes no degree, terms or penalty. Leave those "
+                "out or, for a spline of a given degree, list the breakpoints.",
+            )
+        if self.breakpoints is None and self._need_of_one_polynomial():
+            self.breakpoints = ()
+        if self.breakpoints and (option := self._need_of_one_polynomial()):
+            raise InputError(
+                option,
+                " is for one polynomial, and cannot go with ",
+                Option("pieces"),
+                ". Leave one of them out. Breakpoints with a degree give the least-squares "
+                "spline, and with none a curve whose smoothness comes from the data.",
+            )
+        if self.breakpoints and self.degree > SPLINE_DEGREE_LIMIT:
+            raise InputError(
+                Option("degree", self.degree),
+                f" is above the limit of {SPLINE_DEGREE_LIMIT} for a spline. Use a lower degree, "
+                "or leave degree out.",
+            )
+
+    def _need_of_one_polynomial(self) -> Option | str | None:
+        """The first option given that has no meaning for pieces."""
+        needs: dict[Option | str, bool] = {
+            Option("degree", "select"): self.method == "selected",
+            Option("penalty"): self.penalty is not None,
+            Option("terms"): self.terms is not None,
+            Option("loss", "minimax"): self.loss == "minimax",
+            Option("shape_method", "coefficients"): bool(self.constraints)
+            and self.shape_method == "coefficients",
+            "CoefficientBounds": any(isinstance(c, CoefficientBounds) for c in self.constraints),
+        }
+        return next((option for option, is_given in needs.items() if is_given), None)
 
 
 def checked_model(degree: Any, basis: Any, penalty: Any, terms: Any) -> Model:

@@ -27,7 +27,7 @@ _WORTH_REREADING = 1e4
 BEYOND_FLOAT64 = 1e11
 # A residual sum found by subtraction keeps 8 digits while it is this share of the whole.
 _LEAST_NOISE_SHARE = 1e-7
-_QUICK_QR_WORK = 4e6
+QUICK_QR_WORK = 4e6
 _BEARABLE_QR_WORK = 1e9
 
 
@@ -49,16 +49,16 @@ class Reduction:
 
 
 def chebyshev_sums(rows: CurveRows, degree: int) -> Array:
-    sums: Array = rows.chunks.reduce(partial(_moments, rows.scaling, rows.domain, degree), added)
+    sums: Array = rows.chunks.reduce(partial(moments_of, rows.scaling, rows.domain, degree), added)
     return sums
 
 
 # Tasks are plain functions, which travel by name. A pickled kernel would be compiled afresh.
-def _moments(scaling: Scaling, domain: Domain, degree: int, chunk: Chunk) -> Array:
+def moments_of(scaling: Scaling, domain: Domain, degree: int, chunk: Chunk) -> Array:
     return moments.chebyshev_sums(chunk.x, chunk.y, chunk.weights, scaling, domain, degree)
 
 
-def _triangle(scaling: Scaling, basis: Basis, chunk: Chunk) -> Array:
+def triangle_in(scaling: Scaling, basis: Basis, chunk: Chunk) -> Array:
     columns = chunk.x, chunk.y, chunk.weights
     return householder.triangularise(*columns, scaling, basis.interval, basis.steps)
 
@@ -93,7 +93,7 @@ def by_qr(rows: CurveRows, basis: Basis) -> CurveSummary:
 
 
 def triangle_of(rows: CurveRows, basis: Basis) -> Array:
-    return rows.chunks.reduce(partial(_triangle, rows.scaling, basis), merge_triangles)
+    return rows.chunks.reduce(partial(triangle_in, rows.scaling, basis), merge_triangles)
 
 
 def merge_triangles(parts: Sequence[Array]) -> Array:
@@ -180,7 +180,7 @@ def summarise(rows: CurveRows, degree: int, smoothed: bool = False) -> CurveSumm
     """
     if isinstance(rows, SummarisedRows):
         return rows.summary(degree)
-    if rows.count * degree**2 > _QUICK_QR_WORK:
+    if rows.count * degree**2 > QUICK_QR_WORK:
         sums = chebyshev_sums(rows, degree)
         if summary := trusted_moments(rows, sums, smoothed):
             return summary

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from polytame.arrays import Indices
+from polytame.functions.pieces.basis import PiecewiseBasis
 from polytame.rows.chunk import Chunk, joined
 from polytame.rows.curve import CurveRows
 from polytame.rows.points import Points
@@ -44,3 +45,5 @@ class SummarisedRows(CurveRows):
     summary: Callable[[int], CurveSummary]  # of a degree
     weight_sums: WeightSums | None  # None if they were not gathered
     can_reread: bool
+    # None where the rows themselves are to be read for them.
+    piece_summaries: Callable[[PiecewiseBasis], list[CurveSummary]] | None = None

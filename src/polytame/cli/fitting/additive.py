@@ -15,8 +15,8 @@ if TYPE_CHECKING:
     from polytame.io.tables import Column, Table
 
 _FOR_CURVES = (
-    "by sigma terms basis penalty order alpha domain loss noise log-x exact digits extrapolate "
-    "shape-on bounds through derivative coefficient-bounds shape-method plot-slope"
+    "by sigma terms pieces basis penalty order alpha domain loss noise log-x exact digits "
+    "extrapolate shape-on bounds through derivative coefficient-bounds shape-method plot-slope"
 )
 _MOST_CLASSES = 100
 _MAY_BE_CLASSES = ("none", "nil", "-", "nd")  # though they mark a gap among numbers

@@ -11,7 +11,7 @@ from polytame.cli.parser import UsageError
 from polytame.errors import InputError
 
 if TYPE_CHECKING:
-    from polytame.io.tables import Table, Wanted
+    from polytame.io.tables import ReadOptions, Table, Wanted
     from polytame.priors.penalties import Penalty
 
 _PASSED_ON = ("degree", "terms", "basis", "loss", "noise", "log_x", "extrapolate")
@@ -21,6 +21,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("curve", "By default, smoothness is automatic.").add_argument
     add("--degree", type=_degree, metavar="D|select", help="select finds the lowest adequate one")
     add("--terms", type=_terms, metavar="0,2,4", help="use only these powers of x")
+    add(
+        "--pieces",
+        action="append",
+        metavar="auto|1|X,X",
+        help="choose breakpoints, keep to one polynomial, or break at these x; with --degree, "
+        "they give the least-squares spline",
+    )
     add("--basis", metavar="B", help="bernstein, chebyshev, legendre or power")
     add("--penalty", choices=["ridge", "difference", "roughness"], help="penalise the fit")
     add("--order", type=int, metavar="K", help="of a difference or roughness penalty (default: 2)")
@@ -56,6 +63,8 @@ def request_of(arguments: argparse.Namespace) -> tuple[dict[str, "Wanted"], dict
         wanted["weights"] = Wanted(arguments.weights, optional=may_be_rule)
     if arguments.domain:
         given["domain"] = read_values(arguments.domain, options)
+    if arguments.pieces:
+        given["pieces"] = _pieces(arguments.pieces, options)
     return wanted | columns, given
 
 
@@ -103,6 +112,26 @@ def _penalty(arguments: argparse.Namespace) -> "Penalty | None":
         return pt.Ridge(arguments.alpha)
     kind = pt.Difference if arguments.penalty == "difference" else pt.Roughness
     return kind(kind.order if arguments.order is None else arguments.order, arguments.alpha)
+
+
+def _pieces(texts: list[str], options: "ReadOptions") -> Any:
+    """Commas part the breakpoints. With a decimal comma, semicolons do."""
+    from polytame.io.tables import read_values
+
+    words = [text.strip().lower() for text in texts]
+    if words in (["auto"], ["1"]):
+        return "auto" if words == ["auto"] else 1
+    separator = ";" if options.decimal == "," or any(";" in text for text in texts) else ","
+    values = [value for text in texts for value in text.split(separator) if value.strip()]
+    try:
+        if values:
+            return read_values(values, options)
+    except InputError:
+        pass
+    raise UsageError(
+        f"--pieces must be auto, 1 or breakpoints such as 2.5{separator}7, "
+        f"not {separator.join(texts)!r:.60}."
+    )
 
 
 def _degree(text: str) -> int | Literal["select"]:

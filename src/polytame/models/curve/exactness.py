@@ -38,7 +38,7 @@ class ExactRows:
                 Option("exact", True),
                 " is for plain least squares. Give a degree, ",
                 Option("degree", "select"),
-                " or terms, and no penalty, constraint or other loss.",
+                " or terms, and no pieces, penalty, constraint or other loss.",
             )
         if model.noise == "learned":
             raise InputError(

@@ -20,6 +20,7 @@ def fit(
     y: Any,
     degree: int | Literal["select"] | None = None,
     *,
+    pieces: Literal["auto", 1] | Sequence[Any] | None = None,
     basis: str | None = None,
     domain: Any = None,
     penalty: Penalty | None = None,
@@ -48,6 +49,10 @@ def fit(
     degree : int or "select", optional
         A number gives least squares at that degree, and "select" the lowest adequate degree.
         By default the smoothness is chosen from the data.
+    pieces : "auto", 1 or sequence of x values, optional
+        "auto" lets the automatic fit choose breakpoints, and 1 keeps to one polynomial in x. A list
+        gives the breakpoints. With a degree d, the fit is then the least-squares spline with d − 1
+        continuous derivatives.
     basis : {"bernstein", "chebyshev", "legendre", "power"}, optional
         The coordinates that a penalty or bounds on coefficients act on. Bernstein by default.
     domain : (low, high), optional
@@ -92,7 +97,7 @@ def fit(
     """
     request = checked_request(
         degree, basis, domain, penalty, terms, shape, bounds, constraints, shape_method,
-        loss, log_x, missing, extrapolate, names, noise,
+        loss, log_x, missing, extrapolate, names, noise, pieces,
     )  # fmt: skip
     check_one_weighting(weights, sigma)
     labels, rule = names_of(x, y), request.model.choose_rule(weights)

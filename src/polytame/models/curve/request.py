@@ -15,6 +15,7 @@ from polytame.polynomial.checks import checked_choice
 from polytame.polynomial.rounding import require_finite
 from polytame.rows.checks import check_missing
 from polytame.rows.curve import CurveRows, RowFacts, Sample
+from polytame.solve.breakpoints import placed_breakpoints
 from polytame.solve.constraints.stated import Through, checked_constraints, function_of, placed
 from polytame.solve.model import Model, checked_model
 from polytame.solve.solution import Solution
@@ -34,15 +35,21 @@ class Request:
     names: tuple[str, str] | None
 
     def placed_on(self, rows: CurveRows) -> "Request":
-        """With its constraints in the rows' own numbers. Their domain widens to hold each point."""
+        """With its constraints and breakpoints in the rows' own numbers.
+
+        The rows' domain widens to hold each point that the curve must pass through.
+        """
         if (terms := self.model.terms) and len(terms) <= max(terms):
             rows.axis.require_no_origin("Leaving out powers")
-        if not self.model.constraints:
+        constraints, breakpoints = self.model.constraints, self.model.breakpoints
+        if not (constraints or breakpoints):
             return self
         constraints, rows.domain = placed(
-            self.model.constraints, rows.axis, rows.domain, self.domain is None, self.extrapolate
+            constraints, rows.axis, rows.domain, self.domain is None, self.extrapolate
         )
-        return replace(self, model=replace(self.model, constraints=constraints))
+        breakpoints = breakpoints and placed_breakpoints(breakpoints, rows.axis, rows.domain)
+        model = replace(self.model, constraints=constraints, breakpoints=breakpoints)
+        return replace(self, model=model)
 
     def without_rows_in_memory(self) -> "Request":
         if self.model.loss == "minimax":
@@ -98,11 +105,13 @@ def checked_request(
     extrapolate: Any = None,
     names: Any = None,
     noise: Any = None,
+    pieces: Any = None,
 ) -> Request:
     model = checked_model(degree, basis, penalty, terms)
     model.choose_loss(loss)
     model.choose_noise(noise)
     model.constrain(checked_constraints(shape, bounds, constraints), shape_method)
+    model.choose_pieces(pieces)
     check_missing(missing)
     if extrapolate is None:
         extrapolate = "polynomial" if model.is_unrestricted else "linear"

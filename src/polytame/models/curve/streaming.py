@@ -30,9 +30,9 @@ def fit_batches(
     Parameters
     ----------
     batches : iterable of (x, y) or (x, y, third column), or a function that gives one
-        Under learned noise, the automatic fit's default, it is read once and kept in a temporary
-        file. Other fits read it once only with ``domain=`` and the squared loss, and otherwise
-        refuse an iterator.
+        With pieces or under learned noise, as in the automatic fit, it is read once and kept in a
+        temporary file. Other fits read it once only with ``domain=`` and the squared loss, and
+        otherwise refuse an iterator.
     third : {"weights", "sigma"}
         What a third column holds.
     weights : {"1/x", "1/x^2", "1/y", "1/y^2"}, optional
@@ -57,7 +57,7 @@ def fit_batches(
         raise InputError(Option("sigma"), f" must be positive, not {sigma:g}.")
     third = "weights" if rule else third
     parts, reader = Batches(batches), PartReader(third, sigma, request.missing, request.log_x, rule)
-    if request.model.noise == "learned" and is_worth_spooling(batches):
+    if request.model.rereads and is_worth_spooling(batches):
         with spooled(parts, reader.columns) as kept:
             return _fit_to(kept, reader, request)
     return _fit_to(parts, reader, request)
@@ -85,7 +85,7 @@ def _fit_to(parts: Batches, reader: PartReader, request: Request) -> Fit:
         request = request.placed_on(known)
     one_pass = OnePass(highest_degree(request.model), request.model.method == "automatic")
     can_reread = known is not None or is_robust or isinstance(parts.given, Sequence)
-    can_reread = can_reread or request.model.noise == "learned"
+    can_reread = can_reread or request.model.rereads
     rows = streamed_rows(parts, reader, one_pass, request.domain, known, can_reread)
     if known is None:
         request = request.placed_on(rows)
