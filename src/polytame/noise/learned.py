@@ -1,7 +1,7 @@
 """What a fit has learned of its noise."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -34,6 +34,14 @@ class Size:
 EVEN = Size(np.zeros(1), np.ones(1))
 
 
+class SharedError(NamedTuple):
+    """The `share` of a reading's variance that all replicates at its x have in common, and the
+    degrees of freedom that the levels leave to estimate it."""
+
+    share: float
+    freedom: float
+
+
 @dataclass(frozen=True, eq=False)
 class LearnedNoise:
     """A reading of weight w at x has the SD size(x)/√w, in units of the fit's own noise SD.
@@ -59,3 +67,4 @@ class LearnedNoise:
     correlation: float
     outliers: Indices
     log_odds: float
+    shared: SharedError | None = None

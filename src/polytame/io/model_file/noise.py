@@ -8,7 +8,7 @@ from msgspec import Meta, Struct
 
 from polytame.arrays import Array
 from polytame.io.model_file.schema import Count, Positive, Record, parsed, plain, require
-from polytame.noise.learned import SCORES, LearnedNoise, Size, TailKind
+from polytame.noise.learned import SCORES, LearnedNoise, SharedError, Size, TailKind
 
 
 class _LearnedRecord(Struct):
@@ -20,6 +20,7 @@ class _LearnedRecord(Struct):
     correlation: Annotated[float, Meta(gt=-1, lt=1)]
     outlier_steps: tuple[Count, ...]  # each position less the one before, starting from −1
     log_odds: float | None  # None is −∞
+    shared: tuple[Annotated[float, Meta(ge=0, le=1)], Positive] | None = None
 
 
 def noise_record(noise: LearnedNoise) -> Record:
@@ -33,6 +34,7 @@ def noise_record(noise: LearnedNoise) -> Record:
             "correlation": noise.correlation,
             "outlier_steps": np.diff(noise.outliers, prepend=-1),
             "log_odds": None if math.isinf(noise.log_odds) else noise.log_odds,
+            "shared": noise.shared and tuple(noise.shared),
         }
     )
     return record
@@ -55,4 +57,5 @@ def noise_from(values: Record, rows_given: int, rows_used: int) -> LearnedNoise:
         record.correlation,
         np.cumsum(steps, dtype=np.intp) - 1,
         -math.inf if record.log_odds is None else record.log_odds,
+        record.shared and SharedError(*record.shared),
     )

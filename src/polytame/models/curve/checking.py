@@ -38,7 +38,7 @@ def _checked(curve: Curve, sample: Sample) -> NoiseCheck:
     if refit is not None and refit.learned is not None and _is_decisive(refit.learned):
         lacks_fit = not refit.outliers.size and _is_plain_about_a_free_curve(sample)
         # Waves that may be either curve or correlation get the wider band.
-        if not lacks_fit or refit.learned.correlation:
+        if not lacks_fit or refit.learned.correlation or refit.learned.shared:
             check = _allowing_for(refit, curve, sample, close.correlation if close else 0.0)
             return check._replace(lacks_fit=lacks_fit)
     if close is None and not _rejects_sigma(curve):
@@ -66,7 +66,7 @@ def _allowing_for(refit: Curve, curve: Curve, sample: Sample, close: float) -> N
         # imply a strong one. It must be decisive by itself, in Schwarz's approximation.
         far = max(learned.correlation, 0.0)
         is_real = rows * far**2 > 2 * math.log(_ODDS) + math.log(rows)
-        correlation = max(close, far**share if is_real else 0.0)
+        correlation = 0.0 if learned.shared else max(close, far**share if is_real else 0.0)
         spread *= math.sqrt(_inflation(correlation) / _inflation(learned.correlation))
         # A sample may hold too many of the largest errors, or too few.
         spread *= statistics.residual_norm * math.sqrt(share) / _norm(_residuals(curve, sample))
@@ -191,7 +191,12 @@ def _sandwich(curve: Curve, refit: Curve, sample: Sample) -> Array:
     sizes[outliers] = np.abs(_residuals(refit, sample)[outliers]) / refit.statistics.noise_sd
     design = curve.polynomial.frame.rows(sample.x) @ curve.spread * _root_weights(sample)[:, None]
     left, _, right = np.linalg.svd(design, full_matrices=False)
-    errors = (left @ right * sizes[:, None])[np.lexsort((sample.y, sample.x))]
+    order = np.lexsort((sample.y, sample.x))
+    errors = (left @ right * sizes[:, None])[order]
+    if shared := refit.learned.shared:
+        levels = np.add.reduceat(errors, np.unique(sample.x[order], return_index=True)[1])
+        levels *= math.sqrt(shared.share * curve.statistics.rows_used / sample.x.size)
+        errors = np.vstack([errors * math.sqrt(1 - shared.share), levels])
     if correlation := refit.learned.correlation:
         # The transposed Prais–Winsten transformation is upper bidiagonal.
         bands = np.outer([-correlation, 1.0], np.ones(len(errors))) / math.sqrt(1 - correlation**2)

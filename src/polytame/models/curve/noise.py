@@ -77,6 +77,12 @@ class FittedNoise:
         return 0.0 if self._curve.learned is None else self._curve.learned.correlation
 
     @property
+    def shared(self) -> float:
+        """The share of a reading's variance that all replicates at its x have in common."""
+        learned = self._curve.learned
+        return learned.shared.share if learned and learned.shared else 0.0
+
+    @property
     def tails(self) -> str:
         """One of "normal", "heavy", "skewed right" and "skewed left"."""
         return "normal" if self._curve.learned is None else self._curve.learned.tails
@@ -100,6 +106,7 @@ class FittedNoise:
             "uneven along x" if self._size.varies else "",
             _TAILS.get(self.tails, ""),
             "correlated" if self.correlation else "",
+            "partly shared by replicates" if self.shared else "",
         ]
         found = ", ".join(filter(None, traits)) or _TEXTBOOK
         if count := self.outliers.size + check.unplaced_outliers:
@@ -124,6 +131,8 @@ class FittedNoise:
             sentences.append(f"The noise's SD{self._per_row()} goes from {first} to {last}.")
         if self.correlation:
             sentences.append(f"Neighbours along x have a correlation of {self.correlation:.2g}.")
+        if self.shared:
+            sentences.append(f"Replicates at one x share {self.shared:.0%} of its variance.")
         is_textbook = self._check.refit is not None
         if self.outliers.size:
             fate = "still pull the curve" if is_textbook else "were discounted"

@@ -19,6 +19,7 @@ FEWEST_NEIGHBOURS = 24
 _SUSPICIOUS = 1.3  # standard errors of a correlation that is worth trying
 # Shares of the rows over which a correlation falls to 1/e. Beyond the second, it is the curve's.
 _REACH, _LONGEST_REACH = 0.03, 0.035
+_IF_GIVEN = 8.0  # times as far, where the curve's form is the user's and cannot follow it
 _LOG_ODDS = -0.7
 _CLOSE = 0.1  # of 1 - correlation: a shorter step is not worth a fit
 # In standard deviations, so that a peak or jump does not pass for correlation.
@@ -48,7 +49,7 @@ class Neighbours:
 
     @property
     def strongest(self) -> float:
-        return math.exp(-1 / (_LONGEST_REACH * self.cells.chain.size))
+        return math.exp(-1 / (_LONGEST_REACH * _stretch(self.trial) * self.cells.chain.size))
 
     @cached_property
     def inflation(self) -> float:
@@ -59,6 +60,13 @@ class Neighbours:
             return ratio
         between = self._residuals @ self._residuals + self._absorbed
         return float(ratio * (between / cells.chain.size) / ((between + cells.within) / rows))
+
+    @property
+    def excess(self) -> float:
+        """The variance of the cells' means, over what the scatter within them would give it."""
+        cells, between = self.cells, self._residuals @ self._residuals + self._absorbed
+        pure = cells.within / (cells.cells.rows.sum() - cells.chain.size)
+        return float(between / cells.chain.size / pure)
 
     @property
     def significance(self) -> float:
@@ -150,8 +158,15 @@ def _log_weight_of(neighbours: Neighbours) -> float:
 def log_weight(trial: Trial) -> float:
     """A correlated trial's evidence and prior odds, against an independent one's evidence."""
     reach = -1 / math.log(max(trial.correlation or 0.0, 1e-9)) / trial.count
-    price = (reach / _REACH) ** 2 / 2 + math.log(trial.count / 20) / 2
+    price = (reach / _REACH / _stretch(trial)) ** 2 / 2 + math.log(trial.count / 20) / 2
     return trial.log_evidence + _LOG_ODDS - price
+
+
+def _stretch(trial: Trial) -> float:
+    """How much farther than usual a correlation may reach about this curve."""
+    solution = trial.solution
+    adapts = solution.log_evidence is not None or solution.candidates or solution.alpha is not None
+    return 1.0 if adapts else _IF_GIVEN
 
 
 def _is_smooth(residuals: Array, ratio: float) -> bool:

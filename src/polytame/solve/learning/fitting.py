@@ -15,6 +15,7 @@ from polytame.rows.curve import CurveRows
 from polytame.solve.learning.cells import Cells, WeightedCells
 from polytame.solve.learning.correlation import Neighbours, correlated_trial, log_weight
 from polytame.solve.learning.residuals import SortedResiduals, residuals_of
+from polytame.solve.learning.shared import may_share, shared_error, shared_trial, with_pure_error
 from polytame.solve.learning.size import FittedSize, fitted_size, rough_size
 from polytame.solve.learning.spikes import ROUNDING
 from polytame.solve.learning.start import first_trial
@@ -36,6 +37,7 @@ def solve_with_noise(rows: CurveRows, solve: Solver, solve_last: Solver | None) 
     learner = _Learner(TrialFitter(rows, solve))
     if learner.can_learn():
         learner.run(learner.trial.curve, _MOST_ROUNDS)
+        learner.try_a_shared_error()
     return learner.result(solve_last)
 
 
@@ -111,6 +113,17 @@ class _Learner(Reweighting[WeightedCells | None]):
     def swings(self, step: Step[WeightedCells | None], last: Step[WeightedCells | None]) -> bool:
         return False  # the rounds are few, and each estimate must be a fit with its own leverages
 
+    def try_a_shared_error(self) -> None:
+        if self._cells is None or not may_share(self.trial, self._weighted(self._cells)):
+            return
+        sizes = self._size, self._sized
+        if self._size.varies:  # perhaps only because the curve misses some levels
+            self._fit_size(with_pure_error(self._cells))
+        if found := shared_trial(self._fitter, self.trial, self._weighted(self._cells)):
+            self.trial, self._log_odds = found[0], max(self._log_odds, found[1])
+        else:
+            self._size, self._sized = sizes
+
     def result(self, solve_last: Solver | None) -> Solution:
         weighted, solution = self.trial.cells, self.trial.solution
         if solve_last is not None:
@@ -156,13 +169,16 @@ class _Learner(Reweighting[WeightedCells | None]):
             quantiles = quantiles_of(self._cells.histogram * tails.influence[:, 0])
         is_slip = self.trial.cells and self.trial.cells.cells.is_slip
         outliers = self._rows.chunks.marked(is_slip).positions if is_slip else np.empty(0, np.intp)
-        correlation = _correlation_of(inflation)
+        shared = shared_error(self.trial)
+        correlation = 0.0 if shared else _correlation_of(inflation)
         log_odds = max(self._log_odds, tails.log_odds, self._sized.log_odds)
         # The variance of a long mean is known only as well as there are independent stretches.
         freedom = min(
             self._sized.freedom, self._fitter.count / inflation / 2 if correlation else math.inf
         )
-        return LearnedNoise(size, freedom, tails.kind, quantiles, correlation, outliers, log_odds)
+        return LearnedNoise(
+            size, freedom, tails.kind, quantiles, correlation, outliers, log_odds, shared
+        )
 
 
 def _correlation_of(inflation: float) -> float:

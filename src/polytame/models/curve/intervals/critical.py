@@ -41,6 +41,11 @@ def freedom_of(curve: Curve, of_readings: bool = False) -> float:
         loss = (1 + rho**2) / (1 - rho**2) if of_readings else 1 + 2 * inflation
         left = statistics.rows_used - inflation * statistics.effective_degrees
         spare = max(left / loss, min(spare, _FREEDOM_OF_THE_PRIOR))
+    if shared := learned.shared:
+        # Satterthwaite's rule. The curve's errors rest on the levels alone.
+        prior = _FREEDOM_OF_THE_PRIOR if curve.model.method == "automatic" else 0.0
+        share = shared.share if of_readings else 1.0
+        spare = 1 / (share**2 / (shared.freedom + prior) + (1 - share) ** 2 / spare)
     # The curve at one x draws on rows to both sides, over which errors in the size partly cancel.
     return min(spare, learned.freedom * (1 if of_readings else 2))
 
