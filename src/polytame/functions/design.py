@@ -76,7 +76,7 @@ class Design:
                 u = frozen(u.clip(*factor.domain))
             if cache is not None and Ranks in map(type, factor.warps):  # these are slow to find
                 cache[key] = u
-        steps = factor.basis.truncated(len(out) - 1).steps
+        steps = factor.single_basis.truncated(len(out) - 1).steps
         is_continued = factor.extrapolate == "linear" and factor.is_outside(u).any()
         tangents = factor.member_tangents(len(out) - 1) if is_continued else None
 

@@ -7,11 +7,11 @@ from typing import Literal, NamedTuple, get_args
 import numpy as np
 
 from polytame.arrays import Array, Domain, frozen
+from polytame.functions.pieces.basis import CurveBasis, PiecewiseBasis
 from polytame.functions.warps import Asinh, Warp
 from polytame.kernels.polynomials.bases import Extent
 from polytame.kernels.polynomials.tangents import follow_tangents
 from polytame.polynomial.basis import Basis
-from polytame.polynomial.convert import derivative
 
 Extrapolation = Literal["polynomial", "linear", "constant", "raise"]
 EXTRAPOLATIONS: tuple[Extrapolation, ...] = get_args(Extrapolation)
@@ -55,7 +55,7 @@ class Factor:
     that a rising sum never steps back in floats.
     """
 
-    basis: Basis
+    basis: CurveBasis
     extrapolate: Extrapolation
     warps: tuple[Warp, ...] = ()
     stretch: Asinh | None = None
@@ -65,6 +65,12 @@ class Factor:
     def domain(self) -> Domain:
         """The range of u outside which `extrapolate` rules."""
         return (self.stretch or self.basis).domain
+
+    @property
+    def single_basis(self) -> Basis:
+        """Where there can be no pieces, as in a block of products."""
+        assert isinstance(self.basis, Basis)
+        return self.basis
 
     @property
     def has_tangents(self) -> bool:
@@ -102,18 +108,18 @@ class Factor:
         values = _values(basis, columns, ends)
         slopes = np.zeros_like(values)
         if self.extrapolate == "linear":
-            slopes = _values(*derivative(basis, columns, mapped=True), ends)
+            slopes = _end_slopes(PiecewiseBasis.of(basis), columns, ends)
             if self.stretch:
                 slopes *= self.stretch.slope(np.array([[low], [high]])) * (0.5 * high - 0.5 * low)
         return Tangents(self.domain, values, slopes)
 
     def member_tangents(self, degree: int) -> Tangents:
         """Of each member up to this degree."""
-        return _member_tangents(self.basis.truncated(degree), self.extrapolate, self.stretch)
+        return _member_tangents(self.single_basis.truncated(degree), self.extrapolate, self.stretch)
 
     def rows(self, u: Array) -> Array:
         """Every member at every point."""
-        rows = self.basis.rows(self.argument(u))
+        rows = self.single_basis.rows(self.argument(u))
         if self.has_tangents and self.is_outside(u).any():
             self.member_tangents(self.basis.degree).follow_rows(u, rows)
         return rows
@@ -127,7 +133,17 @@ def _member_tangents(basis: Basis, extrapolate: Extrapolation, stretch: Asinh | 
     return Factor(basis, extrapolate, stretch=stretch).tangents(np.eye(basis.degree + 1))
 
 
-def _values(basis: Basis, columns: Array, points: Array) -> Array:
+def _end_slopes(basis: PiecewiseBasis, columns: Array, ends: Array) -> Array:
+    """Along x and per half-width of the whole domain, whatever the end pieces' own variables."""
+    slopes = np.empty((2, columns.shape[1]))
+    for index, rows in basis.shared_out(ends):
+        piece, x = basis.pieces[index], ends[rows]
+        own = _values(*piece.derivative(columns[basis.places[index]], 1), piece.variable(x))
+        slopes[rows] = own * piece.gain(x[:, None], basis.half_width)
+    return slopes
+
+
+def _values(basis: CurveBasis, columns: Array, points: Array) -> Array:
     if columns.shape[1] == 1:  # by recurrence, which unlike BLAS rounds alike on every machine
         return basis.evaluate(columns[:, 0], points)[:, None]
-    return basis.rows(points) @ columns
+    return basis.combined(columns, points)

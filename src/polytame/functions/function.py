@@ -8,11 +8,13 @@ from typing import Any
 import numpy as np
 
 from polytame.arrays import EPSILON, Array, frozen
-from polytame.errors import InputError
+from polytame.errors import InputError, Option
 from polytame.functions.design import Design
 from polytame.functions.factor import Tangents
 from polytame.functions.inputs import missing_x_error
 from polytame.functions.links import IDENTITY, Link
+from polytame.functions.pieces.basis import PiecewiseBasis
+from polytame.functions.pieces.piecewise import CurveValue, curve_over
 from polytame.functions.sections import sections_along
 from polytame.functions.shapes import EVERYWHERE, claims_on
 from polytame.functions.space import Space
@@ -21,7 +23,6 @@ from polytame.kernels.threads import equal_slices, map_chunks, map_parts
 from polytame.polynomial.basis import Basis
 from polytame.polynomial.certificate import Certificate, certify
 from polytame.polynomial.claims import UNBOUNDED, Claim, shape_claim
-from polytame.polynomial.polynomial import Polynomial
 
 _FEWEST_ROWS_TO_SHARE = 2**11
 _SHARED_ROWS = 2**16  # in each part of a long table
@@ -103,9 +104,9 @@ class Function:
         return Design(self.space.inputs, self.space.blocks or ())
 
     @cached_property
-    def polynomial(self) -> Polynomial:
+    def polynomial(self) -> CurveValue:
         """The predictor inside the domain, in a space of one factor."""
-        return Polynomial.over(self.space.factor.basis, self.coefficients[0])
+        return curve_over(self.space.factor.basis, self.coefficients[0])
 
     @cached_property
     def claims(self) -> list[Claim]:
@@ -159,7 +160,7 @@ class Function:
         """Polynomials, and claims on each, from which the stated claims follow."""
         coefficients = self.coefficients[0]
         if self.space.blocks is None:
-            yield "", self.space.factor.basis, coefficients, self.claims
+            yield "", self.space.factor.single_basis, coefficients, self.claims
             return
         for index in (index for index, own in enumerate(self.space.inputs) if own.shapes):
             for basis, matrix, claims in sections_along(self.space, index):
@@ -184,7 +185,21 @@ class Function:
                 "The model was fitted to refuse that; fit again with another extrapolation rule."
             )
         if (bad := counted & known & ~np.isfinite(values)).any():
+            self._refuse_past_origin(float(u[bad.argmax()]))
             raise InputError(
                 f"The curve overflows float64 at x = {show(u[bad.argmax()])}. "
                 f"Its domain is {show(low)} to {show(high)}."
+            )
+
+    def _refuse_past_origin(self, u: float) -> None:
+        factor, show = self.space.factor, self.space.input.axis.show
+        is_below = u < factor.domain[0]
+        warp = PiecewiseBasis.of(factor.basis).pieces[0 if is_below else -1].warp
+        if warp is not None and not factor.has_tangents and warp.side * (u - warp.origin) <= 0:
+            raise InputError(
+                f"The curve's {'first' if is_below else 'last'} piece is a polynomial in the "
+                f"logarithm of the distance from {show(warp.origin)}, so it cannot go on to "
+                f"x = {show(u)}. Fit with ",
+                Option("extrapolate", "linear"),
+                " to follow its tangent there.",
             )

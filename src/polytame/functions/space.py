@@ -65,7 +65,7 @@ class Space:
     @property
     def size(self) -> int:
         if self.blocks is None:
-            return self.factor.basis.degree + 1
+            return self.factor.basis.size
         return 1 + size_of(self.blocks)
 
     @cached_property

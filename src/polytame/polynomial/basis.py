@@ -37,6 +37,10 @@ class Basis:
         return 0.5 * self.domain[1] - 0.5 * self.domain[0]
 
     @property
+    def size(self) -> int:
+        return self.degree + 1
+
+    @property
     def steps(self) -> Array:
         """The three-term recurrence, as `kernels.bases` reads it. Bernstein has none."""
         return _steps(self.name, self.degree, self.nodes)

@@ -9,10 +9,10 @@ import numpy as np
 
 from polytame.arrays import EPSILON, Array, frozen
 from polytame.errors import warn
+from polytame.functions.pieces.piecewise import CurveValue, curve_over
 from polytame.noise.huber import EFFICIENCY, NORMAL_MAD, Huber
 from polytame.noise.reweighting import Reweighting, Step
 from polytame.noise.working import working_rows
-from polytame.polynomial.polynomial import Polynomial
 from polytame.rows.chunk import Chunk, by_blocks
 from polytame.rows.curve import CurveRows, Scaling, in_standard_units
 from polytame.rows.order import median
@@ -56,14 +56,14 @@ class _HuberFit(Reweighting[Huber]):
         self._solve, self._rows, self._adapts = solve, rows, adapts
         self.tolerance = _SETTLED_IF_ADAPTIVE if adapts else _SETTLED
 
-    def summarise(self, estimate: Polynomial) -> Huber:
+    def summarise(self, estimate: CurveValue) -> Huber:
         """Only the scale is needed here: the solver makes its own passes over the working rows."""
         rows = self._rows
         sizes = functools.partial(_residual_sizes, estimate, rows.scaling)
         scale = math.sqrt(rows.known_variance or 0.0) or median(rows.chunks, sizes) / NORMAL_MAD
         return Huber(max(scale, 1e-100), winsorises=self._adapts)
 
-    def solve(self, estimate: Polynomial, sums: Huber) -> Polynomial:
+    def solve(self, estimate: CurveValue, sums: Huber) -> CurveValue:
         return _curve_of(self._solve(working_rows(self._rows, sums, estimate)))
 
     def overlap(self, step: Step[Huber], other: Step[Huber]) -> float:
@@ -75,18 +75,18 @@ class _HuberFit(Reweighting[Huber]):
         return self._adapts and super().swings(step, last)  # if not, every step lowers the loss
 
 
-def _curve_of(solution: Solution) -> Polynomial:
-    return Polynomial.over(solution.basis, solution.coefficients)
+def _curve_of(solution: Solution) -> CurveValue:
+    return curve_over(solution.basis, solution.coefficients)
 
 
-def _residual_sizes(curve: Polynomial, scaling: Scaling, chunk: Chunk) -> Array:
+def _residual_sizes(curve: CurveValue, scaling: Scaling, chunk: Chunk) -> Array:
     """No residual counts as smaller than the rounding of the curve."""
     x, y, weights = in_standard_units(chunk, scaling)
     fitted = curve(x)
     return np.asarray(np.maximum(np.abs(y - fitted), EPSILON * np.abs(fitted)) * np.sqrt(weights))
 
 
-def _count_within(noise: Huber, curve: Polynomial, scaling: Scaling, chunk: Chunk) -> int:
+def _count_within(noise: Huber, curve: CurveValue, scaling: Scaling, chunk: Chunk) -> int:
     x, y, weights = in_standard_units(chunk, scaling)
     return int(np.count_nonzero(np.abs(y - curve(x)) <= noise.limits(weights)))
 

@@ -27,7 +27,7 @@ def solve_minimax(squares: Solution, rows: CurveRows, constrainer: Constrainer) 
     """`squares` is the least-squares solution under the same constraints."""
     x, y, weights = in_standard_units(rows.source.chunk(), rows.scaling)
     weights = np.broadcast_to(weights, y.shape)
-    basis, roots = squares.basis, np.sqrt(weights)
+    basis, roots = squares.single_basis, np.sqrt(weights)
     errors = (y - basis.evaluate(squares.coefficients, x)) * roots
     unit, solution = float(np.abs(errors).max()), squares
     if unit > 16 * EPSILON:
@@ -60,7 +60,7 @@ def _recentred(region: Region, squares: Solution, unit: float) -> Region:
 
 
 def _least_worst(squares: Solution, x: Array, errors: Array, roots: Array, region: Region) -> Array:
-    basis, size = squares.basis, squares.basis.degree + 1
+    basis, size = squares.single_basis, squares.basis.size
     directions = np.zeros((squares.spread.shape[1] + 1, size + 2))
     directions[:-1, :size], directions[-1, size] = squares.spread.T * np.linalg.norm(roots), 1.0
     point, left, level = np.r_[np.zeros(size), 1.0, 1.0], errors, 0.0

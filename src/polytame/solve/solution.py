@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from polytame.arrays import Array
+from polytame.functions.pieces.basis import CurveBasis
 from polytame.noise.learned import LearnedNoise
 from polytame.polynomial.basis import Basis
 from polytame.solve.rational import RationalFit
@@ -27,7 +28,7 @@ class Solution:
     Everything is in the standard units of the rows. `noise_variance` is NaN if no row is spare.
     """
 
-    basis: Basis
+    basis: CurveBasis
     coefficients: Array
     spread: Array
     noise_variance: float
@@ -43,10 +44,16 @@ class Solution:
     log_evidence: float | None = None  # of an automatic fit; comparable between weightings
     noise: LearnedNoise | None = None  # unless it is even, independent and normal
 
+    @property
+    def single_basis(self) -> Basis:
+        """Where the solver was one that makes no pieces."""
+        assert isinstance(self.basis, Basis)
+        return self.basis
+
     def variances(self, x: Array) -> Array:
         """Of the curve's values."""
         return np.asarray(
-            self.noise_variance * np.square(self.basis.rows(x) @ self.spread).sum(axis=1)
+            self.noise_variance * np.square(self.basis.combined(self.spread, x)).sum(axis=1)
         )
 
     def shifted(self, offset: float) -> "Solution":

@@ -158,10 +158,10 @@ def _compare(
     def error(curve: Function) -> float:
         return float(np.sqrt(np.mean(np.square(curve(x) - y)) / y.var()))
 
-    exact = fit(x, y, degree, domain=domain, shape="increasing").polynomial
+    exact = fit(x, y, degree, domain=domain, shape="increasing").single_polynomial
     if truth is None and error(exact) < 1e-5:
         # y is itself such a polynomial, and a plain fit gives it without the constraint's slack.
-        truth = fit(x, y, min(degree, np.unique(x).size - 1), domain=domain).polynomial
+        truth = fit(x, y, min(degree, np.unique(x).size - 1), domain=domain).single_polynomial
     needed = rising_degree(exact if truth is None else truth)
     yield "exact", degree, error(exact), needed
     for raised in (multiple * degree for multiple in multiples):

@@ -14,8 +14,10 @@ from polytame.kernels.polynomials.bases import Extent
 from polytame.kernels.tables.lookup import cells_of
 from polytame.kernels.threads import map_chunks
 from polytame.polynomial.basis import Basis
+from polytame.polynomial.convert import conversion_matrix, derivative
 
 JoinKind = Literal["smooth", "corner", "jump", "gap"]
+MOST_PIECES = 2**16
 
 
 class Join(NamedTuple):
@@ -27,6 +29,10 @@ class Join(NamedTuple):
 
     kind: JoinKind
     window: Domain | None = None
+
+    def keeps(self, order: int) -> bool:
+        """Whether the derivative of this order is known to be continuous here."""
+        return order < {"smooth": 2, "jump": 0}.get(self.kind, 1)
 
 
 @dataclass(frozen=True)
@@ -45,6 +51,34 @@ class PieceBasis:
     def variable(self, x: Array) -> Array:
         return frozen(x if self.warp is None else self.warp(x))
 
+    def points(self, u: Array) -> Array:
+        """The x in the interval at which the variable has these values. The ends are exact."""
+        if self.warp is None:
+            return u
+        first, last = self.variable(np.array(self.interval))
+        inside = self.warp.inverse(u).clip(*self.interval)
+        return np.select([u <= first, u >= last], self.interval, inside)
+
+    def gain(self, x: Array, unit: float) -> Array:
+        """How far the variable moves in its half-widths, as x moves by one `unit`."""
+        slope = np.ones(()) if self.warp is None else self.warp.slope(x)
+        return np.asarray(slope * (unit / self.basis.half_width))
+
+    def derivative(self, columns: Array, order: int) -> tuple[Basis, Array]:
+        """Series in the variable which, times `gain` to this order, are derivatives along x.
+
+        A logarithm's gain g has dg/du = −side·g, so gⁿ·q has the derivative gⁿ⁺¹·(q′ − n·side·q).
+        """
+        if self.warp is None or order < 2:
+            return derivative(self.basis, columns, order, mapped=True)
+        basis = Basis("chebyshev", self.basis.degree, self.basis.domain)
+        columns = conversion_matrix(self.basis, basis) @ columns
+        for done in range(order):
+            slopes = derivative(basis, columns, mapped=True)[1]
+            columns = -done * self.warp.side * basis.half_width * columns
+            columns[: len(slopes)] += slopes
+        return basis, columns
+
 
 @dataclass(frozen=True)
 class PiecewiseBasis:
@@ -58,9 +92,22 @@ class PiecewiseBasis:
     pieces: tuple[PieceBasis, ...]
     joins: tuple[Join, ...]
 
+    @classmethod
+    def of(cls, basis: "Basis | PiecewiseBasis") -> "PiecewiseBasis":
+        """One polynomial is the case of one piece."""
+        return cls((PieceBasis(basis.domain, basis),), ()) if isinstance(basis, Basis) else basis
+
     @property
     def domain(self) -> Domain:
         return self.pieces[0].interval[0], self.pieces[-1].interval[1]
+
+    @property
+    def half_width(self) -> float:
+        return 0.5 * self.domain[1] - 0.5 * self.domain[0]
+
+    @property
+    def size(self) -> int:
+        return int(self.places[-1].stop)
 
     @property
     def degree(self) -> int:
@@ -81,6 +128,10 @@ class PiecewiseBasis:
     def constant(self) -> Array:
         """The coefficients of the constant 1."""
         return np.concatenate([piece.basis.constant for piece in self.pieces])
+
+    def split(self, columns: Array) -> Iterator[tuple[PieceBasis, Array]]:
+        """Each piece, with its own rows of coefficients."""
+        return zip(self.pieces, (columns[place] for place in self.places), strict=True)
 
     def shared_out(self, x: Array) -> Iterator[tuple[int, Indices | slice]]:
         """Each piece that holds some of these points, and their positions.

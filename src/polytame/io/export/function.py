@@ -11,6 +11,7 @@ from polytame.functions.links import IDENTITY
 from polytame.io.export import tree
 from polytame.io.export.forms import safe_form
 from polytame.io.export.tree import Expression, Number, apply, minus, over, plus
+from polytame.polynomial.polynomial import Polynomial
 
 _CLOCK_ROUNDING = 2e-6  # seconds; a float64 date is good to about a microsecond
 _OUTSIDE = {
@@ -53,6 +54,7 @@ def _value(function: Function, x: tree.Variable, powers: Array | None) -> Expres
     if log or x.origin or x.unit != 1:
         u = tree.Named("u", apply("ln", x) if log else x)
     confined = extrapolate != "polynomial"
+    assert isinstance(function.polynomial, Polynomial)
     value = safe_form(function.polynomial, u, powers, confined)
     if confined:
         outside = _refusals(function, x) if extrapolate == "raise" else _tangents(function, u)

@@ -3,27 +3,48 @@
 import math
 from dataclasses import replace
 from fractions import Fraction
-from typing import get_args
 
 import msgspec
 import numpy as np
+from msgspec.structs import asdict
 
 from polytame.arrays import Array, Domain
-from polytame.functions.axis import UNIT_SECONDS, Axis
-from polytame.functions.factor import HIGHEST_DEGREE, Factor
+from polytame.functions.axis import NUMBERS, UNIT_SECONDS, Axis
+from polytame.functions.factor import Extrapolation, Factor
 from polytame.functions.function import Function
-from polytame.functions.inputs import CategoryInput, Input
+from polytame.functions.inputs import CategoryInput, Input, Missing, NumberInput
 from polytame.functions.links import Link
+from polytame.functions.pieces.basis import CurveBasis
 from polytame.functions.sections import has_sections
 from polytame.functions.shapes import EVERYWHERE, Shape
 from polytame.functions.space import Block, Space
+from polytame.functions.warps import Asinh, Warp
+from polytame.io.model_file.basis import basis_from
 from polytame.io.model_file.schema import Ratio, Record, one_of, parsed, plain, require, tagged
-from polytame.polynomial.basis import BASES, Basis
+from polytame.polynomial.basis import Basis
 from polytame.polynomial.checks import checked_domain
 
 Limits = tuple[float | None, float | None]  # JSON has no infinity, so null leaves a side open
 
 _FARTHEST_INTEGER, _FARTHEST_SECOND = 1e300, 2**62
+
+
+class _FactorRecord(msgspec.Struct):
+    basis: Record
+    extrapolate: Extrapolation
+    warps: tuple[Warp, ...] = ()
+    stretch: Asinh | None = None
+    ordered: bool = False
+
+
+class _NumberInputRecord(msgspec.Struct):
+    name: str
+    factors: dict[str, _FactorRecord]
+    axis: Axis = NUMBERS
+    shapes: tuple[Shape, ...] = ()
+    missing: Missing = "raise"
+    filler: float | None = None
+    missing_share: float = 0.0
 
 
 class _FunctionRecord(msgspec.Struct):
@@ -80,20 +101,21 @@ def _input_record(own: Input) -> Record:
 
 
 def _input_from(values: Record) -> Input:
-    own: Input = one_of(values, get_args(Input))
-    if isinstance(own, CategoryInput):
+    if values.get("type") != NumberInput.__name__:
+        own: CategoryInput = one_of(values, [CategoryInput])
         require(own.shares.ndim == 1 and 0 <= own.shares.min() <= own.shares.max() <= 1, "shares")
         require(len(own.levels) == len(set(own.levels)) == own.shares.size, "levels")
         return own
-    require(0 <= own.missing_share <= 1, "missing_share")
-    require(own.indicator_scale not in own.factors, "factors")
-    for factor in own.factors.values():
-        _check_factor(factor)
+    record = parsed(values, _NumberInputRecord)
+    require(0 <= record.missing_share <= 1, "missing_share")
+    require(NumberInput.indicator_scale not in record.factors, "factors")
+    factors = {scale: _factor_from(factor) for scale, factor in record.factors.items()}
     shapes = tuple(
         shape if shape.on == EVERYWHERE else Shape(shape.kind, checked_domain(shape.on))
-        for shape in own.shapes
+        for shape in record.shapes
     )
-    return replace(own, axis=_checked_axis(own.axis), shapes=shapes)
+    checked: Record = {"factors": factors, "axis": _checked_axis(record.axis), "shapes": shapes}
+    return NumberInput(**asdict(record) | checked)
 
 
 def _checked_axis(axis: Axis) -> Axis:
@@ -109,18 +131,16 @@ def _checked_axis(axis: Axis) -> Axis:
     return replace(axis, origin=origin if origin % 1 else int(origin))
 
 
-def _check_factor(factor: Factor) -> None:
-    basis, nodes = factor.basis, factor.basis.nodes
-    require(basis.name in (*BASES, "newton") and 0 <= basis.degree <= HIGHEST_DEGREE, "basis")
-    require(len(nodes) == len(set(nodes)) == (basis.degree + 1) * (basis.name == "newton"), "nodes")
-    checked_domain(basis.domain)
+def _factor_from(record: _FactorRecord) -> Factor:
+    factor = replace(Factor(**asdict(record)), basis=basis_from(record.basis))
     require(all(warp.rises for warp in factor.warps), "warps")
     require(factor.stretch is None or factor.stretch.rises, "stretch")
-    require(_is_standard(basis) or not (factor.stretch or factor.ordered), "basis")
+    require(_is_standard(factor.basis) or not (factor.stretch or factor.ordered), "basis")
+    return factor
 
 
-def _is_standard(basis: Basis) -> bool:
-    return basis.name == "chebyshev" and basis.domain == (-1.0, 1.0)
+def _is_standard(basis: CurveBasis) -> bool:
+    return isinstance(basis, Basis) and basis.name == "chebyshev" and basis.domain == (-1.0, 1.0)
 
 
 def _check_blocks(space: Space) -> None:

@@ -2,6 +2,8 @@
 
 import base64
 import dataclasses
+import math
+import zlib
 from collections.abc import Iterable
 from fractions import Fraction
 from typing import Annotated, Any, TypeVar
@@ -21,10 +23,13 @@ Positive = Annotated[float, msgspec.Meta(gt=0)]
 NonNegative = Annotated[float, msgspec.Meta(ge=0)]
 Ratio = Annotated[str, msgspec.Meta(pattern=r"\A-?[0-9]+(/[1-9][0-9]*)?\Z")]  # such as "-6/101"
 
+_MOST_DEFLATED = 2**26  # numbers, since a small file could otherwise ask for any amount of memory
+
 
 class _PackedArray(msgspec.Struct):
     shape: tuple[Count, ...]
     float64: bytes
+    deflated: bool = False
 
 
 def plain(value: Any) -> Any:
@@ -54,6 +59,25 @@ def packed(array: Array) -> Record:
     return {"shape": list(array.shape), "float64": data.decode()}
 
 
+def deflated(array: Array) -> Record:
+    """For one with many zeros, or few digits. All first bytes come first, and so on."""
+    if array.size > _MOST_DEFLATED:
+        raise InputError("The model is too large for its file. Pickle it instead.")
+    planes = array.astype("<f8").ravel().view(np.uint8).reshape(-1, 8).T
+    data = base64.b64encode(zlib.compress(planes.tobytes(), 1))
+    return {"shape": list(array.shape), "float64": data.decode(), "deflated": True}
+
+
+def _unpacked(source: _PackedArray) -> Array:
+    data = source.float64
+    if source.deflated:
+        data = zlib.decompressobj().decompress(
+            data, 8 * min(math.prod(source.shape), _MOST_DEFLATED)
+        )
+        data = np.frombuffer(data, np.uint8).reshape(8, -1).T.tobytes()
+    return np.frombuffer(data, "<f8").reshape(source.shape)
+
+
 def parsed(values: Any, schema: type[Schema]) -> Schema:
     """Arrays come back finite and not empty, but of any shape."""
     try:
@@ -76,13 +100,12 @@ def require(condition: Any, name: str) -> None:
 
 
 def array_from(values: Any) -> Array:
-    """From nested lists, or from what was `packed`."""
+    """From nested lists, or from what was `packed` or `deflated`."""
     try:
         if isinstance(values, dict):
-            source = parsed(values, _PackedArray)
-            values = np.frombuffer(source.float64, "<f8").reshape(source.shape)
+            values = _unpacked(parsed(values, _PackedArray))
         array = np.array(values, np.float64)
-    except (ValueError, TypeError, OverflowError):
+    except (ValueError, TypeError, OverflowError, zlib.error):
         array = np.empty(0)
     if not (array.ndim and array.size and np.isfinite(array).all()):
         raise InputError("Expected an array of finite numbers")

@@ -8,6 +8,7 @@ import numpy as np
 
 from polytame.arrays import Array, Domain, Indices
 from polytame.errors import PolytameError
+from polytame.functions.pieces.basis import PiecewiseBasis
 from polytame.models.curve.report.chi_squared import chi_squared_of
 from polytame.models.curve.state import Curve, NoiseCheck, Statistics
 from polytame.noise.learned import EVEN, LearnedNoise
@@ -182,29 +183,40 @@ def _sandwich(curve: Curve, refit: Curve, sample: Sample) -> Array:
 
     With S the textbook's spread, Q an orthonormal basis of the weighted design times S, and Σ the
     covariance of the weighted errors, their covariance is S·QᵀΣQ·Sᵀ. The textbook curve follows
-    outliers, so each has its own squared residual for a variance.
+    outliers, so each has its own squared residual for a variance. A piece answers to its own rows.
     """
-    from scipy.linalg import solve_banded
-
     assert refit.learned is not None and refit.statistics.noise_sd
     sizes, outliers = refit.learned.size(sample.x), refit.outliers
     sizes[outliers] = np.abs(_residuals(refit, sample)[outliers]) / refit.statistics.noise_sd
-    design = curve.polynomial.frame.rows(sample.x) @ curve.spread * _root_weights(sample)[:, None]
+    order, frame = np.lexsort((sample.y, sample.x)), PiecewiseBasis.of(curve.polynomial.frame)
+    x, sizes, spread = sample.x[order], sizes[order], curve.spread.copy()
+    design = frame.combined(spread, x) * _root_weights(sample)[order, None]
+    thinning = curve.statistics.rows_used / x.size
+    for index, rows in frame.shared_out(x):
+        root = _error_root(design[rows], x[rows], sizes[rows], refit.learned, thinning)
+        spread[frame.places[index]] @= root.T
+    return spread
+
+
+def _error_root(
+    design: Array, x: Array, sizes: Array, learned: LearnedNoise, thinning: float
+) -> Array:
+    """R such that RᵀR = QᵀΣQ, for rows in the order of x that each stand for `thinning` rows."""
+    from scipy.linalg import solve_banded
+
     left, _, right = np.linalg.svd(design, full_matrices=False)
-    order = np.lexsort((sample.y, sample.x))
-    errors = (left @ right * sizes[:, None])[order]
-    if shared := refit.learned.shared:
-        levels = np.add.reduceat(errors, np.unique(sample.x[order], return_index=True)[1])
-        levels *= math.sqrt(shared.share * curve.statistics.rows_used / sample.x.size)
+    errors = left @ right * sizes[:, None]
+    if shared := learned.shared:
+        levels = np.add.reduceat(errors, np.unique(x, return_index=True)[1])
+        levels *= math.sqrt(shared.share * thinning)
         errors = np.vstack([errors * math.sqrt(1 - shared.share), levels])
-    if correlation := refit.learned.correlation:
+    if correlation := learned.correlation:
         # The transposed Prais–Winsten transformation is upper bidiagonal.
         bands = np.outer([-correlation, 1.0], np.ones(len(errors))) / math.sqrt(1 - correlation**2)
         bands[1, 0] = 1.0
         errors = solve_banded((0, 1), bands, errors)
     unseen = np.eye(design.shape[1]) - right.T @ right  # where only a penalty holds the curve
-    root = np.asarray(np.linalg.qr(np.vstack([errors, unseen]), mode="r"))
-    return np.asarray(curve.spread @ root.T)
+    return np.asarray(np.linalg.qr(np.vstack([errors, unseen]), mode="r"))
 
 
 def _residuals(curve: Curve, sample: Sample) -> Array:

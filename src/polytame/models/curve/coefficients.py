@@ -17,7 +17,7 @@ _DUST = 1e4 * EPSILON**2
 
 def frame_for(curve: Curve, basis: str | None) -> Basis:
     """A named basis on the fit's domain; by default, the powers of the user's own x."""
-    own = curve.polynomial.frame
+    own = curve.single_polynomial.frame
     if basis is None:
         return exact.users_powers(own.degree)
     return Basis(checked_basis(basis), own.degree, own.domain)
@@ -25,7 +25,7 @@ def frame_for(curve: Curve, basis: str | None) -> Basis:
 
 def converted(curve: Curve, target: Basis) -> tuple[Array, float]:
     """The coefficients, rounded once, and the share of the curve which that rounding loses."""
-    frame, stored = curve.polynomial.frame, curve.polynomial.coefficients
+    frame, stored = curve.single_polynomial.frame, curve.polynomial.coefficients
     if curve.rational is not None:
         values = exact.rounded(exactness.in_basis(curve.rational.coefficients, target))
     elif _has_chosen_powers(curve, target):
@@ -50,7 +50,9 @@ def dust(curve: Curve, target: Basis) -> Array:
     """The error that refinement leaves in each coefficient. A smaller one is really zero."""
     stored = curve.polynomial.coefficients
     with np.errstate(all="ignore"):
-        reach = np.abs(conversion_matrix(curve.polynomial.frame, target)[:, _above_dust(stored)])
+        reach = np.abs(
+            conversion_matrix(curve.single_polynomial.frame, target)[:, _above_dust(stored)]
+        )
         return np.asarray(reach.sum(axis=1) * dust_level(stored))
 
 
@@ -68,7 +70,7 @@ def error_map(curve: Curve, target: Basis) -> Array:
     if _has_chosen_powers(curve, target):
         return _in_chosen_powers(curve, curve.spread, None)
     with np.errstate(over="ignore", invalid="ignore"):
-        return np.asarray(conversion_matrix(curve.polynomial.frame, target) @ curve.spread)
+        return np.asarray(conversion_matrix(curve.single_polynomial.frame, target) @ curve.spread)
 
 
 def standard_errors(curve: Curve, target: Basis, digits: int | None = None) -> np.ndarray:
@@ -113,5 +115,5 @@ def _in_chosen_powers(curve: Curve, high: Array, low: Array | None) -> Array:
 
     terms, powers = curve.model.terms, np.zeros(high.shape)
     assert terms is not None
-    powers[list(terms)] = chosen_powers(terms, curve.polynomial.frame, high, low)
+    powers[list(terms)] = chosen_powers(terms, curve.single_polynomial.frame, high, low)
     return powers

@@ -102,7 +102,7 @@ class ExactRows:
         return replace(
             rounded,
             coefficients=exact.rounded(
-                c * y_scale for c in in_basis(fit.coefficients, rounded.basis)
+                c * y_scale for c in in_basis(fit.coefficients, rounded.single_basis)
             ),
             low_parts=None,
             residual_sum=sums[0],

@@ -154,7 +154,7 @@ class Fit(Curve):
             )
         values, loss = coefficients.converted(self, target)
         require_finite(values)
-        holder = f"fit.polynomial holds it, in the {self.polynomial.basis.title()} basis."
+        holder = f"fit.polynomial holds it, in the {self.single_polynomial.basis.title()} basis."
         warn_of_loss(loss, target, holder)
         return values
 
@@ -177,7 +177,8 @@ class Fit(Curve):
 
         This leaves out statistical error, which `standard_errors` gives.
         """
-        return diagnostics_of(self).trusted_digits.copy()
+        coefficients.frame_for(self, None)  # which refuses a curve in pieces
+        return np.array(diagnostics_of(self).trusted_digits)
 
     def certify(self) -> Certificate:
         """Prove, in rational arithmetic, that the stored curve has every shape that was asked for.

@@ -27,7 +27,7 @@ _NO_ROWS = Chunk((NO_VALUES,), NO_VALUES, NO_VALUES)
 def picture_of(
     curve: Curve, noise: FittedNoise, x: Any, y: Any, derivative: int, level: float | None
 ) -> CurvePicture:
-    axis, polynomial = curve.axis, curve.polynomial
+    axis, polynomial = curve.axis, curve.single_polynomial
     drawn = polynomial.derivative(derivative)
     grid = chebyshev_points(polynomial.domain, 600 + 4 * polynomial.degree)
     # The user's own x may be coarser than the grid, and its ends may round outside the domain.

@@ -10,6 +10,7 @@ from msgspec.structs import asdict
 from polytame.arrays import Array
 from polytame.functions.function import Function
 from polytame.functions.links import IDENTITY
+from polytame.functions.pieces.piecewise import Piecewise
 from polytame.functions.shapes import Shape
 from polytame.inputs.weight_rules import WEIGHT_RULES
 from polytame.io.model_file.function import function_from, function_record
@@ -20,6 +21,7 @@ from polytame.io.model_file.schema import (
     Positive,
     Ratio,
     Record,
+    deflated,
     one_of,
     packed,
     parsed,
@@ -57,6 +59,7 @@ class _OptionsRecord(Struct):
     loss: Literal[LOSSES]  # type: ignore[valid-type]
     noise: Literal[NOISES] | None  # type: ignore[valid-type]
     weight_rule: Literal[WEIGHT_RULES] | None = None  # type: ignore[valid-type]
+    breakpoints: tuple[float, ...] | None = ()
 
 
 class _CandidateRecord(Struct):
@@ -81,7 +84,7 @@ class _StatisticsRecord(Struct):
 
 
 class _DiagnosticsRecord(Struct):
-    trusted_digits: Array
+    trusted_digits: Array | None
     common_weight: Positive | None
     leave_one_out_error: NonNegative | None
     leave_one_out_exact: bool
@@ -133,7 +136,7 @@ def record_of(curve: Curve) -> Record:
         "diagnostics": plain(diagnostics_of(curve)),
         "low_parts": plain(curve.low_parts),
         "rational": curve.rational and _rational_record(curve.rational),
-        "check": _check_record(check_of(curve)) if model.noise is None else None,
+        "check": _check_record(curve) if model.noise is None else None,
     }
 
 
@@ -141,8 +144,13 @@ def curve_from(kind: type[Kind], values: Record) -> Kind:
     record = parsed(values, _CurveRecord)
     (function, statistics, learned), size = _estimate_from(record), len(record.spread)
     require(record.low_parts is None or record.low_parts.shape == (size,), "low_parts")
-    require(record.diagnostics.trusted_digits.shape == (size,), "trusted_digits")
-    require(abs(record.diagnostics.trusted_digits).max() < 1e9, "trusted_digits")
+    if isinstance(function.polynomial, Piecewise):
+        require(record.diagnostics.trusted_digits is None, "trusted_digits")
+        require(record.rational is None, "rational")
+    else:
+        digits = record.diagnostics.trusted_digits
+        is_whole = digits is not None and digits.shape == (size,) and abs(digits).max() < 1e9
+        require(is_whole, "trusted_digits")
     require(learned is None or record.options.noise == "learned", "learned")
     require((record.check is None) != (record.options.noise is None), "check")
     has_noise = statistics.noise_sd is not None
@@ -163,7 +171,7 @@ def curve_from(kind: type[Kind], values: Record) -> Kind:
 def _estimate_record(curve: Curve) -> Record:
     return {
         "function": function_record(curve.function),
-        "spread": packed(curve.spread),
+        "spread": _spread_record(curve, curve.spread),
         "statistics": plain(curve.statistics),
         "learned": curve.learned and noise_record(curve.learned),
     }
@@ -183,10 +191,15 @@ def _estimate_from(record: _EstimateRecord) -> tuple[Function, Statistics, Learn
     return function, statistics, learned
 
 
-def _check_record(check: NoiseCheck) -> Record:
+def _spread_record(curve: Curve, spread: Array) -> Record:
+    return deflated(spread) if isinstance(curve.polynomial, Piecewise) else packed(spread)
+
+
+def _check_record(curve: Curve) -> Record:
+    check = check_of(curve)
     return check._asdict() | {
         "refit": check.refit and _estimate_record(check.refit),
-        "spread": None if check.spread is None else packed(check.spread),
+        "spread": None if check.spread is None else _spread_record(curve, check.spread),
     }
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from polytame.errors import InputError, Option
 from polytame.functions.factor import EXTRAPOLATIONS, Extrapolation, Factor
 from polytame.functions.inputs import Missing
+from polytame.functions.pieces.covariance import compacted
 from polytame.models.curve.fit import Fit
 from polytame.models.curve.state import Statistics
 from polytame.polynomial.checks import checked_choice
@@ -79,7 +80,7 @@ class Request:
         return Fit(
             function_of(factor, coefficients, constraints, x, rows.axis, self.missing),
             None if solution.low_parts is None else solution.low_parts * unit,
-            solution.spread,
+            compacted(solution.basis, solution.spread),
             self.model,
             Statistics.of(solution, rows, self._is_through_origin()),
             y,

@@ -7,9 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from polytame.arrays import Array, Indices
+from polytame.errors import InputError, Option
 from polytame.functions.axis import Axis
 from polytame.functions.function import Function
 from polytame.functions.inputs import Missing
+from polytame.functions.pieces.piecewise import CurveValue
 from polytame.noise.learned import LearnedNoise
 from polytame.polynomial.polynomial import Polynomial
 from polytame.rows.curve import RowFacts, Sample
@@ -61,7 +63,7 @@ class Statistics(NamedTuple):
 class Diagnostics(NamedTuple):
     """Figures that need the rows."""
 
-    trusted_digits: Array
+    trusted_digits: Array | None  # None without a single set of coefficients
     common_weight: float | None  # the standard weight of every row, if they are all alike
     leave_one_out_error: float | None  # on the scale of `Statistics`
     leave_one_out_exact: bool
@@ -96,8 +98,22 @@ class Curve:
     check: NoiseCheck | None = None  # read it through `check_of`, which fills it in
 
     @property
-    def polynomial(self) -> Polynomial:
+    def polynomial(self) -> CurveValue:
         return self.function.polynomial
+
+    @property
+    def single_polynomial(self) -> Polynomial:
+        """For what needs one set of coefficients."""
+        if isinstance(polynomial := self.polynomial, Polynomial):
+            return polynomial
+        count = len(polynomial.frame.pieces)
+        form = f"has {count:,} pieces" if count > 1 else "is a polynomial in a logarithm of x"
+        raise InputError(
+            f"This curve {form}, so it has no single set of coefficients in x. fit.pieces holds "
+            "each piece's polynomial. For one polynomial in x, fit with ",
+            Option("pieces", 1),
+            ".",
+        )
 
     @property
     def axis(self) -> Axis:

@@ -100,7 +100,7 @@ def _of_powers(rows: CurveRows, degree: int) -> tuple[CrossProducts, Basis]:
     import flint
 
     joint = solve_plain(rows, degree)
-    basis, size = joint.basis, degree + 1
+    basis, size = joint.single_basis, degree + 1
     low_parts = np.zeros(size) if joint.low_parts is None else joint.low_parts
     fitted = np.array([joint.coefficients, low_parts])
     inner_products, products = passes.residual_sums(rows, basis, fitted), _products(rows, basis)

@@ -75,7 +75,7 @@ def _with_errors_of(unbounded: Solution, bounded: Solution, bounds: Array) -> So
     So the errors are those of the fit without bounds, and one more: the gap between the two fits,
     once that one is clipped. It lies where the polynomial rounds off the corners.
     """
-    basis = bounded.basis
+    basis = bounded.single_basis
     chebyshev, (low, high) = replace(basis, name="chebyshev"), basis.domain
     x = low + (high - low) * (chebpts1(basis.degree + 1) + 1) / 2
     clipped = unbounded.basis.evaluate(unbounded.coefficients, x).clip(*bounds)

@@ -62,7 +62,7 @@ class Constrainer:
 
     def proved(self, solution: Solution, size: float) -> Solution:
         """The optimum, moved until it passes the proof. `size` is that of the variation in y."""
-        basis, optimum = solution.basis, solution.coefficients
+        basis, optimum = solution.single_basis, solution.coefficients
         flat = self._flattened(basis, optimum, size)
         if flat is not None and self._proof(basis, flat):
             return replace(solution, coefficients=flat)

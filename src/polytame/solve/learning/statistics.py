@@ -51,6 +51,6 @@ def _sandwich(solution: Solution, weighted: WeightedCells, size: Size, inflation
     starts = np.arange(0, cells.x.size, -(-cells.x.size // _GROUPS))
     parts = weighted.weights * np.array([np.ones(ratios.size), cells.x, (ratios - 1) / inflation])
     weights, x, excess = np.add.reduceat(parts, starts, axis=1)
-    responses = solution.basis.rows(x / weights) @ solution.spread
+    responses = solution.basis.combined(solution.spread, x / weights)
     values, vectors = np.linalg.eigh(responses.T * excess @ responses)
     return np.asarray(solution.spread @ vectors * np.sqrt(np.maximum(1 + values, ratios.min())))

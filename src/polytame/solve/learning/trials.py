@@ -38,7 +38,7 @@ class Trial:
 
     @cached_property
     def curve(self) -> Polynomial:
-        return Polynomial.over(self.solution.basis, self.solution.coefficients)
+        return Polynomial.over(self.solution.single_basis, self.solution.coefficients)
 
     @property
     def correlation(self) -> float | None:

@@ -9,7 +9,7 @@ from polytame.errors import InputError, Option
 from polytame.inputs.containers import check_same_order, unwrapped
 from polytame.models.curve.checking import check_of
 from polytame.models.curve.coefficients import noise_sd
-from polytame.models.curve.intervals import critical
+from polytame.models.curve.intervals import critical, windows
 from polytame.models.curve.intervals.envelope import Envelope
 from polytame.models.curve.intervals.readings import reading_of
 from polytame.models.curve.intervals.scatter import Scatter
@@ -62,16 +62,25 @@ def band(
         width = max(width, critical.over_the_domain(Derivative.of(curve, order), level, freedom))
     envelope = Envelope.of(curve, width * noise, order)
     scatter = Scatter.of(reading, tail) if kind == "prediction" else None
+
+    def limits_at(rows: np.ndarray | slice, at: Array, values: Array) -> tuple[Array, Array]:
+        if scatter is None:
+            return _of_the_curve(envelope, at, values)
+        return scatter.taking(rows).limits(at, values, *envelope.reaches(at, values))
+
     limits = np.empty((2, numbers.size))
     with np.errstate(over="ignore", invalid="ignore"):
         for start in range(0, numbers.size, _BLOCK):
             rows = slice(start, start + _BLOCK)
-            at, values = numbers[rows], centre[rows]
+            limits[0, rows], limits[1, rows] = limits_at(rows, numbers[rows], centre[rows])
+        if (window := windows.across(envelope.part, numbers)) is not None:
+            values = Derivative.of(curve).bounded_values(window.x)
+            lower, upper = window.widened(*limits_at(window.rows, window.x, values))
             if scatter is None:
-                limits[0, rows], limits[1, rows] = _of_the_curve(envelope, at, values)
-            else:
-                found = scatter.taking(rows).limits(at, values, *envelope.reaches(at, values))
-                limits[0, rows], limits[1, rows] = found
+                _cut(curve, order, window.x, lower)
+                _cut(curve, order, window.x, upper)
+            limits[0, window.rows] = np.minimum(limits[0, window.rows], lower)
+            limits[1, window.rows] = np.maximum(limits[1, window.rows], upper)
         if curve is not fitted:  # a refit's band must hold the textbook curve
             own = _derivative(fitted, order, numbers) if order else np.ravel(fitted.predict(shown))
             own = np.ma.getdata(own)

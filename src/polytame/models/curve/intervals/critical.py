@@ -70,17 +70,20 @@ def over_the_domain(part: Derivative, level: float, freedom: float) -> float:
 
     The standardised error leaves ±c with probability at most P(|t| > c) + L/π·(1 + c²/ν)^(−ν/2),
     where L is the length of the path that the errors' direction takes over the unit sphere.
+    Each break in that path starts another tube, and so adds the first term again.
     """
     from scipy.special import stdtr
 
     if _learns_smoothness(part.curve):
         freedom = 1 / (1 / freedom + 1 / _FREEDOM_OF_SMOOTHNESS)
-    length, freedom = _path_length(part), min(freedom, 1e12)
+    paths = (part.piece(index).directions(grid) for index, grid in enumerate(part.grids()))
+    length, freedom = sum(map(_path_length, paths)), min(freedom, 1e12)
+    tubes = 1 + sum(not join.keeps(part.order) for join in part.frame.joins)
 
     def excess(c: Array, _: object = None) -> Array:
         """The log of the chance of leaving ±c, over the chance allowed."""
         crossings = length / math.pi * np.exp(-freedom / 2 * np.log1p(c * c / freedom))
-        return np.asarray(np.log((2 * stdtr(freedom, -c) + crossings) / (1 - level)))
+        return np.asarray(np.log((2 * tubes * stdtr(freedom, -c) + crossings) / (1 - level)))
 
     low = high = np.array([quantile(tail_of(level), freedom)])
     while excess(high)[0] > 0:
@@ -93,8 +96,7 @@ def _learns_smoothness(curve: Curve) -> bool:
     return curve.model.method == "automatic" or (penalty is not None and penalty.alpha is None)
 
 
-def _path_length(part: Derivative) -> float:
-    responses = part.responses(part.grid())
+def _path_length(responses: Array) -> float:
     sizes = np.linalg.norm(responses, axis=1)
     uncertain = sizes > 1e-12 * np.median(sizes)  # a point that the curve is pinned to is not
     directions = responses[uncertain] / sizes[uncertain, None]

@@ -8,6 +8,7 @@ import numpy as np
 
 from polytame.arrays import Array, Domain, frozen
 from polytame.functions.axis import UNIT_SECONDS
+from polytame.functions.pieces.basis import PiecewiseBasis
 from polytame.kernels.tables.lookup import cells_of, clip_reaches, interpolated
 from polytame.models.curve.intervals.uncertainty import OUTWARD, Derivative
 from polytame.models.curve.state import Curve
@@ -150,9 +151,8 @@ def _outer_nodes(curve: Curve) -> Array:
     """Ever sparser points on both sides of the domain, and the turning points among them."""
     if curve.extrapolate == "raise":
         return np.empty(0)
-    frame, axis = curve.polynomial.frame, curve.axis
-    steps = frame.half_width * OUTWARD
-    sides = np.array([frame.domain[0] - steps, frame.domain[1] + steps])
+    frame, axis = PiecewiseBasis.of(curve.polynomial.frame), curve.axis
+    sides = np.array([_outward(frame, end, curve.extrapolate == "polynomial") for end in (0, -1)])
     nodes = sides.ravel()
     if curve.extrapolate == "polynomial":
         slope = Derivative.of(curve, 1)
@@ -164,3 +164,18 @@ def _outer_nodes(curve: Curve) -> Array:
     if axis.unit is not None:
         farthest = _LONGEST_SECONDS / UNIT_SECONDS[axis.unit]
     return np.asarray(nodes[np.abs(nodes) < farthest])
+
+
+def _outward(frame: PiecewiseBasis, end: int, is_polynomial: bool) -> Array:
+    """Points past one end, on the scale of the piece there; NaN where its logarithm has ended."""
+    piece, way = frame.pieces[end], 1 if end else -1
+    start = np.array(piece.interval[end])
+    if is_polynomial and piece.warp is not None:
+        with np.errstate(over="ignore"):
+            x = piece.warp.inverse(piece.warp(start) + way * piece.basis.half_width * OUTWARD)
+        x[0] = start
+        return np.where(np.isfinite(piece.warp(x)), x, np.nan)
+    # The first steps suit the piece, and the last ones the whole domain.
+    finest = min(1 / float(piece.gain(start, frame.half_width)), 1.0)
+    steps = frame.half_width * OUTWARD * np.geomspace(finest, 1.0, OUTWARD.size)
+    return np.asarray(start + way * steps)

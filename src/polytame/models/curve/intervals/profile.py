@@ -7,6 +7,7 @@ import numpy as np
 
 from polytame.arrays import EPSILON, Array, Domain, frozen
 from polytame.errors import InputError, Option
+from polytame.models.curve.intervals import windows
 from polytame.models.curve.intervals.envelope import Envelope
 from polytame.models.curve.intervals.scatter import Scatter
 from polytame.models.curve.intervals.uncertainty import Derivative
@@ -66,7 +67,7 @@ class Profile:
         """The first x in the span at which the curve equals each y, and how many there are."""
         nodes, values = self.nodes[span], self.values[span]
         reached = np.clip(y, values.min(), values.max())
-        rounding = 16 * EPSILON * np.abs(self.part.coefficients).max()
+        rounding = 16 * EPSILON * np.abs(self.part.curve.polynomial.coefficients).max()
         y = np.where(np.abs(reached - y) <= rounding, reached, y)
         counts, roots = _crossing_counts(values, y), np.full(y.size, np.nan)
         y = y[found := counts > 0]
@@ -89,15 +90,20 @@ class Profile:
         outer, inner = np.hstack([self._bracket(way, y, scatter, sizes, roots) for way in (1, -1)])
         limits, bounded = np.repeat(self.ends, y.size), np.flatnonzero(~np.isnan(outer))
         y, scatter = y[bounded % y.size], scatter.taking(bounded % y.size)
+        roots = roots[bounded % roots.size]
         is_above = y > self.values[self.nodes.searchsorted(outer[bounded])]
 
         def gap(x: Array, rows: np.ndarray) -> Array:
             values = self.part.bounded_values(x)
             lower, upper = scatter.taking(rows).limits(x, values, *self.envelope.reaches(x, values))
-            return np.asarray(np.where(is_above[rows], y[rows] - upper, lower - y[rows]))
+            gaps = np.where(is_above[rows], y[rows] - upper, lower - y[rows])
+            # A jump passes over y, though the band on either side of it may not hold y.
+            return np.asarray(np.where(x == roots[rows], np.minimum(gaps, 0.0), gaps))
 
         with np.errstate(over="ignore", invalid="ignore"):
             limits[bounded] = brackets.solve(gap, outer[bounded], inner[bounded])
+        windows.widen_limits(self.part.frame, limits.reshape(2, -1))
+        np.clip(limits, self.ends[0], self.ends[1], out=limits)
         return limits.reshape(2, -1)
 
     def _bracket(self, way: int, y: Array, scatter: Scatter, sizes: Array, roots: Array) -> Array:

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from polytame.arrays import Array
+from polytame.functions.pieces.piecewise import Piecewise
 from polytame.models.curve.coefficients import converted, frame_for
 from polytame.models.curve.intervals.uncertainty import Derivative
 from polytame.models.curve.report.digits import trusted_digits
@@ -18,14 +19,14 @@ def diagnostics_of(curve: Curve, powers: Array | None = None) -> Diagnostics:
     """`powers` are the coefficients of x, which take long to find at a high degree."""
     if isinstance(sample := curve.evidence, Diagnostics):
         return sample
-    if powers is None:
-        powers = converted(curve, frame_for(curve, None))[0]
-    if not sample.x.size:
-        digits = trusted_digits(curve, _stand_in(curve, sample), powers)
-        return Diagnostics(digits, common_weight(curve), None, False)
-    sample = _without_outliers(curve, sample)
-    digits = trusted_digits(curve, sample, powers)
-    return Diagnostics(digits, common_weight(curve), *_leave_one_out(curve, sample))
+    rows = _without_outliers(curve, sample) if sample.x.size else _stand_in(curve, sample)
+    digits = None
+    if not isinstance(curve.polynomial, Piecewise):
+        if powers is None:
+            powers = converted(curve, frame_for(curve, None))[0]
+        digits = trusted_digits(curve, rows, powers)
+    left_out = _leave_one_out(curve, rows) if sample.x.size else (None, False)
+    return Diagnostics(digits, common_weight(curve), *left_out)
 
 
 def common_weight(curve: Curve) -> float | None:

@@ -36,7 +36,7 @@ def trusted_digits(curve: Curve, sample: Sample, values: Array) -> Array:
         errors *= lengths
         iterated = curve.model.constraints or curve.model.loss != "squared" or curve.learned
         if iterated or curve.model.method == "automatic":
-            reach = np.abs(conversion_matrix(curve.polynomial.frame, target)).sum(axis=1)
+            reach = np.abs(conversion_matrix(curve.single_polynomial.frame, target)).sum(axis=1)
             errors += reach * (_ITERATED if iterated else _AUTOMATIC)
         elif curve.low_parts is not None and not curve.model.terms:
             errors += np.where(values, dust(curve, target) / size, 0.0)
@@ -46,7 +46,7 @@ def trusted_digits(curve: Curve, sample: Sample, values: Array) -> Array:
 
 
 def _from_inputs(curve: Curve, sample: Sample, directions: Array, size: float) -> Array:
-    (x, y, weights, (x_bits, y_bits), *_), frame = sample, curve.polynomial.frame
+    (x, y, weights, (x_bits, y_bits), *_), frame = sample, curve.single_polynomial.frame
     weights = weights if weights.size else np.ones(x.size)
     if curve.learned is not None:
         weights = weights / curve.learned.size(x) ** 2

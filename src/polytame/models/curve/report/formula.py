@@ -25,7 +25,7 @@ def variable_of(curve: Curve) -> str | None:
 
 
 def _lines(curve: Curve, powers: Array | None, name: str) -> list[str]:
-    frame = curve.polynomial.frame
+    frame = curve.single_polynomial.frame
     if powers is not None:
         return [f"y = {_sum_of(powers, name)}"]
     low, high = frame.domain
