@@ -96,6 +96,7 @@ class _Learner(Reweighting[WeightedCells | None]):
             independent = self.trial if is_alike else self._fitter.fitted(sums)
             if (log_odds := log_weight(correlated) - independent.log_evidence) > 0:
                 self.trial, self._log_odds = correlated, max(self._log_odds, log_odds)
+                self._is_rough |= sums.size.varies  # swells of correlated noise pass for a size
         return self.trial.curve
 
     def overlap(self, step: Step[WeightedCells | None], other: Step[WeightedCells | None]) -> float:
@@ -107,7 +108,7 @@ class _Learner(Reweighting[WeightedCells | None]):
         )
 
     def is_settled(self, step: Step[WeightedCells | None], stride: float) -> bool:
-        """No row stays discounted on the word of the rough size alone."""
+        """No row stays discounted, or weighted, on the word of a rough size alone."""
         return step.end is step.start or (not self._is_rough and super().is_settled(step, stride))
 
     def swings(self, step: Step[WeightedCells | None], last: Step[WeightedCells | None]) -> bool:
