@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 from dask.delayed import Delayed
 from numpy.testing import assert_allclose
+from scipy.signal import lfilter
 
 import polytame as pt
 
@@ -110,3 +111,22 @@ def test_one_sigma_may_be_an_array_of_no_dimensions(rng):
     ):
         fit = pt.fit(da.from_array(x, 7), y, 1, sigma=sigma)
         assert fit.standard_errors() == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(("rows", "parts"), [(400, 4), (40_000, 4), (140_000, 70)])
+@pytest.mark.parametrize("kind", ["growing", "correlated"])
+def test_a_given_degree_has_its_noise_checked_as_in_memory(cluster, rows, parts, kind, rng):
+    x, noise = np.linspace(1, 9, rows), rng.normal(size=rows)
+    y = x + 0.1 * (x * noise if kind == "growing" else lfilter([1], [1, -0.8], noise))
+    fit, whole = pt.fit(da.from_array(x, rows // parts), y, 1), pt.fit(x, y, 1)
+    assert {"growing": "uneven", "correlated": "correlated"}[kind] in fit.noise.description
+    widths = [np.diff(each.band([1.5, 8.5]), axis=0) for each in (fit, whole)]
+    assert_allclose(*widths, rtol=1e-6 if rows == 400 else 0.25)
+    assert not fit.sample.x.size
+
+
+def test_the_check_places_outliers_among_all_the_rows(cluster):
+    y = X[:200] + Y[:200] - np.tanh(X[:200] - 5)
+    y[[3, 70]], y[[50, 150]] = np.nan, 40
+    fit = pt.fit(da.from_array(X[:200], 40), y, 1, missing="drop")
+    assert fit.noise.outliers.tolist() == [50, 150]

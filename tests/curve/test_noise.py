@@ -253,12 +253,12 @@ def test_lack_of_fit_is_not_taken_for_uneven_noise():
     assert "may miss structure" in str(fit.summary())
 
 
-def test_dask_fits_say_that_nothing_was_checked():
+def test_dask_fits_are_checked_too():
     import dask.array
 
     x, y = (dask.array.from_array(column, 100) for column in (X, GROWING))
-    assert "no rows were kept" in str(pt.fit(x, y, 1).summary())
-    assert_allclose(pt.fit(x, y, 1, sigma=0.01).band(X), pt.fit(x, y, 1).band(X))
+    assert "uneven" in str(pt.fit(x, y, 1).summary())
+    assert_allclose(pt.fit(x, y, 1, sigma=0.01).band(X), pt.fit(X, GROWING, 1, sigma=0.01).band(X))
 
 
 def test_exact_data_do_not_reject_a_stated_sigma():

@@ -284,3 +284,12 @@ def test_odd_rows_give_a_finite_curve_and_band(seed):
 def test_learned_noise_takes_no_other_loss():
     with pytest.raises(pt.InputError, match="chooses its own loss"):
         pt.fit([0, 1, 2], [1, 2, 4], noise="learned", loss="huber")
+
+
+@pytest.mark.parametrize(("count", "correlation"), [(60, 0.8), (100, 0.8), (100, 0.9), (300, 0.9)])
+def test_the_band_of_a_given_degree_allows_for_long_correlation(count, correlation, rng):
+    x, held = np.linspace(0, 1, count), []
+    for _ in range(60):
+        low, high = pt.fit(x, x + 0.1 * autoregression(rng, count, correlation), 1).band(x)
+        held.append((low < x) & (x < high))
+    assert np.mean(held) > 0.88

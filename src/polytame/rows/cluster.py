@@ -4,7 +4,7 @@ import functools
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -28,6 +28,8 @@ from polytame.rows.rows import (
 
 _BRANCHES = 8
 _NEIGHBOURS = 4
+
+Other = TypeVar("Other")
 
 
 def is_dask(values: Any) -> bool:
@@ -64,6 +66,19 @@ class Partitions:
         result: Result | None = self.graph(task, merge).compute()
         return result
 
+    def on_a_worker(
+        self,
+        task: Callable[[Any], Result | None],
+        merge: Merge[Result],
+        then: Callable[[Result | None], Other],
+    ) -> Other:
+        """What becomes of the reduction, which itself never reaches the client."""
+        from dask import delayed
+
+        shared = delayed([then], traverse=False)
+        result: Other = delayed(_run_alone)(shared, self.graph(task, merge)).compute()
+        return result
+
     def graph(self, task: Callable[[Any], Result | None], merge: Merge[Result]) -> Any:
         """The reduction, as a delayed value."""
         from dask import delayed
@@ -98,12 +113,9 @@ class ClusterRows(PartedRows):
 
     def on_sample(self, share: float, task: Callable[[Rows], Result]) -> Result:
         """One worker gathers the sample, and the client gets only the result."""
-        from dask import delayed
-
-        sample = self.parts.graph(functools.partial(_sample_of_part, self.open, share), joined)
-        shared = delayed([task], traverse=False)
-        result: Result = delayed(_run_on_sample)(shared, sample, self.count, share).compute()
-        return result
+        draw = functools.partial(_sample_of_part, self.open, share)
+        then = functools.partial(_run_on_sample, task, self.count, share)
+        return self.parts.on_a_worker(draw, joined, then)
 
 
 def _sample_of_part(opened: Callable[[Any], Rows], share: float, part: Any) -> Chunk | None:
@@ -126,13 +138,17 @@ def _run(tasks: list[Callable[[Any], Result]], index: int, part: Any) -> Result:
         return tasks[0](part)
 
 
+def _run_alone(tasks: list[Callable[[Any], Result]], given: Any) -> Result:
+    with threads(1):
+        return tasks[0](given)
+
+
 def _run_on_sample(
-    tasks: list[Callable[[Rows], Result]], sample: Chunk | None, count: int, share: float
+    task: Callable[[Rows], Result], count: int, share: float, sample: Chunk | None
 ) -> Result:
     if sample is None or (share == 1 and sample.y.size != count):
         raise changed_error(count, sample.y.size if sample else 0)
-    with threads(1):
-        return tasks[0](MemoryRows([joined([sample])]))  # joining freezes what was sent
+    return task(MemoryRows([joined([sample])]))  # joining freezes what was sent
 
 
 def _drawn_means(share: float, chunk: Chunk) -> Chunk:

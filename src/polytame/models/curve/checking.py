@@ -25,14 +25,18 @@ _UNCHECKED = NoiseCheck(0)
 
 def check_of(curve: Curve) -> NoiseCheck:
     """Worked out when it is first needed, so that fitting does not wait for it."""
-    if curve.model.noise is not None or curve.statistics.noise_sd is None:
+    if not needs_check(curve):
         return _UNCHECKED
     if curve.check is None and curve.sample is not None:
-        object.__setattr__(curve, "check", _checked(curve, curve.sample))
+        object.__setattr__(curve, "check", checked(curve, curve.sample))
     return curve.check or _UNCHECKED
 
 
-def _checked(curve: Curve, sample: Sample) -> NoiseCheck:
+def needs_check(curve: Curve) -> bool:
+    return curve.model.noise is None and curve.statistics.noise_sd is not None
+
+
+def checked(curve: Curve, sample: Sample) -> NoiseCheck:
     rows, close = sample.x.size, _correlation_in_run(curve, sample.run)
     refit = _refitted(curve, sample) if rows else None
     lacks_fit = False

@@ -2,6 +2,7 @@
 
 import functools
 import warnings
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -9,9 +10,12 @@ import numpy as np
 
 from polytame.errors import InputError, Option, PolytameWarning, warn
 from polytame.inputs.containers import check_same_order
+from polytame.models.curve.checking import checked, needs_check
 from polytame.models.curve.fit import Fit
 from polytame.models.curve.request import Request, names_of
-from polytame.rows.chunk import Chunk
+from polytame.models.curve.state import NoiseCheck
+from polytame.noise.learned import LearnedNoise
+from polytame.rows.chunk import Chunk, spread
 from polytame.rows.cluster import ClusterRows, Partitions, is_frame
 from polytame.rows.curve import MOST_ROWS_KEPT, CurveRows, Sample
 from polytame.rows.outline import PartReader, merge_outlines
@@ -19,6 +23,8 @@ from polytame.rows.rows import Rows
 from polytame.solve.dispatch import solve
 from polytame.solve.model import Model
 from polytame.solve.solution import Solution
+
+_MOST_PARTS_SAMPLED = 64  # so that the noise check of very many rows costs no whole pass
 
 
 def fit_on_a_cluster(
@@ -39,7 +45,8 @@ def fit_on_a_cluster(
     # A Dask array's name is its key in the graph.
     names = names_of(*(column if is_frame(column) else None for column in (x, y)))
     request, sample = request.placed_on(rows), Sample.of_no_rows(ends.weights, ends.bits)
-    return request.result(_solved(request.model, rows, chunks), rows, sample, names)
+    fit = request.result(_solved(request.model, rows, chunks), rows, sample, names)
+    return replace(fit, check=_check_on_workers(fit, rows, chunks)) if needs_check(fit) else fit
 
 
 def _solved(model: Model, units: CurveRows, chunks: ClusterRows) -> Solution:
@@ -50,8 +57,7 @@ def _solved(model: Model, units: CurveRows, chunks: ClusterRows) -> Solution:
     for message in messages:
         warn(message)
     if solution.noise is not None and solution.noise.outliers.size:
-        usable = chunks.marked(_every_row).positions
-        solution.noise = replace(solution.noise, outliers=usable[solution.noise.outliers])
+        solution.noise = _placed(solution.noise, chunks)
     return solution
 
 
@@ -62,6 +68,44 @@ def _solved_here(model: Model, units: CurveRows, chunks: Rows) -> tuple[Solution
         solution = solve(model, units.over(chunks))
     found = (each.message for each in caught)
     return solution, [each.message for each in found if isinstance(each, PolytameWarning)]
+
+
+def _check_on_workers(fit: Fit, units: CurveRows, chunks: ClusterRows) -> NoiseCheck:
+    """It cannot wait until it is needed, since the cluster may be gone by then."""
+    parts, count = chunks.parts.parts, chunks.count
+    if count > MOST_ROWS_KEPT:
+        chosen = [parts[place] for place in spread(_MOST_PARTS_SAMPLED, len(parts))]
+        parts, count = chosen, max(count * len(chosen) // len(parts), MOST_ROWS_KEPT + 1)
+    draw = functools.partial(_sample_of, chunks.open, units.scaling[2], count)
+    check = Partitions(parts).on_a_worker(draw, _joined, functools.partial(_checked_here, fit))
+    if (refit := check.refit) and refit.learned and refit.outliers.size:
+        return check._replace(refit=replace(refit, learned=_placed(refit.learned, chunks)))
+    return check
+
+
+def _sample_of(
+    opened: Callable[[Any], Rows], factor: float, count: int, part: Any
+) -> Sample | None:
+    rows = opened(part)
+    return Sample.of(rows, rows.count, factor, (0, 0), count) if rows.count else None
+
+
+def _joined(samples: Sequence[Sample]) -> Sample:
+    x, y, weights = (np.concatenate([each[k] for each in samples]) for k in range(3))
+    runs = [each.run for each in samples if each.run is not None]
+    return Sample(x, y, weights, (0, 0), run=max(runs, key=lambda run: run.y.size, default=None))
+
+
+def _checked_here(fit: Fit, sample: Sample | None) -> NoiseCheck:
+    if sample is None:
+        return NoiseCheck(0)
+    is_whole = sample.x.size == fit.rows_used
+    return checked(fit, sample._replace(positions=np.arange(sample.x.size) if is_whole else None))
+
+
+def _placed(noise: LearnedNoise, chunks: ClusterRows) -> LearnedNoise:
+    """A worker counts the outliers among the usable rows alone."""
+    return replace(noise, outliers=chunks.marked(_every_row).positions[noise.outliers])
 
 
 def _every_row(chunk: Chunk) -> np.ndarray:
