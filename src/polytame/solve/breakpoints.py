@@ -1,5 +1,6 @@
 """The breakpoints that users give as `pieces`, and their checking."""
 
+import itertools
 import numbers
 import reprlib
 from typing import Any
@@ -9,6 +10,7 @@ import numpy as np
 from polytame.arrays import Domain
 from polytame.errors import InputError, Option
 from polytame.functions.axis import Axis
+from polytame.functions.pieces.basis import Join, PieceBasis, PiecewiseBasis
 
 BREAKPOINT_LIMIT = 10_000
 
@@ -32,6 +34,13 @@ def checked_pieces(pieces: Any) -> tuple[Any, ...] | None:
             f" has {len(pieces):,} breakpoints; the limit is {BREAKPOINT_LIMIT:,}.",
         )
     return tuple(pieces)
+
+
+def basis_between(breakpoints: tuple[float, ...], domain: Domain, degree: int) -> PiecewiseBasis:
+    """Chebyshev polynomials in x on each piece."""
+    intervals = itertools.pairwise([domain[0], *breakpoints, domain[1]])
+    pieces = tuple(PieceBasis.chebyshev(interval, degree, None) for interval in intervals)
+    return PiecewiseBasis(pieces, (Join("smooth"),) * len(breakpoints))
 
 
 def placed_breakpoints(given: tuple[Any, ...], axis: Axis, domain: Domain) -> tuple[float, ...]:

@@ -5,37 +5,31 @@ import math
 from dataclasses import replace
 
 from polytame.errors import InputError, Option, warn
+from polytame.functions.pieces.basis import PiecewiseBasis
 from polytame.kernels.blas import serial_blas
 from polytame.polynomial.basis import Basis
 from polytame.rows.copies import repeats_of_points
 from polytame.rows.curve import CurveRows
-from polytame.solve.automatic.crowding import checked_for_crowding
 from polytame.solve.automatic.free import DEGREES, solve_automatic
 from polytame.solve.automatic.scales import Scales
 from polytame.solve.automatic.shaped import solve_shaped
+from polytame.solve.breakpoints import basis_between
 from polytame.solve.constraints.constrainer import Constrainer, Contradiction
 from polytame.solve.constraints.stated import Through
 from polytame.solve.evidence.penalised import penalised
 from polytame.solve.huber import solve_huber
 from polytame.solve.minimax import solve_minimax
 from polytame.solve.model import Model
+from polytame.solve.pieces.search.layout import chosen_layout
+from polytame.solve.pieces.solving import fitted_pieces, free_pieces
 from polytame.solve.plain import solve_plain
 from polytame.solve.problem import Problem
 from polytame.solve.selection import SEARCHES, select_degree
 from polytame.solve.solution import Solution
 from polytame.solve.terms import check_determined, floats, solve_terms, span_of
 from polytame.summary.passes import distinct_points, summarise
+from polytame.summary.pieces import summarise_pieces
 from polytame.summary.summary import CurveSummary
-
-
-def solve(model: Model, rows: CurveRows) -> Solution:
-    def plain() -> Solution:
-        return _solve(replace(model, method="plain", degree=select_degree(rows)[0]), rows)
-
-    solution = solve_unchecked(model, rows)
-    if model.method != "automatic":
-        return solution
-    return checked_for_crowding(solution, rows, None if model.constraints else plain)
 
 
 def highest_degree(model: Model) -> int:
@@ -43,12 +37,11 @@ def highest_degree(model: Model) -> int:
     return {"automatic": DEGREES[-1], "selected": SEARCHES[-1]}.get(model.method, model.degree)
 
 
-def solve_unchecked(model: Model, rows: CurveRows) -> Solution:
-    """With no check for crowded rows, whose warning is about the fit that the user asked for."""
+def solve(model: Model, rows: CurveRows) -> Solution:
     if rows.copies is None and (model.method == "automatic" or model.noise == "learned"):
         rows.note_repeats(repeats_of_points(rows.chunks))
     if model.noise != "learned":
-        return _solve(model, rows)
+        return _solve(model, _layout(model, rows), rows)
     from polytame.solve.learning.codes import solve_without_codes
 
     with serial_blas():
@@ -58,15 +51,26 @@ def solve_unchecked(model: Model, rows: CurveRows) -> Solution:
 def _learned(model: Model, rows: CurveRows) -> Solution:
     from polytame.solve.learning.fitting import solve_with_noise  # it loads SciPy's functions
 
-    solver = functools.partial(_solve, model)
+    layout = _layout(model, rows)
+    solver = functools.partial(_solve, model, layout)
     if model.method == "automatic" and model.constraints:
         # A free curve is quicker, and a shape that the rows deny is not taken for noise.
-        free = functools.partial(_solve, replace(model, constraints=()))
+        free = functools.partial(_solve, replace(model, constraints=()), layout)
         return solve_with_noise(rows, free, solver)
     return solve_with_noise(rows, solver, None)
 
 
-def _solve(model: Model, rows: CurveRows) -> Solution:
+def _layout(model: Model, rows: CurveRows) -> PiecewiseBasis | None:
+    """The pieces of an automatic fit, unless it is one polynomial in x."""
+    if model.method != "automatic" or model.breakpoints == () or not rows.varies:
+        return None
+    if model.breakpoints is not None:
+        return basis_between(model.breakpoints, rows.domain, DEGREES[0])
+    with serial_blas():
+        return chosen_layout(rows)
+
+
+def _solve(model: Model, layout: PiecewiseBasis | None, rows: CurveRows) -> Solution:
     constant = model.degree == 0 and model.method in ("plain", "penalised")
     if not (rows.varies or constant or (model.terms and model.method == "plain")):
         raise InputError(
@@ -75,9 +79,9 @@ def _solve(model: Model, rows: CurveRows) -> Solution:
             " for the mean of y.",
         )
     if model.loss != "squared":
-        return _with_another_loss(model, rows)
+        return _with_another_loss(model, layout, rows)
     if model.method == "automatic":
-        return _automatic(model, rows)
+        return _automatic(model, layout, rows)
     if model.method == "selected":
         return _selected(model, rows)
     if model.penalty is None and not model.constraints:
@@ -92,25 +96,32 @@ def _solve(model: Model, rows: CurveRows) -> Solution:
     return _constrainer(model, rows).solve(problem)
 
 
-def _with_another_loss(model: Model, rows: CurveRows) -> Solution:
+def _with_another_loss(model: Model, layout: PiecewiseBasis | None, rows: CurveRows) -> Solution:
     squared = replace(model, loss="squared")
     if model.loss == "minimax":
         return solve_minimax(solve(squared, rows), rows, _constrainer(model, rows))
     adapts = model.method != "plain" and (model.penalty is None or model.penalty.alpha is None)
-    return solve_huber(lambda changed: _solve(squared, changed), rows, adapts)
+    return solve_huber(functools.partial(_solve, squared, layout), rows, adapts)
 
 
-def _automatic(model: Model, rows: CurveRows) -> Solution:
+def _automatic(model: Model, layout: PiecewiseBasis | None, rows: CurveRows) -> Solution:
     """It is fitted to the independent rows, since copies say nothing new about the noise."""
     copies = rows.copies or 1.0
 
     def read(degree: int) -> CurveSummary:
         return summarise(rows, degree, smoothed=True).discounted(copies)
 
+    def read_pieces(basis: PiecewiseBasis) -> list[CurveSummary]:
+        return [each.discounted(copies) for each in summarise_pieces(rows, basis, smoothed=True)]
+
     scales = Scales.of(rows, copies)
     # Waking BLAS's threads costs many times what products of this size do.
     with serial_blas():
-        if model.constraints:
+        if layout is not None:
+            fitted, joins, evidence = fitted_pieces(layout, read_pieces, scales)
+            fit = free_pieces(fitted, joins, scales.known_variance)
+            fit.log_evidence = evidence
+        elif model.constraints:
             fit = solve_shaped(read, scales, _constrainer(model, rows), model.working_basis)
         else:
             fit = solve_automatic(read, scales).shifted(rows.offset)
@@ -131,7 +142,7 @@ def _selected(model: Model, rows: CurveRows) -> Solution:
 
     degree, candidates = select_degree(rows, constrained_sum if model.constraints else None)
     return replace(
-        _solve(replace(model, method="plain", degree=degree), rows), candidates=candidates
+        _solve(replace(model, method="plain", degree=degree), None, rows), candidates=candidates
     )
 
 

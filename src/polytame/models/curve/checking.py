@@ -115,11 +115,11 @@ def _solved(
 ) -> tuple[Solution, CurveRows] | None:
     """None if these rows do not determine the curve, as when a sample lacks a rare x."""
     from polytame.rows.checks import checked_rows
-    from polytame.solve.dispatch import solve_unchecked  # which loads the compiler
+    from polytame.solve.dispatch import solve  # which loads the compiler
 
     try:
         rows = checked_rows(x, y, weights, sigma, "drop", domain)
-        return solve_unchecked(model, rows), rows
+        return solve(model, rows), rows
     except PolytameError:
         return None
 

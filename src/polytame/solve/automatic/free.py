@@ -124,14 +124,18 @@ def significant_terms(posterior: Posterior) -> int:
     return int(np.flatnonzero(sizes > rounding).max(initial=0)) + 1
 
 
+def distinct_x(summary: CurveSummary, scales: Scales) -> int:
+    """1, 2, or 3 for any more."""
+    pivots, least = np.abs(np.diag(summary.factor)), _DEPENDENT * np.sqrt(scales.weight(summary))
+    return next((k for k in (1, 2) if summary.rows <= k or pivots[k] <= least), 3)
+
+
 def through_the_means(summary: CurveSummary, scales: Scales) -> Posterior | None:
     """Plain least squares if there are only one or two distinct x, which say nothing of bending."""
-    pivots = np.abs(np.diag(summary.factor))
-    for terms in (1, 2):
-        if summary.rows <= terms or pivots[terms] <= _DEPENDENT * np.sqrt(scales.weight(summary)):
-            line = summary.truncated(terms - 1)
-            spread = np.asarray(np.linalg.inv(line.factor), np.float64)
-            estimate = line.remainder / max(line.rows - terms, 1) + rounding_variance(line)
-            variance = scales.known_variance or estimate
-            return Posterior(spread @ line.projection, np.sqrt(variance) * spread, variance, terms)
-    return None
+    if (terms := distinct_x(summary, scales)) > 2:
+        return None
+    line = summary.truncated(terms - 1)
+    spread = np.asarray(np.linalg.inv(line.factor), np.float64)
+    estimate = line.remainder / max(line.rows - terms, 1) + rounding_variance(line)
+    variance = scales.known_variance or estimate
+    return Posterior(spread @ line.projection, np.sqrt(variance) * spread, variance, terms)

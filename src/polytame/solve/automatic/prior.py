@@ -55,6 +55,11 @@ class CurvePrior(Prior[CurveSummary]):
         price = np.log1p(total_squares / posterior.noise_variance) / 2
         return replace(posterior, log_evidence=posterior.log_evidence - price)
 
+    @property
+    def log_total_odds(self) -> float:
+        """What the evidence has in excess, since the odds are not scaled to add up to 1."""
+        return float(np.log(np.exp(self.bank.log_odds).sum() * np.exp(_LOG_STRENGTH_PRIOR).sum()))
+
     def _likelihoods(
         self, misfits: Array, log_determinants: Array, freedom: float
     ) -> tuple[Array, Array]:

@@ -30,10 +30,26 @@ class Posterior:
         mean[: len(self.mean)], root[: len(self.mean)] = self.mean[:size], self.root[:size]
         return replace(self, mean=mean, root=root)
 
+    def given(self, rows: Array, values: Array, noise: Array) -> Self:
+        """A Kalman update: rows·c is seen as `values`, with errors of covariance noise·noiseᵀ."""
+        responses = np.hstack([rows @ self.root, noise])
+        sizes = np.hypot.reduce(responses, axis=1) + 1e-300
+        responses /= sizes[:, None]
+        gain = self.root @ np.linalg.pinv(responses)[: self.root.shape[1]]
+        root = np.hstack([self.root, np.zeros((len(gain), noise.shape[1]))]) - gain @ responses
+        return replace(
+            self, mean=self.mean + gain @ ((values - rows @ self.mean) / sizes), root=root
+        )
+
     def with_noise(self, variance: float) -> Self:
         """The same mean, with the uncertainty that this noise would give."""
         root = self.root * np.sqrt(variance / self.noise_variance)
         return replace(self, root=root, noise_variance=variance)
+
+
+def narrowed(root: Array) -> Array:
+    """A root of the same covariance, with no more columns than rows."""
+    return np.asarray(np.linalg.qr(root.T, mode="r")).T if root.shape[1] > len(root) else root
 
 
 class Prior(Protocol[Sums]):

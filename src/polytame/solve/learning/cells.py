@@ -1,23 +1,22 @@
 """Residuals reduced to cells along x, and the least-squares summaries that the cells give."""
 
+import itertools
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy.linalg import lapack
 
 from polytame.arrays import Array, frozen
+from polytame.functions.pieces.basis import PieceBasis, PiecewiseBasis
 from polytame.kernels.passes import cells as sum_of
 from polytame.noise.learned import Size
-from polytame.polynomial.basis import Basis
 from polytame.rows.chunk import Chunk
 from polytame.rows.curve import CurveRows
 from polytame.rows.rows import MemoryRows, Task
 from polytame.summary.passes import summarise
+from polytame.summary.sorted import summarise_sorted
 from polytame.summary.summary import CurveSummary
-
-_PANEL = 16  # columns that LAPACK factorises at a time
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,23 +113,25 @@ class WeightedCells:
 
     def summary(self, rows: CurveRows, degree: int) -> CurveSummary:
         """`rows` are those that the cells came from, and give the units."""
-        x, y, weights = self.cells.x, self.cells.y, self.weights
-        if self.correlation is None:
-            chunk = Chunk((frozen(x),), frozen(y / rows.y_scale), frozen(weights / rows.scaling[2]))
-            summary = summarise(rows.over(MemoryRows([chunk])), degree, smoothed=True)
-            return replace(summary, remainder=summary.remainder + self.within, rows=self.count)
-        basis, chain = Basis("chebyshev", degree, rows.domain), self.chain
-        table = np.zeros((max(chain.size, degree + 2), degree + 2), order="F")
-        filled = table[: chain.size]
-        filled[:, :-1], filled[:, -1] = basis.rows(x[chain]), y[chain] - rows.offset
-        filled *= np.sqrt(weights[chain, None])
-        # The Prais–Winsten transformation makes the errors independent.
-        filled[1:] -= self.correlation * filled[:-1]
-        filled[1:] /= math.sqrt(1 - self.correlation**2)
-        factored = lapack.dgeqrt(min(_PANEL, degree + 2), table, overwrite_a=True)[0]
-        return CurveSummary.of_triangle(
-            np.triu(factored[: degree + 2]), self.count, basis, rows.offset
-        )
+        whole = PieceBasis.chebyshev(rows.domain, degree, None)
+        return self._summary_of(slice(None), whole, rows)
+
+    def piece_summaries(self, rows: CurveRows, basis: PiecewiseBasis) -> list[CurveSummary]:
+        edges = [0, *self.cells.x.searchsorted(basis.breakpoints, "right"), None]
+        runs = itertools.starmap(slice, itertools.pairwise(edges))
+        return [self._summary_of(*each, rows) for each in zip(runs, basis.pieces, strict=True)]
+
+    def _summary_of(self, run: slice, piece: PieceBasis, rows: CurveRows) -> CurveSummary:
+        u, y, weights = piece.variable(self.cells.x[run]), self.cells.y[run], self.weights[run]
+        if self.correlation is not None:
+            kept = np.isin(np.arange(self.cells.x.size), self.chain, kind="table")[run]
+            columns = u[kept], y[kept], weights[kept]
+            return summarise_sorted(piece.basis, *columns, rows.offset, self.correlation)
+        chunk = Chunk((u,), frozen(y / rows.y_scale), frozen(weights / rows.scaling[2]))
+        own = replace(rows.over(MemoryRows([chunk])), domain=piece.basis.domain)
+        summary = summarise(own, piece.basis.degree, smoothed=True)
+        remainder = summary.remainder + float(self.cells.within[run] @ self.precisions[run])
+        return replace(summary, remainder=remainder, rows=float(self.cells.rows[run].sum()))
 
     def log_likelihood_apart(self) -> float:
         """What the evidence of a summary lacks, if it is to be compared with that of another."""

@@ -49,7 +49,7 @@ class Neighbours:
 
     @property
     def strongest(self) -> float:
-        return math.exp(-1 / (_LONGEST_REACH * _stretch(self.trial) * self.cells.chain.size))
+        return longest_correlation(_stretch(self.trial) * self.cells.chain.size)
 
     @cached_property
     def inflation(self) -> float:
@@ -118,6 +118,11 @@ class Neighbours:
         count = 2 * min(_MOST_WAVES, x.size // 4)
         powers = np.abs(np.fft.rfft(np.bincount(places, innovations), 1024)[:count]) ** 2
         return bool(powers.max() > math.log(count / _CHANCE) * innovations @ innovations)
+
+
+def longest_correlation(count: float) -> float:
+    """Between neighbours, among so many. A stronger one would be the curve's."""
+    return math.exp(-1 / (_LONGEST_REACH * count))
 
 
 def correlated_trial(fitter: TrialFitter, independent: Trial, cells: WeightedCells) -> Trial | None:

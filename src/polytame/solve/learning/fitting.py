@@ -10,7 +10,7 @@ from polytame.noise.learned import EVEN, LearnedNoise, Size
 from polytame.noise.quantiles import quantiles_of
 from polytame.noise.reweighting import Reweighting, Step
 from polytame.noise.tails import NORMAL, Tails, tails_of
-from polytame.polynomial.polynomial import Polynomial
+from polytame.noise.working import Predictor
 from polytame.rows.curve import CurveRows
 from polytame.solve.learning.cells import Cells, WeightedCells
 from polytame.solve.learning.correlation import Neighbours, correlated_trial, log_weight
@@ -63,7 +63,7 @@ class _Learner(Reweighting[WeightedCells | None]):
             return False
         return not self._residuals.ordered.are_noiseless_beside(self.trial.curve)
 
-    def summarise(self, estimate: Polynomial) -> WeightedCells | None:
+    def summarise(self, estimate: Predictor) -> WeightedCells | None:
         residuals, may_discount = self._residuals, not self._rows.is_discrete
         cells = residuals.about(self.trial, self._size)
         if Neighbours(self.trial, WeightedCells(cells, self._size)).are_missed_detail():
@@ -81,7 +81,7 @@ class _Learner(Reweighting[WeightedCells | None]):
         self._fit_size(self._cells)
         return self._weighted(self._cells)
 
-    def solve(self, estimate: Polynomial, sums: WeightedCells | None) -> Polynomial:
+    def solve(self, estimate: Predictor, sums: WeightedCells | None) -> Predictor:
         if sums is None:
             return estimate
         if self.trial.correlation is not None:

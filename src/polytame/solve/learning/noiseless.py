@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from polytame.arrays import Array
-from polytame.polynomial.polynomial import Polynomial
+from polytame.noise.working import Predictor
 
 _ORDER = 4
 # Most differences must be far below the usual residual, and nearly all below it, as no slip is.
@@ -20,7 +20,7 @@ class OrderedRows:
     y: Array
     step: float
 
-    def are_noiseless_beside(self, curve: Polynomial) -> bool:
+    def are_noiseless_beside(self, curve: Predictor) -> bool:
         """Whether the rows stray far less from their neighbours than from this curve."""
         if self.x.size <= 2 * _ORDER or not (self.x[1:] > self.x[:-1]).all():
             return False

@@ -8,12 +8,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from polytame.arrays import Array, Domain, frozen
+from polytame.arrays import Array, frozen
+from polytame.functions.pieces.basis import PiecewiseBasis
 from polytame.kernels.passes import cells as sum_of
 from polytame.noise.huber import NORMAL_MAD
 from polytame.noise.learned import Size
 from polytame.noise.tails import NORMAL, Tails
-from polytame.polynomial.polynomial import Polynomial
+from polytame.noise.working import Predictor
 from polytame.rows.chunk import Chunk, blocks, joined
 from polytame.rows.curve import MOST_ROWS_KEPT, CurveRows, Scaling, in_standard_units
 from polytame.rows.rows import added
@@ -23,7 +24,7 @@ from polytame.solve.learning.replicates import Replicates, are_replicated
 from polytame.solve.learning.spikes import beside_a_jump, in_runs, isolated, peaks, spikes, strays
 from polytame.solve.learning.trials import Trial
 
-_BINS = 2048
+_BINS, _FEWEST_BINS_A_PIECE = 2048, 256
 _DETAIL = 4.5  # in standard deviations: a run that reaches this far is the curve's
 # Rival curves part at a steep end. Their variance overstates the leverage, and must not make slips.
 _END_ROWS, _LEAST_AT_AN_END = [0, 1, -2, -1], 0.3
@@ -58,7 +59,7 @@ def residuals_of(rows: CurveRows) -> Residuals:
         chunk = rows.chunks.reduce(_itself, joined)
     else:
         chunk = rows.chunks.reduce(_distinct, _joined_distinct)
-    return SortedResiduals(chunk, rows.scaling, _step_of(chunk.y) * rows.y_scale)
+    return SortedResiduals(chunk, rows.scaling, step_of(chunk.y) * rows.y_scale)
 
 
 class SortedResiduals(Residuals):
@@ -97,7 +98,7 @@ class SortedResiduals(Residuals):
         self._z, self._is_detail = np.zeros(self._x.size), np.zeros(self._x.size, bool)
         return self._gathered(NORMAL, frozen(self._weights * ~dropped))
 
-    def errors(self, curve: Polynomial, chosen: np.ndarray) -> Array:
+    def errors(self, curve: Predictor, chosen: np.ndarray) -> Array:
         """The residuals of some rows, at weight 1."""
         return np.asarray((self._y[chosen] - curve(self._x[chosen])) * self._roots[chosen])
 
@@ -148,18 +149,22 @@ class BinnedResiduals(Residuals):
 
     def __init__(self, rows: CurveRows) -> None:
         sample = rows.sample()
-        self._rows, self.step = rows, _step_of(sample.y) * rows.y_scale
+        self._rows, self.step = rows, step_of(sample.y) * rows.y_scale
         order = sample.x.argsort()
         self.ordered = OrderedRows(sample.x[order], sample.y[order] * rows.y_scale, self.step)
-        self._x = np.full(_BINS, rows.domain[0])  # the bins' means, once a pass has found them
+        self._x = np.empty(0)  # the bins' means, once a pass has found them
         self._latest: tuple[Trial, list[float]] | None = None
 
     def about(self, trial: Trial, size: Size) -> Cells:
         if self._latest == (asked := (trial, size.values.tolist())):
             return self._whole
         rows, self._latest = self._rows, asked
-        units = rows.domain, rows.scaling, self.step
-        self._pass = _Pass(trial.curve, *units, 1 / size(self._x), np.zeros(_BINS))
+        basis, coefficients = PiecewiseBasis.of(trial.solution.basis), trial.solution.coefficients
+        if not self._x.size:
+            each = max(_BINS // len(basis.pieces), _FEWEST_BINS_A_PIECE)
+            self._x = np.repeat([piece.interval[0] for piece in basis.pieces], each)
+        units = rows.scaling, self.step
+        self._pass = _Pass(basis, coefficients, *units, 1 / size(self._x), np.zeros(self._x.size))
         self._whole = self._gathered(NORMAL)
         if (ceilings := self._ceilings()).any():
             self._pass = replace(self._pass, ceilings=ceilings)
@@ -188,7 +193,7 @@ class BinnedResiduals(Residuals):
             *(np.convolve(each[used], several, "same") for each in (count, clipped))
         )
         is_detail[used] |= np.convolve(runs, several, "same") > 0
-        bins = np.repeat(np.arange(_BINS), np.minimum(count, 3).astype(int))
+        bins = np.repeat(np.arange(count.size), np.minimum(count, 3).astype(int))
         is_detail[bins[isolated(self._x[bins], self._rows.count)]] = True
         own = np.pad(4 * is_detail * np.abs(total) / np.maximum(count, 1), 1)
         # A bin that a jump divides has rows on both sides, so its neighbours speak for it.
@@ -199,44 +204,82 @@ class BinnedResiduals(Residuals):
         self._sums, histogram = self._rows.chunks.reduce(task, added)
         used = self._sums[:, sum_of.WEIGHT] > 0
         sums = self._sums[used].T / copies
-        self._x[used] = x = np.clip(sums[sum_of.X] / sums[sum_of.WEIGHT], *self._rows.domain)
+        self._x[used] = x = np.clip(
+            sums[sum_of.X] / sums[sum_of.WEIGHT], *self._pass.ranges[:, used]
+        )
         has_slips = histogram[tails.influence[:, 0] < 0.5].any()
         is_slip = functools.partial(self._pass.is_slip, tails.influence) if has_slips else None
-        return Cells(x, self._pass.curve(x), sums, histogram / copies, tails is not NORMAL, is_slip)
+        fitted = self._pass.basis.evaluate(self._pass.coefficients, x)
+        return Cells(x, fitted, sums, histogram / copies, tails is not NORMAL, is_slip)
 
 
 @dataclass(frozen=True, eq=False)
 class _Pass:
-    """Each bin has 1 / the noise's size, and a ceiling below which rows are detail."""
+    """Each piece has as many bins. A bin has 1 / the noise's size, and a ceiling below which its
+    rows are detail."""
 
-    curve: Polynomial
-    domain: Domain
+    basis: PiecewiseBasis
+    coefficients: Array
     scaling: Scaling
     step: float
     reciprocals: Array
     ceilings: Array
 
+    @property
+    def ranges(self) -> Array:
+        """The least and greatest x of each bin's piece."""
+        low, high = np.array([piece.interval for piece in self.basis.pieces]).T
+        low[1:] = np.nextafter(low[1:], np.inf)
+        return np.repeat([low, high], self._bins_a_piece, axis=1)
+
     def sums(self, influence: Array, chunk: Chunk) -> list[Array]:
-        sums = _empty_sums(_BINS)
-        for block in blocks(chunk):
-            self._add(influence, block, sums)
+        sums = _empty_sums(self.ceilings.size)
+        self._add(influence, chunk, sums)
         return list(sums)
 
     def is_slip(self, influence: Array, chunk: Chunk) -> np.ndarray:
-        sums = _empty_sums(_BINS)
-        return np.concatenate([self._add(influence, block, sums) < 0.5 for block in blocks(chunk)])
+        is_slip = np.empty(chunk.y.size, bool)
+        self._add(influence, chunk, _empty_sums(self.ceilings.size), is_slip)
+        return is_slip
 
-    def _add(self, influence: Array, block: Chunk, sums: tuple[Array, Array]) -> Array:
+    @property
+    def _bins_a_piece(self) -> int:
+        return self.ceilings.size // len(self.basis.pieces)
+
+    def _add(
+        self,
+        influence: Array,
+        chunk: Chunk,
+        sums: tuple[Array, Array],
+        is_slip: np.ndarray | None = None,
+    ) -> None:
+        for index, positions in self.basis.shared_out(chunk.x):
+            kept = (
+                self._add_block(influence, index, block, sums)
+                for block in blocks(chunk.taking(positions))
+            )
+            found = np.concatenate([each < 0.5 for each in kept])
+            if is_slip is not None:
+                is_slip[positions] = found
+
+    def _add_block(
+        self, influence: Array, index: int, block: Chunk, sums: tuple[Array, Array]
+    ) -> Array:
+        """Rows of the piece with this index."""
         x, y, weights = in_standard_units(block, self.scaling)
-        cells = sum_of.cells_along(frozen(x), self.domain, _BINS)
-        residuals = y - self.curve(x)
+        piece, own = self.basis.pieces[index], self.coefficients[self.basis.places[index]]
+        u = piece.variable(x)
+        cells = sum_of.cells_along(u, piece.basis.domain, self._bins_a_piece)
+        if index:
+            cells += index * self._bins_a_piece
+        residuals = y - piece.basis.evaluate(own, u)
         z = residuals * self.reciprocals.take(cells) * np.sqrt(weights)
         is_detail = np.abs(z) < (self.ceilings.take(cells) if self.ceilings.any() else 0.0)
         rows = cells, frozen(x), frozen(weights), residuals, _ONE, z, is_detail
         return sum_of.add_to_cells(*rows, self.step, influence, *sums)
 
 
-def _step_of(y: Array) -> float:
+def step_of(y: Array) -> float:
     """The least difference between readings, if they are so coarse that most are repeated."""
     values = np.unique(y / 2)
     return 2 * float(np.diff(values).min()) if 2 < values.size < y.size / 4 else 0.0

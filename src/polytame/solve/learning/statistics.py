@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from polytame.arrays import Array
+from polytame.functions.pieces.basis import PiecewiseBasis
 from polytame.noise.learned import Size
 from polytame.solve.learning.cells import WeightedCells
 from polytame.solve.learning.trials import Trial, TrialFitter
@@ -45,12 +46,15 @@ def described(
 
 def _sandwich(solution: Solution, weighted: WeightedCells, size: Size, inflation: float) -> Array:
     """The spread of a fit whose weights are not the noise's precisions."""
-    cells = weighted.cells
+    cells, basis, spread = weighted.cells, PiecewiseBasis.of(solution.basis), solution.spread.copy()
     ratios = size(cells.x) ** 2 * weighted.precisions
     ratios /= np.average(ratios, weights=cells.rows)
-    starts = np.arange(0, cells.x.size, -(-cells.x.size // _GROUPS))
     parts = weighted.weights * np.array([np.ones(ratios.size), cells.x, (ratios - 1) / inflation])
-    weights, x, excess = np.add.reduceat(parts, starts, axis=1)
-    responses = solution.basis.combined(solution.spread, x / weights)
-    values, vectors = np.linalg.eigh(responses.T * excess @ responses)
-    return np.asarray(solution.spread @ vectors * np.sqrt(np.maximum(1 + values, ratios.min())))
+    for index, run in basis.shared_out(cells.x):
+        own, piece, root = parts[:, run], basis.pieces[index], spread[basis.places[index]]
+        starts = np.arange(0, own.shape[1], -(-own.shape[1] // _GROUPS))
+        weights, x, excess = np.add.reduceat(own, starts, axis=1)
+        responses = piece.basis.combined(root, piece.variable(x / weights))
+        values, vectors = np.linalg.eigh(responses.T * excess @ responses)
+        root[:] = root @ vectors * np.sqrt(np.maximum(1 + values, ratios.min()))
+    return spread

@@ -9,8 +9,9 @@ from functools import cached_property
 import numpy as np
 
 from polytame.arrays import Array
+from polytame.functions.pieces.basis import PiecewiseBasis
 from polytame.noise.learned import EVEN, Size
-from polytame.polynomial.polynomial import Polynomial
+from polytame.noise.working import Predictor
 from polytame.rows.chunk import spread
 from polytame.rows.curve import CurveRows
 from polytame.solve.learning.cells import WeightedCells
@@ -37,8 +38,8 @@ class Trial:
     cells: WeightedCells | None = None
 
     @cached_property
-    def curve(self) -> Polynomial:
-        return Polynomial.over(self.solution.single_basis, self.solution.coefficients)
+    def curve(self) -> Predictor:
+        return functools.partial(self.solution.basis.evaluate, self.solution.coefficients)
 
     @property
     def correlation(self) -> float | None:
@@ -68,7 +69,7 @@ class Trial:
 
     def variances(self, x: Array) -> Array:
         """Of the curve's values at rising x, interpolated if they are many."""
-        if x.size <= _VARIANCE_POINTS:
+        if x.size <= _VARIANCE_POINTS or isinstance(self.solution.basis, PiecewiseBasis):
             return self.solution.variances(x)
         probes = x[[0, *spread(_VARIANCE_POINTS, x.size), -1]]
         return np.asarray(np.interp(x, probes, self.solution.variances(probes)))
@@ -105,6 +106,7 @@ class TrialFitter:
         return SummarisedRows(
             **facts,
             summary=functools.partial(cells.summary, self.rows),
+            piece_summaries=functools.partial(cells.piece_summaries, self.rows),
             weight_sums=WeightSums(
                 heaviest * scale, light * scale, 0.0, count * cells.cells.variance_of_y
             ),

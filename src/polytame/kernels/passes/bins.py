@@ -1,0 +1,28 @@
+"""The pass that reduces rows to bins along x, for the search for pieces."""
+
+import numpy as np
+
+from polytame.arrays import Array, Indices
+from polytame.kernels.compiled import kernel
+
+# The columns of the sums. Those of y are about the bin's first y, so that few digits cancel.
+ROWS, WEIGHT, X, Y, SQUARES, FIRST_Y, LOW, HIGH = range(8)
+
+
+@kernel
+def sums_in_bins(bins: Indices, x: Array, y: Array, weights: Array, count: int) -> Array:
+    """A row for each of `count` bins. `weights` may hold a single value."""
+    sums = np.zeros((count, 8))
+    for i in range(x.size):
+        weight, at = weights[min(i, weights.size - 1)], np.uint64(bins[i])
+        if sums[at, ROWS] == 0:
+            sums[at, FIRST_Y], sums[at, LOW], sums[at, HIGH] = y[i], x[i], x[i]
+        deviation = y[i] - sums[at, FIRST_Y]
+        sums[at, ROWS] += 1.0
+        sums[at, WEIGHT] += weight
+        sums[at, X] += weight * x[i]
+        sums[at, Y] += weight * deviation
+        sums[at, SQUARES] += weight * deviation * deviation
+        sums[at, LOW] = min(sums[at, LOW], x[i])
+        sums[at, HIGH] = max(sums[at, HIGH], x[i])
+    return sums

@@ -1,0 +1,141 @@
+"""How neighbouring pieces meet, and their posteriors once they do."""
+
+import functools
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from polytame.arrays import Array
+from polytame.functions.pieces.basis import JoinKind, PieceBasis
+from polytame.solve.evidence.posterior import Posterior, narrowed
+from polytame.solve.pieces.fitted import FittedPiece
+
+LOG_ODDS: dict[JoinKind, float] = {"smooth": 0.0, "corner": -2.0, "jump": -2.5}
+KEPT: dict[JoinKind, int] = {"smooth": 2, "corner": 1, "gap": 1, "jump": 0}  # value, and slope
+_ROOM = 1e-3  # standard errors by which even a certain level may bend to meet its neighbour
+
+
+class Meeting(NamedTuple):
+    """The likeliest kind of join, and the log Bayes factor of joining at all, with the kinds' odds.
+
+    `step` is the right piece's value and slope less the left's.
+    """
+
+    kind: JoinKind
+    log_factor: float
+    step: Array
+
+
+def meeting_of(left: FittedPiece, right: FittedPiece) -> Meeting:
+    """By the Savage–Dickey ratio: the density of no step after the rows, over that before."""
+    if left.is_bridge or right.is_bridge:
+        return Meeting("gap", LOG_ODDS["jump"], np.zeros(2))
+    rows = end_rows(left.piece, 1), end_rows(right.piece, -1)
+    ends = [own @ each.posterior.mean for own, each in zip(rows, (left, right), strict=True)]
+    root = np.hstack(
+        [own @ each.posterior.root for own, each in zip(rows, (left, right), strict=True)]
+    )
+    # A line across a piece may rise by as much as y varies.
+    units = math.sqrt(left.scales.y_variance or 0.0) * np.hypot(rows[0][:, 1], rows[1][:, 1])
+    units[1] = math.hypot(units[1], ends[0][1], ends[1][1])
+    step, root = ends[1] - ends[0], root / units[:, None]
+    (a, b), (_, d) = (root @ root.T).tolist()
+    value, slope = (step / units).tolist()
+    of_value = _log_ratio(value, a)
+    of_slope = _log_ratio(
+        slope - b / (a + 1e-300) * value, max(d - b * b / (a + 1e-300), 1e-12 * d)
+    )
+    logs = dict(LOG_ODDS)
+    logs["corner"] += of_value
+    logs["smooth"] += of_value + of_slope
+    kind = max(logs, key=logs.__getitem__)
+    return Meeting(kind, float(np.logaddexp.reduce(list(logs.values()))), step)
+
+
+def _log_ratio(mean: float, variance: float) -> float:
+    """The prior is a standard normal, or as much wider as the posterior shows that it must be."""
+    variance += 1e-60
+    return (math.log1p(1 / variance) - mean * mean / variance) / 2
+
+
+def end_rows(piece: PieceBasis, side: int) -> Array:
+    """The maps from Chebyshev coefficients to the value, and slope in x, at one end."""
+    rows = _end_rows(piece.basis.degree, side).copy()
+    rows[1] /= piece.basis.half_width
+    if piece.warp is not None:
+        rows[1] *= piece.warp.slope(np.array(piece.interval[side > 0]))
+    return rows
+
+
+@functools.cache
+def _end_rows(degree: int, side: int) -> Array:
+    k = np.arange(degree + 1.0)
+    return np.array([side**k, side ** (k + 1) * k * k])
+
+
+def joined(fitted: Sequence[FittedPiece], kinds: Sequence[JoinKind]) -> list[Posterior]:
+    """Each piece's posterior given all the rows, by a two-filter Kalman smoother along the chain.
+
+    A corner was placed where its sides meet, so it tells neither of them anything.
+    """
+    own = [_with_room(each) for each in fitted]
+    ends = [(end_rows(each.piece, -1), end_rows(each.piece, 1)) for each in fitted]
+
+    def beside(
+        posterior: Posterior, index: int, other: Posterior, side: int, kept: int
+    ) -> Posterior:
+        """Given the neighbour on one side, if their join keeps so many derivatives."""
+        if not kept:
+            return posterior
+        rows, theirs = ends[index][side > 0][:kept], ends[index + side][side < 0][:kept]
+        return posterior.given(rows, theirs @ other.mean, narrowed(theirs @ other.root))
+
+    informative = [0 if kind == "corner" else KEPT[kind] for kind in kinds]
+    from_left, from_right = own.copy(), own.copy()
+    for index in range(1, len(own)):
+        from_left[index] = beside(
+            own[index], index, from_left[index - 1], -1, informative[index - 1]
+        )
+    for index in reversed(range(len(own) - 1)):
+        from_right[index] = beside(own[index], index, from_right[index + 1], 1, informative[index])
+    both = [
+        beside(from_left[index], index, from_right[index + 1], 1, informative[index])
+        for index in range(len(own) - 1)
+    ]
+    return _closed([*both, from_left[-1]], ends, [KEPT[kind] for kind in kinds])
+
+
+def _closed(
+    posteriors: Sequence[Posterior], ends: Sequence[tuple[Array, Array]], kept: Sequence[int]
+) -> list[Posterior]:
+    """Share out what is left of each step, so that the joins hold to rounding."""
+    targets = []
+    for index, count in enumerate(kept):
+        sides = (ends[index][1], posteriors[index]), (ends[index + 1][0], posteriors[index + 1])
+        means = [rows @ each.mean for rows, each in sides]
+        sds = [np.hypot.reduce(rows @ each.root, axis=1) + 1e-300 for rows, each in sides]
+        share = np.square(sds[0] / np.hypot(*sds))
+        targets.append((means[0] + share * (means[1] - means[0]))[:count])
+    closed, none = [], np.empty(0)
+    for each, (low, high), first, last in zip(
+        posteriors, ends, [none, *targets], [*targets, none], strict=True
+    ):
+        rows, mean = np.vstack([low[: first.size], high[: last.size]]), each.mean.copy()
+        if count := len(rows):  # by Hermite's interpolant, of the lowest degree
+            units = np.abs(rows[:, 1:2])
+            misses = np.append(first, last) - rows @ mean
+            mean[:count] += np.linalg.solve(rows[:, :count] / units, misses / units[:, 0])
+        closed.append(replace(each, mean=mean))
+    return closed
+
+
+def _with_room(fitted: FittedPiece) -> Posterior:
+    posterior = fitted.posterior
+    if fitted.is_bridge:
+        return posterior
+    error = math.sqrt(posterior.noise_variance) / abs(fitted.summary.factor[0, 0])
+    room = _ROOM * error * np.eye(len(posterior.mean), 4)
+    return replace(posterior, root=np.hstack([posterior.root, room]))

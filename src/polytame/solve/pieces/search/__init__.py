@@ -1,0 +1,1 @@
+"""The choice of pieces: quick proposals from a series of the rows, then their evidence."""

@@ -1,0 +1,123 @@
+"""The rows in order of x: each distinct x while they are few, and otherwise bins that adapt."""
+
+import functools
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from polytame.arrays import Array, Domain, Indices, frozen
+from polytame.kernels.passes import bins as sum_of
+from polytame.kernels.solvers.segments import divided_differences
+from polytame.kernels.tables.lookup import cells_of
+from polytame.rows.chunk import Chunk
+from polytame.rows.curve import MOST_ROWS_KEPT, CurveRows, Scaling, in_standard_units
+
+_FIRST_BINS, _MOST_BINS, _MOST_PASSES = 4096, 65_536, 6
+_CROWDED = 8  # times the rows of an average bin
+_ABRUPT = 5.0  # standard errors of a difference between bins
+_ORDER = 4
+_FEWEST_PARTS, _NEW_BINS = 4, 8192  # for a bin that is abrupt, and for all of them in one pass
+
+
+class Series(NamedTuple):
+    """Rising cells, each with its mean x and y, total weight, and the range of its x.
+
+    `within` is the weighted sum of squares about a cell's mean.
+    """
+
+    x: Array
+    y: Array
+    weights: Array
+    rows: Array
+    within: Array
+    low: Array
+    high: Array
+
+    def taking(self, cells: Any) -> "Series":
+        return Series(*(column[cells] for column in self))
+
+
+def series_of(rows: CurveRows) -> Series:
+    """In standard units, with copied rows counted once."""
+    if rows.count <= MOST_ROWS_KEPT:
+        x, y, weights = in_standard_units(rows.chunks.sample(1.0), rows.scaling)
+        distinct, bins = np.unique(x, return_inverse=True)
+        series = _series_from(_sums(bins, x, y, weights, distinct.size))
+    else:
+        series = _adaptive(rows)
+    copies = rows.copies or 1.0
+    return series._replace(
+        weights=series.weights / copies, rows=series.rows / copies, within=series.within / copies
+    )
+
+
+def _adaptive(rows: CurveRows) -> Series:
+    """Even bins, of which those that hide something are divided, in a few passes."""
+    low, high = np.array([rows.domain]).T
+    edges = _dividing(low, high, np.array([_FIRST_BINS]))
+    for _ in range(_MOST_PASSES):
+        task = functools.partial(_binned, rows.scaling, rows.domain, frozen(edges))
+        series = _series_from(rows.chunks.reduce(task, _merged))
+        parts = _parts(series)
+        if parts.max() == 1 or parts.sum() > _MOST_BINS:
+            break
+        edges = np.union1d(series.high[:-1], _dividing(series.low, series.high, parts))
+    return series
+
+
+def _parts(series: Series) -> Indices:
+    """How many bins each should become, if it is crowded or parts abruptly from its neighbours."""
+    average = series.rows.sum() / _FIRST_BINS
+    parts = np.where(series.rows > _CROWDED * average, series.rows / average, 1.0)
+    if (is_shared := series.rows > 1).any() and series.x.size > _ORDER:
+        variance = np.median(series.within[is_shared] / (series.rows[is_shared] - 1))
+        sds = np.sqrt(variance / series.weights) + 1e-13 * np.abs(series.y).max() + 1e-200
+        differences = divided_differences(series.x, series.y, sds, _ORDER)
+        is_abrupt = np.convolve(np.abs(differences) > _ABRUPT, np.ones(_ORDER + 1)) > 0
+        is_abrupt &= series.high > series.low
+        each = max(_NEW_BINS / max(is_abrupt.sum(), 1), _FEWEST_PARTS)
+        parts[is_abrupt] = np.maximum(parts, np.minimum(each, 8 * series.rows))[is_abrupt]
+    return np.where(series.high > series.low, parts, 1).astype(np.intp)
+
+
+def _dividing(low: Array, high: Array, parts: Indices) -> Array:
+    """The edges inside each range. An irrational share keeps rows on a grid off them."""
+    owners = np.repeat(np.arange(parts.size), parts - 1)
+    ranks = np.arange(owners.size) - (np.cumsum(parts - 1) - parts)[owners]
+    shares = (ranks - 0.01 * np.e) / (parts[owners] - 0.02 * np.e)
+    return np.asarray((1 - shares) * low[owners] + shares * high[owners])
+
+
+def _binned(scaling: Scaling, domain: Domain, edges: Array, chunk: Chunk) -> Array:
+    x, y, weights = in_standard_units(chunk, scaling)
+    return _sums(cells_of(edges, frozen(x), domain), x, y, weights, edges.size + 1)
+
+
+def _sums(bins: Indices, x: Array, y: Array, weights: Array, count: int) -> Array:
+    return sum_of.sums_in_bins(bins, frozen(x), frozen(y), frozen(weights), count)
+
+
+def _merged(parts: Sequence[Array]) -> Array:
+    return functools.reduce(_added, parts)
+
+
+def _added(first: Array, second: Array) -> Array:
+    """The second's sums of y are moved to the first's origin."""
+    total, shift = first + second, second[:, sum_of.FIRST_Y] - first[:, sum_of.FIRST_Y]
+    moved = shift * second[:, sum_of.WEIGHT]
+    total[:, sum_of.Y] += moved
+    total[:, sum_of.SQUARES] += shift * (moved + 2 * second[:, sum_of.Y])
+    total[:, sum_of.FIRST_Y] = first[:, sum_of.FIRST_Y]
+    total[:, sum_of.LOW] = np.minimum(first[:, sum_of.LOW], second[:, sum_of.LOW])
+    total[:, sum_of.HIGH] = np.maximum(first[:, sum_of.HIGH], second[:, sum_of.HIGH])
+    for one, other in ((first, second), (second, first)):
+        np.copyto(total, one, where=other[:, [sum_of.ROWS]] == 0)
+    return total
+
+
+def _series_from(sums: Array) -> Series:
+    rows, weights, x, y, squares, first_y, low, high = sums[sums[:, sum_of.WEIGHT] > 0].T.copy()
+    within = np.maximum(squares - y * y / weights, 0.0)
+    mean_x = np.clip(x / weights, low, high)
+    return Series(mean_x, first_y + y / weights, weights, rows, within, low, high)

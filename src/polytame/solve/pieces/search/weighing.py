@@ -1,0 +1,169 @@
+"""The evidence for a set of cuts, with each piece fitted as the automatic fit would."""
+
+import bisect
+import functools
+import itertools
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from polytame.arrays import Domain
+from polytame.functions.pieces.basis import Join, PieceBasis, PiecewiseBasis
+from polytame.functions.warps import Logarithm
+from polytame.solve.automatic.free import DEGREES
+from polytame.solve.automatic.scales import Scales
+from polytame.solve.pieces.fitted import FittedPiece, fitted_piece
+from polytame.solve.pieces.joining import LOG_ODDS, Meeting, meeting_of
+from polytame.solve.pieces.search.descent import descended
+from polytame.solve.pieces.search.proposal import Proposal
+from polytame.solve.pieces.search.spacing import is_gap, logarithms_for
+from polytame.summary.sorted import summarise_sorted
+
+_WARP_PRICE = 3.0
+_WORTH_A_MOVE = 0.3
+_FARTHEST_MOVE = 0.2  # of the piece that a corner moves into
+_DOUBT = 8.0  # twice the log odds against the places that a jump's window leaves out
+
+
+class Weigher:
+    """A cut is a value of x, and a piece has the cells between two. The outermost are infinite."""
+
+    def __init__(self, proposal: Proposal, domain: Domain) -> None:
+        self._series = series = proposal.series
+        self._domain, self._correlation = domain, proposal.correlation
+        self._offset = float(np.median(series.y))
+        self._scales = Scales(1.0, None, float(series.y.var() + 1 / series.weights.max()))
+        self._cut_price = math.log(series.x.size)
+        self._clusters, self._u = proposal.clusters, proposal.u
+        self._fitted = functools.cache(self._fitted_to)
+        self.piece = functools.cache(self._piece)
+        self._ends = functools.cache(self._ends_beside)
+
+    def cuts_at(self, edges: Sequence[int]) -> list[float]:
+        inner = np.array(edges[1:-1], np.intp)
+        low, high = self._series.high[inner - 1], self._series.low[inner]
+        middles = np.minimum(low / 2 + high / 2, np.nextafter(high, -np.inf))
+        return [-math.inf, *middles.tolist(), math.inf]
+
+    def improved(self, cuts: Sequence[float]) -> list[float]:
+        """Cuts that do not pay go first, which spares moving them."""
+        return descended(descended(cuts, self._removal), self._removal_or_move)
+
+    def log_evidence(self, cuts: Sequence[float]) -> float:
+        pieces = sum(self.piece(*pair).posterior.log_evidence for pair in itertools.pairwise(cuts))
+        joins = [self._meeting(*cuts[k : k + 3]).log_factor for k in range(len(cuts) - 2)]
+        return pieces + sum(joins) - self._cut_price * len(joins)
+
+    def whole(self, degree: int) -> FittedPiece:
+        """One polynomial in x."""
+        return self._fitted(
+            PieceBasis.chebyshev(self._domain, degree, None), 0, self._series.x.size
+        )
+
+    def layout(self, cuts: Sequence[float]) -> PiecewiseBasis:
+        """With a bridge over each gap, which also takes in a lone x."""
+        pieces: list[PieceBasis] = []
+        joins, reached = [], self._domain[0]
+
+        def bridge_to(x: float) -> None:
+            nonlocal reached
+            if x > reached:
+                pieces.append(PieceBasis.chebyshev((reached, x), DEGREES[0], None))
+                joins.append(Join("gap"))
+                reached = x
+
+        for index, pair in enumerate(itertools.pairwise(cuts)):
+            fitted = self.piece(*pair)
+            if fitted.is_bridge:
+                if 0 < index < len(cuts) - 2:
+                    bridge_to(float(self._series.high[self._cell(pair[0])]))
+                continue
+            bridge_to(fitted.piece.interval[0])
+            pieces.append(fitted.piece)
+            joins.append(
+                self._join(*cuts[index : index + 3]) if pair[1] < math.inf else Join("gap")
+            )
+            reached = fitted.piece.interval[1]
+        bridge_to(self._domain[1])
+        return PiecewiseBasis(tuple(pieces), tuple(joins[:-1]))
+
+    def _removal(self, before: float, cut: float, after: float) -> tuple[float, float | None]:
+        return self.log_evidence([before, after]) - self.log_evidence([before, cut, after]), None
+
+    def _removal_or_move(
+        self, before: float, cut: float, after: float
+    ) -> tuple[float, float | None]:
+        """A corner lies where its sides meet, which a search by rows finds only roughly."""
+        removal = self._removal(before, cut, after)
+        kind, _, (step, slope) = self._meeting(before, cut, after)
+        if kind not in ("corner", "jump") or removal[0] > 0:
+            return removal
+        low, high = (
+            self.piece(before, cut).piece.interval[0],
+            self.piece(cut, after).piece.interval[1],
+        )
+        with np.errstate(divide="ignore", invalid="ignore"):
+            place = float(cut - step / slope)
+        cell = self._cell(place)
+        is_near = _FARTHEST_MOVE * (low - cut) < place - cut < _FARTHEST_MOVE * (high - cut)
+        if not (is_near and self._cell(before) + 1 < cell < self._cell(after) - 1):
+            return removal
+        gain = self.log_evidence([before, place, after]) - self.log_evidence([before, cut, after])
+        return gain - _WORTH_A_MOVE, place
+
+    def _meeting(self, before: float, cut: float, after: float) -> Meeting:
+        if self._ends(cut)[0] != cut:
+            return Meeting("gap", LOG_ODDS["jump"] + self._cut_price, np.zeros(2))
+        return meeting_of(self.piece(before, cut), self.piece(cut, after))
+
+    def _join(self, before: float, cut: float, after: float) -> Join:
+        kind, _, (step, _) = self._meeting(before, cut, after)
+        if kind != "jump":
+            return Join(kind)
+        series, cell = self._series, self._cell(cut)
+        reach = int(min(_DOUBT / (step**2 * series.weights[cell]), series.x.size))
+        first = max(cell - 1 - reach, self._cell(before))
+        last = min(cell + reach, self._cell(after) - 1)
+        return Join(kind, (float(series.high[first]), float(series.low[last])))
+
+    def _cell(self, cut: float) -> int:
+        """The first to its right."""
+        return int(self._series.x.searchsorted(cut, "right"))
+
+    def _ends_beside(self, cut: float) -> Domain:
+        """Where the pieces on each side stop: at the cut or, beside a gap, just past their rows."""
+        if math.isinf(cut):
+            return self._domain[cut > 0], self._domain[cut > 0]
+        series, cell = self._series, self._cell(cut)
+        cluster = bisect.bisect(self._clusters, cell) - 1
+        start, stop = self._clusters[cluster : cluster + 2]
+        if cell > start and not is_gap(self._u[start:stop], cell - start):
+            return cut, cut
+        low, high = float(series.high[cell - 1]), float(series.low[cell])
+        return low, math.nextafter(high, -math.inf)
+
+    def _piece(self, before: float, after: float) -> FittedPiece:
+        """In x or a logarithm, whichever has the evidence."""
+        start, stop = self._cell(before), self._cell(after)
+        low, high = self._ends(before)[1], self._ends(after)[0]
+        interval = (low, high) if stop - start > 1 else self._domain
+        warps: list[Logarithm | None] = [
+            None,
+            *logarithms_for(self._series.x[start:stop], interval),
+        ]
+        fits = [
+            self._fitted(PieceBasis.chebyshev(interval, DEGREES[0], w), start, stop) for w in warps
+        ]
+        return max(fits, key=lambda each: each.posterior.log_evidence)
+
+    def _fitted_to(self, piece: PieceBasis, start: int, stop: int) -> FittedPiece:
+        x, y, weights, *_ = self._series.taking(slice(start, stop))
+        summary = summarise_sorted(
+            piece.basis, piece.variable(x), y, weights, self._offset, self._correlation
+        )
+        fitted = fitted_piece(piece, summary, self._scales)
+        price = _WARP_PRICE if piece.warp else 0.0
+        evidence = fitted.posterior.log_evidence - price
+        return replace(fitted, posterior=replace(fitted.posterior, log_evidence=evidence))
