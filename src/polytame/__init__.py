@@ -15,6 +15,7 @@ from polytame.errors import PolytameWarning as PolytameWarning
 
 if TYPE_CHECKING:
     from polytame import studies as studies
+    from polytame.functions.pieces.piecewise import Piecewise as Piecewise
     from polytame.functions.shapes import Shape as Shape
     from polytame.kernels.threads import threads as threads
     from polytame.loading import load as load
@@ -43,6 +44,7 @@ _HOMES = {
     "Difference": "priors.penalties",
     "Fit": "models.curve.fit",
     "Fits": "models.curve.many.fits",
+    "Piecewise": "functions.pieces.piecewise",
     "Polynomial": "polynomial.polynomial",
     "Ridge": "priors.penalties",
     "Roughness": "priors.penalties",

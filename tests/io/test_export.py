@@ -13,6 +13,7 @@ from xml.etree import ElementTree
 
 import databases
 import numpy as np
+import pieced
 import pytest
 
 import polytame as pt
@@ -93,20 +94,39 @@ CASES = {
         for name in ("T", "y", "order", "_t", "_angle", "_uncut", "_mapped", "a b`°?")
     },
 }
-each_case = pytest.mark.parametrize("case", CASES)
+DAYS = np.datetime64("2020-01-01") + np.arange(400)
+IN_PIECES = {
+    **{
+        f"{make.__name__} {rule}": functools.partial(make, 0.01, extrapolate=rule)
+        for make in (pieced.step, pieced.decades, pieced.mixed)
+        for rule in RULES
+    },
+    "mirrored": functools.partial(pieced.decades, 0.01, -1, extrapolate="polynomial"),
+    "waves": functools.partial(pieced.waves, 7, 25, 0.01, extrapolate="polynomial"),
+    "bounded step": functools.partial(pieced.step, bounds=(-0.1, 8.2)),
+    "dated jump": functools.partial(pieced.pieced, DAYS, wave(S) + (S > 0.5), [199.0], 3, "jump"),
+}
+each_case = pytest.mark.parametrize("case", [*CASES, *IN_PIECES])
 
 
 @functools.cache
 def prepared(case):
     """The fit, inputs (times in seconds), and the values there: NaN where `predict` refuses."""
-    x, y, degree, rule, options = CASES[case]
-    fit = pt.fit(x, y, degree, extrapolate=rule, **options)
+    if case in IN_PIECES:
+        fit = IN_PIECES[case]()
+        x = fit.axis.values(fit.sample.x).astype("M8[s]" if fit.axis.is_time else float)
+    else:
+        x, y, degree, rule, options = CASES[case]
+        fit = pt.fit(x, y, degree, extrapolate=rule, pieces=1, **options)
     low, high = fit.domain
     beyond = (high - low) * np.array([1e-4, 0.01, 0.3])
     outside = fit.axis.values(np.r_[low - beyond, high + beyond]).astype(x.dtype)
     points = np.r_[x[:: len(x) // 12], x[1], x[-2:], outside]
     if fit.axis.log:
         points = np.r_[points, 0.0, -1.0]
+    if case in IN_PIECES:
+        ends = np.array([piece.interval[1] for piece in fit.pieces]).astype(x.dtype)
+        points = np.r_[points, ends, x[x.searchsorted(ends[:-1], "right")]]
 
     def predicted(point):
         try:
@@ -120,7 +140,7 @@ def prepared(case):
 def assert_reproduces(case, values, slack=0.0, rounding=2.3e-16):
     """To 1e-12 of the range over the data or, beyond the domain, out to the point itself."""
     fit, _, expected = prepared(case)
-    inside = fit(CASES[case][0])
+    inside = fit(CASES[case][0]) if case in CASES else fit.polynomial(fit.sample.x)
     extent = np.maximum(expected, inside.max()) - np.minimum(expected, inside.min())
     values, known = np.array(values, dtype=float), ~np.isnan(expected)
     assert (np.isnan(values) == ~known).all()
@@ -180,7 +200,8 @@ def compiled(functions, folder):
 
 @pytest.fixture(scope="module")
 def library(tmp_path_factory):
-    functions = [prepared(case)[0].export("c", name=f"f{k}") for k, case in enumerate(CASES)]
+    cases = enumerate(CASES | IN_PIECES)
+    functions = [prepared(case)[0].export("c", name=f"f{k}") for k, case in cases]
     return compiled(functions, tmp_path_factory.mktemp("c"))
 
 
@@ -206,7 +227,7 @@ def test_c_names_that_are_accepted_clash_with_nothing_in_the_standard_headers(tm
 
 @each_case
 def test_c(case, library):
-    curve = library[f"f{list(CASES).index(case)}"]
+    curve = library[f"f{list(CASES | IN_PIECES).index(case)}"]
     curve.argtypes, curve.restype = [ctypes.c_double], ctypes.c_double
     assert_reproduces(case, [curve(x) for x in prepared(case)[1]])
     assert math.isnan(curve(math.inf))
@@ -343,7 +364,7 @@ def recalculated(tmp_path_factory):
         pytest.skip("LibreOffice is not installed")
     folder = tmp_path_factory.mktemp("excel")
     with pytest.importorskip("xlsxwriter").Workbook(folder / "in.xlsx") as book:
-        for case in CASES:
+        for case in CASES | IN_PIECES:
             (fit, x, _), sheet = prepared(case), book.add_worksheet()
             if fit.axis.is_time:
                 x = x / 86400 + (25569 if fit.axis.kind == "dates" else 0)
@@ -368,7 +389,9 @@ def recalculated(tmp_path_factory):
         return math.nan if text == "#N/A" else text if text.startswith(("#", "Err")) else value
 
     rows = ([row[1] for row in table.findall("{*}table-row") if len(row) > 1] for table in tables)
-    return {case: list(map(result, cells)) for case, cells in zip(CASES, rows, strict=True)}
+    return {
+        case: list(map(result, cells)) for case, cells in zip(CASES | IN_PIECES, rows, strict=True)
+    }
 
 
 @each_case
@@ -376,7 +399,7 @@ def test_excel(case, recalculated):
     *values, blank, text = recalculated[case]
     fit = prepared(case)[0]
     # A date cell is itself rounded, to 4e-12 days, and LibreOffice saves 15 digits of a result.
-    days = np.ptp(CASES[case][0]) / np.timedelta64(1, "D") if fit.axis.kind == "dates" else math.inf
+    days = np.ptp(prepared(case)[1]) / 86400 / 1.6 if fit.axis.kind == "dates" else math.inf
     assert_reproduces(case, values, slack=4e-11 / days, rounding=5e-15)
     assert math.isnan(blank) and math.isnan(text)
 
@@ -421,8 +444,11 @@ def test_latex_holds_every_digit():
 
 @each_case
 def test_latex_is_balanced_and_names_are_text(case):
-    x, y, degree, rule, options = CASES[case]
-    fit = pt.fit(x, y, degree, extrapolate=rule, **options | {"names": (AWKWARD, AWKWARD)})
+    if case in IN_PIECES:
+        fit = IN_PIECES[case](names=(AWKWARD, AWKWARD))
+    else:
+        x, y, degree, rule, options = CASES[case]
+        fit = pt.fit(x, y, degree, extrapolate=rule, **options | {"names": (AWKWARD, AWKWARD)})
     text = re.sub(r"\\[\\{}%$#&_]", "", fit.export("latex", name=AWKWARD))
     assert text.count("{") == text.count("}")
     assert re.findall(r"\\begin\{(.*?)\}", text) == re.findall(r"\\end\{(.*?)\}", text)[::-1]

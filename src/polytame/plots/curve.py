@@ -50,6 +50,7 @@ def draw_curve(picture: CurvePicture, path: PathLike | None) -> Figure:
         label(main, *picture.names)
     if picture.bands or outliers.x.size:
         _add_legend(main)
+    main.xaxis.set_inverted(picture.is_reversed)
     if picture.grid.dtype.kind == "M":
         label_dates(main)
     return finish(figure, path)

@@ -16,7 +16,10 @@ class DrawnRows(NamedTuple):
 
 @dataclass(frozen=True)
 class CurvePicture:
-    """`grid` and the rows' x hold numbers or dates. No rows means no panel of residuals."""
+    """`grid` and the rows' x hold numbers or dates. No rows means no panel of residuals.
+
+    `curve` is NaN where its line breaks, at a jump.
+    """
 
     names: tuple[str, str]
     log_x: bool
@@ -26,6 +29,7 @@ class CurvePicture:
     rows: DrawnRows  # all but the outliers
     outliers: DrawnRows
     is_standardised: bool  # each residual is divided by its SD
+    is_reversed: bool = False  # the grid holds distances from a point above x
 
 
 class Side(NamedTuple):

@@ -10,6 +10,10 @@ from polytame.polynomial import exact
 from polytame.polynomial.basis import Basis
 
 TOLERABLE_LOSS = 1e-8  # half of float64's digits
+CHECKS_PER_DEGREE = 64
+# A polynomial of degree n exceeds its values at m + 1 Chebyshev points by at most the factor
+# 1 / cos(πn / 2m) (Ehlich and Zeller).
+BETWEEN_CHECKS = 1 / math.cos(math.pi / (2 * CHECKS_PER_DEGREE))
 
 
 def chebyshev_points(domain: Domain, count: int) -> Array:
@@ -17,6 +21,12 @@ def chebyshev_points(domain: Domain, count: int) -> Array:
     low, high = domain
     t = np.sin(np.linspace(-0.5 * np.pi, 0.5 * np.pi, count))
     return np.clip(low * (0.5 - 0.5 * t) + high * (0.5 + 0.5 * t), low, high)
+
+
+def largest_size(basis: Basis, coefficients: Array) -> float:
+    """A close upper bound on |p| over the domain."""
+    x = chebyshev_points(basis.domain, CHECKS_PER_DEGREE * basis.degree + 1)
+    return float(np.abs(basis.evaluate(coefficients, x)).max()) * BETWEEN_CHECKS
 
 
 def rounding_loss(

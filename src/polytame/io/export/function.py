@@ -8,6 +8,9 @@ from polytame.errors import InputError
 from polytame.functions.axis import UNIT_SECONDS
 from polytame.functions.function import Function
 from polytame.functions.links import IDENTITY
+from polytame.functions.pieces.basis import CurveBasis, PiecewiseBasis
+from polytame.functions.pieces.piecewise import Piecewise
+from polytame.functions.warps import Logarithm
 from polytame.io.export import tree
 from polytame.io.export.forms import safe_form
 from polytame.io.export.tree import Expression, Number, apply, minus, over, plus
@@ -30,11 +33,18 @@ def formula_of(
     assert function.link == IDENTITY and not (factor.warps or factor.stretch), "no tree for these"
     x, (low, high) = _variable(function), map(axis.show, factor.domain)
     description = (
-        f"A polynomial of degree {factor.basis.degree}{' in ln x' if axis.log else ''}, "
-        "fitted by polytame.",
+        f"{_form(factor.basis, axis.log)}, fitted by polytame.",
         f"The domain is {low} to {high}. Outside it, {_OUTSIDE[factor.extrapolate]}.",
     )
     return tree.Formula((x,), _value(function, x, powers), target, description, remarks)
+
+
+def _form(basis: CurveBasis, log: bool) -> str:
+    pieces = PiecewiseBasis.of(basis).pieces
+    if pieces[1:]:
+        return f"A curve of {len(pieces):,} polynomial pieces, of degree up to {basis.degree}"
+    variable = " in a logarithm of x" if pieces[0].warp else " in ln x" if log else ""
+    return f"A polynomial of degree {basis.degree}{variable}"
 
 
 def _variable(function: Function) -> tree.Variable:
@@ -54,8 +64,10 @@ def _value(function: Function, x: tree.Variable, powers: Array | None) -> Expres
     if log or x.origin or x.unit != 1:
         u = tree.Named("u", apply("ln", x) if log else x)
     confined = extrapolate != "polynomial"
-    assert isinstance(function.polynomial, Polynomial)
-    value = safe_form(function.polynomial, u, powers, confined)
+    if isinstance(function.polynomial, Polynomial):
+        value = safe_form(function.polynomial, u, powers, confined)
+    else:
+        value = _pieces(function.polynomial, u, _slack(function, x), confined)
     if confined:
         outside = _refusals(function, x) if extrapolate == "raise" else _tangents(function, u)
         for sign, (end, beyond) in zip("<>", outside, strict=True):
@@ -66,12 +78,44 @@ def _value(function: Function, x: tree.Variable, powers: Array | None) -> Expres
     return apply("if", apply("<=", x, Number(0.0)), None, value) if log else value
 
 
-def _refusals(function: Function, x: tree.Variable) -> list[tuple[float, Expression]]:
-    """The ends of the domain, with room for rounding in a logarithm or a time."""
+def _pieces(curve: Piecewise, u: Expression, slack: float, confined: bool) -> Expression:
+    """Rounding in u must not carry a jump's own x over to its other side, hence the `slack`."""
+    frame, values = curve.frame, []
+    for index, (piece, own) in enumerate(frame.split(curve.coefficients)):
+        is_inner = 0 < index < len(frame.joins)
+        variable = u if piece.warp is None else _logarithm(u, piece.warp)
+        values.append(
+            safe_form(Polynomial.over(piece.basis, own), variable, None, confined or is_inner)
+        )
+    breakpoints = tuple(
+        Number(at + slack * (join.kind == "jump"))
+        for at, join in zip(frame.breakpoints.tolist(), frame.joins, strict=True)
+    )
+    value = tree.Cases(u, breakpoints, tuple(values)) if breakpoints else values[0]
+    for side, piece in () if confined else ((1, frame.pieces[0]), (-1, frame.pieces[-1])):
+        if piece.warp is not None and piece.warp.side == side:
+            ends = (u, Number(piece.warp.origin))[::side]
+            value = apply("if", apply("<=", *ends), None, value)
+    return value
+
+
+def _logarithm(u: Expression, warp: Logarithm) -> Expression:
+    if warp.side > 0:
+        return tree.Named("v", apply("ln", minus(u, warp.origin)))
+    return tree.Named(
+        "v", apply("*", Number(-1.0), apply("ln", apply("-", Number(warp.origin), u)))
+    )
+
+
+def _slack(function: Function, x: tree.Variable) -> float:
+    """Room for rounding in a logarithm or a time."""
     (low, high), axis = function.polynomial.domain, function.space.input.axis
     slack = 4 * EPSILON * max(abs(low), abs(high)) if axis.log or axis.is_time else 0.0
-    if axis.kind == "dates":
-        slack += _CLOCK_ROUNDING / x.unit
+    return slack + _CLOCK_ROUNDING / x.unit if axis.kind == "dates" else slack
+
+
+def _refusals(function: Function, x: tree.Variable) -> list[tuple[float, Expression]]:
+    (low, high), slack = function.polynomial.domain, _slack(function, x)
     return [(low - slack, None), (high + slack, None)]
 
 

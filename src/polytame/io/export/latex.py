@@ -36,6 +36,10 @@ class _LatexWriter(Writer):
         while tree.is_choice(node):
             condition, then, node = node.operands
             rows += f"  {self.text(then)} & {self.text(condition)} \\\\\n"
+        if isinstance(node, tree.Cases):
+            u, breakpoints, (*values, node) = node
+            for value, end in zip(values, breakpoints, strict=True):
+                rows += f"  {self.text(value)} & {self.text(apply('<=', u, end))} \\\\\n"
         if not rows:
             return super().spell(node)
         last = rf"  {self.text(node)} & \text{{otherwise}}"
@@ -87,8 +91,10 @@ def equations(formula: tree.Formula, name: str | None) -> str:
     arguments = ", ".join(writer.places.values())
     left = "y" if name is None else rf"\text{{{_text(name)}}}({arguments})"
     lines = writer.definition(left, formula.value)
-    while writer.undefined:
-        lines += writer.definition(*writer.undefined.pop())
+    waiting: list[tuple[str, Expression]] = []
+    while waiting := waiting + writer.undefined[::-1]:  # each symbol follows its first use
+        writer.undefined.clear()
+        lines += writer.definition(*waiting.pop())
     body = " \\\\\n".join(lines)
     notes = prose(formula, "the curve is undefined", lambda label: f"``{_text(label)}''")
     if r"\, T_k(" in body:

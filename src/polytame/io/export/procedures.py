@@ -39,7 +39,7 @@ class _StatementWriter(Writer):
 
     def declared(self, name: str, value: Expression) -> str:
         variable = self.fresh(name)
-        if tree.is_choice(value) or isinstance(value, tree.Horner | tree.Chebyshev):
+        if tree.is_choice(value) or isinstance(value, tree.Cases | tree.Horner | tree.Chebyshev):
             self.lines += [f"{self.declaration}{variable};"] if self.declaration else []
             self.assign(variable, value)
         else:
@@ -55,6 +55,8 @@ class _StatementWriter(Writer):
                     self.assign(y, then)
                 with contextlib.nullcontext() if then is None else self.block(self.otherwise):
                     self.assign(y, otherwise)
+            case tree.Cases():
+                self.assign(y, node.bisected())
             case tree.Horner(coefficients, factors):
                 self.assign(y, coefficients[-1])
                 for coefficient, step in zip(coefficients[-2::-1], factors[::-1], strict=True):

@@ -56,9 +56,27 @@ class Chebyshev(NamedTuple):
     confined: bool
 
 
+class Cases(NamedTuple):
+    """values[k] for the first k with u ≤ breakpoints[k], or else the last value."""
+
+    u: "Expression"
+    breakpoints: tuple[Number, ...]
+    values: tuple["Expression", ...]
+
+    def bisected(self) -> "Expression":
+        """As choices, of which only a few are made for any u."""
+        u, breakpoints, values = self
+        if not breakpoints:
+            return values[0]
+        half = len(breakpoints) // 2
+        lower = Cases(u, breakpoints[:half], values[: half + 1])
+        upper = Cases(u, breakpoints[half + 1 :], values[half + 1 :])
+        return apply("if", apply("<=", u, breakpoints[half]), lower.bisected(), upper.bisected())
+
+
 Compound = Named | Horner | Chebyshev
 # None refuses the input. A str is an operand that a writer has already put in its own language.
-Expression = Number | Variable | Operation | Compound | str | None
+Expression = Number | Variable | Operation | Cases | Compound | str | None
 
 
 class Formula(NamedTuple):

@@ -50,6 +50,8 @@ class Writer:
                 return self.joint(operator).join(texts), level
             case tree.Operation(function, operands):
                 return self.functions[function].format(*map(self.text, operands)), ATOM
+            case tree.Cases():
+                return self.spell(node.bisected())
             case Variable():
                 return self.spell(self.input(node))
         return self.spell(self.compound(node))

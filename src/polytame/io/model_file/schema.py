@@ -71,9 +71,8 @@ def deflated(array: Array) -> Record:
 def _unpacked(source: _PackedArray) -> Array:
     data = source.float64
     if source.deflated:
-        data = zlib.decompressobj().decompress(
-            data, 8 * min(math.prod(source.shape), _MOST_DEFLATED)
-        )
+        size = 8 * min(math.prod(source.shape), _MOST_DEFLATED)
+        data = zlib.decompressobj().decompress(data, size + 1)  # a byte too many fails below
         data = np.frombuffer(data, np.uint8).reshape(8, -1).T.tobytes()
     return np.frombuffer(data, "<f8").reshape(source.shape)
 

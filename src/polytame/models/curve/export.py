@@ -1,24 +1,33 @@
 """What `Fit.export` hands to the writers of source text."""
 
+from polytame.functions.pieces.piecewise import CurveValue
 from polytame.io.export import writer_for
 from polytame.io.export.forms import HORNER_DEGREE_LIMIT
 from polytame.io.export.function import formula_of
 from polytame.models.curve.coefficients import converted, frame_for
 from polytame.models.curve.shorten import shortened
 from polytame.models.curve.state import Curve
+from polytame.polynomial.polynomial import Polynomial
 
 
 def export(curve: Curve, language: str, name: str | None, tolerance: float | None) -> str:
     write, remarks = writer_for(language, name), []
     if tolerance is not None:
-        degree = curve.polynomial.degree
+        whole = curve.polynomial
         curve, error = shortened(curve, tolerance)
-        remarks.append(
-            f"Shortened from degree {degree} to {curve.polynomial.degree}: inside the domain, it "
-            f"is within {error!r} of the fit."
-            if curve.polynomial.degree < degree
-            else f"Not shortened: no degree below {degree} is within the tolerance."
-        )
-    is_short = curve.polynomial.degree <= HORNER_DEGREE_LIMIT
+        remarks.append(_remark(whole, curve.polynomial, error))
+    is_short = (
+        isinstance(curve.polynomial, Polynomial) and curve.polynomial.degree <= HORNER_DEGREE_LIMIT
+    )
     powers = converted(curve, frame_for(curve, None))[0] if is_short else None
     return write(formula_of(curve.function, curve.target, powers, tuple(remarks)))
+
+
+def _remark(whole: CurveValue, short: CurveValue, error: float) -> str:
+    if isinstance(whole, Polynomial):
+        change, shorter = f"degree {whole.degree} to {short.degree}", f"degree below {whole.degree}"
+    else:
+        change, shorter = f"{whole.frame.size} coefficients to {short.frame.size}", "shorter piece"
+    if short.frame.size == whole.frame.size:
+        return f"Not shortened: no {shorter} is within the tolerance."
+    return f"Shortened from {change}: inside the domain, it is within {error!r} of the fit."

@@ -6,11 +6,13 @@ import numpy as np
 
 from polytame.arrays import Array, Domain
 from polytame.errors import InputError, Option
+from polytame.functions.pieces.basis import PiecewiseBasis
 from polytame.io.atomic import PathLike
 from polytame.models.curve import coefficients, exactness
 from polytame.models.curve.intervals import bands
 from polytame.models.curve.intervals.inverse import Inverse, inverse
 from polytame.models.curve.noise import FittedNoise
+from polytame.models.curve.pieces import Piece, pieces_of
 from polytame.models.curve.report.diagnostics import diagnostics_of
 from polytame.models.curve.report.facts import report_of
 from polytame.models.curve.report.layout import Report
@@ -27,7 +29,7 @@ class Fit(Curve):
 
     Attributes
     ----------
-    polynomial : Polynomial
+    polynomial : Polynomial or Piecewise
         The curve, in a basis that holds it to full precision.
     axis : Axis
         For dates, times and long integers, the origin and unit that the polynomial's x counts in.
@@ -46,11 +48,17 @@ class Fit(Curve):
 
     @property
     def degree(self) -> int:
+        """The highest of any piece."""
         return self.polynomial.degree
 
     @property
     def domain(self) -> Domain:
         return self.polynomial.domain
+
+    @property
+    def pieces(self) -> tuple[Piece, ...]:
+        """One or more, in order of x, each with its `interval`, `variable` and `polynomial`."""
+        return pieces_of(self)
 
     @property
     def rows_used(self) -> int:
@@ -141,7 +149,8 @@ class Fit(Curve):
 
         With `basis`, they multiply the columns of ``pt.vander(x, degree, basis, fit.domain)``
         instead. A `PolytameWarning` says when float64 coefficients cannot hold the curve.
-        An exact fit gives Fractions or, with `digits`, Decimals.
+        An exact fit gives Fractions or, with `digits`, Decimals. A curve in pieces, or in a
+        logarithm that the fit chose, has no such set: see `pieces`, or fit with ``pieces=1``.
         """
         target = coefficients.frame_for(self, basis)
         self._check_digits(digits)
@@ -212,7 +221,7 @@ class Fit(Curve):
         A fit keeps up to 10,000 rows, or a sample of more, and a loaded one keeps none.
         Give `x` and `y` to draw those of their rows that lie in the domain instead.
         """
-        from polytame.models.curve.picture import picture_of
+        from polytame.models.curve.picture.arrays import picture_of
         from polytame.plots.curve import draw_curve
 
         return draw_curve(picture_of(self, self.noise, x, y, derivative, level), path)
@@ -260,4 +269,6 @@ class Fit(Curve):
 
     def __repr__(self) -> str:
         (x, y), method = self.names, self.model.method
-        return f"<Fit of {y!r} on {x!r}: {method}, degree {self.degree}, {self.rows_used:,} rows>"
+        count = len(PiecewiseBasis.of(self.polynomial.frame).pieces)
+        size = f"{count:,} pieces" if count > 1 else f"degree {self.degree}"
+        return f"<Fit of {y!r} on {x!r}: {method}, {size}, {self.rows_used:,} rows>"

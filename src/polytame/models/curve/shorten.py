@@ -3,42 +3,88 @@
 import bisect
 import decimal
 import functools
-import math
+import itertools
+import operator
 from dataclasses import replace
 
 import numpy as np
 
+from polytame.arrays import Array
 from polytame.errors import InputError, Option, PolytameError
+from polytame.functions.pieces.basis import PieceBasis, PiecewiseBasis
+from polytame.functions.pieces.truncation import Condition, truncated
 from polytame.models.curve.state import Curve
 from polytame.polynomial.checks import checked_number
-from polytame.polynomial.rounding import chebyshev_points
+from polytame.polynomial.rounding import BETWEEN_CHECKS, CHECKS_PER_DEGREE, chebyshev_points
 from polytame.rows.checks import checked_rows
-from polytame.solve.constraints.stated import CoefficientBounds, function_of
+from polytame.solve.constraints.stated import CoefficientBounds, Through, function_of
 from polytame.solve.dispatch import solve
 from polytame.solve.model import MINIMAX_DEGREE_LIMIT, checked_model
 
 _SAMPLES_PER_DEGREE = 16
-_CHECKS_PER_DEGREE = 64
-# A polynomial of degree n exceeds its values at m + 1 Chebyshev points by at most the factor
-# 1 / cos(πn / 2m) (Ehlich and Zeller).
-_BETWEEN_CHECKS = 1 / math.cos(math.pi / (2 * _CHECKS_PER_DEGREE))
+_RETREAT = 8.0  # the factor by which a piece that fails its proof gets a lower tolerance
 _ROUNDED_UP = decimal.Context(prec=3, rounding=decimal.ROUND_CEILING)
 
 
 def shortened(curve: Curve, tolerance: float) -> tuple[Curve, float]:
-    """The shorter curve, fit only for evaluation, and a bound on its error over the domain.
-
-    Each candidate is a fit to samples of the curve, so its shapes and bounds are proved afresh.
-    """
+    """The shorter curve, fit only for evaluation, and a bound on its error over the domain."""
     tolerance = checked_number(tolerance, "tolerance")
     if tolerance <= 0:
         raise InputError(
             Option("tolerance", tolerance),
             " must be above 0. It is the largest error, in the units of y.",
         )
+    is_in_pieces = isinstance(curve.polynomial.frame, PiecewiseBasis)
+    short, error = (_truncated if is_in_pieces else _refitted)(curve, tolerance)
+    return short, min(float(_ROUNDED_UP.create_decimal(error)), tolerance)
+
+
+def _truncated(curve: Curve, tolerance: float) -> tuple[Curve, float]:
+    """Piece by piece, with the same joins. One that loses a shape gets some terms back."""
+    frame, coefficients = PiecewiseBasis.of(curve.polynomial.frame), curve.polynomial.coefficients
+    tolerances = np.full(len(frame.pieces), tolerance)
+
+    @functools.cache
+    def attempt(index: int, allowed: float) -> tuple[PieceBasis, Array, float]:
+        own, kept = coefficients[frame.places[index]], _conditions(curve, frame, index)
+        return truncated(frame.pieces[index], own, kept, allowed)
+
+    while True:
+        pieces, series, errors = zip(*map(attempt, itertools.count(), tolerances), strict=True)
+        if pieces == frame.pieces:
+            return curve, 0.0
+        factor = replace(curve.function.space.factor, basis=PiecewiseBasis(pieces, frame.joins))
+        constraints = curve.model.constraints
+        short = function_of(factor, np.concatenate(series), constraints, curve.names[0], curve.axis)
+        if not constraints or (proof := short.certify()):
+            return replace(curve, function=short, low_parts=None), max(errors)
+        suspects = np.array(list(map(operator.ne, pieces, frame.pieces)))
+        if proof.point is not None:
+            near = suspects & [
+                low <= proof.point <= high for low, high in (p.interval for p in pieces)
+            ]
+            suspects = near if near.any() else suspects
+        # An error of 0 cannot be lowered, so such a piece is left whole.
+        lower = np.where(errors, np.divide(errors, _RETREAT), -1.0)
+        tolerances[suspects] = lower[suspects]
+
+
+def _conditions(curve: Curve, frame: PiecewiseBasis, index: int) -> list[Condition]:
+    """What this piece's joins keep, and its points."""
+    low, high = frame.pieces[index].interval
+    points = [item for item in curve.model.constraints if isinstance(item, Through)]
+    kept = [(point.x, point.derivative) for point in points if low <= point.x <= high]
+    for x, at in ((low, index - 1), (high, index)):
+        if 0 <= at < len(frame.joins):
+            kept += [(x, order) for order in (0, 1) if frame.joins[at].keeps(order)]
+    return kept
+
+
+def _refitted(curve: Curve, tolerance: float) -> tuple[Curve, float]:
+    """Each candidate is a fit to samples of the curve, so that its shapes are proved afresh."""
     original, domain, top = curve.polynomial, curve.polynomial.domain, curve.polynomial.degree
     x = chebyshev_points(domain, _SAMPLES_PER_DEGREE * max(top, 32) + 1)
-    checks = chebyshev_points(domain, _CHECKS_PER_DEGREE * top + 1)
+    checks = chebyshev_points(domain, CHECKS_PER_DEGREE * top + 1)
     rows, expected = checked_rows(x, original(x), domain=domain), original(checks)
     kept = tuple(c for c in curve.model.constraints if not isinstance(c, CoefficientBounds))
 
@@ -56,12 +102,12 @@ def shortened(curve: Curve, tolerance: float) -> tuple[Curve, float]:
             return None
         factor, unit = replace(curve.function.space.factor, basis=solution.basis), 1 / rows.y_scale
         short = function_of(factor, solution.coefficients * unit, kept, curve.names[0], curve.axis)
-        error = float(np.abs(short.polynomial(checks) - expected).max()) * _BETWEEN_CHECKS
+        error = float(np.abs(short.polynomial(checks) - expected).max()) * BETWEEN_CHECKS
         if not error <= tolerance:
             return None
         low_parts = None if solution.low_parts is None else solution.low_parts * unit
         result = replace(curve, function=short, low_parts=low_parts, model=model, rational=None)
-        return result, min(float(_ROUNDED_UP.create_decimal(error)), tolerance)
+        return result, error
 
     # Doubling first keeps the search among low degrees, which are cheap.
     low, high = 0, 1

@@ -129,7 +129,8 @@ class Profile:
         return np.array([way * nodes[outer], way * np.fmin(nodes[outer + 1], way * roots)])
 
     def _solved(self, y: Array, low: Array, high: Array) -> Array:
-        return brackets.solve(lambda x, rows: self.part.bounded_values(x) - y[rows], low, high)
+        roots = brackets.solve(lambda x, rows: self.part.bounded_values(x) - y[rows], low, high)
+        return np.where(np.nextafter(low, high) == high, low, roots)  # the two sides of a jump
 
 
 def _first_reaching(lower: Array, upper: Array, y: Array) -> np.ndarray:

@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 
 from polytame.arrays import Array
+from polytame.errors import Option, warn
+from polytame.functions.pieces.piecewise import Piecewise
 from polytame.inputs.containers import unwrapped
 from polytame.models.curve.fit import Fit
 from polytame.models.curve.many.vectorised import Together
@@ -18,7 +20,8 @@ from polytame.polynomial.rounding import TOLERABLE_LOSS
 class Fits(Sequence[Fit | None]):
     """A sequence of fits. Its own methods give one column for each curve, as Y has.
 
-    Curves of a lower degree than others are padded with zeros, and skipped ones give NaN.
+    Curves of a lower degree than others are padded with zeros, and skipped ones give NaN. So do
+    the coefficients of a curve in pieces, with a warning.
     """
 
     x_name: str
@@ -67,7 +70,7 @@ class Fits(Sequence[Fit | None]):
             usable = ~(losses > TOLERABLE_LOSS) & np.isfinite(values).all(axis=0)
         elif self.together is not None and basis == "chebyshev":
             values, usable = self.together.series(), self.together.fitted
-        return self._completed(values, usable, lambda fit: fit.coefficients(basis))
+        return self._of_single_sets(values, usable, lambda fit: fit.coefficients(basis))
 
     def standard_errors(self, basis: str | None = None) -> Array:
         """`Fit.standard_errors` of every curve; NaN where no row is left to estimate the noise."""
@@ -79,7 +82,25 @@ class Fits(Sequence[Fit | None]):
         def ask(fit: Fit) -> Array | None:
             return None if fit.statistics.noise_sd is None else fit.standard_errors(basis)
 
-        return self._completed(values, usable, ask)
+        return self._of_single_sets(values, usable, ask)
+
+    def _of_single_sets(
+        self, values: Array | None, usable: Any, ask: Callable[[Fit], Any]
+    ) -> Array:
+        """One curve in pieces must not deny the others their coefficients."""
+
+        def is_in_pieces(fit: Fit | None) -> bool:
+            return fit is not None and isinstance(fit.polynomial, Piecewise)
+
+        if found := [index for index, fit in self.apart.items() if is_in_pieces(fit)]:
+            warn(
+                f"{len(found):,} of {len(self):,} curves have no single set of coefficients in x, "
+                f"and give NaN. The first is curve {min(found)}. Each one's fit.pieces holds its "
+                "polynomials. For one polynomial in x, fit with ",
+                Option("pieces", 1),
+                ".",
+            )
+        return self._completed(values, usable, lambda fit: None if is_in_pieces(fit) else ask(fit))
 
     def _completed(self, values: Array | None, usable: Any, ask: Callable[[Fit], Any]) -> Array:
         """Ask each curve that has no usable column in `values`."""

@@ -2,12 +2,12 @@
 
 import dataclasses
 import math
-from typing import Any
 
 import numpy as np
 
 from polytame.arrays import Array
 from polytame.errors import warn
+from polytame.functions.pieces.basis import PiecewiseBasis
 from polytame.models.curve import coefficients, exactness
 from polytame.models.curve.checking import check_of
 from polytame.models.curve.noise import FittedNoise
@@ -15,6 +15,7 @@ from polytame.models.curve.report.chi_squared import chi_squared_of
 from polytame.models.curve.report.diagnostics import diagnostics_of
 from polytame.models.curve.report.formula import formula_of, variable_of
 from polytame.models.curve.report.layout import Report
+from polytame.models.curve.report.pieces import breakpoint_fields, piece_fields
 from polytame.models.curve.state import Curve
 from polytame.polynomial.polynomial import Polynomial
 from polytame.polynomial.rounding import TOLERABLE_LOSS
@@ -25,16 +26,18 @@ _LOSS_NAMES = {"squared": "least squares", "huber": "Huber loss", "minimax": "mi
 
 
 def report_of(curve: Curve, digits: int | None = None) -> Report:
-    statistics, target = curve.statistics, coefficients.frame_for(curve, None)
-    powers, loss = coefficients.converted(curve, target)
-    holds, errors, notes = loss <= TOLERABLE_LOSS, None, []
-    has_powers = holds or curve.model.is_unrestricted
+    statistics, notes = curve.statistics, []
+    powers, errors, holds, has_powers = None, None, False, False
+    if is_single := isinstance(curve.polynomial, Polynomial):
+        powers, loss = coefficients.converted(curve, coefficients.frame_for(curve, None))
+        holds = loss <= TOLERABLE_LOSS
+        has_powers = holds or curve.model.is_unrestricted
     if has_powers and not holds:
         notes.append("float64 powers of x cannot hold this curve. Use the formula, or export it.")
     if statistics.noise_sd is None:
         notes.append("The curve passes through every row, so the noise cannot be estimated.")
     elif has_powers:
-        errors = coefficients.standard_errors(curve, target)
+        errors = coefficients.standard_errors(curve, coefficients.frame_for(curve, None))
     if curve.model.loss == "huber":
         notes.append("Outliers count less in the residual SD, leave-one-out error and R-squared.")
     noise, chi_squared, refit = FittedNoise.of(curve), chi_squared_of(curve), check_of(curve).refit
@@ -50,7 +53,8 @@ def report_of(curve: Curve, digits: int | None = None) -> Report:
     diagnostics = diagnostics_of(curve, powers)
     equal_sigmas = statistics.weighting == "sigma" and diagnostics.common_weight is not None
     frame, constraints = curve.polynomial.frame, curve.model.constraints
-    proof = curve.function.certify()
+    proof = curve.function.certify() if constraints else None
+    trusted, pieces = diagnostics.trusted_digits, piece_fields(curve)
     exact_values, exact_errors = _exact_texts(curve, digits)
     return Report(
         *curve.names,
@@ -66,15 +70,17 @@ def report_of(curve: Curve, digits: int | None = None) -> Report:
         rows_dropped=statistics.rows_given - statistics.rows_used,
         extrapolate=curve.extrapolate,
         constraints=[describe(item, curve.axis, frame.domain) for item in constraints],
-        certified=bool(proof) if proof.claims else None,
+        certified=bool(proof) if proof is not None and proof.claims else None,
         formula=formula_of(curve, powers if holds else None),
         coefficients=_listed(powers) if has_powers else None,
         standard_errors=_listed(errors),
         robust_standard_errors=None if errors is None else _listed(_robust_errors(curve)),
-        trusted_digits=np.array(diagnostics.trusted_digits).round(1).tolist(),
+        trusted_digits=None if trusted is None else trusted.round(1).tolist(),
         exact_coefficients=exact_values,
         exact_standard_errors=exact_errors,
-        polynomial=_polynomial_fields(curve.single_polynomial),
+        polynomial=pieces[0]["polynomial"] if is_single else None,
+        pieces=pieces,
+        breakpoints=breakpoint_fields(curve),
         alpha=statistics.alpha,
         effective_degrees=statistics.effective_degrees,
         residual_sd=_per_row(curve, residual_sd),
@@ -138,7 +144,10 @@ def _listed(values: Array | None) -> list[float] | None:
 
 
 def _description(curve: Curve) -> str:
-    model, parts = curve.model, [_LOSS_NAMES[curve.model.loss], f"degree {curve.polynomial.degree}"]
+    model, pieces = curve.model, PiecewiseBasis.of(curve.polynomial.frame).pieces
+    degrees = [piece.basis.degree for piece in pieces]
+    size = "degree " + " to ".join(map(str, sorted({min(degrees), max(degrees)})))
+    parts = [_LOSS_NAMES[model.loss], f"{len(pieces):,} pieces of {size}" if pieces[1:] else size]
     if model.penalty is not None and curve.statistics.alpha is not None:
         where = "" if isinstance(model.penalty, Roughness) else f" in the {model.basis} basis"
         chosen = " (chosen)" if model.penalty.alpha is None else ""
@@ -148,12 +157,3 @@ def _description(curve: Curve) -> str:
         loss = "" if model.loss == "squared" else f" with {parts[0]}"
         parts[0] = f"automatic fit{loss}"
     return ", ".join(parts) + (" (selected)" if model.method == "selected" else "")
-
-
-def _polynomial_fields(polynomial: Polynomial) -> dict[str, Any]:
-    nodes = polynomial.frame.nodes
-    return {
-        "basis": polynomial.basis,
-        "domain": list(polynomial.domain),
-        "coefficients": polynomial.coefficients.tolist(),
-    } | ({"nodes": list(nodes)} if nodes else {})

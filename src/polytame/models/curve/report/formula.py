@@ -1,15 +1,23 @@
 """The simplest written form that holds a fitted curve."""
 
 from polytame.arrays import Array
+from polytame.functions.axis import Axis
+from polytame.functions.pieces.piecewise import Piecewise
 from polytame.models.curve.coefficients import converted, frame_for
+from polytame.models.curve.pieces import signed, variable_name
 from polytame.models.curve.state import Curve
+from polytame.polynomial import exact
+from polytame.polynomial.basis import Basis
 from polytame.polynomial.rounding import TOLERABLE_LOSS
 
 _LONGEST_FORMULA = 20
+_LONGEST_PIECE, _MOST_TERMS_OF_PIECES = 5, 24
 
 
 def formula_of(curve: Curve, powers: Array | None) -> list[str]:
     """Lines that give y, with every digit. `powers` is None where those cannot hold the curve."""
+    if isinstance(curve.polynomial, Piecewise):
+        return _lines_of_pieces(curve.polynomial, curve.axis)
     if (definition := variable_of(curve)) is None:
         return _lines(curve, powers, "x")
     return [*_lines(curve, powers, "u"), definition]
@@ -17,19 +25,37 @@ def formula_of(curve: Curve, powers: Array | None) -> list[str]:
 
 def variable_of(curve: Curve) -> str | None:
     """What the polynomial's variable u is, where it is not x itself."""
-    if curve.axis.log:
-        return "u = ln(x)"
-    if curve.axis.has_integer_origin:
-        return f"u = x {_signed(-curve.axis.origin)}"
-    return f"u = x in {curve.axis.meaning}" if curve.axis.is_time else None
+    name = variable_name(curve.axis)
+    return None if name == "x" else f"u = {name}"
+
+
+def _lines_of_pieces(curve: Piecewise, axis: Axis) -> list[str]:
+    """None, unless they are few and short. Powers of so low a degree hold any curve."""
+    if curve.frame.size > _MOST_TERMS_OF_PIECES or curve.degree > _LONGEST_PIECE:
+        return []
+    lines = []
+    for piece, own in curve.frame.split(curve.coefficients):
+        frame, (low, high) = piece.basis, map(axis.show, piece.interval)
+        powers = exact.rounded(
+            exact.convert(frame, own, Basis("power", frame.degree, frame.domain))
+        )
+        name = variable_name(axis, piece.warp)
+        name = f"({name})" if axis.is_time and piece.warp is None else name
+        mapping = f", where {_mapping(frame, name)}" if frame.degree else ""
+        lines.append(f"x from {low} to {high}: y = {_sum_of(powers, 't')}{mapping}")
+    return lines
+
+
+def _mapping(frame: Basis, name: str) -> str:
+    low, high = frame.domain
+    return f"t = ({name} {signed(-(0.5 * low + 0.5 * high))}) / {frame.half_width!r}"
 
 
 def _lines(curve: Curve, powers: Array | None, name: str) -> list[str]:
     frame = curve.single_polynomial.frame
     if powers is not None:
         return [f"y = {_sum_of(powers, name)}"]
-    low, high = frame.domain
-    variable = f"t = ({name} {_signed(-(0.5 * low + 0.5 * high))}) / {frame.half_width!r}"
+    variable = _mapping(frame, name)
     if frame.degree <= _LONGEST_FORMULA:
         centred, loss = converted(curve, frame_for(curve, "power"))
         if loss <= TOLERABLE_LOSS:
@@ -50,13 +76,9 @@ def term_name(power: int, variable: str) -> str:
     return ("1", variable)[power] if power < 2 else f"{variable}^{power}"
 
 
-def _signed(value: float) -> str:
-    return f"{'-' if value < 0 else '+'} {abs(value)!r}"
-
-
 def _sum_of(coefficients: Array, variable: str) -> str:
     terms = [
-        _signed(value) + (f"*{term_name(power, variable)}" if power else "")
+        signed(value) + (f"*{term_name(power, variable)}" if power else "")
         for power, value in enumerate(coefficients.tolist())
         if value
     ]

@@ -10,6 +10,7 @@ from polytame.io.reports.layout import Cells, ReportLayout, shown_name
 from polytame.io.reports.text import as_text
 from polytame.models.curve.report.chi_squared import ChiSquared
 from polytame.models.curve.report.formula import term_name
+from polytame.models.curve.report.pieces import facts_of_pieces, table_of
 
 # Past these degrees, coefficients would bury the rest. The second is for bare polynomials.
 _LONGEST_SMOOTH, _LONGEST_BARE = 12, 64
@@ -38,10 +39,12 @@ class Report:
     coefficients: list[float] | None
     standard_errors: list[float] | None
     robust_standard_errors: list[float] | None
-    trusted_digits: list[float]
+    trusted_digits: list[float] | None
     exact_coefficients: list[str] | None
     exact_standard_errors: list[str] | None
-    polynomial: dict[str, Any]
+    polynomial: dict[str, Any] | None
+    pieces: list[dict[str, Any]]
+    breakpoints: list[dict[str, Any]]
     alpha: float | None
     effective_degrees: float
     residual_sd: float | None
@@ -72,7 +75,13 @@ def layout_of(report: Report) -> ReportLayout:
     x, y = shown_name(report.x), shown_name(report.y)
     is_bare = report.method in ("plain", "selected")
     formula, coefficients, notes = report.formula, _coefficients(report), report.notes
-    if report.degree > (_LONGEST_BARE if is_bare else _LONGEST_SMOOTH):
+    if report.polynomial is None:
+        coefficients = table_of(report.breakpoints)
+        hint = Message(
+            "Use export for source code, or ", Option("pieces", 1), " for one polynomial in x."
+        )
+        notes = notes if formula else [*notes, hint]
+    elif report.degree > (_LONGEST_BARE if is_bare else _LONGEST_SMOOTH):
         formula, coefficients = [], []
         hint = Message(
             f"The {report.degree + 1} coefficients are not shown. Use export for source code, or ",
@@ -92,6 +101,7 @@ def _facts(report: Report) -> dict[str, str]:
         "rows used": f"{report.rows_used:,}{left_out}",
         "x from": report.x_range,
         "variable": report.variable,
+        **facts_of_pieces(report.pieces, report.breakpoints),
         "constraints": "; ".join(report.constraints) + (" (proved)" if report.certified else ""),
         "extrapolation": report.extrapolate,
         "parameters": f"{report.effective_degrees:.4g}"
@@ -117,7 +127,8 @@ def _coefficients(report: Report) -> Cells:
     if report.coefficients is None:
         return []
     errors = [f"{error:.6g}" for error in report.standard_errors or []]
-    trusted = [] if report.exact_coefficients else [str(int(d)) for d in report.trusted_digits]
+    digits = None if report.exact_coefficients else report.trusted_digits
+    trusted = [str(int(each)) for each in digits or []]
     variable = "u" if report.variable else "x"
     columns = {
         "term": [term_name(power, variable) for power in range(report.degree + 1)],

@@ -7,13 +7,14 @@ import numpy as np
 
 from polytame.arrays import Array
 from polytame.errors import InputError
+from polytame.functions.warps import Logarithm
 from polytame.io.reports.layout import abridged
 from polytame.models.curve.intervals.bands import band
 from polytame.models.curve.noise import FittedNoise
+from polytame.models.curve.picture.grid import grid_of, scale_of
 from polytame.models.curve.report.diagnostics import common_weight
 from polytame.models.curve.state import Curve
 from polytame.plots.picture import CurvePicture, DrawnRows
-from polytame.polynomial.rounding import chebyshev_points
 from polytame.rows.checks import checked_rows
 from polytame.rows.chunk import NO_VALUES, Chunk, joined
 from polytame.rows.points import Points
@@ -27,9 +28,10 @@ _NO_ROWS = Chunk((NO_VALUES,), NO_VALUES, NO_VALUES)
 def picture_of(
     curve: Curve, noise: FittedNoise, x: Any, y: Any, derivative: int, level: float | None
 ) -> CurvePicture:
-    axis, polynomial = curve.axis, curve.single_polynomial
+    axis, polynomial = curve.axis, curve.polynomial
     drawn = polynomial.derivative(derivative)
-    grid = chebyshev_points(polynomial.domain, 600 + 4 * polynomial.degree)
+    scale = scale_of(curve)
+    grid, is_blank = grid_of(curve, derivative, scale)
     # The user's own x may be coarser than the grid, and its ends may round outside the domain.
     points = axis.values(grid)
     points = points[_is_inside(curve, axis.numbers(points))]
@@ -40,6 +42,8 @@ def picture_of(
     is_uneven = sizes is not None and (has_weights or (np.ptp(sizes) > 0 and _is_known(curve)))
 
     def shown(numbers: Array) -> np.ndarray:
+        if scale is not None:
+            return scale.side * (numbers - scale.origin)
         return numbers if _is_drawn_as_counted(curve) else axis.values(numbers)
 
     def with_residuals(chunk: Chunk) -> DrawnRows:
@@ -54,14 +58,15 @@ def picture_of(
         for name, (lower, upper) in _bands(curve, points, derivative, level).items()
     }
     return CurvePicture(
-        _labels(curve, derivative),
-        axis.log,
+        _labels(curve, derivative, scale),
+        axis.log or scale is not None,
         shown(grid),
-        drawn(grid),
+        np.where(is_blank, np.nan, drawn(grid)),
         bands,
         with_residuals(rows),
         with_residuals(outliers),
         bool(is_uneven),
+        scale is not None and scale.side < 0,
     )
 
 
@@ -151,10 +156,14 @@ def _bands(
     return {f"{100 * level:g}% {kind}": pair for kind, pair in zip(kinds, limits, strict=True)}
 
 
-def _labels(curve: Curve, derivative: int) -> tuple[str, str]:
+def _labels(curve: Curve, derivative: int, scale: Logarithm | None) -> tuple[str, str]:
     (x, y), axis = map(abridged, curve.names), curve.axis
     if derivative:
         power = str(derivative).translate(_SUPERSCRIPTS) if derivative > 1 else ""
         variable = f"ln {x}" if axis.log else axis.unit or x
         y = f"d{power}({y}) / d({variable}){power}"
+    if scale is not None and scale.side < 0:
+        x = f"{scale.origin:.12g} − {x}" if scale.origin else f"−{x}"
+    elif scale is not None and scale.origin:
+        x = f"{x} {'−' if scale.origin > 0 else '+'} {abs(scale.origin):.12g}"
     return f"{x} ({axis.meaning})" if _is_drawn_as_counted(curve) else x, y

@@ -1,0 +1,1 @@
+"""What a plot of a fit shows."""
