@@ -5,6 +5,7 @@ They are fitted by the EM algorithm to a histogram, and averaged by their likeli
 """
 
 import functools
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -25,6 +26,9 @@ _IS_SYMMETRIC = _SKEW == 1
 _GROSS, _USUAL_SLIP = 6.0, 15.0  # in standard deviations
 _MOST_SLIPS = 0.1
 _GAP = 3.0  # the factor that parts slips from the farthest row of a long tail
+_RARE_GAP, _HILL_ROWS = 100.0, 8  # one Pareto tail in 100 ends in this factor to its index
+_LOPSIDED = 3.5  # standard errors
+_SIDES: dict[int, TailKind] = {1: "skewed right", -1: "skewed left"}
 _NO_CHANCE = 0.05
 _EM_STEPS = 3
 _QUINTILES = np.array([0.2, 0.5, 0.8])
@@ -72,21 +76,23 @@ def tails_of(histogram: Array, may_discount: bool) -> Tails:
         "skewed right": shares[_SKEW[:, 0] > 1].sum(),
         "skewed left": shares[_SKEW[:, 0] < 1].sum(),
     }
-    kept, influence = shares @ fit.kept, np.ones(NORMAL.influence.shape)
+    kind, influence = max(kinds, key=kinds.__getitem__), np.ones(NORMAL.influence.shape)
     if may_discount:
-        for side, kind in ((1, kinds["skewed right"]), (-1, kinds["skewed left"])):
-            kept[::side] += kind * _in_a_long_tail(side * fit.z[::side]) * (1 - kept[::side])
+        kept = shares @ fit.kept
+        second_mode = _second_mode(fit.z, counts * (1 - kept), counts.sum())
+        for side, name in _SIDES.items():
+            is_mode = side * second_mode > 0
+            chance, reach = (1.0, abs(second_mode)) if is_mode else (kinds[name], 0.0)
+            in_tail = _in_a_long_tail(side * fit.z[::side], counts[::side], reach)
+            kept[::side] += chance * in_tail * (1 - kept[::side])
         kept[kept < _NO_CHANCE] = 0.0  # however small, a share of 9.9e37 would be too much
         kept[np.abs(fit.z) < _GROSS - 1] = 1.0
-        # A Fisher scoring step on symmetric tails. Under skew that would not give the mean.
-        slopes = fit.weights * (_FREEDOM - fit.squares) / (_FREEDOM + fit.squares)
-        gains, slope = (
-            shares @ np.where(_IS_SYMMETRIC, each, 1.0) for each in (fit.weights, slopes)
-        )
-        gains /= max(np.average(slope, weights=kept * counts), 0.3)
+        gains = _gains(fit, shares, kept * counts)
+        if side := int(np.sign(second_mode)) or _leaning(fit.z, gains, kept * counts):
+            kind, gains = _SIDES[side], np.ones(gains.size)
         influence[occupied] = np.column_stack([kept, gains, shares @ fit.weights])
     heaviness = float(shares @ (1 / _FREEDOM[:, 0]))
-    return Tails(max(kinds, key=kinds.__getitem__), frozen(influence), heaviness, float(log_odds))
+    return Tails(kind, frozen(influence), heaviness, float(log_odds))
 
 
 def usual_size(histogram: Array) -> float:
@@ -143,10 +149,53 @@ def _standard_candidates() -> tuple[Array, Array]:
     return below + above, constant - np.log((_SKEW + 1 / _SKEW) / 2)
 
 
-def _in_a_long_tail(z: Array) -> np.ndarray:
-    """The positive ones of these rising values, up to the first gap. The mean needs them all."""
-    is_gap = z > np.maximum(_GAP * np.append(0.0, z[:-1]), _GROSS)
+def _gains(fit: _Mixtures, shares: Array, counts: Array) -> Array:
+    """A Fisher scoring step on symmetric tails. Under skew that would not give the mean."""
+    slopes = fit.weights * (_FREEDOM - fit.squares) / (_FREEDOM + fit.squares)
+    gains, slope = (shares @ np.where(_IS_SYMMETRIC, each, 1.0) for each in (fit.weights, slopes))
+    return np.asarray(gains / max(np.average(slope, weights=counts), 0.3))
+
+
+def _leaning(z: Array, gains: Array, counts: Array) -> int:
+    """Hausman's test: the side to which the mean lies from where these gains lead, if clearly.
+
+    Noise that is like none of the candidates may fit a symmetric one best, and yet be lopsided.
+    """
+    moves = np.where(counts > 0, z * (1 - gains), 0.0)
+    total = counts @ moves
+    return int(np.sign(total)) if total**2 > _LOPSIDED**2 * (counts @ moves**2) else 0
+
+
+def _second_mode(z: Array, slips: Array, rows: float) -> float:
+    """Where one side has more far rows of about one size than can be slips; otherwise 0."""
+    most = _MOST_SLIPS * rows + 1 + math.sqrt(_MOST_SLIPS * rows)
+    if slips.sum() <= most:
+        return 0.0
+    sizes = np.abs(z)
+    alike = (sizes <= sizes[:, None] * _GAP**0.5) & (sizes * _GAP**0.5 >= sizes[:, None])
+    excess = np.sign(z) * (alike @ (np.sign(z) * slips))
+    return float(z[excess.argmax()]) if excess.max() > most else 0.0
+
+
+def _in_a_long_tail(z: Array, counts: Array, reach: float) -> np.ndarray:
+    """The positive ones of these rising values, up to the first gap past `reach`.
+
+    The mean needs them all. The heavier the tail is below a gap, the wider that must be.
+    """
+    below = np.append(0.0, z[:-1])
+    is_gap = z > np.maximum(_GAP * below, max(_GROSS, reach))
+    for place in np.flatnonzero(is_gap):
+        is_gap[place] = z[place] > below[place] * _RARE_GAP ** _tail_index(
+            z[:place], counts[:place]
+        )
     return np.asarray((z > 0) & ~np.logical_or.accumulate(is_gap))
+
+
+def _tail_index(z: Array, counts: Array) -> float:
+    """Hill's estimate, from the greatest of these rising values."""
+    rows = np.repeat(z, np.ceil(np.minimum(counts, _HILL_ROWS)).astype(int))
+    logs = np.log(np.maximum(rows[-_HILL_ROWS:], 1.0))
+    return float((logs[1:] - logs[0]).mean()) if logs.size > 1 else 0.0
 
 
 def _looks_normal(z: Array, counts: Array) -> bool:

@@ -16,7 +16,7 @@ from polytame.solve.learning.cells import Cells, WeightedCells
 from polytame.solve.learning.correlation import Neighbours, correlated_trial, log_weight
 from polytame.solve.learning.residuals import SortedResiduals, residuals_of
 from polytame.solve.learning.shared import may_share, shared_error, shared_trial, with_pure_error
-from polytame.solve.learning.size import FittedSize, fitted_size, rough_size
+from polytame.solve.learning.size import FittedSize, about_the_mean, fitted_size, rough_size
 from polytame.solve.learning.spikes import ROUNDING
 from polytame.solve.learning.start import first_trial
 from polytame.solve.learning.statistics import described
@@ -38,6 +38,7 @@ def solve_with_noise(rows: CurveRows, solve: Solver, solve_last: Solver | None) 
     if learner.can_learn():
         learner.run(learner.trial.curve, _MOST_ROUNDS)
         learner.try_a_shared_error()
+        learner.restore_the_mean()
     return learner.result(solve_last)
 
 
@@ -124,6 +125,12 @@ class _Learner(Reweighting[WeightedCells | None]):
             self.trial, self._log_odds = found[0], max(self._log_odds, found[1])
         else:
             self._size, self._sized = sizes
+
+    def restore_the_mean(self) -> None:
+        cells = self.trial.cells
+        if cells is not None and cells.size.varies and self._tails.kind.startswith("skewed"):
+            moved = about_the_mean(cells, self.trial.curve(cells.cells.x), self._size)
+            self.trial = self._fitter.fitted(moved) if moved else self.trial
 
     def result(self, solve_last: Solver | None) -> Solution:
         weighted, solution = self.trial.cells, self.trial.solution

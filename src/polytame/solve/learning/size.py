@@ -2,6 +2,7 @@
 
 import functools
 import math
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ from polytame.noise.learned import Size
 from polytame.priors.bank import Bank
 from polytame.solve.evidence.grid import GridSearch
 from polytame.solve.evidence.posterior import log_marginal_likelihood
-from polytame.solve.learning.cells import Cells
+from polytame.solve.learning.cells import Cells, WeightedCells
 from polytame.solve.learning.replicates import are_replicated
 from polytame.summary.summary import Summary
 
@@ -25,6 +26,7 @@ _AMPLITUDE_ODDS = np.exp(-((np.log(_AMPLITUDES) / 1.2) ** 2) / 2)
 _EVEN_ODDS = 22.0
 _HOPELESS = -2.0  # log odds at which the search ends
 _SLIGHT = 0.01  # a variance of the log variance that is worth no weighting
+_SLIGHT_BIAS = 0.3  # standard errors of the mean
 _VARIANCE_OF_A_LOG_SQUARE = 4.0
 
 
@@ -58,6 +60,24 @@ def fitted_size(cells: Cells, overdispersion: float, least: float) -> FittedSize
     variances = np.maximum(variances, least**2 * variances.max() + 1e-280)
     logs = np.log(variances) - digamma(half) + np.log(half)
     return groups.fit(logs, overdispersion * polygamma(1, half), least)
+
+
+def about_the_mean(weighted: WeightedCells, fitted: Array, size: Size) -> WeightedCells | None:
+    """The cells, moved so that their fit is the mean; None if `fitted` is near enough to that.
+
+    Under skew a far row raises the size beside it, and so lowers its own weight. The bias is in
+    proportion to the size, and shows in the residuals at the user's own weights.
+    """
+    cells = weighted.cells
+    residuals, sds = cells.y - fitted, size(cells.x)
+    share = cells.weights @ residuals / (cells.weights @ sds)
+    if share**2 * cells.weights.sum() < _SLIGHT_BIAS**2:
+        return None
+    sums = cells.sums.copy()
+    moves = share * sds * cells.weights
+    sums[sum_of.WORKING_SQUARES] += share * sds * (2 * sums[sum_of.WORKING] + moves)
+    sums[sum_of.WORKING] += moves
+    return replace(weighted, cells=replace(cells, sums=sums))
 
 
 class _CellGroups:
