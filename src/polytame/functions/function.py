@@ -13,15 +13,15 @@ from polytame.functions.design import Design
 from polytame.functions.factor import Tangents
 from polytame.functions.inputs import missing_x_error
 from polytame.functions.links import IDENTITY, Link
-from polytame.functions.pieces.basis import PiecewiseBasis
+from polytame.functions.pieces.basis import CurveBasis, PiecewiseBasis
+from polytame.functions.pieces.claims import certify_pieces
 from polytame.functions.pieces.piecewise import CurveValue, curve_over
 from polytame.functions.sections import sections_along
 from polytame.functions.shapes import EVERYWHERE, claims_on
 from polytame.functions.space import Space
 from polytame.inputs.tables import Values
 from polytame.kernels.threads import equal_slices, map_chunks, map_parts
-from polytame.polynomial.basis import Basis
-from polytame.polynomial.certificate import Certificate, certify
+from polytame.polynomial.certificate import Certificate
 from polytame.polynomial.claims import UNBOUNDED, Claim, shape_claim
 
 _FEWEST_ROWS_TO_SHARE = 2**11
@@ -133,7 +133,7 @@ class Function:
         """
         stated = self._stated()
         for suffix, basis, coefficients, claims in self._proofs():
-            if not (proof := certify(basis, coefficients, claims)):
+            if not (proof := certify_pieces(PiecewiseBasis.of(basis), coefficients, claims)):
                 is_placed = any(claim.interval != UNBOUNDED for claim in stated)
                 point = proof.point if is_placed else None
                 return Certificate(stated, f"{proof.failure}{suffix}", point)
@@ -156,11 +156,11 @@ class Function:
     def _suffix(self, index: int) -> str:
         return "" if self.space.blocks is None else f" in {self.space.inputs[index].name}"
 
-    def _proofs(self) -> Iterator[tuple[str, Basis, Array, list[Claim]]]:
+    def _proofs(self) -> Iterator[tuple[str, CurveBasis, Array, list[Claim]]]:
         """Polynomials, and claims on each, from which the stated claims follow."""
         coefficients = self.coefficients[0]
         if self.space.blocks is None:
-            yield "", self.space.factor.single_basis, coefficients, self.claims
+            yield "", self.space.factor.basis, coefficients, self.claims
             return
         for index in (index for index, own in enumerate(self.space.inputs) if own.shapes):
             for basis, matrix, claims in sections_along(self.space, index):

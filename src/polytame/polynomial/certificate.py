@@ -16,7 +16,7 @@ from polytame.kernels.polynomials import halving
 from polytame.polynomial import exact
 from polytame.polynomial.basis import Basis
 from polytame.polynomial.claims import Claim
-from polytame.polynomial.convert import derivative
+from polytame.polynomial.convert import conversion_matrix, derivative
 from polytame.polynomial.exact import Powers, Rational
 from polytame.polynomial.roots import monotone_knots
 
@@ -52,6 +52,8 @@ def certify(frame: Basis, coefficients: Array, claims: Iterable[Claim]) -> Certi
         tested = poly
         for _ in range(claim.order):
             tested = tested.derivative()
+        if claim.side:
+            tested -= claim.side * unit * poly.derivative()
         tested = (tested - exact.rational(claim.level) * unit**claim.order) * claim.sign
         low, high = ((exact.rational(end) - origin) / unit for end in claim.interval)
         suspects = functools.partial(_lowest, frame, coefficients, claim)
@@ -102,6 +104,10 @@ def _lowest(frame: Basis, coefficients: Array, claim: Claim) -> list[Rational]:
     """Where in its interval the claim seems nearest to failing, in the basis's own variable."""
     scaled = claim.sign * coefficients / (np.abs(coefficients).max() or 1.0)
     basis, series = derivative(frame, scaled, claim.order, mapped=True)
+    if claim.side:
+        basis, slopes = derivative(frame, scaled, mapped=True)
+        bends = conversion_matrix(basis.truncated(len(series) - 1), basis) @ series
+        series = bends - claim.side * frame.half_width * slopes
     x = monotone_knots(*derivative(basis, series, mapped=True))
     x = x[(claim.interval[0] < x) & (x < claim.interval[1])]
     return [exact.in_own_variable(frame, x[basis.evaluate(series, x).argmin()])] if x.size else []

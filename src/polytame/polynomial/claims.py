@@ -13,13 +13,18 @@ UNBOUNDED = (-math.inf, math.inf)
 
 
 class Claim(NamedTuple):
-    """sign·(p⁽ᵒʳᵈᵉʳ⁾(x) − level) ≥ 0 for every x in the interval."""
+    """sign·(p⁽ᵒʳᵈᵉʳ⁾(x) − level) ≥ 0 for every x in the interval.
+
+    With a `side`, x is the logarithm of an input, and p″ − side·p′ stands for p″, since it has the
+    sign of the second derivative in that input.
+    """
 
     name: str
     order: int
     sign: int
     level: float
     interval: Domain
+    side: int = 0
 
 
 def shape_claim(kind: str, interval: Domain) -> Claim:

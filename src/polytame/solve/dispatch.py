@@ -26,6 +26,7 @@ from polytame.solve.plain import solve_plain
 from polytame.solve.problem import Problem
 from polytame.solve.selection import SEARCHES, select_degree
 from polytame.solve.solution import Solution
+from polytame.solve.splines import solve_spline
 from polytame.solve.terms import check_determined, floats, solve_terms, span_of
 from polytame.summary.passes import distinct_points, summarise
 from polytame.summary.pieces import summarise_pieces
@@ -84,6 +85,8 @@ def _solve(model: Model, layout: PiecewiseBasis | None, rows: CurveRows) -> Solu
         return _automatic(model, layout, rows)
     if model.method == "selected":
         return _selected(model, rows)
+    if model.breakpoints:
+        return solve_spline(rows, model.breakpoints, model.degree, _constrainer(model, rows))
     if model.penalty is None and not model.constraints:
         if model.terms:
             return solve_terms(rows, model.degree, model.terms)

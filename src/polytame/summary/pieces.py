@@ -54,6 +54,14 @@ def summarise_pieces(
     return [summaries[index] for index in bases]
 
 
+def level_summary(summaries: Sequence[CurveSummary]) -> CurveSummary:
+    """All the pieces' rows at degree 0, which gives their mean and their total sum of squares."""
+    levels = [summary.truncated(0) for summary in summaries]
+    triangle = np.asarray(np.linalg.qr(np.vstack([each.triangle for each in levels]), mode="r"))
+    count = sum(each.rows for each in levels)
+    return CurveSummary.of_triangle(triangle, count, levels[0].basis, levels[0].offset)
+
+
 def _reduced(
     rows: CurveRows, basis: PiecewiseBasis, tasks: Mapping[int, Task[Array]], merge: Merge[Array]
 ) -> Found:

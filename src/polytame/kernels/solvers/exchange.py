@@ -69,7 +69,7 @@ def project(
         np.zeros(ways),
     )
     point, count = state.point, 0
-    grids = [search_grid(start.size, span[0], span[1]) for span in region.spans]
+    grids = [search_grid(region.maps.shape[1], span[0], span[1]) for span in region.spans]
     for _ in range(_MOST_ROUNDS):
         moved = False
         for index in range(region.floors.size):

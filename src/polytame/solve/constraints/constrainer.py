@@ -2,13 +2,15 @@
 
 import functools
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from polytame.arrays import Array
-from polytame.errors import InputError, PolytameError
+from polytame.errors import InputError, Phrase, PolytameError
 from polytame.functions.factor import Factor
+from polytame.functions.pieces.basis import CurveBasis
 from polytame.kernels.solvers.exchange import Region
 from polytame.polynomial.basis import Basis
 from polytame.polynomial.certificate import Certificate
@@ -18,6 +20,7 @@ from polytame.solve.constraints.region import region_of, row_at
 from polytame.solve.constraints.stated import Constraints, Through
 from polytame.solve.problem import Problem
 from polytame.solve.solution import Solution
+from polytame.summary.summary import CurveSummary
 
 # A faint ridge settles whatever the rows leave open, in favour of low degrees. There is one for
 # each of the projection's attempts.
@@ -37,16 +40,18 @@ class Constrainer:
     rows: CurveRows
 
     def solve(self, problem: Problem) -> Solution:
-        return self.proved(self.optimum(problem), variation(problem))
+        return self.proved(self.optimum(problem), variation(problem.summary))
 
     def optimum(self, problem: Problem) -> Solution:
         """The optimum, which meets the constraints to rounding."""
-        basis, size = problem.basis, variation(problem)
+        basis, size = problem.basis, variation(problem.summary)
         region = self._region(basis, self.constraints)
-        unit = min(abs(problem.summary.factor[0, 0]), self._typical_root_weight())
-        for ridge, slack in zip(_RIDGES, projection.SLACKS, strict=True):
-            damped = _damped(problem, ridge * unit)
-            distance = _distance(damped)
+
+        def conflict(constraints: Constraints) -> bool:
+            return projection.is_empty(self._region(basis, constraints), problem.subspace.T)
+
+        for attempt, slack in enumerate(projection.SLACKS):
+            distance = self.distance(problem, attempt)
             if found := distance.nearest(region, size, slack):
                 point, free = found
                 solution = problem.solution(
@@ -54,38 +59,48 @@ class Constrainer:
                 )
                 spread = self._pinned(basis, distance.directions.T)
                 return replace(solution, coefficients=point, spread=spread)
-            self._refuse_contradiction(problem)
-        raise PolytameError(
-            f"No optimum could be confirmed at degree {basis.degree} for {self._names()}. "
-            "Use a lower degree, or add a penalty."
+            self.refuse_contradiction(conflict, f"polynomial of degree {basis.degree}")
+        raise self.unconfirmed(f"at degree {basis.degree}", "Use a lower degree, or add a penalty.")
+
+    def distance(self, problem: Problem, attempt: int) -> projection.Distance:
+        """The problem's objective, with the ridge of one of the projection's attempts."""
+        unit = min(abs(problem.summary.factor[0, 0]), self._typical_root_weight)
+        return _distance(_damped(problem, _RIDGES[attempt] * unit))
+
+    def unconfirmed(self, where: str, *way_out: Phrase) -> PolytameError:
+        return PolytameError(
+            f"No optimum could be confirmed {where} for {self.names()}. ", *way_out
         )
 
     def proved(self, solution: Solution, size: float) -> Solution:
         """The optimum, moved until it passes the proof. `size` is that of the variation in y."""
         basis, optimum = solution.single_basis, solution.coefficients
-        flat = self._flattened(basis, optimum, size)
+        flat = self.flattened(basis, optimum, size)
         if flat is not None and self._proof(basis, flat):
             return replace(solution, coefficients=flat)
         # Points are left out: one that lies on a bound must give way by a rounding error.
-        claims = stated.claims_of(self.constraints, basis.domain)
-        region = region_of(basis, claims, self._but_points, self.shape_method, self.rows.y_scale)
+        others = self.but_points.constraints
+        claims = stated.claims_of(others, basis.domain)
+        region = region_of(basis, claims, others, self.shape_method, self.rows.y_scale)
         moves = (1.0 + np.arange(basis.degree + 1)) ** (0 if basis.name == "bernstein" else -2)
         prove = functools.partial(self._proof, basis)
-        point = projection.proved(optimum, region, size, moves, prove, basis.domain)
+        point = projection.proved(optimum, region, size, np.diag(moves), prove, basis.domain)
         if point is None:
             raise Contradiction(
-                f"At degree {basis.degree}, {self._names()} leave the curve no room. "
+                f"At degree {basis.degree}, {self.names()} leave the curve no room. "
                 "Drop one of them."
             )
         return replace(solution, coefficients=point)
 
     def inequalities(self, basis: Basis) -> Region:
-        return self._region(basis, self._but_points)
+        return self._region(basis, self.but_points.constraints)
 
     @property
-    def _but_points(self) -> Constraints:
-        return tuple(item for item in self.constraints if not isinstance(item, Through))
+    def but_points(self) -> "Constrainer":
+        others = tuple(item for item in self.constraints if not isinstance(item, Through))
+        return replace(self, constraints=others)
 
+    @functools.cached_property
     def _typical_root_weight(self) -> float:
         """√Σw if all rows had the median weight: a few heavy rows must not stiffen the ridge."""
         if self.rows.source.weights is None:
@@ -96,7 +111,7 @@ class Constrainer:
         factor, unscaled = Factor(basis, "polynomial"), coefficients / self.rows.y_scale
         return stated.function_of(factor, unscaled, self.constraints).certify()
 
-    def _flattened(self, basis: Basis, optimum: Array, size: float) -> Array | None:
+    def flattened(self, basis: CurveBasis, optimum: Array, size: float) -> Array | None:
         """The exact constant, where the optimum is one but for rounding."""
         low, high = (end * self.rows.y_scale for end in stated.bounds_of(self.constraints))
         constant = min(max(float(optimum[0]), low), high) * basis.constant
@@ -110,41 +125,49 @@ class Constrainer:
     def _pinned(self, basis: Basis, spread: Array) -> Array:
         """The uncertainty that is left once the curve passes through its points."""
         points = [c for c in self.constraints if isinstance(c, Through)]
-        if not points:
-            return spread
-        normals = np.vstack([row_at(basis, point.x, point.derivative) for point in points]) @ spread
-        return np.asarray(spread - spread @ np.linalg.pinv(normals) @ normals)
+        rows = [row_at(basis, point.x, point.derivative) for point in points]
+        return pinned(spread, np.reshape(rows, (-1, len(spread))))
 
-    def _refuse_contradiction(self, problem: Problem) -> None:
+    def refuse_contradiction(self, conflict: Callable[[Constraints], bool], subject: str) -> None:
         """If the constraints conflict, name a set of them from which none can be spared."""
-        basis = problem.basis
-
-        def conflict(constraints: Constraints) -> bool:
-            return projection.is_empty(self._region(basis, constraints), problem.subspace.T)
-
         culprits = self.constraints
         if conflict(culprits):
             for item in self.constraints:
                 others = tuple(other for other in culprits if other is not item)
                 culprits = others if conflict(others) else culprits
             raise Contradiction(
-                f"No polynomial of degree {basis.degree} can meet these contradictory constraints: "
-                f"{replace(self, constraints=culprits)._names()}. Drop or loosen one."
+                f"No {subject} can meet these contradictory constraints: "
+                f"{replace(self, constraints=culprits).names()}. Drop or loosen one."
             )
 
-    def _names(self) -> str:
+    def names(self) -> str:
         axis, domain = self.rows.axis, self.rows.domain
         return " and ".join(stated.describe(item, axis, domain) for item in self.constraints)
 
 
-def variation(problem: Problem) -> float:
+def pinned(spread: Array, rows: Array) -> Array:
+    """The uncertainty that is left once these rows times the coefficients are known."""
+    if not len(rows):
+        return spread
+    normals = rows @ spread
+    return np.asarray(spread - spread @ np.linalg.pinv(normals) @ normals)
+
+
+def variation(summary: CurveSummary) -> float:
     """The root mean square of y about its mean; for constant y, a small part of y itself."""
-    deviation = math.sqrt(problem.summary.total_sum) / abs(float(problem.summary.factor[0, 0]))
-    return max(deviation, 1e-4 * abs(_mean(problem)))
+    deviation = math.sqrt(summary.total_sum) / abs(float(summary.factor[0, 0]))
+    return max(deviation, 1e-4 * abs(_mean(summary)))
 
 
-def _mean(problem: Problem) -> float:
-    summary = problem.summary
+def negligible_distance(summary: CurveSummary, remainder: float, penalty: float = 0.0) -> float:
+    """A change in the sum of squares too small to matter. `penalty` is the norm of any."""
+    # Rounding the coefficients alone costs this much, most of all under a very strong penalty.
+    stiffness = 1e-12 * abs(summary.factor[0, 0]) + 1e-14 * penalty
+    rounding = (stiffness * (abs(_mean(summary)) + variation(summary))) ** 2
+    return float(1e-7 * remainder + 1e-13 * summary.total_sum + rounding)
+
+
+def _mean(summary: CurveSummary) -> float:
     return summary.offset + float(summary.projection[0] / summary.factor[0, 0])
 
 
@@ -164,13 +187,10 @@ def _distance(problem: Problem) -> projection.Distance:
     matrix, target = problem.stacked()
     matrix = matrix @ problem.coordinates_of(np.eye(len(subspace)))
     origin = summary.offset * problem.basis.constant
-    # Rounding the coefficients alone costs this much, most of all under a very strong penalty.
-    stiffness = 1e-12 * abs(summary.factor[0, 0]) + 1e-14 * np.linalg.norm(problem.penalty)
-    rounding = (stiffness * (abs(_mean(problem)) + variation(problem))) ** 2
     return projection.Distance(
         matrix,
         target + matrix @ origin,
         subspace @ parameters + origin,
         (subspace @ spread).T,
-        float(1e-7 * summary.remainder + 1e-13 * summary.total_sum + rounding),
+        negligible_distance(summary, summary.remainder, float(np.linalg.norm(problem.penalty))),
     )

@@ -75,18 +75,18 @@ def proved(
     optimum: Array,
     region: Region,
     size: float,
-    moves: Array,
+    directions: Array,
     prove: Callable[[Array], Certificate],
     domain: Domain = (-1.0, 1.0),
 ) -> Array | None:
     """Nudge an optimum inside its inequalities, until its stored numbers pass the proof.
 
-    `moves` says how readily each coefficient gives way. None means that the region has no room.
+    The nudge is the least in these `directions`. None means that the region has no room.
     """
     reach, failures = _LONGEST_NUDGE * (size + np.abs(optimum).max()), list[float]()
     for slack in _NUDGES:
         searched = _with_closer_looks(region, failures) if failures else region
-        state, count = exchange.project(optimum, np.diag(moves), searched, size, slack, 2 * slack)
+        state, count = exchange.project(optimum, directions, searched, size, slack, 2 * slack)
         if count < 0 or np.abs(state.point - optimum).max() > reach:
             break
         if proof := prove(state.point):

@@ -28,15 +28,15 @@ def region_of(
     def require(rows: Array, floor: float) -> None:
         if floor > -_FARTHEST:
             normals.extend(rows)
-            floors.extend([_checked(floor)] * len(rows))
+            floors.extend([checked_level(floor)] * len(rows))
 
     for claim in claims:
         level = claim.sign * claim.level * y_scale
         if shape_method == "coefficients":
             bernstein = conversion_matrix(basis, Basis("bernstein", basis.degree, claim.interval))
             require(claim.sign * np.diff(bernstein, claim.order, axis=0), level)
-        elif claim.order <= basis.degree and level > -_FARTHEST:
-            whole.append(claim._replace(level=_checked(level)))
+        elif claim.order - abs(claim.side) <= basis.degree and level > -_FARTHEST:
+            whole.append(claim._replace(level=checked_level(level)))
     for item in others:
         if isinstance(item, CoefficientBounds):
             require(np.eye(size), item.low * y_scale)
@@ -46,7 +46,7 @@ def region_of(
             value = math.prod([item.y, y_scale, *[basis.half_width] * item.derivative])
             require(row, value)
             require(-row, -value)
-    maps = [claim.sign * _series_map(basis.name, basis.degree, claim.order) for claim in whole]
+    maps = [_claimed_map(basis, claim) for claim in whole]
     spans = [[_mapped(basis, end) for end in claim.interval] for claim in whole]
     return Region(
         np.array(normals).reshape(-1, size),
@@ -63,19 +63,26 @@ def row_at(basis: Basis, x: float, order: int) -> Array:
     return np.asarray(lower.rows(np.array([x])) @ matrix)
 
 
+def _claimed_map(basis: Basis, claim: Claim) -> Array:
+    series = _series_map(basis.name, basis.degree, claim.order)
+    if claim.side:
+        series = series - claim.side * basis.half_width * _series_map(basis.name, basis.degree, 1)
+    return claim.sign * series
+
+
 @functools.lru_cache(maxsize=16)
 def _series_map(name: str, degree: int, order: int) -> Array:
     """From coefficients to the Chebyshev series of a derivative, padded to a square."""
     lower, matrix = derivative_matrix(Basis(name, degree, (-1.0, 1.0)), order)
     series = conversion_matrix(lower, Basis("chebyshev", lower.degree, lower.domain)) @ matrix
-    return np.vstack([series, np.zeros((order, degree + 1))])
+    return np.vstack([series, np.zeros((degree + 1 - len(series), degree + 1))])
 
 
 def _mapped(basis: Basis, x: float) -> float:
     return min(max((x - basis.domain[0]) / basis.half_width - 1.0, -1.0), 1.0)
 
 
-def _checked(level: float) -> float:
+def checked_level(level: float) -> float:
     if level > _FARTHEST:
         raise InputError(
             f"A constraint is over {_FARTHEST:g} times the size of y. Check its units."

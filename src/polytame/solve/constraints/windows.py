@@ -1,0 +1,154 @@
+"""The projection of many pieces onto constraints, a few pieces at a time.
+
+One projection costs the cube of its terms. So each half of a long run is projected alone, and the
+join between them is mended in a window, whose ends are held to the pieces beyond it. The window
+widens while holding its ends costs more than chance would, as where a shape pools many pieces into
+one plateau. A wide window keeps only the leading terms of each piece.
+"""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import block_diag
+
+from polytame.arrays import Array
+from polytame.errors import Option
+from polytame.solve.constraints import projection
+from polytame.solve.constraints.chain import UNHELD, Chain, Held
+from polytame.solve.problem import Problem
+from polytame.solve.solution import Solution
+
+_TERMS = 260  # of a run that is projected whole: its length times its largest piece
+_FEWEST_TERMS = 4  # with which a piece can meet any value and slope at both ends
+
+
+class _Projected(NamedTuple):
+    """A piece's coefficients, the directions left free as columns, and its objective."""
+
+    point: Array
+    free: Array
+    cost: float
+
+
+def optima(chain: Chain, problems: Sequence[Problem], negligible: float) -> list[Solution]:
+    """The pieces that meet the constraints and joins with the least sum of their objectives.
+
+    The problems have no penalty. Each mended join may leave that sum too high by `negligible`.
+    """
+    windows = _Windows(chain, problems, negligible)
+    windows.project(range(len(problems)))
+    solutions = []
+    for index, problem in enumerate(problems):
+        point, free, _ = windows.found[index]
+        solution = problem.solution(problem.parameters_of(point), free)
+        spread = chain.pinned(index, problem.factorised()[1])
+        solutions.append(replace(solution, coefficients=point, spread=spread))
+    return solutions
+
+
+class _Windows:
+    def __init__(self, chain: Chain, problems: Sequence[Problem], negligible: float) -> None:
+        self._chain, self._problems, self._negligible = chain, problems, negligible
+        self._sizes = [problem.basis.degree + 1 for problem in problems]
+        self._conditions = list(map(chain.required, range(len(problems) - 1)))
+        self._distances: dict[tuple[int, int, int], projection.Distance] = {}
+        self.found: dict[int, _Projected] = {}
+
+    def project(self, run: range) -> None:
+        """With no regard to the pieces beyond the run."""
+        if len(run) == 1 or self._terms(run) <= _TERMS:
+            best = self._nearest(run, UNHELD)
+        else:
+            middle = run.start + len(run) // 2
+            self.project(range(run.start, middle))
+            self.project(range(middle, run.stop))
+            best = {} if self._holds(middle) else self._mended(run, middle)
+        if best is None:
+            self._chain.refuse_contradiction(run, self._sizes_in(run))
+            raise self._chain.constrainer.unconfirmed(
+                "in these pieces", "Use ", Option("pieces", 1), "."
+            )
+        self.found.update(best)
+
+    def _holds(self, middle: int) -> bool:
+        """Whether the two pieces already meet as they must, as they may at a jump."""
+        pair = range(middle - 1, middle + 1)
+        sizes = self._sizes[pair.start : pair.stop]
+        steps, _, signs = self._chain.steps(pair, sizes, self._conditions)
+        point = np.concatenate([self.found[index].point for index in pair])
+        return bool((signs * (steps @ point) > 0).all())
+
+    def _mended(self, run: range, middle: int) -> dict[int, _Projected] | None:
+        """The halves were the best of their own, so no mending can lower their objective."""
+        best, least = None, np.inf
+        for window in self._widening(run, middle):
+            before = self.found[window.start - 1].point if window.start > run.start else None
+            after = self.found[window.stop].point if window.stop < run.stop else None
+            if (found := self._nearest(window, (before, after))) is None:
+                continue
+            if (rise := self._rise(found)) > least + self._negligible:
+                break  # it has lost more terms than its width makes up for
+            if rise < least:
+                best, least = found, rise
+            if rise <= self._negligible or window == run:
+                break
+            unheld = self._nearest(window, UNHELD)
+            if unheld is not None and rise - self._rise(unheld) <= self._negligible:
+                break
+        return best
+
+    def _widening(self, run: range, middle: int) -> Iterator[range]:
+        def reaching(reach: int) -> range:
+            return range(max(middle - reach, run.start), min(middle + reach, run.stop))
+
+        reach = next(k for k in itertools.count(1) if self._terms(reaching(k + 1)) > _TERMS)
+        while (window := reaching(reach)) != run:
+            yield window
+            reach *= 2
+        yield run
+
+    def _nearest(self, run: range, held: Held) -> dict[int, _Projected] | None:
+        sizes = self._sizes_in(run)
+        region = self._chain.region(run, sizes, self._conditions, held)
+        for attempt, slack in enumerate(projection.SLACKS):
+            parts = [self._distance(*each, attempt) for each in zip(run, sizes, strict=True)]
+            if found := _together(parts).nearest(region, self._chain.size, slack):
+                point, free = found
+                places = zip(run, self._chain.part(run, sizes).places, strict=True)
+                return {k: self._projected(k, point[at], free[:, at].T) for k, at in places}
+        return None
+
+    def _projected(self, index: int, point: Array, free: Array) -> _Projected:
+        problem, dropped = self._problems[index], self._sizes[index] - point.size
+        point, free = np.pad(point, (0, dropped)), np.pad(free, [(0, dropped), (0, 0)])
+        return _Projected(point, free, problem.summary.residual_sum(problem.parameters_of(point)))
+
+    def _distance(self, index: int, size: int, attempt: int) -> projection.Distance:
+        if (key := (index, size, attempt)) not in self._distances:
+            summary = self._problems[index].summary.truncated(size - 1)
+            problem = Problem.of(summary, summary.basis, None)
+            self._distances[key] = self._chain.constrainer.distance(problem, attempt)
+        return self._distances[key]
+
+    def _rise(self, found: dict[int, _Projected]) -> float:
+        return sum(new.cost - self.found[index].cost for index, new in found.items())
+
+    def _terms(self, run: range) -> int:
+        return len(run) * max(self._sizes[run.start : run.stop])
+
+    def _sizes_in(self, run: range) -> list[int]:
+        most = max(2 * _TERMS // len(run), _FEWEST_TERMS)
+        return [min(self._sizes[index], most) for index in run]
+
+
+def _together(parts: Sequence[projection.Distance]) -> projection.Distance:
+    return projection.Distance(
+        block_diag(*(part.matrix for part in parts)),
+        np.concatenate([part.target for part in parts]),
+        np.concatenate([part.centre for part in parts]),
+        block_diag(*(part.directions for part in parts)),
+        sum(part.negligible for part in parts),
+    )
