@@ -52,7 +52,9 @@ def test_convexity_refers_to_x_through_a_logarithm(side):
     """(ln z)² has the second derivative 2·(1 − ln z)/z², so it turns concave at z = e."""
     warp, turn = Logarithm(0.0, side), side * np.e
     interval = tuple(sorted([side * 0.5, side * 9.0]))
-    piece = PieceBasis(interval, Basis("newton", 2, tuple(warp(np.array(interval))), (0, 1, 2)), warp)
+    piece = PieceBasis(
+        interval, Basis("newton", 2, tuple(warp(np.array(interval))), (0, 1, 2)), warp
+    )
     u = np.array([0.0, 1.0, 2.0])
     basis, square = PiecewiseBasis((piece,), ()), np.linalg.solve(piece.basis.rows(u), u**2)
     for kind, end in (("convex", side * 0.5), ("concave", side * 9.0)):

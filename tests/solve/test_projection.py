@@ -26,7 +26,7 @@ def test_the_projection_is_the_convex_optimum_and_can_be_proved(seed):
     optimum = projected(mean, root, REGION, 1.0)
     np.testing.assert_allclose(optimum, mean + root @ moves.value, atol=2e-3)
 
-    point = proved(optimum, REGION, 1.0, np.ones(8), lambda c: certify(BASIS, c, CLAIMS))
+    point = proved(optimum, REGION, 1.0, np.eye(8), lambda c: certify(BASIS, c, CLAIMS))
     assert certify(BASIS, point, CLAIMS)
     np.testing.assert_allclose(point, optimum, atol=1e-8)
 

@@ -30,7 +30,7 @@ def test_it_is_the_spline_of_scipy(degree):
     fit = pt.fit(X, 1000 + Y, degree, pieces=KNOTS, weights=WEIGHTS)
     peer = make_lsq_spline(X, 1000 + Y, knots_of(degree), degree, w=np.sqrt(WEIGHTS))
     assert_allclose(fit(GRID), peer(GRID), rtol=1e-13)
-    assert fit.summary().effective_degrees == len(KNOTS) + degree + 1
+    assert fit.statistics.effective_degrees == len(KNOTS) + degree + 1
 
 
 @pytest.mark.parametrize("degree", [0, 1, 3])
@@ -114,7 +114,7 @@ PEAK = [pt.Shape("increasing", (None, 3)), pt.Shape("decreasing", (3, None))]
         {"shape": "increasing"},
         {"shape": "convex"},
         {"shape": ("increasing", "concave"), "bounds": (None, 1.2)},
-        {"bounds": (0.3, 2), "constraints": [pt.Through(4, 1), pt.Through(7, 0.5, 1)]},
+        {"bounds": (0.3, 2), "constraints": [pt.Through(4, 1), pt.Through(7, 0.2, 1)]},
         {"constraints": PEAK},
     ],
     ids=str,

@@ -21,6 +21,7 @@ from polytame.solve.huber import solve_huber
 from polytame.solve.minimax import solve_minimax
 from polytame.solve.model import Model
 from polytame.solve.pieces.search.layout import chosen_layout
+from polytame.solve.pieces.shaped import shaped_pieces
 from polytame.solve.pieces.solving import fitted_pieces, free_pieces
 from polytame.solve.plain import solve_plain
 from polytame.solve.problem import Problem
@@ -122,7 +123,10 @@ def _automatic(model: Model, layout: PiecewiseBasis | None, rows: CurveRows) -> 
     with serial_blas():
         if layout is not None:
             fitted, joins, evidence = fitted_pieces(layout, read_pieces, scales)
-            fit = free_pieces(fitted, joins, scales.known_variance)
+            if model.constraints:
+                fit = shaped_pieces(fitted, joins, _constrainer(model, rows))
+            else:
+                fit = free_pieces(fitted, joins, scales.known_variance)
             fit.log_evidence = evidence
         elif model.constraints:
             fit = solve_shaped(read, scales, _constrainer(model, rows), model.working_basis)

@@ -1,6 +1,6 @@
 """The automatic fit under constraints: the most probable curve that meets them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -27,7 +27,7 @@ from polytame.solve.evidence.posterior import Posterior, averaged
 from polytame.solve.solution import Solution
 from polytame.summary.summary import CurveSummary
 
-_CREDIBLE = 16.0  # the squared distance, in posterior SDs, that chance can put a true shape away
+CREDIBLE = 16.0  # the squared distance, in posterior SDs, that chance can put a true shape away
 _UNSEEN = 0.01  # trailing terms may hold this share of the variance, and move this share of an SD
 _FLEXIBLE_SHARE = 0.5  # of its terms, in which a curve that gives way to a shape follows the rows
 _MINOR = 0.1  # detail below this share of the lack of fit is not worth a higher degree
@@ -50,11 +50,11 @@ def solve_shaped(
         for degree in DEGREES if basis_name == "chebyshev" else DEGREES[:1]:
             summary = summary if degree == DEGREES[0] else summarise(degree)
             general = general_posterior(summary, scales)
-            belief = _with_slope_families(summary, general, scales) if shaped else general
+            belief = with_slope_families(summary, general, scales) if shaped else general
             problem, optimum = _projected(summary, belief, constrainer, basis_name)
             # A jump or corner rings at any degree; taming that takes seconds at the highest.
             lack = problem.lack_of_fit(optimum)
-            rings = lack > max(_MINOR * earlier_lack, _CREDIBLE * belief.noise_variance)
+            rings = lack > max(_MINOR * earlier_lack, CREDIBLE * belief.noise_variance)
             if is_resolved(summary, general, np.inf if rings else _MINOR * lack):
                 break
             earlier_lack = lack
@@ -66,10 +66,10 @@ def solve_shaped(
     without_bounds = replace(constrainer, constraints=others)
     problem, optimum = _projected(summary, belief, without_bounds, basis_name)
     bounds = np.multiply(bounds_of(constrainer.constraints), constrainer.rows.y_scale)
-    return _with_errors_of(problem.described(optimum), solution, bounds)
+    return with_errors_of(problem.described(optimum), solution, bounds)
 
 
-def _with_errors_of(unbounded: Solution, bounded: Solution, bounds: Array) -> Solution:
+def with_errors_of(unbounded: Solution, bounded: Solution, bounds: Array) -> Solution:
     """Rows that pass a bound say nothing of the noise, or of the curve elsewhere.
 
     So the errors are those of the fit without bounds, and one more: the gap between the two fits,
@@ -91,7 +91,7 @@ def _with_errors_of(unbounded: Solution, bounded: Solution, bounds: Array) -> So
     )
 
 
-def _with_slope_families(summary: CurveSummary, general: Posterior, scales: Scales) -> Posterior:
+def with_slope_families(summary: CurveSummary, general: Posterior, scales: Scales) -> Posterior:
     parts = [general, CurvePrior(slope_bank(summary.basis.degree), scales).condition(summary)]
     echoes = CurvePrior(echo_bank(averaged(parts).mean), scales)
     return averaged([*parts, echoes.condition(summary)])
@@ -100,33 +100,64 @@ def _with_slope_families(summary: CurveSummary, general: Posterior, scales: Scal
 def _projected(
     summary: CurveSummary, posterior: Posterior, constrainer: Constrainer, basis_name: str
 ) -> tuple[PosteriorProblem, Solution]:
-    """Project the posterior mean onto the constraints, in the metric of the posterior.
+    def alone(problems: Sequence[PosteriorProblem], onto: Constrainer) -> list[Solution]:
+        return [onto.optimum(problems[0])]
+
+    (problem,), (optimum,) = projected([summary], [posterior], constrainer, basis_name, alone)
+    return problem, optimum
+
+
+def projected(
+    summaries: Sequence[CurveSummary],
+    posteriors: Sequence[Posterior],
+    constrainer: Constrainer,
+    basis_name: str,
+    optima_of: Callable[[Sequence[PosteriorProblem], Constrainer], list[Solution]],
+) -> tuple[list[PosteriorProblem], list[Solution]]:
+    """Project the pieces' posterior means onto the constraints, in the metric of the posteriors.
 
     That metric is no guide where the rows contradict the constraints: sure of a parabola, it would
-    offer only other parabolas. So the farther the projection, the more it is one of least squares.
+    offer only other parabolas. So the farther a piece moves, the more it is that of least squares.
     """
+    known, may_trim = constrainer.rows.known_variance, basis_name == "chebyshev"
+    beliefs = [
+        posterior.resized(_visible_terms(summary, posterior) if may_trim else len(summary.factor))
+        for summary, posterior in zip(summaries, posteriors, strict=True)
+    ]
 
-    def project(belief: Posterior, onto: Constrainer) -> tuple[PosteriorProblem, Solution]:
-        problem = problem_of(summary, belief, basis_name, constrainer.rows.known_variance)
-        return problem, onto.optimum(problem)
+    def problem_for(index: int) -> PosteriorProblem:
+        return problem_of(summaries[index], beliefs[index], basis_name, known)
 
-    size = _visible_terms(summary, posterior) if basis_name == "chebyshev" else len(summary.factor)
-    full_size, belief = max(size, DEGREES[0] + 1), posterior.resized(size)
-    stages = [(constrainer, min(_FLEXIBLE_SHARE * full_size, 2 * summary.rows))]
+    stages = [(constrainer, False)]
     if points := tuple(item for item in constrainer.constraints if isinstance(item, Through)):
-        # A point is reached by a broad bend, not a spike; only a few rows can be followed as well.
-        stages.insert(0, (replace(constrainer, constraints=points), max(2, 16 / summary.rows)))
-    for onto, flexible in stages:
+        stages.insert(0, (replace(constrainer, constraints=points), True))
+    for onto, is_broad in stages:
+        problems = list(map(problem_for, range(len(beliefs))))
         try:
-            problem, optimum = project(belief, onto)
-            tension = problem.tension(optimum)
+            optima = optima_of(problems, onto)
+            tensions = list(map(PosteriorProblem.tension, problems, optima))
         except PolytameError:  # so few terms have no room; a real conflict is raised again below
-            tension = np.inf
-        if tension > _CREDIBLE:
-            belief = loosened(summary, belief.resized(full_size), 1 - _CREDIBLE / tension, flexible)
-            problem, optimum = project(belief, onto)
-        belief = replace(belief, mean=problem.series(optimum))
-    return replace(problem, posterior=posterior), optimum
+            tensions = [np.inf] * len(problems)
+        for index in np.flatnonzero(np.greater(tensions, CREDIBLE)).tolist():
+            beliefs[index] = _given_way(summaries[index], beliefs[index], tensions[index], is_broad)
+            problems[index] = problem_for(index)
+        if max(tensions) > CREDIBLE:
+            optima = optima_of(problems, onto)
+        means = map(PosteriorProblem.series, problems, optima)
+        beliefs = [replace(belief, mean=mean) for belief, mean in zip(beliefs, means, strict=True)]
+    pairs = zip(problems, posteriors, strict=True)
+    return [replace(problem, posterior=posterior) for problem, posterior in pairs], optima
+
+
+def _given_way(
+    summary: CurveSummary, belief: Posterior, tension: float, is_broad: bool
+) -> Posterior:
+    """A point is reached by a broad bend, not a spike; only a few rows can be followed as well."""
+    size = max(belief.mean.size, min(DEGREES[0] + 1, len(summary.factor)))
+    flexible = (
+        max(2, 16 / summary.rows) if is_broad else min(_FLEXIBLE_SHARE * size, 2 * summary.rows)
+    )
+    return loosened(summary, belief.resized(size), 1 - CREDIBLE / tension, flexible)
 
 
 def _visible_terms(summary: CurveSummary, posterior: Posterior) -> int:

@@ -75,12 +75,22 @@ def _plain(summary: CurveSummary, terms: int, scales: Scales) -> Posterior:
 
 
 def _flexible(summary: CurveSummary, scales: Scales) -> Posterior:
-    prior = CurvePrior(curve_bank(summary.basis.degree), scales)
-    posterior = prior.condition(summary)
-    # The restricted likelihood leaves out two rows, and the prior has priced only the slope.
-    variance = posterior.noise_variance
-    left_out = math.log(variance) + _price(summary, scales, variance) + prior.log_total_odds
+    posterior = CurvePrior(curve_bank(summary.basis.degree), scales).condition(summary)
+    left_out = _left_out(summary, scales, posterior.noise_variance)
     return replace(posterior, log_evidence=posterior.log_evidence - left_out)
+
+
+def unpriced(fitted: FittedPiece) -> Posterior:
+    """With its evidence as a `CurvePrior` gives it, so that more families can compete."""
+    posterior = fitted.posterior
+    left_out = _left_out(fitted.summary, fitted.scales, posterior.noise_variance)
+    return replace(posterior, log_evidence=posterior.log_evidence + left_out)
+
+
+def _left_out(summary: CurveSummary, scales: Scales, variance: float) -> float:
+    """The restricted likelihood leaves out two rows, and the prior has priced only the slope."""
+    prior = CurvePrior(curve_bank(summary.basis.degree), scales)
+    return math.log(variance) + _price(summary, scales, variance) + prior.log_total_odds
 
 
 def _bridge(summary: CurveSummary, whole: Scales) -> Posterior:
