@@ -4,10 +4,9 @@ The unknowns are B-spline coefficients. Each piece sees only degree + 1 of them,
 small QR factorisations gives a banded factor, in time linear in the pieces.
 """
 
-import itertools
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.linalg import block_diag, solve_banded
@@ -16,11 +15,10 @@ from polytame.arrays import Array, Domain
 from polytame.errors import InputError, Option
 from polytame.functions.pieces.basis import (
     Join,
-    PieceBasis,
     PiecewiseBasis,
 )
-from polytame.functions.pieces.covariance import stacked_roots
 from polytame.rows.curve import CurveRows
+from polytame.solve.breakpoints import basis_between
 from polytame.solve.constraints import projection, welding
 from polytame.solve.constraints.chain import Chain
 from polytame.solve.constraints.constrainer import (
@@ -29,6 +27,7 @@ from polytame.solve.constraints.constrainer import (
     pinned,
     variation,
 )
+from polytame.solve.evidence.posterior import narrowed, stacked_roots
 from polytame.solve.solution import Solution, noise_variance
 from polytame.summary.pieces import level_summary, summarise_pieces
 from polytame.summary.summary import CurveSummary
@@ -39,11 +38,10 @@ _UNSEEN = 1e-13  # of the root of the weight near it: a smaller B-spline is roun
 
 
 def spline_basis(domain: Domain, breakpoints: Sequence[float], degree: int) -> PiecewiseBasis:
-    intervals = itertools.pairwise([domain[0], *breakpoints, domain[1]])
-    pieces = tuple(PieceBasis.chebyshev(interval, degree, None) for interval in intervals)
+    basis = basis_between(breakpoints, domain, degree)
     if degree == 0:
-        return PiecewiseBasis(pieces, tuple(Join("jump", (x, x)) for x in breakpoints))
-    return PiecewiseBasis(pieces, (Join("corner" if degree == 1 else "smooth"),) * len(breakpoints))
+        return replace(basis, joins=tuple(Join("jump", (x, x)) for x in breakpoints))
+    return replace(basis, joins=(Join("corner" if degree == 1 else "smooth"),) * len(breakpoints))
 
 
 def solve_spline(
@@ -102,7 +100,7 @@ class BandedSpline:
         for index, summary in enumerate(summaries):
             stacked[degree:, :size] = summary.factor @ maps[index]
             stacked[degree:, size] = summary.projection
-            triangle = np.linalg.qr(stacked, mode="r")
+            triangle = np.asarray(np.linalg.qr(stacked, mode="r"))
             # No later piece sees the first unknown. The other rows are carried on.
             finished[index] = triangle[0]
             stacked[:degree, :degree] = triangle[1:size, 1:size]
@@ -134,7 +132,7 @@ class BandedSpline:
         size = self.bands.shape[1]
         root, roots = np.zeros((size, size)), []
         for band in self.bands[::-1]:
-            later = np.linalg.qr(root[:-1].T, mode="r").T if size > 1 else np.zeros((0, 0))
+            later = narrowed(root[:-1])
             root = np.zeros((size, size))
             root[0, 0], root[0, 1:], root[1:, 1:] = 1.0, -band[1:] @ later, later
             root[0] /= band[0]

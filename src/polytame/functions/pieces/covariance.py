@@ -1,7 +1,5 @@
 """A large covariance root of pieces, cut down to what their bands need."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from polytame.arrays import Array
@@ -12,13 +10,6 @@ from polytame.polynomial.rounding import chebyshev_points
 _SMALL = 2**15  # entries, which take no room worth saving
 _BITS = 21  # with the sign and the exponent, these fill four bytes
 _TOLERANCE = 1e-5  # of a standard error
-
-
-def stacked_roots(roots: Sequence[Array]) -> Array:
-    """Each piece's root in turn, on no more columns than the largest piece has rows."""
-    narrow = [np.linalg.qr(root.T, mode="r").T for root in roots]
-    width = max(root.shape[1] for root in narrow)
-    return np.vstack([np.pad(root, [(0, 0), (0, width - root.shape[1])]) for root in narrow])
 
 
 def compacted(basis: CurveBasis, spread: Array) -> Array:

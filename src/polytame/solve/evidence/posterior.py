@@ -52,6 +52,13 @@ def narrowed(root: Array) -> Array:
     return np.asarray(np.linalg.qr(root.T, mode="r")).T if root.shape[1] > len(root) else root
 
 
+def stacked_roots(roots: Sequence[Array]) -> Array:
+    """The roots of some pieces in turn, on no more columns than the largest has rows."""
+    narrow = list(map(narrowed, roots))
+    width = max(root.shape[1] for root in narrow)
+    return np.vstack([np.pad(root, [(0, 0), (0, width - root.shape[1])]) for root in narrow])
+
+
 class Prior(Protocol[Sums]):
     """A prior, with whatever strengths and kinds it leaves for the rows to choose among."""
 

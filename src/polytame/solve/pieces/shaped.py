@@ -9,7 +9,6 @@ import numpy as np
 
 from polytame.arrays import Array
 from polytame.functions.pieces.basis import Join, PiecewiseBasis
-from polytame.functions.pieces.covariance import stacked_roots
 from polytame.functions.shapes import Shape
 from polytame.solve.automatic.free import distinct_x, significant_terms
 from polytame.solve.automatic.problem import PosteriorProblem
@@ -23,7 +22,7 @@ from polytame.solve.constraints import welding, windows
 from polytame.solve.constraints.chain import Chain
 from polytame.solve.constraints.constrainer import Constrainer
 from polytame.solve.constraints.stated import Bounds, Through, bounds_of
-from polytame.solve.evidence.posterior import Posterior
+from polytame.solve.evidence.posterior import Posterior, stacked_roots
 from polytame.solve.pieces.fitted import FittedPiece, unpriced
 from polytame.solve.pieces.joining import joined
 from polytame.solve.pieces.solving import free_pieces
