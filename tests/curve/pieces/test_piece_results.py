@@ -24,6 +24,10 @@ def dated():
     return pieced(DAYS, y, [30.5], [0, 1], "jump", [None, Logarithm(-2.0)])
 
 
+def words(report):
+    return " ".join(str(report).split())
+
+
 def test_each_piece_has_its_interval_variable_and_polynomial():
     pieces = mixed().pieces
     assert [piece.interval for piece in pieces] == [(1e-9, 1), (1, 3), (3, 5)]
@@ -75,19 +79,26 @@ def test_the_report_lists_the_breakpoints():
     ]
     assert report.coefficients is report.polynomial is report.trusted_digits is None
     assert "2 pieces of degree 1 to 2" in str(report)
-    assert "jump of +4, within 0.98 to 1.02" in str(report) and "jump" in report._repr_html_()
-    text = " ".join(str(mixed(0.01).summary()).split())
+    assert "1 jump +4 0.98 to 1.02" in words(report) and "jump" in report._repr_html_()
+    text = words(mixed(0.01).summary())
     assert "1 smooth 3 corner" in text and "logarithm ln(x) from 1e-09 to 1" in text
-    text = " ".join(str(dated().summary()).split())
-    assert "2020-01-31T12:00 jump of +3" in text and "within 2020-01-31 to 2020-02-01" in text
+    text = words(dated().summary())
+    assert "2020-01-31T12:00 jump +3" in text and " 2020-01-31 to 2020-02-01" in text
     assert json.dumps(dated().summary().as_dict(), allow_nan=False)
 
 
 def test_the_report_names_gaps_and_counts_many_smooth_joins():
-    x = np.arange(30.0)
-    assert "9 to 20   gap with no rows" in str(pieced(x, x, [9.0, 20.0], 1, "gap").summary())
+    x = np.r_[np.linspace(0, 1, 50), np.linspace(500, 501, 50), 5000]
+    fit = pt.fit(x, np.sin(5 * x) + noise(101, 0.05), pieces="auto")
+    assert "gaps bridged   1 to 500; 501 to 5000\n" in str(fit.summary())
     text = str(waves(sd=0.1).summary())
     assert "39 smooth joins" in text and text.count("\n") < 20
+
+
+def test_breakpoints_far_from_zero_keep_the_digits_that_matter():
+    x = 1.7e9 + np.arange(100) / 8
+    fit = pieced(x, 2.0 * (x > x[30]), [x[30] + 1 / 16], 0, "jump")
+    assert "1700000003.8125 jump +2 1700000003.75 to 1700000003.875" in words(fit.summary())
 
 
 def test_the_report_s_formula_gives_each_piece():
@@ -141,10 +152,17 @@ def test_a_loaded_model_gives_the_same_bits(make, tmp_path):
             assert np.array_equal(copy.band(x, **options), fit.band(x, **options))
 
 
-def test_a_hundred_pieces_make_a_small_file_and_true_bands(tmp_path):
-    fit = waves(100, 64, 0.1)
+def test_a_hundred_pieces_make_a_small_file(tmp_path):
+    x = np.sort(np.random.default_rng(1).uniform(0, 200, 20_000))
+    y = np.sin(2 * np.pi * x) + noise(x.size, 0.1)
+    fit = pt.fit(x, y, pieces=list(range(2, 200, 2)), noise="even")
     fit.save(tmp_path / "model.json")
     assert (tmp_path / "model.json").stat().st_size < 1.5e6
+    assert np.array_equal(pt.load(tmp_path / "model.json").band(x), fit.band(x))
+
+
+def test_a_compacted_covariance_keeps_the_bands():
+    fit = waves(100, 64, 0.1)
     x = np.linspace(0, 200, 51_201)[513:1025]
     design = np.polynomial.chebyshev.chebvander(x - 3, 64)
     errors = np.linalg.norm(np.linalg.qr(design)[0], axis=1) * fit.statistics.noise_sd

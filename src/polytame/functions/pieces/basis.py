@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, NamedTuple
 
@@ -42,6 +42,7 @@ class PieceBasis:
     interval: Domain
     basis: Basis
     warp: Logarithm | None = None
+    is_bridge: bool = field(default=False, compare=False)  # over a stretch with no rows
 
     @classmethod
     def chebyshev(cls, interval: Domain, degree: int, warp: Logarithm | None) -> "PieceBasis":

@@ -26,6 +26,7 @@ class _PieceRecord(Struct):
     interval: Domain
     basis: Basis
     warp: Record | None
+    is_bridge: bool
 
 
 class _JoinRecord(Struct):
@@ -54,7 +55,9 @@ def basis_from(values: Record) -> CurveBasis:
 def _piece_from(record: _PieceRecord) -> PieceBasis:
     warp = None if record.warp is None else one_of(record.warp, [Logarithm])
     require(warp is None or warp.rises, "warp")
-    piece = PieceBasis(checked_domain(record.interval), _checked(record.basis), warp)
+    piece = PieceBasis(
+        checked_domain(record.interval), _checked(record.basis), warp, record.is_bridge
+    )
     # Another machine's logarithm may differ in the last place.
     ends, slack = piece.variable(np.array(piece.interval)), 0.0 if warp is None else 8 * EPSILON
     require(np.allclose(ends, piece.basis.domain, rtol=slack, atol=0.0), "domain")

@@ -239,7 +239,8 @@ class Fit(Curve):
             name) and the cell in Excel ("A2").
         tolerance : float, optional
             Shorten the curve to the lowest degree that keeps its shapes and bounds and stays this
-            close to it over the domain, in the units of y. The text states the error.
+            close to it over the domain, in the units of y. The text states the error. A curve in
+            pieces is shortened piece by piece.
 
         Examples
         --------

@@ -45,7 +45,7 @@ def fitted_piece(piece: PieceBasis, summary: CurveSummary, whole: Scales) -> Fit
     if distinct < 2:
         evidence = _plain(summary, 1, scales).log_evidence if distinct else 0.0
         bridge = replace(_bridge(summary, whole), log_evidence=evidence)
-        return FittedPiece(piece, summary, scales, bridge, True)
+        return FittedPiece(replace(piece, is_bridge=True), summary, scales, bridge, True)
     varying = _plain(summary, 2, scales) if distinct == 2 else _flexible(summary, scales)
     parts = [
         replace(part, log_evidence=part.log_evidence + math.log(chance)).resized(size)

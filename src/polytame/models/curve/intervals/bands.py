@@ -20,6 +20,7 @@ from polytame.polynomial.claims import UNBOUNDED
 from polytame.solve.model import DEGREE_LIMIT
 
 _BLOCK = 2**15  # points at a time, whose working arrays stay in the cache
+_BLOCK_PER_PIECE = 2**12  # so that unsorted points still reach each piece in bulk
 
 
 class Band(NamedTuple):
@@ -70,8 +71,9 @@ def band(
 
     limits = np.empty((2, numbers.size))
     with np.errstate(over="ignore", invalid="ignore"):
-        for start in range(0, numbers.size, _BLOCK):
-            rows = slice(start, start + _BLOCK)
+        block = max(_BLOCK, _BLOCK_PER_PIECE * len(envelope.part.frame.pieces))
+        for start in range(0, numbers.size, block):
+            rows = slice(start, start + block)
             limits[0, rows], limits[1, rows] = limits_at(rows, numbers[rows], centre[rows])
         if (window := windows.across(envelope.part, numbers)) is not None:
             values = Derivative.of(curve).bounded_values(window.x)

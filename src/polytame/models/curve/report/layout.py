@@ -76,7 +76,7 @@ def layout_of(report: Report) -> ReportLayout:
     is_bare = report.method in ("plain", "selected")
     formula, coefficients, notes = report.formula, _coefficients(report), report.notes
     if report.polynomial is None:
-        coefficients = table_of(report.breakpoints)
+        coefficients = table_of(report.pieces, report.breakpoints)
         hint = Message(
             "Use export for source code, or ", Option("pieces", 1), " for one polynomial in x."
         )

@@ -1,5 +1,6 @@
 """What a report says of pieces and their joins: as plain values, and in words."""
 
+import math
 from collections import Counter
 from typing import Any
 
@@ -14,7 +15,8 @@ from polytame.polynomial.basis import Basis
 
 Fields = dict[str, Any]
 
-_MOST_SMOOTH_SHOWN, _MOST_SHOWN, _MOST_LOGARITHMS_SHOWN = 12, 100, 3
+_MOST_SMOOTH_SHOWN, _MOST_SHOWN, _MOST_SPANS_SHOWN = 12, 100, 4
+_DIGITS = 5  # of the width of the pieces beside a breakpoint
 _KINDS = {"jump": "jump", "corner": "corner", "smooth": "smooth join"}
 
 
@@ -25,6 +27,7 @@ def piece_fields(curve: Curve) -> list[Fields]:
             "interval": [_in_users_x(axis, end) for end in piece.interval],
             "variable": variable_name(axis, piece.warp),
             "in_logarithm": piece.warp is not None,
+            "is_bridge": piece.is_bridge,
             "polynomial": _polynomial_fields(piece.basis, own.tolist()),
         }
         for piece, own in frame.split(curve.polynomial.coefficients)
@@ -49,45 +52,50 @@ def breakpoint_fields(curve: Curve) -> list[Fields]:
 
 
 def facts_of_pieces(pieces: list[Fields], breakpoints: list[Fields]) -> dict[str, str]:
-    counts, gaps = Counter(each["kind"] for each in breakpoints), _gaps(breakpoints)
+    counts = Counter(each["kind"] for each in breakpoints)
     joins = [_counted(counts[kind], name) for kind, name in _KINDS.items() if counts[kind]]
-    joins += [_counted(len(gaps), "gap")] if gaps else []
+    gaps = [_span(piece["interval"]) for piece in pieces if piece["is_bridge"]]
     logarithms = [
         f"{piece['variable']} from {_span(piece['interval'])}"
         for piece in pieces
         if piece["in_logarithm"]
     ]
-    if (extra := len(logarithms) - _MOST_LOGARITHMS_SHOWN) > 0:
-        logarithms[_MOST_LOGARITHMS_SHOWN:] = [f"and {extra:,} more"]
-    return {"joins": ", ".join(joins), "logarithm": "; ".join(logarithms)}
-
-
-def table_of(breakpoints: list[Fields]) -> Cells:
-    """Smooth joins are left to their count, unless they are few."""
-    gaps = _gaps(breakpoints)
-    are_few = sum(each["kind"] == "smooth" for each in breakpoints) <= _MOST_SMOOTH_SHOWN
-    rows = []
-    for index, each in enumerate(breakpoints):
-        kind, place = each["kind"], _shown(each["x"])
-        if index in gaps:
-            rows.append([_span(gaps[index]), "gap with no rows"])
-        elif kind == "jump":
-            window = f", within {_span(each['window'])}" if each["window"] else ""
-            rows.append([place, f"jump of {each['rise']:+.4g}{window}"])
-        elif kind == "corner" or (kind == "smooth" and are_few):
-            rows.append([place, kind])
-    if len(rows) > _MOST_SHOWN:
-        rows[_MOST_SHOWN:] = [["...", f"{len(rows) - _MOST_SHOWN:,} more"]]
-    return [["breakpoint", "join"], *rows] if rows else []
-
-
-def _gaps(breakpoints: list[Fields]) -> dict[int, list[Any]]:
-    """The ends of each gap, by the position of its first breakpoint."""
-    ends = [index for index, each in enumerate(breakpoints) if each["kind"] == "gap"]
     return {
-        first: [breakpoints[index]["x"] for index in ends[place : place + 2]]
-        for place, first in list(enumerate(ends))[::2]
+        "joins": ", ".join(joins),
+        "gaps bridged": _first(gaps),
+        "logarithm": _first(logarithms),
     }
+
+
+def table_of(pieces: list[Fields], breakpoints: list[Fields]) -> Cells:
+    """Smooth joins are left to their count, unless they are few. Gaps are among the facts."""
+    are_few = sum(each["kind"] == "smooth" for each in breakpoints) <= _MOST_SMOOTH_SHOWN
+    rows = [["breakpoint", "join", "rise", "within"]]
+    for index, each in enumerate(breakpoints):
+        if each["kind"] in ("jump", "corner") or (each["kind"] == "smooth" and are_few):
+            digits = _digits(each, pieces[index : index + 2])
+            rise = "" if each["rise"] is None else f"{each['rise']:+.4g}"
+            window = _span(each["window"] or [], digits)
+            rows.append([_shown(each["x"], digits), each["kind"], rise, window])
+    width = 4 if any(row[2] for row in rows[1:]) else 2
+    if (extra := len(rows) - 1 - _MOST_SHOWN) > 0:
+        rows[-extra:] = [[f"and {extra:,} more", "", "", ""]]
+    return [row[:width] for row in rows] if rows[1:] else []
+
+
+def _digits(breakpoint: Fields, neighbours: list[Fields]) -> int:
+    """Enough to tell it from the breakpoints beside it, and the ends of its window apart."""
+    if isinstance(x := breakpoint["x"], str):
+        return 0
+    steps = [np.ptp(piece["interval"]) / 10**_DIGITS for piece in neighbours]
+    steps += [np.ptp(breakpoint["window"]) / 10] if breakpoint["window"] else []
+    step = max(min(steps), math.ulp(x))
+    return max(math.ceil(math.log10(max(abs(x) / step, 1.0))), _DIGITS)
+
+
+def _first(spans: list[str]) -> str:
+    extra = len(spans) - _MOST_SPANS_SHOWN
+    return "; ".join(spans[:_MOST_SPANS_SHOWN]) + f"; and {extra:,} more" * (extra > 0)
 
 
 def _in_users_x(axis: Axis, number: float) -> float | str:
@@ -102,12 +110,12 @@ def _polynomial_fields(basis: Basis, coefficients: list[float]) -> Fields:
     return fields | ({"nodes": list(basis.nodes)} if basis.nodes else {})
 
 
-def _shown(x: float | str) -> str:
-    return x if isinstance(x, str) else f"{x:.12g}"
+def _shown(x: float | str, digits: int) -> str:
+    return x if isinstance(x, str) else f"{x:.{digits}g}"
 
 
-def _span(ends: list[Any]) -> str:
-    return " to ".join(map(_shown, ends))
+def _span(ends: list[Any], digits: int = 12) -> str:
+    return " to ".join(_shown(end, digits) for end in ends)
 
 
 def _counted(count: int, name: str) -> str:
