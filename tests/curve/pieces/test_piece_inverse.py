@@ -45,6 +45,7 @@ def test_a_step_between_level_pieces():
     fit = pieced(x, (x > 49) + noise(100, 0.01), [49.5], 0, "jump")
     found = fit.inverse(0.5)
     assert (found.x, found.lower, found.upper, found.status) == (49.5, 49, 50, "ok")
+    assert fit(fit.inverse(fit(80), unsolved="mark").x) == fit(80)
 
 
 def test_every_root_of_a_wave_is_counted():

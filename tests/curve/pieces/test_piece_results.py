@@ -15,6 +15,7 @@ import polytame as pt
 from polytame.functions.warps import Logarithm
 from polytame.io.model_file.document import write_model
 from polytame.models.curve.many.fits import Fits
+from polytame.models.curve.shorten import shortened
 
 DAYS = np.datetime64("2020-01-01") + np.arange(100)
 
@@ -229,6 +230,20 @@ def test_a_shortened_export_stays_within_the_tolerance_and_joined(tolerance):
     assert stated / 1.1 < np.abs(curve(x) - fit(x)).max() <= stated <= tolerance
     assert_allclose(curve(np.nextafter([2.0, 4.0], 9)), curve(np.array([2.0, 4.0])), atol=1e-12)
     assert "Not shortened" in step().export("c", tolerance=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("shape", "truth"),
+    [("increasing", lambda x: x * x + (x > 0.5)), ("convex", lambda x: x * x + np.abs(x - 0.3))],
+)
+def test_a_shortened_curve_is_proved_across_its_joins(shape, truth):
+    x = np.linspace(0, 1, 300)
+    point = [pt.Through(0.8, truth(0.8))]
+    fit = pt.fit(x, truth(x) + noise(300, 0.005), shape=shape, constraints=point, pieces="auto")
+    short, error = shortened(fit, 0.01)
+    assert short.polynomial.frame.size < fit.polynomial.frame.size and short.function.certify()
+    assert np.abs(short(x) - fit(x)).max() <= error <= 0.01
+    assert short(0.8) == pytest.approx(truth(0.8), abs=1e-9)
 
 
 def test_a_piece_in_a_logarithm_is_shortened_in_it():

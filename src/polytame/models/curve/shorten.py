@@ -23,6 +23,7 @@ from polytame.solve.model import MINIMAX_DEGREE_LIMIT, checked_model
 
 _SAMPLES_PER_DEGREE = 16
 _RETREAT = 8.0  # the factor by which a piece that fails its proof gets a lower tolerance
+_NUDGE = 1e-8  # of the curve's size. A larger move would break its joins and points
 _ROUNDED_UP = decimal.Context(prec=3, rounding=decimal.ROUND_CEILING)
 
 
@@ -51,22 +52,40 @@ def _truncated(curve: Curve, tolerance: float) -> tuple[Curve, float]:
 
     while True:
         pieces, series, errors = zip(*map(attempt, itertools.count(), tolerances), strict=True)
-        if pieces == frame.pieces:
+        is_shorter = np.array(list(map(operator.ne, pieces, frame.pieces)))
+        if not is_shorter.any():
             return curve, 0.0
-        factor = replace(curve.function.space.factor, basis=PiecewiseBasis(pieces, frame.joins))
-        constraints = curve.model.constraints
-        short = function_of(factor, np.concatenate(series), constraints, curve.names[0], curve.axis)
-        if not constraints or (proof := short.certify()):
-            return replace(curve, function=short, low_parts=None), max(errors)
-        suspects = np.array(list(map(operator.ne, pieces, frame.pieces)))
-        if proof.point is not None:
-            near = suspects & [
-                low <= proof.point <= high for low, high in (p.interval for p in pieces)
-            ]
-            suspects = near if near.any() else suspects
+        basis, cut = PiecewiseBasis(pieces, frame.joins), np.concatenate(series)
+        proved = _proved(curve, basis, cut)
+        moves = np.array([np.abs(each).sum() for _, each in basis.split(proved - cut)])
+        failed = ~((moves <= _NUDGE * np.abs(cut).max()) & (errors + moves <= tolerance))
+        if not failed.any():
+            factor = replace(curve.function.space.factor, basis=basis)
+            short = function_of(factor, proved, curve.model.constraints, curve.names[0], curve.axis)
+            return replace(curve, function=short, low_parts=None), float((errors + moves).max())
+        suspects = failed & is_shorter if (failed & is_shorter).any() else is_shorter
         # An error of 0 cannot be lowered, so such a piece is left whole.
-        lower = np.where(errors, np.divide(errors, _RETREAT), -1.0)
-        tolerances[suspects] = lower[suspects]
+        tolerances[suspects] = np.where(errors, np.divide(errors, _RETREAT), -1.0)[suspects]
+
+
+def _proved(curve: Curve, basis: PiecewiseBasis, coefficients: Array) -> Array:
+    """Moved until they pass the proof of the curve's shapes and bounds; or else NaN."""
+    if not curve.function.claims:
+        return coefficients
+    from polytame.solve.constraints import welding  # which loads SciPy
+    from polytame.solve.constraints.chain import Chain
+    from polytame.solve.constraints.constrainer import Constrainer
+
+    x = np.concatenate([chebyshev_points(piece.interval, 9) for piece in basis.pieces])
+    y = curve.polynomial(x)
+    rows = checked_rows(x, y, domain=basis.domain)
+    chain = Chain(
+        Constrainer(curve.model.constraints, "exact", rows), basis, np.ptp(y) * rows.y_scale
+    )
+    try:
+        return welding.proved(chain, coefficients * rows.y_scale) / rows.y_scale
+    except PolytameError:
+        return np.full(coefficients.size, np.nan)
 
 
 def _conditions(curve: Curve, frame: PiecewiseBasis, index: int) -> list[Condition]:

@@ -130,7 +130,9 @@ class Profile:
 
     def _solved(self, y: Array, low: Array, high: Array) -> Array:
         roots = brackets.solve(lambda x, rows: self.part.bounded_values(x) - y[rows], low, high)
-        return np.where(np.nextafter(low, high) == high, low, roots)  # the two sides of a jump
+        if (at := np.flatnonzero(np.nextafter(low, high) == high)).size:  # the two sides of a jump
+            roots[at] = np.where(self.part.bounded_values(high[at]) == y[at], high[at], low[at])
+        return roots
 
 
 def _first_reaching(lower: Array, upper: Array, y: Array) -> np.ndarray:

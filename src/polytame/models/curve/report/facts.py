@@ -53,7 +53,7 @@ def report_of(curve: Curve, digits: int | None = None) -> Report:
     diagnostics = diagnostics_of(curve, powers)
     equal_sigmas = statistics.weighting == "sigma" and diagnostics.common_weight is not None
     frame, constraints = curve.polynomial.frame, curve.model.constraints
-    proof = curve.function.certify() if constraints else None
+    proof = curve.function.certify()
     trusted, pieces = diagnostics.trusted_digits, piece_fields(curve)
     exact_values, exact_errors = _exact_texts(curve, digits)
     return Report(
@@ -70,7 +70,7 @@ def report_of(curve: Curve, digits: int | None = None) -> Report:
         rows_dropped=statistics.rows_given - statistics.rows_used,
         extrapolate=curve.extrapolate,
         constraints=[describe(item, curve.axis, frame.domain) for item in constraints],
-        certified=bool(proof) if proof is not None and proof.claims else None,
+        certified=bool(proof) if proof.claims else None,
         formula=formula_of(curve, powers if holds else None),
         coefficients=_listed(powers) if has_powers else None,
         standard_errors=_listed(errors),
