@@ -7,11 +7,12 @@ from typing import Literal, NamedTuple, get_args
 import numpy as np
 
 from polytame.arrays import Array, Domain, frozen
-from polytame.functions.pieces.basis import CurveBasis, PiecewiseBasis
+from polytame.functions.pieces.basis import CurveBasis
 from polytame.functions.warps import Asinh, Warp
 from polytame.kernels.polynomials.bases import Extent
 from polytame.kernels.polynomials.tangents import follow_tangents
 from polytame.polynomial.basis import Basis
+from polytame.polynomial.convert import derivative
 
 Extrapolation = Literal["polynomial", "linear", "constant", "raise"]
 EXTRAPOLATIONS: tuple[Extrapolation, ...] = get_args(Extrapolation)
@@ -108,7 +109,7 @@ class Factor:
         values = _values(basis, columns, ends)
         slopes = np.zeros_like(values)
         if self.extrapolate == "linear":
-            slopes = _end_slopes(PiecewiseBasis.of(basis), columns, ends)
+            slopes = _end_slopes(basis, columns, ends)
             if self.stretch:
                 slopes *= self.stretch.slope(np.array([[low], [high]])) * (0.5 * high - 0.5 * low)
         return Tangents(self.domain, values, slopes)
@@ -133,8 +134,10 @@ def _member_tangents(basis: Basis, extrapolate: Extrapolation, stretch: Asinh | 
     return Factor(basis, extrapolate, stretch=stretch).tangents(np.eye(basis.degree + 1))
 
 
-def _end_slopes(basis: PiecewiseBasis, columns: Array, ends: Array) -> Array:
+def _end_slopes(basis: CurveBasis, columns: Array, ends: Array) -> Array:
     """Along x and per half-width of the whole domain, whatever the end pieces' own variables."""
+    if isinstance(basis, Basis):
+        return _values(*derivative(basis, columns, mapped=True), ends)
     slopes = np.empty((2, columns.shape[1]))
     for index, rows in basis.shared_out(ends):
         piece, x = basis.pieces[index], ends[rows]

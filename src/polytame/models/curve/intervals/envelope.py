@@ -17,6 +17,7 @@ from polytame.polynomial.claims import Claim
 
 _LARGEST_LOG, _LONGEST_SECONDS = 700.0, 4e12  # what float64 and datetime64 can answer with
 _CHORD_ENDS = 64  # points between which chords are tried
+_FADING = np.linspace(1.0, 0.0, OUTWARD.size)
 _SIDES = np.array([[-1.0], [1.0]])
 
 
@@ -177,5 +178,5 @@ def _outward(frame: PiecewiseBasis, end: int, is_polynomial: bool) -> Array:
         return np.where(np.isfinite(piece.warp(x)), x, np.nan)
     # The first steps suit the piece, and the last ones the whole domain.
     finest = min(1 / float(piece.gain(start, frame.half_width)), 1.0)
-    steps = frame.half_width * OUTWARD * np.geomspace(finest, 1.0, OUTWARD.size)
+    steps = frame.half_width * OUTWARD * finest**_FADING
     return np.asarray(start + way * steps)

@@ -102,8 +102,7 @@ class Profile:
 
         with np.errstate(over="ignore", invalid="ignore"):
             limits[bounded] = brackets.solve(gap, outer[bounded], inner[bounded])
-        windows.widen_limits(self.part.frame, limits.reshape(2, -1))
-        np.clip(limits, self.ends[0], self.ends[1], out=limits)
+        windows.widen_limits(self.part.frame, limits.reshape(2, -1), self.ends)
         return limits.reshape(2, -1)
 
     def _bracket(self, way: int, y: Array, scatter: Scatter, sizes: Array, roots: Array) -> Array:

@@ -59,10 +59,10 @@ class Derivative:
     def variances(self, x: Array) -> Array:
         if not self._is_continued(x):
             return self._gathered(PieceDerivative.variances, x)
-        ends = np.clip(x, *self.frame.domain)
-        variances = self._gathered(PieceDerivative.variances, ends)
-        outside = np.flatnonzero(self.curve.function.space.factor.is_outside(x))
-        variances[outside] = self._variances_beyond(x[outside], ends[outside])
+        variances, outside = np.empty(x.size), self.curve.function.space.factor.is_outside(x)
+        if not outside.all():
+            variances[~outside] = self._gathered(PieceDerivative.variances, x[~outside])
+        variances[outside] = self._variances_beyond(x[outside])
         return variances
 
     def grids(self) -> list[Array]:
@@ -73,6 +73,8 @@ class Derivative:
 
     def grid(self) -> Array:
         """Those points over the whole domain, with one on each side of a jump."""
+        if not self.frame.joins:
+            return self.grids()[0]
         jumps = self.frame.breakpoints[[not join.keeps(self.order) for join in self.frame.joins]]
         return np.unique(np.concatenate([*self.grids(), np.nextafter(jumps, np.inf)]))
 
@@ -84,8 +86,8 @@ class Derivative:
             answers[rows] = ask(self.piece(index), x[rows])
         return answers
 
-    def _variances_beyond(self, x: Array, ends: Array) -> Array:
-        """Of the curve's continuation along its tangents, from these ends of the domain."""
+    def _variances_beyond(self, x: Array) -> Array:
+        """Of the curve's continuation along its tangents."""
         curve, variances = self.curve, np.empty(x.size)
         if self.order or curve.model.method != "automatic" or curve.extrapolate != "linear":
             for rows in blocks(x.size, curve.spread.shape[1]):
@@ -93,6 +95,7 @@ class Derivative:
                 self._spread_tangents.follow(x[rows], responses)
                 variances[rows] = np.einsum("ij,ij->j", responses, responses)
             return variances
+        ends = np.clip(x, *self.frame.domain)
         distances = (x - ends) / self.frame.half_width
         for is_past, errors in zip((x < ends, x > ends), self._outward_errors, strict=True):
             away = np.abs(distances[is_past])

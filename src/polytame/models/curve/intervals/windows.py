@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polytame.arrays import Array, Indices
+from polytame.arrays import Array, Domain, Indices
 from polytame.functions.pieces.basis import PiecewiseBasis
 from polytame.models.curve.intervals.uncertainty import Derivative
 
@@ -36,14 +36,16 @@ def across(part: Derivative, x: Array) -> OtherSide | None:
     return OtherSide(rows, other, rises)
 
 
-def widen_limits(frame: PiecewiseBasis, limits: Array) -> None:
-    """An interval of x that reaches a jump from within its window takes in all of that."""
+def widen_limits(frame: PiecewiseBasis, limits: Array, ends: Domain) -> None:
+    """An interval of x that reaches a jump takes in as much of its window as the `ends` allow."""
+    if not frame.joins:
+        return
     rows, (starts, jumps, _) = _within(frame, limits[0])
     is_reached = limits[0, rows] <= np.nextafter(jumps, np.inf)
-    limits[0, rows[is_reached]] = starts[is_reached]
+    limits[0, rows[is_reached]] = np.maximum(starts[is_reached], ends[0])
     rows, (_, jumps, stops) = _within(frame, limits[1])
     is_reached = limits[1, rows] >= jumps
-    limits[1, rows[is_reached]] = stops[is_reached]
+    limits[1, rows[is_reached]] = np.minimum(stops[is_reached], ends[1])
 
 
 def _within(frame: PiecewiseBasis, x: Array) -> tuple[Indices, Array]:
