@@ -38,7 +38,7 @@ _UNSEEN = 1e-13  # of the root of the weight near it: a smaller B-spline is roun
 
 
 def spline_basis(domain: Domain, breakpoints: Sequence[float], degree: int) -> PiecewiseBasis:
-    basis = basis_between(breakpoints, domain, degree)
+    basis = basis_between(tuple(breakpoints), domain, degree)
     if degree == 0:
         return replace(basis, joins=tuple(Join("jump", (x, x)) for x in breakpoints))
     return replace(basis, joins=(Join("corner" if degree == 1 else "smooth"),) * len(breakpoints))
