@@ -18,7 +18,8 @@ def test_extrapolation(rule, expected):
 
 def test_default_extrapolation():
     assert pt.fit(X, X**2, degree=2).extrapolate == "polynomial"
-    assert pt.fit(X, X**2).extrapolate == pt.fit(X, X, penalty=pt.Ridge(1)).extrapolate == "linear"
+    assert pt.fit(X, X**2).extrapolate == "trend"
+    assert pt.fit(X, X, penalty=pt.Ridge(1)).extrapolate == "linear"
 
 
 def test_refusals():

@@ -14,24 +14,33 @@ from polytame.kernels.polynomials.tangents import follow_tangents
 from polytame.polynomial.basis import Basis
 from polytame.polynomial.convert import derivative
 
-Extrapolation = Literal["polynomial", "linear", "constant", "raise"]
-EXTRAPOLATIONS: tuple[Extrapolation, ...] = get_args(Extrapolation)
+Extrapolation = Literal["polynomial", "linear", "constant", "raise", "trend"]
+# A trend is learned, so only an automatic fit has one.
+EXTRAPOLATIONS: tuple[Extrapolation, ...] = get_args(Extrapolation)[:-1]
 HIGHEST_DEGREE = 1000
 
 
 class Tangents(NamedTuple):
     """The lines that continue some polynomials: a row for each end, and a column for each of them.
 
-    Slopes are per half-width of the domain.
+    Slopes are per `unit`, which is the half-width of the polynomials' domain. The `onward` lines
+    take over outside a wider domain of their own.
     """
 
     domain: Domain
     values: Array
     slopes: Array
+    unit: float
+    onward: "Tangents | None" = None
 
     def follow(self, u: Array, out: Array) -> bool:
         """Overwrite `out`, polynomials by points, where u is outside. Say if all is finite."""
-        return follow_tangents(frozen(u), self.domain, self.values, self.slopes, out)
+        finite = follow_tangents(frozen(u), self.domain, self.values, self.slopes, self.unit, out)
+        return finite if self.onward is None else self.onward.follow(u, out)
+
+    def stages(self) -> list["Tangents"]:
+        """These lines, and each pair that takes over."""
+        return [self] if self.onward is None else [self, *self.onward.stages()]
 
     def follow_rows(self, u: Array, rows: Array) -> None:
         """`follow` for a matrix of points by polynomials."""
@@ -41,10 +50,10 @@ class Tangents(NamedTuple):
         rows[outside] = lines.T
 
     def derivative(self, order: int) -> "Tangents":
-        level = np.zeros_like(self.slopes)
-        if order:
-            return Tangents(self.domain, self.slopes if order == 1 else level, level)
-        return self
+        if not order:
+            return self
+        level, onward = np.zeros_like(self.slopes), self.onward and self.onward.derivative(order)
+        return Tangents(self.domain, self.slopes if order == 1 else level, level, self.unit, onward)
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +84,7 @@ class Factor:
 
     @property
     def has_tangents(self) -> bool:
-        return self.extrapolate in ("linear", "constant")
+        return self.extrapolate in ("linear", "constant", "trend")
 
     def variable(self, numbers: Array) -> Array:
         for warp in self.warps:
@@ -107,12 +116,12 @@ class Factor:
         basis, (low, high) = self.basis, self.domain
         ends = self.argument(frozen(self.domain))
         values = _values(basis, columns, ends)
-        slopes = np.zeros_like(values)
-        if self.extrapolate == "linear":
-            slopes = _end_slopes(basis, columns, ends)
+        slopes, unit = np.zeros_like(values), 0.5 * high - 0.5 * low
+        if self.extrapolate != "constant":
+            slopes = slopes_at(basis, columns, ends)
             if self.stretch:
-                slopes *= self.stretch.slope(np.array([[low], [high]])) * (0.5 * high - 0.5 * low)
-        return Tangents(self.domain, values, slopes)
+                slopes *= self.stretch.slope(np.array([[low], [high]])) * unit
+        return Tangents(self.domain, values, slopes, unit)
 
     def member_tangents(self, degree: int) -> Tangents:
         """Of each member up to this degree."""
@@ -134,13 +143,13 @@ def _member_tangents(basis: Basis, extrapolate: Extrapolation, stretch: Asinh | 
     return Factor(basis, extrapolate, stretch=stretch).tangents(np.eye(basis.degree + 1))
 
 
-def _end_slopes(basis: CurveBasis, columns: Array, ends: Array) -> Array:
-    """Along x and per half-width of the whole domain, whatever the end pieces' own variables."""
+def slopes_at(basis: CurveBasis, columns: Array, points: Array) -> Array:
+    """Along x and per half-width of the whole domain, whatever the pieces' own variables."""
     if isinstance(basis, Basis):
-        return _values(*derivative(basis, columns, mapped=True), ends)
-    slopes = np.empty((2, columns.shape[1]))
-    for index, rows in basis.shared_out(ends):
-        piece, x = basis.pieces[index], ends[rows]
+        return _values(*derivative(basis, columns, mapped=True), points)
+    slopes = np.empty((points.size, columns.shape[1]))
+    for index, rows in basis.shared_out(points):
+        piece, x = basis.pieces[index], points[rows]
         own = _values(*piece.derivative(columns[basis.places[index]], 1), piece.variable(x))
         slopes[rows] = own * piece.gain(x[:, None], basis.half_width)
     return slopes

@@ -1,6 +1,6 @@
 """The one type that is evaluated, proved, saved and exported."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -19,6 +19,7 @@ from polytame.functions.pieces.piecewise import CurveValue, curve_over
 from polytame.functions.sections import sections_along
 from polytame.functions.shapes import EVERYWHERE, claims_on
 from polytame.functions.space import Space
+from polytame.functions.trend import TrendLines, chained
 from polytame.inputs.tables import Values
 from polytame.kernels.threads import equal_slices, map_chunks, map_parts
 from polytame.polynomial.certificate import Certificate
@@ -33,7 +34,8 @@ class Function:
     """The mean under `link` of a predictor: the functions of `space` times their coefficients.
 
     `coefficients` are outputs by functions. The predictor is kept within `bounds`, and has the
-    shapes that each input names.
+    shapes that each input names. A curve that extrapolates by "trend" has `trends` for its two
+    ends, which may be worked out only when they are read.
 
     Inputs come as flat, checked columns. Results have a row for each of their rows and, if there
     are several outputs, a column for each.
@@ -44,6 +46,7 @@ class Function:
     link: Link = IDENTITY
     bounds: tuple[float, float] = UNBOUNDED
     coefficient_bounds: tuple[float, float] = UNBOUNDED
+    trends: Iterable[TrendLines] = ()
 
     def __call__(self, *columns: Values) -> Array:
         if self.space.blocks is None:
@@ -117,19 +120,17 @@ class Function:
     def tangents(self) -> Tangents:
         """The lines that continue `polynomial`."""
         factor, coefficients = self.space.factor, self.polynomial.coefficients
-        domain, _, slopes = factor.tangents(coefficients[:, None])
+        tangents = factor.tangents(coefficients[:, None])
         values = np.empty(2)  # rounded as they are inside, so that there is no step at the ends
-        factor.evaluate_into(coefficients, frozen(domain), values)
-        for claim in self.claims:
-            for end in (0, 1):  # rounding must not tip a level tangent the wrong way
-                if claim.order == 1 and claim.interval[end] == factor.basis.domain[end]:
-                    slopes[end] = claim.sign * np.maximum(claim.sign * slopes[end], 0.0)
-        return Tangents(domain, values[:, None], slopes)
+        factor.evaluate_into(coefficients, frozen(tangents.domain), values)
+        tangents = tangents._replace(values=values[:, None])
+        return chained(tangents, tuple(self.trends), self.claims, factor.basis.domain)
 
     def certify(self) -> Certificate:
         """Prove every shape and bound in rational arithmetic, or name one that fails.
 
-        Warps, tangents and links all rise, so only the polynomials need a proof.
+        Warps and links rise, and the lines beyond the domain keep the shapes by construction, so
+        only the polynomials need a proof.
         """
         stated = self._stated()
         for suffix, basis, coefficients, claims in self._proofs():

@@ -34,7 +34,7 @@ def test_tangents_are_straight_in_x_through_a_logarithm(side):
     ends, x = np.array([1e-6, 1e-6, 1e6]), np.array([5e-7, -1.0, 3e6])
     u = np.log(ends)
     expected = u * u + 40 * u + (2 * u + 40) / ends * (x - ends)
-    assert_allclose(decades(side=side)(side * x), expected, rtol=1e-11)
+    assert_allclose(decades(side=side, extrapolate="linear")(side * x), expected, rtol=1e-11)
 
 
 @pytest.mark.parametrize("side", [1, -1])

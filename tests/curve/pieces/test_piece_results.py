@@ -171,7 +171,7 @@ def test_a_compacted_covariance_keeps_the_bands():
 
 
 def test_loading_and_predicting_need_no_compiler(tmp_path):
-    mixed().save(tmp_path / "model.json")
+    mixed(extrapolate="linear").save(tmp_path / "model.json")
     script = (
         "import sys, polytame as pt; print(*pt.load(sys.argv[1])([1, 4, 6]).round(9) + 0.0,"
         "*{'numba', 'scipy'}.intersection(sys.modules))"

@@ -43,7 +43,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--log-x", action="store_true", help="fit a polynomial in ln x")
     add("--exact", action="store_true", help="rational least squares on the file's decimal text")
     add("--digits", type=int, metavar="N", help="with --exact, print decimals and not fractions")
-    add("--extrapolate", metavar="E", help="polynomial, linear, constant or raise")
+    add("--extrapolate", metavar="E", help="trend, polynomial, linear, constant or raise")
 
     constraints.add_arguments(parser)
 

@@ -20,6 +20,7 @@ _CLOCK_ROUNDING = 2e-6  # seconds; a float64 date is good to about a microsecond
 _OUTSIDE = {
     "polynomial": "the polynomial goes on",
     "linear": "the curve follows its tangents",
+    "trend": "the curve follows the trend of the rows",
     "constant": "the curve stays level",
     "raise": "{}",
 }
@@ -120,9 +121,16 @@ def _refusals(function: Function, x: tree.Variable) -> list[tuple[float, Express
 
 
 def _tangents(function: Function, u: Expression) -> Iterator[tuple[float, Expression]]:
-    """Each end of the domain, and the line beyond it."""
-    frame, (_, values, slopes) = function.polynomial.frame, function.tangents
-    lines = zip(frame.domain, values.ravel().tolist(), slopes.ravel().tolist(), strict=True)
-    for end, value, slope in lines:
-        rise = apply("*", over(minus(u, end), frame.half_width), Number(slope, every_digit=False))
-        yield end, plus(rise, Number(value)) if slope else Number(value)
+    """Each end of the domain, and the lines beyond it."""
+    for end, side in enumerate((-1, 1)):
+        starts, values, last = [], [], None
+        for lines in function.tangents.stages():
+            start, slope = lines.domain[end], float(lines.slopes[end, 0])
+            value = Number(float(lines.values[end, 0]))
+            rise = apply("*", over(minus(u, start), lines.unit), Number(slope, every_digit=False))
+            if slope != last:
+                starts.append(Number(start))
+                values.append(plus(rise, value) if slope else value)
+            last = slope
+        bends = tuple(starts[1:][::side])
+        yield starts[0].value, tree.Cases(u, bends, tuple(values[::side])) if bends else values[0]

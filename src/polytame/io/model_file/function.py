@@ -18,6 +18,7 @@ from polytame.functions.pieces.basis import CurveBasis
 from polytame.functions.sections import has_sections
 from polytame.functions.shapes import EVERYWHERE, Shape
 from polytame.functions.space import Block, Space
+from polytame.functions.trend import MOST_BENDS, TrendLines
 from polytame.functions.warps import Asinh, Warp
 from polytame.io.model_file.basis import basis_from
 from polytame.io.model_file.schema import Ratio, Record, one_of, parsed, plain, require, tagged
@@ -54,6 +55,7 @@ class _FunctionRecord(msgspec.Struct):
     link: Link
     bounds: Limits
     coefficient_bounds: Limits
+    trends: tuple[TrendLines, ...] = ()
 
 
 def function_record(function: Function) -> Record:
@@ -64,6 +66,7 @@ def function_record(function: Function) -> Record:
         "link": plain(function.link),
         "bounds": limits_record(function.bounds),
         "coefficient_bounds": limits_record(function.coefficient_bounds),
+        "trends": plain(tuple(function.trends)),
     }
 
 
@@ -78,8 +81,11 @@ def function_from(values: Record) -> Function:
     space = Space(inputs, record.blocks)
     _check_blocks(space)
     require(record.coefficients.shape[1:] == (space.size,), "coefficients")
-    limits = map(limits_from, (record.bounds, record.coefficient_bounds))
-    return Function(space, record.coefficients, record.link, *limits)
+    _check_trends(record.trends, space)
+    bounds, coefficient_bounds = map(limits_from, (record.bounds, record.coefficient_bounds))
+    return Function(
+        space, record.coefficients, record.link, bounds, coefficient_bounds, record.trends
+    )
 
 
 def limits_record(limits: Domain) -> list[float | None]:
@@ -141,6 +147,16 @@ def _factor_from(record: _FactorRecord) -> Factor:
 
 def _is_standard(basis: CurveBasis) -> bool:
     return isinstance(basis, Basis) and basis.name == "chebyshev" and basis.domain == (-1.0, 1.0)
+
+
+def _check_trends(trends: tuple[TrendLines, ...], space: Space) -> None:
+    rules = [factor.extrapolate for own in space.inputs for factor in own.factors.values()]
+    require(len(trends) == 2 * rules.count("trend"), "trends")
+    require(not trends or space.blocks is None, "trends")
+    for trend in trends:
+        require(len(trend.slopes) - 1 == len(trend.bends) <= MOST_BENDS, "trends")
+        require(np.isfinite([*trend.slopes, *trend.bends]).all(), "trends")
+        require((np.diff([0.0, *trend.bends]) > 0).all(), "trends")
 
 
 def _check_blocks(space: Space) -> None:

@@ -7,18 +7,19 @@ from polytame.kernels.deferred import deferred
 
 
 @deferred(lambda *arguments: 2e-6 * arguments[-1].size)
-def follow_tangents(x: Array, domain: Domain, values: Array, slopes: Array, out: Array) -> bool:
+def follow_tangents(
+    x: Array, domain: Domain, values: Array, slopes: Array, unit: float, out: Array
+) -> bool:
     """Overwrite out[k, i] where xᵢ is outside, and say whether x and `out` are then finite.
 
-    `values` and `slopes` have a row for each end and a column for each k. Slopes are per
-    half-width.
+    `values` and `slopes` have a row for each end and a column for each k. Slopes are per `unit`.
     """
-    half_width, finite = 0.5 * domain[1] - 0.5 * domain[0], True
+    finite = True
     for k in range(len(out)):
         row, first, last = out[k], (values[0, k], slopes[0, k]), (values[1, k], slopes[1, k])
         for i in range(x.size):
             below, above = x[i] < domain[0], x[i] > domain[1]
-            distance = (x[i] - (domain[0] if below else domain[1])) / half_width
+            distance = (x[i] - (domain[0] if below else domain[1])) / unit
             along = first[0] + first[1] * distance if below else last[0] + last[1] * distance
             row[i] = along if below | above else row[i]
             finite &= math.isfinite(row[i]) & math.isfinite(x[i])

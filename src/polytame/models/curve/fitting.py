@@ -82,9 +82,9 @@ def fit(
         Do plain least squares in rational arithmetic, on the numbers or decimal text as given.
     missing : {"raise", "drop"}
         What to do with rows that hold NaN or infinity. Masked rows and zero weights are left out.
-    extrapolate : {"polynomial", "linear", "constant", "raise"}, optional
-        What predictions do outside the domain: by default "polynomial" for plain least squares,
-        and otherwise "linear".
+    extrapolate : {"trend", "polynomial", "linear", "constant", "raise"}, optional
+        What predictions do outside the domain: by default "trend" for an automatic fit, which
+        alone has one, "polynomial" for plain least squares, and otherwise "linear".
     names : (str, str), optional
         What reports and plots call x and y. By default the names of the series.
 

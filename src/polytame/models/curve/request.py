@@ -18,6 +18,7 @@ from polytame.rows.checks import check_missing
 from polytame.rows.curve import CurveRows, RowFacts, Sample
 from polytame.solve.breakpoints import placed_breakpoints
 from polytame.solve.constraints.stated import Through, checked_constraints, function_of, placed
+from polytame.solve.forecast.trends import Forecaster
 from polytame.solve.model import Model, checked_model
 from polytame.solve.solution import Solution
 
@@ -77,12 +78,18 @@ class Request:
                 require_finite(solution.coefficients * unit)
         factor, (x, y) = Factor(solution.basis, self.extrapolate), self.names or names
         coefficients, constraints = solution.coefficients * unit, self.model.constraints
+        function = function_of(factor, coefficients, constraints, x, rows.axis, self.missing)
+        spread = compacted(solution.basis, solution.spread)
+        statistics = Statistics.of(solution, rows, self._is_through_origin())
+        if self.extrapolate == "trend":
+            trends = Forecaster(solution.basis, coefficients, spread, statistics.noise_sd or 0.0)
+            function = replace(function, trends=trends)
         return Fit(
-            function_of(factor, coefficients, constraints, x, rows.axis, self.missing),
+            function,
             None if solution.low_parts is None else solution.low_parts * unit,
-            compacted(solution.basis, solution.spread),
+            spread,
             self.model,
-            Statistics.of(solution, rows, self._is_through_origin()),
+            statistics,
             y,
             solution.rational,
             sample,
@@ -114,9 +121,10 @@ def checked_request(
     model.constrain(checked_constraints(shape, bounds, constraints), shape_method)
     model.choose_pieces(pieces)
     check_missing(missing)
+    learned = ("trend",) if model.method == "automatic" else ()
     if extrapolate is None:
-        extrapolate = "polynomial" if model.is_unrestricted else "linear"
-    checked_choice(extrapolate, "extrapolate", EXTRAPOLATIONS)
+        extrapolate = "trend" if learned else "polynomial" if model.is_unrestricted else "linear"
+    checked_choice(extrapolate, "extrapolate", (*EXTRAPOLATIONS, *learned))
     if names is not None:
         if not isinstance(names, tuple | list) or [isinstance(n, str) for n in names] != [True] * 2:
             raise InputError(f"names must be two strings, for x and y, not {names!r}.")

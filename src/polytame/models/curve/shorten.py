@@ -37,6 +37,7 @@ def shortened(curve: Curve, tolerance: float) -> tuple[Curve, float]:
         )
     is_in_pieces = isinstance(curve.polynomial.frame, PiecewiseBasis)
     short, error = (_truncated if is_in_pieces else _refitted)(curve, tolerance)
+    short = replace(short, function=replace(short.function, trends=curve.function.trends))
     return short, min(float(_ROUNDED_UP.create_decimal(error)), tolerance)
 
 

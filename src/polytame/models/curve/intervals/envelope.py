@@ -10,14 +10,16 @@ from polytame.arrays import Array, Domain, frozen
 from polytame.functions.axis import UNIT_SECONDS
 from polytame.functions.pieces.basis import PiecewiseBasis
 from polytame.kernels.tables.lookup import cells_of, clip_reaches, interpolated
-from polytame.models.curve.intervals.uncertainty import OUTWARD, Derivative
+from polytame.models.curve.intervals.uncertainty import Derivative
 from polytame.models.curve.state import Curve
 from polytame.polynomial import brackets
 from polytame.polynomial.claims import Claim
 
+# Distances past an end, in half-widths. Farther counts as infinite.
+_OUTWARD = np.append(0.0, np.geomspace(1e-5, 1e12, 340))
 _LARGEST_LOG, _LONGEST_SECONDS = 700.0, 4e12  # what float64 and datetime64 can answer with
 _CHORD_ENDS = 64  # points between which chords are tried
-_FADING = np.linspace(1.0, 0.0, OUTWARD.size)
+_FADING = np.linspace(1.0, 0.0, _OUTWARD.size)
 _SIDES = np.array([[-1.0], [1.0]])
 
 
@@ -123,7 +125,8 @@ def _span(nodes: Array, interval: Domain) -> slice:
 def _carried(curve: Curve, claim: Claim) -> Domain:
     """Where a claim holds, if the curve's continuation keeps it past the ends of the domain."""
     (low, high), (first, last) = claim.interval, curve.polynomial.domain
-    if curve.extrapolate == "linear" or (curve.extrapolate == "constant" and claim.order == 1):
+    rule = curve.extrapolate
+    if rule in ("linear", "trend") or (rule == "constant" and claim.order == 1):
         return -math.inf if low == first else low, math.inf if high == last else high
     return low, high
 
@@ -161,6 +164,8 @@ def _outer_nodes(curve: Curve) -> Array:
         turning = signs[:, :-1] * signs[:, 1:] < 0
         ends = sides[:, :-1][turning], sides[:, 1:][turning]
         nodes = np.append(nodes, brackets.solve(lambda x, _: slope.values(x), *ends))
+    else:
+        nodes = np.append(nodes, [lines.domain for lines in curve.function.tangents.stages()])
     farthest = _LARGEST_LOG if axis.log else np.inf
     if axis.unit is not None:
         farthest = _LONGEST_SECONDS / UNIT_SECONDS[axis.unit]
@@ -173,10 +178,10 @@ def _outward(frame: PiecewiseBasis, end: int, is_polynomial: bool) -> Array:
     start = np.array(piece.interval[end])
     if is_polynomial and piece.warp is not None:
         with np.errstate(over="ignore"):
-            x = piece.warp.inverse(piece.warp(start) + way * piece.basis.half_width * OUTWARD)
+            x = piece.warp.inverse(piece.warp(start) + way * piece.basis.half_width * _OUTWARD)
         x[0] = start
         return np.where(np.isfinite(piece.warp(x)), x, np.nan)
     # The first steps suit the piece, and the last ones the whole domain.
     finest = min(1 / float(piece.gain(start, frame.half_width)), 1.0)
-    steps = frame.half_width * OUTWARD * finest**_FADING
+    steps = frame.half_width * _OUTWARD * finest**_FADING
     return np.asarray(start + way * steps)

@@ -12,9 +12,8 @@ from polytame.functions.pieces.basis import PiecewiseBasis
 from polytame.models.curve.coefficients import noise_sd
 from polytame.models.curve.intervals.piece import PieceDerivative, blocks
 from polytame.models.curve.state import Curve
-
-# Distances past an end, in half-widths. Farther counts as infinite.
-OUTWARD = np.append(0.0, np.geomspace(1e-5, 1e12, 340))
+from polytame.solve.forecast.forecast import Forecast
+from polytame.solve.forecast.trends import Forecaster
 
 _GRID_POINTS = 512
 
@@ -87,46 +86,40 @@ class Derivative:
         return answers
 
     def _variances_beyond(self, x: Array) -> Array:
-        """Of the curve's continuation along its tangents."""
-        curve, variances = self.curve, np.empty(x.size)
-        if self.order or curve.model.method != "automatic" or curve.extrapolate != "linear":
-            for rows in blocks(x.size, curve.spread.shape[1]):
-                responses = np.empty((curve.spread.shape[1], x[rows].size))
-                self._spread_tangents.follow(x[rows], responses)
-                variances[rows] = np.einsum("ij,ij->j", responses, responses)
-            return variances
-        ends = np.clip(x, *self.frame.domain)
-        distances = (x - ends) / self.frame.half_width
-        for is_past, errors in zip((x < ends, x > ends), self._outward_errors, strict=True):
-            away = np.abs(distances[is_past])
-            beyond = np.maximum(away / OUTWARD[-1], 1.0)
-            variances[is_past] = np.square(np.interp(away, OUTWARD, errors) * beyond)
+        """An automatic fit errs as its forecast does, and by as much again as it departs from that.
+
+        The slope of its trend is in doubt by the mean slope that would bring such an error about.
+        """
+        curve = self.curve
+        highest = {"linear": 0, "trend": 1}.get(curve.extrapolate, -1)
+        if curve.model.method != "automatic" or self.order > highest:
+            return self._tangent_variances(x)
+        ends, errors = np.clip(x, *self.frame.domain), np.empty(x.size)
+        for end, is_past in enumerate((x < ends, x > ends)):
+            forecast = self._forecasts[end]
+            away = np.abs(x[is_past] - ends[is_past]) / self.frame.half_width
+            if self.order:
+                errors[is_past] = (forecast.errors_at(away) - forecast.errors[0]) / away
+            else:
+                changes = self.values(x[is_past]) - curve.function.tangents.values[end]
+                departures = changes - forecast.changes_at(away)
+                errors[is_past] = np.hypot(forecast.errors_at(away), departures)
+        variances = np.square(errors / (noise_sd(curve) or np.inf))
+        return np.maximum(variances, self._tangent_variances(x)) if self.order else variances
+
+    def _tangent_variances(self, x: Array) -> Array:
+        variances, width = np.empty(x.size), self.curve.spread.shape[1]
+        for rows in blocks(x.size, width):
+            responses = np.empty((width, x[rows].size))
+            self._spread_tangents.follow(x[rows], responses)
+            variances[rows] = np.einsum("ij,ij->j", responses, responses)
         return variances
 
     @functools.cached_property
-    def _outward_errors(self) -> Array:
-        """At `OUTWARD` past each end, the tangent errs as much as it does that far within.
-
-        A flexible curve's slope at the very end is all but unknown, and says little of where the
-        curve goes. So the errors follow the chord from the mirror image of x, and the chord's
-        departure from the tangent is one more error. They never shrink on the way out.
-        """
-        frame, within = self.frame, np.append(OUTWARD[OUTWARD < 2], 2.0)
-        mirrored = within[np.minimum(np.arange(OUTWARD.size), within.size - 1)]
-        columns = np.column_stack([self.curve.polynomial.coefficients, self.curve.spread])
-        stretch, errors = np.maximum(OUTWARD / 2, 1.0)[:, None], []
-        for side, end in zip((-1, 1), frame.domain, strict=True):
-            images = np.clip(end - side * frame.half_width * mirrored, *frame.domain)
-            both = frame.combined(columns, images)
-            # The errors of other pieces count as independent of those at the end.
-            owners = frame.breakpoints.searchsorted(images)
-            apart = both[:, 1:] * (owners != owners[0])[:, None]
-            both[:, 1:] -= apart
-            chords = both[0] + stretch * (both[0] - both)
-            chords[:, 0] -= self.values(end + side * frame.half_width * OUTWARD)
-            chords[:, 0] /= noise_sd(self.curve) or np.inf
-            errors.append(np.linalg.norm(np.hstack([chords, stretch * apart]), axis=1))
-        return np.fmax.accumulate(errors, axis=1)
+    def _forecasts(self) -> list[Forecast]:
+        curve = self.curve
+        coefficients = curve.polynomial.coefficients
+        return Forecaster(self.frame, coefficients, curve.spread, noise_sd(curve)).forecasts
 
     @functools.cached_property
     def _spread_tangents(self) -> Tangents:

@@ -69,6 +69,7 @@ def report_of(curve: Curve, digits: int | None = None) -> Report:
         rows_used=statistics.rows_used,
         rows_dropped=statistics.rows_given - statistics.rows_used,
         extrapolate=curve.extrapolate,
+        trend_slopes=_trend_slopes(curve),
         constraints=[describe(item, curve.axis, frame.domain) for item in constraints],
         certified=bool(proof) if proof.claims else None,
         formula=formula_of(curve, powers if holds else None),
@@ -141,6 +142,14 @@ def _exact_texts(curve: Curve, digits: int | None) -> tuple[list[str] | None, li
 
 def _listed(values: Array | None) -> list[float] | None:
     return values.tolist() if values is not None and np.isfinite(values).all() else None
+
+
+def _trend_slopes(curve: Curve) -> list[float] | None:
+    """Of the farthest lines, along the axis's number."""
+    if curve.extrapolate != "trend":
+        return None
+    lines = curve.function.tangents.stages()[-1]
+    return [slope / lines.unit + 0.0 for slope in lines.slopes[:, 0].tolist()]
 
 
 def _description(curve: Curve) -> str:

@@ -33,6 +33,7 @@ class Report:
     rows_used: int
     rows_dropped: int
     extrapolate: str
+    trend_slopes: list[float] | None
     constraints: list[str]
     certified: bool | None
     formula: list[str]
@@ -103,7 +104,7 @@ def _facts(report: Report) -> dict[str, str]:
         "variable": report.variable,
         **facts_of_pieces(report.pieces, report.breakpoints),
         "constraints": "; ".join(report.constraints) + (" (proved)" if report.certified else ""),
-        "extrapolation": report.extrapolate,
+        "extrapolation": _extrapolation(report),
         "parameters": f"{report.effective_degrees:.4g}"
         + ("" if report.effective_degrees % 1 == 0 else " (effective)"),
         "noise": report.noise,
@@ -117,6 +118,13 @@ def _facts(report: Report) -> dict[str, str]:
             f"{check.value:.6g} on {check.freedom:.6g} degrees of freedom, p = {check.p_value:.3g}"
         )
     return {label: value for label, value in facts.items() if value}
+
+
+def _extrapolation(report: Report) -> str:
+    if report.trend_slopes is None:
+        return report.extrapolate
+    below, above = report.trend_slopes
+    return f"trend (its slope settles at {below:.3g} below the rows, and {above:.3g} above)"
 
 
 def _shown(value: float | None, style: str, suffix: str = "") -> str | None:

@@ -1,0 +1,1 @@
+"""How a curve goes on beyond its rows, and how wrong that may be."""
