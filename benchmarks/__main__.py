@@ -10,6 +10,7 @@ SUITES = (
     "automatic",
     "accuracy",
     "noise",
+    "pieces",
     "shapes",
     "scale",
     "intervals",
@@ -22,7 +23,7 @@ SUITES = (
     "sweep",
 )
 TOOLS = ("tune_priors",)  # run only by name
-FLAGS = ("--unseen", "--times")  # which "noise" reads
+FLAGS = ("--unseen", "--times")  # which "noise" and "pieces" read
 
 # These hold NumPy back on some machines, which would flatter us.
 for setting in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):

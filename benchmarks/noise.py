@@ -16,6 +16,7 @@ from problems import curves, random_curves
 from problems.noisy_curves import KINDS, MAIN_KINDS
 from problems.problem import Problem
 from ratios import errors, ratios_by_kind, read
+from targets import print_table, target, target_heading
 from timing import best_times, heading, show
 
 import polytame as pt
@@ -27,7 +28,6 @@ RISING_SUITES = {
     },
     "unseen": {"random_rising_curves": partial(random_curves.rising_suite, seed=2)},
 }
-SMOOTH_KINDS = ("line", "polynomial", "analytic", "smooth", "wave", "saturation", "sigmoid", "peak")
 # Rows, the peer, and how many times as fast we mean to be.
 TIMINGS = ((200, "gam", 2), (200, "gaulss", 10), (10**6, "bam", 50))
 
@@ -35,10 +35,10 @@ TIMINGS = ((200, "gam", 2), (200, "gaulss", 10), (10**6, "bam", 50))
 def main() -> None:
     half = "unseen" if "--unseen" in sys.argv else "tuning"
     kinds = by_kind(NOISY_CURVES.score(pt.fit, half))
-    _print_table(f"noise ({half})", kinds)
+    print_table(f"noise ({half})", kinds)
     tables = by_table(REAL_BANDS.score(pt.fit, half))
-    _print_table(f"real table ({half})", tables)
-    print(f"\n| work ({half}) | measured | target |\n|---|---|---|")
+    print_table(f"real table ({half})", tables)
+    target_heading(f"work ({half})")
     _noise_targets(kinds)
     _real_targets(tables)
     _simultaneous_target(half)
@@ -47,44 +47,28 @@ def main() -> None:
         _times()
 
 
-def _print_table(title: str, table: pd.DataFrame) -> None:
-    print(f"\n| {title} | {' | '.join(table)} |\n|---{'|---' * table.shape[1]}|")
-    for name, row in table.iterrows():
-        print(f"| {name} | {' | '.join(f'{value:.3f}' for value in row)} |", flush=True)
-
-
-def _target(work: str, measured: float, most: float, least: float = 0.0) -> None:
-    target = f"{least:g} to {most:g}" if least else f"at most {most:g}"
-    verdict = "" if least <= round(measured, 3) <= most else " missed"
-    print(f"| {work} | {measured:.3f} | {target}{verdict} |", flush=True)
-
-
 def _noise_targets(kinds: pd.DataFrame) -> None:
     ratios, coverage = kinds["error / mgcv"], kinds["coverage"][list(KINDS)]
-    _target("squared error over told mgcv's, main kinds", ratios["main kinds"], 0.45)
+    target("squared error over told mgcv's, main kinds", ratios["main kinds"], 0.45)
     worst = ratios[list(MAIN_KINDS)].idxmax()
-    _target(f"the same, worst main kind: {worst}", ratios[worst], 0.8)
+    target(f"the same, worst main kind: {worst}", ratios[worst], 0.8)
     for end, kind in {"lowest": coverage.idxmin(), "highest": coverage.idxmax()}.items():
-        _target(f"{end} coverage of the 95% band: {kind}", coverage[kind], 0.98, least=0.92)
-    _target("even noise, squared error over 0.1.0's", kinds["error / release"]["even"], 1.05)
+        target(f"{end} coverage of the 95% band: {kind}", coverage[kind], 0.98, least=0.92)
+    target("even noise, squared error over 0.1.0's", kinds["error / release"]["even"], 1.05)
 
 
 def _real_targets(tables: pd.DataFrame) -> None:
     ratios = tables["pinball / best"]
-    _target("real tables, pinball loss over the best peer's", ratios["all"], 1)
-    _target(f"the same, worst table: {ratios.idxmax()}", ratios.max(), 1.1)
-    _target("real tables, squared error over 0.1.0's", tables["error / release"]["all"], 1)
+    target("real tables, pinball loss over the best peer's", ratios["all"], 1)
+    target(f"the same, worst table: {ratios.idxmax()}", ratios.max(), 1.1)
+    target("real tables, squared error over 0.1.0's", tables["error / release"]["all"], 1)
 
 
 def _simultaneous_target(half: str) -> None:
-    if half == "tuning":
-        problems = curves.standard_suite()
-    else:
-        drawn = random_curves.free_suite(seed=2)
-        problems = [each for each in drawn if each.name.split("/")[0] in SMOOTH_KINDS]
+    problems = curves.standard_suite() if half == "tuning" else random_curves.smooth_suite(seed=2)
     found = band_coverage(problems)
     work = f"coverage of simultaneous bands, {found['widening']:.2f} times the pointwise width"
-    _target(work, found["whole curve"], 0.98, least=0.93)
+    target(work, found["whole curve"], 0.98, least=0.93)
 
 
 def _rising_targets(half: str) -> None:
@@ -92,13 +76,13 @@ def _rising_targets(half: str) -> None:
         problems = generate()
         found = [pt.fit(each.x, each.y, shape="increasing")(each.test_x) for each in problems]
         ratios = ratios_by_kind(errors(problems, found), read("peers", name).loc[half]["scam"])
-        _target(f"{name.replace('_', ' ')}, squared error over scam's", ratios["all"], 0.5)
+        target(f"{name.replace('_', ' ')}, squared error over scam's", ratios["all"], 0.5)
 
 
 def _times() -> None:
     heading("default fit")
     rng = np.random.default_rng(0)
-    for rows, peer, target in TIMINGS:
+    for rows, peer, goal in TIMINGS:
         x = rng.random(rows)
         truth = curves.STANDARD_CURVES["two humps"](x)
         noises = {
@@ -111,4 +95,4 @@ def _times() -> None:
             problem = Problem(name, x, y, x[:1], truth[:1])
             (theirs,) = fit_curves([problem], peer, repeats=2 if rows > 1000 else 9)
             (ours,) = best_times(partial(pt.fit, x, y))
-            show(f"{rows:,} rows, {name} noise", f"`{peer}`", ours, theirs.seconds, target)
+            show(f"{rows:,} rows, {name} noise", f"`{peer}`", ours, theirs.seconds, goal)

@@ -42,7 +42,7 @@ def chained(
         slopes = _shaped([side * slope for slope in trend.slopes], tangent, side, reaching)
         starts = [tangents.domain[end] + side * tangents.unit * bend for bend in trend.bends]
         ends.append(list(zip([tangents.domain[end], *starts], slopes, strict=True)))
-    return _from_first(*ends, tangents.values, tangents.unit)
+    return _from_first(ends[0], ends[1], tangents.values, tangents.unit)
 
 
 def _shaped(slopes: list[float], tangent: float, side: int, claims: list[Claim]) -> list[float]:

@@ -16,6 +16,7 @@ fit <- function(rows, k) {
   spread <- ~ s(x, bs = "cr", k = min(k, max(5, k %/% 3)))
   switch(name,
     gam = gam(formula, data = rows, method = "REML"),
+    adaptive = gam(y ~ s(x, bs = "ad", k = k), data = rows, method = "REML"),
     bam = bam(formula, data = rows, discrete = TRUE),
     scam = scam(y ~ s(x, bs = "mpi", k = min(k, 20)), data = rows),
     # b is the least SD. The default, 0.01, is more than the quietest rows have.

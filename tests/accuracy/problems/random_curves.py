@@ -120,6 +120,7 @@ FREE_KINDS = (
     *(line, polynomial, analytic, smooth, rough, band_limited, wave, damped_wave, chirp),
     *(root, saturation, sigmoid, peak, cusp, corner, corner_on_a_wave, jump),
 )
+SMOOTH_KINDS = (line, polynomial, analytic, smooth, wave, saturation, sigmoid, peak)
 RISING_KINDS = (line, root, saturation, sigmoid, threshold, jump, staircase, winding_rise)
 
 
@@ -144,6 +145,11 @@ def _turned(problem: Problem) -> Problem:
 def free_suite(seed: int) -> list[Problem]:
     """A fresh curve of each kind for every design and setting."""
     return _problems(FREE_KINDS, DESIGNS, SETTINGS, seed)
+
+
+def smooth_suite(seed: int) -> list[Problem]:
+    """Those of the free suite that one polynomial holds well."""
+    return _problems(SMOOTH_KINDS, DESIGNS, SETTINGS, seed)
 
 
 def rising_suite(seed: int) -> list[Problem]:
