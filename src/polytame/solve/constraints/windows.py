@@ -15,13 +15,16 @@ import numpy as np
 from scipy.linalg import block_diag
 
 from polytame.arrays import Array
-from polytame.errors import Option
+from polytame.errors import Option, PolytameError
+from polytame.functions.pieces.claims import claims_within
 from polytame.solve.constraints import projection
 from polytame.solve.constraints.chain import UNHELD, Chain, Held
 from polytame.solve.problem import Problem
 from polytame.solve.solution import Solution
 
 _TERMS = 260  # of a run that is projected whole: its length times its largest piece
+_FIRST_TERMS = 17
+_MINOR = 0.1  # of what a shape costs a piece: a smaller gain is not worth more terms
 _FEWEST_TERMS = 4  # with which a piece can meet any value and slope at both ends
 
 
@@ -38,21 +41,57 @@ def optima(chain: Chain, problems: Sequence[Problem], negligible: float) -> list
 
     The problems have no penalty. Each mended join may leave that sum too high by `negligible`.
     """
-    windows = _Windows(chain, problems, negligible)
-    windows.project(range(len(problems)))
-    solutions = []
+    found, solutions = _with_enough_terms(chain, problems, negligible), []
     for index, problem in enumerate(problems):
-        point, free, _ = windows.found[index]
+        point, free, _ = found[index]
         solution = problem.solution(problem.parameters_of(point), free)
         spread = chain.pinned(index, problem.factorised()[1])
         solutions.append(replace(solution, coefficients=point, spread=spread))
     return solutions
 
 
+def _with_enough_terms(
+    chain: Chain, problems: Sequence[Problem], negligible: float
+) -> dict[int, _Projected]:
+    """A shape that the rows deny binds every term, which is slow. So a large piece under a shape
+    starts with few, and they double until that gains little beside what the shape costs."""
+    whole = np.array([problem.basis.size for problem in problems])
+    is_shaped = [
+        any(claim.order for claim in claims_within(piece, chain.claims))
+        for piece in chain.basis.pieces
+    ]
+    sizes = np.where((whole > 2 * _FIRST_TERMS) & is_shaped, _FIRST_TERMS, whole)
+    found, earlier = None, np.full(whole.size, np.inf)
+    while True:
+        windows = _Windows(chain, problems, sizes.tolist(), negligible)
+        try:
+            windows.project(range(whole.size))
+        except PolytameError:
+            if found is not None:
+                return found
+            if (sizes == whole).all():
+                raise
+            sizes = np.minimum(2 * sizes, whole)
+            continue
+        found = windows.found
+        costs = np.array([found[index].cost for index in range(whole.size)])
+        left_out = (each.summary.projection[k:] for each, k in zip(problems, sizes, strict=True))
+        prices = costs - [terms @ terms for terms in left_out]
+        is_settled = (sizes == whole) | (np.abs(earlier - costs) < _MINOR * (prices - negligible))
+        if is_settled.all():
+            return found
+        more = np.where(prices > negligible, np.minimum(2 * sizes - 1, whole), whole)
+        sizes, earlier = np.where(is_settled, sizes, more), costs
+
+
 class _Windows:
-    def __init__(self, chain: Chain, problems: Sequence[Problem], negligible: float) -> None:
+    """`sizes` are the most terms that each piece may use."""
+
+    def __init__(
+        self, chain: Chain, problems: Sequence[Problem], sizes: list[int], negligible: float
+    ) -> None:
         self._chain, self._problems, self._negligible = chain, problems, negligible
-        self._sizes = [problem.basis.degree + 1 for problem in problems]
+        self._sizes = sizes
         self._conditions = list(map(chain.required, range(len(problems) - 1)))
         self._distances: dict[tuple[int, int, int], projection.Distance] = {}
         self.found: dict[int, _Projected] = {}
@@ -76,7 +115,7 @@ class _Windows:
     def _holds(self, middle: int) -> bool:
         """Whether the two pieces already meet as they must, as they may at a jump."""
         pair = range(middle - 1, middle + 1)
-        sizes = self._sizes[pair.start : pair.stop]
+        sizes = [self.found[index].point.size for index in pair]
         steps, _, signs = self._chain.steps(pair, sizes, self._conditions)
         point = np.concatenate([self.found[index].point for index in pair])
         return bool((signs * (steps @ point) > 0).all())
@@ -122,7 +161,8 @@ class _Windows:
         return None
 
     def _projected(self, index: int, point: Array, free: Array) -> _Projected:
-        problem, dropped = self._problems[index], self._sizes[index] - point.size
+        problem = self._problems[index]
+        dropped = problem.basis.size - point.size
         point, free = np.pad(point, (0, dropped)), np.pad(free, [(0, dropped), (0, 0)])
         return _Projected(point, free, problem.summary.residual_sum(problem.parameters_of(point)))
 
