@@ -58,12 +58,12 @@ def solve_spline(
     spline = BandedSpline.of(basis, summaries)
     _check_determined(spline, summaries, rows)
     level = level_summary(summaries)
-    coefficients = spline.series(spline.solved(spline.projection[:, None]))[:, 0]
-    coefficients += rows.offset * basis.constant
     if constrainer.constraints:
         chain = Chain(constrainer, basis, variation(level))
-        coefficients, spread, degrees = _constrained(chain, spline, summaries, coefficients)
+        coefficients, spread, degrees = _constrained(chain, spline, summaries)
     else:
+        coefficients = spline.series(spline.solved(spline.projection[:, None]))[:, 0]
+        coefficients += rows.offset * basis.constant
         spread, degrees = spline.spread(), spline.projection.size
     centred = (coefficients - rows.offset * basis.constant).reshape(len(summaries), -1)
     residual_sum = math.fsum(map(CurveSummary.residual_sum, summaries, centred))
@@ -123,9 +123,10 @@ class BandedSpline:
         seen = np.lib.stride_tricks.sliding_window_view(columns, self.bands.shape[1], axis=0)
         return np.asarray(self.maps @ seen.swapaxes(1, 2)).reshape(-1, columns.shape[1])
 
-    def whole_spread(self) -> Array:
-        """A root of the covariance between the pieces too. It grows as their square."""
-        return self.series(self.solved(np.eye(len(self.bands))))
+    def factor(self) -> Array:
+        """R in full, which grows as the square of the pieces."""
+        count, size = self.bands.shape
+        return np.asarray(sum(np.diag(self.bands[: count - k, k], k) for k in range(size)))
 
     def spread(self) -> Array:
         """A root of each piece's covariance, by back substitution in a window that moves left."""
@@ -188,21 +189,26 @@ def _check_determined(
 
 
 def _constrained(
-    chain: Chain, spline: BandedSpline, summaries: Sequence[CurveSummary], centre: Array
+    chain: Chain, spline: BandedSpline, summaries: Sequence[CurveSummary]
 ) -> tuple[Array, Array, float]:
-    """The proved coefficients, their spread, and the effective degrees."""
-    basis, level = chain.basis, level_summary(summaries)
+    """The proved coefficients, their spread, and the effective degrees.
+
+    The projection moves B-spline coefficients, so that the joins hold whatever it rounds.
+    """
+    basis, level, count = chain.basis, level_summary(summaries), len(spline.bands)
     run, sizes = range(len(summaries)), [basis.degree + 1] * len(summaries)
-    matrix, spread = block_diag(*(each.factor for each in summaries)), spline.whole_spread()
-    target = np.concatenate([each.unshifted().projection for each in summaries])
+    factor, inverse = spline.factor(), spline.solved(np.eye(count))
+    centre = inverse @ spline.projection + level.offset
     negligible = negligible_distance(level, sum(each.remainder for each in summaries))
-    distance = projection.Distance(matrix, target, centre, spread.T, negligible)
+    distance = projection.Distance(factor, factor @ centre, centre, inverse.T, negligible)
+    series = spline.series(np.eye(count))
     region = chain.region(run, sizes, list(map(chain.added, range(len(basis.joins)))))
+    region = region._replace(normals=region.normals @ series, maps=region.maps @ series)
     for slack in projection.SLACKS:
         if found := distance.nearest(region, chain.size, slack):
             points = block_diag(*(chain.points(index, sizes[index])[0] for index in run))
-            spread = pinned(spread, points)
+            spread = pinned(spline.series(inverse), points)
             roots = stacked_roots([spread[place] for place in basis.places])
-            return welding.proved(chain, found[0]), roots, float(len(found[1]))
-    chain.refuse_contradiction(run, sizes, spline.series(np.eye(len(spline.bands))).T)
+            return welding.proved(chain, series @ found[0]), roots, float(len(found[1]))
+    chain.refuse_contradiction(run, sizes, series.T)
     raise chain.constrainer.unconfirmed(f"at degree {basis.degree}", "Use fewer breakpoints.")

@@ -10,12 +10,17 @@ import numpy as np
 from polytame.arrays import Array
 from polytame.functions.pieces.basis import PieceBasis, PiecewiseBasis
 from polytame.functions.pieces.claims import claims_across, claims_within, variable_at
+from polytame.functions.shapes import JUNCTION
 from polytame.kernels.solvers.exchange import Region
 from polytame.polynomial.claims import Claim
 from polytame.solve.constraints import projection, stated
 from polytame.solve.constraints.constrainer import Constrainer, pinned
 from polytame.solve.constraints.region import checked_level, region_of
 from polytame.solve.constraints.stated import Constraints, Through
+
+# Convexity hands a narrow piece's slope on to a wide one, which magnifies its margins. So they are
+# finer there, by up to this factor, which takes them down to the rounding of the coefficients.
+_FINER = 1e3
 
 
 class Condition(NamedTuple):
@@ -33,17 +38,18 @@ UNHELD: Held = None, None
 class Chain:
     """A run is a range of the pieces, and `sizes` are the leading terms that each may use.
 
-    `size` is that of the variation in y. With `junction`, opposite shapes leave a gap between them.
+    `size` is that of the variation in y. A chain `for_proof` is about to have margins added.
     """
 
     constrainer: Constrainer
     basis: PiecewiseBasis
     size: float
-    junction: float = 0.0
+    for_proof: bool = False
 
     @cached_property
     def claims(self) -> list[Claim]:
-        return stated.claims_of(self.constrainer.constraints, self.basis.domain, self.junction)
+        junction = JUNCTION if self.for_proof else 0.0
+        return stated.claims_of(self.constrainer.constraints, self.basis.domain, junction)
 
     def claimed(self, join: int) -> list[Condition]:
         """What the shapes ask of a join."""
@@ -71,11 +77,8 @@ class Chain:
         held: Held = UNHELD,
     ) -> Region:
         """`conditions` are those of every join of the chain."""
-        part, y_scale = self.part(run, sizes), self.constrainer.rows.y_scale
-        regions = [
-            region_of(piece.basis, claims_within(piece, self.claims), (), "exact", y_scale)
-            for piece in part.pieces
-        ]
+        part = self.part(run, sizes)
+        regions = list(map(self._region_of, part.pieces))
         ends = np.cumsum([0, *(len(region.maps) for region in regions)])
         maps = np.zeros((ends[-1], max(sizes), sum(sizes)))
         for index, place in enumerate(part.places):
@@ -106,7 +109,7 @@ class Chain:
     ) -> tuple[Array, Array, Array]:
         """Each condition's step is its row times the run's coefficients, plus its offset.
 
-        Slopes are per half-width of the wider piece. A step that no term can change is left out.
+        A step that no term can change is left out.
         """
         before, after = (np.empty(0) if each is None else each for each in held)
         widths = [before.size, *sizes, after.size]
@@ -117,7 +120,7 @@ class Chain:
                 x = float(self.basis.breakpoints[join])
                 left, left_unit = derivative_at(self._piece(join, widths[k]), x, order)
                 right, right_unit = derivative_at(self._piece(join + 1, widths[k + 1]), x, order)
-                unit = max(left_unit, right_unit)
+                unit = min(max(left_unit, right_unit), _FINER * min(left_unit, right_unit))
                 row = np.r_[
                     -left * (unit / left_unit) ** order, right * (unit / right_unit) ** order
                 ]
@@ -164,6 +167,15 @@ class Chain:
             if isinstance(item, Through):
                 found.setdefault(int(self.basis.breakpoints.searchsorted(item.x)), []).append(item)
         return found
+
+    def _region_of(self, piece: PieceBasis) -> Region:
+        claims, y_scale = claims_within(piece, self.claims), self.constrainer.rows.y_scale
+        region = region_of(piece.basis, claims, (), "exact", y_scale)
+        if not (self.for_proof and any(claim.order == 2 for claim in self.claims)):
+            return region
+        low, high = piece.interval
+        finer = min(self.basis.half_width / (0.5 * high - 0.5 * low), _FINER)
+        return region._replace(maps=finer * region.maps, levels=finer * region.levels)
 
     def _piece(self, index: int, size: int) -> PieceBasis:
         piece = self.basis.pieces[index]

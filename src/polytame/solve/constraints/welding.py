@@ -14,7 +14,6 @@ from scipy.linalg import null_space
 
 from polytame.arrays import Array
 from polytame.functions.pieces.claims import certify_pieces, variable_at
-from polytame.functions.shapes import JUNCTION
 from polytame.polynomial.certificate import Certificate
 from polytame.solve.constraints import projection
 from polytame.solve.constraints.chain import Chain, Condition
@@ -30,7 +29,7 @@ def proved(chain: Chain, optimum: Array) -> Array:
     constrainer = chain.constrainer
     if (flat := constrainer.flattened(chain.basis, optimum, chain.size)) is not None:
         return flat
-    welder = _Welder(replace(chain, constrainer=constrainer.but_points, junction=JUNCTION), optimum)
+    welder = _Welder(replace(chain, constrainer=constrainer.but_points, for_proof=True), optimum)
     count, start = len(chain.basis.pieces), 0
     while start < count:
         run = range(start, start + 1)

@@ -77,7 +77,9 @@ def _with_enough_terms(
         costs = np.array([found[index].cost for index in range(whole.size)])
         left_out = (each.summary.projection[k:] for each, k in zip(problems, sizes, strict=True))
         prices = costs - [terms @ terms for terms in left_out]
-        is_settled = (sizes == whole) | (np.abs(earlier - costs) < _MINOR * (prices - negligible))
+        nearby = np.convolve(prices, np.ones(3))[1:-1]  # neighbours pass costs to and fro
+        gains_little = (prices > negligible) & (np.abs(earlier - costs) < _MINOR * nearby)
+        is_settled = (sizes == whole) | gains_little | (costs < _MINOR**2 * negligible)
         if is_settled.all():
             return found
         more = np.where(prices > negligible, np.minimum(2 * sizes - 1, whole), whole)
@@ -152,7 +154,9 @@ class _Windows:
     def _nearest(self, run: range, held: Held) -> dict[int, _Projected] | None:
         sizes = self._sizes_in(run)
         region = self._chain.region(run, sizes, self._conditions, held)
-        for attempt, slack in enumerate(projection.SLACKS):
+        # A held window that is hard to meet is better widened than met loosely.
+        attempts = 2 if any(end is not None for end in held) else None
+        for attempt, slack in enumerate(projection.SLACKS[:attempts]):
             parts = [self._distance(*each, attempt) for each in zip(run, sizes, strict=True)]
             if found := _together(parts).nearest(region, self._chain.size, slack):
                 point, free = found

@@ -74,10 +74,10 @@ class _Shaper:
         self._level = level_summary([each.summary for each in fitted])
         self.free = free_pieces(fitted, joins, self._known)
         self.variation = math.sqrt(fitted[0].scales.y_variance or 0.0)
-        lines = _basis_of(self.free).split(self.free.coefficients)
+        ends = _ends(_basis_of(self.free), self.free.coefficients)
         self._beliefs = [
-            self._bridge(each, line, constrainer) if each.is_bridge else _belief(each, constrainer)
-            for each, (_, line) in zip(fitted, lines, strict=True)
+            self._bridge(each, own, constrainer) if each.is_bridge else _belief(each, constrainer)
+            for each, own in zip(fitted, ends, strict=True)
         ]
 
     def solution(self, constrainer: Constrainer) -> Solution:
@@ -139,13 +139,13 @@ class _Shaper:
         rows = [each.summary.rows for each in self._fitted]
         return self._known or float(np.average(variances, weights=rows))
 
-    def _bridge(self, fitted: FittedPiece, line: Array, constrainer: Constrainer) -> Belief:
+    def _bridge(self, fitted: FittedPiece, ends: Array, constrainer: Constrainer) -> Belief:
         """Any row that it has, and faint ones on its line, so that its neighbours set its ends."""
         low, high = fitted.piece.interval
         bends = any(low < x < high for item in constrainer.constraints for x in _places(item))
         size = _BENDING_TERMS if bends else 2
         own = fitted.summary.truncated(size - 1)
-        mean = np.pad(line[:2], (0, size - line[:2].size)) - own.offset * own.basis.constant
+        mean = np.pad([ends.mean() - own.offset, (ends[1] - ends[0]) / 2], (0, size - 2))
         weight = (fitted.scales.total_weight or self._level.factor[0, 0] ** 2) / self._level.rows
         faint = np.diag(_FAINT * math.sqrt(weight) * np.maximum(np.arange(size), 1.0) ** 2)
         stacked = np.vstack([own.triangle, np.c_[faint, faint @ mean]])
@@ -176,15 +176,18 @@ def _effective_degrees(fitted: FittedPiece, optimum: Solution) -> float:
 
 def _with_closed_jumps(basis: PiecewiseBasis, coefficients: Array, size: float) -> PiecewiseBasis:
     """A jump that the shape forbids is left as a corner."""
-    ends = [
-        piece.basis.evaluate(own, np.array(piece.basis.domain))
-        for piece, own in basis.split(coefficients)
-    ]
+    ends = _ends(basis, coefficients)
     joins = (
         Join("corner") if not join.keeps(0) and abs(right[0] - left[1]) <= _CLOSED * size else join
         for join, left, right in zip(basis.joins, ends, ends[1:], strict=False)
     )
     return replace(basis, joins=tuple(joins))
+
+
+def _ends(basis: PiecewiseBasis, coefficients: Array) -> list[Array]:
+    """Each piece's first and last value."""
+    parts = basis.split(coefficients)
+    return [piece.basis.evaluate(own, np.array(piece.basis.domain)) for piece, own in parts]
 
 
 def _each_piece(solution: Solution) -> list[Solution]:
