@@ -58,6 +58,8 @@ class LearnedNoise:
         The positions in the user's rows of the slips that were discounted, rising.
     log_odds
         Against even, independent, normal noise.
+    weight_power
+        The power of w that stands for w in that SD: below 1 where the weights are no precisions.
     """
 
     size: Size
@@ -68,3 +70,7 @@ class LearnedNoise:
     outliers: Indices
     log_odds: float
     shared: SharedError | None = None
+    weight_power: float = 1.0
+
+
+TEXTBOOK = LearnedNoise(EVEN, np.inf, "normal", None, 0.0, np.empty(0, np.intp), -np.inf)

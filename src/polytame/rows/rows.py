@@ -96,6 +96,12 @@ class ChangedRows(Rows):
     def sample(self, share: float) -> Chunk:
         return self.original.sample(share)
 
+    def on_sample(self, share: float, task: Callable[[Rows], Result]) -> Result:
+        return self.original.on_sample(share, functools.partial(_on_changed, self.change, task))
+
+    def marked(self, test: Task[np.ndarray]) -> Marked:
+        return self.original.marked(functools.partial(_after, self.change, test))
+
 
 @dataclass
 class FilteredRows(Rows):
@@ -223,6 +229,10 @@ def _marked_in(opened: Callable[[Any], Rows], test: Task[np.ndarray], part: Any)
 
 def _after(change: Callable[[Chunk], Chunk], task: Task[Result], chunk: Chunk) -> Result:
     return task(change(chunk))
+
+
+def _on_changed(change: Task[Chunk], task: Callable[[Rows], Result], rows: Rows) -> Result:
+    return task(MemoryRows([change(rows.sample(1.0))]))
 
 
 def _without(is_left_out: Task[np.ndarray], chunk: Chunk) -> Chunk:

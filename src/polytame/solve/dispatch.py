@@ -52,14 +52,16 @@ def solve(model: Model, rows: CurveRows) -> Solution:
 
 def _learned(model: Model, rows: CurveRows) -> Solution:
     from polytame.solve.learning.fitting import solve_with_noise  # it loads SciPy's functions
+    from polytame.solve.learning.weights import solve_with_weights
 
     layout = _layout(model, rows)
     solver = functools.partial(_solve, model, layout)
+    learn = functools.partial(solve_with_noise, solve=solver, solve_last=None)
     if model.method == "automatic" and model.constraints:
         # A free curve is quicker, and a shape that the rows deny is not taken for noise.
         free = functools.partial(_solve, replace(model, constraints=()), layout)
-        return solve_with_noise(rows, free, solver)
-    return solve_with_noise(rows, solver, None)
+        learn = functools.partial(solve_with_noise, solve=free, solve_last=solver)
+    return solve_with_weights(rows, learn, solver, model.method == "automatic")
 
 
 def _layout(model: Model, rows: CurveRows) -> PiecewiseBasis | None:

@@ -21,6 +21,7 @@ class _LearnedRecord(Struct):
     outlier_steps: tuple[Count, ...]  # each position less the one before, starting from −1
     log_odds: float | None  # None is −∞
     shared: tuple[Annotated[float, Meta(ge=0, le=1)], Positive] | None = None
+    weight_power: Annotated[float, Meta(ge=0, le=1)] = 1.0
 
 
 def noise_record(noise: LearnedNoise) -> Record:
@@ -35,6 +36,7 @@ def noise_record(noise: LearnedNoise) -> Record:
             "outlier_steps": np.diff(noise.outliers, prepend=-1),
             "log_odds": None if math.isinf(noise.log_odds) else noise.log_odds,
             "shared": noise.shared and tuple(noise.shared),
+            "weight_power": noise.weight_power,
         }
     )
     return record
@@ -58,4 +60,5 @@ def noise_from(values: Record, rows_given: int, rows_used: int) -> LearnedNoise:
         np.cumsum(steps, dtype=np.intp) - 1,
         -math.inf if record.log_odds is None else record.log_odds,
         record.shared and SharedError(*record.shared),
+        record.weight_power,
     )

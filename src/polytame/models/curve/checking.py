@@ -11,7 +11,7 @@ from polytame.errors import PolytameError
 from polytame.functions.pieces.basis import PiecewiseBasis
 from polytame.models.curve.report.chi_squared import chi_squared_of
 from polytame.models.curve.state import Curve, NoiseCheck, Statistics
-from polytame.noise.learned import EVEN, LearnedNoise
+from polytame.noise.learned import TEXTBOOK, LearnedNoise
 from polytame.rows.chunk import Chunk
 from polytame.rows.curve import CurveRows, Sample
 from polytame.solve.constraints.stated import function_of
@@ -106,8 +106,7 @@ def _correlation_in_run(curve: Curve, run: Chunk | None) -> LearnedNoise | None:
     learned = solved and solved[0].noise
     if not (learned and _is_decisive(learned) and learned.correlation > 0):
         return None
-    none = learned.outliers[:0]
-    return LearnedNoise(EVEN, math.inf, "normal", None, learned.correlation, none, learned.log_odds)
+    return replace(TEXTBOOK, correlation=learned.correlation, log_odds=learned.log_odds)
 
 
 def _solved(
@@ -144,6 +143,8 @@ def _refitted(curve: Curve, sample: Sample) -> Curve | None:
     own, ratio = Statistics.of(solution, rows, given.uncentred), given.root_scale / rows.root_scale
     if not own.noise_sd:
         return None
+    if learned := solution.noise:
+        learned = replace(learned, size=learned.size.times(ratio ** (learned.weight_power - 1)))
     factor = replace(curve.function.space.factor, basis=solution.basis)
     coefficients, name = solution.coefficients / rows.y_scale, curve.names[0]
     return replace(
@@ -163,7 +164,7 @@ def _refitted(curve: Curve, sample: Sample) -> Curve | None:
             candidates=(),
         ),
         rational=None,
-        learned=solution.noise,
+        learned=learned,
     )
 
 
@@ -191,6 +192,7 @@ def _sandwich(curve: Curve, refit: Curve, sample: Sample) -> Array:
     """
     assert refit.learned is not None and refit.statistics.noise_sd
     sizes, outliers = refit.learned.size(sample.x), refit.outliers
+    sizes *= _root_weights(sample) ** (1 - refit.weight_power)
     sizes[outliers] = np.abs(_residuals(refit, sample)[outliers]) / refit.statistics.noise_sd
     order, frame = np.lexsort((sample.y, sample.x)), PiecewiseBasis.of(curve.polynomial.frame)
     x, sizes, spread = sample.x[order], sizes[order], curve.spread.copy()

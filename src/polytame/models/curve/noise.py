@@ -22,6 +22,7 @@ _TAILS = {
     "skewed right": "skewed to the right",
     "skewed left": "skewed to the left",
 }
+_WEIGHTS = {0.0: "unrelated to the weights", 0.5: "less tied to the weights than they state"}
 _MOST_OUTLIERS_SHOWN = 20
 
 
@@ -107,6 +108,7 @@ class FittedNoise:
             _TAILS.get(self.tails, ""),
             "correlated" if self.correlation else "",
             "partly shared by replicates" if self.shared else "",
+            _WEIGHTS.get(curve.weight_power, ""),
         ]
         found = ", ".join(filter(None, traits)) or _TEXTBOOK
         if count := self.outliers.size + check.unplaced_outliers:
@@ -184,14 +186,14 @@ class FittedNoise:
 
     def _typical_sd(self) -> float:
         statistics = self._curve.statistics
-        return noise_sd(self._curve) / (
-            statistics.root_scale if statistics.weighting == "weights" else 1.0
-        )
+        root_weight = statistics.root_scale if statistics.weighting == "weights" else 1.0
+        return float(noise_sd(self._curve) / root_weight**self._curve.weight_power)
 
     def _per_row(self) -> str:
         if self._curve.statistics.weighting == "sigma" and common_weight(self._curve) is None:
             return " at the least sigma"
-        return " at weight 1" if self._curve.statistics.weighting == "weights" else ""
+        is_weighted = self._curve.statistics.weighting == "weights" and self._curve.weight_power
+        return " at weight 1" if is_weighted else ""
 
 
 def _listed(positions: Indices) -> list[Phrase]:

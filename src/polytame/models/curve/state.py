@@ -141,6 +141,11 @@ class Curve:
         return np.empty(0, np.intp) if self.learned is None else self.learned.outliers
 
     @property
+    def weight_power(self) -> float:
+        """The power of a reading's weight that its precision follows."""
+        return 1.0 if self.learned is None else self.learned.weight_power
+
+    @property
     def rows_counted(self) -> int:
         """Those that the sums of squares are over."""
         return self.statistics.rows_used - self.outliers.size

@@ -14,7 +14,7 @@ import numpy as np
 
 from polytame.arrays import Array, Domain, frozen
 from polytame.kernels.passes.cells import cells_along
-from polytame.noise.learned import EVEN, LearnedNoise
+from polytame.noise.learned import TEXTBOOK
 from polytame.rows.chunk import Chunk
 from polytame.rows.copies import repeats_of_points
 from polytame.rows.curve import CurveRows
@@ -42,7 +42,7 @@ def solve_without_codes(rows: CurveRows, solve: Callable[[CurveRows], Solution])
     others.offset = min(max(0.0, cut.low), cut.high) * rows.y_scale
     others.note_repeats(repeats_of_points(others.chunks))
     solution = solve_without_codes(others, solve)
-    noise = solution.noise or LearnedNoise(EVEN, math.inf, "normal", None, 0.0, coded, 0.0)
+    noise = solution.noise or TEXTBOOK
     # Under normal noise, each ordinary row would pay for a variance so much larger.
     log_odds = max(noise.log_odds, others.count * math.log(min(cut.distance, _OUT_OF_SCALE)))
     outliers = np.union1d(noise.outliers, coded)

@@ -45,12 +45,19 @@ def described(
 
 
 def _sandwich(solution: Solution, weighted: WeightedCells, size: Size, inflation: float) -> Array:
-    """The spread of a fit whose weights are not the noise's precisions."""
-    cells, basis, spread = weighted.cells, PiecewiseBasis.of(solution.basis), solution.spread.copy()
+    cells = weighted.cells
     ratios = size(cells.x) ** 2 * weighted.precisions
     ratios /= np.average(ratios, weights=cells.rows)
-    parts = weighted.weights * np.array([np.ones(ratios.size), cells.x, (ratios - 1) / inflation])
-    for index, run in basis.shared_out(cells.x):
+    return sandwich(solution, cells.x, weighted.weights, ratios, inflation)
+
+
+def sandwich(
+    solution: Solution, at: Array, fitted: Array, ratios: Array, inflation: float
+) -> Array:
+    """The spread of a fit whose weights, `fitted`, are `ratios` times the noise's precisions."""
+    basis, spread = PiecewiseBasis.of(solution.basis), solution.spread.copy()
+    parts = fitted * np.array([np.ones(ratios.size), at, (ratios - 1) / inflation])
+    for index, run in basis.shared_out(at):
         own, piece, root = parts[:, run], basis.pieces[index], spread[basis.places[index]]
         starts = np.arange(0, own.shape[1], -(-own.shape[1] // _GROUPS))
         weights, x, excess = np.add.reduceat(own, starts, axis=1)

@@ -73,13 +73,13 @@ def reading_of(
                 "The fit was given sigma, so give the new reading's sigma, not weight."
             )
         root_weight = np.sqrt(positive(weight, "weight", shape)) * statistics.root_scale
-        return NewReading(curve, np.asarray(noise_sd(curve) / root_weight))
+        return NewReading(curve, np.asarray(noise_sd(curve) / root_weight**curve.weight_power))
     if rule := curve.model.rule:
         sd = np.asarray(noise_sd(curve) / statistics.root_scale)
         if rule.variable == "y" and y is not None:
             return NewReading(curve, sd * rule.relative_sd(y))
         return NewReading(curve, sd, rule=rule)
-    if (common := common_weight(curve)) is None:
+    if (common := common_weight(curve) if curve.weight_power else 1.0) is None:
         name = "sigma" if statistics.weighting == "sigma" else "weight"
         raise InputError(
             f"The fitted rows differ in {name}, so the noise of a new reading is unknown. "
