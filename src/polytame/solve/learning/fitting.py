@@ -24,6 +24,7 @@ from polytame.solve.learning.trials import Solver, TrialFitter
 from polytame.solve.solution import Solution
 
 _FEWEST_ROWS = 12  # for anything but a slip to be told from the curve
+_FEWEST_REPLICATED = 8
 _MOST_ROUNDS = 6
 _SETTLED = 3.0  # squared standard errors that a last step may span, for each effective degree
 _LEAST_SIZE, _LEAST_SIZE_IF_DISCRETE = 1e-4, 0.2  # of the largest
@@ -60,7 +61,8 @@ class _Learner(Reweighting[WeightedCells | None]):
     def can_learn(self) -> bool:
         count, solution = self._fitter.count, self.trial.solution
         is_noisy = self._size.values[0] > ROUNDING * np.abs(solution.coefficients).max()
-        if not (count >= _FEWEST_ROWS and count - solution.effective_degrees > 3 and is_noisy):
+        fewest = _FEWEST_REPLICATED if self._residuals.has_pure_error else _FEWEST_ROWS
+        if not (count >= fewest and count - solution.effective_degrees > 3 and is_noisy):
             return False
         return not self._residuals.ordered.are_noiseless_beside(self.trial.curve)
 

@@ -40,6 +40,7 @@ class Residuals(ABC):
 
     step: float
     ordered: OrderedRows  # all of them, or a sample
+    has_pure_error = False
     _whole: Cells
 
     @abstractmethod
@@ -81,7 +82,8 @@ class SortedResiduals(Residuals):
         self._weights = frozen(weights[order] if weights.size > 1 else np.full(x.size, weights[0]))
         self._roots, self.ordered = np.sqrt(self._weights), OrderedRows(self._x, self._y, step)
         self._replicates, self._sds = None, 1 / self._roots
-        if are_replicated(counts):
+        self.has_pure_error = are_replicated(counts)
+        if self.has_pure_error:
             self._replicates = Replicates(self._x, self._y, self._cells, self._starts, step)
 
     def spikes(self) -> np.ndarray:

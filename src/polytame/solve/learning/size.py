@@ -10,6 +10,7 @@ from scipy.special import digamma, polygamma
 
 from polytame.arrays import Array
 from polytame.kernels.passes import cells as sum_of
+from polytame.noise.laws import likeliest_law
 from polytame.noise.learned import Size
 from polytame.priors.bank import Bank
 from polytame.solve.evidence.grid import GridSearch
@@ -58,6 +59,8 @@ def fitted_size(cells: Cells, overdispersion: float, least: float) -> FittedSize
         groups.freedom / 2,
     )
     variances = np.maximum(variances, least**2 * variances.max() + 1e-280)
+    if groups.are_levels and (found := groups.by_a_law(variances, least)):
+        return found
     logs = np.log(variances) - digamma(half) + np.log(half)
     return groups.fit(logs, overdispersion * polygamma(1, half), least)
 
@@ -86,7 +89,8 @@ class _CellGroups:
     def __init__(self, cells: Cells) -> None:
         counts = cells.sums[sum_of.COUNT]
         ranks = (np.cumsum(counts) - counts / 2) / counts.sum()
-        number = counts.size if are_replicated(counts) else int(counts.sum()) // _ROWS_A_GROUP
+        self.are_levels = are_replicated(counts)
+        number = counts.size if self.are_levels else int(counts.sum()) // _ROWS_A_GROUP
         number = min(max(number, 2), _MOST_GROUPS)
         # Cells are labelled from the middle, so that the groups are their own mirror image.
         labels = np.rint((ranks - 0.5) * number * (1 - 1e-9) + 0.5 * (1 - number % 2))
@@ -99,6 +103,13 @@ class _CellGroups:
 
     def total(self, values: Array) -> Array:
         return np.add.reduceat(values, self._starts, axis=-1)
+
+    def by_a_law(self, variances: Array, least: float) -> FittedSize | None:
+        if (law := likeliest_law(self._knots[2, 1:-1], variances, self.freedom)) is None:
+            return None
+        values = np.exp(law.log_variances / 2)
+        size = Size(self.x, np.maximum(values, least * values.max()))
+        return FittedSize(size, _freedom(law.doubts.mean()), law.log_odds)
 
     def fit(self, logs: Array, variances: Array, least: float) -> FittedSize:
         design, bank, ridges = self._design(), _bank(), _AMPLITUDES**-2
@@ -121,11 +132,9 @@ class _CellGroups:
             return FittedSize(Size(self.x[:1], np.exp([fitted.mean() / 2])), math.inf, log_odds)
         values = np.exp(fitted.clip(logs.min() - 10, logs.max() + 10) / 2)
         knots, places = np.unique(self._knots[0], return_index=True)
-        # The logarithm of a variance on f degrees of freedom has a variance of 2/f + 2/f².
         doubt = np.square(design @ posterior.root).sum(axis=1).mean()
-        freedom = (1 + math.sqrt(1 + 2 * doubt)) / doubt
         size = Size(knots, np.maximum(values, least * values.max())[places])
-        return FittedSize(size, float(freedom), log_odds)
+        return FittedSize(size, _freedom(doubt), log_odds)
 
     def _design(self) -> Array:
         """A constant, lines in the rank and x, logarithms of the curve, and waves in the rank."""
@@ -136,6 +145,11 @@ class _CellGroups:
         trends /= trends.std(axis=1, keepdims=True) + 1e-6
         waves = math.sqrt(2) * np.cos(np.pi * np.outer(ranks, np.arange(1, _WAVES + 1)))
         return np.column_stack([np.ones(x.size), trends.T, waves])
+
+
+def _freedom(doubt: float) -> float:
+    """The logarithm of a variance on f degrees of freedom has a variance of 2/f + 2/f²."""
+    return float((1 + math.sqrt(1 + 2 * doubt)) / doubt)
 
 
 @functools.cache
