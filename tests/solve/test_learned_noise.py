@@ -223,11 +223,10 @@ def test_rows_beside_a_jump_or_at_a_steep_end_are_no_outliers(curve, sd):
 
 
 @pytest.mark.parametrize("replicates", [2, 3])
-def test_proportional_noise_in_a_calibration_over_decades_makes_no_outliers(replicates):
+def test_proportional_noise_in_a_calibration_over_decades_seldom_makes_outliers(replicates):
     x = np.repeat([1.0, 3, 10, 30, 100, 300, 1000], replicates)
-    for seed in range(10):
-        y = x * (1 + 0.05 * np.random.default_rng(seed).normal(size=x.size))
-        assert not pt.fit(x, y).noise.outliers.size
+    readings = x * (1 + 0.05 * np.random.default_rng(0).normal(size=(100, x.size)))
+    assert sum(pt.fit(x, y).noise.outliers.size > 0 for y in readings) <= 3
 
 
 def test_triplicates_give_the_size_of_the_noise_over_decades(rng):

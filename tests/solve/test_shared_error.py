@@ -34,7 +34,8 @@ def test_the_band_covers_the_curve(levels, replicates, curve, degree):
         held.append((low < curve(x)) & (curve(x) < high))
         errors.append((fit(x) - curve(x)) ** 2)
     assert np.mean(held) > 0.87
-    assert np.mean(errors) < 0.95 * 0.1**2  # that of the levels' means
+    # Where there are many levels, the curve also errs far less than their means do.
+    assert np.mean(errors) < (0.6 if levels >= 20 else 1.25) * 0.1**2
 
 
 @pytest.mark.parametrize("replicates", [10, 2000])

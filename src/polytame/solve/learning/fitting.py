@@ -12,15 +12,15 @@ from polytame.noise.reweighting import Reweighting, Step
 from polytame.noise.tails import NORMAL, Tails, tails_of
 from polytame.noise.working import Predictor
 from polytame.rows.curve import CurveRows
+from polytame.solve.learning import shared
 from polytame.solve.learning.cells import Cells, WeightedCells
 from polytame.solve.learning.correlation import Neighbours, correlated_trial, log_weight
 from polytame.solve.learning.residuals import SortedResiduals, residuals_of
-from polytame.solve.learning.shared import may_share, shared_error, shared_trial, with_pure_error
 from polytame.solve.learning.size import FittedSize, about_the_mean, fitted_size, rough_size
 from polytame.solve.learning.spikes import ROUNDING
 from polytame.solve.learning.start import first_trial
 from polytame.solve.learning.statistics import described
-from polytame.solve.learning.trials import Solver, TrialFitter
+from polytame.solve.learning.trials import Solver, Trial, TrialFitter
 from polytame.solve.solution import Solution
 
 _FEWEST_ROWS = 12  # for anything but a slip to be told from the curve
@@ -40,7 +40,8 @@ def solve_with_noise(rows: CurveRows, solve: Solver, solve_last: Solver | None) 
         learner.run(learner.trial.curve, _MOST_ROUNDS)
         learner.try_a_shared_error()
         learner.restore_the_mean()
-    return learner.result(solve_last)
+    solution = learner.result(solve_last)
+    return shared.widened(solution, learner.rival) if learner.rival else solution
 
 
 class _Learner(Reweighting[WeightedCells | None]):
@@ -57,6 +58,7 @@ class _Learner(Reweighting[WeightedCells | None]):
         self._tails, self._sized = NORMAL, FittedSize(EVEN, math.inf, -math.inf)
         self._cells: Cells | None = None
         self._is_rough = False
+        self.rival: Trial | None = None  # with a shared error that is likely, but may be curve
 
     def can_learn(self) -> bool:
         count, solution = self._fitter.count, self.trial.solution
@@ -118,15 +120,16 @@ class _Learner(Reweighting[WeightedCells | None]):
         return False  # the rounds are few, and each estimate must be a fit with its own leverages
 
     def try_a_shared_error(self) -> None:
-        if self._cells is None or not may_share(self.trial, self._weighted(self._cells)):
+        if self._cells is None or not shared.may_share(self.trial, self._weighted(self._cells)):
             return
         sizes = self._size, self._sized
         if self._size.varies:  # perhaps only because the curve misses some levels
-            self._fit_size(with_pure_error(self._cells))
-        if found := shared_trial(self._fitter, self.trial, self._weighted(self._cells)):
+            self._fit_size(shared.with_pure_error(self._cells))
+        found = shared.shared_trial(self._fitter, self.trial, self._weighted(self._cells))
+        if found and not shared.may_be_curve(self.trial, found[1]):
             self.trial, self._log_odds = found[0], max(self._log_odds, found[1])
         else:
-            self._size, self._sized = sizes
+            (self._size, self._sized), self.rival = sizes, found[0] if found else None
 
     def restore_the_mean(self) -> None:
         cells = self.trial.cells
@@ -179,15 +182,15 @@ class _Learner(Reweighting[WeightedCells | None]):
             quantiles = quantiles_of(self._cells.histogram * tails.influence[:, 0])
         is_slip = self.trial.cells and self.trial.cells.cells.is_slip
         outliers = self._rows.chunks.marked(is_slip).positions if is_slip else np.empty(0, np.intp)
-        shared = shared_error(self.trial)
-        correlation = 0.0 if shared else _correlation_of(inflation)
+        common = shared.shared_error(self.trial)
+        correlation = 0.0 if common else _correlation_of(inflation)
         log_odds = max(self._log_odds, tails.log_odds, self._sized.log_odds)
         # The variance of a long mean is known only as well as there are independent stretches.
         freedom = min(
             self._sized.freedom, self._fitter.count / inflation / 2 if correlation else math.inf
         )
         return LearnedNoise(
-            size, freedom, tails.kind, quantiles, correlation, outliers, log_odds, shared
+            size, freedom, tails.kind, quantiles, correlation, outliers, log_odds, common
         )
 
 

@@ -11,17 +11,20 @@ import numpy as np
 
 from polytame.arrays import Array
 from polytame.kernels.passes import cells as sum_of
-from polytame.noise.learned import SharedError
+from polytame.noise.learned import TEXTBOOK, SharedError
 from polytame.solve.learning.cells import Cells, WeightedCells
 from polytame.solve.learning.correlation import Neighbours
+from polytame.solve.learning.statistics import sandwich
 from polytame.solve.learning.trials import Trial, TrialFitter
+from polytame.solve.solution import Solution
 
 _FEWEST_LEVELS, _MOST_LEVELS = 4, 1_000  # more may be the bins of many rows
 _LOG_ODDS = -1.3
 # At a few levels, any curve could be all shared error. So the prior falls as a power of the means'
 # variance over what pure error gives them, and of the share of their spread that it would explain.
-# Empirical: these take under 1% of real curves for such error.
-_FALL_WITH_EXCESS, _FALL_WITH_SHARE, _USUAL_SHARE = 0.7, 0.5, 0.02
+# The constants are empirical.
+_FALL_WITH_EXCESS, _FALL_WITH_SHARE, _USUAL_SHARE = 0.7, 1.0, 0.04
+_DECISIVE = math.log(1_000)
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +55,26 @@ def shared_trial(
     # An autoregression of the means has such a variance already, and one parameter more.
     log_odds += 1.0 if rival.correlation is not None else _log_prior_odds(trial, rival)
     return (trial, log_odds) if log_odds > 0 else None
+
+
+def may_be_curve(rival: Trial, log_odds: float) -> bool:
+    """If so, the curve keeps to the levels' means, and only its band allows for their error."""
+    is_free = rival.solution.log_evidence is not None and rival.correlation is None
+    return is_free and log_odds < _DECISIVE
+
+
+def widened(solution: Solution, trial: Trial) -> Solution:
+    """A fit to independent rows, with the uncertainty that the trial's shared error gives it."""
+    assert trial.cells is not None
+    cells, ratio, noise = trial.cells.cells, _ratio(trial), solution.noise or TEXTBOOK
+    weights = cells.weights / noise.size(cells.x) ** 2
+    spread = sandwich(solution, cells.x, weights, 1 + ratio * cells.rows, 1.0)
+    return replace(
+        solution,
+        spread=spread / math.sqrt(1 + ratio),
+        noise_variance=solution.noise_variance * (1 + ratio),
+        noise=replace(noise, shared=shared_error(trial)),
+    )
 
 
 def with_pure_error(cells: Cells) -> Cells:
