@@ -74,6 +74,10 @@ def test_an_exact_line_goes_on_exactly(count):
     assert not pt.fit(x, 0 * x)(BEYOND).any()
 
 
+def test_two_levels_of_x_go_on_along_the_line_through_their_means():
+    assert_allclose(pt.fit([0, 0, 1, 1], [0, 1, 2, 3])([-1, 3]), [-1.5, 6.5])
+
+
 @pytest.mark.parametrize(
     "curve", [lambda x: x + 0.02 * x**2, lambda x: np.exp(x / 4), lambda x: np.log(x + 4)]
 )

@@ -11,7 +11,7 @@ import numpy as np
 
 from polytame.arrays import Array, Indices
 
-# The constants are empirical: see "Beyond the rows" in docs/automatic.md.
+# The constants are empirical: see docs/forecasts.md.
 _HORIZONS = (1 / 4096, 1 / 1024, 1 / 256, 1 / 64, 1 / 16, 1 / 8, 1 / 4)
 _MEMORIES = (1 / 32, 1 / 16, 1 / 8, 1 / 4, 1 / 2, np.inf)  # over which a line's weights fall to 1/e
 ODDS = np.array([4.0, 3.0, 1.0, 1.0, 1.0, 1.0, 1.0, 3.0])  # tangent, level, and each line

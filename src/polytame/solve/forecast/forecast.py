@@ -14,9 +14,9 @@ from polytame.functions.factor import slopes_at
 from polytame.functions.pieces.basis import PiecewiseBasis
 from polytame.solve.forecast.backtest import ODDS, Backtest, backtest
 
-# The constants are empirical: see "Beyond the rows" in docs/automatic.md.
-_DOUBT = 2.0  # a forecast's variance counts this many times, since trials on the curve see no noise
-_SHARPNESS = 2  # weights fall as this power of the mean squared error
+# The constants are empirical: see docs/forecasts.md.
+_DOUBT = 3.0  # a forecast's variance counts this many times, since trials on the curve see no noise
+_SHARPNESS = 1.5  # weights fall as this power of the mean squared error
 _SURPRISE = 2.0  # real forecasts err this many times as much as the trials of the best methods
 _DOUBLINGS = np.arange(1, 5)  # of the longest horizon that can be tried
 _GROWTH = (2.0, 16.0)  # of the squared error in each: from a random walk's to a parabola's
@@ -86,7 +86,8 @@ def _combined(
     tried = trials.horizons.size
     horizons = np.append(trials.horizons, trials.horizons[-1] * 2.0**_DOUBLINGS)
     operators, rounding = trials.operators(horizons), np.square(_ROUNDING * (1 + horizons))
-    doubts = (operators[:tried] @ covariance * operators[:tried]).sum(axis=2).clip(min=0)
+    doubts = (operators[:tried] @ covariance * operators[:tried]).sum(axis=2)
+    doubts = (doubts - doubts[:, -1:]).clip(min=0)  # every method shares the whole line's
     losses = trials.pooling @ np.square(errors).T + _DOUBT * doubts + rounding[:tried, None]
     weights = ODDS * (losses.min(axis=1, keepdims=True) / losses) ** _SHARPNESS
     weights /= weights.sum(axis=1, keepdims=True)
