@@ -90,6 +90,15 @@ def test_a_precise_calibration_goes_on_along_its_tangents(curve):
         assert holds(fit.band(ends + reach * steps), curve(ends + reach * steps)).all()
 
 
+@pytest.mark.parametrize("curve", [np.sqrt, np.log1p, lambda x: x + np.sin(2 * x) / 4, np.negative])
+def test_a_curve_that_never_turns_does_not_turn_beyond_its_ends(curve):
+    x = np.linspace(0.01, 10, 30)
+    for seed in range(10):
+        fit = pt.fit(x, curve(x) + noise(30, 0.02, seed))
+        steps = np.diff(fit(np.sort(np.r_[BEYOND, x])))
+        assert (steps * steps[70] > 0).all()
+
+
 def test_values_and_bands_have_no_step(seasonal):
     for lines in seasonal.function.tangents.stages():
         at = np.array(lines.domain)

@@ -16,7 +16,7 @@ from polytame.solve.forecast.backtest import ODDS, Backtest, backtest
 
 # The constants are empirical: see docs/forecasts.md.
 _DOUBT = 3.0  # a forecast's variance counts this many times, since trials on the curve see no noise
-_SHARPNESS = 1.5  # weights fall as this power of the mean squared error
+_SHARPNESS = 2  # weights fall as this power of the mean squared error
 _SURPRISE = 2.0  # real forecasts err this many times as much as the trials of the best methods
 _DOUBLINGS = np.arange(1, 5)  # of the longest horizon that can be tried
 _GROWTH = (2.0, 16.0)  # of the squared error in each: from a random walk's to a parabola's
@@ -28,13 +28,15 @@ _DEEPEST = 24
 class Forecast:
     """At `distances` past an end: the `changes` from the value there, and their standard `errors`.
 
-    Distances start at 0, and are in half-widths of the domain. `tangent` is the outward slope.
+    Distances start at 0, and are in half-widths of the domain. `tangent` is the outward slope at
+    the end. `gentlest` is the curve's slope nearest to 0, or 0 if it turns anywhere.
     """
 
     distances: Array
     changes: Array
     errors: Array
     tangent: float
+    gentlest: float
 
     def changes_at(self, distances: Array) -> Array:
         return self._continued(self.changes, distances)
@@ -73,7 +75,8 @@ def forecast_past(
     )
     errors = np.sqrt(np.maximum.accumulate(np.append(covariance[0, 0], variances)))
     distances, changes = np.append(0.0, 2 * horizons), np.append(0.0, changes)
-    return Forecast(distances, changes * unit, errors * unit, float(slopes[0] / 2 * unit))
+    tangent, gentlest = np.array([slopes[0], np.clip(0, slopes.min(), slopes.max())]) / 2 * unit
+    return Forecast(distances, changes * unit, errors * unit, float(tangent), float(gentlest))
 
 
 def _combined(
@@ -86,8 +89,7 @@ def _combined(
     tried = trials.horizons.size
     horizons = np.append(trials.horizons, trials.horizons[-1] * 2.0**_DOUBLINGS)
     operators, rounding = trials.operators(horizons), np.square(_ROUNDING * (1 + horizons))
-    doubts = (operators[:tried] @ covariance * operators[:tried]).sum(axis=2)
-    doubts = (doubts - doubts[:, -1:]).clip(min=0)  # every method shares the whole line's
+    doubts = _doubts(trials, operators[:tried], covariance)
     losses = trials.pooling @ np.square(errors).T + _DOUBT * doubts + rounding[:tried, None]
     weights = ODDS * (losses.min(axis=1, keepdims=True) / losses) ** _SHARPNESS
     weights /= weights.sum(axis=1, keepdims=True)
@@ -101,6 +103,19 @@ def _combined(
     disagreement = (weights * np.square(forecasts - changes[:, None])).sum(axis=1)
     doubt = (operator @ covariance * operator).sum(axis=1).clip(min=0)
     return horizons, changes, doubt + _SURPRISE**2 * (missed + disagreement) + rounding
+
+
+def _doubts(trials: Backtest, operators: Array, covariance: Array) -> Array:
+    """Horizons by methods: the variance that another method could avoid.
+
+    All share that of the whole line. And the error at the end can be left behind only as fast as
+    the curve's errors change, or the forecast would start with a step.
+    """
+    variances = (operators @ covariance * operators).sum(axis=2)
+    cells, at_end = trials.points.searchsorted(trials.horizons) + 1, covariance[0, 0]
+    change = at_end + covariance[cells, cells] - 2 * covariance[0, cells]
+    left_behind = np.clip(change / (at_end or 1.0), 0.0, 1.0)
+    return np.asarray((variances - variances[:, -1:]).clip(min=0) * left_behind[:, None])
 
 
 def _covariance(basis: PiecewiseBasis, spread: Array, x: Array, side: int) -> Array:
