@@ -82,7 +82,7 @@ def _gains(coarse: CurveSummary, fine: CurveSummary) -> bool:
 
 
 def _with_calm_ends(posterior: Posterior) -> Posterior:
-    """Straighten a hook at either end, as far as it is in doubt: predictions follow the tangent.
+    """Straighten a hook at either end, as far as it is in doubt.
 
     A hook is the end's slope less the chord's. One of size m and variance v loses the share
     v / (v + m²), which moves the curve by at most half a standard error for each end.
