@@ -160,3 +160,24 @@ def test_a_contradiction_is_named():
 def test_the_limit_on_constrained_pieces():
     with pytest.raises(pt.InputError, match="may have 500"):
         pt.fit(X, Y, 3, pieces=np.linspace(1, 9, 500), shape="increasing")
+
+
+def test_learned_noise_and_huber_see_through_slips():
+    slips = Y + 20 * (np.arange(X.size) % 37 == 5)
+    clean = pt.fit(X, Y, 3, pieces=KNOTS)(X)
+    learned = pt.fit(X, slips, 3, pieces=KNOTS, noise="learned")
+    assert learned.noise.outliers.tolist() == list(range(5, X.size, 37))
+    assert_allclose(learned(X), clean, atol=0.05)
+    assert_allclose(pt.fit(X, slips, 3, pieces=KNOTS, loss="huber")(X), clean, atol=0.1)
+
+
+def test_bands_allow_for_noise_that_the_check_finds(rng):
+    from scipy.signal import lfilter
+
+    truth, covered = design(X, 3) @ np.array([0, 1, 3, 2, 2.5, 1, 3, 4]), []
+    for _ in range(15):
+        y = truth + 0.2 * lfilter([1], [1, -0.7], rng.normal(size=X.size))
+        bands = (pt.fit(X, y, 3, pieces=KNOTS, noise=noise).band(X) for noise in (None, "even"))
+        covered.append([(low <= truth) & (truth <= high) for low, high in bands])
+    checked, textbook = np.mean(covered, axis=(0, 2))
+    assert textbook < 0.7 and checked > 0.88

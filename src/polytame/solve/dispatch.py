@@ -4,7 +4,7 @@ import functools
 import math
 from dataclasses import replace
 
-from polytame.errors import InputError, Option, warn
+from polytame.errors import InputError, Option, PolytameError, warn
 from polytame.functions.pieces.basis import PiecewiseBasis
 from polytame.kernels.blas import serial_blas
 from polytame.polynomial.basis import Basis
@@ -85,7 +85,14 @@ def _solve(model: Model, layout: PiecewiseBasis | None, rows: CurveRows) -> Solu
     if model.loss != "squared":
         return _with_another_loss(model, layout, rows)
     if model.method == "automatic":
-        return _automatic(model, layout, rows)
+        try:
+            return _automatic(model, layout, rows)
+        except PolytameError:
+            is_chosen = isinstance(layout, PiecewiseBasis) and model.breakpoints is None
+            if not (is_chosen and model.constraints):
+                raise
+        # Pieces that suit the free curve may leave the constraints no room.
+        return _automatic(model, None, rows)
     if model.method == "selected":
         return _selected(model, rows)
     if model.breakpoints:

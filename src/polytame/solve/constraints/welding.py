@@ -20,7 +20,8 @@ from polytame.solve.constraints.chain import Chain, Condition
 from polytame.solve.constraints.constrainer import Contradiction
 
 _NO_STEP = Condition(0, 0)
-_DUST = 1e-10  # of the variation in y
+_DUST, _FARTHEST = 1e-10, 1e-4  # of the variation in y
+_LEAST_VARIATION = 1e-3  # of y itself, whose rounding the pieces hand on
 _MOST_TERMS = 2_500  # to nudge at once
 
 
@@ -50,6 +51,8 @@ class _Welder:
 
     def __init__(self, chain: Chain, optimum: Array) -> None:
         self._chain, self.parts = chain, [optimum[place] for place in chain.basis.places]
+        self._optimum = self.parts.copy()
+        self._size = max(chain.size, _LEAST_VARIATION * np.abs(optimum).max())
         claimed = list(map(chain.claimed, range(len(chain.basis.joins))))
         self._inequalities = [[each for each in own if each.sign] for own in claimed]
         self._welds = [[_NO_STEP] if _NO_STEP in own else [] for own in claimed]
@@ -70,7 +73,7 @@ class _Welder:
     def _bare(self, index: int) -> Array:
         part, is_warped = self.parts[index], self._chain.basis.pieces[index].warp is not None
         for size in (1,) if is_warped else (1, 2):
-            if np.abs(part[size:]).sum() <= _DUST * self._chain.size:
+            if np.abs(part[size:]).sum() <= _DUST * self._size:
                 return part[:size]
         return part
 
@@ -91,7 +94,16 @@ class _Welder:
             directions,
             lambda point: self._proof(run, welded(point)),
         )
-        return None if point is None else welded(point)
+        if point is None:
+            return None
+        # Welds hand each move on, so small nudges may add up to a large one.
+        moves = (
+            new - self._optimum[k][: new.size] for k, new in zip(run, welded(point), strict=True)
+        )
+        is_near = (
+            max(np.abs(move).max() for move in moves) <= _FARTHEST * chain.size + _DUST * self._size
+        )
+        return welded(point) if is_near else None
 
     def _proof(self, run: range, parts: Sequence[Array]) -> Certificate:
         """Any point of failure is given in [-1, 1], on its own piece."""

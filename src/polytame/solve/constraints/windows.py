@@ -76,13 +76,16 @@ def _with_enough_terms(
         found = windows.found
         costs = np.array([found[index].cost for index in range(whole.size)])
         left_out = (each.summary.projection[k:] for each, k in zip(problems, sizes, strict=True))
-        prices = costs - [terms @ terms for terms in left_out]
+        losses = np.array([terms @ terms for terms in left_out])
+        prices, unseen = costs - losses, _MINOR**2 * negligible
+        # Where the rows agree with the shape, a piece needs all the terms that hold their detail.
+        needs_all = (prices <= negligible) & (losses > unseen)
         nearby = np.convolve(prices, np.ones(3))[1:-1]  # neighbours pass costs to and fro
-        gains_little = (prices > negligible) & (np.abs(earlier - costs) < _MINOR * nearby)
-        is_settled = (sizes == whole) | gains_little | (costs < _MINOR**2 * negligible)
+        gains_little = np.abs(earlier - costs) < _MINOR * nearby
+        is_settled = (sizes == whole) | (costs < unseen) | (gains_little & ~needs_all)
         if is_settled.all():
             return found
-        more = np.where(prices > negligible, np.minimum(2 * sizes - 1, whole), whole)
+        more = np.where(needs_all, whole, np.minimum(2 * sizes - 1, whole))
         sizes, earlier = np.where(is_settled, sizes, more), costs
 
 
