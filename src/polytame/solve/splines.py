@@ -210,5 +210,5 @@ def _constrained(
             spread = pinned(spline.series(inverse), points)
             roots = stacked_roots([spread[place] for place in basis.places])
             return welding.proved(chain, series @ found[0]), roots, float(len(found[1]))
-    chain.refuse_contradiction(run, sizes, series.T)
+        chain.refuse_contradiction(run, sizes, series.T)
     raise chain.constrainer.unconfirmed(f"at degree {basis.degree}", "Use fewer breakpoints.")

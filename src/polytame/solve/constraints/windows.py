@@ -17,6 +17,7 @@ from scipy.linalg import block_diag
 from polytame.arrays import Array
 from polytame.errors import Option, PolytameError
 from polytame.functions.pieces.claims import claims_within
+from polytame.kernels.solvers.exchange import Region
 from polytame.solve.constraints import projection
 from polytame.solve.constraints.chain import UNHELD, Chain, Held
 from polytame.solve.problem import Problem
@@ -24,6 +25,7 @@ from polytame.solve.solution import Solution
 
 _TERMS = 260  # of a run that is projected whole: its length times its largest piece
 _FIRST_TERMS = 17
+_VAST = 1e5
 _MINOR = 0.1  # of what a shape costs a piece: a smaller gain is not worth more terms
 _FEWEST_TERMS = 4  # with which a piece can meet any value and slope at both ends
 
@@ -61,16 +63,18 @@ def _with_enough_terms(
         for piece in chain.basis.pieces
     ]
     sizes = np.where((whole > 2 * _FIRST_TERMS) & is_shaped, _FIRST_TERMS, whole)
+    failure: PolytameError | None = None
     found, earlier = None, np.full(whole.size, np.inf)
     while True:
         windows = _Windows(chain, problems, sizes.tolist(), negligible)
         try:
             windows.project(range(whole.size))
-        except PolytameError:
+        except PolytameError as error:
             if found is not None:
                 return found
+            failure = failure or error  # a contradiction is plainest with few terms
             if (sizes == whole).all():
-                raise
+                raise failure from None
             sizes = np.minimum(2 * sizes, whole)
             continue
         found = windows.found
@@ -111,7 +115,6 @@ class _Windows:
             self.project(range(middle, run.stop))
             best = {} if self._holds(middle) else self._mended(run, middle)
         if best is None:
-            self._chain.refuse_contradiction(run, self._sizes_in(run))
             raise self._chain.constrainer.unconfirmed(
                 "in these pieces", "Use ", Option("pieces", 1), "."
             )
@@ -158,13 +161,17 @@ class _Windows:
         sizes = self._sizes_in(run)
         region = self._chain.region(run, sizes, self._conditions, held)
         # A held window that is hard to meet is better widened than met loosely.
-        attempts = 2 if any(end is not None for end in held) else None
-        for attempt, slack in enumerate(projection.SLACKS[:attempts]):
+        is_held = any(end is not None for end in held)
+        for attempt, slack in enumerate(projection.SLACKS[: 2 if is_held else None]):
             parts = [self._distance(*each, attempt) for each in zip(run, sizes, strict=True)]
-            if found := _together(parts).nearest(region, self._chain.size, slack):
+            distance = _together(parts)
+            found = distance.nearest(region, self._chain.size, slack)
+            if found and not _is_vast(found[0], distance.centre, region, self._chain.size):
                 point, free = found
                 places = zip(run, self._chain.part(run, sizes).places, strict=True)
                 return {k: self._projected(k, point[at], free[:, at].T) for k, at in places}
+            if not (attempt or is_held):
+                self._chain.refuse_contradiction(run, sizes)
         return None
 
     def _projected(self, index: int, point: Array, free: Array) -> _Projected:
@@ -189,6 +196,12 @@ class _Windows:
     def _sizes_in(self, run: range) -> list[int]:
         most = max(2 * _TERMS // len(run), _FEWEST_TERMS)
         return [min(self._sizes[index], most) for index in run]
+
+
+def _is_vast(point: Array, centre: Array, region: Region, size: float) -> bool:
+    """Tolerances grow with the curve, so a vast one can seem to meet what none can."""
+    asked = np.r_[np.abs(centre), region.floors, region.levels].max() + size
+    return bool(np.abs(point).max() > _VAST * asked)
 
 
 def _together(parts: Sequence[projection.Distance]) -> projection.Distance:

@@ -84,7 +84,8 @@ class _Shaper:
         """It meets the constraints to rounding. Any lack of fit counts as noise."""
         summaries, posteriors = zip(*self._beliefs, strict=True)
         problems, optima = projected(summaries, posteriors, constrainer, "chebyshev", self._optima)
-        roots = self._roots(optima)
+        chain = Chain(constrainer, self._basis, self.variation)
+        roots = [chain.pinned(index, root) for index, root in enumerate(self._roots(optima))]
         parts = [
             np.pad(optimum.coefficients, (0, len(root) - optimum.coefficients.size))
             for optimum, root in zip(optima, roots, strict=True)
@@ -97,9 +98,8 @@ class _Shaper:
         lack = max(residual_sum - self.free.residual_sum, 0.0) / max(self._level.rows - degrees, 1)
         inflated = self.free.noise_variance + lack
         variance = self._known or inflated
-        run = range(len(parts))
         return Solution(
-            Chain(constrainer, self._basis, self.variation).part(run, list(map(len, parts))),
+            chain.part(range(len(parts)), list(map(len, parts))),
             np.concatenate(parts),
             stacked_roots(roots) * math.sqrt(inflated / variance),
             variance,
