@@ -13,6 +13,7 @@ import numpy as np
 from scipy.linalg import null_space
 
 from polytame.arrays import Array
+from polytame.errors import Option
 from polytame.functions.pieces.claims import certify_pieces, variable_at
 from polytame.polynomial.certificate import Certificate
 from polytame.solve.constraints import projection
@@ -39,7 +40,9 @@ def proved(chain: Chain, optimum: Array) -> Array:
             if wider == run:
                 raise Contradiction(
                     f"In these pieces, {constrainer.names()} leave the curve no room. "
-                    "Drop one of them."
+                    "Drop one of them, or use ",
+                    Option("pieces", 1),
+                    ".",
                 )
             run = wider
         start = run.stop
@@ -61,7 +64,8 @@ class _Welder:
 
     def nudge(self, run: range) -> bool:
         """A level or straight piece is made exactly so if it can be, since dust has every shape."""
-        whole, bare = self.parts[run.start : run.stop], [self._bare(index) for index in run]
+        whole = [_without_last_zeros(part) for part in self.parts[run.start : run.stop]]
+        bare = list(map(self._bare, run, whole))
         is_dusty = any(a.size < b.size for a, b in zip(bare, whole, strict=True))
         for parts in (bare, whole) if is_dusty else (whole,):
             if sum(map(len, parts)) <= _MOST_TERMS and (moved := self._nudged(run, parts)):
@@ -70,8 +74,8 @@ class _Welder:
                 return True
         return False
 
-    def _bare(self, index: int) -> Array:
-        part, is_warped = self.parts[index], self._chain.basis.pieces[index].warp is not None
+    def _bare(self, index: int, part: Array) -> Array:
+        is_warped = self._chain.basis.pieces[index].warp is not None
         for size in (1,) if is_warped else (1, 2):
             if np.abs(part[size:]).sum() <= _DUST * self._size:
                 return part[:size]
@@ -125,6 +129,10 @@ class _Welder:
             has_weld = any(self._welds[max(index - 1, 0) : index + 1])
             welded.append(_with_exact_ends(part, start, self._grid) if has_weld else part)
         return welded[1:]
+
+
+def _without_last_zeros(series: Array) -> Array:
+    return series[: np.flatnonzero(series).max(initial=1) + 1]
 
 
 def _with_exact_ends(series: Array, start: float | None, grid: float) -> Array:
