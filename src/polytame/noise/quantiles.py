@@ -10,19 +10,25 @@ from polytame.noise.learned import SCORES
 _BANDWIDTH = 1.2  # in normal scores, for one row; it narrows as the fifth root of the rows
 
 
-def quantiles_of(histogram: Array) -> Array:
+def quantiles_of(histogram: Array, is_skewed: bool) -> Array:
     """At `SCORES`, over the root mean square: local lines through the normal Q-Q plot.
 
-    They even out the few rows of each tail, and carry on beyond the last.
+    They even out the few rows of each tail, and carry on beyond the last. Skewed readings are
+    measured from their mean, as the final curve is, whichever curve gave the residuals.
     """
     occupied = np.flatnonzero(histogram > 1e-3)
     z, counts = BIN_CENTRES[occupied], histogram[occupied]
     rows = counts.sum()
+    if is_skewed:
+        z = z - counts @ z / rows
     scores = ndtri((np.cumsum(counts) - counts / 2) / rows)
     # Past the last few rows, the window stays where there are enough of them.
     farthest = max(-ndtri(min(3 / rows, 0.4)), 0.0)
-    gaps = scores - np.clip(SCORES, -farthest, farthest)[:, None]
-    widths = _BANDWIDTH * rows**-0.2
+    middles = np.clip(SCORES, -farthest, farthest).clip(scores[0], scores[-1])
+    gaps = scores - middles[:, None]
+    # It holds two bins at least, though one may have many rows, as at a floor of the readings.
+    second = np.sort(np.abs(gaps), axis=1)[:, :2].max(axis=1, keepdims=True)
+    widths = np.maximum(_BANDWIDTH * rows**-0.2, second / 2)
     # Over the normal density, each stretch of scores has the same say.
     weights = counts * np.exp(scores**2 / 2) * (np.exp(-((gaps / widths) ** 2) / 2) + 1e-9)
     weights /= weights.sum(axis=1, keepdims=True)

@@ -89,7 +89,7 @@ def tails_of(histogram: Array, may_discount: bool) -> Tails:
         kept[np.abs(fit.z) < _GROSS - 1] = 1.0
         gains = _gains(fit, shares, kept * counts)
         if side := int(np.sign(second_mode)) or _leaning(fit.z, gains, kept * counts):
-            kind, gains = _SIDES[side], np.ones(gains.size)
+            kind, gains = kind if kind in _SIDES.values() else _SIDES[side], np.ones(gains.size)
         influence[occupied] = np.column_stack([kept, gains, shares @ fit.weights])
     heaviness = float(shares @ (1 / _FREEDOM[:, 0]))
     return Tails(kind, frozen(influence), heaviness, float(log_odds))

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from polytame.arrays import Array
 from polytame.kernels.passes.cells import BIN_CENTRES
 from polytame.noise.learned import EVEN, LearnedNoise, Size
 from polytame.noise.quantiles import quantiles_of
@@ -31,6 +32,7 @@ _LEAST_SIZE, _LEAST_SIZE_IF_DISCRETE = 1e-4, 0.2  # of the largest
 # Full weights would let the precise rows dictate the whole curve's smoothness. Under skew they
 # would also bias the mean, since high rows raise the size beside them.
 _WEIGHT_POWER = 0.6
+_OTHER_SIZE = 0.1  # the SD along x of the logarithm of two sizes' ratio
 
 
 def solve_with_noise(rows: CurveRows, solve: Solver, solve_last: Solver | None) -> Solution:
@@ -58,6 +60,7 @@ class _Learner(Reweighting[WeightedCells | None]):
         self._tails, self._sized = NORMAL, FittedSize(EVEN, math.inf, -math.inf)
         self._cells: Cells | None = None
         self._is_rough = False
+        self._standard = self._size  # which standardised the residuals in `_cells`
         self.rival: Trial | None = None  # with a shared error that is likely, but may be curve
 
     def can_learn(self) -> bool:
@@ -74,11 +77,12 @@ class _Learner(Reweighting[WeightedCells | None]):
         if Neighbours(self.trial, WeightedCells(cells, self._size)).are_missed_detail():
             return None
         tails, is_rough = tails_of(cells.histogram, may_discount), False
+        self._standard = self._size
         # Uneven noise looks heavy-tailed, and a slip looks like a burst. Logarithms see neither.
         if self._cells is None and tails is not NORMAL:
             rough = rough_size(cells, self._size)
             if is_rough := rough.varies:
-                cells = residuals.about(self.trial, rough)
+                cells, self._standard = residuals.about(self.trial, rough), rough
                 tails = tails_of(cells.histogram, may_discount)
         self._tails = tails
         self._cells = residuals.cells(tails if _discounts(tails, cells) else NORMAL)
@@ -176,10 +180,20 @@ class _Learner(Reweighting[WeightedCells | None]):
         typical = math.exp(np.average(np.log(size(cells.x)), weights=cells.rows))
         return WeightedCells(cells, size.times(1 / typical))
 
+    def _quantiles(self, size: Size) -> Array | None:
+        """Of residuals over this very size, or near it, since bands multiply the two."""
+        if self._cells is None:
+            return None
+        histogram, tails, x = self._cells.histogram, self._tails, self._cells.x
+        if np.log(size(x) / self._standard(x)).std() > _OTHER_SIZE:
+            histogram = self._residuals.about(self.trial, self._size).histogram
+            tails = tails_of(histogram, not self._rows.is_discrete)
+        kept = histogram * tails.influence[:, 0]
+        return quantiles_of(kept, self._tails.kind.startswith("skewed"))
+
     def _learned(self, size: Size, inflation: float) -> LearnedNoise:
-        tails, quantiles = self._tails, None
-        if tails.kind != "normal" and self._cells is not None:
-            quantiles = quantiles_of(self._cells.histogram * tails.influence[:, 0])
+        tails = self._tails
+        quantiles = None if tails.kind == "normal" else self._quantiles(size)
         is_slip = self.trial.cells and self.trial.cells.cells.is_slip
         outliers = self._rows.chunks.marked(is_slip).positions if is_slip else np.empty(0, np.intp)
         common = shared.shared_error(self.trial)
