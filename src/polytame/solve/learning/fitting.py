@@ -32,6 +32,7 @@ _LEAST_SIZE, _LEAST_SIZE_IF_DISCRETE = 1e-4, 0.2  # of the largest
 # Full weights would let the precise rows dictate the whole curve's smoothness. Under skew they
 # would also bias the mean, since high rows raise the size beside them.
 _WEIGHT_POWER = 0.6
+_STRONG = 0.5  # a correlation of neighbouring cells
 _OTHER_SIZE = 0.1  # the SD along x of the logarithm of two sizes' ratio
 
 
@@ -105,7 +106,8 @@ class _Learner(Reweighting[WeightedCells | None]):
             independent = self.trial if is_alike else self._fitter.fitted(sums)
             if (log_odds := log_weight(correlated) - independent.log_evidence) > 0:
                 self.trial, self._log_odds = correlated, max(self._log_odds, log_odds)
-                self._is_rough |= sums.size.varies  # swells of correlated noise pass for a size
+                # Swells of strongly correlated noise pass for a size.
+                self._is_rough |= sums.size.varies and (correlated.correlation or 0.0) > _STRONG
         return self.trial.curve
 
     def overlap(self, step: Step[WeightedCells | None], other: Step[WeightedCells | None]) -> float:
