@@ -2,6 +2,7 @@
 
 import functools
 import math
+from collections.abc import Callable
 from dataclasses import replace
 
 from polytame.errors import InputError, Option, PolytameError, warn
@@ -20,9 +21,8 @@ from polytame.solve.evidence.penalised import penalised
 from polytame.solve.huber import solve_huber
 from polytame.solve.minimax import solve_minimax
 from polytame.solve.model import Model
-from polytame.solve.pieces.search.layout import chosen_layout
 from polytame.solve.pieces.shaped import shaped_pieces
-from polytame.solve.pieces.solving import fitted_pieces, free_pieces
+from polytame.solve.pieces.solving import Layout, fitted_pieces, free_pieces
 from polytame.solve.plain import solve_plain
 from polytame.solve.problem import Problem
 from polytame.solve.selection import SEARCHES, select_degree
@@ -42,39 +42,49 @@ def highest_degree(model: Model) -> int:
 def solve(model: Model, rows: CurveRows) -> Solution:
     if rows.copies is None and (model.method == "automatic" or model.noise == "learned"):
         rows.note_repeats(repeats_of_points(rows.chunks))
-    if model.noise != "learned":
-        return _solve(model, _layout(model, rows), rows)
+    if model.noise != "learned" and model.breakpoints is not None:
+        return _solve(model, _given_layout(model, rows), rows)
+    # These load SciPy's functions.
     from polytame.solve.learning.codes import solve_without_codes
-
-    with serial_blas():
-        return solve_without_codes(rows, functools.partial(_learned, model))
-
-
-def _learned(model: Model, rows: CurveRows) -> Solution:
-    from polytame.solve.learning.fitting import solve_with_noise  # it loads SciPy's functions
     from polytame.solve.learning.weights import solve_with_weights
 
-    layout = _layout(model, rows)
-    solver = functools.partial(_solve, model, layout)
-    learn = functools.partial(solve_with_noise, solve=solver, solve_last=None)
-    if model.method == "automatic" and model.constraints:
-        # A free curve is quicker, and a shape that the rows deny is not taken for noise.
-        free = functools.partial(_solve, replace(model, constraints=()), layout)
-        learn = functools.partial(solve_with_noise, solve=free, solve_last=solver)
-    return solve_with_weights(rows, learn, solver, model.method == "automatic")
-
-
-def _layout(model: Model, rows: CurveRows) -> PiecewiseBasis | None:
-    """The pieces of an automatic fit, unless it is one polynomial in x."""
-    if model.method != "automatic" or model.breakpoints == () or not rows.varies:
-        return None
-    if model.breakpoints is not None:
-        return basis_between(model.breakpoints, rows.domain, DEGREES[0])
+    learn = functools.partial(_learned, model)
     with serial_blas():
-        return chosen_layout(rows)
+        if model.noise != "learned":
+            return learn(rows)[0]
+        is_automatic = model.method == "automatic"
+        return solve_without_codes(rows, lambda kept: solve_with_weights(kept, learn, is_automatic))
 
 
-def _solve(model: Model, layout: PiecewiseBasis | None, rows: CurveRows) -> Solution:
+def _learned(model: Model, rows: CurveRows) -> tuple[Solution, Callable[[CurveRows], Solution]]:
+    """The pieces, the noise or both come from the rows. With the solver for those pieces."""
+    from polytame.solve.learning.fitting import Learner
+    from polytame.solve.learning.trials import TrialFitter
+    from polytame.solve.pieces.choosing import with_chosen_pieces
+
+    # A free curve is quicker, and a shape that the rows deny is not taken for noise or pieces.
+    is_automatic = model.method == "automatic"
+    free = replace(model, constraints=(), loss="squared") if is_automatic else model
+    if model.breakpoints is None:
+        learns = model.noise == "learned" or model.loss != "squared"
+        layout, learner = with_chosen_pieces(rows, functools.partial(_solve, free), learns)
+    else:
+        layout = _given_layout(model, rows)
+        learner = Learner(TrialFitter(rows, functools.partial(_solve, free, layout)))
+        learner.learn()
+    solver = functools.partial(_solve, model, layout)
+    if model.loss != "squared":
+        return solver(rows), solver
+    return learner.result(None if free == model else solver), solver
+
+
+def _given_layout(model: Model, rows: CurveRows) -> Layout:
+    if model.method == "automatic" and model.breakpoints:
+        return basis_between(model.breakpoints, rows.domain, DEGREES[0])
+    return DEGREES
+
+
+def _solve(model: Model, layout: Layout, rows: CurveRows) -> Solution:
     constant = model.degree == 0 and model.method in ("plain", "penalised")
     if not (rows.varies or constant or (model.terms and model.method == "plain")):
         raise InputError(
@@ -92,7 +102,7 @@ def _solve(model: Model, layout: PiecewiseBasis | None, rows: CurveRows) -> Solu
             if not (is_chosen and model.constraints):
                 raise
         # Pieces that suit the free curve may leave the constraints no room.
-        return _automatic(model, None, rows)
+        return _automatic(model, DEGREES, rows)
     if model.method == "selected":
         return _selected(model, rows)
     if model.breakpoints:
@@ -109,7 +119,7 @@ def _solve(model: Model, layout: PiecewiseBasis | None, rows: CurveRows) -> Solu
     return _constrainer(model, rows).solve(problem)
 
 
-def _with_another_loss(model: Model, layout: PiecewiseBasis | None, rows: CurveRows) -> Solution:
+def _with_another_loss(model: Model, layout: Layout, rows: CurveRows) -> Solution:
     squared = replace(model, loss="squared")
     if model.loss == "minimax":
         return solve_minimax(solve(squared, rows), rows, _constrainer(model, rows))
@@ -117,7 +127,7 @@ def _with_another_loss(model: Model, layout: PiecewiseBasis | None, rows: CurveR
     return solve_huber(functools.partial(_solve, squared, layout), rows, adapts)
 
 
-def _automatic(model: Model, layout: PiecewiseBasis | None, rows: CurveRows) -> Solution:
+def _automatic(model: Model, layout: Layout, rows: CurveRows) -> Solution:
     """It is fitted to the independent rows, since copies say nothing new about the noise."""
     copies = rows.copies or 1.0
 
@@ -130,17 +140,19 @@ def _automatic(model: Model, layout: PiecewiseBasis | None, rows: CurveRows) -> 
     scales = Scales.of(rows, copies)
     # Waking BLAS's threads costs many times what products of this size do.
     with serial_blas():
-        if layout is not None:
-            fitted, joins, evidence = fitted_pieces(layout, read_pieces, scales)
+        if isinstance(layout, PiecewiseBasis):
+            fitted, joins, evidence = fitted_pieces(
+                layout, read_pieces, scales, bool(model.breakpoints)
+            )
             if model.constraints:
                 fit = shaped_pieces(fitted, joins, _constrainer(model, rows))
             else:
                 fit = free_pieces(fitted, joins, scales.known_variance)
             fit.log_evidence = evidence
         elif model.constraints:
-            fit = solve_shaped(read, scales, _constrainer(model, rows), model.working_basis)
+            fit = solve_shaped(read, scales, _constrainer(model, rows), model.working_basis, layout)
         else:
-            fit = solve_automatic(read, scales).shifted(rows.offset)
+            fit = solve_automatic(read, scales, layout).shifted(rows.offset)
     fit.residual_sum *= copies
     fit.total_sum *= copies
     fit.mean_sum *= copies
@@ -158,7 +170,7 @@ def _selected(model: Model, rows: CurveRows) -> Solution:
 
     degree, candidates = select_degree(rows, constrained_sum if model.constraints else None)
     return replace(
-        _solve(replace(model, method="plain", degree=degree), None, rows), candidates=candidates
+        _solve(replace(model, method="plain", degree=degree), (), rows), candidates=candidates
     )
 
 

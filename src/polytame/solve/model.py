@@ -114,7 +114,7 @@ class Model:
     def choose_pieces(self, pieces: Any) -> None:
         """Last, since most options are about one polynomial."""
         if pieces is None:
-            return
+            pieces = "auto" if self.method == "automatic" else 1
         self.breakpoints = checked_pieces(pieces)
         if self.breakpoints is None and self.method != "automatic":
             raise InputError(

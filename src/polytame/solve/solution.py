@@ -42,6 +42,7 @@ class Solution:
     rational: RationalFit | None = None  # with exact=True, in the user's units
     mean_sum: float = 0.0  # what `total_sum` lacks of the sum of squares about zero
     log_evidence: float | None = None  # of an automatic fit; comparable between weightings
+    unresolved: float = 0.0  # detail that the highest degree could not follow, over the SD of y
     noise: LearnedNoise | None = None  # unless it is even, independent and normal
 
     @property

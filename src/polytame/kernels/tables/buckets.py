@@ -5,7 +5,7 @@ import numpy as np
 from polytame.arrays import Array, Domain, Indices
 from polytame.kernels.compiled import inline, kernel
 
-_MOST_BUCKETS = 8192
+_MOST_BUCKETS = 65_536
 
 
 @inline
@@ -16,7 +16,7 @@ def _bucket(x: float, low: float, stretch: float, count: int) -> int:
 
 @kernel
 def cells_of(edges: Array, x: Array, usual: Domain) -> Indices:
-    count = min(x.size + 1, _MOST_BUCKETS)
+    count = min(x.size + 1, max(4 * edges.size, 8192), _MOST_BUCKETS)
     stretch, starts = 0.5 * count / (0.5 * usual[1] - 0.5 * usual[0]), np.zeros(count + 1, np.intp)
     for edge in edges:
         starts[_bucket(edge, usual[0], stretch, count) + 1] += 1

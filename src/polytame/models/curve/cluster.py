@@ -51,7 +51,7 @@ def fit_on_a_cluster(
 
 def _solved(model: Model, units: CurveRows, chunks: ClusterRows) -> Solution:
     """The noise of few rows is learned from the rows themselves, so a worker does that."""
-    if model.noise != "learned" or chunks.count > MOST_ROWS_KEPT:
+    if not model.rereads or chunks.count > MOST_ROWS_KEPT:
         return solve(model, units.over(chunks))
     solution, messages = chunks.on_sample(1.0, functools.partial(_solved_here, model, units))
     for message in messages:

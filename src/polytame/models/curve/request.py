@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from polytame.errors import InputError, Option
+from polytame.errors import InputError, Message, Option, warn
 from polytame.functions.factor import EXTRAPOLATIONS, Extrapolation, Factor
 from polytame.functions.inputs import Missing
 from polytame.functions.pieces.covariance import compacted
@@ -22,6 +22,7 @@ from polytame.solve.forecast.trends import Forecaster
 from polytame.solve.model import Model, checked_model
 from polytame.solve.solution import Solution
 
+_WORTH_TELLING = 0.005  # of the SD of y
 _AT_ORIGIN = Through(0.0, 0.0)
 
 
@@ -60,6 +61,19 @@ class Request:
             )
         return self
 
+    def _tell_of_unresolved_detail(self, solution: Solution) -> None:
+        if solution.unresolved < _WORTH_TELLING:
+            return
+        if self.model.breakpoints is None:
+            way_out = Message("Fit a shorter range of x to see it.")
+        else:
+            way_out = Message("Use ", Option("pieces", "auto"), " to follow it.")
+        warn(
+            "The rows show detail too fine for the curve, whose limit is degree "
+            f"{solution.basis.degree} in each piece. ",
+            way_out,
+        )
+
     def _is_through_origin(self) -> bool:
         terms, constraints = self.model.terms, self.model.constraints
         return bool(terms and 0 not in terms) or _AT_ORIGIN in constraints
@@ -72,6 +86,7 @@ class Request:
         names: tuple[str, str] = ("x", "y"),
     ) -> Fit:
         """The solution in the user's units. `names` serve if the user gave none."""
+        self._tell_of_unresolved_detail(solution)
         unit = 1 / rows.y_scale
         if unit > 1e100:
             with np.errstate(over="ignore"):

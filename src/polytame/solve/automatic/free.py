@@ -1,6 +1,6 @@
 """The automatic fit: an average over kinds of curve, at a degree that resolves the data."""
 
-import functools
+import math
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -19,35 +19,30 @@ from polytame.solve.evidence.posterior import Posterior
 from polytame.solve.solution import Solution
 from polytame.summary.summary import CurveSummary
 
-DEGREES = (64, 128, 256)
+Degrees = tuple[int, ...]
+DEGREES: Degrees = (64, 128, 256)
 _UNRESOLVED = 8.0  # noise variances that the top third of the coefficients may account for
-_CROWDED = 0.15  # share of the weight that may lie too near an end for the degree to resolve
 _DEPENDENT = 1e-7  # of the root of the weight: a smaller pivot means no more distinct x
 _END_REACH = 0.06  # in t: an end's slope is drawn towards that of the chord over 3% of the range
-_MANY_ROWS = 100_000  # from here on, a pass costs more than weighing the families
-_FAR_OFF = 1000.0  # noise variances in the top terms, which one doubling seldom settles
 
 
-def solve_automatic(summarise: Callable[[int], CurveSummary], scales: Scales) -> Solution:
-    """Fit a curve whose smoothness comes from the data.
+def solve_automatic(
+    summarise: Callable[[int], CurveSummary], scales: Scales, degrees: Degrees = DEGREES
+) -> Solution:
+    """Fit a curve whose smoothness comes from the data, at the first degree that resolves it.
 
     `summarise(degree)` reads the rows in the Chebyshev basis.
     """
-    summary = summarise(DEGREES[0])
+    summary, unresolved = summarise(degrees[0]), 0.0
     posterior, log_evidence = through_the_means(summary, scales), None
     if posterior is None:
         posterior = general_posterior(summary, scales)
-        summarise = functools.cache(summarise)
-        hidden = _may_hide_waves(summary) and _gains(summary, summarise(DEGREES[-1]))
-        many = summary.rows > _MANY_ROWS
-        leap = hidden or (
-            many and not is_resolved(summary, posterior, _FAR_OFF * posterior.noise_variance)
-        )
-        for degree in DEGREES[-1:] if leap else DEGREES[1:]:
-            if not hidden and is_resolved(summary, posterior):
+        for degree in degrees[1:]:
+            if is_resolved(summary, posterior):
                 break
             summary = summarise(degree)
             posterior = general_posterior(summary, scales)
+        unresolved = math.sqrt(unresolved_squares(summary, posterior) / (summary.total_sum or 1.0))
         log_evidence = comparable_evidence(posterior, summary, scales)
         posterior = _with_calm_ends(posterior)
     noise_variance = scales.known_variance or posterior.noise_variance
@@ -61,24 +56,12 @@ def solve_automatic(summarise: Callable[[int], CurveSummary], scales: Scales) ->
         summary.residual_sum(posterior.mean),
         summary.total_sum,
         log_evidence=log_evidence,
+        unresolved=unresolved,
     )
 
 
 def general_posterior(summary: CurveSummary, scales: Scales) -> Posterior:
     return CurvePrior(curve_bank(summary.basis.degree), scales).condition(summary)
-
-
-def _may_hide_waves(summary: CurveSummary) -> bool:
-    """Waves far too quick for this degree pass for noise, and leave much of y unexplained."""
-    return (
-        2 * DEGREES[-1] < summary.rows <= _MANY_ROWS and summary.remainder > 0.4 * summary.total_sum
-    )
-
-
-def _gains(coarse: CurveSummary, fine: CurveSummary) -> bool:
-    """Whether the added terms explain over twice what they would of noise."""
-    added, spare = fine.basis.degree - coarse.basis.degree, fine.rows - fine.basis.degree
-    return (coarse.remainder - fine.remainder) / added > 2 * fine.remainder / spare
 
 
 def _with_calm_ends(posterior: Posterior) -> Posterior:
@@ -99,22 +82,14 @@ def _with_calm_ends(posterior: Posterior) -> Posterior:
 
 def is_resolved(summary: CurveSummary, posterior: Posterior, tolerated: float = 0.0) -> bool:
     """Whether the highest terms move the fitted values by no more than noise, plus `tolerated`."""
+    return unresolved_squares(summary, posterior) <= tolerated
+
+
+def unresolved_squares(summary: CurveSummary, posterior: Posterior) -> float:
+    """What the top third of the terms add to the fitted values, beyond what noise would."""
     count = summary.basis.degree // 3
     change = summary.factor[2:, -count:] @ posterior.mean[-count:]  # less what the line absorbs
-    settled = change @ change <= _UNRESOLVED * posterior.noise_variance + tolerated
-    return bool(settled) and not _crowds_an_end(summary)
-
-
-def _crowds_an_end(summary: CurveSummary) -> bool:
-    """Whether many rows lie very near an end but not on it, as doses over several decades do."""
-    moments = summary.factor[0] / summary.factor[0, 0]
-    k = np.arange(len(moments))
-    # Chebyshev series of two bumps of height 1 at the upper end; their difference is a ring.
-    bumps = np.exp(-((np.outer([10, 2.6], k) / k[-1]) ** 2) / 2)
-    bumps[:, 0] /= 2
-    wide, narrow = bumps / bumps.sum(axis=1, keepdims=True)
-    terms = (wide - narrow) * moments
-    return bool(terms[::2].sum() + abs(terms[1::2].sum()) > _CROWDED)
+    return max(float(change @ change) - _UNRESOLVED * posterior.noise_variance, 0.0)
 
 
 def significant_terms(posterior: Posterior) -> int:

@@ -68,6 +68,9 @@ class CurvePrior(Prior[CurveSummary]):
         A known variance competes with the chance that the noise is really larger.
         """
         known = self.scales.known_variance
+        if known and self.scales.is_certain:
+            likelihoods = log_marginal_likelihood(misfits, log_determinants, freedom, known)
+            return likelihoods, np.full(misfits.shape, known)
         estimates = np.maximum(misfits / freedom, known or 0.0)
         doubting = log_marginal_likelihood(misfits, log_determinants, freedom, estimates)
         if known is None:

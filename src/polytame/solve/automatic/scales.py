@@ -14,12 +14,13 @@ from polytame.summary.weights import MOST_ANCHORS
 class Scales:
     """Weights tell how precise the rows are, not how large the curve is, so these discount them.
 
-    The last two are left out for rows of equal weight, whose summary tells them.
+    `total_weight` and `y_variance` are left out for rows of equal weight, whose summary tells them.
     """
 
     known_variance: float | None = None  # of the noise in a row of unit weight
     total_weight: float | None = None  # with the few heaviest rows, the anchors, cut down
     y_variance: float | None = None  # unweighted
+    is_certain: bool = False  # the known variance cannot have been understated
 
     @classmethod
     def of(cls, rows: CurveRows, copies: float) -> "Scales":

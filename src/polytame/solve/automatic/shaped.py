@@ -13,6 +13,7 @@ from polytame.polynomial.convert import conversion_matrix
 from polytame.priors.slopes import echo_bank, slope_bank
 from polytame.solve.automatic.free import (
     DEGREES,
+    Degrees,
     general_posterior,
     is_resolved,
     significant_terms,
@@ -38,17 +39,18 @@ def solve_shaped(
     scales: Scales,
     constrainer: Constrainer,
     basis_name: str,
+    degrees: Degrees,
 ) -> Solution:
     """The proved fit, at the first degree that resolves what the constraints leave of the rows."""
-    summary = summarise(DEGREES[0])
+    summary = summarise(degrees[0])
     if line := through_the_means(summary, scales):
         belief = line
         problem, optimum = _projected(summary, belief, constrainer, basis_name)
     else:
         shaped = any(isinstance(item, Shape) for item in constrainer.constraints)
         earlier_lack = np.inf
-        for degree in DEGREES if basis_name == "chebyshev" else DEGREES[:1]:
-            summary = summary if degree == DEGREES[0] else summarise(degree)
+        for degree in degrees if basis_name == "chebyshev" else degrees[:1]:
+            summary = summary if degree == degrees[0] else summarise(degree)
             general = general_posterior(summary, scales)
             belief = with_slope_families(summary, general, scales) if shaped else general
             problem, optimum = _projected(summary, belief, constrainer, basis_name)

@@ -35,6 +35,10 @@ class Cells:
     kept: Array | float = 1.0  # what each row counts for, where they are sorted
 
     @property
+    def is_binned(self) -> bool:
+        return np.isscalar(self.kept)
+
+    @property
     def rows(self) -> Array:
         return np.asarray(self.sums[sum_of.ROWS])
 

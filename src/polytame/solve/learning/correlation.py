@@ -11,6 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from polytame.arrays import Array
+from polytame.functions.pieces.basis import PiecewiseBasis
 from polytame.noise.huber import NORMAL_MAD
 from polytame.solve.learning.cells import WeightedCells
 from polytame.solve.learning.trials import Trial, TrialFitter
@@ -21,6 +22,7 @@ _SUSPICIOUS = 1.3  # standard errors of a correlation that is worth trying
 _REACH, _LONGEST_REACH = 0.03, 0.035
 _IF_GIVEN = 8.0  # times as far, where the curve's form is the user's and cannot follow it
 _LOG_ODDS = -0.7
+_FEW_PIECES = 6
 _CLOSE = 0.1  # of 1 - correlation: a shorter step is not worth a fit
 # In standard deviations, so that a peak or jump does not pass for correlation.
 _CLIP, _PEAK = 3.0, 6.0
@@ -58,13 +60,13 @@ class Neighbours:
         ratio, rows = (1 + correlation) / (1 - correlation), cells.cells.rows.sum()
         if rows - cells.chain.size < 0.5:
             return ratio
-        between = self._residuals @ self._residuals + self._absorbed
+        between = self.residuals @ self.residuals + self._absorbed
         return float(ratio * (between / cells.chain.size) / ((between + cells.within) / rows))
 
     @property
     def excess(self) -> float:
         """The variance of the cells' means, over what the scatter within them would give it."""
-        cells, between = self.cells, self._residuals @ self._residuals + self._absorbed
+        cells, between = self.cells, self.residuals @ self.residuals + self._absorbed
         pure = cells.within / (cells.cells.rows.sum() - cells.chain.size)
         return float(between / cells.chain.size / pure)
 
@@ -78,7 +80,7 @@ class Neighbours:
         return (
             (self.trial.correlation or 0.0) / 2 - 0.05 < self.correlation
             and self.significance > 2
-            and np.abs(self._residuals).max() < _PEAK * self._usual
+            and np.abs(self.residuals).max() < _PEAK * self.usual
             and self.inflation >= 1
             and not _is_smooth(self._clipped, _SMOOTH_IF_CORRELATED)
             and not self._have_a_wave()
@@ -86,24 +88,24 @@ class Neighbours:
 
     def are_missed_detail(self) -> bool:
         """Whether they are mostly detail that the curve cannot follow, and not noise."""
-        residuals = self._residuals
+        residuals = self.residuals
         dominate = residuals.size >= FEWEST_NEIGHBOURS and residuals @ residuals > self.cells.within
         return bool(dominate) and (
             _is_smooth(residuals, _SMOOTH) or _is_smooth(self._clipped, _SMOOTH)
         )
 
     @cached_property
-    def _residuals(self) -> Array:
+    def residuals(self) -> Array:
         return self.cells.residuals(self.trial.curve(self.cells.cells.x))
 
     @cached_property
     def _clipped(self) -> Array:
-        return np.asarray(self._residuals.clip(-_CLIP * self._usual, _CLIP * self._usual))
+        return np.asarray(self.residuals.clip(-_CLIP * self.usual, _CLIP * self.usual))
 
     @cached_property
-    def _usual(self) -> float:
-        middle = self._residuals.size // 2
-        return float(np.partition(np.abs(self._residuals), middle)[middle]) / NORMAL_MAD
+    def usual(self) -> float:
+        middle = self.residuals.size // 2
+        return float(np.partition(np.abs(self.residuals), middle)[middle]) / NORMAL_MAD
 
     @cached_property
     def _absorbed(self) -> float:
@@ -112,7 +114,7 @@ class Neighbours:
 
     def _have_a_wave(self) -> bool:
         """Fisher's test for a peak in the innovations' periodogram, which a curve could follow."""
-        x, residuals = self.cells.cells.x[self.cells.chain] / 2, self._residuals
+        x, residuals = self.cells.cells.x[self.cells.chain] / 2, self.residuals
         innovations = residuals[1:] - self.correlation * residuals[:-1]
         places = np.rint((x[1:] - x[0]) / (x[-1] - x[0]) * 511).astype(np.intp)
         count = 2 * min(_MOST_WAVES, x.size // 4)
@@ -130,8 +132,10 @@ def correlated_trial(fitter: TrialFitter, independent: Trial, cells: WeightedCel
     count, seen = cells.chain.size, Neighbours(independent, cells)
     if count < FEWEST_NEIGHBOURS:
         return None
-    is_wavy = independent.solution.effective_degrees > count / 5
-    if seen.significance < _SUSPICIOUS and not is_wavy:
+    # Many pieces were chosen against correlation, and are slow to fit again.
+    pieces = len(PiecewiseBasis.of(independent.solution.basis).pieces)
+    is_wavy = independent.solution.effective_degrees > count / 5 and pieces <= _FEW_PIECES
+    if seen.significance < _SUSPICIOUS * (1 if pieces <= _FEW_PIECES else 3) and not is_wavy:
         return None
 
     def at(correlation: float) -> Neighbours:

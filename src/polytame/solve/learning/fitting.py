@@ -1,5 +1,6 @@
 """Alternate between the curve and its noise, and keep what the evidence supports."""
 
+import functools
 import math
 from dataclasses import replace
 
@@ -12,11 +13,10 @@ from polytame.noise.quantiles import quantiles_of
 from polytame.noise.reweighting import Reweighting, Step
 from polytame.noise.tails import NORMAL, Tails, tails_of
 from polytame.noise.working import Predictor
-from polytame.rows.curve import CurveRows
 from polytame.solve.learning import shared
 from polytame.solve.learning.cells import Cells, WeightedCells
 from polytame.solve.learning.correlation import Neighbours, correlated_trial, log_weight
-from polytame.solve.learning.residuals import SortedResiduals, residuals_of
+from polytame.solve.learning.residuals import Residuals, SortedResiduals, residuals_of
 from polytame.solve.learning.size import FittedSize, about_the_mean, fitted_size, rough_size
 from polytame.solve.learning.spikes import ROUNDING
 from polytame.solve.learning.start import first_trial
@@ -36,39 +36,50 @@ _STRONG = 0.5  # a correlation of neighbouring cells
 _OTHER_SIZE = 0.1  # the SD along x of the logarithm of two sizes' ratio
 
 
-def solve_with_noise(rows: CurveRows, solve: Solver, solve_last: Solver | None) -> Solution:
-    """The noise is learned with `solve`. `solve_last`, if given, then adds the constraints."""
-    learner = _Learner(TrialFitter(rows, solve))
-    if learner.can_learn():
-        learner.run(learner.trial.curve, _MOST_ROUNDS)
-        learner.try_a_shared_error()
-        learner.restore_the_mean()
-    solution = learner.result(solve_last)
-    return shared.widened(solution, learner.rival) if learner.rival else solution
-
-
-class _Learner(Reweighting[WeightedCells | None]):
-    """`trial` is the latest fit, and its curve the estimate.
+class Learner(Reweighting[WeightedCells | None]):
+    """`trial` is the latest fit, and its curve the estimate. Unless it `learns`, noise is even.
 
     `size` is the SD of a row of standard weight 1. The sums are None if there is no noise to see.
     """
 
-    def __init__(self, fitter: TrialFitter) -> None:
-        self._fitter, self._rows = fitter, fitter.rows
-        self._residuals = residuals_of(fitter.rows)
-        self.trial, self._log_odds = first_trial(fitter, self._residuals)
+    def __init__(self, fitter: TrialFitter, learns: bool = True) -> None:
+        self._fitter, self._rows, self._learns = fitter, fitter.rows, learns
+        self.trial, self._log_odds = (
+            first_trial(fitter, self._residuals) if learns else (fitter.textbook(), -math.inf)
+        )
         self._size = EVEN.times(math.sqrt(self.trial.variance))
         self._tails, self._sized = NORMAL, FittedSize(EVEN, math.inf, -math.inf)
         self._cells: Cells | None = None
         self._is_rough = False
         self._standard = self._size  # which standardised the residuals in `_cells`
-        self.rival: Trial | None = None  # with a shared error that is likely, but may be curve
+        self._rival: Trial | None = None  # with a shared error that is likely, but may be curve
 
-    def can_learn(self) -> bool:
-        count, solution = self._fitter.count, self.trial.solution
-        is_noisy = self._size.values[0] > ROUNDING * np.abs(solution.coefficients).max()
+    def learn(self) -> None:
+        if self._learns and self._can_learn():
+            self.run(self.trial.curve, _MOST_ROUNDS)
+            self._try_a_shared_error()
+            self._restore_the_mean()
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether the residuals are those of rounding."""
+        return bool(
+            self._size.values[0] <= ROUNDING * np.abs(self.trial.solution.coefficients).max()
+        )
+
+    def neighbours(self) -> Neighbours:
+        """The latest residuals, over the noise's size."""
+        cells = self._cells or self._residuals.about(self.trial, self._size)
+        return Neighbours(self.trial, WeightedCells(cells, self._size))
+
+    @functools.cached_property
+    def _residuals(self) -> Residuals:
+        return residuals_of(self._rows)
+
+    def _can_learn(self) -> bool:
+        count, degrees = self._fitter.count, self.trial.solution.effective_degrees
         fewest = _FEWEST_REPLICATED if self._residuals.has_pure_error else _FEWEST_ROWS
-        if not (count >= fewest and count - solution.effective_degrees > 3 and is_noisy):
+        if count < fewest or count - degrees <= 3 or self.is_exact:
             return False
         return not self._residuals.ordered.are_noiseless_beside(self.trial.curve)
 
@@ -125,7 +136,7 @@ class _Learner(Reweighting[WeightedCells | None]):
     def swings(self, step: Step[WeightedCells | None], last: Step[WeightedCells | None]) -> bool:
         return False  # the rounds are few, and each estimate must be a fit with its own leverages
 
-    def try_a_shared_error(self) -> None:
+    def _try_a_shared_error(self) -> None:
         if self._cells is None or not shared.may_share(self.trial, self._weighted(self._cells)):
             return
         sizes = self._size, self._sized
@@ -135,19 +146,24 @@ class _Learner(Reweighting[WeightedCells | None]):
         if found and not shared.may_be_curve(self.trial, found[1]):
             self.trial, self._log_odds = found[0], max(self._log_odds, found[1])
         else:
-            (self._size, self._sized), self.rival = sizes, found[0] if found else None
+            (self._size, self._sized), self._rival = sizes, found[0] if found else None
 
-    def restore_the_mean(self) -> None:
+    def _restore_the_mean(self) -> None:
         cells = self.trial.cells
         if cells is not None and cells.size.varies and self._tails.kind.startswith("skewed"):
             moved = about_the_mean(cells, self.trial.curve(cells.cells.x), self._size)
             self.trial = self._fitter.fitted(moved) if moved else self.trial
 
     def result(self, solve_last: Solver | None) -> Solution:
+        """`solve_last`, if given, adds the constraints."""
+        solution = self._described(solve_last)
+        return shared.widened(solution, self._rival) if self._rival else solution
+
+    def _described(self, solve_last: Solver | None) -> Solution:
         weighted, solution = self.trial.cells, self.trial.solution
         if solve_last is not None:
             last = self._rows if weighted is None else self._fitter.summarised(weighted)
-            solution = solve_last(last)
+            solution = replace(solve_last(last), unresolved=solution.unresolved)
         if weighted is None:
             is_normal = self._tails.kind == "normal"
             return solution if is_normal else replace(solution, noise=self._learned(EVEN, 1.0))

@@ -21,7 +21,7 @@ def spikes(y: Array, root_weights: Array, step: float) -> np.ndarray:
     """
     if y.size < _WINDOW:
         return np.zeros(y.size, bool)
-    medians = _running_median(y, _WINDOW)
+    medians = running_median(y, _WINDOW)
     for ends, values in ((medians, y), (medians[::-1], y[::-1])):
         # Tukey's rule: windows shrink towards an end, and the last row may continue their line.
         first = values[:5].tolist()
@@ -87,7 +87,7 @@ def isolated(x: Array, count: int) -> np.ndarray:
 
 
 def _from_a_wide_median(y: Array, root_weights: Array, step: float) -> Array:
-    z = _in_steps(y, _running_median(y, _WIDE_WINDOW), root_weights, step, _WIDE_WINDOW)
+    z = _in_steps(y, running_median(y, _WIDE_WINDOW), root_weights, step, _WIDE_WINDOW)
     z[: _WIDE_WINDOW // 2] = z[-(_WIDE_WINDOW // 2) :] = 0.0  # on a slope, the end windows lag
     return z
 
@@ -97,11 +97,11 @@ def _in_steps(y: Array, medians: Array, root_weights: Array, step: float, window
     steps = np.abs(np.diff(y, append=y[-2])) * root_weights
     rounding = ROUNDING * float(np.abs(medians * root_weights).max())
     least = max(float(np.median(steps)), rounding, 1e-200)
-    usual = np.maximum(_running_median(steps, window), np.maximum(step * root_weights, least))
+    usual = np.maximum(running_median(steps, window), np.maximum(step * root_weights, least))
     return np.asarray((y - medians) * root_weights / usual)
 
 
-def _running_median(values: Array, window: int) -> Array:
+def running_median(values: Array, window: int) -> Array:
     """The first and last windows serve the rows near the ends."""
     window = min(window, values.size - 1 + values.size % 2)
     starts = np.clip(np.arange(values.size) - window // 2, 0, values.size - window)

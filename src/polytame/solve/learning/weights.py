@@ -32,10 +32,10 @@ _NO_SLIP = 3.0  # standard deviations
 
 
 def solve_with_weights(
-    rows: CurveRows, learn: Solver, solve: Solver, is_automatic: bool
+    rows: CurveRows, learn: Callable[[CurveRows], tuple[Solution, Solver]], is_automatic: bool
 ) -> Solution:
-    """`learn` takes weights for precisions, and `solve` is the textbook fit."""
-    solution = learn(rows)
+    """`learn` takes weights for precisions. It also gives the textbook solver for its pieces."""
+    solution = learn(rows)[0]
     is_stated = rows.weighting == "weights" and rows.source.rule is None
     if not is_stated or rows.count < _FEWEST_ROWS * (rows.copies or 1.0):
         return solution
@@ -45,7 +45,7 @@ def solve_with_weights(
     if power == 1:
         return solution
     factor = rows.scaling[2]
-    precise = learn(rows.changed(functools.partial(_at_power, power, factor, factor)))
+    precise, solve = learn(rows.changed(functools.partial(_at_power, power, factor, factor)))
     noise = precise.noise or TEXTBOOK
     noise = replace(noise, weight_power=power, log_odds=max(noise.log_odds, log_odds))
     noise = replace(noise, size=noise.size.times(math.sqrt(precise.noise_variance)))

@@ -16,7 +16,7 @@ from polytame.summary.summary import CurveSummary
 _CHANCE_OF_A_LEVEL = 0.3
 _NEGLIGIBLE = 8.0  # log odds
 _LOOSE = 1e3  # standard deviations of y, within which a bridge's ends may lie
-_BULGES = (2, 4, 8, 16, 32)  # degrees k of 1 − Tₖ, which vanishes at both ends
+_BULGES = range(2, 33, 2)  # degrees k of 1 − Tₖ, which vanishes at both ends
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,7 +99,7 @@ def _bridge(summary: CurveSummary, whole: Scales) -> Posterior:
     root = np.zeros((len(summary.factor), 2 + len(_BULGES)))
     root[[0, 1], [0, 1]] = _LOOSE * swing
     root[0, 2:], root[_BULGES, range(2, root.shape[1])] = 1.0, -1.0
-    root[:, 2:] *= swing / math.sqrt(2 * len(_BULGES))
+    root[:, 2:] *= swing / math.sqrt(len(_BULGES) * (len(_BULGES) + 0.5))
     prior = Posterior(np.zeros(len(root)), root, variance, 0.0)
     if not summary.rows:
         return prior

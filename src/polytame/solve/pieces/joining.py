@@ -13,9 +13,15 @@ from polytame.functions.pieces.basis import JoinKind, PieceBasis
 from polytame.solve.evidence.posterior import Posterior, narrowed
 from polytame.solve.pieces.fitted import FittedPiece
 
-LOG_ODDS: dict[JoinKind, float] = {"smooth": 0.0, "corner": -2.0, "jump": -2.5}
+LOG_ODDS: dict[JoinKind, float] = {"smooth": 0.0, "corner": -3.5, "jump": -2.5}
 KEPT: dict[JoinKind, int] = {"smooth": 2, "corner": 1, "gap": 1, "jump": 0}  # value, and slope
+_FREEDOM = 12.0  # of Student's t, since a piece's errors at its very end are only roughly known
+# Had two simple pieces met smoothly, they would likely have been one.
+_SIMPLE, _IF_SIMPLE = 5.5, 3.5  # effective degrees, and log odds of a corner
 _ROOM = 1e-3  # standard errors by which even a certain level may bend to meet its neighbour
+
+
+Ends = tuple[Array, Array]  # a piece's `end_rows`, low and high
 
 
 class Meeting(NamedTuple):
@@ -34,10 +40,9 @@ def meeting_of(left: FittedPiece, right: FittedPiece) -> Meeting:
     if left.is_bridge or right.is_bridge:
         return Meeting("gap", LOG_ODDS["jump"], np.zeros(2))
     rows = end_rows(left.piece, 1), end_rows(right.piece, -1)
-    ends = [own @ each.posterior.mean for own, each in zip(rows, (left, right), strict=True)]
-    root = np.hstack(
-        [own @ each.posterior.root for own, each in zip(rows, (left, right), strict=True)]
-    )
+    sides = left.posterior, right.posterior
+    ends = [own @ each.mean for own, each in zip(rows, sides, strict=True)]
+    root = np.hstack([own @ each.root for own, each in zip(rows, sides, strict=True)])
     # A line across a piece may rise by as much as y varies.
     units = math.sqrt(left.scales.y_variance or 0.0) * np.hypot(rows[0][:, 1], rows[1][:, 1])
     units[1] = math.hypot(units[1], ends[0][1], ends[1][1])
@@ -50,6 +55,8 @@ def meeting_of(left: FittedPiece, right: FittedPiece) -> Meeting:
     )
     logs = dict(LOG_ODDS)
     logs["corner"] += of_value
+    if max(each.effective_degrees for each in sides) < _SIMPLE:
+        logs["corner"] += _IF_SIMPLE
     logs["smooth"] += of_value + of_slope
     kind = max(logs, key=logs.__getitem__)
     return Meeting(kind, float(np.logaddexp.reduce(list(logs.values()))), step)
@@ -58,7 +65,9 @@ def meeting_of(left: FittedPiece, right: FittedPiece) -> Meeting:
 def _log_ratio(mean: float, variance: float) -> float:
     """The prior is a standard normal, or as much wider as the posterior shows that it must be."""
     variance += 1e-60
-    return (math.log1p(1 / variance) - mean * mean / variance) / 2
+    return (
+        math.log1p(1 / variance) - (_FREEDOM + 1) * math.log1p(mean**2 / variance / _FREEDOM)
+    ) / 2
 
 
 def end_rows(piece: PieceBasis, side: int) -> Array:
@@ -77,39 +86,37 @@ def _end_rows(degree: int, side: int) -> Array:
 
 
 def joined(fitted: Sequence[FittedPiece], kinds: Sequence[JoinKind]) -> list[Posterior]:
-    """Each piece's posterior given all the rows, by a two-filter Kalman smoother along the chain.
-
-    A corner was placed where its sides meet, so it tells neither of them anything.
-    """
-    own = [_with_room(each) for each in fitted]
+    """Each piece's posterior given all the rows."""
+    own, kept = [_with_room(each) for each in fitted], [KEPT[kind] for kind in kinds]
     ends = [(end_rows(each.piece, -1), end_rows(each.piece, 1)) for each in fitted]
+    posteriors = _closed(_smoothed(own, ends, kept), ends, kept)
+    if "corner" not in kinds:
+        return posteriors
+    # A corner was placed where its sides meet, so it makes neither of them any surer.
+    looser = _smoothed(own, ends, [0 if kind == "corner" else KEPT[kind] for kind in kinds])
+    return [replace(each, root=loose.root) for each, loose in zip(posteriors, looser, strict=True)]
 
-    def beside(
-        posterior: Posterior, index: int, other: Posterior, side: int, kept: int
-    ) -> Posterior:
-        """Given the neighbour on one side, if their join keeps so many derivatives."""
-        if not kept:
+
+def _smoothed(own: list[Posterior], ends: Sequence[Ends], kept: Sequence[int]) -> list[Posterior]:
+    """By a two-filter Kalman smoother along the chain, whose joins keep so many derivatives."""
+
+    def beside(posterior: Posterior, index: int, other: Posterior, side: int) -> Posterior:
+        """Given the neighbour on one side."""
+        if not (count := kept[index - (side < 0)]):
             return posterior
-        rows, theirs = ends[index][side > 0][:kept], ends[index + side][side < 0][:kept]
+        rows, theirs = ends[index][side > 0][:count], ends[index + side][side < 0][:count]
         return posterior.given(rows, theirs @ other.mean, narrowed(theirs @ other.root))
 
-    informative = [0 if kind == "corner" else KEPT[kind] for kind in kinds]
-    from_left, from_right = own.copy(), own.copy()
-    for index in range(1, len(own)):
-        from_left[index] = beside(
-            own[index], index, from_left[index - 1], -1, informative[index - 1]
-        )
-    for index in reversed(range(len(own) - 1)):
-        from_right[index] = beside(own[index], index, from_right[index + 1], 1, informative[index])
-    both = [
-        beside(from_left[index], index, from_right[index + 1], 1, informative[index])
-        for index in range(len(own) - 1)
-    ]
-    return _closed([*both, from_left[-1]], ends, [KEPT[kind] for kind in kinds])
+    from_left, from_right, inner = own.copy(), own.copy(), range(len(own) - 1)
+    for index in inner:
+        from_left[index + 1] = beside(own[index + 1], index + 1, from_left[index], -1)
+    for index in reversed(inner[1:]):
+        from_right[index] = beside(own[index], index, from_right[index + 1], 1)
+    return [*(beside(from_left[k], k, from_right[k + 1], 1) for k in inner), from_left[-1]]
 
 
 def _closed(
-    posteriors: Sequence[Posterior], ends: Sequence[tuple[Array, Array]], kept: Sequence[int]
+    posteriors: Sequence[Posterior], ends: Sequence[Ends], kept: Sequence[int]
 ) -> list[Posterior]:
     """Share out what is left of each step, so that the joins hold to rounding."""
     targets = []

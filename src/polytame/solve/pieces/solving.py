@@ -1,13 +1,21 @@
 """The automatic fit on given pieces: each is fitted alone, under one noise, and then joined."""
 
 import itertools
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from polytame.functions.pieces.basis import Join, PiecewiseBasis
-from polytame.solve.automatic.free import DEGREES, is_resolved, significant_terms
+from polytame.kernels.threads import map_parts
+from polytame.solve.automatic.free import (
+    DEGREES,
+    Degrees,
+    is_resolved,
+    significant_terms,
+    unresolved_squares,
+)
 from polytame.solve.automatic.prior import rounding_variance
 from polytame.solve.automatic.scales import Scales
 from polytame.solve.evidence.posterior import Posterior, narrowed
@@ -16,22 +24,28 @@ from polytame.solve.pieces.joining import joined, meeting_of
 from polytame.solve.solution import Solution
 from polytame.summary.summary import CurveSummary
 
+_FEW_PIECES = 4  # more were chosen to suit the first degree, and would be slow at the last
 _TERM_PRICE = 3.0
 _OUTLYING = 3.0  # times the usual variance: a short piece may have no rows to spare
 
+Layout = PiecewiseBasis | Degrees  # or those to try for one polynomial in x
 Summariser = Callable[[PiecewiseBasis], list[CurveSummary]]
 
 
 def fitted_pieces(
-    layout: PiecewiseBasis, summarise: Summariser, scales: Scales
+    layout: PiecewiseBasis, summarise: Summariser, scales: Scales, is_given: bool
 ) -> tuple[list[FittedPiece], list[Join], float]:
-    """With their joins and the log evidence. Each piece has the first degree that resolves it."""
+    """With their joins and the log evidence.
+
+    If the user has given the pieces, the kinds of their joins are found here.
+    """
     summaries = summarise(layout)
     variance = scales.known_variance or _pooled_variance(summaries)
     y_variance = scales.y_variance or _total_sum(summaries) / _weights(summaries).sum()
     whole = Scales(variance, scales.total_weight, y_variance + 1e-30 * variance)
-    fitted = [fitted_piece(*each, whole) for each in zip(layout.pieces, summaries, strict=True)]
-    for degree in DEGREES[1:]:
+    pairs = list(zip(layout.pieces, summaries, strict=True))
+    fitted = map_parts(lambda pair: fitted_piece(*pair, whole), pairs)
+    for degree in DEGREES[1:] if is_given or len(fitted) <= _FEW_PIECES else DEGREES[1:2]:
         pieces = [
             each.piece
             if each.is_bridge or is_resolved(each.summary, each.posterior)
@@ -46,7 +60,7 @@ def fitted_pieces(
         ]
     meetings = [meeting_of(*pair) for pair in itertools.pairwise(fitted)]
     joins = [
-        planned if planned.kind == meeting.kind else Join(meeting.kind)
+        Join(meeting.kind) if is_given or meeting.kind == "gap" else planned
         for planned, meeting in zip(layout.joins, meetings, strict=True)
     ]
     evidence = sum(each.posterior.log_evidence for each in fitted)
@@ -59,7 +73,9 @@ def free_pieces(
     """The curve with no constraint but its joins. `known` is the noise's variance, if stated."""
     summaries = [each.summary for each in fitted]
     posteriors = joined(fitted, [join.kind for join in joins])
-    degrees = sum(map(_effective_degrees, fitted, posteriors))
+    sizes, total_sum = [significant_terms(each) for each in posteriors], _total_sum(summaries)
+    degrees = sum(map(min, map(_effective_degrees, fitted, posteriors), sizes))
+    unresolved = sum(unresolved_squares(each.summary, each.posterior) for each in fitted)
     residual_sum = sum(s.residual_sum(p.mean) for s, p in zip(summaries, posteriors, strict=True))
     rows = np.array([summary.rows for summary in summaries])
     assumed = np.average([each.noise_variance for each in posteriors], weights=rows)
@@ -67,7 +83,6 @@ def free_pieces(
     least = max(rounding_variance(summary) for summary in summaries if summary.rows)
     variance = known or (residual_sum / spare + least if spare >= 1 else assumed)
 
-    sizes = [significant_terms(each) for each in posteriors]
     roots = [narrowed(each.root[:size]) for each, size in zip(posteriors, sizes, strict=True)]
     spread = np.vstack([np.pad(root, [(0, 0), (0, max(sizes) - root.shape[1])]) for root in roots])
     pieces = (
@@ -81,7 +96,8 @@ def free_pieces(
         float(variance),
         degrees,
         residual_sum,
-        _total_sum(summaries),
+        total_sum,
+        unresolved=math.sqrt(unresolved / (total_sum or 1.0)),
     ).shifted(summaries[0].offset)
 
 

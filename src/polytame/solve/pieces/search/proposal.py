@@ -1,5 +1,6 @@
 """Cuts that are worth weighing, found together with a rough account of the noise."""
 
+import functools
 import itertools
 import math
 from dataclasses import dataclass, replace
@@ -11,9 +12,9 @@ from polytame.arrays import Array
 from polytame.kernels.solvers.segments import divided_differences
 from polytame.noise.huber import NORMAL_MAD
 from polytame.solve.learning.correlation import longest_correlation
-from polytame.solve.learning.spikes import isolated, peaks, spikes
+from polytame.solve.learning.spikes import isolated, peaks, running_median, spikes
 from polytame.solve.pieces.search.segments import TERM_PRICE, Segmentation, Segmenter, cut_price
-from polytame.solve.pieces.search.series import Series
+from polytame.solve.pieces.search.series import Series, least_noise
 from polytame.solve.pieces.search.spacing import clusters_of
 from polytame.solve.pieces.search.waves import strongest_wave
 
@@ -22,8 +23,13 @@ _FINEST = 1e-9  # of the range of y: segments of low degree resolve no more
 _BLOCK_CELLS, _MOST_BLOCKS = 24, 24
 _WIDEST_RATIO = 30.0  # of a block's noise to the usual, either way
 _WINSOR = 4.0
+_DOUBT = 8.0
+_BURST_ORDER, _BURST_CELLS = 5, 15
+_BURST = 1.5
 _BUSY_TERMS, _BUSY_CORRELATION = 12, 2.5  # the second in standard errors
-_STRONG_CORRELATION = 0.9
+_HEAVY = 0.003  # the share of cells that are spikes
+_MEDIAN_CELLS, _LIGHT = 7, 2.0
+_LAGS, _COLOURED = (1, 2, 4, 8, 16, 32), 1.7
 _MOST_WAVES, _CYCLES_A_PIECE = 3, 5.0
 
 
@@ -37,22 +43,30 @@ class Proposal(NamedTuple):
     correlation: float
     edges: list[int]
     cost: float
+    slip_share: float
 
 
-def proposal_for(series: Series, step: float) -> Proposal:
-    """y is read to the nearest `step`."""
+def proposal_for(series: Series, step: float, is_discrete: bool, is_correlated: bool) -> Proposal:
+    """y is read to the nearest `step`. If it `is_discrete`, its rare values are its noise.
+
+    The noise may already be known to be correlated.
+    """
     clusters = clusters_of(series.x)
     u, fixed = np.concatenate(clusters), [0, *itertools.accumulate(map(len, clusters))]
     runs = [slice(*run) for run in itertools.pairwise(fixed)]
-    kept = ~np.concatenate([_lone_spikes(u[run], series.taking(run), step) for run in runs])
-    if not kept.all():
-        series, u, fixed = series.taking(kept), u[kept], np.append(0, kept.cumsum())[fixed].tolist()
-    search = _Search(u, series.y, series.weights, fixed, _FINEST * float(np.ptp(series.y)) + 1e-200)
-    best = search.best()
-    series = series._replace(
-        weights=best.roots**2, within=series.within * best.roots**2 / series.weights
+    is_spike = np.concatenate([_lone_spikes(u[run], series.taking(run), step) for run in runs])
+    if is_spike.any() and not is_discrete:
+        series, u = series.without(is_spike), u[~is_spike]
+        fixed = np.append(0, np.cumsum(~is_spike))[fixed].tolist()
+    least = np.hypot(
+        _FINEST * max(np.ptp(series.y), 1.0), least_noise(series) / series.weights**0.5
     )
-    return Proposal(series, u, fixed, best.correlation, best.found.edges, best.found.cost)
+    search = _Search(u, series.y, series.weights, fixed, least)
+    if is_discrete or is_spike.sum() > 1 + _HEAVY * is_spike.size:
+        search = search.with_light_tails()
+    found, roots, correlation = search.best(is_correlated)
+    series, share = series._replace(weights=roots**2), float(is_spike.mean())
+    return Proposal(series, u, fixed, correlation, found.edges, found.cost, share)
 
 
 def _lone_spikes(u: Array, series: Series, step: float) -> np.ndarray:
@@ -73,12 +87,19 @@ class _Account(NamedTuple):
     def deviance(self) -> float:
         """With the prices of terms and cuts, at the noise's most likely size."""
         count, residuals = self.roots.size, self.found.residuals
-        innovations = _innovations(residuals, self.correlation)
-        squares = float(innovations @ innovations)
+        squares = float(np.square(innovations(residuals, self.correlation)).sum())
         spare = max(count - self.found.terms, 1)
         spread = count * math.log(squares / spare * (1 - self.correlation**2) + 1e-300) + spare
         price = self.found.cost - squares + (cut_price(count) if self.correlation else 0.0)
         return spread - 2 * float(np.log(self.roots).sum()) + price
+
+    def has_white_innovations(self) -> bool:
+        """Whether their sums over any length of window have about the variance of white noise."""
+        sums = np.cumsum(innovations(self.found.residuals, self.correlation))
+        variances = [
+            np.square(sums[lag:] - sums[:-lag]).mean() / lag for lag in _LAGS if lag < sums.size
+        ]
+        return bool(max(variances) < _COLOURED * min(variances))
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,18 +110,31 @@ class _Search:
     y: Array
     weights: Array
     fixed: list[int]
-    least: float
+    least: Array
 
-    def best(self) -> _Account:
-        plain = self._independent()
-        if not self._is_busy(plain.found):
-            return plain
-        accounts = [plain, self._correlated(plain)]
+    def with_light_tails(self) -> "_Search":
+        """y is drawn in towards a running median, so that no chance pair of rows makes a peak."""
+        y, reach = self.y.copy(), _LIGHT * self._first_sds()
+        for run in self._runs:
+            if (count := run.stop - run.start) > 2 * _MEDIAN_CELLS:
+                inner = slice(_MEDIAN_CELLS // 2, count - _MEDIAN_CELLS // 2)
+                medians, limit = running_median(y[run], _MEDIAN_CELLS)[inner], reach[run][inner]
+                y[run][inner] = y[run][inner].clip(medians - limit, medians + limit)
+        return replace(self, y=y, least=np.maximum(self.least, reach / _LIGHT / 1.2))
+
+    def best(self, is_correlated: bool) -> _Account:
+        """Segments that follow correlated noise are slow to find, so they may be passed over."""
+        accounts = [self._correlated()] if is_correlated else []
+        if not (accounts and len(self.fixed) == 2 and accounts[0].has_white_innovations()):
+            accounts.append(self._independent())
+            if not is_correlated:
+                if not self._is_busy(accounts[0].found):
+                    return accounts[0]
+                accounts.append(self._correlated())
         calm, cuts, count = self._without_waves()
         if count:
             # Beside its waves, a curve may have jumps, and noise of either kind.
-            calm_plain = calm._independent()
-            for each in (calm_plain, calm._correlated(calm_plain)):
+            for each in (calm._independent(), calm._correlated()):
                 cost = each.found.cost + 3 * count * TERM_PRICE
                 found = each.found._replace(edges=_among(each.found.edges, cuts), cost=cost)
                 accounts.append(each._replace(found=found))
@@ -108,40 +142,55 @@ class _Search:
 
     def _independent(self) -> _Account:
         """Differences show the noise whatever the curve, and residuals then show it better."""
-        sds = 1 / np.sqrt(self.weights)
-        differences = np.concatenate(
-            [
-                divided_differences(self.u[run], self.y[run], sds[run], _ORDER)
-                for run in itertools.starmap(slice, itertools.pairwise(self.fixed))
-            ]
-        )
-        if differences.size < _ORDER:
-            differences = np.diff(self.y) / np.hypot(sds[1:], sds[:-1])
-        first = self._under(sds * _sizes(differences, sds.size, 3.0), 0.0)
-        return self._resized(first)
+        return self._resized(self._under(self._first_sds(), 0.0))
 
-    def _correlated(self, plain: _Account) -> _Account:
-        """A strong correlation leaves to the curve only what no correlation explains."""
+    def _first_sds(self) -> Array:
+        sizes = _sizes(self._differences(_ORDER), self.y.size, 3.0)
+        return np.asarray(np.maximum(sizes, self._bursts) / np.sqrt(self.weights))
+
+    @property
+    def _runs(self) -> list[slice]:
+        return list(itertools.starmap(slice, itertools.pairwise(self.fixed)))
+
+    def _differences(self, order: int) -> Array:
+        """At weight 1. Where the cells are too few for that order, they are first differences."""
+        sds = self.weights**-0.5
+        found = [
+            divided_differences(self.u[run], self.y[run], sds[run], order) for run in self._runs
+        ]
+        if sum(map(len, found)) < order:
+            return np.asarray(np.diff(self.y) / np.hypot(sds[1:], sds[:-1]))
+        return np.concatenate(found)
+
+    @functools.cached_property
+    def _bursts(self) -> Array:
+        """A floor for the SD, where a few cells scatter as no smooth peak or lone jump does."""
+        if self.y.size < _BLOCK_CELLS:
+            return np.zeros(1)
+        sizes = running_median(np.abs(self._differences(_BURST_ORDER)), _BURST_CELLS) / NORMAL_MAD
+        places = np.arange(self.y.size) - (self.y.size - sizes.size) / 2
+        return np.asarray(np.interp(places, np.arange(sizes.size), sizes) / _BURST)
+
+    def _correlated(self) -> _Account:
+        """The strongest correlation leaves to the curve only what no correlation explains."""
         longest = longest_correlation(self.y.size)
-        account = self._correlated_at(min(_STRONG_CORRELATION, longest), 1 / plain.roots)
+        steps = _sizes(self._differences(1), self.y.size, 1.5) * np.sqrt(2 / self.weights)
+        account = self._under(steps / math.sqrt(1 - longest**2), longest)
         residuals = account.found.residuals
-        correlation = np.clip(
-            _lag_one(residuals) + account.found.terms / residuals.size, 0, longest
+        correlation = min(
+            max(_lag_one(residuals) + account.found.terms / residuals.size, 0), longest
         )
-        return self._resized(account._replace(correlation=float(correlation)), is_stale=True)
-
-    def _correlated_at(self, correlation: float, sds: Array) -> _Account:
-        """Differences see about the innovations' size."""
-        return self._under(1.5 * sds / math.sqrt(1 - correlation**2), correlation)
+        return self._resized(account._replace(correlation=correlation), is_stale=True)
 
     def _resized(self, account: _Account, is_stale: bool = False) -> _Account:
         found, count = account.found, self.y.size
         spare = count - found.terms - len(found.edges) + 2
         if spare < count / 3:
             return account
-        innovations = _innovations(found.residuals, account.correlation) * math.sqrt(count / spare)
+        errors = innovations(found.residuals, account.correlation) / account.roots
         sds = 1 / np.sqrt(self.weights)
-        sds *= _sizes(innovations / account.roots / sds, count, 1.0)
+        errors *= math.sqrt(count / spare * (1 + _DOUBT / spare)) / sds
+        sds *= np.maximum(_sizes(errors, count, 1.0), self._bursts)
         changes = np.log(np.maximum(sds, self.least) * account.roots)
         if is_stale or np.abs(changes).max() > 0.25:
             return self._under(sds, account.correlation)
@@ -182,7 +231,7 @@ def _among(edges: list[int], cuts: list[int]) -> list[int]:
     return sorted(edges + spaced)
 
 
-def _innovations(residuals: Array, correlation: float) -> Array:
+def innovations(residuals: Array, correlation: float) -> Array:
     if not correlation:
         return residuals
     later = (residuals[1:] - correlation * residuals[:-1]) / math.sqrt(1 - correlation**2)

@@ -12,7 +12,8 @@ from polytame.arrays import Array, frozen
 from polytame.kernels.solvers.segments import leading_costs, residuals_about, scan_statistic
 from polytame.solve.pieces.search.descent import descended
 
-TERM_PRICE = 4.0
+TERM_PRICE = 6.0
+CP = [1, 2]
 _SHORTEST = 2  # cells in a segment
 _LEAST_GAIN = 1e-6
 
@@ -27,7 +28,7 @@ class Segmentation(NamedTuple):
 
 
 def cut_price(cells: int) -> float:
-    return 2 * math.log(cells) + 2
+    return CP[0] * math.log(cells) + CP[1]
 
 
 @dataclass(eq=False)

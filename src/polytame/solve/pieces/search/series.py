@@ -1,6 +1,7 @@
 """The rows in order of x: each distinct x while they are few, and otherwise bins that adapt."""
 
 import functools
+import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -10,14 +11,15 @@ from polytame.arrays import Array, Domain, Indices, frozen
 from polytame.kernels.passes import bins as sum_of
 from polytame.kernels.solvers.segments import divided_differences
 from polytame.kernels.tables.lookup import cells_of
+from polytame.noise.huber import NORMAL_MAD
 from polytame.rows.chunk import Chunk
 from polytame.rows.curve import MOST_ROWS_KEPT, CurveRows, Scaling, in_standard_units
 
-_FIRST_BINS, _MOST_BINS, _MOST_PASSES = 4096, 65_536, 6
+_BINS, _MOST_PASSES = 16_384, 6
 _CROWDED = 8  # times the rows of an average bin
-_ABRUPT = 5.0  # standard errors of a difference between bins
-_ORDER = 4
-_FEWEST_PARTS, _NEW_BINS = 4, 8192  # for a bin that is abrupt, and for all of them in one pass
+_ORDER, _ABRUPT = 4, 5.5  # of differences between cells, and in their standard deviations
+_BLOCK = 64  # differences whose median is their usual size
+_PARTS, _MOST_ABRUPT = 64, 64  # of a bin that is abrupt; and such places in one pass
 
 
 class Series(NamedTuple):
@@ -37,6 +39,14 @@ class Series(NamedTuple):
     def taking(self, cells: Any) -> "Series":
         return Series(*(column[cells] for column in self))
 
+    def without(self, dropped: np.ndarray) -> "Series":
+        """The range of x of each cell that is dropped goes to the nearest that is kept."""
+        rest = self.taking(~dropped)
+        nearest = (rest.x[:-1] / 2 + rest.x[1:] / 2).searchsorted(self.x[dropped])
+        np.minimum.at(rest.low, nearest, self.low[dropped])
+        np.maximum.at(rest.high, nearest, self.high[dropped])
+        return rest
+
 
 def series_of(rows: CurveRows) -> Series:
     """In standard units, with copied rows counted once."""
@@ -55,12 +65,12 @@ def series_of(rows: CurveRows) -> Series:
 def _adaptive(rows: CurveRows) -> Series:
     """Even bins, of which those that hide something are divided, in a few passes."""
     low, high = np.array([rows.domain]).T
-    edges = _dividing(low, high, np.array([_FIRST_BINS]))
+    edges = _dividing(low, high, np.array([_BINS]))
     for _ in range(_MOST_PASSES):
         task = functools.partial(_binned, rows.scaling, rows.domain, frozen(edges))
         series = _series_from(rows.chunks.reduce(task, _merged))
         parts = _parts(series)
-        if parts.max() == 1 or parts.sum() > _MOST_BINS:
+        if parts.max() == 1:
             break
         edges = np.union1d(series.high[:-1], _dividing(series.low, series.high, parts))
     return series
@@ -68,17 +78,36 @@ def _adaptive(rows: CurveRows) -> Series:
 
 def _parts(series: Series) -> Indices:
     """How many bins each should become, if it is crowded or parts abruptly from its neighbours."""
-    average = series.rows.sum() / _FIRST_BINS
+    average, is_divisible = max(series.rows.sum() / _BINS, 1.0), series.high > series.low
     parts = np.where(series.rows > _CROWDED * average, series.rows / average, 1.0)
-    if (is_shared := series.rows > 1).any() and series.x.size > _ORDER:
-        variance = np.median(series.within[is_shared] / (series.rows[is_shared] - 1))
-        sds = np.sqrt(variance / series.weights) + 1e-13 * np.abs(series.y).max() + 1e-200
-        differences = divided_differences(series.x, series.y, sds, _ORDER)
-        is_abrupt = np.convolve(np.abs(differences) > _ABRUPT, np.ones(_ORDER + 1)) > 0
-        is_abrupt &= series.high > series.low
-        each = max(_NEW_BINS / max(is_abrupt.sum(), 1), _FEWEST_PARTS)
-        parts[is_abrupt] = np.maximum(parts, np.minimum(each, 8 * series.rows))[is_abrupt]
-    return np.where(series.high > series.low, parts, 1).astype(np.intp)
+    if series.x.size > 2 * _BLOCK:
+        # A jump in the very middle of a bin hides from an even difference, but not from a step.
+        sds = series.weights**-0.5
+        steps = (series.y[3:-1] - series.y[1:-3]) / np.hypot(sds[3:-1], sds[1:-3])
+        differences = divided_differences(series.x / 2, series.y, sds, _ORDER)
+        least = least_noise(series)
+        sizes = np.maximum(_over_the_usual(steps, least), _over_the_usual(differences, least))
+        window = np.ones(_ORDER + 1)
+        sizes[np.convolve(is_divisible, window, "valid") == 0] = 0.0
+        least = max(_ABRUPT, np.partition(sizes, -_MOST_ABRUPT)[-_MOST_ABRUPT])
+        is_abrupt = np.convolve(sizes >= least, window) > 0
+        parts[is_abrupt] = np.maximum(parts, np.minimum(_PARTS, 8 * series.rows))[is_abrupt]
+    return np.where(is_divisible, parts, 1).astype(np.intp)
+
+
+def least_noise(series: Series) -> float:
+    """At weight 1. A bin's mean misses the curve by a little of what its rows vary."""
+    spare = np.where(series.high > series.low, series.rows - 1, 0.0)
+    if not (is_binned := spare > 0.5).any():
+        return 1e-200
+    return 0.01 * math.sqrt(np.median(series.within[is_binned] / spare[is_binned])) + 1e-200
+
+
+def _over_the_usual(differences: Array, least: float) -> Array:
+    sizes = np.abs(differences)
+    blocks = np.sort(sizes[: sizes.size // _BLOCK * _BLOCK].reshape(-1, _BLOCK))
+    usual = np.repeat(blocks[:, _BLOCK // 2], _BLOCK) / NORMAL_MAD + least
+    return np.asarray(sizes / np.pad(usual, (0, sizes.size - usual.size), "edge"))
 
 
 def _dividing(low: Array, high: Array, parts: Indices) -> Array:

@@ -35,11 +35,21 @@ def evenest(x: Array) -> Array:
         return max(variables, key=lambda u: np.log(np.diff(u) / (u[-1] - u[0])).sum())
 
 
+def is_uneven(x: Array, rows: Array) -> bool:
+    """Whether cells of so many rows, at these rising x, could hold a crowd or distant clusters."""
+    half, shares = x / 2, np.cumsum(rows) / rows.sum()
+    low, high = half[shares.searchsorted([0.25, 0.75])]
+    span = half[-1] - half[0]
+    is_crowded = min(low - half[0], high - low, half[-1] - high) < _CROWDED * span
+    return bool(is_crowded or np.diff(half).max() > _WIDE * span)
+
+
 def is_gap(u: Array, cut: int) -> bool:
     """Whether the step to `u[cut]` is far longer than those on one side of it."""
     sides = u[max(cut - _NEIGHBOURS - 1, 0) : cut], u[cut : cut + _NEIGHBOURS + 1]
     spacings = [(side[-1] - side[0]) / (side.size - 1) for side in sides if side.size > 2]
-    return bool(u[cut] - u[cut - 1] > _GAP * min(spacings, default=np.inf))
+    spacing = max(min(spacings, default=np.inf), min(1 / u.size, _WIDE / _GAP) * (u[-1] - u[0]))
+    return bool(u[cut] - u[cut - 1] > _GAP * spacing)
 
 
 def clusters_of(x: Array) -> list[Array]:

@@ -9,19 +9,22 @@ from dataclasses import replace
 
 import numpy as np
 
-from polytame.arrays import Domain
+from polytame.arrays import Array, Domain, Indices
 from polytame.functions.pieces.basis import Join, PieceBasis, PiecewiseBasis
 from polytame.functions.warps import Logarithm
+from polytame.kernels.threads import map_parts
 from polytame.solve.automatic.free import DEGREES
 from polytame.solve.automatic.scales import Scales
 from polytame.solve.pieces.fitted import FittedPiece, fitted_piece
 from polytame.solve.pieces.joining import LOG_ODDS, Meeting, meeting_of
 from polytame.solve.pieces.search.descent import descended
-from polytame.solve.pieces.search.proposal import Proposal
+from polytame.solve.pieces.search.proposal import Proposal, innovations
 from polytame.solve.pieces.search.spacing import is_gap, logarithms_for
 from polytame.summary.sorted import summarise_sorted
 
-_WARP_PRICE = 3.0
+_MOST_SLIPS, _GROSS = 3, 4.0
+_WILD = 5.0  # the scale of Cauchy's distribution, in standard deviations
+_PLACES = (150, 10_000)  # the fewest and most that a cut is priced as a choice among
 _WORTH_A_MOVE = 0.3
 _FARTHEST_MOVE = 0.2  # of the piece that a corner moves into
 _DOUBT = 8.0  # twice the log odds against the places that a jump's window leaves out
@@ -34,8 +37,10 @@ class Weigher:
         self._series = series = proposal.series
         self._domain, self._correlation = domain, proposal.correlation
         self._offset = float(np.median(series.y))
-        self._scales = Scales(1.0, None, float(series.y.var() + 1 / series.weights.max()))
-        self._cut_price = math.log(series.x.size)
+        self._scales = Scales(1.0, None, float(series.y.var() + 1 / series.weights.max()), True)
+        self._has_tails = proposal.slip_share > 0
+        self._wild_share = 2 * proposal.slip_share + 0.2 / series.x.size
+        self._cut_price = math.log(np.clip(series.rows.sum(), *_PLACES))
         self._clusters, self._u = proposal.clusters, proposal.u
         self._fitted = functools.cache(self._fitted_to)
         self.piece = functools.cache(self._piece)
@@ -49,6 +54,9 @@ class Weigher:
 
     def improved(self, cuts: Sequence[float]) -> list[float]:
         """Cuts that do not pay go first, which spares moving them."""
+        # The first fits depend on no others, so threads share them.
+        pairs = [*itertools.pairwise(cuts), *zip(cuts, cuts[2:], strict=False)]
+        map_parts(lambda pair: self.piece(*pair), pairs)
         return descended(descended(cuts, self._removal), self._removal_or_move)
 
     def log_evidence(self, cuts: Sequence[float]) -> float:
@@ -156,14 +164,51 @@ class Weigher:
         fits = [
             self._fitted(PieceBasis.chebyshev(interval, DEGREES[0], w), start, stop) for w in warps
         ]
-        return max(fits, key=lambda each: each.posterior.log_evidence)
+        return max(fits, key=_log_evidence_of)
 
     def _fitted_to(self, piece: PieceBasis, start: int, stop: int) -> FittedPiece:
-        x, y, weights, *_ = self._series.taking(slice(start, stop))
-        summary = summarise_sorted(
-            piece.basis, piece.variable(x), y, weights, self._offset, self._correlation
-        )
+        """Without its few worst cells, if they are likelier to be slips."""
+        cells, slips = np.arange(start, stop), 0.0
+        best, errors = self._fitted_among(piece, cells)
+        for _ in range(min(_MOST_SLIPS, cells.size - 4)):
+            squares = np.sort(errors**2)
+            if (
+                squares[-1] < _GROSS**2
+                or squares[-_MOST_SLIPS:].sum() < (squares.sum() - cells.size) / 3
+            ):
+                break
+            worst = int(np.abs(errors).argmax())
+            if worst in (0, cells.size - 1):  # it may belong to the next piece
+                break
+            slips += float(_log_wild_density(errors[worst] ** 2, self._wild_share))
+            cells = np.delete(cells, worst)
+            fitted, errors = self._fitted_among(piece, cells, slips)
+            if self._has_tails or np.abs(errors).max() < _GROSS:
+                best = max(best, fitted, key=_log_evidence_of)
+        return best
+
+    def _fitted_among(
+        self, piece: PieceBasis, cells: Indices, apart: float = 0.0
+    ) -> tuple[FittedPiece, Array]:
+        """With its standardised errors. `apart` is the log likelihood of the cells left out."""
+        x, y, weights, *_ = self._series.taking(cells)
+        u, correlation = piece.variable(x), self._correlation
+        summary = summarise_sorted(piece.basis, u, y, weights, self._offset, correlation)
         fitted = fitted_piece(piece, summary, self._scales)
-        price = _WARP_PRICE if piece.warp else 0.0
-        evidence = fitted.posterior.log_evidence - price
-        return replace(fitted, posterior=replace(fitted.posterior, log_evidence=evidence))
+        posterior = fitted.posterior
+        errors = (y - self._offset - piece.basis.evaluate(posterior.mean, u)) * np.sqrt(weights)
+        # Large errors need not be normal, so that heavy tails are not taken for detail.
+        squares = np.square(innovations(errors, correlation))
+        squares = squares[squares > 4] if self._has_tails else squares[:0]
+        pardon = np.logaddexp(0.0, _log_wild_density(squares, self._wild_share) + squares / 2).sum()
+        evidence = posterior.log_evidence + float(pardon) + apart
+        return replace(fitted, posterior=replace(posterior, log_evidence=evidence)), errors
+
+
+def _log_evidence_of(fitted: FittedPiece) -> float:
+    return fitted.posterior.log_evidence
+
+
+def _log_wild_density(squares: Array, share: float) -> Array:
+    """Of errors from Cauchy's distribution, on the scale on which a normal one has −squares / 2."""
+    return np.asarray(np.log(share * math.sqrt(2 / math.pi) * _WILD / (_WILD**2 + squares)))

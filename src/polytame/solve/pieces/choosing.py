@@ -1,0 +1,76 @@
+"""The automatic fit tries one polynomial first, and searches for pieces on any sign of need."""
+
+import functools
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from polytame.kernels.solvers.segments import scan_statistic
+from polytame.rows.curve import CurveRows
+from polytame.solve.automatic.free import DEGREES
+from polytame.solve.learning.correlation import Neighbours
+from polytame.solve.learning.fitting import Learner
+from polytame.solve.learning.trials import TrialFitter
+from polytame.solve.pieces.search.layout import chosen_layout
+from polytame.solve.pieces.search.spacing import is_uneven
+from polytame.solve.pieces.search.waves import strongest_wave
+from polytame.solve.pieces.solving import Layout
+from polytame.solve.solution import Solution
+
+_ROUGH = 0.1  # effective degrees in the top half of the terms
+_CLIP = 3.0  # standard deviations of a row
+_CHANCE = 3.0  # standard errors
+
+
+def with_chosen_pieces(
+    rows: CurveRows, solve: Callable[[Layout, CurveRows], Solution], learns: bool
+) -> tuple[Layout, Learner]:
+    """With the learner of the fit on that layout. Unless it `learns`, the noise is even."""
+
+    def started(layout: Layout) -> Learner:
+        return Learner(TrialFitter(rows, functools.partial(solve, layout)), learns)
+
+    first = started(DEGREES[:1])
+    if not first.trial.solution.unresolved:
+        first.learn()
+    is_resolved = not first.trial.solution.unresolved
+    layout: Layout = DEGREES
+    if not is_resolved or _shows_a_need(first):
+        layout = chosen_layout(rows, first.trial.correlation is not None)
+    if is_resolved and layout == DEGREES:
+        return layout, first
+    learner = started(layout)
+    learner.learn()
+    return layout, learner
+
+
+def _shows_a_need(learner: Learner) -> bool:
+    seen = learner.neighbours()
+    if is_uneven(seen.cells.cells.x, seen.cells.cells.rows):
+        return True
+    return not learner.is_exact and (_is_rough(seen) or _have_structure(seen))
+
+
+def _is_rough(seen: Neighbours) -> bool:
+    """Whether the evidence has gone to families with corners, jumps or roughness."""
+    solution = seen.trial.solution
+    variance = solution.noise_variance * np.square(solution.spread[DEGREES[0] // 2 :]).sum() / 2
+    return bool(variance * seen.cells.weights.sum() > _ROUGH)
+
+
+def _have_structure(seen: Neighbours) -> bool:
+    """Whether the residuals hold a peak, a step or a wave."""
+    cells, correlation = seen.cells, seen.trial.correlation or 0.0
+    residuals, rows = seen.residuals, cells.cells.rows[cells.chain]
+    limits = _CLIP * np.sqrt(rows) * (seen.usual or 1.0)
+    clipped = residuals.clip(-limits, limits)
+    steps = clipped[1:] - correlation * clipped[:-1]
+    variance = np.square(steps).mean() / (1 - correlation**2) + 1e-300
+    if scan_statistic(clipped, correlation) > (2 * math.log(rows.size) + 3) * variance:
+        return True
+    if cells.cells.is_binned:  # a wave may be too quick for the bins to show
+        return bool((seen.excess - 1) * math.sqrt(rows.size / 2) > _CHANCE)
+    if seen.trial.correlation is None:
+        return seen.significance > _CHANCE
+    return strongest_wave(cells.cells.x[cells.chain] / 2, residuals, np.ones(rows.size)) is not None
