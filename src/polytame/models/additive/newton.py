@@ -195,7 +195,7 @@ class _BlockFit(Reweighting[Outputs]):
     def proved(self, estimate: Array) -> Array:
         if not (shapes := self._shapes(self.state.posteriors[0], estimate[0])):
             return estimate
-        moves = np.ones(estimate.shape[1])
+        moves = np.eye(estimate.shape[1])
         point = proved(
             estimate[0], *shapes, moves, lambda c: Function(self._space, c[None]).certify()
         )

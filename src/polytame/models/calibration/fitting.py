@@ -46,8 +46,9 @@ def calibrate(scores: Array, positive: np.ndarray, weights: Array, kind: str) ->
         series, settled = fit.run(BASIS.constant * np.log(positives / negatives), _MOST_ROUNDS)
     if not settled:
         warn(f"The calibration had not settled after {_MOST_ROUNDS} rounds. Check its plot.")
+    moves = np.diag(_DECAY)
     series = proved(
-        series, _region(_RISING), 1.0, _DECAY, lambda c: Function(space, c[None]).certify()
+        series, _region(_RISING), 1.0, moves, lambda c: Function(space, c[None]).certify()
     )
     if series is None:
         raise PolytameError("No rising calibration could be proved for these scores.")
