@@ -100,7 +100,7 @@ def test_an_estimators_file_predicts_without_scikit_learn(tmp_path):
     assert words.split() == [str(model.predict_proba([[2]])[0, 1]), "a", "b", "False"]
 
 
-def test_what_could_not_be_loaded_is_not_saved(tmp_path, monkeypatch):
+def test_what_could_not_be_loaded_is_not_saved(tmp_path):
     X, path = np.arange(6.0)[:, None], tmp_path / "model.json"
     with pytest.raises(NotFittedError):
         AdditiveRegressor().save(path)
@@ -108,9 +108,6 @@ def test_what_could_not_be_loaded_is_not_saved(tmp_path, monkeypatch):
         AdditiveRegressor().fit(X, X[:, 0]).set_params(degree=-1).save(path)
     with pytest.raises(pt.PolytameError, match="cannot hold the class"):
         AdditiveClassifier().fit(X, np.array([0, 0, 0, 1, 1, 1], "M8[D]")).save(path)
-    monkeypatch.setattr("polytame.io.model_file.document.SIZE_LIMIT", 1)
-    with pytest.raises(pt.PolytameError, match="Pickle it"):
-        AdditiveRegressor().fit(X, X[:, 0]).save(path)
     assert not path.exists()
 
 

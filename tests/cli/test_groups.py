@@ -1,7 +1,7 @@
 import pytest
 
 import polytame as pt
-from polytame.models.curve.many import groups
+from polytame.io.model_file import document
 
 ROWS = [f"{g},{x},{a + b * x}" for x in range(4) for g, a, b in [("NA", 1, 2), ("007", 5, -1)]]
 TABLE = "\n".join(["site,x,y", "void,1,", *ROWS, "lone,1,1", ",2,2"])
@@ -39,8 +39,18 @@ def test_saved_groups(command, answer, refusal):
     assert "no group 'b'" in refusal("predict m 1 --group b")
 
 
-def test_refusals(refusal, monkeypatch):
-    monkeypatch.setattr(groups, "SIZE_LIMIT", 1500)
-    assert "of these 2 curves" in refusal("fit - --by site --degree 1 --save m", TABLE)
+def test_groups_of_any_size_are_saved(answer, monkeypatch):
+    monkeypatch.setattr(document, "SIZE_LIMIT", 1500)
+    answer("fit - --by site --degree 1 --save m", TABLE)
+    assert list(pt.load("m")) == ["NA", "007"]
+
+
+def test_a_read_only_folder_is_refused_before_any_fit(refusal, monkeypatch):
+    monkeypatch.setattr("os.access", lambda *_: False)  # the superuser may write anywhere
+    monkeypatch.setattr(pt, "fit", None)
+    assert "folder is read-only" in refusal("fit - --by site --save m", TABLE)
+
+
+def test_refusals(refusal):
     assert "No group" in refusal("fit - --by site --degree 9", TABLE)
     assert "in memory" in refusal("fit - --by site --stream", TABLE)

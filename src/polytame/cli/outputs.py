@@ -24,6 +24,9 @@ def check_outputs(source: str, outputs: Mapping[str, str | None]) -> None:
                 f"{option} {path!r} would replace {taken[identity]}. Use another name."
             )
         refuse_read_only(path)
+        is_device = os.path.exists(path) and not os.path.isfile(path)
+        if not (is_device or os.access(os.path.dirname(os.path.realpath(path)), os.W_OK)):
+            raise InputError(f"Cannot write {path!r}: its folder is read-only.")
         taken[identity] = f"the file of {option}"
 
 

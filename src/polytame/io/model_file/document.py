@@ -13,17 +13,15 @@ from polytame.io.model_file.schema import Record, require
 Model = TypeVar("Model")
 
 VERSION = 2
-SIZE_LIMIT = 100 * 2**20
+SIZE_LIMIT = 100 * 2**20  # so that a file of another kind is refused quickly
+_LARGE = b'{"large": true, '  # how a model that is past the limit begins
 
 
 def write_model(path: PathLike, kind: str, record: Record) -> None:
+    """A model of any size is written, since it may have been long in the making."""
     header = {"format": "polytame", "version": VERSION, "kind": kind, "sha256": checksum(record)}
-    text = json.dumps(header | {"model": record})
-    if len(text) >= SIZE_LIMIT:
-        raise InputError(
-            f"The model is over the {SIZE_LIMIT >> 20} MB limit for its file. Pickle it instead."
-        )
-    write_atomically(path, (text + "\n").encode())
+    data = (json.dumps(header | {"model": record}) + "\n").encode()
+    write_atomically(path, data if len(data) <= SIZE_LIMIT else _LARGE + data[1:])
 
 
 def read_model(path: PathLike, builders: Mapping[str, Callable[[Record], Model]]) -> Model:
@@ -61,9 +59,11 @@ def _document(name: str) -> Any:
     try:
         with open(name, "rb") as file:
             data = file.read(SIZE_LIMIT + 1)
+            if is_large := data.startswith(_LARGE):
+                data += file.read()
     except OSError as error:
         raise InputError(f"Cannot read {name}: {error.strerror}.") from error
-    if len(data) > SIZE_LIMIT:
+    if len(data) > SIZE_LIMIT and not is_large:
         raise InputError(f"{name} is over the {SIZE_LIMIT >> 20} MB limit for a model file.")
     try:
         document = json.loads(data)

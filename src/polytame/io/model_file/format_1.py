@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from polytame.errors import InputError
-from polytame.io.model_file.schema import Record, array_from, packed
+from polytame.io.model_file.packing import packed
+from polytame.io.model_file.schema import Record, array_from
 
 _OPEN = [None, None]
 _LINKS = {"gaussian": "identity", "binomial": "logit"}  # all other families have "log"

@@ -7,6 +7,7 @@ import numpy as np
 from msgspec import Meta, Struct
 
 from polytame.arrays import Array
+from polytame.io.model_file.packing import packed
 from polytame.io.model_file.schema import Count, Positive, Record, parsed, plain, require
 from polytame.noise.learned import SCORES, LearnedNoise, SharedError, Size, TailKind
 
@@ -27,11 +28,11 @@ class _LearnedRecord(Struct):
 def noise_record(noise: LearnedNoise) -> Record:
     record: Record = plain(
         {
-            "knots": noise.size.knots,
-            "sizes": noise.size.values,
+            "knots": packed(noise.size.knots),
+            "sizes": packed(noise.size.values),
             "freedom": None if math.isinf(noise.freedom) else noise.freedom,
             "tails": noise.tails,
-            "quantiles": noise.quantiles,
+            "quantiles": None if noise.quantiles is None else packed(noise.quantiles),
             "correlation": noise.correlation,
             "outlier_steps": np.diff(noise.outliers, prepend=-1),
             "log_odds": None if math.isinf(noise.log_odds) else noise.log_odds,

@@ -1,9 +1,6 @@
 """Objects as plain JSON values, and back by their type annotations, which msgspec checks."""
 
-import base64
 import dataclasses
-import math
-import zlib
 from collections.abc import Iterable
 from fractions import Fraction
 from typing import Annotated, Any, TypeVar
@@ -14,6 +11,7 @@ import numpy as np
 from polytame.arrays import Array, Indices
 from polytame.errors import InputError
 from polytame.functions.warps import Warp
+from polytame.io.model_file.packing import PackedArray, unpacked
 
 Schema = TypeVar("Schema")
 
@@ -22,14 +20,6 @@ Count = Annotated[int, msgspec.Meta(ge=1, le=2**62)]
 Positive = Annotated[float, msgspec.Meta(gt=0)]
 NonNegative = Annotated[float, msgspec.Meta(ge=0)]
 Ratio = Annotated[str, msgspec.Meta(pattern=r"\A-?[0-9]+(/[1-9][0-9]*)?\Z")]  # such as "-6/101"
-
-_MOST_DEFLATED = 2**26  # numbers, since a small file could otherwise ask for any amount of memory
-
-
-class _PackedArray(msgspec.Struct):
-    shape: tuple[Count, ...]
-    float64: bytes
-    deflated: bool = False
 
 
 def plain(value: Any) -> Any:
@@ -51,30 +41,6 @@ def plain(value: Any) -> Any:
 def tagged(value: Any) -> Record:
     """For a field that may hold one of several classes."""
     return {"type": type(value).__name__, **plain(value)}
-
-
-def packed(array: Array) -> Record:
-    """For a large array: as decimals it would be twice the size, and far slower."""
-    data = base64.b64encode(array.astype("<f8").tobytes())
-    return {"shape": list(array.shape), "float64": data.decode()}
-
-
-def deflated(array: Array) -> Record:
-    """For one with many zeros, or few digits. All first bytes come first, and so on."""
-    if array.size > _MOST_DEFLATED:
-        raise InputError("The model is too large for its file. Pickle it instead.")
-    planes = array.astype("<f8").ravel().view(np.uint8).reshape(-1, 8).T
-    data = base64.b64encode(zlib.compress(planes.tobytes(), 1))
-    return {"shape": list(array.shape), "float64": data.decode(), "deflated": True}
-
-
-def _unpacked(source: _PackedArray) -> Array:
-    data = source.float64
-    if source.deflated:
-        size = 8 * min(math.prod(source.shape), _MOST_DEFLATED)
-        data = zlib.decompressobj().decompress(data, size + 1)  # a byte too many fails below
-        data = np.frombuffer(data, np.uint8).reshape(8, -1).T.tobytes()
-    return np.frombuffer(data, "<f8").reshape(source.shape)
 
 
 def parsed(values: Any, schema: type[Schema]) -> Schema:
@@ -102,9 +68,9 @@ def array_from(values: Any) -> Array:
     """From nested lists, or from what was `packed` or `deflated`."""
     try:
         if isinstance(values, dict):
-            values = _unpacked(parsed(values, _PackedArray))
+            values = unpacked(parsed(values, PackedArray))
         array = np.array(values, np.float64)
-    except (ValueError, TypeError, OverflowError, zlib.error):
+    except (ValueError, TypeError, OverflowError):
         array = np.empty(0)
     if not (array.ndim and array.size and np.isfinite(array).all()):
         raise InputError("Expected an array of finite numbers")

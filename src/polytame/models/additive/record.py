@@ -10,12 +10,12 @@ from polytame.errors import InputError
 from polytame.io.atomic import PathLike
 from polytame.io.model_file.document import write_model
 from polytame.io.model_file.function import function_from, function_record
+from polytame.io.model_file.packing import packed
 from polytame.io.model_file.schema import (
     Count,
     NonNegative,
     Positive,
     Record,
-    packed,
     parsed,
     plain,
     require,

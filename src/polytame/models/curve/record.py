@@ -15,15 +15,14 @@ from polytame.functions.shapes import Shape
 from polytame.inputs.weight_rules import WEIGHT_RULES
 from polytame.io.model_file.function import function_from, function_record
 from polytame.io.model_file.noise import noise_from, noise_record
+from polytame.io.model_file.packing import deflated, packed
 from polytame.io.model_file.schema import (
     Count,
     NonNegative,
     Positive,
     Ratio,
     Record,
-    deflated,
     one_of,
-    packed,
     parsed,
     plain,
     require,
@@ -192,7 +191,8 @@ def _estimate_from(record: _EstimateRecord) -> tuple[Function, Statistics, Learn
 
 
 def _spread_record(curve: Curve, spread: Array) -> Record:
-    return deflated(spread) if isinstance(curve.polynomial, Piecewise) else packed(spread)
+    is_sparse = curve.model.method == "automatic" or isinstance(curve.polynomial, Piecewise)
+    return deflated(spread) if is_sparse else packed(spread)
 
 
 def _check_record(curve: Curve) -> Record:

@@ -94,15 +94,15 @@ class Request:
         factor, (x, y) = Factor(solution.basis, self.extrapolate), self.names or names
         coefficients, constraints = solution.coefficients * unit, self.model.constraints
         function = function_of(factor, coefficients, constraints, x, rows.axis, self.missing)
-        spread = compacted(solution.basis, solution.spread)
         statistics = Statistics.of(solution, rows, self._is_through_origin())
         if self.extrapolate == "trend":
-            trends = Forecaster(solution.basis, coefficients, spread, statistics.noise_sd or 0.0)
+            noise_sd = statistics.noise_sd or 0.0
+            trends = Forecaster(solution.basis, coefficients, solution.spread, noise_sd)
             function = replace(function, trends=trends)
         return Fit(
             function,
             None if solution.low_parts is None else solution.low_parts * unit,
-            spread,
+            compacted(solution.basis, solution.spread, self.model.method != "automatic"),
             self.model,
             statistics,
             y,

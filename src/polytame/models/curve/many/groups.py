@@ -1,19 +1,15 @@
 """One curve for each group of rows, as `polytame fit --by` saves them."""
 
-import json
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from msgspec import Struct
 
-from polytame.errors import InputError, Option
 from polytame.io.atomic import PathLike
-from polytame.io.model_file.document import SIZE_LIMIT, write_model
+from polytame.io.model_file.document import write_model
 from polytame.io.model_file.schema import Record, parsed, require
 from polytame.models.curve.fit import Fit
 from polytame.models.curve.record import curve_from, record_of
-
-_HEADER_BYTES = 200
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -37,16 +33,7 @@ class Groups(Mapping[str, Fit]):
 
     def save(self, path: PathLike) -> None:
         """Write every curve to one JSON file that `pt.load` reads back exactly."""
-        groups, size = [], _HEADER_BYTES + len(json.dumps(self.by))
-        for group, fit in self.items():
-            groups.append({"group": group, "curve": record_of(fit)})
-            if (size := size + len(json.dumps(groups[-1])) + 2) > SIZE_LIMIT:
-                raise InputError(
-                    f"A model file holds {SIZE_LIMIT >> 20} MB, which is {len(groups) - 1:,} of "
-                    f"these {len(self):,} curves. Use fewer groups, or a low ",
-                    Option("degree", "D", quote=""),
-                    ".",
-                )
+        groups = [{"group": group, "curve": record_of(fit)} for group, fit in self.items()]
         write_model(path, "groups", {"by": self.by, "groups": groups})
 
 
