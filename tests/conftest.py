@@ -3,6 +3,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from polytame.kernels.deferred import IS_JIT_DISABLED, Loop
+
+# Tests run the kernels, whatever came before them. NUMBA_DISABLE_JIT=1 runs the plain forms.
+if not IS_JIT_DISABLED:
+    Loop.patience = 0.0
+
 
 @pytest.fixture(scope="session")
 def shared():

@@ -52,6 +52,20 @@ def progress(label: str, total: float | None = None) -> Iterator[Callable[[float
             bar.close()
 
 
+@contextlib.contextmanager
+def status(text: str) -> Iterator[None]:
+    """Show a line on a terminal during work that cannot say how far it has come."""
+    if not (sys.stderr and sys.stderr.isatty()):
+        yield
+        return
+    width = shutil.get_terminal_size().columns - 1
+    print(f"\r{text:{width}.{width}}", end="", file=sys.stderr, flush=True)
+    try:
+        yield
+    finally:
+        print(f"\r{'':{width}}\r", end="", file=sys.stderr, flush=True)
+
+
 def _new_bar(label: str, total: float | None, done: float) -> Any:
     from tqdm import tqdm
 

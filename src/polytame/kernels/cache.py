@@ -22,6 +22,7 @@ from polytame.process import LOADED_AT
 
 # Parsing the files would take twenty times as long. The package has no relative imports.
 _IMPORT = re.compile(r"^ *(?:from ([\w.]+) )?import (\([^)]*\)|.*)", re.MULTILINE)
+_NAMED = re.compile(r'"([\w.]+):\w+"')  # a compiled form, as `deferred` names one
 _LIBRARIES = f"numba {numba.__version__}, numpy {np.__version__}".encode()
 
 
@@ -57,6 +58,14 @@ class KernelCache(caching.NullCache):  # type: ignore[misc]
         target = sys.implementation.cache_tag, codegen.magic_tuple()
         variant = _digest(repr((function.__code__.co_firstlineno, signature, target)).encode())
         return folder / f"{module}-{stamp}-{function.__name__}-{variant}.nbc"
+
+
+def has_entries(module: str) -> bool:
+    """Whether kernels of this module, as it is now, are on disk."""
+    with contextlib.suppress(OSError):
+        if (stamp := _stamp(module)) and (folder := _folder(module.partition(".")[0])):
+            return any(folder.glob(f"{module}-{stamp}-*.nbc"))
+    return False
 
 
 def _digest(*parts: bytes) -> str:
@@ -116,7 +125,8 @@ def _has_changed(path: Path) -> bool:
 @functools.cache
 def _read(module: str, path: Path) -> tuple[str, frozenset[str]]:
     """The digest of a module's source, and the modules of its package that it imports."""
-    source, names = path.read_text(encoding="utf-8"), set()
+    source = path.read_text(encoding="utf-8")
+    names = set(_NAMED.findall(source))
     for parent, members in _IMPORT.findall(source):
         for member in re.findall(r"[\w.]+", members):
             names |= {parent, f"{parent}.{member}"} if parent else {member}

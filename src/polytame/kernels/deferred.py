@@ -1,6 +1,8 @@
-"""Loops that run in NumPy until the work repays loading Numba. Importing this loads none of it."""
+"""Loops that run in NumPy until the work repays Numba. Importing this loads none of Numba."""
 
 import functools
+import math
+import os
 import pkgutil
 import sys
 from collections.abc import Callable
@@ -10,42 +12,94 @@ import numpy as np
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
+Function = TypeVar("Function", bound=Callable[..., Any])
+Form = str | Callable[..., Any] | None  # "module:name", source to compile, or the plain source
+
+IS_JIT_DISABLED = os.environ.get("NUMBA_DISABLE_JIT", "0") not in ("", "0")
+MANY_ROWS = 2**15  # the least in a chunk that threads share
 
 _COMPILER = "polytame.kernels.compiled"
-# Loading takes about a second. A process that has spent a fifth of that is likely to go on.
-_BREAK_EVEN_SECONDS = 0.2
+# A process that has spent a good part of a cost in plain loops is likely to go on. Loading Numba
+# and cached code takes about a second, and compiling the loops of one job 5 to 25.
+_SECONDS_BEFORE_LOADING = 0.4
+_SECONDS_BEFORE_COMPILING = 1.5
+_OWN_SHARE_OF_COMPILING = 0.02  # so that a small job of a new kind does not wait after other work
+
+unregistered: list[tuple[Callable[..., Any], Form]] = []  # shared functions, until Numba is told
 
 
 class Loop(Generic[Arguments, Result]):
     """A plain function and its compiled equivalent, called as one."""
 
     seconds_spent = 0.0  # by the plain functions of all loops, as they estimate it
+    patience = math.inf if IS_JIT_DISABLED else 1.0  # scales every wait: 0 compiles at once
 
     def __init__(
-        self, plain: Callable[Arguments, Result], seconds: Callable[..., float], kernel: str | None
+        self,
+        plain: Callable[Arguments, Result],
+        seconds: Callable[..., float],
+        kernel: Form,
+        compile_seconds: float,
     ) -> None:
-        self.plain, self._seconds, self._kernel = plain, seconds, kernel
+        self.plain, self._seconds, self._kernel = plain, seconds, kernel or plain
+        self._compile_seconds, self._own_seconds, self._is_repaid = compile_seconds, 0.0, False
 
     @functools.cached_property
     def compiled(self) -> Callable[Arguments, Result]:
-        found: Any = pkgutil.resolve_name(self._kernel or f"{_COMPILER}:kernel")
-        return found if self._kernel else found(self.plain)  # type: ignore[no-any-return]
+        if isinstance(self._kernel, str):
+            return pkgutil.resolve_name(self._kernel)  # type: ignore[no-any-return]
+        return pkgutil.resolve_name(f"{_COMPILER}:kernel")(self._kernel)  # type: ignore[no-any-return]
 
     def __call__(self, *arguments: Arguments.args, **options: Arguments.kwargs) -> Result:
-        if _COMPILER not in sys.modules:
-            Loop.seconds_spent += self._seconds(*arguments)
-            if Loop.seconds_spent < _BREAK_EVEN_SECONDS:
-                with np.errstate(all="ignore"):  # as in compiled code
-                    return self.plain(*arguments, **options)
-        return self.compiled(*arguments, **options)
+        if self._is_repaid or self._repays(self._seconds(*arguments, **options)):
+            self._is_repaid = True
+            return self.compiled(*arguments, **options)
+        with np.errstate(all="ignore"):  # as in compiled code
+            return self.plain(*arguments, **options)
+
+    def _repays(self, seconds: float) -> bool:
+        self._own_seconds += seconds
+        Loop.seconds_spent += seconds
+        spent, patience = Loop.seconds_spent, Loop.patience
+        if (
+            spent >= patience * _SECONDS_BEFORE_COMPILING
+            and self._own_seconds >= patience * _OWN_SHARE_OF_COMPILING * self._compile_seconds
+        ):
+            return True
+        is_loaded = _COMPILER in sys.modules and patience < math.inf
+        return (is_loaded or spent >= patience * _SECONDS_BEFORE_LOADING) and self._is_cached
+
+    @functools.cached_property
+    def _is_cached(self) -> bool:
+        kernel = self._kernel
+        module = kernel.partition(":")[0] if isinstance(kernel, str) else kernel.__module__
+        return bool(pkgutil.resolve_name("polytame.kernels.cache:has_entries")(module))
 
 
 def deferred(
-    seconds: Callable[..., float], kernel: str | None = None
+    seconds: Callable[..., float], kernel: Form = None, compile_seconds: float = 1.0
 ) -> Callable[[Callable[Arguments, Result]], Loop[Arguments, Result]]:
-    """Pair a plain function with the kernel at "module:name", or else with itself compiled.
+    """Pair a plain function with its kernel, or else with itself compiled.
 
     `seconds` estimates the plain function's time from its arguments. No clock is read, so a
-    program takes the same path on every run.
+    program takes the same path on every run that finds the same cache.
     """
-    return lambda plain: Loop(plain, seconds, kernel)
+    return lambda plain: Loop(plain, seconds, kernel, compile_seconds)
+
+
+def shared(compiled: Form = None) -> Callable[[Function], Function]:
+    """Let kernels call a plain function. They compile its own source, or else `compiled`."""
+
+    def note(plain: Function) -> Function:
+        unregistered.append((plain, compiled))
+        return plain
+
+    return note
+
+
+def pass_seconds(rows: int, operations: float) -> float:
+    """A NumPy operation takes about half a microsecond, and as long again for each 1,000 rows.
+
+    Many rows are worth any wait: only kernels share them among threads, in flat memory.
+    """
+    return operations * (6e-7 + 5e-10 * rows) if rows < MANY_ROWS else 3600.0

@@ -90,6 +90,11 @@ def fma(context: Any, a: Any, b: Any, c: Any) -> Any:
     return _elementwise(lambda builder, *values: _call(builder, "fma", *values), a, b, c)
 
 
+def fused(a: Lanes, b: Lanes, c: Lanes) -> Lanes:
+    """The compiled form of `double_double.fma`."""
+    return fma(a, b, c)
+
+
 @intrinsic
 def where_positive(context: Any, test: Any, a: Any, b: Any) -> Any:
     """a where test > 0, and b elsewhere, which includes NaN."""
@@ -235,6 +240,11 @@ def write(array: Array, start: int, lanes: Lanes) -> None:
     else:
         for index in range(array.size - start):
             array[start + index] = lane(lanes, index)
+
+
+def store_in_row(columns: Array, k: int, start: int, values: Lanes) -> None:
+    """The compiled form of `bases.set_column`."""
+    store(columns, k * columns.shape[1] + start, values)
 
 
 @inline

@@ -1,11 +1,11 @@
 """The quantiles of a new reading's error, from the histogram of standardised residuals."""
 
 import numpy as np
-from scipy.special import ndtri
 
 from polytame.arrays import Array
 from polytame.kernels.passes.cells import BIN_CENTRES
 from polytame.noise.learned import SCORES
+from polytame.special import normal_quantile
 
 _BANDWIDTH = 1.2  # in normal scores, for one row; it narrows as the fifth root of the rows
 
@@ -21,9 +21,9 @@ def quantiles_of(histogram: Array, is_skewed: bool) -> Array:
     rows = counts.sum()
     if is_skewed:
         z = z - counts @ z / rows
-    scores = ndtri((np.cumsum(counts) - counts / 2) / rows)
+    scores = normal_quantile((np.cumsum(counts) - counts / 2) / rows)
     # Past the last few rows, the window stays where there are enough of them.
-    farthest = max(-ndtri(min(3 / rows, 0.4)), 0.0)
+    farthest = max(-float(normal_quantile(min(3 / rows, 0.4))), 0.0)
     middles = np.clip(SCORES, -farthest, farthest).clip(scores[0], scores[-1])
     gaps = scores - middles[:, None]
     # It holds two bins at least, though one may have many rows, as at a floor of the readings.

@@ -9,11 +9,11 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import gammaln, stdtrit
 
 from polytame.arrays import Array, frozen
 from polytame.kernels.passes.cells import BIN_CENTRES
 from polytame.noise.learned import TailKind
+from polytame.special import log_gamma, student_quantile
 
 # Degrees of freedom, the ratio of the right side's scale to the whole's, and log prior odds.
 # Skewed candidates all have heavy tails, so that a long tail is not taken for slips.
@@ -143,9 +143,14 @@ class _Mixtures:
 def _standard_candidates() -> tuple[Array, Array]:
     """Each candidate's quintiles, and the logarithm of its density at the mode."""
     left = 1 / (1 + _SKEW**2)
-    below = stdtrit(_FREEDOM, np.minimum(_QUINTILES / left / 2, 0.5)) / _SKEW
-    above = stdtrit(_FREEDOM, np.maximum(0.5 + (_QUINTILES - left) / (1 - left) / 2, 0.5)) * _SKEW
-    constant = gammaln((_FREEDOM + 1) / 2) - gammaln(_FREEDOM / 2) - np.log(_FREEDOM * np.pi) / 2
+    below = student_quantile(np.minimum(_QUINTILES / left / 2, 0.5), _FREEDOM) / _SKEW
+    above = (
+        student_quantile(np.maximum(0.5 + (_QUINTILES - left) / (1 - left) / 2, 0.5), _FREEDOM)
+        * _SKEW
+    )
+    constant = (
+        log_gamma((_FREEDOM + 1) / 2) - log_gamma(_FREEDOM / 2) - np.log(_FREEDOM * np.pi) / 2
+    )
     return below + above, constant - np.log((_SKEW + 1 / _SKEW) / 2)
 
 

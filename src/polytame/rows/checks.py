@@ -12,7 +12,7 @@ from polytame.functions.axis import Axis
 from polytame.inputs.columns import EXACT_INTEGERS, as_column, refuse_rounded
 from polytame.inputs.containers import check_same_order
 from polytame.inputs.weight_rules import WeightRule
-from polytame.kernels.passes.survey import survey
+from polytame.kernels.passes.rows import survey
 from polytame.kernels.threads import CHUNK_ROWS
 from polytame.polynomial.checks import checked_choice, checked_domain
 from polytame.rows.curve import CurveRows

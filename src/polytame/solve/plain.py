@@ -3,7 +3,7 @@
 import math
 
 from polytame.errors import InputError, Option
-from polytame.kernels.passes.moments import invert
+from polytame.kernels.solvers.dense import invert
 from polytame.rows.curve import CurveRows
 from polytame.solve.solution import Solution, noise_variance
 from polytame.summary import passes

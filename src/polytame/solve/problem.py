@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
-import scipy.linalg
 
 from polytame.arrays import Array
+from polytame.kernels.solvers.dense import pivoted_qr
 from polytame.polynomial.basis import Basis
 from polytame.polynomial.convert import conversion_matrix
 from polytame.solve.solution import Solution, noise_variance
@@ -59,7 +59,7 @@ class Problem:
         stacked, target = self.stacked()
         # Large rows first and pivoted columns keep QR accurate at any strength (Cox and Higham).
         order = np.argsort(-np.abs(stacked).max(axis=1), kind="stable")
-        q, r, columns = scipy.linalg.qr(stacked[order], mode="economic", pivoting=True)
+        q, r, columns = pivoted_qr(stacked[order])
         sides = np.column_stack([q.T @ target[order], np.eye(len(r))])
         solved = np.linalg.solve(r, sides)[np.argsort(columns)]
         return solved[:, 0], solved[:, 1:]

@@ -9,7 +9,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.linalg import block_diag, solve_banded
 
 from polytame.arrays import Array, Domain
 from polytame.errors import InputError, Option
@@ -17,6 +16,7 @@ from polytame.functions.pieces.basis import (
     Join,
     PiecewiseBasis,
 )
+from polytame.kernels.solvers.dense import block_diagonal, solve_upper_banded
 from polytame.rows.curve import CurveRows
 from polytame.solve.breakpoints import basis_between
 from polytame.solve.constraints import projection, welding
@@ -116,7 +116,7 @@ class BandedSpline:
         diagonals = np.zeros((size, count))
         for k in range(size):
             diagonals[size - 1 - k, k:] = self.bands[: count - k, k]
-        return np.asarray(solve_banded((0, size - 1), diagonals, columns))
+        return solve_upper_banded(diagonals, columns)
 
     def series(self, columns: Array) -> Array:
         """Columns of B-spline coefficients as those of each piece in turn."""
@@ -206,7 +206,7 @@ def _constrained(
     region = region._replace(normals=region.normals @ series, maps=region.maps @ series)
     for slack in projection.SLACKS:
         if found := distance.nearest(region, chain.size, slack):
-            points = block_diag(*(chain.points(index, sizes[index])[0] for index in run))
+            points = block_diagonal([chain.points(index, sizes[index])[0] for index in run])
             spread = pinned(spline.series(inverse), points)
             roots = stacked_roots([spread[place] for place in basis.places])
             return welding.proved(chain, series @ found[0]), roots, float(len(found[1]))

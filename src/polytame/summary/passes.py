@@ -10,8 +10,8 @@ import numpy as np
 
 from polytame.arrays import EPSILON, Array, Domain, frozen
 from polytame.errors import InputError, Option
-from polytame.kernels.passes import householder, moments, residuals
-from polytame.kernels.polynomials.leja import leja_points
+from polytame.kernels.passes import rows as loops
+from polytame.kernels.solvers import dense, refinement
 from polytame.polynomial.basis import Basis
 from polytame.rows.chunk import Chunk
 from polytame.rows.curve import CurveRows, Scaling
@@ -55,24 +55,24 @@ def chebyshev_sums(rows: CurveRows, degree: int) -> Array:
 
 # Tasks are plain functions, which travel by name. A pickled kernel would be compiled afresh.
 def moments_of(scaling: Scaling, domain: Domain, degree: int, chunk: Chunk) -> Array:
-    return moments.chebyshev_sums(chunk.x, chunk.y, chunk.weights, scaling, domain, degree)
+    return loops.chebyshev_sums(chunk.x, chunk.y, chunk.weights, scaling, domain, degree)
 
 
 def triangle_in(scaling: Scaling, basis: Basis, chunk: Chunk) -> Array:
     columns = chunk.x, chunk.y, chunk.weights
-    return householder.triangularise(*columns, scaling, basis.interval, basis.steps)
+    return loops.triangularise(*columns, scaling, basis.interval, basis.steps)
 
 
 def _residuals(scaling: Scaling, basis: Basis, coefficients: Array, chunk: Chunk) -> Array:
     columns = chunk.x, chunk.y, chunk.weights
-    return residuals.residual_sums(*columns, scaling, basis.interval, basis.steps, coefficients)
+    return loops.residual_sums(*columns, scaling, basis.interval, basis.steps, coefficients)
 
 
 def by_moments(rows: CurveRows, sums: Array, damping: float = 0.0) -> Reduction:
-    factor, projection, remainder = moments.factorise(sums, damping)
+    factor, projection, remainder = dense.factorise(sums, damping)
     basis = Basis("chebyshev", len(sums) - 1, rows.domain)
     summary = CurveSummary(factor, projection, max(remainder, 0.0), rows.count, basis, rows.offset)
-    return Reduction(summary, *moments.invert(factor), remainder > _LEAST_NOISE_SHARE * sums[0, 1])
+    return Reduction(summary, *dense.invert(factor), remainder > _LEAST_NOISE_SHARE * sums[0, 1])
 
 
 def by_damped_moments(rows: CurveRows, sums: Array) -> Reduction:
@@ -107,7 +107,7 @@ def from_stream(rows: CurveRows, degree: int) -> Reduction | None:
     summary = rows.summary(degree)
     squares = summary.remainder + summary.projection @ summary.projection
     noisy = bool(summary.remainder > _LEAST_NOISE_SHARE * squares)
-    reduction = Reduction(summary, *moments.invert(summary.factor), noisy)
+    reduction = Reduction(summary, *dense.invert(summary.factor), noisy)
     return None if rows.can_reread and reduction.amplification > _WORTH_REREADING else reduction
 
 
@@ -128,12 +128,12 @@ def distinct_points(rows: CurveRows, most: int) -> tuple[float, ...]:
 
 
 def _heat(most: int, chunk: Chunk) -> tuple[Array, Array]:
-    return leja_points(chunk.x, chunk.weights, most)
+    return loops.leja_points(chunk.x, chunk.weights, most)
 
 
 def _final(heats: Sequence[tuple[Array, Array]], most: int) -> tuple[Array, Array]:
     points, weights = (frozen(np.concatenate(column)) for column in zip(*heats, strict=True))
-    return leja_points(points, weights, most)
+    return loops.leja_points(points, weights, most)
 
 
 def newton_basis(rows: CurveRows, degree: int) -> Basis:
@@ -150,7 +150,7 @@ def newton_basis(rows: CurveRows, degree: int) -> Basis:
 
 
 def residual_sums(rows: CurveRows, basis: Basis, coefficients: Array) -> Array:
-    """The gradient and the residual sum, in double length; see `kernels.residuals`."""
+    """The gradient and the residual sum, in double length; see `kernels.passes.rows`."""
     task = partial(_residuals, rows.scaling, basis, coefficients)
     return rows.chunks.reduce(task, _added_in_double_length)
 
@@ -163,11 +163,11 @@ def _added_in_double_length(parts: Sequence[Array]) -> Array:
 
 def refine(rows: CurveRows, reduction: Reduction, coefficients: Array) -> float:
     """Take least-squares coefficients to double length, in place; return their residual sum."""
-    settled = residuals.SETTLED * abs(reduction.summary.factor[0, 0])
-    for _ in range(residuals.MOST_REFINEMENTS):
+    settled = refinement.SETTLED * abs(reduction.summary.factor[0, 0])
+    for _ in range(refinement.MOST_REFINEMENTS):
         sums = residual_sums(rows, reduction.summary.basis, coefficients)[0]
-        remainder, removed = residuals.correct(coefficients, reduction.inverse, sums)
-        if residuals.error_left(reduction.amplification, math.sqrt(removed)) < settled:
+        remainder, removed = refinement.correct(coefficients, reduction.inverse, sums)
+        if refinement.error_left(reduction.amplification, math.sqrt(removed)) < settled:
             break
     return remainder
 

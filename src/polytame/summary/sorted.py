@@ -3,14 +3,12 @@
 import math
 
 import numpy as np
-from scipy.linalg import lapack
 
 from polytame.arrays import Array, frozen
-from polytame.kernels.passes.householder import triangularise
+from polytame.kernels.passes.rows import triangularise
+from polytame.kernels.solvers.dense import upper_triangle
 from polytame.polynomial.basis import Basis
 from polytame.summary.summary import CurveSummary
-
-_PANEL = 16  # columns that LAPACK factorises at a time
 
 
 def summarise_sorted(
@@ -29,5 +27,4 @@ def summarise_sorted(
     # The Prais–Winsten transformation makes the errors independent.
     filled[1:] -= correlation * filled[:-1]
     filled[1:] /= math.sqrt(1 - correlation**2)
-    factored = lapack.dgeqrt(min(_PANEL, size), table, overwrite_a=True)[0]
-    return CurveSummary.of_triangle(np.triu(factored[:size]), x.size, basis, offset)
+    return CurveSummary.of_triangle(upper_triangle(table), x.size, basis, offset)

@@ -3,15 +3,13 @@
 import numpy as np
 
 from polytame.arrays import Array, Indices
-from polytame.kernels.compiled import kernel
+from polytame.kernels.deferred import deferred, pass_seconds
 
 # The columns of the sums. Those of y are about the bin's first y, so that few digits cancel.
 ROWS, WEIGHT, X, Y, SQUARES, FIRST_Y, LOW, HIGH = range(8)
 
 
-@kernel
-def sums_in_bins(bins: Indices, x: Array, y: Array, weights: Array, count: int) -> Array:
-    """A row for each of `count` bins. `weights` may hold a single value."""
+def _sums_in_bins(bins: Indices, x: Array, y: Array, weights: Array, count: int) -> Array:
     sums = np.zeros((count, 8))
     for i in range(x.size):
         weight, at = weights[min(i, weights.size - 1)], np.uint64(bins[i])
@@ -25,4 +23,24 @@ def sums_in_bins(bins: Indices, x: Array, y: Array, weights: Array, count: int) 
         sums[at, SQUARES] += weight * deviation * deviation
         sums[at, LOW] = min(sums[at, LOW], x[i])
         sums[at, HIGH] = max(sums[at, HIGH], x[i])
+    return sums
+
+
+@deferred(lambda bins, *_: pass_seconds(bins.size, 50), _sums_in_bins)
+def sums_in_bins(bins: Indices, x: Array, y: Array, weights: Array, count: int) -> Array:
+    """A row for each of `count` bins. `weights` may hold a single value."""
+    sums, (filled, firsts) = np.zeros((count, 8)), np.unique(bins, return_index=True)
+    sums[filled, FIRST_Y], sums[filled, LOW], sums[filled, HIGH] = y[firsts], x[firsts], x[firsts]
+    np.minimum.at(sums[:, LOW], bins, x)
+    np.maximum.at(sums[:, HIGH], bins, x)
+    deviations = y - sums[bins, FIRST_Y]
+    terms = {
+        ROWS: 1.0,
+        WEIGHT: weights,
+        X: weights * x,
+        Y: weights * deviations,
+        SQUARES: weights * deviations * deviations,
+    }
+    for column, values in terms.items():
+        np.add.at(sums[:, column], bins, values)
     return sums

@@ -3,7 +3,8 @@
 import numpy as np
 
 from polytame.arrays import Array, Domain, Indices
-from polytame.kernels.compiled import inline, kernel
+from polytame.kernels.deferred import deferred, pass_seconds, shared
+from polytame.kernels.double_double import Values
 
 # Standardised residuals are binned by the leading bits of their size: 8 bins to each octave.
 BINS_A_SIDE = 512
@@ -23,32 +24,43 @@ COUNT, SUM, CLIPPED_SUM = range(10, 13)
 COLUMNS = 13
 
 
-@kernel
-def cells_along(x: Array, domain: Domain, count: int) -> Indices:
-    """The cell of each x. Cells narrow towards the ends, where a polynomial resolves more."""
-    cells, stretch = np.empty(x.size, np.intp), 0.5 / (0.5 * domain[1] - 0.5 * domain[0])
-    for i in range(x.size):
-        share = min(max((x[i] - domain[0]) * stretch, 0.0), 1.0)
-        near, far = np.sqrt(share), np.sqrt(1.0 - share)
-        # The irrational offset keeps rows on a grid off the edges, where rounding would decide.
-        cells[i] = int((share + near / (near + far)) * 0.5 * (count - 1) + 0.41421356)
-    return cells
-
-
 def log_squares(standardised: Array) -> Array:
     """On the scale of the column `LOG_SQUARES`."""
     least = _MIDDLES[_LEAST_BIN]
     return np.asarray(2 * np.log(np.maximum(np.abs(standardised), least) / _MIDDLES[0]))
 
 
-@inline
-def _size_bin(bits: int) -> int:
+@shared()
+def _place(x: Values, domain: Domain, count: int) -> Values:
+    stretch = 0.5 / (0.5 * domain[1] - 0.5 * domain[0])
+    share = np.minimum(np.maximum((x - domain[0]) * stretch, 0.0), 1.0)
+    near, far = np.sqrt(share), np.sqrt(1.0 - share)
+    # The irrational offset keeps rows on a grid off the edges, where rounding would decide.
+    return (share + near / (near + far)) * 0.5 * (count - 1) + 0.41421356
+
+
+def _cells_along(x: Array, domain: Domain, count: int) -> Indices:
+    cells = np.empty(x.size, np.intp)
+    for i in range(x.size):
+        cells[i] = int(_place(x[i], domain, count))
+    return cells
+
+
+@deferred(lambda x, *_: pass_seconds(x.size, 18), _cells_along)
+def cells_along(x: Array, domain: Domain, count: int) -> Indices:
+    """The cell of each x. Cells narrow towards the ends, where a polynomial resolves more."""
+    return np.asarray(_place(x, domain, count)).astype(np.intp)
+
+
+@shared()
+def _bins(bits: Values) -> tuple[Values, Values]:
+    """The bin of a residual's size, and its place in the histogram."""
     size = ((bits & 0x7FFFFFFFFFFFFFFF) >> _SPARE_BITS) - _FIRST_BIN
-    return min(max(size, 0), BINS_A_SIDE - 1)
+    size = np.minimum(np.maximum(size, 0), BINS_A_SIDE - 1)
+    return size, BINS_A_SIDE + (size ^ (bits >> 63))  # mirrored if negative, with no branch
 
 
-@kernel
-def add_to_cells(
+def _add_to_cells(
     cells: Indices,
     x: Array,
     weights: Array,
@@ -61,17 +73,10 @@ def add_to_cells(
     sums: Array,
     histogram: Array,
 ) -> Array:
-    """Add rows to `sums` and `histogram`, and return the chance that each is no slip.
-
-    `influence` has three numbers for each bin: that chance, the factor that makes a working
-    residual, and the weight in the noise's size. `weights` and `freedom` may hold a single value.
-    A residual of a `step` or two in coarse readings is never discounted.
-    """
     kept, bits = np.empty(x.size), standardised.view(np.int64)
     for i in range(x.size):
         weight, cell, z = weights[min(i, weights.size - 1)], np.uint64(cells[i]), standardised[i]
-        size = _size_bin(bits[i])
-        place = BINS_A_SIDE + (size ^ (bits[i] >> 63))  # mirrored if negative, with no branch
+        size, place = _bins(bits[i])
         is_spared = is_detail[i] or abs(residuals[i]) < 2.5 * step
         keep, gain = (1.0, 1.0) if is_spared else (influence[place, 0], influence[place, 1])
         kept[i] = keep = keep if weight > 0 else 0.0
@@ -94,4 +99,54 @@ def add_to_cells(
             sums[cell, LOG_SQUARES] += (
                 keep * min(spare, 1.0) * max(size, _LEAST_BIN) * (np.log(2.0) / 4)
             )
+    return kept
+
+
+@deferred(lambda cells, *_: pass_seconds(cells.size, 120), _add_to_cells, compile_seconds=2.0)
+def add_to_cells(
+    cells: Indices,
+    x: Array,
+    weights: Array,
+    residuals: Array,
+    freedom: Array,
+    standardised: Array,
+    is_detail: np.ndarray,
+    step: float,
+    influence: Array,
+    sums: Array,
+    histogram: Array,
+) -> Array:
+    """Add rows to `sums` and `histogram`, and return the chance that each is no slip.
+
+    `influence` has three numbers for each bin: that chance, the factor that makes a working
+    residual, and the weight in the noise's size. `weights` and `freedom` may hold a single value.
+    A residual of a `step` or two in coarse readings is never discounted.
+    """
+    sizes, places = _bins(standardised.view(np.int64))
+    is_spared = is_detail | (np.abs(residuals) < 2.5 * step)
+    kept = np.where(weights > 0, np.where(is_spared, 1.0, influence[places, 0]), 0.0)
+    working = np.where(is_spared, 1.0, influence[places, 1]) * residuals
+    weights, squares, counted = kept * weights, residuals**2, kept * np.minimum(freedom, 1.0)
+    of_all = {
+        ROWS: kept,
+        WEIGHT: weights,
+        X: weights * x,
+        WORKING: weights * working,
+        WORKING_SQUARES: weights * working * working,
+        RESIDUALS: weights * residuals,
+        SQUARES: weights * squares,
+        COUNT: 1.0,
+        SUM: standardised,
+        CLIPPED_SUM: np.clip(standardised, -CLIP, CLIP),
+    }
+    of_noise = {
+        FREEDOM: counted,
+        ROBUST_SQUARES: influence[places, 2] * weights * squares / np.maximum(freedom, 1.0),
+        LOG_SQUARES: counted * np.maximum(sizes, _LEAST_BIN) * (np.log(2.0) / 4),
+    }
+    for column, values in of_all.items():
+        np.add.at(sums[:, column], cells, values)
+    for column, values in of_noise.items():
+        np.add.at(sums[:, column], cells, np.where(is_detail, 0.0, values))
+    np.add.at(histogram, places[~is_detail], 1.0)
     return kept

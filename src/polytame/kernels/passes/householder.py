@@ -5,8 +5,9 @@ import numpy as np
 from polytame.arrays import Array, Domain
 from polytame.kernels.compiled import inline, kernel
 from polytame.kernels.lanes import WIDTH, aligned_zeros, fma, load, read, repeat, store, total
-from polytame.kernels.passes.survey import Scaling, read_weighted
-from polytame.kernels.polynomials.recurrence import fill_columns, mapped, mapping_of
+from polytame.kernels.passes.rows import Scaling
+from polytame.kernels.passes.survey import read_weighted
+from polytame.kernels.polynomials.bases import fill_columns, mapped, mapping_of
 
 _BLOCK = 4 * WIDTH
 _NEGLIGIBLE = 1e-280  # a smaller sum of squares could overflow the reflection
@@ -46,7 +47,6 @@ def _absorb(triangle: Array, block: Array, changes: Array) -> None:
 def triangularise(
     x: Array, y: Array, weights: Array, scaling: Scaling, interval: Domain, steps: Array
 ) -> Array:
-    """The R of √w·[V y], where V holds the basis that `steps` defines."""
     mapping = mapping_of(interval)
     size = len(steps) + 1
     triangle, changes = np.zeros((size, size)), np.empty(size)

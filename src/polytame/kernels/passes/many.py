@@ -30,15 +30,9 @@ from polytame.kernels.lanes import (
     where_positive,
     write,
 )
-from polytame.kernels.passes.residuals import (
-    MOST_REFINEMENTS,
-    SETTLED,
-    error_left,
-    fill_values,
-    load_pair,
-    store_pair,
-)
-from polytame.kernels.polynomials.recurrence import mapped, mapping_of
+from polytame.kernels.passes.residuals import fill_values, load_pair, store_pair
+from polytame.kernels.polynomials.bases import mapped, mapping_of
+from polytame.kernels.solvers.refinement import MOST_REFINEMENTS, SETTLED, error_left
 
 _RUN = 128  # sums restart after this many rows, for the reason that `moments` gives
 _error_left = inline(error_left)

@@ -2,16 +2,13 @@
 
 import numpy as np
 
-from polytame.arrays import EPSILON, Array, Domain
+from polytame.arrays import Array, Domain
 from polytame.kernels import double_double as dd
 from polytame.kernels.compiled import inline, kernel
 from polytame.kernels.lanes import WIDTH, Lanes, aligned_zeros, load, read, repeat, store
-from polytame.kernels.passes.survey import Scaling, read_weights
-from polytame.kernels.polynomials.bases import Mapping
-from polytame.kernels.polynomials.recurrence import mapping_of
-
-MOST_REFINEMENTS = 6
-SETTLED = 1e-8 * EPSILON  # an error below this share of the curve ends refinement
+from polytame.kernels.passes.rows import Scaling
+from polytame.kernels.passes.survey import read_weights
+from polytame.kernels.polynomials.bases import Mapping, mapping_of, precisely_mapped
 
 
 @inline
@@ -28,8 +25,7 @@ def store_pair(pairs: Array, k: int, pair: dd.Pair) -> None:
 @inline
 def fill_values(values: Array, x: Lanes, mapping: Mapping, steps: Array) -> None:
     """Pₖ(x) for every k. Slopes are powers of two and backs are 0 or 1, so they round nothing."""
-    centre, stretch = mapping
-    t = dd.two_sum(*dd.multiply(dd.add((x, 0.0), dd.scale(centre, -1.0)), stretch))
+    t = precisely_mapped(x, mapping)
     previous, current = (repeat(0.0), repeat(0.0)), (repeat(1.0), repeat(0.0))
     store_pair(values, 0, current)
     for k in range(len(steps) - 1):
@@ -52,10 +48,6 @@ def residual_sums(
     steps: Array,
     coefficients: Array,
 ) -> Array:
-    """Σ w·r·Pₖ for each k, then Σ w·r², where r = y·scale − Σ cₖ·Pₖ, with no offset.
-
-    `coefficients` and the result hold high parts in their first row and low parts in their second.
-    """
     mapping, size = mapping_of(interval), len(steps)
     values, sums = aligned_zeros(2 * size * WIDTH), aligned_zeros(2 * (size + 1) * WIDTH)
     for start in range(0, x.size, WIDTH):
@@ -77,29 +69,3 @@ def residual_sums(
             running = dd.add(running, (sums[at], sums[at + WIDTH]))
         totals[0, k], totals[1, k] = dd.two_sum(*running)
     return totals
-
-
-@kernel
-def correct(coefficients: Array, inverse: Array, sums: Array) -> tuple[float, float]:
-    """Add R⁻¹R⁻ᵀ·gradient to double-length coefficients, in place.
-
-    Returns the sum of squares that is left, and how much of it the step removed.
-    """
-    size = len(inverse)
-    step, removed = np.zeros(size), 0.0
-    for i in range(size):
-        for j in range(i, size):
-            step[j] += inverse[i, j] * sums[i]
-    for i in range(size):
-        removed += step[i] ** 2
-        change = 0.0
-        for j in range(i, size):
-            change += inverse[i, j] * step[j]
-        moved = dd.add((coefficients[0, i], coefficients[1, i]), (change, 0.0))
-        coefficients[0, i], coefficients[1, i] = dd.two_sum(*moved)
-    return max(sums[size] - removed, 0.0), removed
-
-
-def error_left(amplification: Lanes, step: Lanes) -> Lanes:
-    """A bound on the norm of the curve's error, after a refining step of this norm."""
-    return 100 * EPSILON * amplification * amplification * step

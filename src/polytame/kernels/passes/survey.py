@@ -17,8 +17,8 @@ from polytame.kernels.lanes import (
     sqrt,
     total,
 )
+from polytame.kernels.passes.rows import Scaling, Survey
 
-Scaling = tuple[float, float, float]  # y·scale − offset, and the factor on weights
 Extent = tuple[Lanes, Lanes, Lanes]  # least, greatest, and NaN once any value is not finite
 
 
@@ -30,8 +30,7 @@ def _widened(extent: Extent, values: Array, start: int) -> Extent:
 
 
 @kernel
-def survey(x: Array, y: Array, weights: Array) -> tuple[tuple[float, ...], tuple[float, ...], bool]:
-    """The least and the greatest of each array, and whether every value is finite."""
+def survey(x: Array, y: Array, weights: Array) -> Survey:
     a = b = c = repeat(np.inf), repeat(-np.inf), repeat(0.0)
     for start in range(0, x.size, WIDTH):  # together, since memory serves several streams faster
         a, b = _widened(a, x, start), _widened(b, y, start)

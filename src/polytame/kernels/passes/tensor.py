@@ -9,7 +9,7 @@ import numpy as np
 from polytame.arrays import Array, Indices
 from polytame.kernels.compiled import kernel
 from polytame.kernels.lanes import WIDTH, load, read, repeat, store
-from polytame.kernels.polynomials.recurrence import fill_columns
+from polytame.kernels.polynomials.bases import fill_columns
 
 _SEARCHES = 256
 

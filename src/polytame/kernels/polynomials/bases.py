@@ -18,7 +18,8 @@ from typing import Any
 import numpy as np
 
 from polytame.arrays import Array, Domain
-from polytame.kernels.deferred import deferred
+from polytame.kernels import double_double as dd
+from polytame.kernels.deferred import deferred, shared
 
 Values = Any  # an array, or lanes; `one` is ones of the same kind
 Mapping = tuple[tuple[float, float], tuple[float, float]]
@@ -30,6 +31,7 @@ _STEPS_PER_RESCALE = 32  # binomials grow by at most 1e83 in as many steps at de
 # Three operations that the compiled loops define anew for lanes.
 
 
+@shared("polytame.kernels.lanes:store_in_row")
 def set_column(columns: Array, k: int, start: int, values: Values) -> None:
     columns[k, start : start + values.size] = values
 
@@ -45,12 +47,27 @@ def clamped(values: Values) -> Values:
 # The rules.
 
 
+@shared()
+def mapping_of(interval: Domain) -> Mapping:
+    """The centre, and the reciprocal of the half-width, both to double length."""
+    low, high = 0.5 * interval[0], 0.5 * interval[1]
+    return dd.two_sum(high, low), dd.reciprocal(dd.two_sum(high, -low))
+
+
+@shared()
+def precisely_mapped(x: Values, mapping: Mapping) -> dd.Pair:
+    centre, stretch = mapping
+    return dd.two_sum(*dd.multiply(dd.add((x, 0.0), dd.scale(centre, -1.0)), stretch))
+
+
+@shared()
 def mapped(x: Values, mapping: Mapping) -> Values:
     # The centre's low part matters on a narrow interval far from zero, as with timestamps.
     centre, stretch = mapping
     return (x - centre[0] - centre[1]) * stretch[0]
 
 
+@shared()
 def fill_columns(t: Values, first: Values, steps: Array, out: Array, start: int) -> None:
     """Write first·Pₖ(t) into row k of `out`, from column `start` on."""
     previous, current = first * 0.0, first

@@ -9,10 +9,6 @@ from polytame.kernels.lanes import WIDTH, greatest, maximum, read, repeat, write
 
 @kernel
 def leja_points(x: Array, weights: Array, count: int) -> tuple[Array, Array]:
-    """Up to `count` distinct x, each furthest from those before it, and their weights.
-
-    Distance is √w times the product of the gaps. Fewer come back if x has fewer values.
-    """
     distances = np.sqrt(weights) if weights.size else np.ones(x.size)
     points, point_weights = np.empty(count), np.ones(count)
     furthest = distances.max()

@@ -1,31 +1,43 @@
 """The low points of a Chebyshev series, found quickly and without proof."""
 
+import functools
+
 import numpy as np
 
 from polytame.arrays import Array
-from polytame.kernels.compiled import inline, kernel
-from polytame.kernels.lanes import WIDTH, Lanes, fma, read, write
+from polytame.kernels.deferred import shared
+from polytame.kernels.double_double import Values
 
 _POINTS_PER_DEGREE = 8
 
 
-@inline
-def _with_derivatives(series: Array, t: Lanes) -> tuple[Lanes, Lanes, Lanes]:
-    """The value and two derivatives, by Clenshaw's recurrence and its own derivatives."""
-    zero, twice = t * 0.0, t + t
-    value, slope, curvature = (zero, zero), (zero, zero), (zero, zero)
-    for k in range(series.size - 1, 0, -1):
-        curvature = fma(twice, curvature[0], fma(slope[0], 4.0, -curvature[1])), curvature[0]
-        slope = fma(twice, slope[0], fma(value[0], 2.0, -slope[1])), slope[0]
-        value = fma(twice, value[0], series[k] - value[1]), value[0]
-    return (
-        fma(t, value[0], series[0] - value[1]),
-        fma(t, slope[0], value[0] - slope[1]),
-        fma(t, curvature[0], 2.0 * slope[0] - curvature[1]),
-    )
+@functools.lru_cache(maxsize=8)
+def _differentiation(size: int) -> Array:
+    """Tₖ′ = 2k·(Tₖ₋₁ + Tₖ₋₃ + …), where T₀ counts half."""
+    k = np.arange(size)
+    matrix = np.triu(2.0 * k * ((k - k[:, None]) % 2))
+    matrix[0] /= 2
+    return matrix
 
 
-@kernel
+@shared("polytame.kernels.polynomials.derivatives:on_grid")
+def _on_grid(series: Array, grid: Array) -> tuple[Array, Array, Array]:
+    """The values and two derivatives."""
+    slope = _differentiation(series.size) @ series
+    curvature = _differentiation(series.size) @ slope
+    # Angles are measured from the nearer end, where they are most accurate.
+    k = np.arange(series.size)
+    waves = np.cos(np.multiply.outer(np.arccos(np.abs(grid)), k))
+    waves[..., 1::2] *= np.copysign(1.0, grid)[..., None]
+    return waves @ series, waves @ slope, waves @ curvature
+
+
+@shared("polytame.kernels.polynomials.derivatives:at_point")
+def _at_point(series: Array, t: float) -> tuple[Values, Values, Values]:
+    return _on_grid(series, np.asarray(t))
+
+
+@shared()
 def search_grid(degree: int, low: float, high: float) -> Array:
     """Points from low to high, even in angle as a polynomial's waves are."""
     first, last = np.arccos(low), np.arccos(high)
@@ -37,7 +49,7 @@ def search_grid(degree: int, low: float, high: float) -> Array:
     return grid
 
 
-@inline
+@shared()
 def _polish(series: Array, left: float, right: float) -> tuple[float, float]:
     """Newton's method on the slope, which is negative at `left` and not at `right`.
 
@@ -45,7 +57,7 @@ def _polish(series: Array, left: float, right: float) -> tuple[float, float]:
     """
     t, value = 0.5 * (left + right), 0.0
     for _ in range(50):
-        value, slope, curvature = _with_derivatives(series, t)
+        value, slope, curvature = _at_point(series, t)
         left, right = (t, right) if slope < 0.0 else (left, t)
         step = slope / curvature
         if abs(step) < 1e-13 or right - left < 1e-13:
@@ -54,15 +66,10 @@ def _polish(series: Array, left: float, right: float) -> tuple[float, float]:
     return t, value
 
 
-@kernel
+@shared()
 def low_points(series: Array, grid: Array, ceiling: float) -> tuple[Array, Array]:
     """The local minima on the grid's span, ends included, that lie below `ceiling`; and values."""
-    values, slopes, curvatures = np.empty(grid.size), np.empty(grid.size), np.empty(grid.size)
-    for start in range(0, grid.size, WIDTH):
-        value, slope, curvature = _with_derivatives(series, read(grid, start, 0.0))
-        write(values, start, value)
-        write(slopes, start, slope)
-        write(curvatures, start, curvature)
+    values, slopes, curvatures = _on_grid(series, grid)
     points, depths, count = np.empty(grid.size + 1), np.empty(grid.size + 1), 0
     for cell in range(grid.size + 1):
         if cell == 0 or cell == grid.size:
@@ -81,9 +88,9 @@ def low_points(series: Array, grid: Array, ceiling: float) -> tuple[Array, Array
                     curvatures[cell - 1] - curvatures[cell]
                 )
                 if before < 0.0:
-                    right, after = turn, _with_derivatives(series, turn)[1]
+                    right, after = turn, _at_point(series, turn)[1]
                 else:
-                    left, before = turn, _with_derivatives(series, turn)[1]
+                    left, before = turn, _at_point(series, turn)[1]
             if not before < 0.0 <= after:
                 continue
             point, depth = _polish(series, left, right)

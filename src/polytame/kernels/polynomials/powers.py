@@ -7,7 +7,7 @@ from polytame.kernels import double_double as dd
 from polytame.kernels.compiled import kernel
 from polytame.kernels.lanes import WIDTH, aligned_zeros, load, read, store, where_positive, write
 from polytame.kernels.passes.residuals import load_pair, store_pair
-from polytame.kernels.polynomials.recurrence import mapping_of
+from polytame.kernels.polynomials.bases import mapping_of
 
 
 @kernel

@@ -3,11 +3,9 @@
 import numpy as np
 
 from polytame.arrays import Array, Domain
-from polytame.kernels import double_double as dd
-from polytame.kernels.compiled import inline, inline_for, kernel
+from polytame.kernels.compiled import inline, kernel
 from polytame.kernels.lanes import (
     WIDTH,
-    Lanes,
     fma,
     greatest,
     least,
@@ -15,27 +13,13 @@ from polytame.kernels.lanes import (
     minimum,
     read,
     repeat,
-    store,
     total,
     write,
 )
 from polytame.kernels.polynomials import bases
+from polytame.kernels.polynomials.bases import fill_columns, mapped, mapping_of
 
-mapped = inline(bases.mapped)
-fill_columns = inline(bases.fill_columns)
 _clenshaw = inline(bases.clenshaw)
-
-
-@inline_for(bases.set_column)
-def _set_column(columns: Array, k: int, start: int, values: Lanes) -> None:
-    store(columns, k * columns.shape[1] + start, values)
-
-
-@inline
-def mapping_of(interval: Domain) -> bases.Mapping:
-    """The centre, and the reciprocal of the half-width, both to double length."""
-    low, high = 0.5 * interval[0], 0.5 * interval[1]
-    return dd.two_sum(high, low), dd.reciprocal(dd.two_sum(high, -low))
 
 
 @inline

@@ -16,7 +16,7 @@ from polytame.kernels.lanes import WIDTH, fma, load, repeat, store, total
 
 
 class Chains:
-    """The problems with A = design·featuresᵀ, for each run of rows of `features`."""
+    """The compiled form of `ridges.Spectra`."""
 
     def __init__(self, design: Array, target: Array, features: Array, starts: Indices) -> None:
         # The loops take rows of whole lanes, with more equations than any problem has unknowns.
@@ -28,19 +28,12 @@ class Chains:
         self._chains = *reduce_to_chains(self._reflectors, starts, self._target), starts
 
     def sweep(self, ridges: Array) -> tuple[Array, Array]:
-        """The least value and log det(I + AᵀA/λ), with a row per problem and a column per λ."""
         shares, log_determinants = _sweep_chains(*self._chains, ridges)
         return shares * (self._target @ self._target), log_determinants
 
     def average(
         self, ridges: Array, weights: Array, variances: Array
     ) -> tuple[Array, Array, Indices, Array]:
-        """Average each problem's posteriors of featuresᵀu over `ridges`, with `weights[problem]`.
-
-        Returns the means; rows whose Gram matrix is a problem's covariance, with the problem that
-        each belongs to; and the effective numbers of unknowns. A covariance is that at the typical
-        λ, plus the scatter of the means. Problems with no weight are skipped.
-        """
         problems = self._reflectors, self._target, self._features
         means, roots, owners, effective = _average_chains(
             *self._chains, *problems, ridges, weights, variances

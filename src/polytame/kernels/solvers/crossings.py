@@ -3,10 +3,10 @@
 import numpy as np
 
 from polytame.arrays import Array, Indices
-from polytame.kernels.compiled import inline, kernel
+from polytame.kernels.deferred import deferred, shared
 
 
-@inline
+@shared()
 def _holds(band: Array, point: int, readings: Array, row: int) -> bool:
     size = band[3, point]
     excess, median = readings[0, row] - band[0, point], readings[1, row] * size
@@ -15,7 +15,7 @@ def _holds(band: Array, point: int, readings: Array, row: int) -> bool:
     return bool(median - excess <= np.hypot(band[1, point], readings[2, row] * size))
 
 
-@kernel
+@deferred(lambda band, readings, starts, stops: 1e-5 + 1e-4 * starts.size)
 def last_outside(band: Array, readings: Array, starts: Indices, stops: Indices) -> Indices:
     """For each reading, the point just below the stretch where the band holds it, or else -1.
 

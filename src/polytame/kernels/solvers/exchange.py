@@ -9,9 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from polytame.arrays import EPSILON, Array
-from polytame.kernels.compiled import inline, kernel
+from polytame.kernels.deferred import deferred, shared
 from polytame.kernels.polynomials.minima import low_points, search_grid
 from polytame.kernels.solvers.active_set import ActiveSet, enforce, settle
+from polytame.kernels.solvers.vectors import sum_of_sizes
 
 _MOST_ROUNDS = 10_000
 _PRECISION = 1e-12  # of a constraint's own size
@@ -28,19 +29,16 @@ class Region(NamedTuple):
     spans: Array
 
 
-@inline
+@shared()
 def _tolerance(rows: Array, point: Array, size: float) -> float:
     """The shortfall that is put down to rounding, for the sum of these rows times the point."""
-    terms, largest = 0.0, 0.0
+    largest = 0.0
     for k in range(point.size):
         largest = max(largest, abs(point[k]))
-    for i in range(len(rows)):
-        for k in range(point.size):
-            terms += abs(rows[i, k] * point[k])
-    return _PRECISION * size + 8 * EPSILON * (terms + largest)
+    return _PRECISION * size + 8 * EPSILON * (sum_of_sizes(rows, point) + largest)
 
 
-@inline
+@shared()
 def _normal_at(series_map: Array, t: float) -> Array:
     values = np.empty(len(series_map))
     previous, current = t, 1.0
@@ -50,7 +48,13 @@ def _normal_at(series_map: Array, t: float) -> Array:
     return np.asarray(np.dot(values, series_map))
 
 
-@kernel
+def _seconds(start: Array, directions: Array, region: Region, *_: float) -> float:
+    """For a typical number of rounds. Few are needed where the constraints barely bind."""
+    steps = region.floors.size + region.levels.size * region.maps.shape[1]
+    return 5e-4 + steps * (1e-4 + 2e-6 * len(directions) + 1e-8 * directions.size)
+
+
+@deferred(_seconds, compile_seconds=15.0)
 def project(
     start: Array, directions: Array, region: Region, size: float, slack: float, margin: float
 ) -> tuple[ActiveSet, int]:

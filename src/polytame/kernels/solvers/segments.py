@@ -8,13 +8,13 @@ keeps short runs as well conditioned as long ones.
 import numpy as np
 
 from polytame.arrays import Array
-from polytame.kernels.compiled import inline, kernel
+from polytame.kernels.deferred import deferred, pass_seconds, shared
 
 MOST_TERMS = 9
 _NEGLIGIBLE = 1e-280
 
 
-@inline
+@shared()
 def _cheapest(pivots: Array, upper: Array, remainder: float, price: float) -> tuple[float, int]:
     """The least sum of squares plus `price` for each term, and the number of terms."""
     least, terms = np.inf, 1
@@ -25,14 +25,19 @@ def _cheapest(pivots: Array, upper: Array, remainder: float, price: float) -> tu
     return least, terms
 
 
-@kernel
-def leading_costs(
+@shared()
+def _coefficients(upper: Array, terms: int) -> Array:
+    coefficients = np.empty(terms)
+    for k in range(terms - 1, -1, -1):
+        coefficients[k] = upper[k, MOST_TERMS]
+        for j in range(k + 1, terms):
+            coefficients[k] -= upper[k, j] * coefficients[j]
+    return coefficients
+
+
+def _leading_costs(
     u: Array, y: Array, roots: Array, correlation: float, price: float
 ) -> tuple[Array, Array]:
-    """The cost of each leading run, and the coefficients of the whole one, for `residuals_about`.
-
-    The errors times `roots` are a first-order autoregression of variance 1.
-    """
     pivots, upper = np.zeros(MOST_TERMS), np.zeros((MOST_TERMS, MOST_TERMS + 1))
     row, previous = np.zeros(MOST_TERMS + 1), np.zeros(MOST_TERMS + 1)
     costs, remainder, terms = np.empty(u.size), 0.0, 1
@@ -59,17 +64,43 @@ def leading_costs(
                     upper[k, j] = cosine * upper[k, j] + sine * own
         remainder += weight * row[MOST_TERMS] ** 2
         costs[i], terms = _cheapest(pivots, upper, remainder, price)
-    coefficients = np.empty(terms)
-    for k in range(terms - 1, -1, -1):
-        coefficients[k] = upper[k, MOST_TERMS]
-        for j in range(k + 1, terms):
-            coefficients[k] -= upper[k, j] * coefficients[j]
-    return costs, coefficients
+    return costs, _coefficients(upper, terms)
 
 
-@kernel
-def residuals_about(u: Array, y: Array, roots: Array, coefficients: Array) -> Array:
-    """Times `roots`."""
+@deferred(lambda u, *_: pass_seconds(3 * u.size, 220), _leading_costs, compile_seconds=4.0)
+def leading_costs(
+    u: Array, y: Array, roots: Array, correlation: float, price: float
+) -> tuple[Array, Array]:
+    """The cost of each leading run, and the coefficients of the whole one, for `residuals_about`.
+
+    The errors times `roots` are a first-order autoregression of variance 1.
+    """
+    rows = np.empty((MOST_TERMS + 1, u.size))
+    rows[0], rows[1:-1], rows[-1] = roots, _from_zero_to_one(u), (y - y[0]) * roots
+    np.cumprod(rows[:-1], axis=0, out=rows[:-1])
+    rows[:, 1:] -= correlation * rows[:, :-1]
+    weights = np.full(u.size, 1.0 / (1.0 - correlation**2))
+    weights[0] = 1.0
+    upper, sums = np.zeros((MOST_TERMS, MOST_TERMS + 1)), np.empty((MOST_TERMS, u.size))
+    for k in range(MOST_TERMS):
+        # The rotations keep running weighted means, so a term is taken from all rows at once.
+        running = np.cumsum(weights * rows[k] * rows[k:], axis=1)
+        pivots = np.where(running[0] > _NEGLIGIBLE, running[0], 0.0)
+        divisors = np.where(pivots, pivots, np.inf)
+        means = running[1:] / divisors
+        rows[k + 1 :, 1:] -= rows[k, 1:] * means[:, :-1]
+        weights[1:] *= pivots[:-1] / divisors[1:] + (pivots[1:] == 0)
+        weights[0] *= pivots[0] == 0
+        upper[k, k + 1 :], sums[k] = means[:, -1], np.cumsum(weights * rows[-1] ** 2)
+    costs = sums + price * np.arange(1, MOST_TERMS + 1)[:, None]
+    return costs.min(axis=0), _coefficients(upper, int(costs[:, -1].argmin()) + 1)
+
+
+def _from_zero_to_one(u: Array) -> Array:
+    return np.asarray((u - u[0]) * (1.0 / (u[-1] - u[0]) if u.size > 1 else 0.0))
+
+
+def _residuals_about(u: Array, y: Array, roots: Array, coefficients: Array) -> Array:
     residuals = np.empty(u.size)
     stretch = 1.0 / (u[-1] - u[0]) if u.size > 1 else 0.0
     for i in range(u.size):
@@ -80,12 +111,13 @@ def residuals_about(u: Array, y: Array, roots: Array, coefficients: Array) -> Ar
     return residuals
 
 
-@kernel
-def scan_statistic(residuals: Array, correlation: float) -> float:
-    """The most that one level would take from the innovations' squares, over any window.
+@deferred(lambda u, *_: pass_seconds(u.size, 25), _residuals_about)
+def residuals_about(u: Array, y: Array, roots: Array, coefficients: Array) -> Array:
+    """Times `roots`."""
+    return np.asarray((y - y[0] - np.polyval(coefficients[::-1], _from_zero_to_one(u))) * roots)
 
-    Windows are 2, 4, 8, … rows long.
-    """
+
+def _scan_statistic(residuals: Array, correlation: float) -> float:
     sums = np.zeros(residuals.size)
     for i in range(1, residuals.size):
         sums[i] = sums[i - 1] + residuals[i] - correlation * residuals[i - 1]
@@ -98,9 +130,19 @@ def scan_statistic(residuals: Array, correlation: float) -> float:
     return largest / (1.0 - correlation**2)
 
 
-@kernel
-def divided_differences(u: Array, y: Array, sds: Array, order: int) -> Array:
-    """Of each run of `order` + 1 rows, scaled so that noise of these SDs gives them an SD of 1."""
+@deferred(lambda residuals, _: pass_seconds(residuals.size, 40), _scan_statistic)
+def scan_statistic(residuals: Array, correlation: float) -> float:
+    """The most that one level would take from the innovations' squares, over any window.
+
+    Windows are 2, 4, 8, … rows long.
+    """
+    sums = np.cumsum(np.append(0.0, residuals[1:] - correlation * residuals[:-1]))
+    widths = (2**k for k in range(1, (sums.size - 1).bit_length()))
+    gains = (np.abs(sums[width:] - sums[:-width]).max() ** 2 / width for width in widths)
+    return float(max(gains, default=0.0) / (1.0 - correlation**2))
+
+
+def _divided_differences(u: Array, y: Array, sds: Array, order: int) -> Array:
     differences = np.empty(max(u.size - order, 0))
     for i in range(differences.size):
         total, squares, stretch = 0.0, 0.0, 1.0 / (u[i + order] - u[i])
@@ -113,3 +155,15 @@ def divided_differences(u: Array, y: Array, sds: Array, order: int) -> Array:
             squares += (sds[j] / product) ** 2
         differences[i] = total / np.sqrt(squares)
     return differences
+
+
+@deferred(lambda u, *rest: pass_seconds(u.size, 20 + 4 * (rest[-1] + 1) ** 2), _divided_differences)
+def divided_differences(u: Array, y: Array, sds: Array, order: int) -> Array:
+    """Of each run of `order` + 1 rows, scaled so that noise of these SDs gives them an SD of 1."""
+    places = np.arange(order + 1)
+    runs = places[:, None] + np.arange(max(u.size - order, 0))
+    u, y, sds = u[runs], y[runs], sds[runs]
+    gaps = np.maximum(np.abs(u[:, None] - u) * (1.0 / (u[-1] - u[0])), 1e-20)
+    gaps[places, places] = 1.0
+    products = gaps.prod(axis=1) * (-1.0) ** (order - places[:, None])
+    return np.asarray(((y - y[0]) / products).sum(axis=0) / np.linalg.norm(sds / products, axis=0))

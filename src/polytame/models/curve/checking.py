@@ -9,6 +9,7 @@ import numpy as np
 from polytame.arrays import Array, Domain, Indices
 from polytame.errors import PolytameError
 from polytame.functions.pieces.basis import PiecewiseBasis
+from polytame.kernels.solvers.dense import solve_upper_banded
 from polytame.models.curve.report.chi_squared import chi_squared_of
 from polytame.models.curve.state import Curve, NoiseCheck, Statistics
 from polytame.noise.learned import TEXTBOOK, LearnedNoise
@@ -208,8 +209,6 @@ def _error_root(
     design: Array, x: Array, sizes: Array, learned: LearnedNoise, thinning: float
 ) -> Array:
     """R such that RᵀR = QᵀΣQ, for rows in the order of x that each stand for `thinning` rows."""
-    from scipy.linalg import solve_banded
-
     left, _, right = np.linalg.svd(design, full_matrices=False)
     errors = left @ right * sizes[:, None]
     if shared := learned.shared:
@@ -220,7 +219,7 @@ def _error_root(
         # The transposed Prais–Winsten transformation is upper bidiagonal.
         bands = np.outer([-correlation, 1.0], np.ones(len(errors))) / math.sqrt(1 - correlation**2)
         bands[1, 0] = 1.0
-        errors = solve_banded((0, 1), bands, errors)
+        errors = solve_upper_banded(bands, errors)
     unseen = np.eye(design.shape[1]) - right.T @ right  # where only a penalty holds the curve
     return np.asarray(np.linalg.qr(np.vstack([errors, unseen]), mode="r"))
 

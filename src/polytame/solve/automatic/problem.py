@@ -3,9 +3,9 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.linalg.lapack import dtrtri
 
 from polytame.arrays import Array
+from polytame.kernels.solvers.dense import upper_inverse
 from polytame.polynomial.convert import conversion_matrix
 from polytame.solve.evidence.posterior import Posterior
 from polytame.solve.problem import Problem
@@ -74,7 +74,7 @@ def problem_of(
     room = np.diag(_LEAST_ROOM * np.arange(1.0, len(root) + 1) ** -3)[:, 1:] / rows.factor[0, 0]
     room[0] = -rows.factor[0, 1:] @ room[1:] / rows.factor[0, 0]
     root = np.hstack([root, room])
-    factor = dtrtri(np.asarray(np.linalg.qr(root[::-1].T, mode="r")).T[::-1, ::-1])[0]
+    factor = upper_inverse(np.asarray(np.linalg.qr(root[::-1].T, mode="r")).T[::-1, ::-1])
     pseudo = replace(rows, factor=factor, projection=factor @ posterior.mean, remainder=0.0)
     basis = replace(rows.basis, name=basis_name)
     return PosteriorProblem(
@@ -90,7 +90,7 @@ def loosened(real: CurveSummary, posterior: Posterior, doubt: float, flexible: f
     """Take the share `doubt` of the covariance from least squares, stiff past degree `flexible`."""
     rows, k = real.truncated(len(posterior.mean) - 1), np.arange(len(posterior.mean))
     stiffness = rows.factor[0, 0] * np.where(k < 2, 1e-9 * k, (k / flexible) ** 3)
-    loose = dtrtri(np.linalg.qr(np.vstack([rows.factor, np.diag(stiffness)]), mode="r"))[0]
+    loose = upper_inverse(np.linalg.qr(np.vstack([rows.factor, np.diag(stiffness)]), mode="r"))
     parts = np.sqrt(1 - doubt) * posterior.root, np.sqrt(doubt * posterior.noise_variance) * loose
     degrees = (1 - doubt) * posterior.effective_degrees + doubt * _leverage(real, loose)
     return replace(posterior, root=np.hstack(parts), effective_degrees=degrees)

@@ -4,12 +4,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg.lapack import dtrtri
 
 from polytame.arrays import Array, Domain, Indices
 from polytame.errors import PolytameError
 from polytame.kernels.solvers import exchange
 from polytame.kernels.solvers.active_set import ActiveSet
+from polytame.kernels.solvers.dense import upper_inverse
 from polytame.kernels.solvers.exchange import Region
 from polytame.polynomial.certificate import Certificate
 
@@ -61,7 +61,7 @@ def projected(mean: Array, root: Array, region: Region, size: float) -> Array:
     """
     touched = np.flatnonzero(region.normals.any(axis=0) | region.maps.any(axis=(0, 1)))
     rotation, triangle = np.linalg.qr(root[touched].T)
-    whitening, centre = dtrtri(triangle)[0].T, mean[touched]
+    whitening, centre = upper_inverse(triangle).T, mean[touched]
     distance = Distance(whitening, whitening @ centre, centre, triangle, _UNSEEN)
     for slack in SLACKS:
         if found := distance.nearest(_among(region, touched), size, slack):

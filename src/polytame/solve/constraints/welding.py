@@ -10,11 +10,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-from scipy.linalg import null_space
 
 from polytame.arrays import Array
 from polytame.errors import Option
 from polytame.functions.pieces.claims import certify_pieces, variable_at
+from polytame.kernels.solvers.dense import null_space
 from polytame.polynomial.certificate import Certificate
 from polytame.solve.constraints import projection
 from polytame.solve.constraints.chain import Chain, Condition
@@ -86,7 +86,7 @@ class _Welder:
         held = self.parts[run.start - 1] if run.start else None, None
         directions = np.diag(np.concatenate([(1.0 + np.arange(size)) ** -2 for size in sizes]))
         if len(steps := chain.steps(run, sizes, self._welds, held)[0]):
-            directions = null_space(steps @ directions).T @ directions
+            directions = null_space(steps @ directions) @ directions
 
         def welded(point: Array) -> list[Array]:
             return self._welded(run, np.split(point, np.cumsum(sizes)[:-1]))

@@ -12,11 +12,11 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import block_diag
 
 from polytame.arrays import Array
 from polytame.errors import Option, PolytameError
 from polytame.functions.pieces.claims import claims_within
+from polytame.kernels.solvers.dense import block_diagonal
 from polytame.kernels.solvers.exchange import Region
 from polytame.solve.constraints import projection
 from polytame.solve.constraints.chain import UNHELD, Chain, Held
@@ -206,9 +206,9 @@ def _is_vast(point: Array, centre: Array, region: Region, size: float) -> bool:
 
 def _together(parts: Sequence[projection.Distance]) -> projection.Distance:
     return projection.Distance(
-        block_diag(*(part.matrix for part in parts)),
+        block_diagonal([part.matrix for part in parts]),
         np.concatenate([part.target for part in parts]),
         np.concatenate([part.centre for part in parts]),
-        block_diag(*(part.directions for part in parts)),
+        block_diagonal([part.directions for part in parts]),
         sum(part.negligible for part in parts),
     )

@@ -3,7 +3,7 @@
 import numpy as np
 
 from polytame.arrays import Array
-from polytame.kernels.solvers.bidiagonal import Chains
+from polytame.kernels.solvers.ridges import ridge_problems
 from polytame.priors.bank import Bank
 from polytame.solve.evidence.posterior import Posterior
 from polytame.summary.summary import Summary
@@ -20,11 +20,11 @@ class GridSearch:
         self._summary = summary
         self.free = free = len(summary.factor) - bank.features.shape[1]
         design, target = summary.factor[free:, free:], summary.projection[free:]
-        self._chains = Chains(design, target, bank.features, bank.starts)
+        self._problems = ridge_problems(design, target, bank.features, bank.starts)
 
     def at(self, ridges: Array) -> tuple[Array, Array]:
         """The misfits and log-determinants that `log_marginal_likelihood` takes."""
-        misfits, log_determinants = self._chains.sweep(ridges)
+        misfits, log_determinants = self._problems.sweep(ridges)
         return misfits + self._summary.remainder, log_determinants
 
     def average(
@@ -40,7 +40,7 @@ class GridSearch:
         log_evidence = float(log_weights.max() + np.log(weights.sum()))
         weights /= weights.sum()
         noise_variance, shares = float(np.sum(weights * variances)), weights.sum(axis=1)
-        means, roots, owners, degrees = self._chains.average(ridges, weights, variances)
+        means, roots, owners, degrees = self._problems.average(ridges, weights, variances)
         bend = shares @ means
         between = (means - bend) * np.sqrt(shares)[:, None]
         roots *= np.sqrt(shares)[owners, None]

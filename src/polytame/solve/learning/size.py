@@ -6,7 +6,6 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import digamma, polygamma
 
 from polytame.arrays import Array
 from polytame.kernels.passes import cells as sum_of
@@ -17,6 +16,7 @@ from polytame.solve.evidence.grid import GridSearch
 from polytame.solve.evidence.posterior import log_marginal_likelihood
 from polytame.solve.learning.cells import Cells, WeightedCells
 from polytame.solve.learning.replicates import are_replicated
+from polytame.special import digamma, trigamma
 from polytame.summary.summary import Summary
 
 _ROWS_A_GROUP, _MOST_GROUPS = 4, 64
@@ -62,7 +62,7 @@ def fitted_size(cells: Cells, overdispersion: float, least: float) -> FittedSize
     if groups.are_levels and (found := groups.by_a_law(variances, least)):
         return found
     logs = np.log(variances) - digamma(half) + np.log(half)
-    return groups.fit(logs, overdispersion * polygamma(1, half), least)
+    return groups.fit(logs, overdispersion * trigamma(half), least)
 
 
 def about_the_mean(weighted: WeightedCells, fitted: Array, size: Size) -> WeightedCells | None:

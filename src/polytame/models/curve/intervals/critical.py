@@ -11,6 +11,7 @@ from polytame.errors import InputError
 from polytame.models.curve.intervals.uncertainty import Derivative
 from polytame.models.curve.state import Curve
 from polytame.polynomial import brackets
+from polytame.special import student_quantile, student_tail
 
 # Where smoothness is learnt from the rows, the size of what they leave unresolved is uncertain too,
 # however many there are. The posterior is then a scale mixture of normals, with the tails of a t.
@@ -60,9 +61,7 @@ def quantile(tail: float, freedom: float = math.inf) -> float:
     """What Student's t exceeds with this chance."""
     if math.isinf(freedom):
         return -NormalDist().inv_cdf(tail)
-    from scipy.special import stdtrit
-
-    return -float(stdtrit(freedom, tail))
+    return -float(student_quantile(tail, freedom))
 
 
 def over_the_domain(part: Derivative, level: float, freedom: float) -> float:
@@ -72,8 +71,6 @@ def over_the_domain(part: Derivative, level: float, freedom: float) -> float:
     where L is the length of the path that the errors' direction takes over the unit sphere.
     Each break in that path starts another tube, and so adds the first term again.
     """
-    from scipy.special import stdtr
-
     if _learns_smoothness(part.curve):
         freedom = 1 / (1 / freedom + 1 / _FREEDOM_OF_SMOOTHNESS)
     paths = (part.piece(index).directions(grid) for index, grid in enumerate(part.grids()))
@@ -83,7 +80,7 @@ def over_the_domain(part: Derivative, level: float, freedom: float) -> float:
     def excess(c: Array, _: object = None) -> Array:
         """The log of the chance of leaving ±c, over the chance allowed."""
         crossings = length / math.pi * np.exp(-freedom / 2 * np.log1p(c * c / freedom))
-        return np.asarray(np.log((2 * tubes * stdtr(freedom, -c) + crossings) / (1 - level)))
+        return np.asarray(np.log((2 * tubes * student_tail(c, freedom) + crossings) / (1 - level)))
 
     low = high = np.array([quantile(tail_of(level), freedom)])
     while excess(high)[0] > 0:

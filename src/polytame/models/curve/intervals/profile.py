@@ -7,6 +7,7 @@ import numpy as np
 
 from polytame.arrays import EPSILON, Array, Domain, frozen
 from polytame.errors import InputError, Option
+from polytame.kernels.solvers.crossings import last_outside
 from polytame.models.curve.intervals import windows
 from polytame.models.curve.intervals.envelope import Envelope
 from polytame.models.curve.intervals.scatter import Scatter
@@ -110,8 +111,6 @@ class Profile:
 
         With `way` = -1 all is mirrored, which gives the upper limits.
         """
-        from polytame.kernels.solvers.crossings import last_outside
-
         nodes, band = way * self.nodes[::way], np.vstack([self.values, self.reaches, sizes])
         band = frozen(band[:, ::way])
         readings = np.array(np.broadcast_arrays(y, scatter.median, scatter.below, scatter.above))

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 
 from polytame.models.curve.state import Curve
+from polytame.special import chi_squared_tail
 
 _UNLIKELY = 1e-3  # in each tail
 
@@ -42,7 +43,5 @@ def chi_squared_of(curve: Curve) -> ChiSquared | None:
     freedom = curve.rows_counted - statistics.effective_degrees
     if statistics.weighting != "sigma" or curve.model.loss != "squared" or freedom < 0.5:
         return None
-    from scipy.special import chdtrc
-
     value = min(statistics.residual_norm / statistics.root_scale, 1e154) ** 2
-    return ChiSquared(value, freedom, float(chdtrc(freedom, value)))
+    return ChiSquared(value, freedom, chi_squared_tail(value, freedom))

@@ -1,18 +1,19 @@
 import numpy as np
 import pytest
 
-from polytame.kernels.solvers.bidiagonal import Chains
+from polytame.kernels.solvers.ridges import ridge_problems
 
 
 @pytest.mark.parametrize("size", [3, 31, 63, 64, 70])
-def test_chains_agree_with_dense_ridge_regression(size):
+@pytest.mark.parametrize("form", ["plain", "compiled"])
+def test_both_forms_agree_with_dense_ridge_regression(size, form):
     rng = np.random.default_rng(size)
     starts, ridges = np.array([0, 0, 1, 10, 73]), np.array([0.1, 3.0, 50.0])
     design, target = rng.normal(size=(size, size)) / size**0.5, rng.normal(size=size)
     features, weights = rng.normal(size=(73, size)), rng.random((4, 3))
     columns = features @ design.T
 
-    chains = Chains(design, target, features, starts)
+    chains = getattr(ridge_problems, form)(design, target, features, starts)
     least, log_determinants = chains.sweep(ridges)
     means, roots, owners, effective = chains.average(ridges, weights, np.full((4, 3), 2.0))
 
