@@ -24,7 +24,7 @@ if not (child := os.fork()):
 thread.join()
 sys.exit(os.waitpid(child, 0)[1] != 0)
 """
-FIT = "def work(): assert round(pt.fit([0, 1, 2], [1, 3, 5], 1)(3)) == 7"
+FIT = "def work(): assert round(pt.fit([0, 1] * 10**5, [1, 3] * 10**5, 1)(3)) == 7"
 COMPILE = """
 from numba.core.compiler_lock import global_compiler_lock
 from polytame.kernels.compiled import kernel

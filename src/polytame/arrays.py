@@ -9,6 +9,7 @@ Array = NDArray[np.float64]
 Indices = NDArray[np.intp]
 Domain = tuple[float, float]
 
+WIDTH = 32  # of `Lanes`. Four AVX-512 registers are enough work to hide a multiply-add's latency
 EPSILON = float(np.finfo(np.float64).eps)
 
 

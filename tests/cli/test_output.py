@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import polytame as pt
-from polytame.cli import main
+from polytame.cli import columns, main
 from polytame.cli.columns import as_json, show_csv
 
 EPOCH = 1_700_000_000_000_000_001
@@ -93,3 +93,17 @@ def test_one_long_name_pads_no_report(command, place):
         assert status == 0 and len(out) < most
     status, out, _ = command("fit data.csv --x 1 --x 3 --y 2")
     assert status == 0 and len(out) < 5_000
+
+
+def test_few_rows_are_written_as_many_are(capsys, monkeypatch, rng):
+    numbers = rng.normal(size=60) * 10.0 ** np.arange(-30, 30)
+    numbers[:6] = np.nan, np.inf, -np.inf, -0.0, 1e-5, 1e16
+    labels = np.resize(np.array(["", "a,b", 'q"x', " a", None, "=1", 10**30], object), 60)
+    ticks = np.r_[np.iinfo(np.int64).min, rng.integers(0, 10**5, 59)]
+    times = [ticks.view(kind) for kind in ("M8[D]", "M8[ms]", "M8[ns]", "m8[s]")]
+    table = [numbers, labels, labels.astype(str), ticks, ticks > 500, *times]
+    columns.show_csv("abcdefghi", table)
+    few = capsys.readouterr().out
+    monkeypatch.setattr(columns, "_MANY_CELLS", 0)
+    columns.show_csv("abcdefghi", table)
+    assert few == capsys.readouterr().out

@@ -1,28 +1,88 @@
+"""Which jobs wait for Numba. Each runs in a process of its own, with an empty cache."""
+
+import os
 import subprocess
 import sys
 
 import pytest
 
-SMALL_USES = """
+SLOW_IMPORTS = {"numba", "scipy", "polars", "matplotlib"}
+START = """
+import sys, numpy as np, polytame as pt
+from numpy.testing import assert_allclose
+from polytame.kernels.deferred import Loop, deferred
+rng = np.random.default_rng(1)
+x = np.sort(rng.uniform(0, 10, 2000))
+y = np.log1p(x) + rng.normal(0, 0.03, x.size)
+"""
+SMALL_JOBS = {
+    "polynomials": """
 for basis in ("power", "chebyshev", "legendre", "bernstein"):
     p = pt.random_polynomial("increasing", 7, (2, 5), seed=1).convert(basis)
-    assert pt.vander([2, 3, 5], 7, basis) @ p.coefficients == approx(p([2, 3, 5]))
-    assert (p * p).integral().derivative()(3) == approx(p(3) ** 2)
-    assert (p - p(3)).roots() == approx([3])
+    assert_allclose(pt.vander([2, 3, 5], 7, basis) @ p.coefficients, p([2, 3, 5]), atol=1e-9)
+    assert_allclose((p * p).integral().derivative()(3), p(3) ** 2)
+    assert_allclose((p - p(3)).roots(), [3])
     assert p.extrema().maximum == (5, p(5))
     assert p.certify("increasing") and not p.certify("decreasing")
-"""
+""",
+    "plain": """
+fit = pt.fit(x, y, 2, sigma=0.07)
+assert_allclose(fit.coefficients()[::-1], np.polyfit(x, y, 2))
+str(fit.summary()), fit.band(x, simultaneous=True), pt.fit(np.exp(3 * x), y, 9)
+""",
+    "penalised": "pt.fit(x, y, 12, penalty=pt.Roughness()).band(x)",
+    "spline": "pt.fit(x, y, 3, pieces=[3, 6], shape='increasing').band(x)",
+    "other losses": "pt.fit(x, y, 4, loss='huber'), pt.fit(x, y, 4, loss='minimax')",
+    "automatic": "fit = pt.fit(x, y); str(fit.summary()), fit.band([5, 12])",
+    "a jump": "fit = pt.fit(x, y + (x > 6)); assert len(fit.pieces) == 2; str(fit.summary())",
+    "slips": "y[::50] += 3; assert len(pt.fit(x, y).noise.outliers) == 40",
+    "shaped": "pt.fit(x, y, shape='increasing').inverse(1.5)",
+    "shaped with a jump": "pt.fit(x, y + (x > 6), shape='increasing').inverse(1.5)",
+    "the command line": """
+from polytame.cli import main
+np.savetxt("rows.csv", np.c_[x, y], delimiter=",", header="x,y", comments="")
+assert not main(["fit", "rows.csv", "--save", "model.json"])
+assert not main(["predict", "model.json", "rows.csv", "--band", "prediction"])
+assert not main(["invert", "model.json", "1.5"])
+""",
+}
 
 
-def loads_numba(work):
-    script = f"import sys, numpy as np, polytame as pt\nfrom pytest import approx\n{work}\n"
-    script += "print('numba' in sys.modules)"
-    output = subprocess.check_output([sys.executable, "-W", "error", "-c", script], text=True)
-    return {"True": True, "False": False}[output.strip()]
+@pytest.fixture
+def run(tmp_path):
+    """Run some work, and give the slow imports that it made."""
+
+    def slow_imports(work, is_jit_disabled=False):
+        script = f"{START}\n{work}\nprint('\\nloaded', *sys.modules)"
+        settings = {
+            "NUMBA_CACHE_DIR": str(tmp_path / "cache"),
+            "NUMBA_DISABLE_JIT": str(int(is_jit_disabled)),
+        }
+        command = [sys.executable, "-W", "error", "-c", script]
+        output = subprocess.check_output(
+            command, cwd=tmp_path, env=os.environ | settings, text=True
+        )
+        return SLOW_IMPORTS.intersection(output.splitlines()[-1].split())
+
+    return slow_imports
 
 
-def test_small_uses_never_load_numba():
-    assert not loads_numba(SMALL_USES)
+@pytest.mark.parametrize("name", SMALL_JOBS)
+def test_small_jobs_load_nothing_slow(run, name):
+    assert not run(SMALL_JOBS[name])
+
+
+@pytest.mark.parametrize(
+    "work",
+    [
+        "pt.fit(x, y, 'select')",
+        "from polytame.sklearn import PolynomialRegressor as Model\n"
+        "Model().fit(np.c_[x, rng.random(x.size)][::5], y[::5]).predict([[1, 2]])",
+    ],
+    ids=["a selected degree", "an additive model"],
+)
+def test_other_small_jobs_need_no_numba(run, work):
+    assert "numba" not in run(work)
 
 
 @pytest.mark.parametrize(
@@ -34,14 +94,29 @@ def test_small_uses_never_load_numba():
     ],
     ids=["one large job", "many small ones"],
 )
-def test_enough_work_loads_it(work):
-    assert loads_numba(work)
+def test_enough_work_loads_numba(run, work):
+    assert "numba" in run(work)
 
 
-def test_compiled_loops_serve_small_jobs_once_loaded():
-    assert loads_numba(
-        "pt.fit([0, 1, 2], [1, 3, 4], degree=1)\n"
-        "from polytame.kernels.polynomials import bases\n"
-        "bases.recurrence_values.plain = None\n"
-        "assert pt.Polynomial([1, 2])(3) == 7"
-    )
+def test_a_kernel_takes_over_sooner_from_the_cache(run):
+    calls = """
+from polytame.kernels.solvers.dense import invert
+Loop.seconds_spent = {spent}
+for _ in range({count}):
+    invert(np.eye(2))
+assert ("compiled" in vars(invert)) == {is_compiled}
+"""
+    run(calls.format(spent=0.5, count=2000, is_compiled=False))
+    run(calls.format(spent=100, count=1, is_compiled=False))  # other loops did that work
+    run(calls.format(spent=100, count=2000, is_compiled=True))
+    run(calls.format(spent=0.5, count=1, is_compiled=True))
+    assert not run(calls.format(spent=0, count=1, is_compiled=False))
+
+
+def test_large_fits_work_with_the_compiler_disabled(run):
+    work = """
+x = np.linspace(0, 1, 70_000)
+assert_allclose(pt.fit(x, 1 + 2 * x, 1).coefficients(), [1, 2])
+assert_allclose(pt.fit(x, x**2 + rng.normal(0, 0.01, x.size), shape="convex")(0.5), 0.25, 0.01)
+"""
+    assert not run(work, is_jit_disabled=True)

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from polytame.kernels.solvers.paths import ridge_paths
+from polytame.kernels.solvers.ridges import ridge_paths
 
 
 @pytest.mark.parametrize(("rows", "size"), [(1, 1), (3, 9), (32, 31), (32, 32), (70, 40)])
@@ -13,4 +13,5 @@ def test_paths_equal_the_svd(rows, size):
     left, sizes, right = np.linalg.svd(designs, full_matrices=False)
     gains = sizes / (sizes**2 + ridges[:, None, None])
     expected = np.einsum("lpk,prk,pr,pks->lps", gains, left, targets, right)
-    np.testing.assert_allclose(ridge_paths(designs, targets, ridges), expected, 1e-8, 1e-12)
+    for form in (ridge_paths.plain, ridge_paths.compiled):
+        np.testing.assert_allclose(form(designs, targets, ridges), expected, 1e-8, 1e-12)

@@ -13,7 +13,10 @@ from polytame.cli import console
 from polytame.inputs.columns import as_column, with_gaps
 from polytame.io.tables import is_number
 
+Cells = Any  # an array, or a list of texts with None for gaps
+
 _BATCH_ROWS = 100_000
+_MANY_CELLS = 50_000  # fewer take less time to write than Polars does to import
 _TIME_FORMATS = {"D": "%F", "s": "%FT%T", "us": "%FT%T%.6f", "ns": "%FT%T%.9f"}
 _DECIMALS = {"s": 0, "ms": 3, "us": 6, "ns": 9}
 
@@ -43,27 +46,57 @@ def _listed(values: NDArray[Any]) -> list[Any]:
 
 def show_csv(names: Sequence[str], columns: Sequence[NDArray[Any]]) -> None:
     """Print every digit of the columns under their names; a missing value is a blank cell."""
-    import polars as pl
-
     console.redirect_as_utf8()
     header = io.StringIO()
     csv.writer(header, lineterminator="").writerow(_distinct([*map(_as_text, names)]))
     console.show(header.getvalue())
     columns = list(map(_unmasked, columns))
     units = [_time_unit(values) if _is_time(values) else None for values in columns]
+    lines_of = _lines_by_polars if len(columns) * len(columns[0]) > _MANY_CELLS else _lines
     for start in range(0, len(columns[0]), _BATCH_ROWS):
-        batch = []
-        for index, (values, unit) in enumerate(zip(columns, units, strict=True)):
-            cells = values[start : start + _BATCH_ROWS]
-            if cells.dtype.kind == "m":
-                part = pl.Series(str(index), _elapsed_times(cells), pl.String)
-            elif cells.dtype == object:
-                safe = {cell: _cell_text(cell) for cell in set(cells)}
-                part = pl.Series(str(index), [safe[cell] for cell in cells], pl.String)
-            else:
-                part = pl.Series(str(index), cells, nan_to_null=True)
-            batch.append(part.dt.to_string(_TIME_FORMATS[unit]) if unit else part)
-        print(pl.DataFrame(batch).write_csv(include_header=False), end="", flush=True)
+        batch = [_cells(values[start : start + _BATCH_ROWS]) for values in columns]
+        print(lines_of(batch, units), end="", flush=True)
+
+
+def _cells(values: NDArray[Any]) -> Cells:
+    if values.dtype.kind == "m":
+        return _elapsed_times(values)
+    if values.dtype == object:
+        safe = {cell: _cell_text(cell) for cell in set(values)}
+        return [safe[cell] for cell in values]
+    return values
+
+
+def _lines_by_polars(batch: Sequence[Cells], units: Sequence[Any]) -> str:
+    import polars as pl
+
+    parts = []
+    for index, (cells, unit) in enumerate(zip(batch, units, strict=True)):
+        kind = pl.String if isinstance(cells, list) else None
+        part = pl.Series(str(index), cells, kind, nan_to_null=True)
+        parts.append(part.dt.to_string(_TIME_FORMATS[unit]) if unit else part)
+    return pl.DataFrame(parts).write_csv(include_header=False)
+
+
+def _lines(batch: Sequence[Cells], units: Sequence[Any]) -> str:
+    """The same text as Polars writes."""
+    columns = (
+        np.where(np.isnat(cells), np.array(None), np.datetime_as_string(cells, unit))
+        if unit
+        else cells
+        for cells, unit in zip(batch, units, strict=True)
+    )
+    return "".join(",".join(map(_written, row)) + "\n" for row in zip(*columns, strict=True))
+
+
+def _written(cell: Any) -> str:
+    if cell is None or cell != cell:
+        return ""
+    if isinstance(cell, str):
+        is_plain = cell and set(cell).isdisjoint(',"\r\n')
+        return cell if is_plain else '"' + cell.replace('"', '""') + '"'
+    text = str(cell).lower()
+    return np.format_float_positional(cell) if "e-05" in text else text.replace("e-0", "e-")
 
 
 def _distinct(names: list[str]) -> list[str]:

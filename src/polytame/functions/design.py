@@ -1,15 +1,16 @@
-"""The functions of blocks at rows. The kernels, and so Numba, are loaded at the first batch."""
+"""The functions of blocks at rows."""
 
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
-from polytame.arrays import Array, Indices, frozen
+from polytame.arrays import WIDTH, Array, Indices, frozen
 from polytame.functions.inputs import Input, NumberInput
 from polytame.functions.space import Block, FactorKey, size_of, spans
 from polytame.functions.warps import Ranks
 from polytame.inputs.tables import Values
+from polytame.kernels.passes import tensor
 
 Cache = dict[Any, Array] | None
 
@@ -42,8 +43,6 @@ class Design:
         self, values: Any, rows: int, cache: Cache = None, length: int = 1024
     ) -> Iterator[tuple[slice, "Batch"]]:
         """Each run of `length` rows, until the next is asked for. `values[k]` is input k."""
-        from polytame.kernels.lanes import WIDTH
-
         width = min(length, -(-rows // WIDTH) * WIDTH)
         batch = Batch(np.empty((self._height, width)), self._rows)
         batch.factors[0] = 1.0
@@ -62,8 +61,6 @@ class Design:
         self, key: FactorKey, values: Values, out: Array, cache: Cache
     ) -> Callable[[slice], None]:
         """What writes the first members of one factor, at a run of the rows, into `out`."""
-        from polytame.kernels.passes import tensor
-
         own, scale = self._inputs[key[0]], key[1]
         if scale == own.indicator_scale:
             codes, shares = frozen(own.codes(values)), frozen(own.shares)
@@ -98,17 +95,15 @@ class Batch:
 
     def matrix(self, scale: Array | None = None) -> Array:
         """Functions by rows, each row times its `scale`. The next call overwrites it."""
-        from polytame.kernels.passes.tensor import products
-
         scale = frozen(np.ones(self.count) if scale is None else scale)
-        products(self.factors, self._rows[0], self._rows[1], scale, self._matrix)
+        tensor.products(self.factors, self._rows[0], self._rows[1], scale, self._matrix)
         return self._matrix[:, : self.count]
 
     def combined(self, coefficients: Array, span: slice = slice(None)) -> Array:
         """Outputs by rows, from coefficients (outputs by functions) of the functions in `span`."""
-        from polytame.kernels.passes.tensor import combine
-
         out = np.empty((len(coefficients), self.factors.shape[1]))
         for weights, row in zip(coefficients, out, strict=True):
-            combine(self.factors, self._rows[0, span], self._rows[1, span], frozen(weights), row)
+            tensor.combine(
+                self.factors, self._rows[0, span], self._rows[1, span], frozen(weights), row
+            )
         return out[:, : self.count]

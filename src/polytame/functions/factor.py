@@ -9,7 +9,7 @@ import numpy as np
 from polytame.arrays import Array, Domain, frozen
 from polytame.functions.pieces.basis import CurveBasis
 from polytame.functions.warps import Asinh, Warp
-from polytame.kernels.polynomials.bases import Extent
+from polytame.kernels.polynomials.bases import Extent, ordered_values
 from polytame.kernels.polynomials.tangents import follow_tangents
 from polytame.polynomial.basis import Basis
 from polytame.polynomial.convert import derivative
@@ -100,8 +100,6 @@ class Factor:
         if not (self.ordered or self.stretch):
             return self.basis.evaluate_into(coefficients, u, out)
         if self.ordered:
-            from polytame.kernels.polynomials.ordered import ordered_values
-
             ordered_values(self.argument(u), coefficients, out)
         else:
             self.basis.evaluate_into(coefficients, self.argument(u), out)

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from polytame.arrays import Array, Domain, frozen
+from polytame.kernels.passes.tensor import interpolated
 
 _HUGE = 1e300
 _LARGEST_LOGIT = 750.0  # beyond the logit of any float between 0 and 1
@@ -146,8 +147,6 @@ class Ranks(Warp):
     ranks: Array
 
     def __call__(self, x: Array) -> Array:
-        from polytame.kernels.passes.tensor import interpolated
-
         ranks = interpolated(frozen(x), frozen(self.knots), frozen(self.ranks))
         return np.asarray(-np.cos(np.pi * ranks))
 

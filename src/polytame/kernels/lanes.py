@@ -16,10 +16,10 @@ from numba.core import cgutils
 from numba.extending import intrinsic as _intrinsic
 from numba.extending import models, overload, register_model
 
+from polytame.arrays import WIDTH as WIDTH
 from polytame.arrays import Array
 from polytame.kernels.compiled import inline
 
-WIDTH = 32  # four AVX-512 registers: enough independent work to hide a multiply-add's latency
 FOLDED = 8  # running sums are one register wide, which saves loads and stores
 
 Lanes = Any  # a type that exists only inside compiled code

@@ -44,7 +44,7 @@ def solve(model: Model, rows: CurveRows) -> Solution:
         rows.note_repeats(repeats_of_points(rows.chunks))
     if model.noise != "learned" and model.breakpoints is not None:
         return _solve(model, _given_layout(model, rows), rows)
-    # These load SciPy's functions.
+    # Loading a model or a plain fit has no use for these.
     from polytame.solve.learning.codes import solve_without_codes
     from polytame.solve.learning.weights import solve_with_weights
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from polytame.arrays import Array, Domain, frozen
 from polytame.errors import InputError
-from polytame.kernels.solvers.paths import ridge_paths
+from polytame.kernels.solvers.ridges import ridge_paths
 from polytame.models.curve.fit import Fit
 from polytame.models.curve.fitting import fit
 from polytame.polynomial.basis import BASES, Basis

@@ -7,23 +7,26 @@ Every function of the model is a product of two such rows.
 import numpy as np
 
 from polytame.arrays import Array, Indices
-from polytame.kernels.compiled import kernel
-from polytame.kernels.lanes import WIDTH, load, read, repeat, store
+from polytame.kernels.deferred import deferred, pass_seconds
 from polytame.kernels.polynomials.bases import fill_columns
 
+_FACTORS = "polytame.kernels.passes.factors"
 _SEARCHES = 256
 
 
-@kernel
+def _padded(values: Array, out: Array) -> Array:
+    return np.append(values, np.zeros(out.shape[1] - values.size))
+
+
+@deferred(
+    lambda t, steps, _: pass_seconds(t.size, 10 + 8 * len(steps)), f"{_FACTORS}:chebyshev_factor"
+)
 def chebyshev_factor(t: Array, steps: Array, out: Array) -> None:
     """out[k, i] = Tₖ(tᵢ). Rows of `out` are padded to whole lanes."""
-    for start in range(0, out.shape[1], WIDTH):
-        fill_columns(read(t, start, 0.0), repeat(1.0), steps, out, start)
+    fill_columns(_padded(t, out), np.ones(out.shape[1]), steps, out, 0)
 
 
-@kernel
-def level_factor(codes: Array, shares: Array, out: Array) -> None:
-    """out[k + 1, i] = [codeᵢ = k] − shareₖ, or zero where the code is negative."""
+def _level_factor(codes: Array, shares: Array, out: Array) -> None:
     out[:] = 0.0
     out[0] = 1.0
     for k in range(len(out) - 1):
@@ -31,30 +34,29 @@ def level_factor(codes: Array, shares: Array, out: Array) -> None:
             out[k + 1, i] = ((codes[i] == k) - shares[k]) * (codes[i] >= 0)
 
 
-@kernel
+@deferred(lambda _, __, out: 1e-5 + 3e-9 * out.size, _level_factor)
+def level_factor(codes: Array, shares: Array, out: Array) -> None:
+    """out[k + 1, i] = [codeᵢ = k] − shareₖ, or zero where the code is negative."""
+    levels = np.arange(len(out) - 1)[:, None]
+    out[0], out[1:] = 1.0, 0.0
+    out[1:, : codes.size] = ((codes == levels) - shares[levels]) * (codes >= 0)
+
+
+@deferred(lambda *arguments: 1e-5 + 4e-9 * arguments[-1].size, f"{_FACTORS}:products")
 def products(factors: Array, left: Indices, right: Indices, scale: Array, out: Array) -> None:
     """out[j, i] = factors[leftⱼ, i]·factors[rightⱼ, i]·scaleᵢ, and zero past the end of `scale`."""
-    width = factors.shape[1]
-    for j in range(left.size):
-        for start in range(0, width, WIDTH):
-            pair = load(factors, left[j] * width + start) * load(factors, right[j] * width + start)
-            store(out, j * width + start, pair * read(scale, start, 0.0))
+    np.multiply(factors[left] * factors[right], _padded(scale, out), out=out)
 
 
-@kernel
+@deferred(lambda _, left, *rest: pass_seconds(rest[-1].size, 6 * left.size), f"{_FACTORS}:combine")
 def combine(factors: Array, left: Indices, right: Indices, weights: Array, out: Array) -> None:
     """out[i] = Σⱼ weightsⱼ·factors[leftⱼ, i]·factors[rightⱼ, i]."""
-    width = factors.shape[1]
     out[:] = 0.0
-    for j in range(left.size):
-        for start in range(0, width, WIDTH):
-            pair = load(factors, left[j] * width + start) * load(factors, right[j] * width + start)
-            store(out, start, load(out, start) + pair * weights[j])
+    for first, second, weight in zip(left, right, weights, strict=True):
+        out += factors[first] * factors[second] * weight
 
 
-@kernel
-def sparse_product(sparse: Array, dense: Array) -> Array:
-    """sparseᵀ·dense, where most of `sparse` is zero."""
+def _sparse_product(sparse: Array, dense: Array) -> Array:
     out = np.zeros((sparse.shape[1], dense.shape[1]))
     for j in range(len(sparse)):
         for k in range(len(out)):
@@ -65,9 +67,13 @@ def sparse_product(sparse: Array, dense: Array) -> Array:
     return out
 
 
-@kernel
-def interpolated(x: Array, knots: Array, values: Array) -> Array:
-    """`np.interp` for rising values, several times faster on unordered x, and free of the GIL."""
+@deferred(lambda sparse, dense: 5e-6 + 1e-10 * sparse.size * dense.shape[1], _sparse_product)
+def sparse_product(sparse: Array, dense: Array) -> Array:
+    """sparseᵀ·dense, where most of `sparse` is zero."""
+    return sparse.T @ dense
+
+
+def _interpolated(x: Array, knots: Array, values: Array) -> Array:
     out, lows = np.full(x.size, values[0]), np.empty(_SEARCHES, np.uintp)
     for start in range(0, x.size if knots.size > 1 else 0, _SEARCHES):
         points, length = x[start : start + _SEARCHES], knots.size - 1
@@ -83,3 +89,15 @@ def interpolated(x: Array, knots: Array, values: Array) -> Array:
             rise = values[low + 1] - values[low]
             out[start + i] = min(values[low] + part * rise, values[low + 1])
     return out
+
+
+@deferred(lambda x, *_: pass_seconds(x.size, 100), _interpolated)
+def interpolated(x: Array, knots: Array, values: Array) -> Array:
+    """`np.interp` for rising values, several times faster on unordered x, and free of the GIL."""
+    if knots.size == 1:
+        return np.full(x.size, values[0])
+    low = np.clip(knots.searchsorted(x, "right") - 1, 0, knots.size - 2)
+    part = np.maximum((x - knots[low]) / (knots[low + 1] - knots[low]), 0.0)
+    return np.asarray(
+        np.minimum(values[low] + part * (values[low + 1] - values[low]), values[low + 1])
+    )

@@ -1,7 +1,8 @@
 """Values of the bases: each rule, and the NumPy loop that applies it.
 
 A rule takes a NumPy array here, and lanes in the compiled loops of `recurrence` and `bernstein`.
-None uses a fused multiply-add, which NumPy cannot repeat, so both give the same bits.
+Both give the same bits: only the rule in double length uses a fused multiply-add, which NumPy
+imitates to far below the one rounding of its result.
 
 With t the image of x when `interval` is mapped onto [-1, 1], and row k of `steps` holding
 (slope, node, back), a three-term recurrence is  P₀ = 1,  Pₖ₊₁ = slope·(t − node)·Pₖ − back·Pₖ₋₁.
@@ -12,14 +13,13 @@ from degree 1,000 or so. The rules therefore find the Bₖ only up to a common f
 from Σ|Bₖ| = (|u| + |v|)ⁿ, which is 1 in the domain.
 """
 
-import math
 from typing import Any
 
 import numpy as np
 
 from polytame.arrays import Array, Domain
 from polytame.kernels import double_double as dd
-from polytame.kernels.deferred import deferred, shared
+from polytame.kernels.deferred import deferred, pass_seconds, shared
 
 Values = Any  # an array, or lanes; `one` is ones of the same kind
 Mapping = tuple[tuple[float, float], tuple[float, float]]
@@ -95,6 +95,17 @@ def clenshaw(t: Values, one: Values, steps: Array, coefficients: Array) -> Value
     return current
 
 
+@shared()
+def double_length_clenshaw(t: Values, zero: Values, coefficients: Array) -> Values:
+    """Σ cₖ·Tₖ(t), rounded only once, so that a rising polynomial never steps back in floats."""
+    current, carried = (zero, zero), (zero, zero)
+    for k in range(coefficients.size - 1, -1, -1):
+        product = dd.multiply(current, (t * (2.0 if k else 1.0), 0.0))
+        rest = dd.add(dd.scale(carried, -1.0), (coefficients[k], 0.0))
+        carried, current = current, dd.two_sum(*dd.add(product, rest))
+    return current[0] + current[1]
+
+
 def barycentric(x: Values, domain: Domain) -> tuple[Values, Values]:
     """u and v, each measured from its own end so that it is accurate where it is small."""
     low, high = 0.5 * domain[0], 0.5 * domain[1]
@@ -162,14 +173,12 @@ def bernstein_horner(
 
 
 def _seconds(x: Array, terms: int, operations: int) -> float:
-    """A NumPy operation takes about a microsecond, and a nanosecond more for each point."""
-    return (20 + terms * operations) * (1e-6 + 1e-9 * x.size)
+    return pass_seconds(x.size, 20 + terms * operations)
 
 
 def _mapped(x: Array, interval: Domain) -> Array:
     low, high = 0.5 * interval[0], 0.5 * interval[1]
-    centre = low + high, math.fsum((low, high, -(low + high)))
-    return np.asarray(mapped(x, (centre, (1.0 / (high - low), 0.0))))
+    return np.asarray(mapped(x, (dd.two_sum(high, low), (1.0 / (high - low), 0.0))))
 
 
 def _extent(x: Array, values: Array) -> Extent:
@@ -214,3 +223,12 @@ def bernstein_values(x: Array, domain: Domain, coefficients: Array, out: Array) 
     ratios = binomial_ratios(coefficients.size - 1)
     out[:] = bernstein_horner(x, np.ones(x.size), domain, ratios, coefficients)
     return _extent(x, out)
+
+
+@deferred(
+    lambda t, coefficients, _: _seconds(t, coefficients.size, 100),
+    "polytame.kernels.polynomials.recurrence:ordered_values",
+)
+def ordered_values(t: Array, coefficients: Array, out: Array) -> None:
+    """out[i] = Σ cₖ·Tₖ(tᵢ)."""
+    out[:] = double_length_clenshaw(t, np.zeros(t.size), coefficients)

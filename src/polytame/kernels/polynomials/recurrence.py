@@ -53,3 +53,10 @@ def values(
         low, high = minimum(points, low), maximum(points, high)
         poison = fma(points, 0.0, fma(current, 0.0, poison))  # 0·∞ and 0·NaN are NaN
     return least(low), greatest(high), total(poison) == 0.0
+
+
+@kernel
+def ordered_values(t: Array, coefficients: Array, out: Array) -> None:
+    for start in range(0, t.size, WIDTH):
+        points = read(t, start, 0.0)
+        write(out, start, bases.double_length_clenshaw(points, repeat(0.0), coefficients))

@@ -40,7 +40,6 @@ def _reflect_back(reflectors: Array, unknowns: Array) -> None:
 
 @kernel
 def ridge_paths(designs: Array, targets: Array, ridges: Array) -> Array:
-    """u, indexed by λ, problem and unknown. Every λ is positive."""
     problems, rows, size = designs.shape
     width = -(-max(rows, size + 1) // WIDTH) * WIDTH
     columns, target = np.empty((size, width)), np.zeros(width)

@@ -72,3 +72,15 @@ def _seconds(design: Array, target: Array, features: Array, starts: Indices) -> 
 ridge_problems = deferred(
     _seconds, "polytame.kernels.solvers.bidiagonal:Chains", compile_seconds=10.0
 )(Spectra)
+
+
+@deferred(
+    lambda designs, *_: 5e-5 + 2e-5 * len(designs) + 1e-7 * designs.size,
+    "polytame.kernels.solvers.paths:ridge_paths",
+    compile_seconds=5.0,
+)
+def ridge_paths(designs: Array, targets: Array, ridges: Array) -> Array:
+    """u for stacks of A and z, indexed by λ, problem and unknown. Every λ is positive."""
+    left, values, right = np.linalg.svd(designs, full_matrices=False)
+    gains = values[:, None] / (values[:, None] ** 2 + ridges[:, None])
+    return np.asarray((targets[:, None] @ left * gains) @ right).swapaxes(0, 1)
