@@ -26,7 +26,7 @@ for basis in ("power", "chebyshev", "legendre", "bernstein"):
     assert p.certify("increasing") and not p.certify("decreasing")
 """,
     "plain": """
-fit = pt.fit(x, y, 2, sigma=0.07)
+fit = pt.fit(x, y, 2, sigma=0.0665)
 assert_allclose(fit.coefficients()[::-1], np.polyfit(x, y, 2))
 str(fit.summary()), fit.band(x, simultaneous=True), pt.fit(np.exp(3 * x), y, 9)
 """,
@@ -76,7 +76,7 @@ def test_small_jobs_load_nothing_slow(run, name):
     "work",
     [
         "pt.fit(x, y, 'select')",
-        "from polytame.sklearn import PolynomialRegressor as Model\n"
+        "from polytame.sklearn import AdditiveRegressor as Model\n"
         "Model().fit(np.c_[x, rng.random(x.size)][::5], y[::5]).predict([[1, 2]])",
     ],
     ids=["a selected degree", "an additive model"],
@@ -90,7 +90,7 @@ def test_other_small_jobs_need_no_numba(run, work):
     [
         "pt.Polynomial(np.ones(1000), 'chebyshev')(np.zeros(100_000))",
         "p, x = pt.Polynomial([0.3, 0.1, 0.7], 'chebyshev', (0, 3)), 1.1\n"
-        "assert len({p(x) for _ in range(20_000)}) == 1",
+        "assert len({p(x) for _ in range(40_000)}) == 1",
     ],
     ids=["one large job", "many small ones"],
 )
