@@ -22,13 +22,17 @@ def _halves(a: Values) -> Pair:
     return high, a - high
 
 
+def _product_error(a: Values, b: Values, product: Values) -> Values:
+    """Dekker's, since NumPy has no fused multiply-add."""
+    (a_high, a_low), (b_high, b_low) = _halves(a), _halves(b)
+    return a_high * b_high - product + a_high * b_low + a_low * b_high + a_low * b_low
+
+
 @shared("polytame.kernels.lanes:fused")
 def fma(a: Values, b: Values, c: Values) -> Values:
-    """a·b + c with next to no error before the last rounding, by Dekker's product."""
-    (a_high, a_low), (b_high, b_low), product = _halves(a), _halves(b), a * b
-    error = a_high * b_high - product + a_high * b_low + a_low * b_high + a_low * b_low
-    total, rest = two_sum(product, c)
-    return total + (rest + error)
+    """a·b + c, with next to no error before the last rounding."""
+    total, rest = two_sum(a * b, c)
+    return total + (rest + _product_error(a, b, a * b))
 
 
 @shared()
@@ -44,10 +48,15 @@ def add(a: Pair, b: Pair) -> Pair:
     return high, error + (a[1] + b[1])
 
 
-@shared()
-def multiply(a: Pair, b: Pair) -> Pair:
+def _multiply(a: Pair, b: Pair) -> Pair:
     high = a[0] * b[0]
     return high, fma(a[0], b[1], fma(a[1], b[0], fma(a[0], b[0], -high)))
+
+
+@shared(_multiply)
+def multiply(a: Pair, b: Pair) -> Pair:
+    high = a[0] * b[0]
+    return high, _product_error(a[0], b[0], high) + a[1] * b[0] + a[0] * b[1]
 
 
 @shared()

@@ -127,7 +127,7 @@ def add_to_cells(
     kept = np.where(weights > 0, np.where(is_spared, 1.0, influence[places, 0]), 0.0)
     working = np.where(is_spared, 1.0, influence[places, 1]) * residuals
     weights, squares, counted = kept * weights, residuals**2, kept * np.minimum(freedom, 1.0)
-    of_all = {
+    of_all: dict[int, Values] = {
         ROWS: kept,
         WEIGHT: weights,
         X: weights * x,

@@ -31,7 +31,7 @@ def _weighted(y: Array, weights: Array, scaling: Scaling) -> tuple[Array, Array]
 
 
 @deferred(
-    lambda x, *rest: pass_seconds(x.size, 30 + 10 * rest[-1]),
+    lambda x, *rest: pass_seconds(x.size, 40 + 6 * rest[-1]),
     "polytame.kernels.passes.moments:chebyshev_sums",
 )
 def chebyshev_sums(
@@ -86,7 +86,7 @@ def _double_length_sum(high: Array, low: Array) -> dd.Pair:
 
 
 @deferred(
-    lambda x, *rest: pass_seconds(x.size, 500 + 200 * len(rest[-2])),
+    lambda x, *rest: pass_seconds(x.size, 500 + 100 * len(rest[-2])),
     "polytame.kernels.passes.residuals:residual_sums",
     compile_seconds=3.0,
 )

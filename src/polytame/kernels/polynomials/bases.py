@@ -226,7 +226,7 @@ def bernstein_values(x: Array, domain: Domain, coefficients: Array, out: Array) 
 
 
 @deferred(
-    lambda t, coefficients, _: _seconds(t, coefficients.size, 100),
+    lambda t, coefficients, _: _seconds(t, coefficients.size, 60),
     "polytame.kernels.polynomials.recurrence:ordered_values",
 )
 def ordered_values(t: Array, coefficients: Array, out: Array) -> None:

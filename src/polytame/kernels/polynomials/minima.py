@@ -15,7 +15,7 @@ _POINTS_PER_DEGREE = 8
 def _differentiation(size: int) -> Array:
     """Tₖ′ = 2k·(Tₖ₋₁ + Tₖ₋₃ + …), where T₀ counts half."""
     k = np.arange(size)
-    matrix = np.triu(2.0 * k * ((k - k[:, None]) % 2))
+    matrix: Array = np.triu(2.0 * k * ((k - k[:, None]) % 2))
     matrix[0] /= 2
     return matrix
 

@@ -59,7 +59,7 @@ def factorise(sums: Array, damping: float) -> tuple[Array, Array, float]:
         projection = np.linalg.solve(lower[::-1, ::-1], sums[::-1, 2])[::-1].copy()  # no pivoting
     except np.linalg.LinAlgError:
         return np.full(gram.shape, np.nan), np.full(k.size, np.nan), np.nan
-    return lower.T.copy(), projection, float(sums[0, 1] - projection @ projection)
+    return lower.T.copy(), np.asarray(projection), float(sums[0, 1] - projection @ projection)
 
 
 @shared()
@@ -87,7 +87,7 @@ def _invert(factor: Array) -> tuple[Array, float]:
 def invert(factor: Array) -> tuple[Array, float]:
     """The inverse of an upper triangular R, and by how much it typically amplifies errors."""
     try:
-        inverse = np.linalg.inv(factor)
+        inverse = np.asarray(np.linalg.inv(factor))
     except np.linalg.LinAlgError:
         return np.full(factor.shape, np.nan), np.inf
     return inverse, _amplification(factor, np.vdot(inverse, inverse))

@@ -10,7 +10,8 @@ _PANEL = 16  # columns that LAPACK factorises at a time
 
 def upper_triangle(table: Array) -> Array:
     size = table.shape[1]
-    return np.triu(linalg.lapack.dgeqrt(min(_PANEL, size), table, overwrite_a=True)[0][:size])
+    factored: Array = linalg.lapack.dgeqrt(min(_PANEL, size), table, overwrite_a=True)[0]
+    return np.triu(factored[:size])
 
 
 def pivoted_qr(matrix: Array) -> tuple[Array, Array, Indices]:

@@ -90,7 +90,8 @@ def loosened(real: CurveSummary, posterior: Posterior, doubt: float, flexible: f
     """Take the share `doubt` of the covariance from least squares, stiff past degree `flexible`."""
     rows, k = real.truncated(len(posterior.mean) - 1), np.arange(len(posterior.mean))
     stiffness = rows.factor[0, 0] * np.where(k < 2, 1e-9 * k, (k / flexible) ** 3)
-    loose = upper_inverse(np.linalg.qr(np.vstack([rows.factor, np.diag(stiffness)]), mode="r"))
+    stiffened = np.vstack([rows.factor, np.diag(stiffness)])
+    loose = upper_inverse(np.asarray(np.linalg.qr(stiffened, mode="r")))
     parts = np.sqrt(1 - doubt) * posterior.root, np.sqrt(doubt * posterior.noise_variance) * loose
     degrees = (1 - doubt) * posterior.effective_degrees + doubt * _leverage(real, loose)
     return replace(posterior, root=np.hstack(parts), effective_degrees=degrees)
