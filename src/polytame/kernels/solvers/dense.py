@@ -90,7 +90,7 @@ def invert(factor: Array) -> tuple[Array, float]:
         inverse = np.asarray(np.linalg.inv(factor))
     except np.linalg.LinAlgError:
         return np.full(factor.shape, np.nan), np.inf
-    return inverse, _amplification(factor, np.vdot(inverse, inverse))
+    return inverse, _amplification(factor, np.sum(inverse * inverse))
 
 
 def upper_inverse(triangle: Array) -> Array:

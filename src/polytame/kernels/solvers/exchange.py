@@ -35,7 +35,7 @@ def _tolerance(rows: Array, point: Array, size: float) -> float:
     largest = 0.0
     for k in range(point.size):
         largest = max(largest, abs(point[k]))
-    return _PRECISION * size + 8 * EPSILON * float(sum_of_sizes(rows, point) + largest)
+    return float(_PRECISION * size + 8 * EPSILON * (sum_of_sizes(rows, point) + largest))
 
 
 @shared()

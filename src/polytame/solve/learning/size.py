@@ -61,7 +61,8 @@ def fitted_size(cells: Cells, overdispersion: float, least: float) -> FittedSize
     variances = np.maximum(variances, least**2 * variances.max() + 1e-280)
     if groups.are_levels and (found := groups.by_a_law(variances, least)):
         return found
-    logs = np.log(variances) - digamma(half) + np.log(half)
+    counted = np.maximum(half, 0.05)  # with no rows, the correction for bias would overflow
+    logs = np.log(variances) - digamma(counted) + np.log(counted)
     return groups.fit(logs, overdispersion * trigamma(half), least)
 
 
