@@ -7,7 +7,7 @@ import pytest
 from ratios import errors, fingerprints, ratios_by_kind, read
 from suites import SUITES
 
-# Some real tables crowd their x, and the fit says so. Only its error is judged here.
+# Some real tables have detail that is too fine, and the fit says so. Only its error is judged here.
 pytestmark = pytest.mark.filterwarnings("ignore::polytame.PolytameWarning")
 
 HALVES = [(name, half) for name, suite in SUITES.items() for half in suite.halves]

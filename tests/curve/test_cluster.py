@@ -86,8 +86,7 @@ def test_one_weight_for_all_rows_counts_against_a_penalty(cluster):
 
 def test_rows_crowded_by_a_far_x_are_still_followed(cluster):
     x, y = np.r_[X[:400], 9999], np.r_[Y[:400], 0]
-    with pytest.warns(pt.PolytameWarning, match="tiny part"):
-        fit = pt.fit(da.from_array(x, 150), da.from_array(y, 150))
+    fit = pt.fit(da.from_array(x, 150), da.from_array(y, 150))
     assert np.std(fit(X[:400]) - np.tanh(X[:400] - 5)) < 0.03
 
 

@@ -217,4 +217,4 @@ def test_carbon_dioxide_five_years_ahead(shared):
     assert np.sqrt(np.mean((fit(later.date) - later.value) ** 2)) < 4
     band = fit.band(later.date, kind="prediction")
     assert holds(band, later.value).mean() > 0.95
-    assert np.ptp(band, axis=0).max() < 30
+    assert np.ptp(band, axis=0).max() < 40

@@ -40,6 +40,15 @@ def bound_claims(bounds: Domain, interval: Domain) -> list[Claim]:
     ]
 
 
+def asked_claims(shape: Any, bounds: Any, interval: Domain) -> list[Claim]:
+    """Those that a user asks to have proved."""
+    asked = bound_claims(checked_range(bounds, "bounds"), interval)
+    asked += [shape_claim(kind, interval) for kind in checked_shapes(shape)]
+    if not asked:
+        raise InputError("certify needs a shape or bounds to prove.")
+    return asked
+
+
 def checked_shapes(shape: Any) -> tuple[str, ...]:
     """None, one name or several."""
     kinds = () if shape is None else shape if isinstance(shape, tuple | list | set) else (shape,)

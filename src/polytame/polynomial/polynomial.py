@@ -168,11 +168,7 @@ class Polynomial:
         <Certificate: not increasing at x = 0.0>
         """
         interval = self.domain if on is None else checked_domain(on)
-        asked = claims.bound_claims(claims.checked_range(bounds, "bounds"), interval)
-        asked += [claims.shape_claim(kind, interval) for kind in claims.checked_shapes(shape)]
-        if not asked:
-            raise InputError("certify needs a shape or bounds to prove.")
-        return certify(*self._series, asked)
+        return certify(*self._series, claims.asked_claims(shape, bounds, interval))
 
     def elevate(self, degree: int) -> Self:
         """The same curve in the same basis, with `degree` + 1 coefficients."""

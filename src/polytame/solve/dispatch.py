@@ -60,7 +60,7 @@ def _learned(model: Model, rows: CurveRows) -> tuple[Solution, Callable[[CurveRo
     """The pieces, the noise or both come from the rows. With the solver for those pieces."""
     from polytame.solve.learning.fitting import Learner
     from polytame.solve.learning.trials import TrialFitter
-    from polytame.solve.pieces.choosing import with_chosen_pieces
+    from polytame.solve.pieces.choosing import missed_detail, with_chosen_pieces
 
     # A free curve is quicker, and a shape that the rows deny is not taken for noise or pieces.
     is_automatic = model.method == "automatic"
@@ -75,7 +75,8 @@ def _learned(model: Model, rows: CurveRows) -> tuple[Solution, Callable[[CurveRo
     solver = functools.partial(_solve, model, layout)
     if model.loss != "squared":
         return solver(rows), solver
-    return learner.result(None if free == model else solver), solver
+    solution = learner.result(None if free == model else solver)
+    return replace(solution, unresolved=missed_detail(learner) if is_automatic else 0.0), solver
 
 
 def _given_layout(model: Model, rows: CurveRows) -> Layout:

@@ -20,7 +20,7 @@ from polytame.rows.rows import added
 from polytame.solve.learning.spikes import spikes
 from polytame.solve.solution import Solution
 
-_MOST_ROUNDS = 200
+_MOST_ROUNDS, _MOST_ROUNDS_IF_ADAPTIVE = 200, 60
 _PILOT_SAMPLE = 500  # rows, among which those of a smaller chunk are judged
 # Squared standard errors that a last step may span. A fit that chooses its own smoothness is
 # less sharply defined.
@@ -34,7 +34,7 @@ def solve_huber(solve: Solver, rows: CurveRows, adapts: bool) -> Solution:
     """`solve` is least squares. It `adapts` if it chooses its own smoothness from the rows."""
     fit = _HuberFit(solve, rows, adapts)
     pilot = solve(_pilot_rows(rows) if adapts else rows)
-    curve, settled = fit.run(_curve_of(pilot), _MOST_ROUNDS)
+    curve, settled = fit.run(_curve_of(pilot), _MOST_ROUNDS_IF_ADAPTIVE if adapts else _MOST_ROUNDS)
     noise = replace(fit.summarise(curve), winsorises=True)
     solution = solve(working_rows(rows, noise, curve))
     last = Step(curve, noise, _curve_of(solution))

@@ -9,8 +9,11 @@ import numpy as np
 from polytame.arrays import Array, Domain, frozen
 from polytame.functions.pieces import calculus, roots
 from polytame.functions.pieces.basis import CurveBasis, PiecewiseBasis
+from polytame.functions.pieces.claims import certify_pieces
 from polytame.polynomial.basis import Basis
-from polytame.polynomial.checks import checked_degree, checked_number, real_array
+from polytame.polynomial.certificate import Certificate
+from polytame.polynomial.checks import checked_degree, checked_domain, checked_number, real_array
+from polytame.polynomial.claims import asked_claims
 from polytame.polynomial.polynomial import Polynomial
 from polytame.polynomial.roots import Extrema
 from polytame.polynomial.rounding import require_finite
@@ -117,6 +120,11 @@ class Piecewise:
     def extrema(self) -> Extrema:
         """The local minima and maxima on the domain, its ends and the sides of jumps included."""
         return roots.extrema(*self._series)
+
+    def certify(self, shape: Any = None, bounds: Any = None, on: Any = None) -> Certificate:
+        """As `Polynomial.certify`, on each piece and across each join."""
+        claims = asked_claims(shape, bounds, self.domain if on is None else checked_domain(on))
+        return certify_pieces(*self._series, claims)
 
     @property
     def _series(self) -> calculus.PieceSeries:

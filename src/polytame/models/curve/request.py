@@ -64,14 +64,13 @@ class Request:
     def _tell_of_unresolved_detail(self, solution: Solution) -> None:
         if solution.unresolved < _WORTH_TELLING:
             return
-        if self.model.breakpoints is None:
-            way_out = Message("Fit a shorter range of x to see it.")
-        else:
-            way_out = Message("Use ", Option("pieces", "auto"), " to follow it.")
         warn(
-            "The rows show detail too fine for the curve, whose limit is degree "
-            f"{solution.basis.degree} in each piece. ",
-            way_out,
+            "The rows show detail too fine for the curve, which stops at degree "
+            f"{solution.basis.degree}. Fit a shorter range of x",
+            ""
+            if self.model.breakpoints is None
+            else Message(", or use ", Option("pieces", "auto")),
+            ".",
         )
 
     def _is_through_origin(self) -> bool:

@@ -67,6 +67,10 @@ class Learner(Reweighting[WeightedCells | None]):
             self._size.values[0] <= ROUNDING * np.abs(self.trial.solution.coefficients).max()
         )
 
+    @property
+    def is_skewed(self) -> bool:
+        return self._tails.kind.startswith("skewed")
+
     def neighbours(self) -> Neighbours:
         """The latest residuals, over the noise's size."""
         cells = self._cells or self._residuals.about(self.trial, self._size)
@@ -150,7 +154,7 @@ class Learner(Reweighting[WeightedCells | None]):
 
     def _restore_the_mean(self) -> None:
         cells = self.trial.cells
-        if cells is not None and cells.size.varies and self._tails.kind.startswith("skewed"):
+        if cells is not None and cells.size.varies and self.is_skewed:
             moved = about_the_mean(cells, self.trial.curve(cells.cells.x), self._size)
             self.trial = self._fitter.fitted(moved) if moved else self.trial
 
@@ -163,7 +167,7 @@ class Learner(Reweighting[WeightedCells | None]):
         weighted, solution = self.trial.cells, self.trial.solution
         if solve_last is not None:
             last = self._rows if weighted is None else self._fitter.summarised(weighted)
-            solution = replace(solve_last(last), unresolved=solution.unresolved)
+            solution = solve_last(last)
         if weighted is None:
             is_normal = self._tails.kind == "normal"
             return solution if is_normal else replace(solution, noise=self._learned(EVEN, 1.0))
@@ -192,7 +196,7 @@ class Learner(Reweighting[WeightedCells | None]):
 
     def _weighted(self, cells: Cells) -> WeightedCells:
         is_automatic = self.trial.solution.log_evidence is not None
-        power = _WEIGHT_POWER if is_automatic or self._tails.kind.startswith("skewed") else 1.0
+        power = _WEIGHT_POWER if is_automatic or self.is_skewed else 1.0
         size = Size(self._size.knots, self._size.values**power)
         # Weights have a geometric mean of 1, so that all trials are comparable.
         typical = math.exp(np.average(np.log(size(cells.x)), weights=cells.rows))

@@ -5,9 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from polytame.arrays import Array
+from polytame.kernels.solvers.segments import divided_differences
 from polytame.noise.working import Predictor
 
-_ORDER = 4
+_ORDER, _FINER_ORDER = 4, 7
+_FADED, _ROUNDING = 0.02, 1e-14
 # Most differences must be far below the usual residual, and nearly all below it, as no slip is.
 _SHARES, _LIMITS = (0.7, 0.88), np.array([[0.1], [1.0]])
 
@@ -24,15 +26,17 @@ class OrderedRows:
         """Whether the rows stray far less from their neighbours than from this curve."""
         if self.x.size <= 2 * _ORDER or not (self.x[1:] > self.x[:-1]).all():
             return False
-        usual = np.median(np.abs(self.y - curve(self.x)))
-        are_small = self._differences() + self.step < _LIMITS * usual
-        return bool((are_small.mean(axis=1) > _SHARES).all())
+        usual, differences = np.median(np.abs(self.y - curve(self.x))), self._differences(_ORDER)
+        if ((differences + self.step < _LIMITS * usual).mean(axis=1) > _SHARES).all():
+            return True
+        # Pieces may follow them more closely than that, but finer differences then show no noise.
+        if self.x.size <= 2 * _FINER_ORDER:
+            return False
+        floor = _ROUNDING * np.abs(self.y).max()
+        return bool(
+            np.median(self._differences(_FINER_ORDER)) < max(_FADED * np.median(differences), floor)
+        )
 
-    def _differences(self) -> Array:
+    def _differences(self, order: int) -> Array:
         """Divided differences, scaled so that those of independent noise have its SD."""
-        places = np.arange(_ORDER + 1)[:, None] + np.arange(self.x.size - _ORDER)
-        x = self.x[places] / 2
-        gaps = (x[:, None] - x) / (x[-1] - x[0]) + np.eye(_ORDER + 1)[:, :, None]
-        factors = 1 / np.copysign(np.maximum(np.abs(gaps), 1e-30), gaps).prod(axis=1)
-        differences = (factors * self.y[places]).sum(axis=0)
-        return np.asarray(np.abs(differences) / np.sqrt(np.square(factors).sum(axis=0)))
+        return np.abs(divided_differences(self.x / 2, self.y.copy(), np.ones(self.x.size), order))

@@ -19,6 +19,7 @@ from polytame.solve.pieces.solving import Layout
 from polytame.solve.solution import Solution
 
 _ROUGH = 0.1  # effective degrees in the top half of the terms
+_SLIGHT = 0.005  # of the SD of y
 _CLIP = 3.0  # standard deviations of a row
 _CHANCE = 3.0  # standard errors
 
@@ -37,12 +38,23 @@ def with_chosen_pieces(
     is_resolved = not first.trial.solution.unresolved
     layout: Layout = DEGREES
     if not is_resolved or _shows_a_need(first):
-        layout = chosen_layout(rows, first.trial.correlation is not None)
+        layout = chosen_layout(rows, first.trial.correlation is not None, first.is_skewed)
     if is_resolved and layout == DEGREES:
         return layout, first
     learner = started(layout)
     learner.learn()
     return layout, learner
+
+
+def missed_detail(learner: Learner) -> float:
+    """The residuals' size over the SD of y, if they are the curve's own detail and not noise."""
+    solution = learner.trial.solution
+    if learner.is_exact or not solution.residual_sum > _SLIGHT**2 * solution.total_sum:
+        return 0.0
+    seen = learner.neighbours()
+    if seen.are_missed_detail() or (solution.unresolved and _have_structure(seen)):
+        return math.sqrt(solution.residual_sum / solution.total_sum)
+    return 0.0
 
 
 def _shows_a_need(learner: Learner) -> bool:

@@ -9,15 +9,15 @@ from typing import NamedTuple
 import numpy as np
 
 from polytame.arrays import Array
-from polytame.functions.pieces.basis import JoinKind, PieceBasis
+from polytame.functions.pieces.basis import Join, JoinKind, PieceBasis
 from polytame.solve.evidence.posterior import Posterior, narrowed
 from polytame.solve.pieces.fitted import FittedPiece
 
 LOG_ODDS: dict[JoinKind, float] = {"smooth": 0.0, "corner": -3.5, "jump": -2.5}
-KEPT: dict[JoinKind, int] = {"smooth": 2, "corner": 1, "gap": 1, "jump": 0}  # value, and slope
 _FREEDOM = 12.0  # of Student's t, since a piece's errors at its very end are only roughly known
 # Had two simple pieces met smoothly, they would likely have been one.
 _SIMPLE, _IF_SIMPLE = 5.5, 3.5  # effective degrees, and log odds of a corner
+_SLIGHT = 0.01
 _ROOM = 1e-3  # standard errors by which even a certain level may bend to meet its neighbour
 
 
@@ -33,12 +33,13 @@ class Meeting(NamedTuple):
     kind: JoinKind
     log_factor: float
     step: Array
+    sizes: Array  # the same, as shares of what they could be
 
 
 def meeting_of(left: FittedPiece, right: FittedPiece) -> Meeting:
     """By the Savage–Dickey ratio: the density of no step after the rows, over that before."""
     if left.is_bridge or right.is_bridge:
-        return Meeting("gap", LOG_ODDS["jump"], np.zeros(2))
+        return Meeting("gap", LOG_ODDS["jump"], np.zeros(2), np.zeros(2))
     rows = end_rows(left.piece, 1), end_rows(right.piece, -1)
     sides = left.posterior, right.posterior
     ends = [own @ each.mean for own, each in zip(rows, sides, strict=True)]
@@ -59,7 +60,23 @@ def meeting_of(left: FittedPiece, right: FittedPiece) -> Meeting:
         logs["corner"] += _IF_SIMPLE
     logs["smooth"] += of_value + of_slope
     kind = max(logs, key=logs.__getitem__)
-    return Meeting(kind, float(np.logaddexp.reduce(list(logs.values()))), step)
+    return Meeting(
+        kind, float(np.logaddexp.reduce(list(logs.values()))), step, np.abs(step / units)
+    )
+
+
+def allows(meeting: Meeting, planned: Join) -> bool:
+    """Whether the planned join would close only steps that are slight, or may be chance."""
+    found = Join(meeting.kind)
+    return meeting.kind != "gap" and not any(
+        planned.keeps(order) and not found.keeps(order) and meeting.sizes[order] > _SLIGHT
+        for order in (0, 1)
+    )
+
+
+def _kept(kind: JoinKind) -> int:
+    """How many of the value and the slope."""
+    return sum(map(Join(kind).keeps, (0, 1)))
 
 
 def _log_ratio(mean: float, variance: float) -> float:
@@ -87,13 +104,13 @@ def _end_rows(degree: int, side: int) -> Array:
 
 def joined(fitted: Sequence[FittedPiece], kinds: Sequence[JoinKind]) -> list[Posterior]:
     """Each piece's posterior given all the rows."""
-    own, kept = [_with_room(each) for each in fitted], [KEPT[kind] for kind in kinds]
+    own, kept = [_with_room(each) for each in fitted], [_kept(kind) for kind in kinds]
     ends = [(end_rows(each.piece, -1), end_rows(each.piece, 1)) for each in fitted]
     posteriors = _closed(_smoothed(own, ends, kept), ends, kept)
     if "corner" not in kinds:
         return posteriors
     # A corner was placed where its sides meet, so it makes neither of them any surer.
-    looser = _smoothed(own, ends, [0 if kind == "corner" else KEPT[kind] for kind in kinds])
+    looser = _smoothed(own, ends, [0 if kind == "corner" else _kept(kind) for kind in kinds])
     return [replace(each, root=loose.root) for each, loose in zip(posteriors, looser, strict=True)]
 
 

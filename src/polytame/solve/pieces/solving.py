@@ -20,7 +20,7 @@ from polytame.solve.automatic.prior import rounding_variance
 from polytame.solve.automatic.scales import Scales
 from polytame.solve.evidence.posterior import Posterior, narrowed
 from polytame.solve.pieces.fitted import FittedPiece, fitted_piece
-from polytame.solve.pieces.joining import joined, meeting_of
+from polytame.solve.pieces.joining import allows, joined, meeting_of
 from polytame.solve.solution import Solution
 from polytame.summary.summary import CurveSummary
 
@@ -60,7 +60,7 @@ def fitted_pieces(
         ]
     meetings = [meeting_of(*pair) for pair in itertools.pairwise(fitted)]
     joins = [
-        Join(meeting.kind) if is_given or meeting.kind == "gap" else planned
+        planned if not is_given and allows(meeting, planned) else Join(meeting.kind)
         for planned, meeting in zip(layout.joins, meetings, strict=True)
     ]
     evidence = sum(each.posterior.log_evidence for each in fitted)

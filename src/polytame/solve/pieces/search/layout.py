@@ -25,18 +25,21 @@ _HOPELESS = 25.0  # log odds that no higher degree makes up at a jump, or among 
 _SLACK = 8.0  # for each cut, since segments of low degree cost more than pieces do
 
 
-def chosen_layout(rows: CurveRows, is_correlated: bool) -> Layout:
+def chosen_layout(rows: CurveRows, is_correlated: bool, is_skewed: bool) -> Layout:
+    """The flags tell what a fit of one polynomial has found of the noise."""
     series = series_of(rows)
     if series.x.size < _FEWEST_CELLS or not np.ptp(series.y):
         return DEGREES
     series = _standardised(series)
-    proposal = proposal_for(series, step_of(series.y), rows.is_discrete, is_correlated)
+    proposal = proposal_for(
+        series, step_of(series.y[series.within == 0]), is_skewed or rows.is_discrete, is_correlated
+    )
     if len(proposal.edges) == 2 and not logarithms_for(series.x, rows.domain):
         return DEGREES
     weigher = Weigher(proposal, rows.domain)
     if not _may_beat(proposal, weigher.whole(DEGREES[0])):
         return DEGREES
-    cuts = weigher.improved(weigher.cuts_at(proposal.edges))
+    cuts = weigher.improved(weigher.proposed_cuts())
     cuts = max(cuts, [cuts[0], cuts[-1]], key=weigher.log_evidence)
     layout = weigher.layout(cuts)
     return _enough_for_one(proposal, weigher, cuts, layout) or layout

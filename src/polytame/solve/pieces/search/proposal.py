@@ -29,6 +29,8 @@ _BURST = 1.5
 _BUSY_TERMS, _BUSY_CORRELATION = 12, 2.5  # the second in standard errors
 _HEAVY = 0.003  # the share of cells that are spikes
 _MEDIAN_CELLS, _LIGHT = 7, 2.0
+_FEW_SEGMENTS, MOST_SEGMENTS, _MEAN_LENGTH = 30, 2_000, 10
+_MANY_LEVELS = 20
 _LAGS, _COLOURED = (1, 2, 4, 8, 16, 32), 1.7
 _MOST_WAVES, _CYCLES_A_PIECE = 3, 5.0
 
@@ -46,8 +48,8 @@ class Proposal(NamedTuple):
     slip_share: float
 
 
-def proposal_for(series: Series, step: float, is_discrete: bool, is_correlated: bool) -> Proposal:
-    """y is read to the nearest `step`. If it `is_discrete`, its rare values are its noise.
+def proposal_for(series: Series, step: float, is_skewed: bool, is_correlated: bool) -> Proposal:
+    """y is read to the nearest `step`. If it `is_skewed`, its far values count in the mean.
 
     The noise may already be known to be correlated.
     """
@@ -55,18 +57,26 @@ def proposal_for(series: Series, step: float, is_discrete: bool, is_correlated: 
     u, fixed = np.concatenate(clusters), [0, *itertools.accumulate(map(len, clusters))]
     runs = [slice(*run) for run in itertools.pairwise(fixed)]
     is_spike = np.concatenate([_lone_spikes(u[run], series.taking(run), step) for run in runs])
-    if is_spike.any() and not is_discrete:
+    if is_spike.any() and not is_skewed:
         series, u = series.without(is_spike), u[~is_spike]
         fixed = np.append(0, np.cumsum(~is_spike))[fixed].tolist()
     least = np.hypot(
         _FINEST * max(np.ptp(series.y), 1.0), least_noise(series) / series.weights**0.5
     )
-    search = _Search(u, series.y, series.weights, fixed, least)
-    if is_discrete or is_spike.sum() > 1 + _HEAVY * is_spike.size:
-        search = search.with_light_tails()
+    search = _Search(u, series.y, series.weights, fixed, np.hypot(least, _rounding(series.y, step)))
+    if is_skewed or is_spike.sum() > 1 + _HEAVY * is_spike.size:
+        search = search.with_light_tails(math.inf if is_skewed else _WINSOR)
     found, roots, correlation = search.best(is_correlated)
     series, share = series._replace(weights=roots**2), float(is_spike.mean())
     return Proposal(series, u, fixed, correlation, found.edges, found.cost, share)
+
+
+def _rounding(y: Array, step: float) -> Array:
+    """The SD that makes each run of one reading count once, if y has too many to be true steps."""
+    if not step or np.ptp(y) < _MANY_LEVELS * step or np.median(np.diff(np.unique(y))) > 1.5 * step:
+        return np.zeros(1)
+    lengths = np.diff(np.flatnonzero(np.diff(y, prepend=np.inf, append=np.inf)))
+    return np.asarray(step * np.sqrt(np.repeat(lengths, lengths) / 12))
 
 
 def _lone_spikes(u: Array, series: Series, step: float) -> np.ndarray:
@@ -93,6 +103,12 @@ class _Account(NamedTuple):
         price = self.found.cost - squares + (cut_price(count) if self.correlation else 0.0)
         return spread - 2 * float(np.log(self.roots).sum()) + price
 
+    @property
+    def is_curve(self) -> bool:
+        """Segments that are many and short have followed noise, such as readings that are held."""
+        count = len(self.found.edges) - 1
+        return count <= min(max(self.roots.size / _MEAN_LENGTH, _FEW_SEGMENTS), MOST_SEGMENTS)
+
     def has_white_innovations(self) -> bool:
         """Whether their sums over any length of window have about the variance of white noise."""
         sums = np.cumsum(innovations(self.found.residuals, self.correlation))
@@ -112,9 +128,9 @@ class _Search:
     fixed: list[int]
     least: Array
 
-    def with_light_tails(self) -> "_Search":
+    def with_light_tails(self, winsor: float) -> "_Search":
         """y is drawn in towards a running median, so that no chance pair of rows makes a peak."""
-        y, reach = self.y.copy(), _LIGHT * self._first_sds()
+        y, reach = self.y.copy(), _LIGHT * self._first_sds(winsor)
         for run in self._runs:
             if (count := run.stop - run.start) > 2 * _MEDIAN_CELLS:
                 inner = slice(_MEDIAN_CELLS // 2, count - _MEDIAN_CELLS // 2)
@@ -138,14 +154,15 @@ class _Search:
                 cost = each.found.cost + 3 * count * TERM_PRICE
                 found = each.found._replace(edges=_among(each.found.edges, cuts), cost=cost)
                 accounts.append(each._replace(found=found))
-        return min(accounts, key=lambda each: each.deviance)
+        best = min(accounts, key=lambda each: (not each.is_curve, each.deviance))
+        return best if best.is_curve else best._replace(found=best.found._replace(edges=self.fixed))
 
     def _independent(self) -> _Account:
         """Differences show the noise whatever the curve, and residuals then show it better."""
         return self._resized(self._under(self._first_sds(), 0.0))
 
-    def _first_sds(self) -> Array:
-        sizes = _sizes(self._differences(_ORDER), self.y.size, 3.0)
+    def _first_sds(self, winsor: float = _WINSOR) -> Array:
+        sizes = _sizes(self._differences(_ORDER), self.y.size, 3.0, winsor)
         return np.asarray(np.maximum(sizes, self._bursts) / np.sqrt(self.weights))
 
     @property
@@ -242,7 +259,7 @@ def _lag_one(residuals: Array) -> float:
     return float(residuals[1:] @ residuals[:-1] / (residuals @ residuals + 1e-300))
 
 
-def _sizes(errors: Array, count: int, dependence: float) -> Array:
+def _sizes(errors: Array, count: int, dependence: float, winsor: float = _WINSOR) -> Array:
     """The errors' SD at `count` even places along them, from blocks shrunk towards their mean.
 
     It takes `dependence` of them to tell as much as one independent error.
@@ -253,7 +270,7 @@ def _sizes(errors: Array, count: int, dependence: float) -> Array:
     blocks = np.sort(np.abs(errors)[starts[:, None] + np.arange(length)])
     # Where most errors are zero, as in rare counts, the few others are the noise.
     usual = blocks[:, [length // 2]] / NORMAL_MAD
-    clipped = np.minimum(blocks, np.where(usual > 0, _WINSOR * usual, np.inf))
+    clipped = np.minimum(blocks, winsor * np.where(usual > 0, usual, np.inf))
     sizes = np.sqrt(np.square(clipped).mean(axis=1))
     middle = float(np.median(sizes) or np.sqrt(np.square(sizes).mean()))
     if number < 3 or not middle:

@@ -25,6 +25,8 @@ from polytame.summary.sorted import summarise_sorted
 _MOST_SLIPS, _GROSS = 3, 4.0
 _WILD = 5.0  # the scale of Cauchy's distribution, in standard deviations
 _PLACES = (150, 10_000)  # the fewest and most that a cut is priced as a choice among
+_REACH = 0.5  # of the range of its rows, by which a piece may pass them
+_SOARING_PRICE = 1e3
 _WORTH_A_MOVE = 0.3
 _FARTHEST_MOVE = 0.2  # of the piece that a corner moves into
 _DOUBT = 8.0  # twice the log odds against the places that a jump's window leaves out
@@ -41,21 +43,28 @@ class Weigher:
         self._has_tails = proposal.slip_share > 0
         self._wild_share = 2 * proposal.slip_share + 0.2 / series.x.size
         self._cut_price = math.log(np.clip(series.rows.sum(), *_PLACES))
-        self._clusters, self._u = proposal.clusters, proposal.u
+        self._clusters, self._u, self._edges = proposal.clusters, proposal.u, proposal.edges
+        self._gaps, self._range = set(proposal.clusters), float(np.ptp(series.y)) or 1.0
         self._fitted = functools.cache(self._fitted_to)
         self.piece = functools.cache(self._piece)
         self._ends = functools.cache(self._ends_beside)
 
-    def cuts_at(self, edges: Sequence[int]) -> list[float]:
-        inner = np.array(edges[1:-1], np.intp)
-        low, high = self._series.high[inner - 1], self._series.low[inner]
-        middles = np.minimum(low / 2 + high / 2, np.nextafter(high, -np.inf))
-        return [-math.inf, *middles.tolist(), math.inf]
+    def proposed_cuts(self) -> list[float]:
+        """Each is midway between rows, unless a short piece would then reach far past its own."""
+        series, edges = self._series, np.array(self._edges)
+        last, first = series.high[edges[1:-1] - 1] / 2, series.low[edges[1:-1]] / 2
+        reaches = _REACH * (series.high[edges[1:] - 1] / 2 - series.low[edges[:-1]] / 2)
+        halves = np.clip((last + first) / 2, first - reaches[1:], last + reaches[:-1])
+        self._gaps.update(edges[1:-1][first - last > reaches[1:] + reaches[:-1]].tolist())
+        cuts = np.clip(2 * halves, 2 * last, np.nextafter(2 * first, -np.inf))
+        return [-math.inf, *cuts.tolist(), math.inf]
 
     def improved(self, cuts: Sequence[float]) -> list[float]:
         """Cuts that do not pay go first, which spares moving them."""
         # The first fits depend on no others, so threads share them.
-        pairs = [*itertools.pairwise(cuts), *zip(cuts, cuts[2:], strict=False)]
+        merges = zip(cuts, cuts[1:], cuts[2:], strict=False)
+        pairs = [(a, c) for a, b, c in merges if self._cell(b) not in self._clusters]
+        pairs += itertools.pairwise(cuts)
         map_parts(lambda pair: self.piece(*pair), pairs)
         return descended(descended(cuts, self._removal), self._removal_or_move)
 
@@ -98,6 +107,8 @@ class Weigher:
         return PiecewiseBasis(tuple(pieces), tuple(joins[:-1]))
 
     def _removal(self, before: float, cut: float, after: float) -> tuple[float, float | None]:
+        if self._cell(cut) in self._clusters:  # a piece across a wide gap could soar in it
+            return -math.inf, None
         return self.log_evidence([before, after]) - self.log_evidence([before, cut, after]), None
 
     def _removal_or_move(
@@ -105,7 +116,7 @@ class Weigher:
     ) -> tuple[float, float | None]:
         """A corner lies where its sides meet, which a search by rows finds only roughly."""
         removal = self._removal(before, cut, after)
-        kind, _, (step, slope) = self._meeting(before, cut, after)
+        kind, _, (step, slope), _ = self._meeting(before, cut, after)
         if kind not in ("corner", "jump") or removal[0] > 0:
             return removal
         low, high = (
@@ -123,11 +134,11 @@ class Weigher:
 
     def _meeting(self, before: float, cut: float, after: float) -> Meeting:
         if self._ends(cut)[0] != cut:
-            return Meeting("gap", LOG_ODDS["jump"] + self._cut_price, np.zeros(2))
+            return Meeting("gap", LOG_ODDS["jump"] + self._cut_price, np.zeros(2), np.zeros(2))
         return meeting_of(self.piece(before, cut), self.piece(cut, after))
 
     def _join(self, before: float, cut: float, after: float) -> Join:
-        kind, _, (step, _) = self._meeting(before, cut, after)
+        kind, _, (step, _), _ = self._meeting(before, cut, after)
         if kind != "jump":
             return Join(kind)
         series, cell = self._series, self._cell(cut)
@@ -147,7 +158,7 @@ class Weigher:
         series, cell = self._series, self._cell(cut)
         cluster = bisect.bisect(self._clusters, cell) - 1
         start, stop = self._clusters[cluster : cluster + 2]
-        if cell > start and not is_gap(self._u[start:stop], cell - start):
+        if cell not in self._gaps and not is_gap(self._u[start:stop], cell - start):
             return cut, cut
         low, high = float(series.high[cell - 1]), float(series.low[cell])
         return low, math.nextafter(high, -math.inf)
@@ -201,7 +212,9 @@ class Weigher:
         squares = np.square(innovations(errors, correlation))
         squares = squares[squares > 4] if self._has_tails else squares[:0]
         pardon = np.logaddexp(0.0, _log_wild_density(squares, self._wild_share) + squares / 2).sum()
-        evidence = posterior.log_evidence + float(pardon) + apart
+        # Precise rows would outweigh the prior's own doubt of a curve that soars between them.
+        soaring = max(float(np.hypot.reduce(posterior.mean[1:])) / self._range - 1, 0.0)
+        evidence = posterior.log_evidence + float(pardon) + apart - _SOARING_PRICE * soaring
         return replace(fitted, posterior=replace(posterior, log_evidence=evidence)), errors
 
 
