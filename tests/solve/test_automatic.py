@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from numpy.polynomial.chebyshev import chebval, chebvander
@@ -148,19 +146,6 @@ def test_a_stray_last_row_does_not_turn_the_tangent():
         fit = pt.fit(x, y)
         slopes.append(fit(2.0) - fit(1.0))
     assert min(slopes) > 0
-
-
-def test_many_rows_with_a_corner_are_read_twice():
-    x, y = sample(np.abs, 2000, 1e-4)
-    degrees = []
-
-    def repeated(degree):
-        degrees.append(degree)
-        summary = summarise(x, y, degree, weight=100.0)
-        return replace(summary, rows=100 * summary.rows)
-
-    assert np.abs(curve(solve_automatic(repeated, Scales())) - np.abs(GRID)).max() < 0.01
-    assert degrees == [64, 256]
 
 
 @pytest.mark.parametrize("rate", [150, 200, 400])

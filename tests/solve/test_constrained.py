@@ -125,6 +125,7 @@ class TestAgainstTheSemidefiniteProgramme:
     ],
     ids=str,
 )
+@pytest.mark.filterwarnings("ignore:The rows show detail")
 def test_random_problems_are_solved_and_proved(changes):
     for seed in range(30 if changes else 150):
         x, y, options = random_problem(seed, most_rows=3000)

@@ -6,7 +6,7 @@ They are fitted by the EM algorithm to a histogram, and averaged by their likeli
 
 import functools
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -46,6 +46,14 @@ class Tails:
     influence: Array
     heaviness: float = 0.0
     log_odds: float = -np.inf
+
+    def keeping_the_mean(self) -> "Tails":
+        """With no scoring step, so that each row but a slip has its full influence."""
+        if (self.influence[:, 1] == 1).all():
+            return self
+        influence = self.influence.copy()
+        influence[:, 1] = 1.0
+        return replace(self, influence=frozen(influence))
 
 
 NORMAL = Tails("normal", frozen(np.ones((BIN_CENTRES.size, 3))))

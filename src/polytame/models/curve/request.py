@@ -65,8 +65,7 @@ class Request:
         if solution.unresolved < _WORTH_TELLING:
             return
         warn(
-            "The rows show detail too fine for the curve, which stops at degree "
-            f"{solution.basis.degree}. Fit a shorter range of x",
+            "The rows show detail that is too fine for the curve to follow. Fit less of the range",
             ""
             if self.model.breakpoints is None
             else Message(", or use ", Option("pieces", "auto")),

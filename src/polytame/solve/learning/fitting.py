@@ -50,11 +50,13 @@ class Learner(Reweighting[WeightedCells | None]):
         self._size = EVEN.times(math.sqrt(self.trial.variance))
         self._tails, self._sized = NORMAL, FittedSize(EVEN, math.inf, -math.inf)
         self._cells: Cells | None = None
-        self._is_rough = False
+        self._is_rough = self._keeps_mean = False
         self._standard = self._size  # which standardised the residuals in `_cells`
         self._rival: Trial | None = None  # with a shared error that is likely, but may be curve
 
-    def learn(self) -> None:
+    def learn(self, keeps_mean: bool = False) -> None:
+        """With `keeps_mean`, only slips are discounted, whatever the tails."""
+        self._keeps_mean = keeps_mean
         if self._learns and self._can_learn():
             self.run(self.trial.curve, _MOST_ROUNDS)
             self._try_a_shared_error()
@@ -100,7 +102,7 @@ class Learner(Reweighting[WeightedCells | None]):
             if is_rough := rough.varies:
                 cells, self._standard = residuals.about(self.trial, rough), rough
                 tails = tails_of(cells.histogram, may_discount)
-        self._tails = tails
+        self._tails = tails = tails.keeping_the_mean() if self._keeps_mean else tails
         self._cells = residuals.cells(tails if _discounts(tails, cells) else NORMAL)
         self._is_rough = is_rough and self._cells.is_slip is not None
         self._fit_size(self._cells)

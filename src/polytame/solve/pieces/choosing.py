@@ -42,7 +42,8 @@ def with_chosen_pieces(
     if is_resolved and layout == DEGREES:
         return layout, first
     learner = started(layout)
-    learner.learn()
+    # A jump can part two modes of the noise so that their tails look alike.
+    learner.learn(keeps_mean=first.is_skewed)
     return layout, learner
 
 

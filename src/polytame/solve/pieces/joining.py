@@ -13,10 +13,10 @@ from polytame.functions.pieces.basis import Join, JoinKind, PieceBasis
 from polytame.solve.evidence.posterior import Posterior, narrowed
 from polytame.solve.pieces.fitted import FittedPiece
 
-LOG_ODDS: dict[JoinKind, float] = {"smooth": 0.0, "corner": -3.5, "jump": -2.5}
+_LOG_ODDS: dict[JoinKind, float] = {"smooth": 0.0, "corner": -3.5, "jump": -6.0}
 _FREEDOM = 12.0  # of Student's t, since a piece's errors at its very end are only roughly known
 # Had two simple pieces met smoothly, they would likely have been one.
-_SIMPLE, _IF_SIMPLE = 5.5, 3.5  # effective degrees, and log odds of a corner
+_SIMPLE, _IF_SIMPLE = 5.5, 3.5  # effective degrees, and log odds of a corner or jump
 _SLIGHT = 0.01
 _ROOM = 1e-3  # standard errors by which even a certain level may bend to meet its neighbour
 
@@ -39,7 +39,7 @@ class Meeting(NamedTuple):
 def meeting_of(left: FittedPiece, right: FittedPiece) -> Meeting:
     """By the Savage–Dickey ratio: the density of no step after the rows, over that before."""
     if left.is_bridge or right.is_bridge:
-        return Meeting("gap", LOG_ODDS["jump"], np.zeros(2), np.zeros(2))
+        return Meeting("gap", 0.0, np.zeros(2), np.zeros(2))
     rows = end_rows(left.piece, 1), end_rows(right.piece, -1)
     sides = left.posterior, right.posterior
     ends = [own @ each.mean for own, each in zip(rows, sides, strict=True)]
@@ -54,10 +54,11 @@ def meeting_of(left: FittedPiece, right: FittedPiece) -> Meeting:
     of_slope = _log_ratio(
         slope - b / (a + 1e-300) * value, max(d - b * b / (a + 1e-300), 1e-12 * d)
     )
-    logs = dict(LOG_ODDS)
+    logs = dict(_LOG_ODDS)
     logs["corner"] += of_value
     if max(each.effective_degrees for each in sides) < _SIMPLE:
         logs["corner"] += _IF_SIMPLE
+        logs["jump"] += _IF_SIMPLE
     logs["smooth"] += of_value + of_slope
     kind = max(logs, key=logs.__getitem__)
     return Meeting(

@@ -25,6 +25,7 @@ from polytame.solve.solution import Solution
 from polytame.summary.summary import CurveSummary
 
 _FEW_PIECES = 4  # more were chosen to suit the first degree, and would be slow at the last
+_NO_NOISE = 1e-12
 _TERM_PRICE = 3.0
 _OUTLYING = 3.0  # times the usual variance: a short piece may have no rows to spare
 
@@ -42,7 +43,9 @@ def fitted_pieces(
     summaries = summarise(layout)
     variance = scales.known_variance or _pooled_variance(summaries)
     y_variance = scales.y_variance or _total_sum(summaries) / _weights(summaries).sum()
-    whole = Scales(variance, scales.total_weight, y_variance + 1e-30 * variance)
+    # In a table of a function, a short piece must not take its own detail for noise.
+    is_table = variance < _NO_NOISE * y_variance
+    whole = Scales(variance, scales.total_weight, y_variance + 1e-30 * variance, is_table)
     pairs = list(zip(layout.pieces, summaries, strict=True))
     fitted = map_parts(lambda pair: fitted_piece(*pair, whole), pairs)
     for degree in DEGREES[1:] if is_given or len(fitted) <= _FEW_PIECES else DEGREES[1:2]:

@@ -16,7 +16,7 @@ from polytame.kernels.threads import map_parts
 from polytame.solve.automatic.free import DEGREES
 from polytame.solve.automatic.scales import Scales
 from polytame.solve.pieces.fitted import FittedPiece, fitted_piece
-from polytame.solve.pieces.joining import LOG_ODDS, Meeting, meeting_of
+from polytame.solve.pieces.joining import Meeting, meeting_of
 from polytame.solve.pieces.search.descent import descended
 from polytame.solve.pieces.search.proposal import Proposal, innovations
 from polytame.solve.pieces.search.spacing import is_gap, logarithms_for
@@ -26,6 +26,7 @@ _MOST_SLIPS, _GROSS = 3, 4.0
 _WILD = 5.0  # the scale of Cauchy's distribution, in standard deviations
 _PLACES = (150, 10_000)  # the fewest and most that a cut is priced as a choice among
 _REACH = 0.5  # of the range of its rows, by which a piece may pass them
+_GAP_PRICE = 2.5  # in all, since a gap shows where its cut must be
 _SOARING_PRICE = 1e3
 _WORTH_A_MOVE = 0.3
 _FARTHEST_MOVE = 0.2  # of the piece that a corner moves into
@@ -134,7 +135,7 @@ class Weigher:
 
     def _meeting(self, before: float, cut: float, after: float) -> Meeting:
         if self._ends(cut)[0] != cut:
-            return Meeting("gap", LOG_ODDS["jump"] + self._cut_price, np.zeros(2), np.zeros(2))
+            return Meeting("gap", self._cut_price - _GAP_PRICE, np.zeros(2), np.zeros(2))
         return meeting_of(self.piece(before, cut), self.piece(cut, after))
 
     def _join(self, before: float, cut: float, after: float) -> Join:
