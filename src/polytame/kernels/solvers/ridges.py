@@ -13,31 +13,23 @@ class Spectra:
 
     def __init__(self, design: Array, target: Array, features: Array, starts: Indices) -> None:
         self._features, self._starts = features, starts
-        self._columns, self._target = features @ design.T, target
-        # Squared singular values and parts of z, padded with zeros, and what no u can reach.
-        shape = len(starts) - 1, np.diff(starts).max()
-        self._values, self._parts, self._beyond = (
-            np.zeros(shape),
-            np.zeros(shape),
-            np.zeros(shape[0]),
-        )
-        self._rotations = []
-        for problem, (start, stop) in enumerate(itertools.pairwise(starts)):
-            columns = self._columns[start:stop]
-            left, values, right = np.linalg.svd(columns.T, full_matrices=stop - start > len(target))
-            parts = target @ left
-            self._values[problem, : values.size], self._parts[problem, : values.size] = (
-                values,
-                parts,
-            )
-            self._beyond[problem] = np.sum((target - left @ parts) ** 2)
+        # Singular values and parts of z. A problem's last place is for the part that no u reaches.
+        self._places = starts + np.arange(len(starts))
+        self._values, self._parts = np.zeros((2, self._places[-1]))
+        self._rotations, columns = [], design @ features.T
+        for problem, (start, stop) in enumerate(itertools.pairwise(starts.tolist())):
+            is_wide = stop - start > len(target)
+            left, values, right = np.linalg.svd(columns[:, start:stop], full_matrices=is_wide)
+            parts, own = target @ left, slice(start + problem, start + problem + values.size)
+            self._values[own], self._parts[own] = values, parts
+            self._parts[stop + problem] = np.linalg.norm(target - left @ parts)
             self._rotations.append(right)
 
     def sweep(self, ridges: Array) -> tuple[Array, Array]:
         """The least value and log det(I + AᵀA/λ), with a row per problem and a column per λ."""
-        signals = self._values[:, None] ** 2 / ridges[:, None]
-        least = (self._parts[:, None] ** 2 / (1 + signals)).sum(axis=2) + self._beyond[:, None]
-        return least, np.log1p(signals).sum(axis=2)
+        pivots, firsts = 1 + self._values**2 / ridges[:, None], self._places[:-1]
+        least = np.add.reduceat(self._parts**2 / pivots, firsts, axis=1)
+        return least.T.copy(), np.add.reduceat(np.log(pivots), firsts, axis=1).T.copy()
 
     def average(
         self, ridges: Array, weights: Array, variances: Array
@@ -53,8 +45,10 @@ class Spectra:
         for problem in np.flatnonzero(weights.any(axis=1)):
             used = np.flatnonzero(weights[problem])
             shares = weights[problem, used] / weights[problem].sum()
-            rows = self._rotations[problem] @ self._features[slice(*self._starts[problem:][:2])]
-            values, parts = self._values[problem, : len(rows)], self._parts[problem, : len(rows)]
+            start, stop = self._starts[problem : problem + 2]
+            rows = self._rotations[problem] @ self._features[start:stop]
+            own = slice(self._places[problem], self._places[problem + 1] - 1)
+            values, parts = self._values[own], self._parts[own]
             each = (values * parts / (values**2 + ridges[used, None])) @ rows
             means[problem] = shares @ each
             precisions = values**2 + np.exp(shares @ np.log(ridges[used]))
@@ -66,7 +60,7 @@ class Spectra:
 
 
 def _seconds(design: Array, target: Array, features: Array, starts: Indices) -> float:
-    return 2e-4 + 2e-5 * len(starts) + 4e-8 * features.size
+    return 2e-4 + 1.5e-5 * len(starts) + 3e-8 * features.size
 
 
 ridge_problems = deferred(
