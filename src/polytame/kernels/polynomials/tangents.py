@@ -31,6 +31,7 @@ def follow_tangents(
 
     `values` and `slopes` have a row for each end and a column for each k. Slopes are per `unit`.
     """
+    out = out[:, : x.size]  # its rows may be padded
     for end, outside in enumerate((x < domain[0], x > domain[1])):
         distances = (x[outside] - domain[end]) / unit
         out[:, outside] = values[end, :, None] + slopes[end, :, None] * distances
