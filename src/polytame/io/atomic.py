@@ -1,7 +1,6 @@
 """Write a file so that readers see the old content or the new, never a part."""
 
 import os
-import secrets
 import shutil
 from pathlib import Path
 
@@ -36,7 +35,7 @@ def write_atomically(path: PathLike, data: bytes) -> None:
 
 
 def _replace(target: Path, data: bytes) -> None:
-    scratch = target.with_name(f".polytame-{secrets.token_hex(8)}")
+    scratch = target.with_name(f".polytame-{os.urandom(8).hex()}")
     try:
         with open(scratch, "xb") as file:
             if target.exists():

@@ -16,13 +16,13 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 Form = str | Callable[..., Any] | None  # "module:name", source to compile, or the plain source
 
 IS_JIT_DISABLED = os.environ.get("NUMBA_DISABLE_JIT", "0") not in ("", "0")
-MANY_ROWS = 2**15  # the least in a chunk that threads share
+MANY_ROWS = 2**18  # a table this long goes to the kernels at once
 
 _COMPILER = "polytame.kernels.compiled"
 # A process that has spent a good part of a cost in plain loops is likely to go on. Loading Numba
 # and cached code takes about a second, and compiling the loops of one job 5 to 25.
-_SECONDS_BEFORE_LOADING = 0.4
-_SECONDS_BEFORE_COMPILING = 1.5
+_SECONDS_BEFORE_LOADING = 0.8
+_SECONDS_BEFORE_COMPILING = 3.0
 _OWN_SHARE_OF_COMPILING = 0.02  # so that a small job of a new kind does not wait after other work
 
 unregistered: list[tuple[Callable[..., Any], Form]] = []  # shared functions, until Numba is told
@@ -71,9 +71,11 @@ class Loop(Generic[Arguments, Result]):
 
     @functools.cached_property
     def _is_cached(self) -> bool:
-        kernel = self._kernel
-        module = kernel.partition(":")[0] if isinstance(kernel, str) else kernel.__module__
-        return bool(pkgutil.resolve_name("polytame.kernels.cache:has_entries")(module))
+        from polytame.kernels.stamps import has_entries
+
+        if isinstance(self._kernel, str):  # it may name a class that calls its module's kernels
+            return has_entries(self._kernel.partition(":")[0])
+        return has_entries(self._kernel.__module__, self._kernel.__name__)
 
 
 def deferred(
@@ -100,6 +102,7 @@ def shared(compiled: Form = None) -> Callable[[Function], Function]:
 def pass_seconds(rows: int, operations: float) -> float:
     """A NumPy operation takes about half a microsecond, and as long again for each 1,000 rows.
 
-    Many rows are worth any wait: only kernels share them among threads, in flat memory.
+    Many rows are worth any wait: kernels pass over them with no memory of their own.
     """
-    return operations * (6e-7 + 5e-10 * rows) if rows < MANY_ROWS else 3600.0
+    is_many = 2 * rows >= MANY_ROWS  # threads take such a table in halves
+    return 3600.0 if is_many else operations * (6e-7 + 5e-10 * rows)

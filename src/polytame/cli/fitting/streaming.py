@@ -116,7 +116,7 @@ def _lines_at(positions: "Indices", chunks: Iterable["_PackedLines"]) -> dict[in
 
 @contextlib.contextmanager
 def loading_the_library(reader: "Reader") -> Iterator[None]:
-    """Import Numba on another thread while Polars, which needs no interpreter, reads."""
+    """Load the library on another thread while Polars, which needs no interpreter, reads."""
     if not reader.source.is_large:
         yield
         return
@@ -129,7 +129,17 @@ def loading_the_library(reader: "Reader") -> Iterator[None]:
     sys.setswitchinterval(2e-4)  # or the reader would wait 5 ms for the interpreter at every step
     try:
         with ThreadPoolExecutor(1) as pool:
-            pool.submit(lambda: pt.fit([0.0, 1.0], [0.0, 1.0], 1))  # its first call is slow too
+            pool.submit(_rehearse, reader.source.expected_rows)
             yield
     finally:
         sys.setswitchinterval(usual)
+
+
+def _rehearse(rows: int) -> None:
+    """Fit a line to enough rows to load Numba, if and only if the file's rows would."""
+    import numpy as np
+
+    from polytame.kernels.deferred import MANY_ROWS
+
+    x = np.arange(MANY_ROWS if rows >= MANY_ROWS else 100, dtype=np.float64)
+    pt.fit(x, x % 2, 1)

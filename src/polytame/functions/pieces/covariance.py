@@ -7,6 +7,7 @@ import numpy as np
 
 from polytame.arrays import Array, frozen
 from polytame.functions.pieces.basis import CurveBasis
+from polytame.kernels.blas import serial_blas
 from polytame.polynomial.basis import Basis
 from polytame.polynomial.convert import derivative
 from polytame.polynomial.rounding import chebyshev_points
@@ -35,6 +36,7 @@ def compacted(basis: CurveBasis, spread: Array, is_exact: bool = True) -> Array:
     return compact
 
 
+@serial_blas()  # waking its threads costs many times what products of this size do
 def _shortened(basis: Basis, root: Array) -> Array:
     """A triangular root, with each row in whole multiples of a power of two.
 

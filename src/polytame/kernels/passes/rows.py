@@ -1,5 +1,7 @@
 """The passes over a curve's rows, in NumPy. Each names the kernel that takes over from it."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from polytame.arrays import Array, Domain
@@ -9,6 +11,8 @@ from polytame.kernels.polynomials.bases import fill_columns, mapped, mapping_of,
 
 Scaling = tuple[float, float, float]  # y·scale − offset, and the factor on weights
 Survey = tuple[tuple[float, ...], tuple[float, ...], bool]
+
+_BLOCK_VALUES = 2**16  # of the basis at a time, which keeps memory flat and stays in the cache
 
 
 @deferred(lambda x, *_: pass_seconds(x.size, 25), "polytame.kernels.passes.survey:survey")
@@ -28,6 +32,13 @@ def _weighted(y: Array, weights: Array, scaling: Scaling) -> tuple[Array, Array]
     """√w, and √w times y in standard units."""
     root = np.sqrt(_standard_weights(weights, y.size, scaling))
     return root, (y * scaling[0] - scaling[1]) * root
+
+
+def _blocks(x: Array, y: Array, weights: Array, terms: int) -> Iterator[tuple[Array, Array, Array]]:
+    rows = max(_BLOCK_VALUES // terms, 2 * terms)
+    for start in range(0, max(x.size, 1), rows):
+        block = slice(start, start + rows)
+        yield x[block], y[block], weights[block]
 
 
 @deferred(
@@ -58,10 +69,14 @@ def triangularise(
     """The R of √w·[V y], where V holds the basis that `steps` defines."""
     size = len(steps) + 1
     # Reflecting into rows of zeros keeps light rows accurate, wherever the heavy ones come.
-    columns = np.zeros((size, size + x.size))
-    root, columns[-1, size:] = _weighted(y, weights, scaling)
-    fill_columns(mapped(x, mapping_of(interval)), root, steps, columns, size)
-    return np.ascontiguousarray(np.linalg.qr(columns.T, mode="r"))
+    triangle = np.zeros((size, size))
+    for block_x, block_y, block_weights in _blocks(x, y, weights, size):
+        columns = np.empty((size, size + block_x.size))
+        columns[:, :size] = triangle.T
+        root, columns[-1, size:] = _weighted(block_y, block_weights, scaling)
+        fill_columns(mapped(block_x, mapping_of(interval)), root, steps, columns, size)
+        triangle = np.ascontiguousarray(np.linalg.qr(columns.T, mode="r"))
+    return triangle
 
 
 def _double_length_values(x: Array, interval: Domain, steps: Array) -> dd.Pair:
@@ -103,13 +118,16 @@ def residual_sums(
 
     `coefficients` and the result hold high parts in their first row and low parts in their second.
     """
-    values = _double_length_values(x, interval, steps)
-    negated = _double_length_sum(*dd.multiply(values, -coefficients[:, :, None]))
-    residual = dd.two_sum(*dd.add((y * scaling[0], 0.0), negated))
-    weighted = dd.multiply(residual, (_standard_weights(weights, x.size, scaling), 0.0))
-    factors = np.vstack([values[0], residual[0]]), np.vstack([values[1], residual[1]])
-    high, low = dd.multiply(factors, weighted)
-    return np.array(_double_length_sum(high.T, low.T))
+    sums = []
+    for block_x, block_y, block_weights in _blocks(x, y, weights, len(steps)):
+        values = _double_length_values(block_x, interval, steps)
+        negated = _double_length_sum(*dd.multiply(values, -coefficients[:, :, None]))
+        residual = dd.two_sum(*dd.add((block_y * scaling[0], 0.0), negated))
+        weight = _standard_weights(block_weights, block_x.size, scaling)
+        factors = np.vstack([values[0], residual[0]]), np.vstack([values[1], residual[1]])
+        high, low = dd.multiply(factors, dd.multiply(residual, (weight, 0.0)))
+        sums.append(_double_length_sum(high.T, low.T))
+    return np.array(_double_length_sum(*np.swapaxes(sums, 0, 1)))
 
 
 @deferred(

@@ -32,11 +32,7 @@ def _release(state: ActiveSet, count: int, leaving: int) -> None:
         state.floors[j], state.multipliers[j] = state.floors[j + 1], state.multipliers[j + 1]
         vectors.copy(state.normals[j], state.normals[j + 1])
         vectors.copy(triangle[: j + 2, j], triangle[: j + 2, j + 1])
-    for j in range(leaving, count - 1):
-        length = np.hypot(triangle[j, j], triangle[j + 1, j])
-        cosine, sine = triangle[j, j] / length, triangle[j + 1, j] / length
-        vectors.rotate(triangle[j, j : count - 1], triangle[j + 1, j : count - 1], cosine, sine)
-        vectors.rotate(state.directions[j], state.directions[j + 1], cosine, sine)
+    vectors.clear_subdiagonal(triangle, state.directions, leaving, count - 1)
 
 
 @shared()
@@ -60,10 +56,9 @@ def enforce(state: ActiveSet, count: int, normal: Array, floor: float) -> int:
         independent = free > _DEPENDENT**2 * whole
         full_step = (floor - np.dot(normal, state.point)) / free if independent else np.inf
         # As the new multiplier grows the others change at these rates; one may reach zero first.
-        rates, step, leaving = parts[:count].copy(), max(full_step, 0.0), -1
+        rates = vectors.back_substituted(state.triangle, parts[:count])
+        step, leaving = max(full_step, 0.0), -1
         for j in range(count - 1, -1, -1):
-            rates[j] -= vectors.dot(state.triangle[j, j + 1 : count], rates[j + 1 :])
-            rates[j] /= state.triangle[j, j]
             if rates[j] > 0.0 and multipliers[j] < step * rates[j]:
                 step, leaving = max(multipliers[j], 0.0) / rates[j], j
         if not step < np.inf:

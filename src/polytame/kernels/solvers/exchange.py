@@ -12,7 +12,7 @@ from polytame.arrays import EPSILON, Array
 from polytame.kernels.deferred import deferred, shared
 from polytame.kernels.polynomials.minima import low_points, search_grid
 from polytame.kernels.solvers.active_set import ActiveSet, enforce, settle
-from polytame.kernels.solvers.vectors import sum_of_sizes
+from polytame.kernels.solvers.vectors import largest_size, sum_of_sizes
 
 _MOST_ROUNDS = 10_000
 _PRECISION = 1e-12  # of a constraint's own size
@@ -32,10 +32,8 @@ class Region(NamedTuple):
 @shared()
 def _tolerance(rows: Array, point: Array, size: float) -> float:
     """The shortfall that is put down to rounding, for the sum of these rows times the point."""
-    largest = 0.0
-    for k in range(point.size):
-        largest = max(largest, abs(point[k]))
-    return float(_PRECISION * size + 8 * EPSILON * (sum_of_sizes(rows, point) + largest))
+    sizes = sum_of_sizes(rows, point) + largest_size(point)
+    return float(_PRECISION * size + 8 * EPSILON * sizes)
 
 
 @shared()
@@ -51,7 +49,7 @@ def _normal_at(series_map: Array, t: float) -> Array:
 def _seconds(start: Array, directions: Array, region: Region, *_: float) -> float:
     """For a typical number of rounds. Few are needed where the constraints barely bind."""
     steps = region.floors.size + region.levels.size * region.maps.shape[1]
-    return 5e-4 + steps * (1e-4 + 2e-6 * len(directions) + 1e-8 * directions.size)
+    return float(5e-4 + steps * (1e-4 + 1e-6 * len(directions) + 5e-9 * directions.size))
 
 
 @deferred(_seconds, compile_seconds=15.0)

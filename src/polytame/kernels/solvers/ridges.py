@@ -1,7 +1,5 @@
 """Many small ridge problems, min ‖z − A u‖² + λ‖u‖², each for many λ, by singular values."""
 
-import itertools
-
 import numpy as np
 
 from polytame.arrays import Array, Indices
@@ -16,14 +14,19 @@ class Spectra:
         # Singular values and parts of z. A problem's last place is for the part that no u reaches.
         self._places = starts + np.arange(len(starts))
         self._values, self._parts = np.zeros((2, self._places[-1]))
-        self._rotations, columns = [], design @ features.T
-        for problem, (start, stop) in enumerate(itertools.pairwise(starts.tolist())):
-            is_wide = stop - start > len(target)
-            left, values, right = np.linalg.svd(columns[:, start:stop], full_matrices=is_wide)
-            parts, own = target @ left, slice(start + problem, start + problem + values.size)
-            self._values[own], self._parts[own] = values, parts
-            self._parts[stop + problem] = np.linalg.norm(target - left @ parts)
-            self._rotations.append(right)
+        self._rotations: dict[int, Array] = {}
+        columns, sizes = features @ design.T, np.diff(starts)
+        for size in set(sizes.tolist()):  # problems of one size are factorised in one call
+            problems, own = np.flatnonzero(sizes == size), np.arange(size + 1)
+            tables = np.zeros((problems.size, size + 1, max(target.size, size + 1)))
+            tables[:, :-1, : target.size] = columns[starts[problems, None] + own[:-1]]
+            tables[:, -1, : target.size] = target
+            triangles = np.asarray(np.linalg.qr(tables.mT, mode="r"))
+            left, values, right = np.linalg.svd(triangles[:, :-1, :-1])
+            parts, places = triangles[:, :, -1], self._places[problems, None] + own
+            parts[:, :-1] = (parts[:, None, :-1] @ left)[:, 0]
+            self._values[places[:, :-1]], self._parts[places] = values, parts
+            self._rotations.update(zip(problems.tolist(), right, strict=True))
 
     def sweep(self, ridges: Array) -> tuple[Array, Array]:
         """The least value and log det(I + AᵀA/λ), with a row per problem and a column per λ."""
@@ -42,7 +45,7 @@ class Spectra:
         """
         means, effective = np.zeros((len(weights), self._features.shape[1])), np.zeros(len(weights))
         roots, owners = [means[:0]], []
-        for problem in np.flatnonzero(weights.any(axis=1)):
+        for problem in np.flatnonzero(weights.any(axis=1)).tolist():
             used = np.flatnonzero(weights[problem])
             shares = weights[problem, used] / weights[problem].sum()
             start, stop = self._starts[problem : problem + 2]

@@ -67,7 +67,7 @@ def _leading_costs(
     return costs, _coefficients(upper, terms)
 
 
-@deferred(lambda u, *_: pass_seconds(3 * u.size, 220), _leading_costs, compile_seconds=4.0)
+@deferred(lambda u, *_: pass_seconds(u.size, 450), _leading_costs, compile_seconds=4.0)
 def leading_costs(
     u: Array, y: Array, roots: Array, correlation: float, price: float
 ) -> tuple[Array, Array]:
@@ -81,18 +81,19 @@ def leading_costs(
     rows[:, 1:] -= correlation * rows[:, :-1]
     weights = np.full(u.size, 1.0 / (1.0 - correlation**2))
     weights[0] = 1.0
-    upper, sums = np.zeros((MOST_TERMS, MOST_TERMS + 1)), np.empty((MOST_TERMS, u.size))
+    upper, squares = np.zeros((MOST_TERMS, MOST_TERMS + 1)), np.empty((MOST_TERMS, u.size))
     for k in range(MOST_TERMS):
         # The rotations keep running weighted means, so a term is taken from all rows at once.
-        running = np.cumsum(weights * rows[k] * rows[k:], axis=1)
-        pivots = np.where(running[0] > _NEGLIGIBLE, running[0], 0.0)
-        divisors = np.where(pivots, pivots, np.inf)
-        means = running[1:] / divisors
-        rows[k + 1 :, 1:] -= rows[k, 1:] * means[:, :-1]
-        weights[1:] *= pivots[:-1] / divisors[1:] + (pivots[1:] == 0)
-        weights[0] *= pivots[0] == 0
-        upper[k, k + 1 :], sums[k] = means[:, -1], np.cumsum(weights * rows[-1] ** 2)
-    costs = sums + price * np.arange(1, MOST_TERMS + 1)[:, None]
+        running = (weights * rows[k] * rows[k:]).cumsum(axis=1)
+        first = int(running[0].searchsorted(_NEGLIGIBLE, "right"))  # the row that the term absorbs
+        if first < u.size:
+            pivots, later = running[0, first:], slice(first + 1, None)
+            means = running[1:, first:] / pivots
+            rows[k + 1 :, later] -= rows[k, later] * means[:, :-1]
+            weights[later] *= pivots[:-1] / pivots[1:]
+            weights[first], upper[k, k + 1 :] = 0.0, means[:, -1]
+        squares[k] = weights * rows[-1] ** 2
+    costs = squares.cumsum(axis=1) + price * np.arange(1, MOST_TERMS + 1)[:, None]
     return costs.min(axis=0), _coefficients(upper, int(costs[:, -1].argmin()) + 1)
 
 
