@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 SUITES = (
+    "startup",
     "fitting",
     "automatic",
     "accuracy",
@@ -34,5 +35,7 @@ sys.path += [str(TESTS), str(TESTS / "accuracy")]  # for their oracles, problems
 names = [word for word in sys.argv[1:] if word not in FLAGS] or SUITES
 if unknown := set(names) - {*SUITES, *TOOLS}:
     sys.exit(f"There is no suite {unknown.pop()!r}. Choose from {', '.join(SUITES + TOOLS)}.")
+# Times are those of a long job, in which the kernels have taken over. "startup" has the others.
+importlib.import_module("polytame.kernels.deferred").Loop.patience = 0.0
 for name in names:
     importlib.import_module(name).main()

@@ -1,10 +1,7 @@
 """Speed and memory of fitting and predicting."""
 
-import subprocess
-import sys
 import warnings
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 from numpy.polynomial import Chebyshev, chebyshev
@@ -12,8 +9,6 @@ from scipy.stats import binom
 from timing import compare, heading, peak_megabytes
 
 import polytame as pt
-
-EXAMPLE = Path(__file__).parents[1] / "examples" / "thermistor.csv"
 
 
 def noisy_curve(rows, draw="uniform", noise=0.1):
@@ -72,19 +67,6 @@ def harder_inputs():
     compare("dates", partial(pt.fit, dates, y, 20), peer)
 
 
-def command_line():
-    heading("start-up")
-
-    def run(*arguments):
-        return partial(
-            subprocess.run, [sys.executable, *arguments], check=True, capture_output=True
-        )
-
-    peer = {"`import numpy`": run("-c", "import numpy")}
-    compare("`polytame --help`", run("-m", "polytame", "--help"), peer, 1 / 3)
-    compare("`polytame fit`, small file", run("-m", "polytame", "fit", EXAMPLE), peer, 1 / 10)
-
-
 def memory():
     x, y = noisy_curve(10**7)
     print("\n| 10⁷ rows | memory beyond the inputs (target 50 MB) |\n|---|---|")
@@ -100,5 +82,4 @@ def memory():
 def main():
     targets()
     harder_inputs()
-    command_line()
     memory()

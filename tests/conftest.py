@@ -1,3 +1,4 @@
+import contextlib
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +9,26 @@ from polytame.kernels.deferred import IS_JIT_DISABLED, Loop
 # Tests run the kernels, whatever came before them. NUMBA_DISABLE_JIT=1 runs the plain forms.
 if not IS_JIT_DISABLED:
     Loop.patience = 0.0
+
+
+@pytest.fixture
+def plain_forms(monkeypatch):
+    """Gives a block in which every loop runs in NumPy, as those of a small job do."""
+
+    @contextlib.contextmanager
+    def block():
+        with monkeypatch.context() as patch:
+            plain = property(lambda loop: np.errstate(all="ignore")(loop.plain))
+            patch.setattr(Loop, "compiled", plain)
+            yield
+
+    return block
+
+
+@pytest.fixture(params=["compiled", "plain"])
+def each_form(request, plain_forms):
+    with plain_forms() if request.param == "plain" else contextlib.nullcontext():
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -138,7 +138,7 @@ def test_it_runs_where_nothing_can_be_written(tmp_path):
     blocked = dict.fromkeys(
         ["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], str(package / "__pycache__")
     )
-    script = "import polytame as pt; print(pt.__file__, pt.fit([0, 1], [1, 3], 1)(2))"
+    script = "import polytame as pt; print(pt.__file__, pt.fit([0, 1], [1, 3], 1)([2] * 2**18)[0])"
     printed = subprocess.check_output(
         [sys.executable, "-c", script], cwd=tmp_path, env=os.environ | blocked, text=True
     )

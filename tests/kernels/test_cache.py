@@ -115,6 +115,15 @@ def test_damaged_entries_are_replaced(package):
     assert package.run() == "12.0 -5.0"
 
 
+def test_a_read_only_package_uses_the_users_cache(package, tmp_path, monkeypatch):
+    shutil.rmtree(package.folder / "__pycache__")
+    (package.folder / "__pycache__").touch()  # which stops even root from writing there
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "user"))
+    assert package.run() == "12.0 -5.0 f g"
+    assert package.run() == "12.0 -5.0"
+    assert len(list((tmp_path / "user").rglob("*.nbc"))) == 2
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="uses Linux's cap on the size of files")
 def test_entries_that_cannot_be_written_are_done_without(package):
     blocked, absent = package.entries()

@@ -5,6 +5,7 @@ import subprocess
 import sys
 
 import pytest
+from small_tables import KINDS, small_table, write_table
 
 SLOW_IMPORTS = {"numba", "scipy", "polars", "matplotlib"}
 START = """
@@ -33,19 +34,19 @@ str(fit.summary()), fit.band(x, simultaneous=True), pt.fit(np.exp(3 * x), y, 9)
     "penalised": "pt.fit(x, y, 12, penalty=pt.Roughness()).band(x)",
     "spline": "pt.fit(x, y, 3, pieces=[3, 6], shape='increasing').band(x)",
     "other losses": "pt.fit(x, y, 4, loss='huber'), pt.fit(x, y, 4, loss='minimax')",
-    "automatic": "fit = pt.fit(x, y); str(fit.summary()), fit.band([5, 12])",
     "a jump": "fit = pt.fit(x, y + (x > 6)); assert len(fit.pieces) == 2; str(fit.summary())",
     "slips": "y[::50] += 3; assert len(pt.fit(x, y).noise.outliers) == 40",
-    "shaped": "pt.fit(x, y, shape='increasing').inverse(1.5)",
-    "shaped with a jump": "pt.fit(x, y + (x > 6), shape='increasing').inverse(1.5)",
-    "the command line": """
+    "a hundred thousand rows": "x = rng.random(100_000); pt.fit(x, np.exp(x), 12)(x), pt.fit(x, x)",
+    "a long wait with an empty cache": "Loop.seconds_spent = 1.0; pt.fit(x, y)",
+}
+COMMANDS = """
 from polytame.cli import main
-np.savetxt("rows.csv", np.c_[x, y], delimiter=",", header="x,y", comments="")
 assert not main(["fit", "rows.csv", "--save", "model.json"])
 assert not main(["predict", "model.json", "rows.csv", "--band", "prediction"])
-assert not main(["invert", "model.json", "1.5"])
-""",
-}
+pt.load("model.json").band([5, 12])
+assert not main(["fit", "rows.csv", "--shape", "increasing", "--save", "rising.json"])
+assert not main(["invert", "rising.json", "1.5"])
+"""
 
 
 @pytest.fixture
@@ -72,6 +73,12 @@ def test_small_jobs_load_nothing_slow(run, name):
     assert not run(SMALL_JOBS[name])
 
 
+@pytest.mark.parametrize("kind", KINDS)
+def test_commands_on_small_tables_load_nothing_slow(run, kind, tmp_path):
+    write_table(tmp_path / "rows.csv", *small_table(kind, 2000))
+    assert not run(COMMANDS)
+
+
 @pytest.mark.parametrize(
     "work",
     [
@@ -88,9 +95,9 @@ def test_other_small_jobs_need_no_numba(run, work):
 @pytest.mark.parametrize(
     "work",
     [
-        "pt.Polynomial(np.ones(1000), 'chebyshev')(np.zeros(100_000))",
+        "pt.Polynomial(np.ones(10), 'chebyshev')(np.zeros(2**18))",
         "p, x = pt.Polynomial([0.3, 0.1, 0.7], 'chebyshev', (0, 3)), 1.1\n"
-        "assert len({p(x) for _ in range(40_000)}) == 1",
+        "assert len({p(x) for _ in range(200_000)}) == 1",
     ],
     ids=["one large job", "many small ones"],
 )
@@ -106,16 +113,39 @@ for _ in range({count}):
     invert(np.eye(2))
 assert ("compiled" in vars(invert)) == {is_compiled}
 """
-    run(calls.format(spent=0.5, count=2000, is_compiled=False))
+    run(calls.format(spent=1, count=2000, is_compiled=False))
     run(calls.format(spent=100, count=1, is_compiled=False))  # other loops did that work
     run(calls.format(spent=100, count=2000, is_compiled=True))
-    run(calls.format(spent=0.5, count=1, is_compiled=True))
+    run(calls.format(spent=1, count=1, is_compiled=True))
     assert not run(calls.format(spent=0, count=1, is_compiled=False))
+
+
+def test_a_cached_kernel_does_not_set_its_neighbours_compiling(run):
+    work = """
+from polytame.kernels.solvers.dense import factorise, invert
+invert.compiled(np.eye(2)), invert(np.eye(2)), factorise(np.ones((2, 3)), 0.0)
+assert "compiled" not in vars(factorise)
+"""
+    run(work)
+
+
+def test_a_compile_shows_a_line_on_a_terminal_and_wipes_it(run):
+    work = """
+import contextlib, io
+from polytame.kernels.solvers.dense import invert
+stream = type("Stream", (io.StringIO,), {{"isatty": lambda _: {is_terminal}}})()
+with contextlib.redirect_stderr(stream):
+    invert.compiled(np.eye(2, order="{order}"))
+assert [line[:9] for line in stream.getvalue().split("\\r")] == {lines}
+"""
+    run(work.format(is_terminal=True, order="C", lines=["", "Compiling", " " * 9, ""]))
+    run(work.format(is_terminal=True, order="C", lines=[""]))  # from the cache
+    run(work.format(is_terminal=False, order="F", lines=[""]))
 
 
 def test_large_fits_work_with_the_compiler_disabled(run):
     work = """
-x = np.linspace(0, 1, 70_000)
+x = np.linspace(0, 1, 300_000)
 assert_allclose(pt.fit(x, 1 + 2 * x, 1).coefficients(), [1, 2])
 assert_allclose(pt.fit(x, x**2 + rng.normal(0, 0.01, x.size), shape="convex")(0.5), 0.25, 0.01)
 """

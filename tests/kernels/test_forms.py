@@ -34,7 +34,7 @@ def assert_agree(loop, *arguments, tolerance=1e-12):
         assert_allclose(plain, compiled, rtol=0, atol=tolerance * size)
 
 
-@pytest.fixture(params=[(1, False), (33, True), (700, False), (700, True)], ids=str)
+@pytest.fixture(params=[(1, False), (33, True), (700, False), (700, True), (20_000, True)], ids=str)
 def columns(request, rng):
     count, is_weighted = request.param
     x = rng.uniform(*DOMAIN, count)
@@ -112,7 +112,7 @@ def test_segments(rng, count, correlation):
 @pytest.mark.parametrize("last", [5.0, np.inf, np.nan])
 def test_tangents_have_the_same_bits(rng, last):
     given = frozen([*rng.normal(size=40), last]), (-0.5, 0.7), *rng.normal(size=(2, 2, 3)), 0.3
-    plain, compiled = np.ones((2, 3, 41))
+    plain, compiled = np.ones((2, 3, 64))
     assert follow_tangents.plain(*given, plain) == (last == 5)
     assert follow_tangents.compiled(*given, compiled) == (last == 5)
     assert_array_equal(plain, compiled)
@@ -125,7 +125,7 @@ def test_crossings(rng):
     assert_array_equal(*both(crossings.last_outside, band, readings, *ends))
 
 
-@pytest.mark.parametrize("size", [2, 7, 25])
+@pytest.mark.parametrize("size", [2, 7, 25, 70])
 def test_projection(rng, size):
     start, directions = rng.normal(size=size), np.diag(1 / np.arange(1.0, size + 1))
     region = exchange.Region(
