@@ -56,13 +56,22 @@ class Problem:
 
     def factorised(self) -> tuple[Array, Array]:
         """The best θ, and S such that the objective is its least value plus ‖u‖² at θ + S·u."""
-        stacked, target = self.stacked()
+        best, spread = self._solved(self.summary.projection[:, None])
+        return best[:, 0], spread
+
+    def gain(self) -> Array:
+        """The matrix that takes any projection to its best θ."""
+        return self._solved(np.eye(len(self.design)))[0]
+
+    def _solved(self, projections: Array) -> tuple[Array, Array]:
+        stacked, count = self.stacked()[0], projections.shape[1]
+        targets = np.vstack([projections, np.zeros((len(self.penalty), count))])
         # Large rows first and pivoted columns keep QR accurate at any strength (Cox and Higham).
         order = np.argsort(-np.abs(stacked).max(axis=1), kind="stable")
         q, r, columns = pivoted_qr(stacked[order])
-        sides = np.column_stack([q.T @ target[order], np.eye(len(r))])
+        sides = np.column_stack([q.T @ targets[order], np.eye(len(r))])
         solved = np.linalg.solve(r, sides)[np.argsort(columns)]
-        return solved[:, 0], solved[:, 1:]
+        return solved[:, :count], solved[:, count:]
 
     def coordinates_of(self, coefficients: Array) -> Array:
         """The θ of a vector of the subspace, or of a matrix's columns."""

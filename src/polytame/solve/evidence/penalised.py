@@ -1,17 +1,16 @@
 """Add a penalty to a problem, at the user's strength or the one that the data favour."""
 
 import math
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
-from polytame.arrays import EPSILON, Array, frozen
+from polytame.arrays import EPSILON, Array
 from polytame.errors import InputError
 from polytame.polynomial.convert import conversion_matrix
-from polytame.priors.bank import Bank
 from polytame.priors.penalties import Penalty, Ridge, Roughness, log_unit
-from polytame.solve.evidence.grid import GridSearch
-from polytame.solve.evidence.posterior import log_marginal_likelihood
+from polytame.solve.evidence.spectrum import Spectrum
 from polytame.solve.problem import Problem
 
 _LOG_STRENGTH_LIMIT = 450.0  # beyond e^±450 a strength acts as zero or infinity
@@ -19,30 +18,94 @@ _LOG_STRENGTH_LIMIT = 450.0  # beyond e^±450 a strength acts as zero or infinit
 
 def penalised(problem: Problem, penalty: Penalty, basis_name: str, root_scale: float) -> Problem:
     """`root_scale` is the factor on the roots of the user's weights."""
-    basis = problem.basis
-    if not isinstance(penalty, Roughness):
-        basis = replace(basis, name=basis_name)
-    if not _leaves_constant_free(penalty, basis.name):
-        problem = replace(problem, summary=problem.summary.unshifted())
-    matrix = penalty.matrix(basis) @ conversion_matrix(problem.basis, basis) @ problem.subspace
-    if not matrix.any():
-        matrix = matrix[:0]
-    sizes, directions = _checked_directions(problem.design, matrix, penalty)
-    if not sizes.size:
-        return problem
-    if sizes.size < len(matrix):
-        # Only with `terms`. Rounding would otherwise penalise the free curves, at great strength.
-        matrix = sizes[:, None] * directions[: sizes.size]
+    term = PenaltyTerm.of(problem, penalty, basis_name, root_scale)
+    if not term.sizes.size:
+        return term.problem
+    if (log_strength := term.given_log_strength) is None:
+        summary = term.problem.summary
+        target, remainder = summary.projection[:, None], np.array([summary.remainder])
+        log_strength = float(term.likeliest_log_strengths(target, remainder, np.ones(1))[0])
+    return term.at(log_strength)
 
-    to_standard = log_unit(penalty, basis) + 2 * math.log(root_scale)
-    if penalty.alpha is None:
-        log_strength = _likeliest_log_strength(problem, sizes, directions)
-        alpha = math.exp(min(log_strength - to_standard, 709.0))
-    else:
-        alpha = penalty.alpha
-        log_strength = math.log(alpha) + to_standard
-    root = math.exp(0.5 * np.clip(log_strength, -_LOG_STRENGTH_LIMIT, _LOG_STRENGTH_LIMIT))
-    return replace(problem, penalty=root * matrix, alpha=alpha)
+
+@dataclass(frozen=True)
+class PenaltyTerm:
+    """strength·‖matrix·θ‖² beside a problem's design, whatever its target.
+
+    `sizes` and `directions` are those of `_checked_directions`. A strength is the user's alpha
+    times e^`to_standard`. Methods that take many targets take them as columns.
+    """
+
+    problem: Problem
+    matrix: Array
+    sizes: Array
+    directions: Array
+    to_standard: float
+    alpha: float | None
+
+    @classmethod
+    def of(
+        cls, problem: Problem, penalty: Penalty, basis_name: str, root_scale: float
+    ) -> "PenaltyTerm":
+        basis = problem.basis
+        if not isinstance(penalty, Roughness):
+            basis = replace(basis, name=basis_name)
+        if not _leaves_constant_free(penalty, basis.name):
+            problem = replace(problem, summary=problem.summary.unshifted())
+        matrix = penalty.matrix(basis) @ conversion_matrix(problem.basis, basis) @ problem.subspace
+        if not matrix.any():
+            matrix = matrix[:0]
+        sizes, directions = _checked_directions(problem.design, matrix, penalty)
+        if sizes.size < len(matrix):
+            # Only with `terms`. Rounding would otherwise penalise the free curves, greatly.
+            matrix = sizes[:, None] * directions[: sizes.size]
+        to_standard = log_unit(penalty, basis) + 2 * math.log(root_scale)
+        return cls(problem, matrix, sizes, directions, to_standard, penalty.alpha)
+
+    @property
+    def given_log_strength(self) -> float | None:
+        return None if self.alpha is None else math.log(self.alpha) + self.to_standard
+
+    def at(self, log_strength: float) -> Problem:
+        alpha = self.alpha or math.exp(min(log_strength - self.to_standard, 709.0))
+        root = math.exp(0.5 * np.clip(log_strength, -_LOG_STRENGTH_LIMIT, _LOG_STRENGTH_LIMIT))
+        return replace(self.problem, penalty=root * self.matrix, alpha=alpha)
+
+    def likeliest_log_strengths(self, targets: Array, remainders: Array, units: Array) -> Array:
+        """`units` are the sizes of each y, which set its rounding."""
+        problem, (_, spectrum, balance) = self.problem, self._standard_form
+        rounding = np.square(EPSILON * problem.summary.factor[0, 0] * units)
+        sums = targets, remainders + rounding, problem.summary.rows, problem.known_variance
+        return spectrum.likeliest_log_ridges(*sums) + 2 * math.log(balance)
+
+    def solutions(self, targets: Array, log_strengths: Array) -> Array:
+        standard, spectrum, _ = self._standard_form
+        return standard @ spectrum.solutions(targets, self._ridges(log_strengths))
+
+    def conditions(self, log_strengths: Array) -> Array:
+        """The growth of rounding errors in `solutions`."""
+        values = self._standard_form[1].singular_values
+        own = values[0] / np.sqrt(values[-1] ** 2 + self._ridges(log_strengths))
+        return np.asarray(np.maximum(own, self.sizes[0] / self.sizes[-1]))
+
+    def roots(self, log_strengths: Array) -> tuple[Array, Array]:
+        """S, and for each strength the scales of its columns that make it the solution's spread."""
+        if (given := self.given_log_strength) is not None:
+            return self.at(given).factorised()[1], np.ones((len(self.directions), 1))
+        standard, spectrum, _ = self._standard_form
+        return standard @ spectrum.root, spectrum.scales(self._ridges(log_strengths))
+
+    def _ridges(self, log_strengths: Array) -> Array:
+        return np.exp(log_strengths - 2 * math.log(self._standard_form[2]))
+
+    @cached_property
+    def _standard_form(self) -> tuple[Array, Spectrum, float]:
+        """θ = standard·u makes the penalty a plain ridge, of the strength over balance²."""
+        design, directions = self.problem.design, self.directions
+        rank, sizes = self.sizes.size, np.maximum(self.sizes, EPSILON * self.sizes[0])
+        balance = np.abs(design).max() / math.sqrt(sizes[0] * sizes[-1])
+        standard = np.vstack([directions[rank:], directions[:rank] / (balance * sizes[:, None])]).T
+        return standard, Spectrum.of(design @ standard, len(directions) - rank), float(balance)
 
 
 def _leaves_constant_free(penalty: Penalty, basis_name: str) -> bool:
@@ -68,30 +131,3 @@ def _checked_directions(design: Array, matrix: Array, penalty: Penalty) -> tuple
             "can determine. Use a lower order."
         )
     return sizes, directions
-
-
-def _likeliest_log_strength(problem: Problem, sizes: Array, directions: Array) -> float:
-    """Maximise the restricted marginal likelihood (REML).
-
-    In standard form the penalty is a plain ridge: a bank of one family.
-    """
-    rank, sizes = sizes.size, np.maximum(sizes, EPSILON * sizes[0])
-    balance = np.abs(problem.design).max() / math.sqrt(sizes[0] * sizes[-1])
-    standard = np.vstack([directions[rank:], directions[:rank] / (balance * sizes[:, None])]).T
-    summary = problem.summary.with_design(problem.design @ standard)
-    grid = GridSearch(
-        summary, Bank(frozen(np.eye(rank)), np.array([0, rank], np.intp), np.zeros(1))
-    )
-    rounding = np.square(EPSILON * problem.summary.factor[0, 0])
-    freedom = max(summary.rows - grid.free, 1)
-
-    best, reach = 0.0, 60.0
-    for _ in range(5):
-        log_ridges = best + np.linspace(-reach, reach, 121)
-        misfits, log_determinants = grid.at(np.exp(log_ridges))
-        misfits += rounding
-        variances = problem.known_variance or misfits / freedom
-        likelihoods = log_marginal_likelihood(misfits, log_determinants, freedom, variances)
-        # Where the likelihood is flat, as with very few rows, a faint tilt picks the smoother end.
-        best, reach = float(log_ridges[np.argmax(likelihoods + 5e-7 * log_ridges)]), reach / 60
-    return best + 2 * math.log(balance)
