@@ -29,3 +29,12 @@ class Bank:
         starts = np.cumsum([0, *map(len, features)], dtype=np.intp)
         scaled = [rows / np.linalg.norm(rows) for rows in features]
         return cls(frozen(np.concatenate(scaled)), starts, np.log(odds))
+
+    def keeping(self, is_kept: np.ndarray) -> "Bank":
+        sizes = np.diff(self.starts)
+        features, starts = (
+            self.features[is_kept.repeat(sizes)],
+            np.zeros(is_kept.sum() + 1, np.intp),
+        )
+        starts[1:] = sizes[is_kept].cumsum()
+        return Bank(frozen(features), starts, self.log_odds[is_kept])
