@@ -2,9 +2,11 @@
 
 import subprocess
 import sys
+import tempfile
 import time
 from functools import partial
 from itertools import cycle, islice
+from pathlib import Path
 
 import numpy as np
 from fitting import noisy_curve
@@ -41,6 +43,47 @@ def many_curves():
     compare("5% missing", partial(ours, gappy), peer, 20)
 
 
+def curves_on_one_x():
+    heading("8,000 curves × 240 rows on one x, degree 6")
+    x, table = waves(8000)
+    design = np.vander(2 * x / x.max() - 1, 7)
+
+    def ridge():
+        gain = np.linalg.solve(design.T @ design + 0.1 * np.eye(7), design.T)
+        return design @ (gain @ table)
+
+    for name, y in {"with coefficients": table, "the same, column-major": table.T.copy().T}.items():
+        peer = {"`pinv(V) @ Y`": lambda y=y: np.linalg.pinv(design) @ y}
+        compare(name, lambda y=y: pt.fit_many(x, y, 6).coefficients(), peer, 0.67)
+    ours, peer = partial(pt.fit_many, x, table, 6), {"one solve and product": ridge}
+    compare("a ridge, with predictions", lambda: ours(penalty=pt.Ridge(0.1))(x), peer, 0.5)
+    compare("the same, each with its own strength", lambda: ours(penalty=pt.Ridge())(x), peer)
+
+
+def automatic_curves():
+    heading("1,000 automatic curves × 240 rows on one x")
+    x, table = waves(1000)
+    plainest = {"noise": "even", "pieces": 1}
+    for name, options in {"the default": {}, '`noise="even", pieces=1`': plainest}.items():
+        peer = {"a loop of `pt.fit`": lambda o=options: [pt.fit(x, y, **o) for y in table.T]}
+        compare(name, partial(pt.fit_many, x, table, **options), peer, None if options else 5)
+    with tempfile.TemporaryDirectory() as folder:
+        path, sizes = Path(folder, "model.json"), []
+        for fit in pt.fit_many(x, table):
+            fit.save(path)
+            sizes.append(path.stat().st_size / 1000)
+    print(
+        f"\nTheir model files: {np.median(sizes):.1f} kB at the median (target 12 kB), "
+        f"{np.mean(np.greater(sizes, 12)):.1%} over 12 kB, and {max(sizes):.1f} kB at most"
+    )
+
+
+def waves(count):
+    rng = np.random.default_rng(0)
+    x = np.sort(rng.uniform(0, 10, 240))
+    return x, np.sin(np.outer(x, rng.uniform(0.2, 1, count))) + rng.normal(0, 0.1, (240, count))
+
+
 def batches():
     """The batches are made beforehand and shown in turn, so that only fitting is timed."""
     heading("batches, degree 20")
@@ -73,5 +116,7 @@ def growth():
 
 def main():
     many_curves()
+    curves_on_one_x()
+    automatic_curves()
     batches()
     growth()

@@ -1,7 +1,11 @@
+import os
+
+import numpy as np
 import pytest
 
 import polytame as pt
 from polytame.io.model_file import document
+from polytame.models.curve.many import loop
 
 ROWS = [f"{g},{x},{a + b * x}" for x in range(4) for g, a, b in [("NA", 1, 2), ("007", 5, -1)]]
 TABLE = "\n".join(["site,x,y", "void,1,", *ROWS, "lone,1,1", ",2,2"])
@@ -54,3 +58,17 @@ def test_a_read_only_folder_is_refused_before_any_fit(refusal, monkeypatch):
 def test_refusals(refusal):
     assert "No group" in refusal("fit - --by site --degree 9", TABLE)
     assert "in memory" in refusal("fit - --by site --stream", TABLE)
+
+
+def test_many_automatic_groups_are_each_their_own_fit(answer, rng, monkeypatch):
+    monkeypatch.setattr(loop, "_BATCH_SECONDS", 0.0)
+    monkeypatch.setattr(loop, "_LEAST_SECONDS_EACH", 1e-12)
+    x, table = np.arange(40.0), np.sin(np.arange(40) / 6) + rng.normal(0, 0.1, (24, 40))
+    rows = [f"g{k},{a},{b}" for k, y in enumerate(table) for a, b in zip(x, y, strict=True)]
+    rows.insert(20 * 40, "lone,1,1")
+    result = answer("fit - --by site --save m", "\n".join(["site,x,y", *rows]))
+    assert [group["group"] for group in result["groups"]] == [f"g{k}" for k in range(24)]
+    assert [group["group"] for group in result["failed"]] == ["lone"]
+    for fit, y in zip(pt.load("m").values(), table, strict=True):
+        assert fit(x + 2) == pytest.approx(pt.fit(x, y)(x + 2), abs=1e-10)
+    assert os.path.getsize("m") < 24 * 12_000

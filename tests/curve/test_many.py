@@ -47,6 +47,82 @@ def test_plain_fits_equal_a_loop(own_x, third, options, rng):
         assert_allclose(fit.band(new), alone.band(new), rtol=1e-10)
 
 
+PENALTIES = [
+    {"degree": 6, "penalty": pt.Ridge(0.1)},
+    {"degree": 6, "penalty": pt.Ridge(), "basis": "chebyshev", "extrapolate": "polynomial"},
+    {"degree": 8, "penalty": pt.Ridge(2.0, shrink_constant=True), "log_x": True},
+    {"penalty": pt.Difference(), "domain": (0, 6), "extrapolate": "constant"},
+    {"degree": 50, "penalty": pt.Roughness(2, 1e-3)},
+    {"degree": 12, "penalty": pt.Roughness()},
+]
+
+
+@pytest.mark.filterwarnings("ignore:float64 coefficients", "ignore:The residuals are")
+@pytest.mark.parametrize("third", [None, "weights", "sigma", "rule"])
+@pytest.mark.parametrize("options", PENALTIES, ids=str)
+def test_penalised_fits_share_one_factorisation(options, third, rng):
+    x = rng.uniform(1, 5, ROWS)
+    y = np.sin(np.outer(x, rng.uniform(0.5, 2, 9))) + rng.normal(0, 0.1, (ROWS, 9))
+    y[:, 1] += 1e4
+    y[:, 2] *= 1e-30 if third != "sigma" else 1
+    y[5, 3] = x[7] = np.nan
+    given = {third: rng.uniform(0.1, 0.2, ROWS)} if third else {}
+    given = ({"weights": "1/x"} if third == "rule" else given) | options | {"missing": "drop"}
+    fits, new = pt.fit_many(x, np.asfortranarray(y) if third else y, **given), [0.5, 2, 3, 7]
+    assert list(fits.apart) == [3]
+    for index, fit in enumerate(fits):
+        alone = pt.fit(x, y[:, index], **given)
+        assert (fit.domain, fit.rows_used) == (alone.domain, alone.rows_used)
+        assert fit.alpha == pytest.approx(alone.alpha, rel=1e-7)
+        assert fit.summary().r_squared == pytest.approx(alone.summary().r_squared, rel=1e-7)
+        assert_allclose(fits(new)[:, index], alone(new), rtol=1e-8)
+        assert_allclose(fit.band(new), alone.band(new), rtol=1e-7)
+        for basis in (None, "chebyshev", "bernstein")[: 3 if alone.degree < 40 else 2]:
+            expected = alone.coefficients(basis)
+            margin = 1e-7 * np.abs(expected).max()
+            assert_allclose(fits.coefficients(basis)[:, index], expected, atol=margin)
+            assert_allclose(
+                fits.standard_errors(basis)[:, index], alone.standard_errors(basis), 1e-6
+            )
+
+
+def test_heavy_rows_do_not_blur_the_light_ones(rng):
+    x, y = np.linspace(0, 1, 12), rng.normal(size=(12, 3))
+    options = {"degree": 8, "penalty": pt.Ridge(1e-3), "weights": np.where(x == x[7], 1e20, 1)}
+    fits = pt.fit_many(x, y, **options)
+    assert not fits.apart
+    assert_allclose(fits(x).T, [pt.fit(x, each, **options)(x) for each in y.T], atol=1e-11)
+
+
+def test_a_shared_ridge_has_its_closed_form(rng):
+    x, y = np.linspace(-1, 1, 30), rng.normal(size=(30, 5001))
+    design = np.polynomial.chebyshev.chebvander(x, 6)
+    expected = design @ np.linalg.solve(design.T @ design + 3 * np.eye(7), design.T @ y)
+    fits = pt.fit_many(x, y, 6, basis="chebyshev", penalty=pt.Ridge(3.0, shrink_constant=True))
+    assert_allclose(fits(x), expected, atol=1e-13)
+
+
+@pytest.mark.parametrize("penalty", [pt.Ridge(), pt.Difference(2, 1e-3), pt.Roughness()], ids=str)
+def test_penalised_curves_with_no_noise_or_of_extreme_size(penalty):
+    x = np.linspace(0, 3, 25)
+    y = np.column_stack([0 * x, 0 * x + 0.1, 2 * x, np.exp(x), 1e200 * x**2, 1e-200 * np.sin(x)])
+    fits = pt.fit_many(x, y, penalty=penalty)
+    for index, each in enumerate(y.T):
+        alone, margin = pt.fit(x, each, penalty=penalty), 1e-9 * np.abs(each).max()
+        assert_allclose(fits(x + 0.01)[:-1, index], alone(x + 0.01)[:-1], atol=margin, rtol=0)
+        assert (fits[index].summary().r_squared is None) == (index < 2)
+    with pytest.raises(pt.InputError, match="outside"):
+        pt.fit_many(x, y[:, 2:4], penalty=penalty, extrapolate="raise")(4)
+
+
+def test_the_order_of_a_table_in_memory_does_not_matter(rng):
+    x, y = rng.random(70), rng.normal(size=(70, 101))
+    for options in ({}, {"penalty": pt.Ridge(1.0)}):
+        by_rows = pt.fit_many(x, y, 4, **options).coefficients()
+        for other in (np.asfortranarray(y), np.repeat(y, 2, axis=1)[:, ::2]):
+            assert_allclose(pt.fit_many(x, other, 4, **options).coefficients(), by_rows, rtol=1e-12)
+
+
 def test_threads_share_out_many_curves(rng):
     x, y = np.linspace(0, 1, 30), rng.normal(size=(30, 20_001))
     assert_allclose(pt.fit_many(x, y, 3).coefficients(), np.polyfit(x, y, 3)[::-1], atol=1e-10)

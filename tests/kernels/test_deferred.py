@@ -36,6 +36,13 @@ str(fit.summary()), fit.band(x, simultaneous=True), pt.fit(np.exp(3 * x), y, 9)
     "other losses": "pt.fit(x, y, 4, loss='huber'), pt.fit(x, y, 4, loss='minimax')",
     "a jump": "fit = pt.fit(x, y + (x > 6)); assert len(fit.pieces) == 2; str(fit.summary())",
     "slips": "y[::50] += 3; assert len(pt.fit(x, y).noise.outliers) == 40",
+    "many curves": """
+table = y[::20, None] + rng.normal(0, 0.03, (100, 20))
+expected = np.polyfit(x[::20], table, 2)[::-1]
+assert_allclose(pt.fit_many(x[::20], table, 2).coefficients(), expected)
+for options in ({}, {"penalty": pt.Roughness()}):
+    assert_allclose(pt.fit_many(x[::20], table, **options)(5), np.log(6), atol=0.1)
+""",
     "a hundred thousand rows": "x = rng.random(100_000); pt.fit(x, np.exp(x), 12)(x), pt.fit(x, x)",
     "a long wait with an empty cache": "Loop.seconds_spent = 1.0; pt.fit(x, y)",
 }

@@ -1,11 +1,13 @@
 """Loops that run in NumPy until the work repays Numba. Importing this loads none of Numba."""
 
+import contextlib
 import functools
 import math
 import os
 import pkgutil
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextvars import ContextVar
 from typing import Any, Generic, ParamSpec, TypeVar
 
 import numpy as np
@@ -25,6 +27,7 @@ _SECONDS_BEFORE_LOADING = 0.8
 _SECONDS_BEFORE_COMPILING = 3.0
 _OWN_SHARE_OF_COMPILING = 0.02  # so that a small job of a new kind does not wait after other work
 
+_repeats = ContextVar("polytame_repeats", default=1.0)
 unregistered: list[tuple[Callable[..., Any], Form]] = []  # shared functions, until Numba is told
 
 
@@ -58,6 +61,7 @@ class Loop(Generic[Arguments, Result]):
             return self.plain(*arguments, **options)
 
     def _repays(self, seconds: float) -> bool:
+        seconds *= _repeats.get()
         self._own_seconds += seconds
         Loop.seconds_spent += seconds
         spent, patience = Loop.seconds_spent, Loop.patience
@@ -87,6 +91,16 @@ def deferred(
     program takes the same path on every run that finds the same cache.
     """
     return lambda plain: Loop(plain, seconds, kernel, compile_seconds)
+
+
+@contextlib.contextmanager
+def repeated(times: float) -> Iterator[None]:
+    """Count the work in this block so many times, since that much like it is to come."""
+    token = _repeats.set(times)
+    try:
+        yield
+    finally:
+        _repeats.reset(token)
 
 
 def shared(compiled: Form = None) -> Callable[[Function], Function]:

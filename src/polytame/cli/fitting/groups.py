@@ -2,6 +2,7 @@
 
 import argparse
 import warnings
+from contextlib import closing
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -14,15 +15,15 @@ from polytame.io.reports.text import labelled, text_table
 from polytame.progress import progress
 
 if TYPE_CHECKING:
+    from polytame.io.model_file.schema import Record
     from polytame.io.tables import Table
-    from polytame.models.curve.fit import Fit
 
 _MOST_COEFFICIENTS_SHOWN = 7
 
 
 def run(arguments: argparse.Namespace) -> None:
     from polytame.io.tables import Wanted, read_table
-    from polytame.models.curve.many.groups import Groups
+    from polytame.models.curve.many.groups import write_groups
 
     if arguments.stream:
         refuse_options(arguments, "by", streaming.NEEDS_ROWS)
@@ -33,16 +34,16 @@ def run(arguments: argparse.Namespace) -> None:
     whole = read_table(arguments.file, wanted, reading.options_from(arguments), arguments.exact)
     given = curves.with_rule(arguments, given, whole.columns)
     table, by = complete_cases.in_table(whole), whole.columns["by"]
-    fits, reports, failed = _fit_each(arguments, table, list(by.rows_by_label()), given)
-    if not fits:
+    records, reports, failed = _fit_each(arguments, table, list(by.rows_by_label()), given)
+    if not reports:
         first = failed[0]
         raise InputError(
             f"No group could be fitted. For {first['group']!r:.100}: {first['reason']}"
         )
     if arguments.save:
-        Groups(by.name, fits).save(arguments.save)
+        write_groups(arguments.save, by.name, records)
     if arguments.json:
-        (x, y), used = curves.names_in(table), sum(fit.rows_used for fit in fits.values())
+        (x, y), used = curves.names_in(table), sum(report["rows_used"] for report in reports)
         result = {"by": by.name, "x": x, "y": y, "rows_used": used}
         console.show_json(
             result | {"groups": reports, "failed": failed} | complete_cases.account_of(table)
@@ -51,45 +52,60 @@ def run(arguments: argparse.Namespace) -> None:
         reading.show_report(_as_text(by.name, reports, failed), table)
     if failed:
         names = console.listed([group["group"] for group in failed])
-        total = len(fits) + len(failed)
+        total = len(reports) + len(failed)
         console.tell(f"warning: {len(failed):,} of {total:,} groups could not be fitted: {names}.")
 
 
 def _fit_each(
     arguments: argparse.Namespace, table: "Table", groups: list[str], given: dict[str, Any]
-) -> tuple[dict[str, "Fit"], list[dict[str, Any]], list[dict[str, Any]]]:
-    """The curves, their reports, and the reason for each group that has none."""
+) -> tuple[dict[str, "Record"], list[dict[str, Any]], list[dict[str, Any]]]:
+    """The curves to save, their reports, and the reason for each group that has none."""
     from polytame.io.tables.table import as_array
+    from polytame.models.curve.many.loop import each_result
 
     columns = dict(table.columns)
     places = columns.pop("by").rows_by_label()
     table = replace(table, columns=columns, lines=as_array(table.lines))
-    fits, reports, failed = {}, [], []
-    with progress("Fitting groups", len(groups)) as advance:
-        for group in groups:
-            try:
-                if group not in places:
-                    raise InputError("Each of its rows lacks a value or has no weight.")
-                with warnings.catch_warnings(record=True) as caught:
-                    warnings.simplefilter("always", PolytameWarning)
-                    own = table.taking(places[group])
-                    fit = curves.fit_to(own, given, arguments.exact)
-                    summary = fit.summary(arguments.digits)
-                    report = messages.located_report(summary, own.unit, own.lines).as_dict()
-            except PolytameError as error:
-                reason = messages.worded(error.message, arguments)
-                failed.append(
-                    {"group": group, "rows": len(places.get(group, ())), "reason": reason}
-                )
+
+    def fit_group(group: str) -> tuple["Record", dict[str, Any]] | PolytameError:
+        if group not in places:
+            return InputError("Each of its rows lacks a value or has no weight.")
+        try:
+            return _fitted(arguments, table.taking(places[group]), given)
+        except PolytameError as error:
+            return error
+
+    records, reports, failed = {}, [], []
+    results = closing(each_result(fit_group, groups))
+    with progress("Fitting groups", len(groups)) as advance, results as each:
+        for group, result in zip(groups, each, strict=True):
+            if isinstance(result, PolytameError):
+                rows = len(places.get(group, ()))
+                reason = messages.worded(result.message, arguments)
+                failed.append({"group": group, "rows": rows, "reason": reason})
             else:
-                notes = [messages.worded(note, arguments) for note in report["notes"]]
-                notes += [messages.worded_warning(each.message, arguments) for each in caught]
-                notes = list(dict.fromkeys(notes))
-                fits[group] = fit
-                names = {key: abridged(report[key]) for key in "xy"}
-                reports.append({"group": group} | report | names | {"notes": notes})
+                records[group] = result[0]
+                reports.append({"group": group} | result[1])
             advance(1)
-    return fits, reports, failed
+    return records, reports, failed
+
+
+def _fitted(
+    arguments: argparse.Namespace, table: "Table", given: dict[str, Any]
+) -> tuple["Record", dict[str, Any]]:
+    """One group's record, which is empty unless it is to be saved, and its report."""
+    from polytame.models.curve.record import record_of
+
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", PolytameWarning)
+        fit = curves.fit_to(table, given, arguments.exact)
+        summary = fit.summary(arguments.digits)
+        report = messages.located_report(summary, table.unit, table.lines).as_dict()
+    notes = [messages.worded(note, arguments) for note in report["notes"]]
+    notes += [messages.worded_warning(each.message, arguments) for each in caught]
+    names = {key: abridged(report[key]) for key in "xy"}
+    record = record_of(fit) if arguments.save else {}
+    return record, report | names | {"notes": list(dict.fromkeys(notes))}
 
 
 def _as_text(by: str, reports: list[dict[str, Any]], failed: list[dict[str, Any]]) -> str:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polytame.arrays import Array, Domain
+from polytame.arrays import Array, Domain, frozen
 from polytame.kernels import double_double as dd
 from polytame.kernels.compiled import inline, kernel
 from polytame.kernels.lanes import (
@@ -30,31 +30,20 @@ from polytame.kernels.lanes import (
     where_positive,
     write,
 )
+from polytame.kernels.passes.columns import (
+    AMPLIFICATION,
+    RESIDUAL_SUM,
+    TOTAL_SUM,
+    Curves,
+    SharedRows,
+    share_out,
+)
 from polytame.kernels.passes.residuals import fill_values, load_pair, store_pair
 from polytame.kernels.polynomials.bases import mapped, mapping_of
 from polytame.kernels.solvers.refinement import MOST_REFINEMENTS, SETTLED, error_left
 
 _RUN = 128  # sums restart after this many rows, for the reason that `moments` gives
 _error_left = inline(error_left)
-
-
-class SharedRows(NamedTuple):
-    x: Array
-    y: Array
-    weights: Array
-
-
-class Curves(NamedTuple):
-    """One column for each curve. `moments` are Σ w·Tₖ, up to twice the degree."""
-
-    coefficients: Array
-    low_parts: Array
-    moments: Array
-    facts: Array
-
-
-# The rows of `facts`.
-LOW, HIGH, COUNT, LARGEST_Y, LIGHTEST, HEAVIEST, AMPLIFICATION, RESIDUAL_SUM, TOTAL_SUM = range(9)
 
 
 class _Gathered(NamedTuple):
@@ -69,7 +58,7 @@ class _Gathered(NamedTuple):
 
 
 @inline
-def _cells(matrix: Array, row: int, first: int) -> Lanes:
+def cells_at(matrix: Array, row: int, first: int) -> Lanes:
     if matrix.shape[1] == 1:
         return repeat(matrix[row, 0])
     if first + WIDTH <= matrix.shape[1]:
@@ -85,8 +74,8 @@ def _gather(table: SharedRows, span: Domain, first: int, cells: Array, facts: Ar
     low, high = repeat(span[0]), repeat(span[1])
     count, largest, lightest, heaviest, weight_sum, y_sum = zero, zero, infinity, zero, zero, zero
     for row in range(len(ys)):
-        x, y = _cells(xs, row, first), _cells(ys, row, first)
-        given = _cells(weights, row, first) if len(weights) else repeat(1.0)
+        x, y = cells_at(xs, row, first), cells_at(ys, row, first)
+        given = cells_at(weights, row, first) if len(weights) else repeat(1.0)
         usable = fma(x, 0.0, fma(y, 0.0, fma(given, 0.0, given)))  # NaN unless all are finite
         weight, y = where_positive(usable, given, 0.0), where_positive(usable, y, 0.0)
         store(cells, 3 * row * WIDTH, x)
@@ -137,7 +126,7 @@ def _chebyshev_sums(block: _Gathered, times_y: bool, sums: Array) -> None:
 
 
 @inline
-def _invert_factor(moments: Array, inverse: Array, size: int) -> Lanes:
+def invert_factor(moments: Array, inverse: Array, size: int) -> Lanes:
     """Fill in R⁻¹, where RᵀR is the Gram matrix; return the amplification of `moments.invert`.
 
     The Gram matrix has entries (mᵢ₊ⱼ + m|ᵢ₋ⱼ|)/2, where m are the moments.
@@ -234,7 +223,7 @@ def _is_uniform(values: Lanes) -> bool:
 
 
 @inline
-def _step(inverse: Array, gradient: Array, projection: Array, coefficients: Array) -> Lanes:
+def step(inverse: Array, gradient: Array, projection: Array, coefficients: Array) -> Lanes:
     """Add R⁻ᵀ·gradient to the projection, and R⁻¹ of that to the double-length coefficients.
 
     Returns the sum of squares that the step removes.
@@ -252,8 +241,43 @@ def _step(inverse: Array, gradient: Array, projection: Array, coefficients: Arra
     return removed
 
 
+@inline
+def is_settled(amplification: Lanes, limit: float, removed: Lanes, norm: Lanes) -> bool:
+    """Whether every curve that refinement can mend needs no more of it."""
+    excess = _error_left(amplification, sqrt(removed)) - SETTLED * norm
+    return bool(greatest(where_positive(limit - amplification, maximum(excess, 0.0), 0.0)) == 0.0)
+
+
+@inline
+def write_curves(
+    coefficients: Array,
+    projection: Array,
+    amplification: Lanes,
+    residual_sum: Lanes,
+    first: int,
+    out: Curves,
+) -> None:
+    total_sum = residual_sum
+    for k in range(len(out.coefficients)):
+        high, low = load_pair(coefficients, k)
+        write(out.coefficients[k], first, high)
+        write(out.low_parts[k], first, low)
+        if k:
+            total_sum += load(projection, k * WIDTH) * load(projection, k * WIDTH)
+    write(out.facts[AMPLIFICATION], first, amplification)
+    write(out.facts[RESIDUAL_SUM], first, residual_sum)
+    write(out.facts[TOTAL_SUM], first, total_sum)
+
+
+def fit_each(table: SharedRows, span: Domain, steps: Array, limit: float) -> Curves:
+    (rows, count), size = table.y.shape, (len(steps) + 1) // 2
+    table, out = SharedRows(*map(frozen, table)), Curves.empty(size, count)
+    share_out(lambda part: _fit_columns(table, span, steps[:size], limit, part, out), rows, count)
+    return out
+
+
 @kernel
-def fit_columns(
+def _fit_columns(
     table: SharedRows,
     span: Domain,
     steps: Array,
@@ -261,11 +285,6 @@ def fit_columns(
     columns: tuple[int, int],
     out: Curves,
 ) -> None:
-    """Fit a range of columns, in whole sets of lanes. `steps` are those of the Chebyshev basis.
-
-    A curve's domain is `span`, widened to hold its x. (∞, −∞) leaves it to x alone.
-    A curve whose amplification is past `limit` is not refined to the end.
-    """
     size, facts = len(steps), out.facts
     cells = aligned_zeros(3 * len(table.y) * WIDTH)
     moments, inverse = aligned_zeros(len(out.moments) * WIDTH), aligned_zeros(size * size * WIDTH)
@@ -276,30 +295,21 @@ def fit_columns(
         block = _gather(table, span, first, cells, facts)
         if not (has_shared_factor and block.is_complete):
             _chebyshev_sums(block, False, moments)
-            amplification = _invert_factor(moments, inverse, size)
+            amplification = invert_factor(moments, inverse, size)
         has_shared_factor = block.is_complete and table.x.shape[1] == table.weights.shape[1] == 1
         _chebyshev_sums(block, True, gradient)
         coefficients.fill(0.0)
         projection.fill(0.0)
-        norm = sqrt(_step(inverse, gradient, projection, coefficients))
+        norm = sqrt(step(inverse, gradient, projection, coefficients))
         for _ in range(MOST_REFINEMENTS):
             squares = _residual_sums(table, block, steps, coefficients, gradient)
-            removed = _step(inverse, gradient, projection, coefficients)
-            excess = _error_left(amplification, sqrt(removed)) - SETTLED * norm
-            if greatest(where_positive(limit - amplification, maximum(excess, 0.0), 0.0)) == 0.0:
+            removed = step(inverse, gradient, projection, coefficients)
+            if is_settled(amplification, limit, removed, norm):
                 break
-        total_sum = residual_sum = maximum(squares - removed, 0.0)
-        for k in range(size):
-            high, low = load_pair(coefficients, k)
-            write(out.coefficients[k], first, high)
-            write(out.low_parts[k], first, low)
-            if k:
-                total_sum += load(projection, k * WIDTH) * load(projection, k * WIDTH)
+        residual_sum = maximum(squares - removed, 0.0)
+        write_curves(coefficients, projection, amplification, residual_sum, first, out)
         for k in range(len(out.moments)):
             write(out.moments[k], first, load(moments, k * WIDTH))
-        write(facts[AMPLIFICATION], first, amplification)
-        write(facts[RESIDUAL_SUM], first, residual_sum)
-        write(facts[TOTAL_SUM], first, total_sum)
 
 
 @kernel
@@ -311,7 +321,7 @@ def inverse_factors(moments: Array) -> Array:
     for first in range(0, count, WIDTH):
         for k in range(len(moments)):
             store(own, k * WIDTH, read(moments[k], first, 1.0))
-        _invert_factor(own, inverse, size)
+        invert_factor(own, inverse, size)
         for k in range(size * size):
             write(inverses[k], first, load(inverse, k * WIDTH))
     return inverses.reshape(size, size, count)

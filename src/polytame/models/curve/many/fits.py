@@ -11,9 +11,8 @@ from polytame.errors import Option, warn
 from polytame.functions.pieces.piecewise import Piecewise
 from polytame.inputs.containers import unwrapped
 from polytame.models.curve.fit import Fit
-from polytame.models.curve.many.vectorised import Together
+from polytame.models.curve.many.together import Answers, Together
 from polytame.polynomial.checks import checked_basis
-from polytame.polynomial.rounding import TOLERABLE_LOSS
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -49,44 +48,37 @@ class Fits(Sequence[Fit | None]):
 
     def predict(self, x: Any) -> Array:
         """Every curve's values at the same x, in the shape of x with a last axis of curves."""
-        together, values, usable, x = self.together, None, None, unwrapped(x, "x")
-        if together is not None and together.request.extrapolate == "polynomial":
+        together, known, x = self.together, None, unwrapped(x, "x")
+        if together is not None:
             points, hidden = together.axis.checked(x)
             if hidden is None:
-                values = together.values(together.axis.numbers(points.ravel())[:, None])
-                usable = np.isfinite(values).all(axis=0)
-        values = self._completed(values, usable, lambda fit: np.ma.filled(fit(x), np.nan).ravel())
-        return (
-            np.broadcast_to(values, (np.size(x), len(self))).reshape(*np.shape(x), len(self)).copy()
-        )
+                known = together.values(together.axis.numbers(points.ravel()))
+        values = self._completed(known, lambda fit: np.ma.filled(fit(x), np.nan).ravel())
+        if len(values) != np.size(x):  # every curve was skipped
+            values = np.full((np.size(x), len(self)), np.nan)
+        return values.reshape(*np.shape(x), len(self))
 
     __call__ = predict
 
     def coefficients(self, basis: str | None = None) -> Array:
         """`Fit.coefficients` of every curve."""
-        values, usable = None, None
-        if self.together is not None and basis is None:
-            values, losses = self.together.powers()
-            usable = ~(losses > TOLERABLE_LOSS) & np.isfinite(values).all(axis=0)
-        elif self.together is not None and basis == "chebyshev":
-            values, usable = self.together.series(), self.together.fitted
-        return self._of_single_sets(values, usable, lambda fit: fit.coefficients(basis))
+        name = None if basis is None else checked_basis(basis)
+        known = None if self.together is None else self.together.coefficients(name)
+        return self._of_single_sets(known, lambda fit: fit.coefficients(basis))
 
     def standard_errors(self, basis: str | None = None) -> Array:
         """`Fit.standard_errors` of every curve; NaN where no row is left to estimate the noise."""
-        values, usable = None, None
+        known = None
         if self.together is not None:
             values = self.together.standard_errors(None if basis is None else checked_basis(basis))
-            usable = np.isfinite(values).all(axis=0)
+            known = values, np.asarray(np.isfinite(values).all(axis=0))
 
         def ask(fit: Fit) -> Array | None:
             return None if fit.statistics.noise_sd is None else fit.standard_errors(basis)
 
-        return self._of_single_sets(values, usable, ask)
+        return self._of_single_sets(known, ask)
 
-    def _of_single_sets(
-        self, values: Array | None, usable: Any, ask: Callable[[Fit], Any]
-    ) -> Array:
+    def _of_single_sets(self, known: Answers | None, ask: Callable[[Fit], Any]) -> Array:
         """One curve in pieces must not deny the others their coefficients."""
 
         def is_in_pieces(fit: Fit | None) -> bool:
@@ -100,13 +92,12 @@ class Fits(Sequence[Fit | None]):
                 Option("pieces", 1),
                 ".",
             )
-        return self._completed(values, usable, lambda fit: None if is_in_pieces(fit) else ask(fit))
+        return self._completed(known, lambda fit: None if is_in_pieces(fit) else ask(fit))
 
-    def _completed(self, values: Array | None, usable: Any, ask: Callable[[Fit], Any]) -> Array:
-        """Ask each curve that has no usable column in `values`."""
-        left = (
-            range(len(self)) if values is None else {*np.flatnonzero(~usable).tolist(), *self.apart}
-        )
+    def _completed(self, known: Answers | None, ask: Callable[[Fit], Any]) -> Array:
+        """Ask each curve that has no usable column in what is `known`."""
+        values, usable = known or (None, np.zeros(len(self), bool))
+        left = sorted({*np.flatnonzero(~usable).tolist(), *self.apart})
         answers = {index: None if (fit := self[index]) is None else ask(fit) for index in left}
         if values is None:
             height = max((len(each) for each in answers.values() if each is not None), default=1)

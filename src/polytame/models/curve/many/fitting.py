@@ -1,5 +1,6 @@
 """`pt.fit_many`: one curve for each column."""
 
+from contextlib import closing
 from typing import Any, Literal
 
 import numpy as np
@@ -7,12 +8,15 @@ import numpy as np
 from polytame.arrays import Domain
 from polytame.errors import InputError, Option, PartIndex, PolytameError
 from polytame.functions.axis import Axis
-from polytame.inputs.columns import as_column, cells_of
+from polytame.inputs.columns import as_column, cells_of, is_long
 from polytame.inputs.containers import check_same_order, unwrapped
 from polytame.models.curve.fit import Fit
 from polytame.models.curve.fitting import fit
 from polytame.models.curve.many.fits import Fits
-from polytame.models.curve.many.vectorised import fit_together
+from polytame.models.curve.many.loop import each_result
+from polytame.models.curve.many.penalised import fit_penalised
+from polytame.models.curve.many.plain import fit_plain
+from polytame.models.curve.many.together import Together
 from polytame.models.curve.request import Request, names_of, request_for
 from polytame.polynomial.checks import checked_choice, checked_domain
 from polytame.progress import progress
@@ -66,29 +70,41 @@ def fit_many(
     y_names = [y_name] * count
     if labelled:
         y_names = list(map(str, Y.column_names if hasattr(type(Y), "column_names") else Y.columns))
-    together = None if exact else fit_together(request, tables, *_scale(request, tables["x"]))
+    together = None if exact else _together(request, tables)
     left = range(count) if together is None else np.flatnonzero(~together.fitted).tolist()
+
+    def fit_apart(index: int) -> Fit | PolytameError:
+        data: dict[str, Any] = {
+            name: table[:, index % table.shape[1]] for name, table in tables.items()
+        }
+        named: dict[str, Any] = options | {"names": (x_name, y_names[index])}
+        try:
+            return fit(degree=degree, exact=exact, **data, **named)
+        except PolytameError as error:
+            return error
+
     apart: dict[int, Fit | None] = {}
-    with progress("Fitting curves", len(left)) as advance:
-        for index in left:
-            data: dict[str, Any] = {
-                name: table[:, index % table.shape[1]] for name, table in tables.items()
-            }
-            try:
-                named: dict[str, Any] = options | {"names": (x_name, y_names[index])}
-                apart[index] = fit(degree=degree, exact=exact, **data, **named)
-            except PolytameError as error:
-                if failed == "raise":
-                    raise type(error)(
-                        PartIndex("Column", index),
-                        error.message,
-                        " To go on without such curves, use ",
-                        Option("failed", "skip"),
-                        ".",
-                    ) from None
-                apart[index] = None
+    results = closing(each_result(fit_apart, left))
+    with progress("Fitting curves", len(left)) as advance, results as each:
+        for index, result in zip(left, each, strict=True):
+            if isinstance(result, PolytameError) and failed == "raise":
+                raise type(result)(
+                    PartIndex("Column", index),
+                    result.message,
+                    " To go on without such curves, use ",
+                    Option("failed", "skip"),
+                    ".",
+                )
+            apart[index] = result if isinstance(result, Fit) else None
             advance(1)
     return Fits(x_name, y_names, together, apart)
+
+
+def _together(request: Request, tables: dict[str, np.ndarray]) -> Together | None:
+    scale, y = _scale(request, tables["x"]), tables["y"]
+    if y.dtype.kind in "Mm" or (y.dtype.kind != "f" and is_long(y)):  # which `pt.fit` may refuse
+        return None
+    return fit_plain(request, tables, *scale) or fit_penalised(request, tables)
 
 
 def _scale(request: Request, x: np.ndarray) -> tuple[Axis, Domain | None]:

@@ -33,8 +33,12 @@ class Groups(Mapping[str, Fit]):
 
     def save(self, path: PathLike) -> None:
         """Write every curve to one JSON file that `pt.load` reads back exactly."""
-        groups = [{"group": group, "curve": record_of(fit)} for group, fit in self.items()]
-        write_model(path, "groups", {"by": self.by, "groups": groups})
+        write_groups(path, self.by, {group: record_of(fit) for group, fit in self.items()})
+
+
+def write_groups(path: PathLike, by: str, records: dict[str, Record]) -> None:
+    groups = [{"group": group, "curve": record} for group, record in records.items()]
+    write_model(path, "groups", {"by": by, "groups": groups})
 
 
 class _Group(Struct):

@@ -1,50 +1,34 @@
-"""Many plain fits made in one pass, and kept as arrays until one is asked for."""
+"""Many plain fits, made in one pass."""
 
 import math
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.polynomial import chebyshev, polynomial
+from numpy.polynomial import chebyshev
 
 from polytame.arrays import EPSILON, Array, Domain, frozen
-from polytame.functions.axis import NUMBERS, Axis
+from polytame.functions.axis import Axis
 from polytame.inputs.columns import is_long
-from polytame.kernels.lanes import WIDTH
-from polytame.kernels.passes import many
-from polytame.kernels.polynomials.powers import in_powers
-from polytame.kernels.threads import map_chunks
+from polytame.kernels.passes import columns as passes
 from polytame.models.curve.coefficients import dust_level
 from polytame.models.curve.fit import Fit
+from polytame.models.curve.many.together import Answers, Together, as_floats, is_ordinary
 from polytame.models.curve.request import Request
 from polytame.polynomial.basis import Basis
 from polytame.polynomial.convert import conversion_matrix
+from polytame.polynomial.rounding import TOLERABLE_LOSS
 from polytame.rows.curve import RowFacts, Sample, mantissa_bits
-from polytame.rows.points import Columns, Points
 from polytame.solve.solution import Solution, noise_variance
 from polytame.summary.passes import MENDED_BY_REFINING
 
 _MOST_ROWS, _HIGHEST_DEGREE = 20_000, 60  # past these, a loop is as quick
-_ORDINARY = 1e60  # the kernel does not rescale, so larger and smaller sizes are fitted apart
-_UNCHANGED = 1e-11  # of y's size, in the residuals of rows that are still those fitted
 _MAPPED = (-1.0, 1.0)
 _BLOCK_ENTRIES = 2**17  # of the curves' factors at a time
 
 
 @dataclass(frozen=True)
-class Together:
-    """Curves that are not `fitted` need a fit of their own, if only for its error message.
-
-    `tables` has x, y and the weights. They may be the user's own arrays, as a copy would be slow.
-    """
-
-    request: Request
-    axis: Axis
-    weighting: str
-    rows: int
-    bits: tuple[int, int]
-    curves: many.Curves
-    fitted: np.ndarray
-    tables: Columns
+class PlainCurves(Together):
+    curves: passes.Curves
 
     def fit(self, index: int, names: tuple[str, str]) -> Fit:
         own = self.curves.facts[:, index].tolist()
@@ -56,8 +40,7 @@ class Together:
         solution = Solution(
             Basis("chebyshev", degree, (low, high)),
             self.curves.coefficients[:, index].copy(),
-            many.inverse_factors(self.curves.moments[:, index, None].copy())[:, :, 0]
-            / math.sqrt(unit),
+            _inverse_factors(self.curves.moments[:, index, None])[:, :, 0] / math.sqrt(unit),
             noise_variance(residual_sum, count - degree - 1, unit if is_sigma else None),
             degree + 1,
             residual_sum * unit,
@@ -71,82 +54,88 @@ class Together:
         facts = RowFacts(self.axis, self.weighting, self.rows, int(count), 1.0, math.sqrt(unit))
         return self.request.result(solution, facts, sample, names)
 
-    def _sample(
-        self, index: int, fit: Solution, count: int, largest_y: float, unit: float
-    ) -> Sample | None:
-        """The rows that `pt.fit` would keep, unless the user has written over them since."""
-        x, y, weights = (table[:, index % table.shape[1]] for table in self.tables)
-        gaps = count < self.rows
-        points = Points(x, y, weights if weights.size else None, NUMBERS, None, gaps, None, count)
-        (x,), y, weights, *_ = points.chunk()
-        roots = np.sqrt(weights * unit) if weights.size else np.ones(1)
-        with np.errstate(all="ignore"):
-            norm = np.linalg.norm((y - fit.basis.evaluate(fit.coefficients, x)) * roots)
-        rounding = _UNCHANGED * largest_y * math.sqrt(count) * roots.max()
-        if y.size != count or not abs(norm - math.sqrt(fit.residual_sum)) <= rounding:
+    def values(self, x: Array) -> Answers | None:
+        stored, (low, high) = self.curves.coefficients, self.curves.facts[: passes.HIGH + 1]
+        if _are_alike(self.curves.facts[: passes.HIGH + 1]) and self.fitted.any():
+            basis = Basis("chebyshev", len(stored) - 1, (float(low[0]), float(high[0])))
+            return self._values_in(basis, stored, x)
+        if self.request.extrapolate != "polynomial":
             return None
-        return Sample.of(points, self.rows, unit, self.bits, count)
-
-    def values(self, x: Array) -> Array:
-        """A row for each row of x, which has one column or one for each curve."""
-        low, half_width = self._mapping()
         with np.errstate(all="ignore"):
-            t = (x - low) / half_width - 1.0
-            return np.asarray(chebyshev.chebval(t, self.curves.coefficients, tensor=False))
+            t = (x[:, None] - low) / (0.5 * high - 0.5 * low) - 1.0
+            values = chebyshev.chebval(t, stored, tensor=False)
+        return values, np.isfinite(values).all(axis=0)
 
-    def series(self) -> Array:
-        """The Chebyshev coefficients, with zeros for dust."""
+    def coefficients(self, basis: str | None) -> Answers | None:
+        """A curve that rounding its powers of x may lose is left to warn of that itself."""
         stored = self.curves.coefficients
-        return np.where(np.abs(stored) > dust_level(stored), stored, 0.0)
-
-    def powers(self) -> tuple[Array, Array]:
-        """Coefficients in the user's x, and the share of each curve that rounding them may lose."""
-        stored, domains = self.curves.coefficients, self._domains()
-        powers = in_powers(stored, self.curves.low_parts, dust_level(stored), domains)
+        if basis == "chebyshev":
+            return np.where(np.abs(stored) > dust_level(stored), stored, 0.0), self.fitted
+        if basis is not None:
+            return None
+        domains = self._domains()
+        powers = _in_powers(stored, self.curves.low_parts, dust_level(stored), domains)
         with np.errstate(all="ignore"):
-            terms = polynomial.polyval(np.abs(domains).max(axis=0), np.abs(powers), tensor=False)
-            return powers, EPSILON * terms / np.abs(stored).sum(axis=0)
+            reach, terms = np.abs(domains).max(axis=0), np.zeros(stored.shape[1])
+            for power in powers[::-1]:
+                terms *= reach
+                terms += np.abs(power)
+            return powers, EPSILON * terms <= TOLERABLE_LOSS * np.abs(stored).sum(axis=0)
 
     def standard_errors(self, basis: str | None) -> Array:
-        """Those of `Fit`, but not finite where it takes more care to find them."""
         (size, count), domains = self.curves.coefficients.shape, self._domains()
-        errors, step = np.zeros((size, count)), _BLOCK_ENTRIES // size**2
+        moments, step = self.curves.moments, _BLOCK_ENTRIES // size**2
+        if _are_alike(moments) and _are_alike(domains):
+            moments, domains = moments[:, :1], domains[:, :1]
+        errors = np.zeros((size, moments.shape[1]))
         with np.errstate(all="ignore"):
-            for part in (slice(start, start + step) for start in range(0, count, step)):
-                inverses = many.inverse_factors(self.curves.moments[:, part].copy())
+            for part in (slice(start, start + step) for start in range(0, errors.shape[1], step)):
+                inverses = _inverse_factors(moments[:, part])
                 for column in inverses.swapaxes(0, 1):
                     spread = _converted(column.copy(), domains[:, part].copy(), basis)
                     errors[:, part] = np.hypot(errors[:, part], spread)
             if self.weighting == "sigma":
-                return errors
-            residual_sum, rows = self.curves.facts[[many.RESIDUAL_SUM, many.COUNT]]
+                return errors * np.ones(count)
+            residual_sum, rows = self.curves.facts[[passes.RESIDUAL_SUM, passes.COUNT]]
             return np.asarray(errors * np.sqrt(residual_sum / (rows - size)))
 
     def _domains(self) -> Array:
         """Lower ends and upper ones; NaN where a curve's powers of x would leave float64."""
-        degree, half_width = self.request.model.degree, self._mapping()[1]
-        with np.errstate(all="ignore"):
-            is_in_range = degree * np.abs(np.log10(half_width)) < 150
-        return np.where(is_in_range, self.curves.facts[[many.LOW, many.HIGH]], np.nan)
+        domains, degree = self.curves.facts[: passes.HIGH + 1], self.request.model.degree
+        half_widths, most = 0.5 * domains[1] - 0.5 * domains[0], 10 ** (150 / max(degree, 1))
+        return np.where((half_widths < most) & (half_widths > 1 / most), domains, np.nan)
 
-    def _mapping(self) -> tuple[Array, Array]:
-        low, high = self.curves.facts[[many.LOW, many.HIGH]]
-        return low, 0.5 * high - 0.5 * low
+
+def _are_alike(columns: Array) -> bool:
+    return bool((columns == columns[:, :1]).all())
+
+
+# Curves were fitted together, so the compiler is loaded.
+def _in_powers(series: Array, low_parts: Array, dust_levels: Array, domains: Array) -> Array:
+    from polytame.kernels.polynomials.powers import in_powers
+
+    return in_powers(series, low_parts, dust_levels, domains)
+
+
+def _inverse_factors(moments: Array) -> Array:
+    from polytame.kernels.passes.many import inverse_factors
+
+    return inverse_factors(moments.copy())
 
 
 def _converted(series: Array, domains: Array, basis: str | None) -> Array:
     """Columns of Chebyshev coefficients in a named basis, or else in powers of the user's x."""
     if basis is None:
-        return in_powers(series, np.zeros_like(series), np.zeros(series.shape[1]), domains)
+        return _in_powers(series, np.zeros_like(series), np.zeros(series.shape[1]), domains)
     source, target = (Basis(name, len(series) - 1, _MAPPED) for name in ("chebyshev", basis))
     return np.asarray(conversion_matrix(source, target) @ series)
 
 
-def fit_together(
+def fit_plain(
     request: Request, tables: dict[str, np.ndarray], axis: Axis, domain: Domain | None
-) -> Together | None:
+) -> PlainCurves | None:
     """None unless the request is for a plain degree, and `axis` is that of every curve."""
-    model, (rows, count) = request.model, tables["y"].shape
+    model, rows = request.model, len(tables["y"])
     if not (model.is_plain and model.method == "plain" and model.terms is None):
         return None
     if model.noise == "learned" or rows > _MOST_ROWS or model.degree > _HIGHEST_DEGREE:
@@ -158,12 +147,9 @@ def fit_together(
         columns["x"] = axis.numbers(np.asarray(tables["x"][:, 0]))[:, None]
     if any(table.dtype.kind in "Mm" for table in columns.values()):
         return None
-    x, y, *third = (
-        frozen(np.ma.filled(columns[name].astype(float, copy=False), np.nan))
-        for name in ("x", "y", *tables.keys() - {"x", "y"})
-    )
+    x, y, *third = (as_floats(columns[name]) for name in ("x", "y", *tables.keys() - {"x", "y"}))
     weighting = next(iter(tables.keys() - {"x", "y"}), "equal")
-    weights = third[0] if third else frozen(np.empty((0, 1)))
+    x, weights = frozen(x), frozen(third[0] if third else np.empty((0, 1)))
     if rule := model.rule:
         values = rule.column(tables["x"] if axis.origin else x, y)
         weighting, weights = "weights", frozen(rule.weights(values))
@@ -183,30 +169,48 @@ def fit_together(
     if weighting == "sigma":
         weights = frozen(np.where(weights < np.inf, weights.clip(1e-100, 1e100) ** -2, np.nan))
 
-    size = model.degree + 1
-    curves = many.Curves(*(np.empty((height, count)) for height in (size, size, 2 * size - 1, 9)))
-    table, steps = many.SharedRows(x, y, weights), Basis("chebyshev", model.degree, _MAPPED).steps
-    span = domain or (np.inf, -np.inf)
-
-    def fit_part(cells: slice) -> None:
-        start, stop = (-(-end // (rows * WIDTH)) * WIDTH for end in (cells.start, cells.stop))
-        many.fit_columns(table, span, steps, MENDED_BY_REFINING, (start, min(stop, count)), curves)
-
-    map_chunks(fit_part, rows * count)
+    curves = _fitted_curves(
+        passes.SharedRows(x, y, weights), model.degree, domain or (np.inf, -np.inf)
+    )
+    if curves is None:
+        return None
     fitted = _are_sound(curves.facts)
     if domain is not None:
-        fitted &= np.equal(curves.facts[[many.LOW, many.HIGH]].T, domain).all(axis=1)
-    if request.missing == "raise" and curves.facts[many.COUNT].min() < rows:
+        fitted &= np.equal(curves.facts[[passes.LOW, passes.HIGH]].T, domain).all(axis=1)
+    if request.missing == "raise" and curves.facts[passes.COUNT].min() < rows:
         for given in tables.values():
             fitted &= np.ma.filled(
                 np.isfinite(given.astype(float) if given.dtype == object else given), True
             ).all(axis=0)
     bits = mantissa_bits(tables["x"]), mantissa_bits(tables["y"])
-    return Together(request, axis, weighting, rows, bits, curves, fitted, (x, y, weights))
+    return PlainCurves(request, axis, weighting, rows, bits, fitted, (x, y, weights), curves)
+
+
+def _fitted_curves(table: passes.SharedRows, degree: int, span: Domain) -> passes.Curves | None:
+    """By one product where the curves share all but y, and otherwise each by its own sums."""
+    (x, y, weights), steps = table, Basis("chebyshev", 2 * degree, _MAPPED).steps
+    options = span, steps, MENDED_BY_REFINING
+    is_shared = x.shape[1] == weights.shape[1] == 1
+    if not (is_shared and np.isfinite(x).all() and ((weights > 0) & (weights < np.inf)).all()):
+        return passes.fit_each(table, *options)
+    if (curves := passes.fit_all(table, *options)) is None:
+        return None
+    left = np.flatnonzero(np.isnan(curves.facts[passes.RESIDUAL_SUM]))
+    if 2 * left.size > y.shape[1]:  # a copy of so many would cost more than fitting the others
+        own, places = passes.fit_each(table, *options), left
+    else:
+        own = passes.fit_each(table._replace(y=y.take(left, 1)), *options) if left.size else None
+        places = np.arange(left.size)
+    if own is not None:
+        for whole, part in zip(curves, own, strict=True):
+            whole[:, left] = part[:, places]
+    return curves
 
 
 def _are_sound(facts: Array) -> np.ndarray:
-    low, high, _, largest_y, lightest, heaviest, amplification = facts[: many.AMPLIFICATION + 1]
+    low, high, _, largest_y, lightest, heaviest, amplification = facts[: passes.AMPLIFICATION + 1]
     sizes = np.array([high - low, np.where(largest_y, largest_y, 1.0), lightest, heaviest])
-    ordinary = ((sizes > 1 / _ORDINARY) & (sizes < _ORDINARY)).all(axis=0)
-    return np.asarray(ordinary & (amplification <= MENDED_BY_REFINING))
+    ordinary = is_ordinary(sizes).all(axis=0)
+    return np.asarray(
+        ordinary & (amplification <= MENDED_BY_REFINING) & (facts[passes.RESIDUAL_SUM] >= 0)
+    )
