@@ -7,6 +7,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import polytame as pt
+from polytame.kernels.deferred import IS_JIT_DISABLED
 
 ROWS, CURVES = 40, 37
 
@@ -186,7 +187,7 @@ def test_domains_and_dates_are_fitted_together(dated, domain, rng):
     y = np.where(rng.random((ROWS, 9)) < 0.3, np.nan, rng.normal(size=(ROWS, 9)))
     fits = pt.fit_many(x, y, 3, domain=domain, missing="drop")
     loop = [pt.fit(x, each, 3, domain=domain, missing="drop") for each in y.T]
-    assert not fits.apart
+    assert IS_JIT_DISABLED or not fits.apart
     assert [(fit.axis, fit.domain) for fit in fits] == [(fit.axis, fit.domain) for fit in loop]
     assert_allclose(fits(x).T, [fit(x) for fit in loop], atol=1e-12)
     assert_allclose(fits.coefficients().T, [fit.coefficients() for fit in loop], rtol=1e-9)

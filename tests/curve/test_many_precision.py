@@ -8,8 +8,12 @@ import pytest
 from oracles import correct_digits, nist_problem, rational_fit
 
 import polytame as pt
+from polytame.kernels.deferred import IS_JIT_DISABLED
 
-pytestmark = pytest.mark.filterwarnings("ignore:float64 coefficients")
+pytestmark = [
+    pytest.mark.filterwarnings("ignore:float64 coefficients"),
+    pytest.mark.skipif(IS_JIT_DISABLED, reason="without the kernel, each curve is a `pt.fit`"),
+]
 
 NIST = ["Norris", "Pontius", "NoInt1", "NoInt2", "Filip", *(f"Wampler{k}" for k in range(1, 6))]
 LAYOUTS = ["one", "many", "table of x", "weights", "gaps"]
