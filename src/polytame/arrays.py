@@ -21,3 +21,10 @@ def frozen(values: Any) -> Array:
     view = np.ascontiguousarray(values, dtype=np.float64).view()
     view.setflags(write=False)
     return view
+
+
+def running_median(values: Array, window: int) -> Array:
+    """The first and last windows serve the rows near the ends."""
+    window = min(window, values.size - 1 + values.size % 2)
+    starts = np.clip(np.arange(values.size) - window // 2, 0, values.size - window)
+    return np.asarray(np.sort(values[starts[:, None] + np.arange(window)])[:, window // 2])

@@ -87,7 +87,8 @@ class Learner(Reweighting[WeightedCells | None]):
         fewest = _FEWEST_REPLICATED if self._residuals.has_pure_error else _FEWEST_ROWS
         if count < fewest or count - degrees <= 3 or self.is_exact:
             return False
-        return not self._residuals.ordered.are_noiseless_beside(self.trial.curve)
+        residuals = self._residuals
+        return residuals.is_coloured or not residuals.ordered.are_noiseless_beside(self.trial.curve)
 
     def summarise(self, estimate: Predictor) -> WeightedCells | None:
         residuals, may_discount = self._residuals, not self._rows.is_discrete
@@ -149,7 +150,7 @@ class Learner(Reweighting[WeightedCells | None]):
         if self._size.varies:  # perhaps only because the curve misses some levels
             self._fit_size(shared.with_pure_error(self._cells))
         found = shared.shared_trial(self._fitter, self.trial, self._weighted(self._cells))
-        if found and not shared.may_be_curve(self.trial, found[1]):
+        if found and (self._residuals.is_coloured or not shared.may_be_curve(self.trial, found[1])):
             self.trial, self._log_odds = found[0], max(self._log_odds, found[1])
         else:
             (self._size, self._sized), self._rival = sizes, found[0] if found else None
@@ -220,7 +221,8 @@ class Learner(Reweighting[WeightedCells | None]):
         quantiles = None if tails.kind == "normal" else self._quantiles(size)
         is_slip = self.trial.cells and self.trial.cells.cells.is_slip
         outliers = self._rows.chunks.marked(is_slip).positions if is_slip else np.empty(0, np.intp)
-        common = shared.shared_error(self.trial)
+        # What the rows of a bin share is no error of replicates, but their correlation.
+        common = None if self._residuals.is_coloured else shared.shared_error(self.trial)
         correlation = 0.0 if common else _correlation_of(inflation)
         log_odds = max(self._log_odds, tails.log_odds, self._sized.log_odds)
         # The variance of a long mean is known only as well as there are independent stretches.

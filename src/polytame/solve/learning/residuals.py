@@ -11,6 +11,7 @@ import numpy as np
 from polytame.arrays import Array, frozen
 from polytame.functions.pieces.basis import PiecewiseBasis
 from polytame.kernels.passes import cells as sum_of
+from polytame.noise.colour import colour_of
 from polytame.noise.huber import NORMAL_MAD
 from polytame.noise.learned import Size
 from polytame.noise.tails import NORMAL, Tails
@@ -24,7 +25,7 @@ from polytame.solve.learning.replicates import Replicates, are_replicated
 from polytame.solve.learning.spikes import beside_a_jump, in_runs, isolated, peaks, spikes, strays
 from polytame.solve.learning.trials import Trial
 
-_BINS, _FEWEST_BINS_A_PIECE = 2048, 256
+_BINS, _MOST_SHARES = 2048, 8  # each piece has at least an eighth of the bins
 _DETAIL = 4.5  # in standard deviations: a run that reaches this far is the curve's
 # Rival curves part at a steep end. Their variance overstates the leverage, and must not make slips.
 _END_ROWS, _LEAST_AT_AN_END = [0, 1, -2, -1], 0.3
@@ -40,7 +41,7 @@ class Residuals(ABC):
 
     step: float
     ordered: OrderedRows  # all of them, or a sample
-    has_pure_error = False
+    has_pure_error = is_coloured = False
     _whole: Cells
 
     @abstractmethod
@@ -55,12 +56,23 @@ class Residuals(ABC):
 def residuals_of(rows: CurveRows) -> Residuals:
     copies = rows.copies or 1.0
     if rows.count / copies > MOST_ROWS_KEPT:
-        return BinnedResiduals(rows)
+        sample = rows.sample()
+        return BinnedResiduals(rows, sample, _bins_for_colour(sample))
     if copies == 1:
         chunk = rows.chunks.reduce(_itself, joined)
     else:
         chunk = rows.chunks.reduce(_distinct, _joined_distinct)
+    if bins := _bins_for_colour(chunk):
+        return BinnedResiduals(rows, chunk, bins)
     return SortedResiduals(chunk, rows.scaling, step_of(chunk.y) * rows.y_scale)
+
+
+def _bins_for_colour(rows: Chunk) -> int | None:
+    """So few that their means are about an autoregression, if the rows themselves are not."""
+    _, places, counts = np.unique(rows.x, return_inverse=True, return_counts=True)
+    y = rows.y / (np.abs(rows.y).max() or 1.0)
+    colour = colour_of(np.bincount(places, y) / counts)
+    return colour and counts.size // colour.reach
 
 
 class SortedResiduals(Residuals):
@@ -149,8 +161,8 @@ class SortedResiduals(Residuals):
 class BinnedResiduals(Residuals):
     """Cells are narrow bins. A bin whose rows lie to one side holds the curve's own detail."""
 
-    def __init__(self, rows: CurveRows) -> None:
-        sample = rows.sample()
+    def __init__(self, rows: CurveRows, sample: Chunk, bins: int | None) -> None:
+        self._bins, self.is_coloured = bins or _BINS, bins is not None
         self._rows, self.step = rows, step_of(sample.y) * rows.y_scale
         order = sample.x.argsort()
         self.ordered = OrderedRows(sample.x[order], sample.y[order] * rows.y_scale, self.step)
@@ -163,7 +175,7 @@ class BinnedResiduals(Residuals):
         rows, self._latest = self._rows, asked
         basis, coefficients = PiecewiseBasis.of(trial.solution.basis), trial.solution.coefficients
         if not self._x.size:
-            each = max(_BINS // len(basis.pieces), _FEWEST_BINS_A_PIECE)
+            each = math.ceil(self._bins / min(len(basis.pieces), _MOST_SHARES))
             self._x = np.repeat([piece.interval[0] for piece in basis.pieces], each)
         units = rows.scaling, self.step
         self._pass = _Pass(basis, coefficients, *units, 1 / size(self._x), np.zeros(self._x.size))

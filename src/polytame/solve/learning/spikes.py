@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from polytame.arrays import Array
+from polytame.arrays import Array, running_median
 
 ROUNDING = 1e-13  # of the curve's size: smaller residuals are no noise
 _WINDOW, _STEP_WINDOW, _WIDE_WINDOW = 7, 11, 25
@@ -99,10 +99,3 @@ def _in_steps(y: Array, medians: Array, root_weights: Array, step: float, window
     least = max(float(np.median(steps)), rounding, 1e-200)
     usual = np.maximum(running_median(steps, window), np.maximum(step * root_weights, least))
     return np.asarray((y - medians) * root_weights / usual)
-
-
-def running_median(values: Array, window: int) -> Array:
-    """The first and last windows serve the rows near the ends."""
-    window = min(window, values.size - 1 + values.size % 2)
-    starts = np.clip(np.arange(values.size) - window // 2, 0, values.size - window)
-    return np.asarray(np.sort(values[starts[:, None] + np.arange(window)])[:, window // 2])

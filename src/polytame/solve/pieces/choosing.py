@@ -14,7 +14,7 @@ from polytame.solve.learning.fitting import Learner
 from polytame.solve.learning.trials import TrialFitter
 from polytame.solve.pieces.search.layout import chosen_layout
 from polytame.solve.pieces.search.spacing import is_uneven
-from polytame.solve.pieces.search.waves import strongest_wave
+from polytame.noise.waves import strongest_wave
 from polytame.solve.pieces.solving import Layout
 from polytame.solve.solution import Solution
 

@@ -8,15 +8,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polytame.arrays import Array
+from polytame.arrays import Array, running_median
 from polytame.kernels.solvers.segments import divided_differences
+from polytame.noise.colour import Colour, colour_of
 from polytame.noise.huber import NORMAL_MAD
 from polytame.solve.learning.correlation import longest_correlation
-from polytame.solve.learning.spikes import isolated, peaks, running_median, spikes
+from polytame.solve.learning.spikes import isolated, peaks, spikes
 from polytame.solve.pieces.search.segments import TERM_PRICE, Segmentation, Segmenter, cut_price
 from polytame.solve.pieces.search.series import Series, least_noise
 from polytame.solve.pieces.search.spacing import clusters_of
-from polytame.solve.pieces.search.waves import strongest_wave
+from polytame.noise.waves import strongest_wave
 
 _ORDER = 3  # of the differences that show the noise
 _FINEST = 1e-9  # of the range of y: segments of low degree resolve no more
@@ -55,6 +56,8 @@ def proposal_for(series: Series, step: float, is_skewed: bool, is_correlated: bo
     """
     clusters = clusters_of(series.x)
     u, fixed = np.concatenate(clusters), [0, *itertools.accumulate(map(len, clusters))]
+    if len(clusters) == 1 and (colour := colour_of(series.y)):
+        return _under_colour(series, u, colour)
     runs = [slice(*run) for run in itertools.pairwise(fixed)]
     is_spike = np.concatenate([_lone_spikes(u[run], series.taking(run), step) for run in runs])
     if is_spike.any() and not is_skewed:
@@ -69,6 +72,15 @@ def proposal_for(series: Series, step: float, is_skewed: bool, is_correlated: bo
     found, roots, correlation = search.best(is_correlated)
     series, share = series._replace(weights=roots**2), float(is_spike.mean())
     return Proposal(series, u, fixed, correlation, found.edges, found.cost, share)
+
+
+def _under_colour(series: Series, u: Array, colour: Colour) -> Proposal:
+    """Cells count as independent, with the SD that gives their long means the right variance."""
+    roots = np.sqrt(series.weights / series.weights.mean()) / _sizes(colour.errors, u.size, 4.0)
+    y, fixed = colour.y, [0, u.size]
+    found = Segmenter(u, y, roots, 0.0).segmented(fixed)
+    series = series._replace(y=y, weights=roots**2)
+    return Proposal(series, u, fixed, 0.0, found.edges, found.cost, 0.0)
 
 
 def _rounding(y: Array, step: float) -> Array:

@@ -13,7 +13,6 @@ from polytame.kernels.solvers.segments import leading_costs, residuals_about, sc
 from polytame.solve.pieces.search.descent import descended
 
 TERM_PRICE = 6.0
-CP = [1, 2]
 _SHORTEST = 2  # cells in a segment
 _LEAST_GAIN = 1e-6
 
@@ -28,7 +27,7 @@ class Segmentation(NamedTuple):
 
 
 def cut_price(cells: int) -> float:
-    return CP[0] * math.log(cells) + CP[1]
+    return math.log(cells) + 2
 
 
 @dataclass(eq=False)

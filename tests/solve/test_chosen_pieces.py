@@ -1,0 +1,174 @@
+"""The default fit on known curves that one polynomial in x cannot hold, and on some that it can."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy.signal import lfilter
+
+import polytame as pt
+
+U = np.linspace(0, 1, 50)
+WAVE = np.sin(5 * U)
+NOISE = 0.05 * np.random.default_rng(0).normal(size=50)
+
+
+def rms(errors):
+    return np.sqrt(np.mean(np.square(errors)))
+
+
+def joins(fit, kind):
+    found = fit.summary().as_dict().get("breakpoints") or []
+    return [each["x"] for each in found if each["kind"] == kind]
+
+
+def stepped(x):
+    return np.sin(3 * x) + 2 * (x > 0.3) - 1.5 * (x > 0.7)
+
+
+@pytest.mark.parametrize(
+    ("rows", "cycles"),
+    [(200, 20), (500, 19), (500, 20), (500, 50), (10_001, 200), (100_000, 50), (100_001, 50)],
+)
+def test_waves_are_resolved(rng, rows, cycles):
+    x = np.linspace(0, 1, rows)
+    truth = np.sin(2 * np.pi * cycles * x)
+    fit = pt.fit(x, truth + 0.05 * rng.normal(size=rows))
+    assert rms(fit(x) - truth) < 0.05 * np.sqrt(8 * cycles / rows)
+
+
+def test_a_narrow_peak_keeps_its_height_and_leaves_no_ringing(rng):
+    x = np.arange(3000.0)
+    truth = 20 + 1000 * np.exp(-4 * np.log(2) * ((x - 1700) / 8) ** 2)
+    fit = pt.fit(x, truth + 5 * rng.normal(size=x.size))
+    low, high = fit.band(1700, level=0.999)
+    assert low < 1020 < high < low + 40
+    assert np.abs(fit(x) - truth)[np.abs(x - 1700) > 30].max() < 3
+    assert not fit.noise.outliers.size
+
+
+@pytest.mark.parametrize("rows", [60, 1000, 10_000, 10_001, 200_000])
+def test_jumps_are_placed_between_the_right_rows(rng, rows):
+    x = rng.random(rows)
+    fit = pt.fit(x, stepped(x) + 0.05 * rng.normal(size=rows))
+    assert_allclose(joins(fit, "jump"), [0.3, 0.7], atol=6 / rows)
+    assert rms(fit(x) - stepped(x)) < 0.05 * np.sqrt(25 / rows)
+
+
+def test_a_corner_is_named_and_continuous(rng):
+    x = np.linspace(0, 1, 500)
+    fit = pt.fit(x, np.abs(x - 0.4) + 0.002 * rng.normal(size=x.size))
+    (corner,) = joins(fit, "corner")
+    assert corner == pytest.approx(0.4, abs=0.003)
+    assert fit(np.nextafter(corner, 1)) == pytest.approx(fit(corner), abs=1e-12)
+
+
+@pytest.mark.parametrize("curve", [stepped, np.sign, np.abs, np.floor])
+def test_a_table_with_no_noise_is_followed_at_its_rows(curve):
+    x = np.linspace(-2.005, 3, 400)
+    assert_allclose(pt.fit(x, curve(x))(x), curve(x), atol=1e-5)
+
+
+@pytest.mark.parametrize("far", [[1e3], [9999], [-1e8], [-999, 9999]])
+def test_the_gap_to_a_far_x_is_bridged_calmly(far):
+    x, y = np.r_[U, far], np.r_[WAVE + NOISE, np.ones(len(far))]
+    fit = pt.fit(x, y)
+    assert_allclose(fit(U), WAVE, atol=0.12)
+    assert np.abs(fit(np.linspace(x.min(), x.max(), 999))).max() < 1.5
+    low, high = fit.band(far[-1] / 2)
+    assert high - low > np.ptp(y)
+
+
+def test_a_far_x_is_found_among_many_rows(rng):
+    x = rng.random(30_000)
+    fit = pt.fit(np.r_[x, 9999], np.r_[np.sin(5 * x) + 0.05 * rng.normal(size=x.size), 0])
+    assert_allclose(fit(U), WAVE, atol=0.01)
+
+
+@pytest.mark.parametrize("noise", [0, 1])
+def test_a_far_x_on_the_trend_keeps_the_line(noise):
+    x = np.r_[U, 1e4]
+    fit = pt.fit(x, 2 * x + noise * np.r_[NOISE, 0])
+    assert_allclose(fit(U), 2 * U, atol=0.1 * noise + 1e-9)
+    assert fit(5e3) == pytest.approx(1e4, rel=1e-3)
+
+
+def test_a_shape_is_kept_beside_a_far_x():
+    fit = pt.fit(np.r_[U, 1e8], np.r_[U + NOISE, 2], shape="increasing")
+    assert_allclose(fit(U), U, atol=0.1)
+    assert fit.polynomial.certify("increasing")
+
+
+@pytest.mark.parametrize("gap", [100, 1e6])
+def test_two_distant_clusters_are_both_followed(gap):
+    x, truth = np.r_[U, U + gap], np.r_[WAVE, -WAVE]
+    fit = pt.fit(x, truth + np.r_[NOISE, NOISE[::-1]])
+    assert_allclose(fit(x), truth, atol=0.12)
+    assert np.abs(fit(np.linspace(0, gap, 999))).max() < 1.5
+
+
+@pytest.mark.parametrize("decades", [4, 8, 15])
+@pytest.mark.parametrize("side", [1, -1])
+def test_x_over_many_decades_is_fitted_in_its_logarithm(decades, side):
+    x = side * 10 ** (decades * U)
+    fit = pt.fit(x, WAVE + NOISE)
+    assert_allclose(fit(x), WAVE, atol=0.12)
+    assert ["ln" in piece.variable for piece in fit.pieces] == [True]
+
+
+def test_the_pieces_do_not_depend_on_order_units_or_direction(rng):
+    x = rng.random(400)
+    y = stepped(x) + np.exp(-(((x - 0.5) / 0.01) ** 2)) + 0.05 * rng.normal(size=x.size)
+    fit, order = pt.fit(x, y), rng.permutation(x.size)
+    assert len(fit.pieces) > 2
+    assert_allclose(pt.fit(x[order], y[order])(x), fit(x), atol=1e-9)
+    assert_allclose(pt.fit(1e3 * x + 50, 7e-9 * y)(1e3 * x + 50) / 7e-9, fit(x), atol=1e-6)
+    assert rms(pt.fit(-x, y)(-x) - fit(x)) < 0.005
+
+
+NOISES = {
+    "correlated": lambda rng, x: lfilter([0.6], [1, -0.8], rng.normal(size=x.size)),
+    "heavy tails": lambda rng, x: rng.standard_t(3, x.size),
+    "growing": lambda rng, x: 2 * x * rng.normal(size=x.size),
+    "skewed": lambda rng, x: rng.lognormal(0, 0.8, x.size),
+    "slips": lambda rng, x: rng.normal(size=x.size) + 200 * (rng.random(x.size) < 0.02),
+    "rounded": lambda rng, x: np.round(10 * np.sin(3 * x) + rng.normal(size=x.size))
+    - 10 * np.sin(3 * x),
+}
+
+
+@pytest.mark.parametrize("kind", NOISES)
+@pytest.mark.parametrize("rows", [300, 30_000])
+def test_noise_is_not_taken_for_pieces(rng, kind, rows):
+    x = np.linspace(0, 1, rows)
+    fits = [pt.fit(x, np.sin(3 * x) + 0.1 * NOISES[kind](rng, x)) for _ in range(3)]
+    assert [len(fit.pieces) for fit in fits] == [1, 1, 1]
+
+
+@pytest.mark.parametrize("kind", NOISES)
+@pytest.mark.parametrize("rows", [600, 30_000])
+def test_jumps_are_found_under_any_noise(rng, kind, rows):
+    x = np.linspace(0, 1, rows)
+    fit = pt.fit(x, stepped(x) + 0.1 * NOISES[kind](rng, x))
+    assert_allclose(joins(fit, "jump"), [0.3, 0.7], atol=3 / rows)
+
+
+def test_answers_of_yes_or_no_give_a_smooth_probability(rng):
+    x = rng.random(2000)
+    fit = pt.fit(x, 1.0 * (rng.random(x.size) < x**2))
+    assert len(fit.pieces) == 1
+    assert rms(fit(x) - x**2) < 0.04
+
+
+def test_detail_that_is_left_unresolved_is_told(rng):
+    x = np.linspace(0, 1, 5000)
+    y = np.sin(2 * np.pi * 200 * x) + 0.05 * rng.normal(size=x.size)
+    with pytest.warns(pt.PolytameWarning, match="too fine.*auto"):
+        pt.fit(x, y, pieces=1)
+
+
+def test_a_proof_covers_the_jumps():
+    x = np.linspace(0, 1, 200)
+    rising, falling = (pt.fit(x, x + rise * (x > 0.5)).polynomial for rise in (1, -1))
+    assert rising.certify("increasing")
+    assert not falling.certify("increasing")
+    assert falling.certify("increasing", on=(0.6, 1))
