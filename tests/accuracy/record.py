@@ -17,12 +17,11 @@ import pandas as pd
 from noise_suites import NOISE_SUITES
 from peers.r import rscript
 from ratios import RECORDED, errors, fingerprints, ratios_by_kind, read
-from suites import PIECEWISE_CURVES, SUITES
+from suites import SUITES
 
 import polytame as pt
 
 RELEASE_COMMIT = "29501b4"
-WITH_PEERS = SUITES | {"piecewise_curves": PIECEWISE_CURVES}
 
 
 def peer_version(peer: str) -> str:
@@ -37,7 +36,7 @@ def peer_version(peer: str) -> str:
 
 
 def record_peers(name: str) -> None:
-    suite, halves = WITH_PEERS[name], {}
+    suite, halves = SUITES[name], {}
     for half, generate in suite.halves.items():
         problems = generate()
         found = {peer: errors(problems, fit(problems)) for peer, fit in suite.peers.items()}
@@ -91,8 +90,7 @@ def write(folder: str, name: str, heading: str, halves: dict, number_format: str
 
 
 RECORDERS = {
-    "peers": dict.fromkeys(WITH_PEERS, record_peers)
-    | dict.fromkeys(NOISE_SUITES, record_noise_peers),
+    "peers": dict.fromkeys(SUITES, record_peers) | dict.fromkeys(NOISE_SUITES, record_noise_peers),
     "ratios": dict.fromkeys(SUITES, record_ratios),
     "release": dict.fromkeys(NOISE_SUITES, record_release),
 }

@@ -110,6 +110,12 @@ SUITES = {
         _GAM,
         _REAL_SLACK,
     ),
+    "piecewise_curves": Suite(
+        _seeded(piecewise_suite),
+        automatic,
+        {"trend filter": _one_by_one(tuned_trend_filter), "mgcv": fit_on_told_axis},
+        (0.03, 0.1),
+    ),
     "rising_curves": Suite({"tuning": curves.rising_suite}, _increasing, _SCAM),
     "random_rising_curves": Suite(_seeded(random_curves.rising_suite), _increasing, _SCAM),
     "additive": Suite(
@@ -173,10 +179,3 @@ SUITES = {
         needs_shared_tables=True,
     ),
 }
-
-# Its peers' errors are recorded. It joins `SUITES`, and so the tests, when its ratios are.
-PIECEWISE_CURVES = Suite(
-    _seeded(piecewise_suite),
-    automatic,
-    {"trend filter": _one_by_one(tuned_trend_filter), "mgcv": fit_on_told_axis},
-)

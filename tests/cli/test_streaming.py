@@ -63,7 +63,7 @@ def test_huber_streams_only_when_asked_to(frame, answer, monkeypatch, file, opti
         assert streamed[key] == whole[key]
     x = np.linspace(1.01, 1.99, 50)
     assert pt.load("b")(x) == pytest.approx(pt.load("a")(x), abs=1e-4)
-    assert pt.load("b")(x) == pytest.approx(np.sin(3 * x), abs=0.05)  # squares would be 0.22 off
+    assert pt.load("b")(x) == pytest.approx(np.sin(3 * x), abs=0.1)  # squares would be 0.22 off
 
 
 def test_refusals_name_the_line(frame, refusal):

@@ -160,7 +160,7 @@ def test_learning_the_noise_takes_no_more_memory_for_more_rows():
     def peak(count):
         rng = np.random.default_rng(0)
         columns = (rng.random(20_000) for _ in range(count))
-        batches = ((x, x + x * rng.normal(size=x.size) + 99 * (x == x.max())) for x in columns)
+        batches = ((x, x + x * rng.normal(size=x.size) + 99 * (x == x[0])) for x in columns)
         tracemalloc.start()
         fit = pt.fit_batches(batches)
         found = tracemalloc.get_traced_memory()[1]

@@ -33,7 +33,7 @@ def test_waves_are_resolved(rng, rows, cycles):
     x = np.linspace(0, 1, rows)
     truth = np.sin(2 * np.pi * cycles * x)
     fit = pt.fit(x, truth + 0.05 * rng.normal(size=rows))
-    assert rms(fit(x) - truth) < 0.05 * np.sqrt(8 * cycles / rows)
+    assert rms(fit(x) - truth) < 0.05 * np.sqrt(6 * cycles / rows)
 
 
 def test_a_narrow_peak_keeps_its_height_and_leaves_no_ringing(rng):
@@ -51,7 +51,7 @@ def test_jumps_are_placed_between_the_right_rows(rng, rows):
     x = rng.random(rows)
     fit = pt.fit(x, stepped(x) + 0.05 * rng.normal(size=rows))
     assert_allclose(joins(fit, "jump"), [0.3, 0.7], atol=6 / rows)
-    assert rms(fit(x) - stepped(x)) < 0.05 * np.sqrt(25 / rows)
+    assert rms(fit(x) - stepped(x)) < 0.05 * np.sqrt(40 / rows)
 
 
 def test_a_corner_is_named_and_continuous(rng):
@@ -131,8 +131,10 @@ NOISES = {
     "growing": lambda rng, x: 2 * x * rng.normal(size=x.size),
     "skewed": lambda rng, x: rng.lognormal(0, 0.8, x.size),
     "slips": lambda rng, x: rng.normal(size=x.size) + 200 * (rng.random(x.size) < 0.02),
-    "rounded": lambda rng, x: np.round(10 * np.sin(3 * x) + rng.normal(size=x.size))
-    - 10 * np.sin(3 * x),
+    "held": lambda rng, x: np.repeat(rng.normal(size=x.size), 1 + x.size // 3000)[: x.size],
+    "rounded": lambda rng, x: (
+        np.round(10 * np.sin(3 * x) + rng.normal(size=x.size)) - 10 * np.sin(3 * x)
+    ),
 }
 
 

@@ -70,12 +70,12 @@ def _is_autoregression(y: Array, residuals: Array, reach: int) -> bool:
 
 def _settled_length(y: Array) -> int | None:
     """The shortest batch whose variance is near that of batches four times as long."""
-    lengths = 2 ** np.arange((y.size // _FEWEST_BATCHES).bit_length() + 2)
+    lengths = [1 << k for k in range((y.size // _FEWEST_BATCHES).bit_length() + 2)]
     variances = np.array([_batch_variance(y, length) for length in lengths])
     for index, length in enumerate(lengths[:-2]):
         near = variances[index : index + 3]
         if near[0] > _SETTLED * variances[0] and near.max() < _SETTLED * near.min():
-            return int(length)
+            return length
     return None
 
 

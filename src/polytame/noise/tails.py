@@ -62,11 +62,14 @@ ONLY_GROSS = Tails(
 )
 
 
-def tails_of(histogram: Array, may_discount: bool) -> Tails:
-    """Without `may_discount` the kind is still told, but every row keeps its full influence."""
+def tails_of(histogram: Array, may_discount: bool, dependence: float = 1.0) -> Tails:
+    """Without `may_discount` the kind is still told, but every row keeps its full influence.
+
+    It takes `dependence` rows to tell as much of the tails as one independent row.
+    """
     occupied = np.flatnonzero(histogram)
     z, counts = BIN_CENTRES[occupied], histogram[occupied]
-    if occupied.size < 5 or _looks_normal(z, counts):
+    if occupied.size < 5 or _looks_normal(z, counts / dependence):
         return NORMAL
     low, median, high = np.interp(_QUINTILES * counts.sum(), np.cumsum(counts) - counts / 2, z)
     fit = _Mixtures((z - median) * (_NORMAL_SPAN / (high - low)), counts)
@@ -74,9 +77,10 @@ def tails_of(histogram: Array, may_discount: bool) -> Tails:
         fit.maximise()
 
     # Each slip has a price, so that a row is one only if nothing else explains it.
-    log_weights = np.log(fit.densities) @ counts + _LOG_PRIOR[:, 0] - np.log1p(fit.slips[:, 0])
+    independent = counts / dependence
+    log_weights = np.log(fit.densities) @ independent + _LOG_PRIOR[:, 0] - np.log1p(fit.slips[:, 0])
     shares = np.exp(log_weights - log_weights.max())
-    log_odds = log_weights.max() + np.log(shares.sum()) - _normal_log_weight(fit.z, counts)
+    log_odds = log_weights.max() + np.log(shares.sum()) - _normal_log_weight(fit.z, independent)
     shares /= shares.sum()
     kinds: dict[TailKind, float] = {
         "normal": shares[0],
@@ -96,7 +100,7 @@ def tails_of(histogram: Array, may_discount: bool) -> Tails:
         kept[kept < _NO_CHANCE] = 0.0  # however small, a share of 9.9e37 would be too much
         kept[np.abs(fit.z) < _GROSS - 1] = 1.0
         gains = _gains(fit, shares, kept * counts)
-        if side := int(np.sign(second_mode)) or _leaning(fit.z, gains, kept * counts):
+        if side := int(np.sign(second_mode)) or _leaning(fit.z, gains, kept * independent):
             kind, gains = kind if kind in _SIDES.values() else _SIDES[side], np.ones(gains.size)
         influence[occupied] = np.column_stack([kept, gains, shares @ fit.weights])
     heaviness = float(shares @ (1 / _FREEDOM[:, 0]))

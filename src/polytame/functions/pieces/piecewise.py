@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, overload
 import numpy as np
 
 from polytame.arrays import Array, Domain, frozen
+from polytame.errors import Message, Option
 from polytame.functions.pieces import calculus, roots
 from polytame.functions.pieces.basis import CurveBasis, PiecewiseBasis
 from polytame.functions.pieces.claims import certify_pieces
@@ -82,12 +83,13 @@ class Piecewise:
     if not TYPE_CHECKING:
 
         def __getattr__(self, name: str) -> Any:
-            remedy = (
-                ", which needs one polynomial. fit.pieces holds each piece's, and a fit with "
-                "pieces=1 has only one"
+            remedy = Message(
+                ", which needs one polynomial. fit.pieces holds each piece's, and a fit with ",
+                Option("pieces", 1),
+                " has only one",
             )
             is_misplaced = name[0] != "_" and hasattr(Polynomial, name)
-            raise AttributeError(f"A Piecewise has no {name!r}{remedy * is_misplaced}.")
+            raise AttributeError(f"A Piecewise has no {name!r}{remedy if is_misplaced else ''}.")
 
     def derivative(self, order: int = 1) -> "Piecewise":
         """The derivative of each piece, to which a jump adds nothing.

@@ -22,6 +22,7 @@ from polytame.summary.summary import CurveSummary
 Degrees = tuple[int, ...]
 DEGREES: Degrees = (64, 128, 256)
 _UNRESOLVED = 8.0  # noise variances that the top third of the coefficients may account for
+_OVERFITTED = 5.0  # log odds against a higher degree, at which the lower one stands
 _DEPENDENT = 1e-7  # of the root of the weight: a smaller pivot means no more distinct x
 _END_REACH = 0.06  # in t: an end's slope is drawn towards that of the chord over 3% of the range
 
@@ -37,12 +38,15 @@ def solve_automatic(
     posterior, log_evidence = through_the_means(summary, scales), None
     if posterior is None:
         posterior = general_posterior(summary, scales)
+        excess = unresolved_squares(summary, posterior)
         for degree in degrees[1:]:
-            if is_resolved(summary, posterior):
+            if not excess:
                 break
-            summary = summarise(degree)
-            posterior = general_posterior(summary, scales)
-        unresolved = math.sqrt(unresolved_squares(summary, posterior) / (summary.total_sum or 1.0))
+            finer = summarise(degree)
+            rival, excess = general_posterior(finer, scales), 0.0
+            if rival.log_evidence > posterior.log_evidence - _OVERFITTED:
+                summary, posterior, excess = finer, rival, unresolved_squares(finer, rival)
+        unresolved = math.sqrt(excess / (summary.total_sum or 1.0))
         log_evidence = comparable_evidence(posterior, summary, scales)
         posterior = _with_calm_ends(posterior)
     noise_variance = scales.known_variance or posterior.noise_variance

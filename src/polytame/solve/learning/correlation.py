@@ -88,7 +88,7 @@ class Neighbours:
 
     def are_missed_detail(self) -> bool:
         """Whether they are mostly detail that the curve cannot follow, and not noise."""
-        residuals = self.residuals
+        residuals = self.residuals[1:-1]  # a slip at an end has no way back, as others have
         dominate = residuals.size >= FEWEST_NEIGHBOURS and residuals @ residuals > self.cells.within
         return bool(dominate) and (
             _is_smooth(residuals, _SMOOTH) or _is_smooth(self._clipped, _SMOOTH)

@@ -18,7 +18,6 @@ from polytame.solve.learning.cells import Cells, WeightedCells
 from polytame.solve.learning.correlation import Neighbours, correlated_trial, log_weight
 from polytame.solve.learning.residuals import Residuals, SortedResiduals, residuals_of
 from polytame.solve.learning.size import FittedSize, about_the_mean, fitted_size, rough_size
-from polytame.solve.learning.spikes import ROUNDING
 from polytame.solve.learning.start import first_trial
 from polytame.solve.learning.statistics import described
 from polytame.solve.learning.trials import Solver, Trial, TrialFitter
@@ -65,9 +64,7 @@ class Learner(Reweighting[WeightedCells | None]):
     @property
     def is_exact(self) -> bool:
         """Whether the residuals are those of rounding."""
-        return bool(
-            self._size.values[0] <= ROUNDING * np.abs(self.trial.solution.coefficients).max()
-        )
+        return self.trial.is_rounding(self._size.values[0])
 
     @property
     def is_skewed(self) -> bool:
@@ -77,6 +74,10 @@ class Learner(Reweighting[WeightedCells | None]):
         """The latest residuals, over the noise's size."""
         cells = self._cells or self._residuals.about(self.trial, self._size)
         return Neighbours(self.trial, WeightedCells(cells, self._size))
+
+    def misses_detail(self, seen: Neighbours) -> bool:
+        """Smooth residuals are the curve's, unless the noise is known to be as smooth."""
+        return not self._residuals.is_coloured and seen.are_missed_detail()
 
     @functools.cached_property
     def _residuals(self) -> Residuals:
@@ -93,16 +94,17 @@ class Learner(Reweighting[WeightedCells | None]):
     def summarise(self, estimate: Predictor) -> WeightedCells | None:
         residuals, may_discount = self._residuals, not self._rows.is_discrete
         cells = residuals.about(self.trial, self._size)
-        if Neighbours(self.trial, WeightedCells(cells, self._size)).are_missed_detail():
+        if self.misses_detail(Neighbours(self.trial, WeightedCells(cells, self._size))):
             return None
-        tails, is_rough = tails_of(cells.histogram, may_discount), False
+        dependence = self._dependence()
+        tails, is_rough = tails_of(cells.histogram, may_discount, dependence), False
         self._standard = self._size
         # Uneven noise looks heavy-tailed, and a slip looks like a burst. Logarithms see neither.
         if self._cells is None and tails is not NORMAL:
             rough = rough_size(cells, self._size)
             if is_rough := rough.varies:
                 cells, self._standard = residuals.about(self.trial, rough), rough
-                tails = tails_of(cells.histogram, may_discount)
+                tails = tails_of(cells.histogram, may_discount, dependence)
         self._tails = tails = tails.keeping_the_mean() if self._keeps_mean else tails
         self._cells = residuals.cells(tails if _discounts(tails, cells) else NORMAL)
         self._is_rough = is_rough and self._cells.is_slip is not None
@@ -188,11 +190,15 @@ class Learner(Reweighting[WeightedCells | None]):
             return 1.0
         return max(Neighbours(self.trial, cells).inflation, 1.0)
 
+    def _dependence(self) -> float:
+        """The inflation of the variance of a long mean of squared residuals."""
+        memory = _correlation_of(self._inflation()) ** 2
+        return (1 + memory) / (1 - memory)
+
     def _fit_size(self, cells: Cells) -> None:
         # Log variances scatter more under heavy tails, and where residuals share their errors.
-        memory = _correlation_of(self._inflation()) ** 2
         spare = max(1 - self.trial.solution.effective_degrees / self._fitter.count, 0.1)
-        overdispersion = (1 + 4 * self._tails.heaviness) * (1 + memory) / (1 - memory) / spare**2
+        overdispersion = (1 + 4 * self._tails.heaviness) * self._dependence() / spare**2
         least = _LEAST_SIZE_IF_DISCRETE if self._rows.is_discrete else _LEAST_SIZE
         self._sized = fitted_size(cells, overdispersion, least)
         self._size = self._sized.size
@@ -214,7 +220,7 @@ class Learner(Reweighting[WeightedCells | None]):
             histogram = self._residuals.about(self.trial, self._size).histogram
             tails = tails_of(histogram, not self._rows.is_discrete)
         kept = histogram * tails.influence[:, 0]
-        return quantiles_of(kept, self._tails.kind.startswith("skewed"))
+        return quantiles_of(kept, self.is_skewed) if kept.any() else None
 
     def _learned(self, size: Size, inflation: float) -> LearnedNoise:
         tails = self._tails

@@ -30,13 +30,14 @@ class OrderedRows:
         if ((differences + self.step < _LIMITS * usual).mean(axis=1) > _SHARES).all():
             return True
         # Pieces may follow them more closely than that, but finer differences then show no noise.
+        floor = _ROUNDING * np.quantile(np.abs(self.y), _SHARES[1])
         if self.x.size <= 2 * _FINER_ORDER:
             return False
-        floor = _ROUNDING * np.abs(self.y).max()
         return bool(
             np.median(self._differences(_FINER_ORDER)) < max(_FADED * np.median(differences), floor)
         )
 
     def _differences(self, order: int) -> Array:
         """Divided differences, scaled so that those of independent noise have its SD."""
-        return np.abs(divided_differences(self.x / 2, self.y.copy(), np.ones(self.x.size), order))
+        found: Array = divided_differences(self.x / 2, self.y.copy(), np.ones(self.x.size), order)
+        return np.abs(found)

@@ -17,7 +17,7 @@ from polytame.noise.learned import Size
 from polytame.noise.tails import NORMAL, Tails
 from polytame.noise.working import Predictor
 from polytame.rows.chunk import Chunk, blocks, joined
-from polytame.rows.curve import MOST_ROWS_KEPT, CurveRows, Scaling, in_standard_units
+from polytame.rows.curve import MOST_ROWS_KEPT, CurveRows, Sample, Scaling, in_standard_units
 from polytame.rows.rows import added
 from polytame.solve.learning.cells import Cells
 from polytame.solve.learning.noiseless import OrderedRows
@@ -57,21 +57,20 @@ def residuals_of(rows: CurveRows) -> Residuals:
     copies = rows.copies or 1.0
     if rows.count / copies > MOST_ROWS_KEPT:
         sample = rows.sample()
-        return BinnedResiduals(rows, sample, _bins_for_colour(sample))
+        return BinnedResiduals(rows, sample, _bins_for_colour(sample.x, sample.y))
     if copies == 1:
         chunk = rows.chunks.reduce(_itself, joined)
     else:
         chunk = rows.chunks.reduce(_distinct, _joined_distinct)
-    if bins := _bins_for_colour(chunk):
+    if bins := _bins_for_colour(chunk.x, chunk.y):
         return BinnedResiduals(rows, chunk, bins)
     return SortedResiduals(chunk, rows.scaling, step_of(chunk.y) * rows.y_scale)
 
 
-def _bins_for_colour(rows: Chunk) -> int | None:
+def _bins_for_colour(x: Array, y: Array) -> int | None:
     """So few that their means are about an autoregression, if the rows themselves are not."""
-    _, places, counts = np.unique(rows.x, return_inverse=True, return_counts=True)
-    y = rows.y / (np.abs(rows.y).max() or 1.0)
-    colour = colour_of(np.bincount(places, y) / counts)
+    _, places, counts = np.unique(x, return_inverse=True, return_counts=True)
+    colour = colour_of(np.bincount(places, y / (np.abs(y).max() or 1.0)) / counts)
     return colour and counts.size // colour.reach
 
 
@@ -161,7 +160,7 @@ class SortedResiduals(Residuals):
 class BinnedResiduals(Residuals):
     """Cells are narrow bins. A bin whose rows lie to one side holds the curve's own detail."""
 
-    def __init__(self, rows: CurveRows, sample: Chunk, bins: int | None) -> None:
+    def __init__(self, rows: CurveRows, sample: Chunk | Sample, bins: int | None) -> None:
         self._bins, self.is_coloured = bins or _BINS, bins is not None
         self._rows, self.step = rows, step_of(sample.y) * rows.y_scale
         order = sample.x.argsort()

@@ -56,7 +56,8 @@ def _from_a_pilot(fitter: TrialFitter, residuals: Residuals, whole: Trial) -> Tr
         return whole
     rest = fitter.fitted(WeightedCells(kept, EVEN))
     # Where the curve cannot follow rows that have no noise, its worst misses are no slips.
-    return whole if residuals.ordered.are_noiseless_beside(rest.curve) else rest
+    is_missed = not rest.is_rounding(math.sqrt(rest.variance))
+    return whole if is_missed and residuals.ordered.are_noiseless_beside(rest.curve) else rest
 
 
 def _pilot(units: CurveRows, solve: Solver, step: float, sample: Rows) -> Trial:

@@ -15,6 +15,7 @@ from polytame.noise.working import Predictor
 from polytame.rows.chunk import spread
 from polytame.rows.curve import CurveRows
 from polytame.solve.learning.cells import WeightedCells
+from polytame.solve.learning.spikes import ROUNDING
 from polytame.solve.solution import Solution
 from polytame.summary.passes import weight_sums_of
 from polytame.summary.streamed import SummarisedRows
@@ -66,6 +67,9 @@ class Trial:
             return self.solution.log_evidence + apart
         price = self.solution.effective_degrees * (math.log(self.count) - 1)
         return apart - (self.count * (math.log(self.variance) + 1) + price) / 2
+
+    def is_rounding(self, sd: float) -> bool:
+        return bool(sd <= ROUNDING * np.abs(self.solution.coefficients).max())
 
     def variances(self, x: Array) -> Array:
         """Of the curve's values at rising x, interpolated if they are many."""

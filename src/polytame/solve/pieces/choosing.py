@@ -7,6 +7,7 @@ from collections.abc import Callable
 import numpy as np
 
 from polytame.kernels.solvers.segments import scan_statistic
+from polytame.noise.waves import strongest_wave
 from polytame.rows.curve import CurveRows
 from polytame.solve.automatic.free import DEGREES
 from polytame.solve.learning.correlation import Neighbours
@@ -14,7 +15,6 @@ from polytame.solve.learning.fitting import Learner
 from polytame.solve.learning.trials import TrialFitter
 from polytame.solve.pieces.search.layout import chosen_layout
 from polytame.solve.pieces.search.spacing import is_uneven
-from polytame.noise.waves import strongest_wave
 from polytame.solve.pieces.solving import Layout
 from polytame.solve.solution import Solution
 
@@ -53,7 +53,7 @@ def missed_detail(learner: Learner) -> float:
     if learner.is_exact or not solution.residual_sum > _SLIGHT**2 * solution.total_sum:
         return 0.0
     seen = learner.neighbours()
-    if seen.are_missed_detail() or (solution.unresolved and _have_structure(seen)):
+    if learner.misses_detail(seen) or (solution.unresolved and _have_structure(seen)):
         return math.sqrt(solution.residual_sum / solution.total_sum)
     return 0.0
 

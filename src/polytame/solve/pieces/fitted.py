@@ -99,7 +99,7 @@ def _bridge(summary: CurveSummary, whole: Scales) -> Posterior:
     root = np.zeros((len(summary.factor), 2 + len(_BULGES)))
     root[[0, 1], [0, 1]] = _LOOSE * swing
     root[0, 2:], root[_BULGES, range(2, root.shape[1])] = 1.0, -1.0
-    root[:, 2:] *= swing / math.sqrt(len(_BULGES) * (len(_BULGES) + 0.5))
+    root[:, 2:] *= swing / math.sqrt(1.5 * len(_BULGES))  # each has a mean square of 1.5
     prior = Posterior(np.zeros(len(root)), root, variance, 0.0)
     if not summary.rows:
         return prior

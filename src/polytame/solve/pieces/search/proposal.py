@@ -12,12 +12,12 @@ from polytame.arrays import Array, running_median
 from polytame.kernels.solvers.segments import divided_differences
 from polytame.noise.colour import Colour, colour_of
 from polytame.noise.huber import NORMAL_MAD
+from polytame.noise.waves import strongest_wave
 from polytame.solve.learning.correlation import longest_correlation
 from polytame.solve.learning.spikes import isolated, peaks, spikes
 from polytame.solve.pieces.search.segments import TERM_PRICE, Segmentation, Segmenter, cut_price
 from polytame.solve.pieces.search.series import Series, least_noise
 from polytame.solve.pieces.search.spacing import clusters_of
-from polytame.noise.waves import strongest_wave
 
 _ORDER = 3  # of the differences that show the noise
 _FINEST = 1e-9  # of the range of y: segments of low degree resolve no more
@@ -31,7 +31,7 @@ _BUSY_TERMS, _BUSY_CORRELATION = 12, 2.5  # the second in standard errors
 _HEAVY = 0.003  # the share of cells that are spikes
 _MEDIAN_CELLS, _LIGHT = 7, 2.0
 _FEW_SEGMENTS, MOST_SEGMENTS, _MEAN_LENGTH = 30, 2_000, 10
-_MANY_LEVELS = 20
+_MANY_LEVELS, _MANY_FLICKERS, _BRIEF = 20, 3, 2  # the last in cells
 _LAGS, _COLOURED = (1, 2, 4, 8, 16, 32), 1.7
 _MOST_WAVES, _CYCLES_A_PIECE = 3, 5.0
 
@@ -70,7 +70,8 @@ def proposal_for(series: Series, step: float, is_skewed: bool, is_correlated: bo
     if is_skewed or is_spike.sum() > 1 + _HEAVY * is_spike.size:
         search = search.with_light_tails(math.inf if is_skewed else _WINSOR)
     found, roots, correlation = search.best(is_correlated)
-    series, share = series._replace(weights=roots**2), float(is_spike.mean())
+    series = series._replace(y=series.y if is_skewed else search.y, weights=roots**2)
+    share = float(is_spike.mean())
     return Proposal(series, u, fixed, correlation, found.edges, found.cost, share)
 
 
@@ -84,10 +85,17 @@ def _under_colour(series: Series, u: Array, colour: Colour) -> Proposal:
 
 
 def _rounding(y: Array, step: float) -> Array:
-    """The SD that makes each run of one reading count once, if y has too many to be true steps."""
-    if not step or np.ptp(y) < _MANY_LEVELS * step or np.median(np.diff(np.unique(y))) > 1.5 * step:
+    """The SD that makes each run of one reading count once, unless the runs may be true steps.
+
+    They are not if they have many levels, or flicker between two.
+    """
+    if not step or np.median(np.diff(np.unique(y))) > 1.5 * step:
         return np.zeros(1)
-    lengths = np.diff(np.flatnonzero(np.diff(y, prepend=np.inf, append=np.inf)))
+    starts = np.flatnonzero(np.diff(y, prepend=np.inf))
+    lengths, levels = np.diff(starts, append=y.size), y[starts]
+    flickers = np.count_nonzero((levels[:-2] == levels[2:]) & (lengths[1:-1] <= _BRIEF))
+    if np.ptp(y) < _MANY_LEVELS * step and flickers < _MANY_FLICKERS:
+        return np.zeros(1)
     return np.asarray(step * np.sqrt(np.repeat(lengths, lengths) / 12))
 
 
@@ -243,7 +251,8 @@ class _Search:
         for start, stop in itertools.pairwise(self.fixed):
             u, own, cycles = self.u[start:stop], y[start:stop], 0.0
             for _ in range(_MOST_WAVES if u.size > 1 else 0):
-                if (wave := strongest_wave(u, own, self.weights[start:stop])) is None:
+                wave = strongest_wave(u, own, self.weights[start:stop])
+                if wave is None or np.abs(wave[1]).max() < self.least.min():
                     break
                 own -= wave[1]
                 cycles, count = max(cycles, wave[0]), count + 1

@@ -28,6 +28,7 @@ _PLACES = (150, 10_000)  # the fewest and most that a cut is priced as a choice 
 _REACH = 0.5  # of the range of its rows, by which a piece may pass them
 _GAP_PRICE = 2.5  # in all, since a gap shows where its cut must be
 _SOARING_PRICE = 1e3
+_BLIP = 16  # cells
 _WORTH_A_MOVE = 0.3
 _FARTHEST_MOVE = 0.2  # of the piece that a corner moves into
 _DOUBT = 8.0  # twice the log odds against the places that a jump's window leaves out
@@ -67,7 +68,8 @@ class Weigher:
         pairs = [(a, c) for a, b, c in merges if self._cell(b) not in self._clusters]
         pairs += itertools.pairwise(cuts)
         map_parts(lambda pair: self.piece(*pair), pairs)
-        return descended(descended(cuts, self._removal), self._removal_or_move)
+        cuts = self._without_blips(descended(cuts, self._removal))
+        return descended(cuts, self._removal_or_move)
 
     def log_evidence(self, cuts: Sequence[float]) -> float:
         pieces = sum(self.piece(*pair).posterior.log_evidence for pair in itertools.pairwise(cuts))
@@ -106,6 +108,19 @@ class Weigher:
             reached = fitted.piece.interval[1]
         bridge_to(self._domain[1])
         return PiecewiseBasis(tuple(pieces), tuple(joins[:-1]))
+
+    def _without_blips(self, cuts: list[float]) -> list[float]:
+        """A short piece may not pay for its two cuts, though neither can go alone."""
+        kept = cuts[:1]
+        for cut in cuts[1:]:
+            kept.append(cut)
+            if len(kept) < 4:
+                continue
+            start, stop = map(self._cell, kept[-3:-1])
+            is_blip = stop - start <= _BLIP and not {start, stop} & set(self._clusters)
+            if is_blip and self.log_evidence([kept[-4], cut]) > self.log_evidence(kept[-4:]):
+                del kept[-3:-1]
+        return kept
 
     def _removal(self, before: float, cut: float, after: float) -> tuple[float, float | None]:
         if self._cell(cut) in self._clusters:  # a piece across a wide gap could soar in it
