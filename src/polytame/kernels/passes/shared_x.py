@@ -62,12 +62,11 @@ def fit_all(table: SharedRows, span: Domain, steps: Array, limit: float) -> Curv
     domain = float(min(x.min(), span[0])), float(max(x.max(), span[1]))
     design, y = _design_of(frozen(x), frozen(weights), domain, steps), as_stored(table.y)
     out = Curves.empty(len(design.table), count)
-    out.moments[:] = design.moments[:, :1]
     facts = *domain, rows, weights.min(), weights.max()
     for place, fact in zip((LOW, HIGH, COUNT, LIGHTEST, HEAVIEST), facts, strict=True):
         out.facts[place] = fact
     share_out(lambda part: _fit_columns(design, *y, limit, part, out), rows, count)
-    return out
+    return out._replace(moments=np.broadcast_to(design.moments[:, :1], out.moments.shape))
 
 
 def project(matrix: Array, weights: Array, y: Array) -> tuple[Array, Array]:

@@ -202,6 +202,7 @@ def _fitted_curves(table: passes.SharedRows, degree: int, span: Domain) -> passe
         own = passes.fit_each(table._replace(y=y.take(left, 1)), *options) if left.size else None
         places = np.arange(left.size)
     if own is not None:
+        curves = curves._replace(moments=curves.moments.copy())  # which were one shared column
         for whole, part in zip(curves, own, strict=True):
             whole[:, left] = part[:, places]
     return curves
