@@ -168,6 +168,22 @@ def _squares(weights: Array, cells: Array, bias: Lanes) -> dd.Pair:
 
 
 @inline
+def _unweighted_sums(cells: Array, bias: Lanes, largest: Lanes, sums: Array) -> dd.Pair:
+    """The first sum of `_project`, and `_squares`, in a quarter of their products."""
+    rows, zero = cells.size // WIDTH, repeat(0.0)
+    total, squares = (bias, zero), (bias * largest, zero)
+    for run in range(0, rows, _RUN):
+        for row in range(run, min(run + _RUN, rows)):
+            y = load(cells, row * WIDTH)
+            high, square = total[0] + y, fma(y, y, squares[0])
+            total = high, total[1] + (y + (total[0] - high))
+            squares = square, squares[1] + fma(y, y, squares[0] - square)
+        total, squares = dd.two_sum(*total), dd.two_sum(*squares)
+    store_pair(sums, 0, dd.two_sum(*dd.add(total, (-bias, 0.0))))
+    return dd.add(squares, (-bias * largest, 0.0))
+
+
+@inline
 def _residual_sums(
     gram: Array, sums: Array, squares: dd.Pair, coefficients: Array, gradient: Array
 ) -> Lanes:
@@ -204,11 +220,16 @@ def _fit_columns(
     gradient, projection = aligned_zeros(size * WIDTH), aligned_zeros(size * WIDTH)
     sums, coefficients = aligned_zeros(2 * size * WIDTH), aligned_zeros(2 * size * WIDTH)
     amplification = many.invert_factor(own, inverse, size)
+    spared = 1 if (table[0, :, 0] == 1.0).all() else 0  # terms that need no product
     for first in range(columns[0], columns[1], WIDTH):
         largest = _gather(y, is_transposed, first, cells)
         bias = 4.0 * weight * largest
-        _project(table, cells, bias, sums, y, _next_lanes(y, is_transposed, first))
-        squares = _squares(table[0], cells, bias * largest)
+        ahead = _next_lanes(y, is_transposed, first)
+        _project(table[spared:], cells, bias, sums[2 * WIDTH * spared :], y, ahead)
+        if spared:
+            squares = _unweighted_sums(cells, bias, largest, sums)
+        else:
+            squares = _squares(table[0], cells, bias * largest)
         for k in range(size):
             store(gradient, k * WIDTH, load_pair(sums, k)[0])
         coefficients.fill(0.0)
