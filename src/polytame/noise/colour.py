@@ -51,7 +51,9 @@ def colour_of(y: Array) -> Colour | None:
         return None
     y = trend + residuals
     reach = _settled_length(y)
-    if reach is None or not _is_stationary(y, reach) or _is_autoregression(y, residuals, reach):
+    if reach is None or _is_autoregression(y, residuals, reach):
+        return None
+    if not _is_stationary(residuals, reach):
         return None
     if not _is_normal(np.convolve(residuals, np.ones(reach), "valid"), y.size / reach):
         return None
