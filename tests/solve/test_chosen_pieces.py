@@ -168,6 +168,13 @@ def test_detail_that_is_left_unresolved_is_told(rng):
         pt.fit(x, y, pieces=1)
 
 
+def test_the_few_rows_after_a_late_jump_are_not_all_slips():
+    x = np.arange(34.0)
+    y = np.round(0.3 * 1.043**x, 4)
+    y[-3:] = 0.95, 1.01, 1.06
+    assert_allclose(pt.fit(x, y)(x), y, atol=0.01)
+
+
 def test_a_proof_covers_the_jumps():
     x = np.linspace(0, 1, 200)
     rising, falling = (pt.fit(x, x + rise * (x > 0.5)).polynomial for rise in (1, -1))

@@ -76,7 +76,8 @@ def _learned(model: Model, rows: CurveRows) -> tuple[Solution, Callable[[CurveRo
     if model.loss != "squared":
         return solver(rows), solver
     solution = learner.result(None if free == model else solver)
-    return replace(solution, unresolved=missed_detail(learner) if is_automatic else 0.0), solver
+    missed = missed_detail(learner, model.breakpoints is None) if is_automatic else 0.0
+    return replace(solution, unresolved=missed), solver
 
 
 def _given_layout(model: Model, rows: CurveRows) -> Layout:

@@ -22,7 +22,15 @@ from polytame.rows.rows import added
 from polytame.solve.learning.cells import Cells
 from polytame.solve.learning.noiseless import OrderedRows
 from polytame.solve.learning.replicates import Replicates, are_replicated
-from polytame.solve.learning.spikes import beside_a_jump, in_runs, isolated, peaks, spikes, strays
+from polytame.solve.learning.spikes import (
+    beside_a_jump,
+    in_runs,
+    in_short_pieces,
+    isolated,
+    peaks,
+    spikes,
+    strays,
+)
 from polytame.solve.learning.trials import Trial
 
 _BINS, _MOST_SHARES = 2048, 8  # each piece has at least an eighth of the bins
@@ -97,9 +105,9 @@ class SortedResiduals(Residuals):
         if self.has_pure_error:
             self._replicates = Replicates(self._x, self._y, self._cells, self._starts, step)
 
-    def spikes(self) -> np.ndarray:
+    def spikes(self, trial: Trial) -> np.ndarray:
         found = spikes(self._y, self._roots, self.step)
-        return found & ~self._is_safe if found.any() else found
+        return found & ~self._are_safe(trial) if found.any() else found
 
     def strays(self) -> np.ndarray:
         return strays(self._y, self._roots, self.step)
@@ -131,16 +139,20 @@ class SortedResiduals(Residuals):
         scaled = self._z / usual
         self._is_detail = in_runs(scaled, _DETAIL)
         if np.abs(scaled).max() > _DETAIL:
-            self._is_detail |= self._is_safe | beside_a_jump(self._y, usual * sds, scaled, _DETAIL)
+            self._is_detail |= self._are_safe(trial)
+            self._is_detail |= beside_a_jump(self._y, usual * sds, scaled, _DETAIL)
         self._whole = self._gathered(NORMAL, self._weights)
         return self._whole
 
     def cells(self, tails: Tails) -> Cells:
         return self._whole if tails is NORMAL else self._gathered(tails, self._weights)
 
+    def _are_safe(self, trial: Trial) -> np.ndarray:
+        """The rows that are never slips, whatever their residuals."""
+        return np.asarray(self._stand_alone | in_short_pieces(trial.breakpoints, self._x))
+
     @functools.cached_property
-    def _is_safe(self) -> np.ndarray:
-        """The rows that are never slips, whatever the curve makes of them."""
+    def _stand_alone(self) -> np.ndarray:
         return np.asarray(peaks(self._y, self._roots, self.step) | isolated(self._x, self._x.size))
 
     def _gathered(self, tails: Tails, weights: Array) -> Cells:
@@ -208,6 +220,7 @@ class BinnedResiduals(Residuals):
         is_detail[used] |= np.convolve(runs, several, "same") > 0
         bins = np.repeat(np.arange(count.size), np.minimum(count, 3).astype(int))
         is_detail[bins[isolated(self._x[bins], self._rows.count)]] = True
+        is_detail |= in_short_pieces(self._pass.basis.breakpoints, self._x, count) & (count > 0)
         own = np.pad(4 * is_detail * np.abs(total) / np.maximum(count, 1), 1)
         # A bin that a jump divides has rows on both sides, so its neighbours speak for it.
         return np.asarray(np.max([own[:-2], own[1:-1], own[2:]], axis=0))

@@ -86,6 +86,12 @@ def isolated(x: Array, count: int) -> np.ndarray:
     return np.asarray(to_two > max(_FAR, _FAR_IN_STEPS / count) * (middle[-1] - middle[0]))
 
 
+def in_short_pieces(breakpoints: Array, x: Array, rows: Array | None = None) -> np.ndarray:
+    """Which of these x, with so many rows each, are in a piece too short to outvote any of them."""
+    pieces = breakpoints.searchsorted(x)
+    return np.asarray(np.bincount(pieces, rows)[pieces] < _WINDOW) & bool(breakpoints.size)
+
+
 def _from_a_wide_median(y: Array, root_weights: Array, step: float) -> Array:
     z = _in_steps(y, running_median(y, _WIDE_WINDOW), root_weights, step, _WIDE_WINDOW)
     z[: _WIDE_WINDOW // 2] = z[-(_WIDE_WINDOW // 2) :] = 0.0  # on a slope, the end windows lag

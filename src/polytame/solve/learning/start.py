@@ -36,7 +36,7 @@ def _without_spikes(
     fitter: TrialFitter, residuals: SortedResiduals, whole: Trial
 ) -> tuple[Trial, float]:
     """Lone spikes are left out if the evidence prefers that to a curve that follows them."""
-    if not (spikes := residuals.spikes()).any():
+    if not (spikes := residuals.spikes(whole)).any():
         return whole, -math.inf
     rest = fitter.fitted(WeightedCells(residuals.without(spikes), EVEN))
     sd = math.sqrt(rest.variance)

@@ -43,6 +43,10 @@ class Trial:
         return functools.partial(self.solution.basis.evaluate, self.solution.coefficients)
 
     @property
+    def breakpoints(self) -> Array:
+        return PiecewiseBasis.of(self.solution.basis).breakpoints
+
+    @property
     def correlation(self) -> float | None:
         return None if self.cells is None else self.cells.correlation
 

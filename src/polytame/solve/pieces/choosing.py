@@ -47,13 +47,17 @@ def with_chosen_pieces(
     return layout, learner
 
 
-def missed_detail(learner: Learner) -> float:
-    """The residuals' size over the SD of y, if they are the curve's own detail and not noise."""
+def missed_detail(learner: Learner, was_searched: bool) -> float:
+    """The residuals' size over the SD of y, if they are the curve's own detail and not noise.
+
+    Slight structure that a search for pieces has weighed, and left, is noise.
+    """
     solution = learner.trial.solution
     if learner.is_exact or not solution.residual_sum > _SLIGHT**2 * solution.total_sum:
         return 0.0
     seen = learner.neighbours()
-    if learner.misses_detail(seen) or (solution.unresolved and _have_structure(seen)):
+    needs_pieces = not was_searched and solution.unresolved and _have_structure(seen)
+    if needs_pieces or learner.misses_detail(seen):
         return math.sqrt(solution.residual_sum / solution.total_sum)
     return 0.0
 

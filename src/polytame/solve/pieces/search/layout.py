@@ -18,7 +18,7 @@ from polytame.solve.pieces.search.weighing import Weigher
 from polytame.solve.pieces.solving import Layout
 
 _FEWEST_CELLS = 5
-_LOG_ODDS_OF_ONE, _IF_BROKEN, _LEAST_LOG_ODDS = 12.0, 3.0, 1.5
+_LOG_ODDS_OF_ONE, _AGAINST_CORNERS, _AGAINST_A_JUMP, _LEAST_LOG_ODDS = 12.0, 6.0, 3.0, 1.5
 _FOR_CROWDING = 4.0
 _BEARABLE = 0.5  # what one polynomial may add to the squared error of pieces, as a share
 _HOPELESS = 25.0  # log odds that no higher degree makes up at a jump, or among crowded rows
@@ -54,7 +54,8 @@ def _enough_for_one(
     kinds = {join.kind for join in layout.joins}
     is_broken = "jump" in kinds or ("corner" in kinds and "smooth" not in kinds)
     is_plain = not is_broken and _crowding(proposal) < 1
-    odds = (_IF_BROKEN if is_broken else _LOG_ODDS_OF_ONE) - _FOR_CROWDING * _crowding(proposal)
+    if_broken = _AGAINST_A_JUMP if "jump" in kinds else _AGAINST_CORNERS
+    odds = (if_broken if is_broken else _LOG_ODDS_OF_ONE) - _FOR_CROWDING * _crowding(proposal)
     needed = weigher.log_evidence(cuts) - max(odds, _LEAST_LOG_ODDS)
     risk = sum(_cost(each, 2.0) for each in pieces)
     # Rows with no noise are held well by any curve that comes within the least that is assumed.
