@@ -333,3 +333,10 @@ def test_duplicates_give_prediction_bands_that_follow_proportional_noise(levels,
         widths.append((high - low) / (2 * 1.96))
     assert np.mean(held, axis=0).min() > 0.88
     assert np.median(widths, axis=0).max() < 4
+
+
+def test_a_penalised_fit_that_nearly_interpolates_still_has_a_report():
+    rng, x = np.random.default_rng(976), np.arange(12.0)
+    y = np.sin(x / 4) + rng.normal(0, 0.5, 12)
+    fit = pt.fit(x, y, 20, penalty=pt.Ridge(), weights=rng.random(12))
+    assert fit.summary().rows_used == 12

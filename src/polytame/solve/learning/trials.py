@@ -3,7 +3,7 @@
 import functools
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -77,10 +77,13 @@ class Trial:
 
     def variances(self, x: Array) -> Array:
         """Of the curve's values at rising x, interpolated if they are many."""
-        if x.size <= _VARIANCE_POINTS or isinstance(self.solution.basis, PiecewiseBasis):
-            return self.solution.variances(x)
+        solution = self.solution
+        if math.isnan(solution.noise_variance):  # no row is spare
+            solution = replace(solution, noise_variance=self.variance)
+        if x.size <= _VARIANCE_POINTS or isinstance(solution.basis, PiecewiseBasis):
+            return solution.variances(x)
         probes = x[[0, *spread(_VARIANCE_POINTS, x.size), -1]]
-        return np.asarray(np.interp(x, probes, self.solution.variances(probes)))
+        return np.asarray(np.interp(x, probes, solution.variances(probes)))
 
 
 @dataclass(frozen=True, eq=False)
