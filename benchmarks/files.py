@@ -11,7 +11,7 @@ import polars as pl
 from timing import best_times, heading, show
 
 ROWS = 10**7
-FEW_ROWS = 50_000  # enough to load all that the large file does, Polars too
+FEW_ROWS = 300_000  # enough to load all that the large file does: Polars and the kernels
 READ = "import polars, sys; polars.read_csv(sys.argv[1])"
 
 

@@ -14,6 +14,8 @@ import polytame as pt
 from polytame.cli import main
 from polytame.sklearn import AdditiveRegressor
 
+pytestmark = pytest.mark.usefixtures("each_form")
+
 NIST = ["Norris", "Pontius", "NoInt1", "NoInt2", "Filip", *(f"Wampler{k}" for k in range(1, 6))]
 
 

@@ -112,6 +112,11 @@ def test_enough_work_loads_numba(run, work):
     assert "numba" in run(work)
 
 
+def test_a_loop_that_repays_its_own_cost_waits_for_no_other(run):
+    work = "from polytame.kernels.solvers.dense import pivoted_qr\n"
+    assert run(work + "for _ in range(1200): pivoted_qr(np.eye(10))") == {"scipy"}
+
+
 def test_a_kernel_takes_over_sooner_from_the_cache(run):
     calls = """
 from polytame.kernels.solvers.dense import invert

@@ -7,6 +7,8 @@ from oracles import rational_fit
 
 import polytame as pt
 
+pytestmark = pytest.mark.usefixtures("each_form")
+
 DESIGNS = {
     "uniform": lambda rng, n: rng.uniform(-3, 5, n),
     "normal": lambda rng, n: rng.normal(size=n),

@@ -1,1 +1,1 @@
-"""Compiled loops, by job in the folders. The files here compile, cache and drive them."""
+"""Loops, plain and compiled, in folders by job. The files here choose, cache and run them."""

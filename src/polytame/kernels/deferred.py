@@ -65,10 +65,8 @@ class Loop(Generic[Arguments, Result]):
         self._own_seconds += seconds
         Loop.seconds_spent += seconds
         spent, patience = Loop.seconds_spent, Loop.patience
-        if (
-            spent >= patience * _SECONDS_BEFORE_COMPILING
-            and self._own_seconds >= patience * _OWN_SHARE_OF_COMPILING * self._compile_seconds
-        ):
+        share = _OWN_SHARE_OF_COMPILING if spent >= patience * _SECONDS_BEFORE_COMPILING else 1.0
+        if self._own_seconds >= patience * share * self._compile_seconds:
             return True
         is_loaded = _COMPILER in sys.modules and patience < math.inf
         return (is_loaded or spent >= patience * _SECONDS_BEFORE_LOADING) and self._is_cached

@@ -24,7 +24,7 @@ def threads(count: int) -> Iterator[None]:
     """Use at most `count` threads for the passes over rows inside a ``with`` block.
 
     Outside one, the cap is the environment variable ``POLYTAME_THREADS``, or else
-    ``OMP_NUM_THREADS``, or else the number of processors. Results never depend on it.
+    ``OMP_NUM_THREADS``, or else the number of processors. Results do not depend on it.
 
     Examples
     --------
