@@ -6,6 +6,7 @@ import numpy as np
 
 from polytame.arrays import Array
 from polytame.functions.pieces.piecewise import Piecewise
+from polytame.kernels.blas import serial_blas
 from polytame.models.curve.coefficients import converted, frame_for
 from polytame.models.curve.intervals.uncertainty import Derivative
 from polytame.models.curve.report.digits import trusted_digits
@@ -15,6 +16,7 @@ from polytame.rows.curve import Sample
 _SOLE_SUPPORT = 1e-9  # a row with leverage this near 1 is all that holds some coefficient
 
 
+@serial_blas()  # on a sample of the rows, waking its threads costs more than they save
 def diagnostics_of(curve: Curve, powers: Array | None = None) -> Diagnostics:
     """`powers` are the coefficients of x, which take long to find at a high degree."""
     if isinstance(sample := curve.evidence, Diagnostics):
