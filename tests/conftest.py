@@ -7,7 +7,9 @@ import pytest
 from polytame.kernels.deferred import IS_JIT_DISABLED, Loop
 
 # Tests run the kernels, whatever came before them. NUMBA_DISABLE_JIT=1 runs the plain forms.
-if not IS_JIT_DISABLED:
+if IS_JIT_DISABLED:
+    Loop.compiled = property(lambda _: pytest.skip("it calls a kernel by name"))
+else:
     Loop.patience = 0.0
 
 
