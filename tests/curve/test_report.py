@@ -89,7 +89,9 @@ def test_names_stay_text_in_html(rows):
 def test_the_heading_names_the_automatic_fit_and_its_loss():
     x = np.linspace(0, 1, 20)
     y = x + np.sin(50 * x) / 10
-    assert str(pt.fit(x, y).summary()).startswith("y against x: automatic fit, degree ")
+    report = pt.fit(x, y).summary()
+    heading = f"y against x: automatic fit, {report.effective_degrees:.1f} effective parameters\n"
+    assert str(report).startswith(heading)
     robust = str(pt.fit(x, y, loss="huber").summary())
     assert "automatic fit with Huber loss" in robust and "Outliers count less" in robust
 

@@ -152,6 +152,12 @@ class Axis:
             return str(value)
         return f"{value if self.log else number:.{digits}g} {self.unit or ''}".strip()
 
+    def show_roughly(self, number: float, room: float) -> str:
+        """To four digits or, for a date, in the coarsest unit that is no longer than `room`."""
+        if self.kind != "dates":
+            return self.show(number, 4)
+        return rounded_date(self.values(np.array([number]))[0], room * UNIT_SECONDS[str(self.unit)])
+
     def require_no_origin(self, purpose: str) -> None:
         """For what would mean something else if x were shifted."""
         if self.has_integer_origin:
@@ -162,6 +168,16 @@ class Axis:
 
 
 NUMBERS, LOGARITHMS = Axis(), Axis(log=True)
+
+
+def rounded_date(date: np.datetime64, seconds: float) -> str:
+    """As text, to the nearest day, minute, second or part of one that is no longer than this."""
+    for unit in ("D", "m", "s", "ms", "us"):
+        if _TICK_SECONDS[unit] <= seconds:
+            half = np.timedelta64(int(_TICK_SECONDS[unit] / _tick_seconds(date.dtype)) // 2)
+            date = (date + half).astype(f"M8[{unit}]")
+            break
+    return str(np.datetime_as_string(date, unit="auto"))
 
 
 def _integer_origin(x: np.ndarray, hidden: np.ndarray | None) -> int:

@@ -53,13 +53,15 @@ class LearnedNoise:
     quantiles
         Of a reading's error over its SD, at the normal `SCORES`; None where the noise is normal.
     correlation
-        Between neighbouring rows along x.
+        Between neighbouring rows along x, in an autoregression that gives a long mean its variance.
     outliers
         The positions in the user's rows of the slips that were discounted, rising.
     log_odds
         Against even, independent, normal noise.
     weight_power
         The power of w that stands for w in that SD: below 1 where the weights are no precisions.
+    tied_correlation
+        What neighbouring rows really have, where x is tied: less, but among many rows. Otherwise 0.
     """
 
     size: Size
@@ -71,6 +73,7 @@ class LearnedNoise:
     log_odds: float
     shared: SharedError | None = None
     weight_power: float = 1.0
+    tied_correlation: float = 0.0
 
 
 TEXTBOOK = LearnedNoise(EVEN, np.inf, "normal", None, 0.0, np.empty(0, np.intp), -np.inf)

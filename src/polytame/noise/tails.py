@@ -103,6 +103,8 @@ def tails_of(histogram: Array, may_discount: bool, dependence: float = 1.0) -> T
         if side := int(np.sign(second_mode)) or _leaning(fit.z, gains, kept * independent):
             kind, gains = kind if kind in _SIDES.values() else _SIDES[side], np.ones(gains.size)
         influence[occupied] = np.column_stack([kept, gains, shares @ fit.weights])
+    if kind in _SIDES.values():
+        kind = _SIDES[_long_side(fit.z, counts * influence[occupied, 0])]
     heaviness = float(shares @ (1 / _FREEDOM[:, 0]))
     return Tails(kind, frozen(influence), heaviness, float(log_odds))
 
@@ -181,6 +183,12 @@ def _leaning(z: Array, gains: Array, counts: Array) -> int:
     moves = np.where(counts > 0, z * (1 - gains), 0.0)
     total = counts @ moves
     return int(np.sign(total)) if total**2 > _LOPSIDED**2 * (counts @ moves**2) else 0
+
+
+def _long_side(z: Array, counts: Array) -> int:
+    """By the third moment. The likeliest candidate follows the core, which may lean either way."""
+    deviations = z - np.average(z, weights=counts)
+    return 1 if counts @ deviations**3 >= 0 else -1
 
 
 def _second_mode(z: Array, slips: Array, rows: float) -> float:

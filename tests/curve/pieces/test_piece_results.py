@@ -79,7 +79,7 @@ def test_the_report_lists_the_breakpoints():
         {"x": 1.0, "kind": "jump", "rise": pytest.approx(4), "window": [0.98, 1.02]}
     ]
     assert report.coefficients is report.polynomial is report.trusted_digits is None
-    assert "2 pieces of degree 1 to 2" in str(report)
+    assert "2 pieces, 5.0 effective parameters" in str(report)
     assert "1 jump +4 0.98 to 1.02" in words(report) and "jump" in report._repr_html_()
     text = words(mixed(0.01).summary())
     assert "1 smooth 3 corner" in text and "logarithm ln(x) from 1e-09 to 1" in text

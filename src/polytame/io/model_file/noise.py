@@ -23,6 +23,7 @@ class _LearnedRecord(Struct):
     log_odds: float | None  # None is −∞
     shared: tuple[Annotated[float, Meta(ge=0, le=1)], Positive] | None = None
     weight_power: Annotated[float, Meta(ge=0, le=1)] = 1.0
+    tied_correlation: Annotated[float, Meta(ge=0, le=1)] = 0.0
 
 
 def noise_record(noise: LearnedNoise) -> Record:
@@ -38,6 +39,7 @@ def noise_record(noise: LearnedNoise) -> Record:
             "log_odds": None if math.isinf(noise.log_odds) else noise.log_odds,
             "shared": noise.shared and tuple(noise.shared),
             "weight_power": noise.weight_power,
+            "tied_correlation": noise.tied_correlation,
         }
     )
     return record
@@ -62,4 +64,5 @@ def noise_from(values: Record, rows_given: int, rows_used: int) -> LearnedNoise:
         -math.inf if record.log_odds is None else record.log_odds,
         record.shared and SharedError(*record.shared),
         record.weight_power,
+        record.tied_correlation,
     )

@@ -24,6 +24,7 @@ _TAILS = {
 }
 _WEIGHTS = {0.0: "unrelated to the weights", 0.5: "less tied to the weights than they state"}
 _MOST_OUTLIERS_SHOWN = 20
+_PLACES = 20  # along x, that "near" tells apart
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -75,7 +76,10 @@ class FittedNoise:
     @property
     def correlation(self) -> float:
         """Between the errors of neighbouring rows along x."""
-        return 0.0 if self._curve.learned is None else self._curve.learned.correlation
+        learned = self._curve.learned
+        if learned is None or not learned.correlation:
+            return 0.0
+        return learned.tied_correlation or learned.correlation
 
     @property
     def shared(self) -> float:
@@ -124,15 +128,24 @@ class FittedNoise:
         """A sentence on each finding that has figures, and on what follows for a textbook fit."""
         sentences: list[str] = []
         if self._size.varies:
-            size, show = self._size, self._curve.axis.show
+            size, show = self._size, self._curve.axis.show_roughly
+            low, high = self._curve.polynomial.domain
+            room = high / _PLACES - low / _PLACES
             ends = sorted([size.values.argmin(), size.values.argmax()])
             first, last = (
-                f"{self._typical_sd() * size.values[end]:.3g} near x = {show(size.knots[end], 4)}"
+                f"{self._typical_sd() * size.values[end]:.3g} "
+                f"near x = {show(size.knots[end], room)}"
                 for end in ends
             )
             sentences.append(f"The noise's SD{self._per_row()} goes from {first} to {last}.")
         if self.correlation:
             sentences.append(f"Neighbours along x have a correlation of {self.correlation:.2g}.")
+            if (learned := self._curve.learned) and learned.tied_correlation:
+                inflation = (1 + learned.correlation) / (1 - learned.correlation)
+                sentences.append(
+                    "It holds among all the rows at one x and reaches those nearby, so "
+                    f"{inflation:,.1f} rows tell as much as one independent row."
+                )
         if self.shared:
             sentences.append(f"Replicates at one x share {self.shared:.0%} of its variance.")
         is_textbook = self._check.refit is not None

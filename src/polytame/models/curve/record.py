@@ -80,6 +80,7 @@ class _StatisticsRecord(Struct):
     candidates: tuple[_CandidateRecord, ...]
     worst_error: NonNegative | None
     uncentred: bool
+    unresolved: bool = False
 
 
 class _DiagnosticsRecord(Struct):

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from polytame.errors import InputError, Message, Option, warn
+from polytame.errors import InputError, Option, warn
 from polytame.functions.factor import EXTRAPOLATIONS, Extrapolation, Factor
 from polytame.functions.inputs import Missing
 from polytame.functions.pieces.covariance import compacted
 from polytame.models.curve.fit import Fit
-from polytame.models.curve.state import Statistics
+from polytame.models.curve.state import Statistics, unresolved_detail
 from polytame.polynomial.checks import checked_choice
 from polytame.polynomial.rounding import require_finite
 from polytame.rows.checks import check_missing
@@ -22,7 +22,6 @@ from polytame.solve.forecast.trends import Forecaster
 from polytame.solve.model import Model, checked_model
 from polytame.solve.solution import Solution
 
-_WORTH_TELLING = 0.005  # of the SD of y
 _AT_ORIGIN = Through(0.0, 0.0)
 
 
@@ -61,17 +60,6 @@ class Request:
             )
         return self
 
-    def _tell_of_unresolved_detail(self, solution: Solution) -> None:
-        if solution.unresolved < _WORTH_TELLING:
-            return
-        warn(
-            "The rows show detail that is too fine for the curve to follow. Fit less of the range",
-            ""
-            if self.model.breakpoints is None
-            else Message(", or use ", Option("pieces", "auto")),
-            ".",
-        )
-
     def _is_through_origin(self) -> bool:
         terms, constraints = self.model.terms, self.model.constraints
         return bool(terms and 0 not in terms) or _AT_ORIGIN in constraints
@@ -84,7 +72,6 @@ class Request:
         names: tuple[str, str] = ("x", "y"),
     ) -> Fit:
         """The solution in the user's units. `names` serve if the user gave none."""
-        self._tell_of_unresolved_detail(solution)
         unit = 1 / rows.y_scale
         if unit > 1e100:
             with np.errstate(over="ignore"):
@@ -93,6 +80,8 @@ class Request:
         coefficients, constraints = solution.coefficients * unit, self.model.constraints
         function = function_of(factor, coefficients, constraints, x, rows.axis, self.missing)
         statistics = Statistics.of(solution, rows, self._is_through_origin())
+        if statistics.unresolved:
+            warn(unresolved_detail(self.model))
         if self.extrapolate == "trend":
             noise_sd = statistics.noise_sd or 0.0
             trends = Forecaster(solution.basis, coefficients, solution.spread, noise_sd)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from polytame.arrays import Array, Indices
-from polytame.errors import InputError, Option
+from polytame.errors import InputError, Message, Option
 from polytame.functions.axis import Axis
 from polytame.functions.function import Function
 from polytame.functions.inputs import Missing
@@ -18,6 +18,8 @@ from polytame.rows.curve import RowFacts, Sample
 from polytame.solve.model import Model
 from polytame.solve.rational import RationalFit
 from polytame.solve.solution import Candidate, Solution
+
+_WORTH_TELLING = 0.005  # of the SD of y
 
 
 class Statistics(NamedTuple):
@@ -38,6 +40,7 @@ class Statistics(NamedTuple):
     candidates: tuple[Candidate, ...]
     worst_error: float | None = None  # of a minimax fit
     uncentred: bool = False  # `total_norm` is about zero, as the curve must pass through (0, 0)
+    unresolved: bool = False  # the rows show detail that is too fine for the curve
 
     @classmethod
     def of(cls, solution: Solution, rows: RowFacts, uncentred: bool) -> "Statistics":
@@ -57,7 +60,16 @@ class Statistics(NamedTuple):
             tuple([c._replace(residual_sd=c.residual_sd * unit) for c in solution.candidates]),
             None if solution.worst_error is None else solution.worst_error * unit,
             uncentred,
+            bool(solution.unresolved >= _WORTH_TELLING),
         )
+
+
+def unresolved_detail(model: Model) -> Message:
+    return Message(
+        "The rows show detail that is too fine for the curve to follow. Fit less of the range",
+        "" if model.breakpoints is None else Message(", or use ", Option("pieces", "auto")),
+        ".",
+    )
 
 
 class Diagnostics(NamedTuple):

@@ -19,7 +19,7 @@ from polytame.solve.learning.correlation import Neighbours, correlated_trial, lo
 from polytame.solve.learning.residuals import Residuals, SortedResiduals, residuals_of
 from polytame.solve.learning.size import FittedSize, about_the_mean, fitted_size, rough_size
 from polytame.solve.learning.start import first_trial
-from polytame.solve.learning.statistics import described
+from polytame.solve.learning.statistics import described, tied_correlation
 from polytame.solve.learning.trials import Solver, Trial, TrialFitter
 from polytame.solve.solution import Solution
 
@@ -235,9 +235,9 @@ class Learner(Reweighting[WeightedCells | None]):
         freedom = min(
             self._sized.freedom, self._fitter.count / inflation / 2 if correlation else math.inf
         )
-        return LearnedNoise(
-            size, freedom, tails.kind, quantiles, correlation, outliers, log_odds, common
-        )
+        tied = tied_correlation(self.trial, self._residuals.ordered.x) if correlation else 0.0
+        found = size, freedom, tails.kind, quantiles, correlation, outliers, log_odds, common
+        return LearnedNoise(*found, tied_correlation=tied)
 
 
 def _correlation_of(inflation: float) -> float:

@@ -8,6 +8,7 @@ from polytame.arrays import Array
 from polytame.functions.pieces.basis import PiecewiseBasis
 from polytame.noise.learned import Size
 from polytame.solve.learning.cells import WeightedCells
+from polytame.solve.learning.correlation import Neighbours
 from polytame.solve.learning.trials import Trial, TrialFitter
 from polytame.solve.solution import Solution
 
@@ -42,6 +43,21 @@ def described(
         total_sum=fitter.copies * float(cells.squares_about(cells.mean).sum()),
         mean_sum=fitter.copies * float(cells.weights.sum() * cells.mean**2),
     )
+
+
+def tied_correlation(trial: Trial, x: Array) -> float:
+    """Between neighbouring rows, if a correlated trial's cells are levels with replicates, or 0.
+
+    `x` is of all the rows, or a sample.
+    """
+    if trial.cells is None or trial.correlation is None or not trial.cells.within:
+        return 0.0
+    rows = trial.cells.cells.rows
+    if np.unique(x).size > min(rows.size, x.size / 1.5):
+        return 0.0
+    excess, replicates = max(Neighbours(trial, trial.cells).excess - 1, 0.0), float(rows.mean())
+    intraclass = excess / (excess + replicates)
+    return intraclass * (1 - (1 - trial.correlation) / replicates)
 
 
 def _sandwich(solution: Solution, weighted: WeightedCells, size: Size, inflation: float) -> Array:

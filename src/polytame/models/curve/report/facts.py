@@ -16,7 +16,7 @@ from polytame.models.curve.report.diagnostics import diagnostics_of
 from polytame.models.curve.report.formula import formula_of, variable_of
 from polytame.models.curve.report.layout import Report
 from polytame.models.curve.report.pieces import breakpoint_fields, piece_fields
-from polytame.models.curve.state import Curve
+from polytame.models.curve.state import Curve, unresolved_detail
 from polytame.polynomial.polynomial import Polynomial
 from polytame.polynomial.rounding import TOLERABLE_LOSS
 from polytame.priors.penalties import Roughness
@@ -38,6 +38,8 @@ def report_of(curve: Curve, digits: int | None = None) -> Report:
         notes.append("The curve passes through every row, so the noise cannot be estimated.")
     elif has_powers:
         errors = coefficients.standard_errors(curve, coefficients.frame_for(curve, None))
+    if statistics.unresolved:
+        notes.append(unresolved_detail(curve.model))
     if curve.model.loss == "huber":
         notes.append("Outliers count less in the residual SD, leave-one-out error and R-squared.")
     noise, chi_squared, refit = FittedNoise.of(curve), chi_squared_of(curve), check_of(curve).refit
@@ -154,6 +156,12 @@ def _trend_slopes(curve: Curve) -> list[float] | None:
 
 def _description(curve: Curve) -> str:
     model, pieces = curve.model, PiecewiseBasis.of(curve.polynomial.frame).pieces
+    if model.method == "automatic":
+        # Its degree is only the room that it was given, most of which the prior holds still.
+        loss = "" if model.loss == "squared" else f" with {_LOSS_NAMES[model.loss]}"
+        count = f"{len(pieces):,} pieces, " if pieces[1:] else ""
+        parameters = round(curve.statistics.effective_degrees, 1)
+        return f"automatic fit{loss}, {count}{parameters:,.1f} effective parameters"
     degrees = [piece.basis.degree for piece in pieces]
     size = "degree " + " to ".join(map(str, sorted({min(degrees), max(degrees)})))
     parts = [_LOSS_NAMES[model.loss], f"{len(pieces):,} pieces of {size}" if pieces[1:] else size]
@@ -162,7 +170,4 @@ def _description(curve: Curve) -> str:
         chosen = " (chosen)" if model.penalty.alpha is None else ""
         penalty = dataclasses.replace(model.penalty, alpha=float(f"{curve.statistics.alpha:.4g}"))
         parts.append(f"{penalty}{chosen}{where}")
-    elif model.method == "automatic":
-        loss = "" if model.loss == "squared" else f" with {parts[0]}"
-        parts[0] = f"automatic fit{loss}"
     return ", ".join(parts) + (" (selected)" if model.method == "selected" else "")

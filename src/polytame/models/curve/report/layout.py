@@ -77,7 +77,8 @@ def layout_of(report: Report) -> ReportLayout:
     is_bare = report.method in ("plain", "selected")
     formula, coefficients, notes = report.formula, _coefficients(report), report.notes
     if report.polynomial is None:
-        coefficients = table_of(report.pieces, report.breakpoints)
+        is_dated = " since " in (report.x_unit or "")
+        coefficients = table_of(report.pieces, report.breakpoints, is_dated)
         hint = Message(
             "Use export for source code, or ", Option("pieces", 1), " for one polynomial in x."
         )

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from polytame.functions.axis import Axis
+from polytame.functions.axis import Axis, rounded_date
 from polytame.functions.pieces.basis import PiecewiseBasis
 from polytame.io.reports.layout import Cells
 from polytame.models.curve.pieces import variable_name
@@ -17,6 +17,7 @@ Fields = dict[str, Any]
 
 _MOST_SMOOTH_SHOWN, _MOST_SHOWN, _MOST_SPANS_SHOWN = 12, 100, 4
 _DIGITS = 5  # of the width of the pieces beside a breakpoint
+_DATES_APART = 10  # that are told apart within such a piece, at the least
 _KINDS = {"jump": "jump", "corner": "corner", "smooth": "smooth join"}
 
 
@@ -67,7 +68,7 @@ def facts_of_pieces(pieces: list[Fields], breakpoints: list[Fields]) -> dict[str
     }
 
 
-def table_of(pieces: list[Fields], breakpoints: list[Fields]) -> Cells:
+def table_of(pieces: list[Fields], breakpoints: list[Fields], is_dated: bool) -> Cells:
     """Smooth joins are left to their count, unless they are few. Gaps are among the facts."""
     are_few = sum(each["kind"] == "smooth" for each in breakpoints) <= _MOST_SMOOTH_SHOWN
     rows = [["breakpoint", "join", "rise", "within"]]
@@ -76,7 +77,8 @@ def table_of(pieces: list[Fields], breakpoints: list[Fields]) -> Cells:
             digits = _digits(each, pieces[index : index + 2])
             rise = "" if each["rise"] is None else f"{each['rise']:+.4g}"
             window = _span(each["window"] or [], digits)
-            rows.append([_shown(each["x"], digits), each["kind"], rise, window])
+            at = _rough_date(each, pieces[index : index + 2]) if is_dated else each["x"]
+            rows.append([_shown(at, digits), each["kind"], rise, window])
     width = 4 if any(row[2] for row in rows[1:]) else 2
     if (extra := len(rows) - 1 - _MOST_SHOWN) > 0:
         rows[-extra:] = [[f"and {extra:,} more", "", "", ""]]
@@ -91,6 +93,17 @@ def _digits(breakpoint: Fields, neighbours: list[Fields]) -> int:
     steps += [np.ptp(breakpoint["window"]) / 10] if breakpoint["window"] else []
     step = max(min(steps), math.ulp(x))
     return max(math.ceil(math.log10(max(abs(x) / step, 1.0))), _DIGITS)
+
+
+def _rough_date(breakpoint: Fields, neighbours: list[Fields]) -> str:
+    """No finer than its window, or the pieces beside it, call for."""
+
+    def seconds(ends: list[str]) -> float:
+        return float((np.datetime64(ends[1]) - np.datetime64(ends[0])) / np.timedelta64(1, "s"))
+
+    steps = [seconds(piece["interval"]) / _DATES_APART for piece in neighbours]
+    steps += [seconds(breakpoint["window"]) / 2] if breakpoint["window"] else []
+    return rounded_date(np.datetime64(breakpoint["x"]), min(steps))
 
 
 def _first(spans: list[str]) -> str:
