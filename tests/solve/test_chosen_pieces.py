@@ -175,6 +175,38 @@ def test_the_few_rows_after_a_late_jump_are_not_all_slips():
     assert_allclose(pt.fit(x, y)(x), y, atol=0.01)
 
 
+@pytest.mark.parametrize("rows", [slice(100, 103), slice(100, 104), slice(-2, None)])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_few_bad_rows_side_by_side_leave_the_others_alone(rows, seed):
+    x = np.linspace(0, 10, 200)
+    truth = 2 * x + np.sin(x)
+    y = truth + np.random.default_rng(seed).normal(0, 0.1, 200)
+    y[rows] *= 10
+    assert np.abs(np.delete(pt.fit(x, y)(x) - truth, rows)).max() < 0.2
+
+
+def test_slips_do_not_hide_a_jump_among_many_rows(rng):
+    x = rng.uniform(0, 10, 200_000)
+    y = np.sin(x) + 3 * (x > 6) + rng.normal(0, 0.05 + 0.03 * x)
+    y[::997] += 50
+    assert_allclose(joins(pt.fit(x, y), "jump"), [6], atol=3e-4)
+
+
+def test_the_last_digit_of_a_table_makes_no_pieces():
+    x = np.arange(1500.0)
+    truth = 0.041 * x + 0.2 * np.sin(x / 300)
+    fit = pt.fit(x, truth.round(3))
+    assert len(fit.pieces) == 1
+    assert np.abs(fit(x) - truth).max() < 5e-4
+
+
+@pytest.mark.parametrize("height", [1.0, 0.6])
+def test_a_wave_no_higher_than_the_noise_is_resolved(rng, height):
+    x = np.linspace(0, 1, 2000)
+    truth = height * np.sin(300 * np.pi * x)
+    assert rms(pt.fit(x, truth + rng.normal(size=x.size))(x) - truth) < 0.25
+
+
 def test_a_proof_covers_the_jumps():
     x = np.linspace(0, 1, 200)
     rising, falling = (pt.fit(x, x + rise * (x > 0.5)).polynomial for rise in (1, -1))

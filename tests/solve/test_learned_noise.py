@@ -340,3 +340,42 @@ def test_a_penalised_fit_that_nearly_interpolates_still_has_a_report():
     y = np.sin(x / 4) + rng.normal(0, 0.5, 12)
     fit = pt.fit(x, y, 20, penalty=pt.Ridge(), weights=rng.random(12))
     assert fit.summary().rows_used == 12
+
+
+@pytest.mark.parametrize(
+    ("x", "curve"),
+    [
+        (np.logspace(0, 4, 40), lambda x: x**-2),
+        (np.linspace(0, 1, 30), lambda x: 10 ** (6 * x)),
+        (np.linspace(0, 0.8, 80), lambda x: 1e-12 * np.exp(x / 0.05)),
+        (np.linspace(0, 1, MANY), lambda x: np.exp(-12 * x)),
+    ],
+)
+@pytest.mark.parametrize("seed", range(3))
+def test_y_over_decades_with_noise_in_proportion_is_followed_in_each(x, curve, seed):
+    fit = pt.fit(x, curve(x) * (1 + 0.02 * np.random.default_rng(seed).normal(size=x.size)))
+    assert not fit.noise.outliers.size
+    assert np.quantile(np.abs(fit(x) / curve(x) - 1), 0.9) < 0.05
+
+
+@pytest.mark.parametrize("row", [2, 5, 7])
+def test_a_slipped_decimal_point_is_found_among_standards_in_a_1_2_5_series(row):
+    x = np.array([1, 2, 5, 10, 20, 50, 100, 200, 500, 1000.0])
+    y = 2 * x * (1 + np.random.default_rng(0).normal(0, 0.02, 10))
+    y[row] *= 10
+    assert pt.fit(x, y).noise.outliers.tolist() == [row]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_junk_in_a_fifth_of_the_rows_is_left_out(seed):
+    x, rng = np.linspace(0, 10, 200), np.random.default_rng(seed + 9)
+    truth, is_junk = 2 * x + np.sin(x), rng.random(200) < 0.2
+    y = truth + np.random.default_rng(seed).normal(0, 0.1, 200)
+    y[is_junk] = rng.uniform(0, 20, is_junk.sum())
+    assert error(pt.fit(x, y), x, truth) < 0.05
+
+
+def test_one_far_row_in_a_skewed_table_makes_no_spike(shared):
+    table = np.genfromtxt(shared / "data/tabular/california_housing.csv", delimiter=",", names=True)
+    before, at, after = pt.fit(table["total_rooms"], table["population"])([22e3, 25e3, 28e3])
+    assert at == pytest.approx((before + after) / 2, rel=0.15)

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from polytame.arrays import Array, running_median
+from polytame.noise.autoregression import COLOURED, are_white
 from polytame.noise.huber import NORMAL_MAD
 from polytame.noise.waves import strongest_wave
 
@@ -17,8 +18,7 @@ _FEWEST_BATCHES = 60
 _TREND_BLOCKS, _STRETCHES = 24, 4
 _SPIKE_WINDOW = 7
 _CLIP = 3.0  # standard deviations
-# Ratios of variances.
-_COLOURED, _SETTLED = 1.7, 3.0
+_SETTLED = 3.0  # a ratio of variances
 _UNLIKE = 5.0  # standard errors
 # Of the range of the middle 90% to that of the middle half, which is 2.44 if normal and 1.4 for a
 # wave; and of its longer side to its shorter.
@@ -40,7 +40,7 @@ class Colour(NamedTuple):
 def colour_of(y: Array) -> Colour | None:
     """Of rows in order of x. None if the noise is white, a first-order autoregression, or curve."""
     longest = y.size // _FEWEST_BATCHES
-    if longest < 4 or _batch_variance(y, longest) <= _COLOURED * _batch_variance(y, 1):
+    if longest < 4 or _batch_variance(y, longest) <= COLOURED * _batch_variance(y, 1):
         return None
     trend = _block_medians(y)
     limit = _CLIP * np.sqrt(_variance(y - trend))
@@ -66,8 +66,7 @@ def _is_autoregression(y: Array, residuals: Array, reach: int) -> bool:
     """Whether the innovations have one batch variance at every length, as white noise does."""
     correlation = 1 - _variance(np.diff(residuals)) / _variance(residuals) / 2
     innovations = y[1:] - correlation * y[:-1]
-    variances = [_batch_variance(innovations, 2**k) for k in range(reach.bit_length() + 1)]
-    return max(variances) < _COLOURED * min(variances)
+    return are_white(_batch_variance(innovations, 2**k) for k in range(reach.bit_length() + 1))
 
 
 def _settled_length(y: Array) -> int | None:

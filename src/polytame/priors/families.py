@@ -9,6 +9,7 @@ The constants are empirical: rounded from a search over randomly generated curve
 """
 
 import functools
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,6 +20,9 @@ from polytame.arrays import Array
 from polytame.functions.warps import Asinh
 from polytame.priors.bank import Bank, Families
 
+MOST_CYCLES = 10.5  # of a wave that the lower two thirds of 65 terms hold
+_DRIFTS = (0.003, 0.05, 0.4)  # of a wave's amplitude and phase
+_TRENDS = ((0.003, 0.3), (0.1, 0.5), (1.0, 0.7))  # size beside the wave, and decay
 _FADING_SHARE = 0.4
 _HALF_PERIOD = 3.2  # of the slowest wave: longer than the interval, which leaves the ends free
 
@@ -74,11 +78,8 @@ CONSTANTS = Constants()
 @functools.cache
 def curve_bank(degree: int) -> Bank:
     """Every family, as polynomials of this degree."""
-    count = 2 * degree
-    angles = (np.arange(count) + 0.5) * np.pi / count
-    to_coefficients = np.cos(np.outer(angles, np.arange(2, degree + 1))) * (2 / count)
-    to_coefficients *= fading(degree)[2:]
-    t = np.cos(angles)
+    t, to_coefficients = _interpolation(degree)
+    to_coefficients = to_coefficients * fading(degree)[2:]
     sampled = [*_stationary(t, degree), *_sharp_at_an_end(t, degree), *_sharp_inside(t)]
     families = [
         (CONSTANTS.line_odds, np.empty((0, degree - 1))),
@@ -86,6 +87,29 @@ def curve_bank(degree: int) -> Bank:
         *((odds, values @ to_coefficients) for odds, values in sampled),
     ]
     return Bank.of(families)
+
+
+def wave_bank(degree: int, cycles: Sequence[float]) -> Bank:
+    """Waves of known frequencies, steady or drifting, on a trend that is slight or large."""
+    t, to_coefficients = _interpolation(degree)
+    phases = np.pi * np.outer(cycles, t)
+    steady = np.concatenate([np.cos(phases), np.sin(phases)])
+    terms = chebvander(t, 12).T
+    families = []
+    for drift in _DRIFTS:
+        waves = (_decaying(terms[:4], drift)[:, None] * steady).reshape(-1, t.size)
+        for size, ratio in _TRENDS:
+            features = np.concatenate([waves, size * _decaying(terms[2:], ratio)])
+            families.append((1 / drift**0.3, features @ to_coefficients))
+    return Bank.of(families)
+
+
+@functools.cache
+def _interpolation(degree: int) -> tuple[Array, Array]:
+    """Chebyshev points, and the map from values there to the coefficients past the line's."""
+    count = 2 * degree
+    angles = (np.arange(count) + 0.5) * np.pi / count
+    return np.cos(angles), np.cos(np.outer(angles, np.arange(2, degree + 1))) * (2 / count)
 
 
 def fading(degree: int) -> Array:

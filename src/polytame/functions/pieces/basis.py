@@ -43,6 +43,7 @@ class PieceBasis:
     basis: Basis
     warp: Logarithm | None = None
     is_bridge: bool = field(default=False, compare=False)  # over a stretch with no rows
+    waves: tuple[float, ...] = field(default=(), compare=False)  # expected, in cycles to a unit
 
     @classmethod
     def chebyshev(cls, interval: Domain, degree: int, warp: Logarithm | None) -> "PieceBasis":

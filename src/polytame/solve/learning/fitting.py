@@ -17,7 +17,13 @@ from polytame.solve.learning import shared
 from polytame.solve.learning.cells import Cells, WeightedCells
 from polytame.solve.learning.correlation import Neighbours, correlated_trial, log_weight
 from polytame.solve.learning.residuals import Residuals, SortedResiduals, residuals_of
-from polytame.solve.learning.size import FittedSize, about_the_mean, fitted_size, rough_size
+from polytame.solve.learning.size import (
+    FittedSize,
+    about_the_mean,
+    fitted_size,
+    rough_size,
+    with_lone_rows_tamed,
+)
 from polytame.solve.learning.start import first_trial
 from polytame.solve.learning.statistics import described, tied_correlation
 from polytame.solve.learning.trials import Solver, Trial, TrialFitter
@@ -31,6 +37,8 @@ _LEAST_SIZE, _LEAST_SIZE_IF_DISCRETE = 1e-4, 0.2  # of the largest
 # Full weights would let the precise rows dictate the whole curve's smoothness. Under skew they
 # would also bias the mean, since high rows raise the size beside them.
 _WEIGHT_POWER = 0.6
+_TEMPERED = 5.0  # the span of the log size beyond which the power rises towards 1
+_ROOM = 30.0  # the factor by which the size may span more than at first
 _STRONG = 0.5  # a correlation of neighbouring cells
 _OTHER_SIZE = 0.1  # the SD along x of the logarithm of two sizes' ratio
 
@@ -46,7 +54,9 @@ class Learner(Reweighting[WeightedCells | None]):
         self.trial, self._log_odds = (
             first_trial(fitter, self._residuals) if learns else (fitter.textbook(), -math.inf)
         )
-        self._size = EVEN.times(math.sqrt(self.trial.variance))
+        self._first = self.trial
+        self.first_size = EVEN if self.trial.cells is None else self.trial.cells.size
+        self._size = self.first_size.times(math.sqrt(self.trial.variance))
         self._tails, self._sized = NORMAL, FittedSize(EVEN, math.inf, -math.inf)
         self._cells: Cells | None = None
         self._is_rough = self._keeps_mean = False
@@ -64,7 +74,7 @@ class Learner(Reweighting[WeightedCells | None]):
     @property
     def is_exact(self) -> bool:
         """Whether the residuals are those of rounding."""
-        return self.trial.is_rounding(self._size.values[0])
+        return self.trial.is_rounding(self._size.values.max())
 
     @property
     def is_skewed(self) -> bool:
@@ -95,13 +105,15 @@ class Learner(Reweighting[WeightedCells | None]):
         residuals, may_discount = self._residuals, not self._rows.is_discrete
         cells = residuals.about(self.trial, self._size)
         if self.misses_detail(Neighbours(self.trial, WeightedCells(cells, self._size))):
+            if self._is_rough:  # rows were discounted on a guess, which cannot now be checked
+                self.trial, self._cells, self._is_rough = self._first, None, False
             return None
         dependence = self._dependence()
         tails, is_rough = tails_of(cells.histogram, may_discount, dependence), False
         self._standard = self._size
         # Uneven noise looks heavy-tailed, and a slip looks like a burst. Logarithms see neither.
         if self._cells is None and tails is not NORMAL:
-            rough = rough_size(cells, self._size)
+            rough = rough_size(cells, self._size, self._least_size)
             if is_rough := rough.varies:
                 cells, self._standard = residuals.about(self.trial, rough), rough
                 tails = tails_of(cells.histogram, may_discount, dependence)
@@ -195,18 +207,26 @@ class Learner(Reweighting[WeightedCells | None]):
         memory = _correlation_of(self._inflation()) ** 2
         return (1 + memory) / (1 - memory)
 
+    @property
+    def _least_size(self) -> float:
+        values = self.first_size.values
+        return min(_LEAST_SIZE, float(values.min() / values.max()) / _ROOM)
+
     def _fit_size(self, cells: Cells) -> None:
         # Log variances scatter more under heavy tails, and where residuals share their errors.
         spare = max(1 - self.trial.solution.effective_degrees / self._fitter.count, 0.1)
         overdispersion = (1 + 4 * self._tails.heaviness) * self._dependence() / spare**2
-        least = _LEAST_SIZE_IF_DISCRETE if self._rows.is_discrete else _LEAST_SIZE
+        least = _LEAST_SIZE_IF_DISCRETE if self._rows.is_discrete else self._least_size
         self._sized = fitted_size(cells, overdispersion, least)
         self._size = self._sized.size
 
     def _weighted(self, cells: Cells) -> WeightedCells:
         is_automatic = self.trial.solution.log_evidence is not None
-        power = _WEIGHT_POWER if is_automatic or self.is_skewed else 1.0
-        size = Size(self._size.knots, self._size.values**power)
+        lost = 1 - _WEIGHT_POWER if is_automatic or self.is_skewed else 0.0
+        span = float(np.ptp(np.log(self._size.values)))
+        size = Size(self._size.knots, self._size.values ** (1 - lost / max(span / _TEMPERED, 1)))
+        if is_automatic and self.is_skewed:
+            size = with_lone_rows_tamed(cells, size, self._size)
         # Weights have a geometric mean of 1, so that all trials are comparable.
         typical = math.exp(np.average(np.log(size(cells.x)), weights=cells.rows))
         return WeightedCells(cells, size.times(1 / typical))

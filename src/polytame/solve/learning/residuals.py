@@ -27,6 +27,7 @@ from polytame.solve.learning.spikes import (
     in_runs,
     in_short_pieces,
     isolated,
+    out_of_order,
     peaks,
     spikes,
     strays,
@@ -55,6 +56,10 @@ class Residuals(ABC):
     @abstractmethod
     def about(self, trial: Trial, size: Size) -> Cells:
         """Standardise the residuals by this size, and gather them with none discounted."""
+
+    def for_a_first_fit(self, trial: Trial) -> Cells:
+        """The rows' cells, whatever the noise's size may be."""
+        return self.about(trial, trial.size)
 
     @abstractmethod
     def cells(self, tails: Tails) -> Cells:
@@ -106,8 +111,13 @@ class SortedResiduals(Residuals):
             self._replicates = Replicates(self._x, self._y, self._cells, self._starts, step)
 
     def spikes(self, trial: Trial) -> np.ndarray:
+        if (found := out_of_order(self._x, self._y)).any():
+            return found
         found = spikes(self._y, self._roots, self.step)
         return found & ~self._are_safe(trial) if found.any() else found
+
+    def for_a_first_fit(self, trial: Trial) -> Cells:
+        return self.without(self.spikes(trial))
 
     def strays(self) -> np.ndarray:
         return strays(self._y, self._roots, self.step)

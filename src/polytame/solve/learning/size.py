@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polytame.arrays import Array
+from polytame.arrays import Array, running_median
 from polytame.kernels.passes import cells as sum_of
 from polytame.noise.laws import likeliest_law
 from polytame.noise.learned import Size
@@ -21,7 +21,9 @@ from polytame.summary.summary import Summary
 
 _ROWS_A_GROUP, _MOST_GROUPS = 4, 64
 _WAVES = 24
-_FLOORS = np.array([[0.3], [0.03], [0.003]])  # of noise in proportion to y, in its largest value
+# Of noise in proportion to y, in its largest value. The lowest may fall with the least size.
+_HIGH_FLOOR, _LOW_FLOOR, _ABOVE_THE_LEAST = 0.3, 0.003, 30.0
+_LONE, _LONE_WINDOW = 4.0, 7  # in standard deviations, and in cells
 _AMPLITUDES = np.geomspace(0.2, 6, 9)  # standard deviations of the log variance
 _AMPLITUDE_ODDS = np.exp(-((np.log(_AMPLITUDES) / 1.2) ** 2) / 2)
 _EVEN_ODDS = 22.0
@@ -39,12 +41,12 @@ class FittedSize(NamedTuple):
     log_odds: float
 
 
-def rough_size(cells: Cells, used: Size) -> Size:
+def rough_size(cells: Cells, used: Size, least: float) -> Size:
     """From mean logarithms, which no slip can move far. The residuals were divided by `used`."""
     groups = _CellGroups(cells)
     logs = groups.total(cells.sums[sum_of.LOG_SQUARES]) / groups.freedom
     logs += 2 * np.log(used(groups.x))
-    size = groups.fit(logs, _VARIANCE_OF_A_LOG_SQUARE / groups.freedom, 1e-4).size
+    size = groups.fit(logs, _VARIANCE_OF_A_LOG_SQUARE / groups.freedom, least).size
     return size.times(math.exp(np.log(used(groups.x) / size(groups.x)).mean()))
 
 
@@ -84,6 +86,17 @@ def about_the_mean(weighted: WeightedCells, fitted: Array, size: Size) -> Weight
     return replace(weighted, cells=replace(cells, sums=sums))
 
 
+def with_lone_rows_tamed(cells: Cells, weighting: Size, size: Size) -> Size:
+    """A `weighting` under which no one cell far out in a tail can buy a bump of its own."""
+    z = np.abs(cells.y - running_median(cells.y, _LONE_WINDOW)) * np.sqrt(cells.weights)
+    excess = z / size(cells.x) / _LONE
+    excess[: _LONE_WINDOW // 2] = excess[-(_LONE_WINDOW // 2) :] = 0.0  # there the medians lag
+    excess[cells.rows > _LONE_WINDOW] = 0.0
+    if not (excess > 1).any():
+        return weighting
+    return Size(cells.x, weighting(cells.x) * np.maximum(excess, 1.0) ** 2)
+
+
 class _CellGroups:
     """Runs of cells with about as many rows as each other."""
 
@@ -113,7 +126,7 @@ class _CellGroups:
         return FittedSize(size, _freedom(law.doubts.mean()), law.log_odds)
 
     def fit(self, logs: Array, variances: Array, least: float) -> FittedSize:
-        design, bank, ridges = self._design(), _bank(), _AMPLITUDES**-2
+        design, bank, ridges = self._design(least), _bank(), _AMPLITUDES**-2
         table = np.column_stack([design[1:-1], logs - logs.mean()]) / np.sqrt(variances)[:, None]
         padded = np.vstack([table, np.zeros((max(table.shape[1] - len(table), 0), table.shape[1]))])
         search = GridSearch(
@@ -137,10 +150,11 @@ class _CellGroups:
         size = Size(knots, np.maximum(values, least * values.max())[places])
         return FittedSize(size, _freedom(doubt), log_odds)
 
-    def _design(self) -> Array:
+    def _design(self, least: float) -> Array:
         """A constant, lines in the rank and x, logarithms of the curve, and waves in the rank."""
         x, ranks, fitted = self._knots
-        heights = np.log((fitted / (np.abs(fitted).max() or 1.0)) ** 2 + _FLOORS**2)
+        floors = np.geomspace(_HIGH_FLOOR, min(_LOW_FLOOR, _ABOVE_THE_LEAST * least), 3)[:, None]
+        heights = np.log((fitted / (np.abs(fitted).max() or 1.0)) ** 2 + floors**2)
         trends = np.vstack([ranks, (x - x[0]) / (np.ptp(x) or 1.0), heights])
         trends -= trends.mean(axis=1, keepdims=True)
         trends /= trends.std(axis=1, keepdims=True) + 1e-6

@@ -7,6 +7,9 @@ from polytame.arrays import Array, running_median
 ROUNDING = 1e-13  # of the curve's size: smaller residuals are no noise
 _WINDOW, _STEP_WINDOW, _WIDE_WINDOW = 7, 11, 25
 _SPIKE = 4.0  # in usual steps from row to row, each about one standard deviation
+_PASSES, _COMMON = 3, 0.03
+_ALIKE = 0.2  # of their height, within which two rows are level with each other
+_SHORT_TABLE = (6, 24)  # rows
 _RAISED = 2.5  # in standard deviations: rows this far to one side make a run
 _SHOULDER = 0.1  # of a run's peak, for a row to count in its length
 _CHANCE = 0.002  # that slips fall side by side in a run of some length
@@ -19,6 +22,16 @@ def spikes(y: Array, root_weights: Array, step: float) -> np.ndarray:
 
     The rows are in order of x, and y is read to the nearest `step`.
     """
+    found = np.zeros(y.size, bool)
+    for _ in range(_PASSES):  # where they are common, some hide others
+        rest = np.flatnonzero(~found)
+        found[rest] = more = _far_from_the_median(y[rest], root_weights[rest], step)
+        if more.sum() <= max(_COMMON * y.size, 2):
+            break
+    return found
+
+
+def _far_from_the_median(y: Array, root_weights: Array, step: float) -> np.ndarray:
     if y.size < _WINDOW:
         return np.zeros(y.size, bool)
     medians = running_median(y, _WINDOW)
@@ -27,7 +40,26 @@ def spikes(y: Array, root_weights: Array, step: float) -> np.ndarray:
         first = values[:5].tolist()
         second, third = sorted(first[:3])[1], sorted(first)[2]
         ends[:3] = sorted([first[0], second, 3 * second - 2 * third])[1], second, third
+        if abs(first[0] - first[1]) < _ALIKE * abs(second - third):  # a last step of two rows
+            ends[:2] = first[:2]
     return np.asarray(np.abs(_in_steps(y, medians, root_weights, step, _STEP_WINDOW)) > _SPIKE)
+
+
+def out_of_order(x: Array, y: Array) -> np.ndarray:
+    """The one inner row, if any, that is far out of order in a short table that rises or falls.
+
+    Its steps may be so uneven, as in a 1-2-5 series, that no median shows a slip.
+    """
+    found = np.zeros(y.size, bool)
+    if not _SHORT_TABLE[0] <= y.size <= _SHORT_TABLE[1] or not np.diff(x).all():
+        return found
+    y = y * np.sign(y[-1] - y[0])
+    if np.count_nonzero(np.diff(y) <= 0) == 1:
+        spans = y[2:] - y[:-2]
+        overshoots = np.maximum(y[1:-1] - y[2:], y[:-2] - y[1:-1])
+        row = int(np.where(spans > 0, overshoots, -np.inf).argmax())
+        found[row + 1] = 0 < spans[row] < 2 * overshoots[row]
+    return found
 
 
 def peaks(y: Array, root_weights: Array, step: float) -> np.ndarray:
@@ -35,7 +67,7 @@ def peaks(y: Array, root_weights: Array, step: float) -> np.ndarray:
     z = _from_a_wide_median(y, root_weights, step)
     # A peak falls away from its tip. A row with a dip beside it is a slip on the peak.
     rises = np.diff(np.abs(z), prepend=0.0)
-    is_tip = (rises > 0) & (np.roll(rises, -1) < 0)
+    is_tip = np.minimum(rises, -np.roll(rises, -1)) > _ALIKE * np.abs(z)
     has_dip = (np.roll(rises, 1) < -0.5) | (np.roll(rises, -2) > 0.5)
     return np.asarray(in_runs(z, _SPIKE) & ~(is_tip & has_dip))
 

@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from polytame.noise.learned import EVEN
+from polytame.noise.proportional import proportional_size
 from polytame.noise.tails import ONLY_GROSS, slip_density, usual_size
 from polytame.rows.curve import CurveRows
 from polytame.rows.rows import MemoryRows, Rows
@@ -15,21 +16,35 @@ from polytame.solve.learning.residuals import Residuals, SortedResiduals
 from polytame.solve.learning.trials import Solver, Trial, TrialFitter
 
 _SLIP_ODDS = 1 / 3
+_DECISIVE = 7.0  # log odds
 _PILOT_ROWS = 2_000
 _SWAMPED = 0.4  # the usual residual over their root mean square, which is 1 for normal noise
 
 
 def first_trial(fitter: TrialFitter, residuals: Residuals) -> tuple[Trial, float]:
-    """With the log odds that it is right to leave out any rows."""
+    """With the log odds that the noise is not the textbook's."""
     whole = fitter.textbook()
     if fitter.rows.is_discrete:
         return whole, -math.inf
+    if (found := _in_proportion(fitter, residuals, whole)) is not None:
+        return found, found.log_evidence - whole.log_evidence
     if isinstance(residuals, SortedResiduals):
         return _without_spikes(fitter, residuals, whole)
     size = EVEN.times(math.sqrt(whole.variance))
     if usual_size(residuals.about(whole, size).histogram) > _SWAMPED:
         return whole, -math.inf
     return _from_a_pilot(fitter, residuals, whole), -math.inf
+
+
+def _in_proportion(fitter: TrialFitter, residuals: Residuals, whole: Trial) -> Trial | None:
+    """Where y spans decades, a fit under noise in proportion to it, if that is far likelier."""
+    ordered = residuals.ordered
+    if fitter.rows.weighting != "equal" or not (size := proportional_size(ordered.x, ordered.y)):
+        return None
+    if whole.is_rounding(math.sqrt(whole.variance)) or ordered.are_noiseless_beside(whole.curve):
+        return None
+    found = fitter.fitted(WeightedCells(residuals.for_a_first_fit(whole), size))
+    return found if found.log_evidence > whole.log_evidence + _DECISIVE else None
 
 
 def _without_spikes(

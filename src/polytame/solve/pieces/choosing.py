@@ -7,6 +7,7 @@ from collections.abc import Callable
 import numpy as np
 
 from polytame.kernels.solvers.segments import scan_statistic
+from polytame.noise.autoregression import innovations
 from polytame.noise.waves import strongest_wave
 from polytame.rows.curve import CurveRows
 from polytame.solve.automatic.free import DEGREES
@@ -21,7 +22,7 @@ from polytame.solve.solution import Solution
 _ROUGH = 0.1  # effective degrees in the top half of the terms
 _SLIGHT = 0.005  # of the SD of y
 _CLIP = 3.0  # standard deviations of a row
-_CHANCE = 3.0  # standard errors
+_SIGNIFICANT = 3.0  # standard errors
 
 
 def with_chosen_pieces(
@@ -37,8 +38,9 @@ def with_chosen_pieces(
         first.learn()
     is_resolved = not first.trial.solution.unresolved
     layout: Layout = DEGREES
-    if not is_resolved or _shows_a_need(first):
-        layout = chosen_layout(rows, first.trial.correlation is not None, first.is_skewed)
+    if not is_resolved or first.first_size.varies or _shows_a_need(first):
+        is_correlated = first.trial.correlation is not None
+        layout = chosen_layout(rows, first.first_size, is_correlated, first.is_skewed)
     if is_resolved and layout == DEGREES:
         return layout, first
     learner = started(layout)
@@ -82,12 +84,11 @@ def _have_structure(seen: Neighbours) -> bool:
     residuals, rows = seen.residuals, cells.cells.rows[cells.chain]
     limits = _CLIP * np.sqrt(rows) * (seen.usual or 1.0)
     clipped = residuals.clip(-limits, limits)
-    steps = clipped[1:] - correlation * clipped[:-1]
-    variance = np.square(steps).mean() / (1 - correlation**2) + 1e-300
+    variance = np.square(innovations(clipped, correlation)).mean() + 1e-300
     if scan_statistic(clipped, correlation) > (2 * math.log(rows.size) + 3) * variance:
         return True
     if cells.cells.is_binned:  # a wave may be too quick for the bins to show
-        return bool((seen.excess - 1) * math.sqrt(rows.size / 2) > _CHANCE)
+        return bool((seen.excess - 1) * math.sqrt(rows.size / 2) > _SIGNIFICANT)
     if seen.trial.correlation is None:
-        return seen.significance > _CHANCE
+        return seen.significance > _SIGNIFICANT
     return strongest_wave(cells.cells.x[cells.chain] / 2, residuals, np.ones(rows.size)) is not None

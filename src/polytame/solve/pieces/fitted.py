@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from polytame.functions.pieces.basis import PieceBasis
-from polytame.priors.families import curve_bank
+from polytame.priors.bank import Bank
+from polytame.priors.families import curve_bank, wave_bank
 from polytame.solve.automatic.free import distinct_x
 from polytame.solve.automatic.prior import CurvePrior, rounding_variance
 from polytame.solve.automatic.scales import Scales
@@ -47,6 +48,10 @@ def fitted_piece(piece: PieceBasis, summary: CurveSummary, whole: Scales) -> Fit
         bridge = replace(_bridge(summary, whole), log_evidence=evidence)
         return FittedPiece(replace(piece, is_bridge=True), summary, scales, bridge, True)
     varying = _plain(summary, 2, scales) if distinct == 2 else _flexible(summary, scales)
+    if piece.waves and distinct > 2:
+        cycles = np.multiply(piece.waves, piece.interval[1] - piece.interval[0])
+        wavy = _under(wave_bank(piece.basis.degree, cycles.tolist()), summary, scales)
+        varying = averaged([varying, wavy])
     parts = [
         replace(part, log_evidence=part.log_evidence + math.log(chance)).resized(size)
         for part, chance in (
@@ -75,22 +80,27 @@ def _plain(summary: CurveSummary, terms: int, scales: Scales) -> Posterior:
 
 
 def _flexible(summary: CurveSummary, scales: Scales) -> Posterior:
-    posterior = CurvePrior(curve_bank(summary.basis.degree), scales).condition(summary)
-    left_out = _left_out(summary, scales, posterior.noise_variance)
+    return _under(curve_bank(summary.basis.degree), summary, scales)
+
+
+def _under(bank: Bank, summary: CurveSummary, scales: Scales) -> Posterior:
+    prior = CurvePrior(bank, scales)
+    posterior = prior.condition(summary)
+    left_out = _left_out(prior, summary, posterior.noise_variance)
     return replace(posterior, log_evidence=posterior.log_evidence - left_out)
 
 
 def unpriced(fitted: FittedPiece) -> Posterior:
     """With its evidence as a `CurvePrior` gives it, so that more families can compete."""
     posterior = fitted.posterior
-    left_out = _left_out(fitted.summary, fitted.scales, posterior.noise_variance)
+    prior = CurvePrior(curve_bank(fitted.summary.basis.degree), fitted.scales)
+    left_out = _left_out(prior, fitted.summary, posterior.noise_variance)
     return replace(posterior, log_evidence=posterior.log_evidence + left_out)
 
 
-def _left_out(summary: CurveSummary, scales: Scales, variance: float) -> float:
+def _left_out(prior: CurvePrior, summary: CurveSummary, variance: float) -> float:
     """The restricted likelihood leaves out two rows, and the prior has priced only the slope."""
-    prior = CurvePrior(curve_bank(summary.basis.degree), scales)
-    return math.log(variance) + _price(summary, scales, variance) + prior.log_total_odds
+    return math.log(variance) + _price(summary, prior.scales, variance) + prior.log_total_odds
 
 
 def _bridge(summary: CurveSummary, whole: Scales) -> Posterior:

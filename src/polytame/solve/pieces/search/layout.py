@@ -6,6 +6,7 @@ import numpy as np
 
 from polytame.arrays import Domain
 from polytame.functions.pieces.basis import PiecewiseBasis
+from polytame.noise.learned import Size
 from polytame.rows.curve import CurveRows
 from polytame.solve.automatic.free import DEGREES, Degrees
 from polytame.solve.learning.residuals import step_of
@@ -19,15 +20,18 @@ from polytame.solve.pieces.solving import Layout
 
 _FEWEST_CELLS = 5
 _LOG_ODDS_OF_ONE, _AGAINST_CORNERS, _AGAINST_A_JUMP, _LEAST_LOG_ODDS = 12.0, 6.0, 3.0, 1.5
-_FOR_CROWDING = 4.0
+_FOR_UNEVENNESS = 4.0
 _BEARABLE = 0.5  # what one polynomial may add to the squared error of pieces, as a share
 _HOPELESS = 25.0  # log odds that no higher degree makes up at a jump, or among crowded rows
+_MOST_CYCLES = 25
 _SLACK = 8.0  # for each cut, since segments of low degree cost more than pieces do
 
 
-def chosen_layout(rows: CurveRows, is_correlated: bool, is_skewed: bool) -> Layout:
-    """The flags tell what a fit of one polynomial has found of the noise."""
+def chosen_layout(rows: CurveRows, size: Size, is_correlated: bool, is_skewed: bool) -> Layout:
+    """The size and flags tell what a fit of one polynomial has found of the noise."""
     series = series_of(rows)
+    variances = size(series.x) ** 2
+    series = series._replace(weights=series.weights / variances, within=series.within / variances)
     if series.x.size < _FEWEST_CELLS or not np.ptp(series.y):
         return DEGREES
     series = _standardised(series)
@@ -37,9 +41,13 @@ def chosen_layout(rows: CurveRows, is_correlated: bool, is_skewed: bool) -> Layo
     if len(proposal.edges) == 2 and not logarithms_for(series.x, rows.domain):
         return DEGREES
     weigher = Weigher(proposal, rows.domain)
-    if not _may_beat(proposal, weigher.whole(DEGREES[0])):
+    # No one polynomial has a prior for so many cycles, and a faint wave would be lost in it.
+    needs_pieces = max(proposal.waves, default=0.0) * np.ptp(series.x) > _MOST_CYCLES
+    if not (needs_pieces or _may_beat(proposal, weigher.whole(DEGREES[0]))):
         return DEGREES
     cuts = weigher.improved(weigher.proposed_cuts())
+    if needs_pieces:
+        return weigher.layout(cuts)
     cuts = max(cuts, [cuts[0], cuts[-1]], key=weigher.log_evidence)
     layout = weigher.layout(cuts)
     return _enough_for_one(proposal, weigher, cuts, layout) or layout
@@ -53,9 +61,9 @@ def _enough_for_one(
     degrees = sum(each.posterior.effective_degrees for each in pieces)
     kinds = {join.kind for join in layout.joins}
     is_broken = "jump" in kinds or ("corner" in kinds and "smooth" not in kinds)
-    is_plain = not is_broken and _crowding(proposal) < 1
+    is_plain = not is_broken and _unevenness(proposal) < 1
     if_broken = _AGAINST_A_JUMP if "jump" in kinds else _AGAINST_CORNERS
-    odds = (if_broken if is_broken else _LOG_ODDS_OF_ONE) - _FOR_CROWDING * _crowding(proposal)
+    odds = (if_broken if is_broken else _LOG_ODDS_OF_ONE) - _FOR_UNEVENNESS * _unevenness(proposal)
     needed = weigher.log_evidence(cuts) - max(odds, _LEAST_LOG_ODDS)
     risk = sum(_cost(each, 2.0) for each in pieces)
     # Rows with no noise are held well by any curve that comes within the least that is assumed.
@@ -89,7 +97,7 @@ def _standardised(series: Series) -> Series:
     return series._replace(y=y, weights=series.weights / weight, within=within)
 
 
-def _crowding(proposal: Proposal) -> float:
+def _unevenness(proposal: Proposal) -> float:
     """The log of the typical factor by which clusters and warps spread the rows out."""
     x, u, gain = proposal.series.x / 2, proposal.u, 0.0
     for start, stop in itertools.pairwise(proposal.clusters):

@@ -10,6 +10,7 @@ import numpy as np
 
 from polytame.arrays import Array, running_median
 from polytame.kernels.solvers.segments import divided_differences
+from polytame.noise.autoregression import are_white, innovations, lag_one
 from polytame.noise.colour import Colour, colour_of
 from polytame.noise.huber import NORMAL_MAD
 from polytame.noise.waves import strongest_wave
@@ -30,9 +31,9 @@ _BURST = 1.5
 _BUSY_TERMS, _BUSY_CORRELATION = 12, 2.5  # the second in standard errors
 _HEAVY = 0.003  # the share of cells that are spikes
 _MEDIAN_CELLS, _LIGHT = 7, 2.0
-_FEW_SEGMENTS, MOST_SEGMENTS, _MEAN_LENGTH = 30, 2_000, 10
+_FEW_SEGMENTS, _MOST_SEGMENTS, _MEAN_LENGTH = 30, 2_000, 10
 _MANY_LEVELS, _MANY_FLICKERS, _BRIEF = 20, 3, 2  # the last in cells
-_LAGS, _COLOURED = (1, 2, 4, 8, 16, 32), 1.7
+_LAGS = (1, 2, 4, 8, 16, 32)
 _MOST_WAVES, _CYCLES_A_PIECE = 3, 5.0
 
 
@@ -47,6 +48,8 @@ class Proposal(NamedTuple):
     edges: list[int]
     cost: float
     slip_share: float
+    is_peak: np.ndarray  # these cells are never slips, since the final fit will follow them
+    waves: tuple[float, ...] = ()  # in cycles to a unit of x
 
 
 def proposal_for(series: Series, step: float, is_skewed: bool, is_correlated: bool) -> Proposal:
@@ -64,15 +67,19 @@ def proposal_for(series: Series, step: float, is_skewed: bool, is_correlated: bo
         series, u = series.without(is_spike), u[~is_spike]
         fixed = np.append(0, np.cumsum(~is_spike))[fixed].tolist()
     least = np.hypot(
-        _FINEST * max(np.ptp(series.y), 1.0), least_noise(series) / series.weights**0.5
+        _FINEST * max(np.ptp(series.y), 1.0) * np.sqrt(series.weights.min() / series.weights),
+        least_noise(series) / series.weights**0.5,
     )
     search = _Search(u, series.y, series.weights, fixed, np.hypot(least, _rounding(series.y, step)))
     if is_skewed or is_spike.sum() > 1 + _HEAVY * is_spike.size:
         search = search.with_light_tails(math.inf if is_skewed else _WINSOR)
-    found, roots, correlation = search.best(is_correlated)
+    found, roots, correlation, cycles = search.best(is_correlated)
+    is_plain = len(clusters) == 1 and np.array_equal(u, series.x / 2)
+    waves = tuple(each / np.ptp(u) / 2 for each in cycles if is_plain)
+    is_peak = peaks(series.y, np.sqrt(series.weights), step)
     series = series._replace(y=series.y if is_skewed else search.y, weights=roots**2)
     share = float(is_spike.mean())
-    return Proposal(series, u, fixed, correlation, found.edges, found.cost, share)
+    return Proposal(series, u, fixed, correlation, found.edges, found.cost, share, is_peak, waves)
 
 
 def _under_colour(series: Series, u: Array, colour: Colour) -> Proposal:
@@ -81,7 +88,7 @@ def _under_colour(series: Series, u: Array, colour: Colour) -> Proposal:
     y, fixed = colour.y, [0, u.size]
     found = Segmenter(u, y, roots, 0.0).segmented(fixed)
     series = series._replace(y=y, weights=roots**2)
-    return Proposal(series, u, fixed, 0.0, found.edges, found.cost, 0.0)
+    return Proposal(series, u, fixed, 0.0, found.edges, found.cost, 0.0, np.zeros(u.size, bool))
 
 
 def _rounding(y: Array, step: float) -> Array:
@@ -90,13 +97,26 @@ def _rounding(y: Array, step: float) -> Array:
     They are not if they have many levels, or flicker between two.
     """
     if not step or np.median(np.diff(np.unique(y))) > 1.5 * step:
-        return np.zeros(1)
+        return np.array([_last_digit(y) / 2])
     starts = np.flatnonzero(np.diff(y, prepend=np.inf))
     lengths, levels = np.diff(starts, append=y.size), y[starts]
     flickers = np.count_nonzero((levels[:-2] == levels[2:]) & (lengths[1:-1] <= _BRIEF))
     if np.ptp(y) < _MANY_LEVELS * step and flickers < _MANY_FLICKERS:
         return np.zeros(1)
     return np.asarray(step * np.sqrt(np.repeat(lengths, lengths) / 12))
+
+
+def _last_digit(y: Array) -> float:
+    """The step to which a table was rounded, if its many values lie on a lattice; otherwise 0.
+
+    Rounding errors drift slowly wherever the slope is near a whole number of steps.
+    """
+    bends = np.abs(np.diff(y, 2))
+    step = float(bends[bends > _FINEST * np.ptp(y)].min(initial=np.inf))
+    if np.ptp(y) < _MANY_LEVELS * step:
+        return 0.0
+    rises = np.diff(y) / step
+    return step if np.abs(rises - np.rint(rises)).max() < 0.01 else 0.0
 
 
 def _lone_spikes(u: Array, series: Series, step: float) -> np.ndarray:
@@ -106,12 +126,13 @@ def _lone_spikes(u: Array, series: Series, step: float) -> np.ndarray:
     return np.asarray(found & ~peaks(series.y, roots, step) & ~isolated(u, u.size))
 
 
-class _Account(NamedTuple):
+class _Explanation(NamedTuple):
     """A segmentation under some noise: each cell's 1 / SD, and their correlation."""
 
     found: Segmentation
     roots: Array
     correlation: float
+    cycles: tuple[float, ...] = ()  # of each wave that was taken out first
 
     @property
     def deviance(self) -> float:
@@ -127,15 +148,13 @@ class _Account(NamedTuple):
     def is_curve(self) -> bool:
         """Segments that are many and short have followed noise, such as readings that are held."""
         count = len(self.found.edges) - 1
-        return count <= min(max(self.roots.size / _MEAN_LENGTH, _FEW_SEGMENTS), MOST_SEGMENTS)
+        return count <= min(max(self.roots.size / _MEAN_LENGTH, _FEW_SEGMENTS), _MOST_SEGMENTS)
 
     def has_white_innovations(self) -> bool:
         """Whether their sums over any length of window have about the variance of white noise."""
         sums = np.cumsum(innovations(self.found.residuals, self.correlation))
-        variances = [
-            np.square(sums[lag:] - sums[:-lag]).mean() / lag for lag in _LAGS if lag < sums.size
-        ]
-        return bool(max(variances) < _COLOURED * min(variances))
+        lags = (lag for lag in _LAGS if lag < sums.size)
+        return are_white(np.square(sums[lag:] - sums[:-lag]).mean() / lag for lag in lags)
 
 
 @dataclass(frozen=True, eq=False)
@@ -158,26 +177,30 @@ class _Search:
                 y[run][inner] = y[run][inner].clip(medians - limit, medians + limit)
         return replace(self, y=y, least=np.maximum(self.least, reach / _LIGHT / 1.2))
 
-    def best(self, is_correlated: bool) -> _Account:
+    def best(self, is_correlated: bool) -> _Explanation:
         """Segments that follow correlated noise are slow to find, so they may be passed over."""
-        accounts = [self._correlated()] if is_correlated else []
-        if not (accounts and len(self.fixed) == 2 and accounts[0].has_white_innovations()):
-            accounts.append(self._independent())
+        explanations = [self._correlated()] if is_correlated else []
+        if not (explanations and len(self.fixed) == 2 and explanations[0].has_white_innovations()):
+            explanations.append(self._independent())
             if not is_correlated:
-                if not self._is_busy(accounts[0].found):
-                    return accounts[0]
-                accounts.append(self._correlated())
-        calm, cuts, count = self._without_waves()
-        if count:
+                if not self._is_busy(explanations[0].found):
+                    return explanations[0]
+                explanations.append(self._correlated())
+        calm, cuts, cycles = self._without_waves()
+        if cycles:
             # Beside its waves, a curve may have jumps, and noise of either kind.
             for each in (calm._independent(), calm._correlated()):
-                cost = each.found.cost + 3 * count * TERM_PRICE
+                cost = each.found.cost + 3 * len(cycles) * TERM_PRICE
                 found = each.found._replace(edges=_among(each.found.edges, cuts), cost=cost)
-                accounts.append(each._replace(found=found))
-        best = min(accounts, key=lambda each: (not each.is_curve, each.deviance))
-        return best if best.is_curve else best._replace(found=best.found._replace(edges=self.fixed))
+                explanations.append(each._replace(found=found, cycles=cycles))
+        best = min(explanations, key=lambda each: (not each.is_curve, each.deviance))
+        return (
+            best
+            if best.is_curve
+            else best._replace(found=best.found._replace(edges=self.fixed), cycles=())
+        )
 
-    def _independent(self) -> _Account:
+    def _independent(self) -> _Explanation:
         """Differences show the noise whatever the curve, and residuals then show it better."""
         return self._resized(self._under(self._first_sds(), 0.0))
 
@@ -208,46 +231,46 @@ class _Search:
         places = np.arange(self.y.size) - (self.y.size - sizes.size) / 2
         return np.asarray(np.interp(places, np.arange(sizes.size), sizes) / _BURST)
 
-    def _correlated(self) -> _Account:
+    def _correlated(self) -> _Explanation:
         """The strongest correlation leaves to the curve only what no correlation explains."""
         longest = longest_correlation(self.y.size)
         steps = _sizes(self._differences(1), self.y.size, 1.5) * np.sqrt(2 / self.weights)
-        account = self._under(steps / math.sqrt(1 - longest**2), longest)
-        residuals = account.found.residuals
+        explanation = self._under(steps / math.sqrt(1 - longest**2), longest)
+        residuals = explanation.found.residuals
         correlation = min(
-            max(_lag_one(residuals) + account.found.terms / residuals.size, 0), longest
+            max(lag_one(residuals) + explanation.found.terms / residuals.size, 0), longest
         )
-        return self._resized(account._replace(correlation=correlation), is_stale=True)
+        return self._resized(explanation._replace(correlation=correlation), is_stale=True)
 
-    def _resized(self, account: _Account, is_stale: bool = False) -> _Account:
-        found, count = account.found, self.y.size
+    def _resized(self, explanation: _Explanation, is_stale: bool = False) -> _Explanation:
+        found, count = explanation.found, self.y.size
         spare = count - found.terms - len(found.edges) + 2
         if spare < count / 3:
-            return account
-        errors = innovations(found.residuals, account.correlation) / account.roots
+            return explanation
+        errors = innovations(found.residuals, explanation.correlation) / explanation.roots
         sds = 1 / np.sqrt(self.weights)
         errors *= math.sqrt(count / spare * (1 + _DOUBT / spare)) / sds
         sds *= np.maximum(_sizes(errors, count, 1.0), self._bursts)
-        changes = np.log(np.maximum(sds, self.least) * account.roots)
+        changes = np.log(np.maximum(sds, self.least) * explanation.roots)
         if is_stale or np.abs(changes).max() > 0.25:
-            return self._under(sds, account.correlation)
-        return account
+            return self._under(sds, explanation.correlation)
+        return explanation
 
-    def _under(self, sds: Array, correlation: float) -> _Account:
+    def _under(self, sds: Array, correlation: float) -> _Explanation:
         roots = 1 / np.maximum(sds, self.least)
         found = Segmenter(self.u, self.y, roots, correlation).segmented(self.fixed)
-        return _Account(found, roots, correlation)
+        return _Explanation(found, roots, correlation)
 
     def _is_busy(self, found: Segmentation) -> bool:
         """Whether correlated noise or a wave could be behind the segments, or their residuals."""
-        significance = _lag_one(found.residuals) * math.sqrt(self.y.size)
+        significance = lag_one(found.residuals) * math.sqrt(self.y.size)
         return self.y.size >= _BLOCK_CELLS and (
             found.terms > _BUSY_TERMS or significance > _BUSY_CORRELATION
         )
 
-    def _without_waves(self) -> tuple["_Search", list[int], int]:
-        """With cuts that leave each piece a few cycles, and the number of waves."""
-        y, cuts, count = self.y.copy(), [], 0
+    def _without_waves(self) -> tuple["_Search", list[int], tuple[float, ...]]:
+        """With cuts that leave each piece a few cycles, and the cycles of each wave."""
+        y, cuts, found = self.y.copy(), [], []
         for start, stop in itertools.pairwise(self.fixed):
             u, own, cycles = self.u[start:stop], y[start:stop], 0.0
             for _ in range(_MOST_WAVES if u.size > 1 else 0):
@@ -255,10 +278,11 @@ class _Search:
                 if wave is None or np.abs(wave[1]).max() < self.least.min():
                     break
                 own -= wave[1]
-                cycles, count = max(cycles, wave[0]), count + 1
+                cycles = max(cycles, wave[0])
+                found.append(wave[0])
             places = np.linspace(u[0], u[-1], math.ceil(cycles / _CYCLES_A_PIECE) + 1)[1:-1]
             cuts += (start + u.searchsorted(places)).tolist()
-        return replace(self, y=y), cuts, count
+        return replace(self, y=y), cuts, tuple(found)
 
 
 def _among(edges: list[int], cuts: list[int]) -> list[int]:
@@ -267,17 +291,6 @@ def _among(edges: list[int], cuts: list[int]) -> list[int]:
     kept = [cut for cut in sorted(set(cuts)) if np.abs(joined - cut).min() > 4]
     spaced = [cut for cut, last in zip(kept, [-9, *kept], strict=False) if cut - last > 4]
     return sorted(edges + spaced)
-
-
-def innovations(residuals: Array, correlation: float) -> Array:
-    if not correlation:
-        return residuals
-    later = (residuals[1:] - correlation * residuals[:-1]) / math.sqrt(1 - correlation**2)
-    return np.append(residuals[0], later)
-
-
-def _lag_one(residuals: Array) -> float:
-    return float(residuals[1:] @ residuals[:-1] / (residuals @ residuals + 1e-300))
 
 
 def _sizes(errors: Array, count: int, dependence: float, winsor: float = _WINSOR) -> Array:

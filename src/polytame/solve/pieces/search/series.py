@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from polytame.arrays import Array, Domain, Indices, frozen
+from polytame.arrays import Array, Domain, Indices, frozen, running_median
 from polytame.kernels.passes import bins as sum_of
 from polytame.kernels.solvers.segments import divided_differences
 from polytame.kernels.tables.lookup import cells_of
@@ -83,14 +83,22 @@ def _parts(series: Series) -> Indices:
     if series.x.size > 2 * _BLOCK:
         # A jump in the very middle of a bin hides from an even difference, but not from a step.
         sds = series.weights**-0.5
-        steps = (series.y[3:-1] - series.y[1:-3]) / np.hypot(sds[3:-1], sds[1:-3])
+        steps, lasting = (
+            (y[3:-1] - y[1:-3]) / np.hypot(sds[3:-1], sds[1:-3])
+            for y in (series.y, running_median(series.y, 5))
+        )
         differences = divided_differences(series.x / 2, series.y, sds, _ORDER)
         least = least_noise(series)
-        sizes = np.maximum(_over_the_usual(steps, least), _over_the_usual(differences, least))
-        window = np.ones(_ORDER + 1)
-        sizes[np.convolve(is_divisible, window, "valid") == 0] = 0.0
-        least = max(_ABRUPT, np.partition(sizes, -_MOST_ABRUPT)[-_MOST_ABRUPT])
-        is_abrupt = np.convolve(sizes >= least, window) > 0
+        sizes = np.max(
+            [np.abs(each) / _usual(each, least) for each in (steps, differences)], axis=0
+        )
+        # Steps that last have a share of their own, which slips cannot use up.
+        sizes, window = (
+            np.array([sizes, np.abs(lasting) / _usual(steps, least)]),
+            np.ones(_ORDER + 1),
+        )
+        sizes[:, np.convolve(is_divisible, window, "valid") == 0] = 0.0
+        is_abrupt = np.convolve(_greatest(sizes).any(axis=0), window) > 0
         parts[is_abrupt] = np.maximum(parts, np.minimum(_PARTS, 8 * series.rows))[is_abrupt]
     return np.where(is_divisible, parts, 1).astype(np.intp)
 
@@ -103,11 +111,16 @@ def least_noise(series: Series) -> float:
     return 0.01 * math.sqrt(np.median(series.within[is_binned] / spare[is_binned])) + 1e-200
 
 
-def _over_the_usual(differences: Array, least: float) -> Array:
+def _greatest(sizes: Array) -> np.ndarray:
+    cutoffs = np.partition(sizes, -_MOST_ABRUPT)[:, [-_MOST_ABRUPT]]
+    return np.asarray(sizes >= np.maximum(cutoffs, _ABRUPT))
+
+
+def _usual(differences: Array, least: float) -> Array:
     sizes = np.abs(differences)
     blocks = np.sort(sizes[: sizes.size // _BLOCK * _BLOCK].reshape(-1, _BLOCK))
     usual = np.repeat(blocks[:, _BLOCK // 2], _BLOCK) / NORMAL_MAD + least
-    return np.asarray(sizes / np.pad(usual, (0, sizes.size - usual.size), "edge"))
+    return np.pad(usual, (0, sizes.size - usual.size), "edge")
 
 
 def _dividing(low: Array, high: Array, parts: Indices) -> Array:

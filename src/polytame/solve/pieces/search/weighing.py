@@ -13,12 +13,14 @@ from polytame.arrays import Array, Domain, Indices
 from polytame.functions.pieces.basis import Join, PieceBasis, PiecewiseBasis
 from polytame.functions.warps import Logarithm
 from polytame.kernels.threads import map_parts
+from polytame.noise.autoregression import innovations
+from polytame.priors.families import MOST_CYCLES
 from polytame.solve.automatic.free import DEGREES
 from polytame.solve.automatic.scales import Scales
 from polytame.solve.pieces.fitted import FittedPiece, fitted_piece
 from polytame.solve.pieces.joining import Meeting, meeting_of
 from polytame.solve.pieces.search.descent import descended
-from polytame.solve.pieces.search.proposal import Proposal, innovations
+from polytame.solve.pieces.search.proposal import Proposal
 from polytame.solve.pieces.search.spacing import is_gap, logarithms_for
 from polytame.summary.sorted import summarise_sorted
 
@@ -31,7 +33,7 @@ _SOARING_PRICE = 1e3
 _BLIP = 16  # cells
 _WORTH_A_MOVE = 0.3
 _FARTHEST_MOVE = 0.2  # of the piece that a corner moves into
-_DOUBT = 8.0  # twice the log odds against the places that a jump's window leaves out
+_OUTSIDE_A_WINDOW = 8.0  # twice the log odds against the places that a jump's window leaves out
 
 
 class Weigher:
@@ -42,6 +44,7 @@ class Weigher:
         self._domain, self._correlation = domain, proposal.correlation
         self._offset = float(np.median(series.y))
         self._scales = Scales(1.0, None, float(series.y.var() + 1 / series.weights.max()), True)
+        self._waves, self._is_peak = proposal.waves, proposal.is_peak
         self._has_tails = proposal.slip_share > 0
         self._wild_share = 2 * proposal.slip_share + 0.2 / series.x.size
         self._cut_price = math.log(np.clip(series.rows.sum(), *_PLACES))
@@ -65,7 +68,7 @@ class Weigher:
         """Cuts that do not pay go first, which spares moving them."""
         # The first fits depend on no others, so threads share them.
         merges = zip(cuts, cuts[1:], cuts[2:], strict=False)
-        pairs = [(a, c) for a, b, c in merges if self._cell(b) not in self._clusters]
+        pairs = [(a, c) for a, b, c in merges if self._may_merge(a, b, c)]
         pairs += itertools.pairwise(cuts)
         map_parts(lambda pair: self.piece(*pair), pairs)
         cuts = self._without_blips(descended(cuts, self._removal))
@@ -116,14 +119,20 @@ class Weigher:
             kept.append(cut)
             if len(kept) < 4:
                 continue
-            start, stop = map(self._cell, kept[-3:-1])
-            is_blip = stop - start <= _BLIP and not {start, stop} & set(self._clusters)
+            is_blip = self._cell(kept[-2]) - self._cell(kept[-3]) <= _BLIP and all(
+                self._may_merge(kept[-4], inner, cut) for inner in kept[-3:-1]
+            )
             if is_blip and self.log_evidence([kept[-4], cut]) > self.log_evidence(kept[-4:]):
                 del kept[-3:-1]
         return kept
 
+    def _may_merge(self, before: float, cut: float, after: float) -> bool:
+        """A piece across a wide gap could soar in it, and one of many cycles would miss them."""
+        cycles = max(self._waves, default=0.0) * (self._ends(after)[0] - self._ends(before)[1])
+        return self._cell(cut) not in self._clusters and not cycles > MOST_CYCLES
+
     def _removal(self, before: float, cut: float, after: float) -> tuple[float, float | None]:
-        if self._cell(cut) in self._clusters:  # a piece across a wide gap could soar in it
+        if not self._may_merge(before, cut, after):
             return -math.inf, None
         return self.log_evidence([before, after]) - self.log_evidence([before, cut, after]), None
 
@@ -158,7 +167,7 @@ class Weigher:
         if kind != "jump":
             return Join(kind)
         series, cell = self._series, self._cell(cut)
-        reach = int(min(_DOUBT / (step**2 * series.weights[cell]), series.x.size))
+        reach = int(min(_OUTSIDE_A_WINDOW / (step**2 * series.weights[cell]), series.x.size))
         first = max(cell - 1 - reach, self._cell(before))
         last = min(cell + reach, self._cell(after) - 1)
         return Join(kind, (float(series.high[first]), float(series.low[last])))
@@ -188,9 +197,9 @@ class Weigher:
             None,
             *logarithms_for(self._series.x[start:stop], interval),
         ]
-        fits = [
-            self._fitted(PieceBasis.chebyshev(interval, DEGREES[0], w), start, stop) for w in warps
-        ]
+        pieces = [PieceBasis.chebyshev(interval, DEGREES[0], warp) for warp in warps]
+        pieces[0] = replace(pieces[0], waves=self._waves)
+        fits = [self._fitted(piece, start, stop) for piece in pieces]
         return max(fits, key=_log_evidence_of)
 
     def _fitted_to(self, piece: PieceBasis, start: int, stop: int) -> FittedPiece:
@@ -206,6 +215,8 @@ class Weigher:
                 break
             worst = int(np.abs(errors).argmax())
             if worst in (0, cells.size - 1):  # it may belong to the next piece
+                break
+            if self._is_peak[cells[worst]]:
                 break
             slips += float(_log_wild_density(errors[worst] ** 2, self._wild_share))
             cells = np.delete(cells, worst)
@@ -226,7 +237,7 @@ class Weigher:
         errors = (y - self._offset - piece.basis.evaluate(posterior.mean, u)) * np.sqrt(weights)
         # Large errors need not be normal, so that heavy tails are not taken for detail.
         squares = np.square(innovations(errors, correlation))
-        squares = squares[squares > 4] if self._has_tails else squares[:0]
+        squares = squares[(squares > 4) & ~self._is_peak[cells]] if self._has_tails else squares[:0]
         pardon = np.logaddexp(0.0, _log_wild_density(squares, self._wild_share) + squares / 2).sum()
         # Precise rows would outweigh the prior's own doubt of a curve that soars between them.
         soaring = max(float(np.hypot.reduce(posterior.mean[1:])) / self._range - 1, 0.0)
