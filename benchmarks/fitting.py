@@ -27,6 +27,13 @@ def chunked_normal_equations(x, y, degree):
     return np.linalg.solve(gram, right)
 
 
+def centred_line(x, y):
+    middle = x.mean()
+    centred = x - middle
+    slope = (centred @ y) / (centred @ centred)
+    return y.mean() - slope * middle, slope
+
+
 def against_numpy(work, x, y, degree, target=None, polyfit=False, **options):
     roots = np.sqrt(options["weights"]) if options else None
     peers = {"`Chebyshev.fit`": partial(Chebyshev.fit, x, y, degree, w=roots)}
@@ -38,9 +45,12 @@ def against_numpy(work, x, y, degree, target=None, polyfit=False, **options):
 def targets():
     heading("fitting")
     x, y = noisy_curve(10**6)
-    against_numpy("10⁶ rows, degree 20", x, y, 20, 200)
-    chunked = {"chunked normal equations": partial(chunked_normal_equations, x, y, 20)}
-    compare("the same", partial(pt.fit, x, y, 20), chunked, 8)
+    against_numpy("10⁶ rows, degree 21", x, y, 21, 300)
+    chunked = {"chunked normal equations": partial(chunked_normal_equations, x, y, 21)}
+    compare("the same", partial(pt.fit, x, y, 21), chunked, 8)
+    against_numpy("10⁶ normal x, degree 10", *noisy_curve(10**6, "normal"), 10, 60)
+    dots = {"centring and two dot products": partial(centred_line, x, y)}
+    compare("10⁶ rows, degree 1", partial(pt.fit, x, y, 1), dots, 1)
     against_numpy("10⁶ rows, degree 3", x, y, 3, 40, polyfit=True)
     against_numpy("10⁴ rows, degree 10", *noisy_curve(10**4), 10, 10, polyfit=True)
     against_numpy("100 rows, degree 5", *noisy_curve(100), 5, 1)

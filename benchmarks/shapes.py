@@ -47,6 +47,9 @@ def main():
         x, y = draw(curve, 1000)
         ours = partial(pt.fit, x, y, 20, shape="increasing")
         compare(f"1,000 rows, {name}", ours, {"CVXPY": partial(with_cvxpy, x, y, 20)}, 20)
+    x, y = draw(lambda u: np.clip(6 * u - 3, -1, 1), 1000)
+    ours = partial(pt.fit, x, y, 20, shape="increasing")
+    compare("1,000 rows, clipped line", ours, {"CVXPY": partial(with_cvxpy, x, y, 20)}, 30)
     x, y = draw(CURVES["sigmoid"], 10**6)
     print("\n| 10⁶ rows | added by `shape=` (target 25 ms) |\n|---|---|")
     for name, degree in [("degree 20", 20), ("automatic", None)]:

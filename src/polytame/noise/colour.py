@@ -16,6 +16,7 @@ from polytame.noise.waves import strongest_wave
 
 _FEWEST_BATCHES = 60
 _TREND_BLOCKS, _STRETCHES = 24, 4
+_UNTRIMMED = 0.97
 _SPIKE_WINDOW = 7
 _CLIP = 3.0  # standard deviations
 _SETTLED = 3.0  # a ratio of variances
@@ -85,7 +86,7 @@ def _is_stationary(y: Array, reach: int) -> bool:
     longest = min(4 * reach, y.size // _FEWEST_BATCHES)
     lengths = [2**k for k in range(max(reach.bit_length() - 4, 0), longest.bit_length())]
     parts = np.array_split(y, _STRETCHES)
-    squares = np.array([[np.square(_contrasts(p, k)).mean() for p in parts] for k in lengths])
+    squares = np.array([[_trimmed_square(_contrasts(p, k)) for p in parts] for k in lengths])
     shares = squares / (squares[lengths.index(reach)] + 1e-300)
     errors = np.sqrt(2 * _STRETCHES * np.maximum(lengths, reach) / y.size)  # of their logarithms
     return bool((np.ptp(np.log(shares + 1e-300), axis=1) < _UNLIKE * errors + 0.5).all())
@@ -114,6 +115,11 @@ def _batch_variance(y: Array, length: int) -> float:
 
 def _variance(errors: Array) -> float:
     return float(np.median(np.abs(errors)) / NORMAL_MAD) ** 2
+
+
+def _trimmed_square(errors: Array) -> float:
+    """A median would be zero among held readings, and a mean would be all one jump's."""
+    return float(np.sort(errors**2)[: int(_UNTRIMMED * errors.size)].mean())
 
 
 def _block_medians(y: Array) -> Array:
