@@ -26,12 +26,12 @@ def solve_plain(rows: CurveRows, degree: int) -> Solution:
     reduction = streamed or _reduced(rows, degree)
     coefficients, residual_sum = reduction.least_squares(), reduction.summary.remainder
     refined = passes.can_reread(rows) and (
-        rows.count * (degree + 1) <= _QUICK_REFINING_WORK
-        or reduction.amplification > passes.AS_GOOD_AS_QR
-        or not reduction.noisy
+        rows.count * (degree + 1) <= _QUICK_REFINING_WORK or not reduction.noisy
     )
     if refined:
         residual_sum = passes.refine(rows, reduction, coefficients)
+    elif passes.can_reread(rows) and reduction.amplification > passes.AS_GOOD_AS_QR:
+        residual_sum = passes.correct_once(rows, reduction, coefficients)
     return Solution(
         reduction.summary.basis,
         coefficients[0],

@@ -172,6 +172,21 @@ def refine(rows: CurveRows, reduction: Reduction, coefficients: Array) -> float:
     return remainder
 
 
+def correct_once(rows: CurveRows, reduction: Reduction, coefficients: Array) -> float:
+    """As `refine`, but only to the accuracy of QR, by the corrected semi-normal equations."""
+    task = partial(_residual_moments, rows.scaling, reduction.summary.basis, coefficients[0])
+    sums = rows.chunks.reduce(task, added)
+    gradient = np.append(sums[:, 2], sums[0, 1])
+    return refinement.correct(coefficients, reduction.inverse, gradient)[0]
+
+
+def _residual_moments(scaling: Scaling, basis: Basis, coefficients: Array, chunk: Chunk) -> Array:
+    fitted = np.empty(chunk.y.size)
+    basis.evaluate_into(frozen(coefficients / scaling[0]), chunk.x, fitted)
+    residuals = chunk._replace(y=frozen(np.subtract(chunk.y, fitted, out=fitted)))
+    return moments_of((scaling[0], 0.0, scaling[2]), basis.domain, basis.degree, residuals)
+
+
 def summarise(rows: CurveRows, degree: int, smoothed: bool = False) -> CurveSummary:
     """The rows in the Chebyshev basis, as accurately as QR would give them.
 
@@ -186,7 +201,7 @@ def summarise(rows: CurveRows, degree: int, smoothed: bool = False) -> CurveSumm
             return summary
         if (fast := by_moments(rows, sums)).amplification <= MENDED_BY_REFINING:
             coefficients = fast.least_squares()
-            remainder = refine(rows, fast, coefficients)
+            remainder = (correct_once if fast.noisy else refine)(rows, fast, coefficients)
             coefficients[0, 0] -= rows.offset
             projection = fast.summary.factor @ coefficients.sum(axis=0)
             return replace(fast.summary, projection=projection, remainder=remainder)

@@ -10,14 +10,18 @@ from polytame.kernels.lanes import (
     fma,
     greatest,
     least,
+    load,
     maximum,
     minimum,
     read,
     repeat,
     sqrt,
     total,
+    where_positive,
 )
 from polytame.kernels.passes.rows import Scaling, Survey
+
+_PLACES = np.arange(float(WIDTH))
 
 Extent = tuple[Lanes, Lanes, Lanes]  # least, greatest, and NaN once any value is not finite
 
@@ -47,7 +51,8 @@ def read_weights(weights: Array, start: int, rows: int, factor: float) -> Lanes:
         return read(weights, start, 0.0) * factor
     if start + WIDTH <= rows:
         return repeat(1.0)
-    return read(np.ones(rows - start), 0, 0.0)
+    # Making an array here would keep Numba from dropping its reference counts in the caller's loop.
+    return where_positive(float(rows - start) - load(_PLACES, 0), 1.0, 0.0)
 
 
 @inline
