@@ -14,9 +14,10 @@ from polytame.noise.autoregression import COLOURED, are_white
 from polytame.noise.huber import NORMAL_MAD
 from polytame.noise.waves import strongest_wave
 
-_FEWEST_BATCHES = 60
+_FEWEST_BATCHES = 100
 _TREND_BLOCKS, _STRETCHES = 24, 4
-_UNTRIMMED = 0.97
+_RESTLESS, _CALM_SHARE = 3.0, 0.85  # a ratio of variances, and the least share that is kept
+_SWING = -0.4  # a correlation
 _SPIKE_WINDOW = 7
 _CLIP = 3.0  # standard deviations
 _SETTLED = 3.0  # a ratio of variances
@@ -48,15 +49,15 @@ def colour_of(y: Array) -> Colour | None:
     medians = running_median(y, _SPIKE_WINDOW)
     despiked = np.where(np.abs(y - medians) > limit, medians, y)
     residuals = np.clip(despiked - trend, -limit, limit)
-    if not _is_normal(residuals, y.size):
+    y, calm = trend + residuals, _in_calm_stretches(residuals)
+    if not _is_normal(calm, y.size):
         return None
-    y = trend + residuals
     reach = _settled_length(y)
     if reach is None or _is_autoregression(y, residuals, reach):
         return None
-    if not _is_stationary(residuals, reach):
+    if not _is_stationary(calm, reach) or _swings(calm, reach):
         return None
-    if not _is_normal(np.convolve(residuals, np.ones(reach), "valid"), y.size / reach):
+    if not _is_normal(np.convolve(calm, np.ones(reach), "valid"), y.size / reach):
         return None
     if strongest_wave(np.arange(float(y.size)), residuals, np.ones(y.size)) is not None:
         return None
@@ -83,13 +84,19 @@ def _settled_length(y: Array) -> int | None:
 
 def _is_stationary(y: Array, reach: int) -> bool:
     """Whether the rows are about as smooth, beside their size, in every stretch."""
-    longest = min(4 * reach, y.size // _FEWEST_BATCHES)
+    longest = min(4 * reach, max(y.size // _FEWEST_BATCHES, reach))
     lengths = [2**k for k in range(max(reach.bit_length() - 4, 0), longest.bit_length())]
     parts = np.array_split(y, _STRETCHES)
-    squares = np.array([[_trimmed_square(_contrasts(p, k)) for p in parts] for k in lengths])
+    squares = np.array([[np.square(_contrasts(p, k)).mean() for p in parts] for k in lengths])
     shares = squares / (squares[lengths.index(reach)] + 1e-300)
     errors = np.sqrt(2 * _STRETCHES * np.maximum(lengths, reach) / y.size)  # of their logarithms
     return bool((np.ptp(np.log(shares + 1e-300), axis=1) < _UNLIKE * errors + 0.5).all())
+
+
+def _swings(residuals: Array, reach: int) -> bool:
+    """Whether any stretch is as anticorrelated as part of a chirp is."""
+    parts = np.array_split(residuals, _STRETCHES)
+    return any(part[reach:] @ part[:-reach] < _SWING * (part @ part) for part in parts)
 
 
 def _is_normal(values: Array, count: float) -> bool:
@@ -117,9 +124,13 @@ def _variance(errors: Array) -> float:
     return float(np.median(np.abs(errors)) / NORMAL_MAD) ** 2
 
 
-def _trimmed_square(errors: Array) -> float:
-    """A median would be zero among held readings, and a mean would be all one jump's."""
-    return float(np.sort(errors**2)[: int(_UNTRIMMED * errors.size)].mean())
+def _in_calm_stretches(residuals: Array) -> Array:
+    """Without the few stretches where the trend is far off, as it is beside a jump."""
+    length = residuals.size // (2 * _TREND_BLOCKS)
+    stretches = residuals[: residuals.size // length * length].reshape(-1, length)
+    squares = np.square(stretches).mean(axis=1)
+    limit = max(_RESTLESS * np.median(squares), np.quantile(squares, _CALM_SHARE))
+    return stretches[squares <= limit].ravel()
 
 
 def _block_medians(y: Array) -> Array:
