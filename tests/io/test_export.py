@@ -83,6 +83,8 @@ CASES = {
     "log": (np.geomspace(0.03, 7e3, 400), wave(S), 22, "linear", {"log_x": True}),
     "log raise": (np.geomspace(0.03, 7e3, 400), wave(S), 2, "raise", {"log_x": True}),
     "log 0": (np.geomspace(0.03, 7e3, 400), wave(S), 0, None, {"log_x": True}),
+    "control": (np.r_[0, np.geomspace(0.03, 7e3, 399)], wave(S), 22, "linear", {"log_x": True}),
+    "control raise": (np.r_[0, np.geomspace(30, 70, 399)], wave(S), 2, "raise", {"log_x": True}),
     "days": (times("2021-03-04T05:06:07", 9e7), wave(S), 12, "linear", {}),
     "hours": (times("1965-03-04T05:06:07", 8e4), wave(S), 3, "raise", {}),
     "long durations": (times(None, 9e6), wave(S), 3, "constant", {}),

@@ -135,8 +135,8 @@ def test_a_log_scale_is_kept_in_the_model(tmp_path):
     assert fit(np.e**10) == pytest.approx(102)
     with pytest.raises(pt.InputError, match="positive x"):
         fit([1, 0])
-    with pytest.raises(pt.InputError, match="positive x, but it is 0 in row 0"):
-        pt.fit([0, 1, 2], [1, 2, 3], log_x=True, missing="drop")
+    with pytest.raises(pt.InputError, match="positive x, but it is -1 in row 0"):
+        pt.fit([-1, 1, 2], [1, 2, 3], log_x=True, missing="drop")
 
 
 def test_minimax_needs_a_degree():

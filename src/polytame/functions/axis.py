@@ -31,6 +31,9 @@ class Axis:
     For numbers, `origin` is 0 unless they are integers that float64 would round. For dates it is
     in seconds since 1970, UTC, which are whole unless the dates lie nanoseconds apart.
     With `log`, numbers give their natural logarithm. With `nanoseconds`, times come back that fine.
+
+    A log scale with a control at x = 0 has a `least_dose`, below which it follows the logarithm's
+    tangent. The control thus lies 1 below that dose, whatever the units of x.
     """
 
     kind: str = "numbers"
@@ -38,13 +41,17 @@ class Axis:
     origin: Any = 0  # an int, or for dates a Fraction
     log: bool = False
     nanoseconds: bool = False
+    least_dose: float | None = None
 
     @classmethod
     def suiting(cls, x: np.ndarray, hidden: np.ndarray | None, log: bool = False) -> "Axis":
         """Dates start at the earliest one. The unit is days if x spans two or more."""
         if x.dtype.kind not in _KINDS:
-            if log or x.dtype.kind == "f":
-                return LOGARITHMS if log else NUMBERS
+            if log:
+                shown = x if hidden is None else x[~hidden]
+                return LOGARITHMS if shown.all() else cls.with_control(least_positive(shown))
+            if x.dtype.kind == "f":
+                return NUMBERS
             least = _integer_origin(x, hidden)
             return cls(origin=least) if least else NUMBERS
         if log:
@@ -62,6 +69,16 @@ class Axis:
             origin = first if fine and last - first < _MILLISECOND and first % 1 else first // 1
         return cls(_KINDS[x.dtype.kind], unit, origin, nanoseconds=fine)
 
+    @classmethod
+    def with_control(cls, least_dose: float) -> "Axis":
+        """Where there is no dose at all, as in a batch of controls, any will serve."""
+        return cls(log=True, least_dose=least_dose if least_dose < math.inf else 1.0)
+
+    @property
+    def least_number(self) -> float:
+        """The least that any x gives: that of the control, if there is one."""
+        return -math.inf if self.least_dose is None else float(np.log(self.least_dose)) - 1
+
     @property
     def has_integer_origin(self) -> bool:
         return self.kind == "numbers" and self.origin != 0
@@ -77,6 +94,8 @@ class Axis:
             return f"{self.unit} since {self.show(0.0)}"
         if self.origin:
             return f"counted from {self.origin}"
+        if self.least_dose is not None:
+            return f"natural logarithm, straight from 0 to {self.least_dose:.12g}"
         return "natural logarithm" if self.log else self.unit
 
     def checked(self, values: Any, name: str = "x") -> tuple[np.ndarray, np.ndarray | None]:
@@ -95,8 +114,7 @@ class Axis:
     def numbers(self, x: np.ndarray) -> Array:
         """The polynomial's variable at each point of a flat array."""
         if self.log:
-            with np.errstate(divide="ignore", invalid="ignore"):
-                return frozen(np.log(frozen(x)))
+            return frozen(self._logarithms(frozen(x)))
         if self.origin and self.unit is None:
             return frozen(_difference(x, self.origin))
         if self.unit is None or not x.size:
@@ -108,13 +126,36 @@ class Axis:
         counted = elapsed(ticks, origin >> 32, origin & 0xFFFFFFFF, float(seconds / tick))
         return frozen(counted - float(excess / seconds) if excess else counted)
 
+    def _logarithms(self, x: Array) -> Array:
+        with np.errstate(divide="ignore", invalid="ignore"):
+            logarithms = np.log(x)
+        if self.least_dose is not None:
+            low = (x >= 0) & (x < self.least_dose)
+            logarithms[low] = np.log(self.least_dose) + (x[low] / self.least_dose - 1)
+        return np.asarray(logarithms)
+
+    def _exponentials(self, numbers: Array) -> Array:
+        with np.errstate(over="ignore"):
+            x = np.exp(numbers)
+        if self.least_dose is None:
+            return np.asarray(x)
+        shares = np.clip(numbers - self.least_number, 0.0, 1.0)
+        return np.where(shares < 1, self.least_dose * shares, x)
+
+    def is_off_scale(self, x: np.ndarray) -> Any:
+        """Which x a log scale has no place for."""
+        return self.log and (x <= 0 if self.least_dose is None else x < 0)
+
     def refuse_outside(self, x: np.ndarray, counted: Any, start: int) -> None:
-        """On a log scale, zero and negative x are faults and never missing values."""
-        if self.log and (wrong := counted & (x <= 0)).any():
+        """An x that is off a log scale is a fault, and never a missing value."""
+        if self.log and (wrong := counted & self.is_off_scale(x)).any():
+            value = x[wrong.argmax()]
             raise InputError(
-                f"A log scale needs positive x, but it is {x[wrong.argmax()]:g} in ",
+                f"A log scale needs positive x, but it is {value:g} in ",
                 RowIndex(start + wrong.argmax()),
-                ". Leave that out, or shift x.",
+                ". Leave that out, or shift x."
+                if value
+                else ". Only a fit to rows that hold a control at x = 0 has a value there.",
             )
 
     def exact_numbers(self, times: np.ndarray) -> list[Rational | None]:
@@ -133,8 +174,7 @@ class Axis:
             whole = [self.origin + round(u) if math.isfinite(u) else u for u in numbers.flat]
             return np.array(whole, object).reshape(numbers.shape)
         if self.unit is None:
-            with np.errstate(over="ignore"):
-                return np.exp(numbers) if self.log else numbers
+            return self._exponentials(numbers) if self.log else numbers
         seconds = UNIT_SECONDS[self.unit]
         too_far = np.abs(numbers) * seconds + abs(int(self.origin)) > _LATEST_NANOSECOND
         tick, per_second = (
@@ -168,6 +208,11 @@ class Axis:
 
 
 NUMBERS, LOGARITHMS = Axis(), Axis(log=True)
+
+
+def least_positive(x: np.ndarray) -> float:
+    """Infinite if there is none."""
+    return float(x[x > 0].astype(float).min(initial=math.inf))
 
 
 def rounded_date(date: np.datetime64, seconds: float) -> str:

@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 
 from polytame.arrays import Array
 from polytame.io.atomic import PathLike
+from polytame.plots.doses import set_control_apart
 from polytame.plots.figures import ACCENT, INK, finish, label, label_dates, new_figure
 from polytame.plots.picture import CurvePicture
 
@@ -27,7 +28,9 @@ def draw_curve(picture: CurvePicture, path: PathLike | None) -> Figure:
         main, below = figure.subplots(2, sharex=True, height_ratios=(3, 1))
     else:
         main = below = figure.subplots()
-    if picture.log_x:
+    if picture.least_dose is not None:
+        set_control_apart([main, below], picture.least_dose, picture.grid[-1])
+    elif picture.log_x:
         main.set_xscale("log")
     for index, (name, limits) in enumerate(picture.bands.items()):
         alpha = 0.3 if index == len(picture.bands) - 1 else 0.12
@@ -98,11 +101,12 @@ def _draw_rows(axes: Any, picture: CurvePicture, y: Array, cells_up: int) -> Non
         size = float(np.clip(40 / np.sqrt(max(x.size, 1)), 1, 5))
         axes.plot(x, y, "o", color=INK, ms=size, mew=0, alpha=0.75, rasterized=x.size > 2000)
         return
-    x = date2num(x) if x.dtype.kind == "M" else np.log(x) if picture.log_x else x  # type: ignore[no-untyped-call]
+    scale = axes.xaxis.get_transform()
+    x = scale.transform(date2num(x) if x.dtype.kind == "M" else x)  # type: ignore[no-untyped-call]
     (across, x_edges), (up, y_edges) = _cells(x, _CELLS_ACROSS), _cells(y, cells_up)
     counts = np.bincount(up * _CELLS_ACROSS + across, minlength=_CELLS_ACROSS * cells_up)
     shades = np.ma.masked_equal(counts.reshape(cells_up, _CELLS_ACROSS), 0)
-    x_edges = np.exp(x_edges) if picture.log_x else x_edges
+    x_edges = scale.inverted().transform(x_edges)
     axes.use_sticky_edges = False
     axes.pcolormesh(
         x_edges, y_edges, shades, cmap=_DENSITY, norm=LogNorm(), rasterized=True, zorder=0

@@ -30,6 +30,7 @@ class CurvePicture:
     outliers: DrawnRows
     is_standardised: bool  # each residual is divided by its SD
     is_reversed: bool = False  # the grid holds distances from a point above x
+    least_dose: float | None = None  # on a log scale that has a control at 0
 
 
 class Side(NamedTuple):

@@ -8,7 +8,7 @@ import numpy as np
 
 from polytame.arrays import Domain
 from polytame.errors import InputError, Option, RowIndex
-from polytame.functions.axis import Axis
+from polytame.functions.axis import Axis, least_positive
 from polytame.inputs.columns import EXACT_INTEGERS, as_column, refuse_rounded
 from polytame.inputs.containers import check_same_order
 from polytame.inputs.weight_rules import WeightRule
@@ -33,8 +33,12 @@ def checked_rows(
     missing: str = "raise",
     domain: Any = None,
     log_x: bool = False,
+    least_dose: float | None = None,
 ) -> CurveRows:
-    """Check the user's data in one quick pass, and choose its standard units."""
+    """Check the user's data in one quick pass, and choose its standard units.
+
+    `least_dose` is the least positive x, where these rows only stand for others.
+    """
     check_missing(missing)
     check_one_weighting(weights, sigma)
     third = "weights" if sigma is None else "sigma"
@@ -45,6 +49,9 @@ def checked_rows(
             "each is masked, missing or of zero weight" if source.x.size else "x and y are empty"
         )
         raise InputError(f"There are no rows to fit: {cause}.")
+    if log_x and (starts_at_zero(domain) or (least_dose and source.axis.least_dose)):
+        source.axis = Axis.with_control(least_dose or least_dose_of(source))
+        lows, highs, *_ = _surveyed(source)
     _check_sizes(lows, highs)
     if log_x and highs[0] - lows[0] < _NARROWEST_LOG_SPAN:
         Axis.suiting(source.x, source.hidden).require_no_origin("A log scale")
@@ -67,6 +74,18 @@ def checked_rows(
     weighting = "equal" if weights is None and sigma is None else third
     facts = source.axis, weighting, source.x.size, source.count, y_scale, root_scale
     return CurveRows(*facts, source, source, span, lows[0] < highs[0], offset, known_variance)
+
+
+def starts_at_zero(domain: Any) -> bool:
+    """On a log scale, such a domain makes room for a control."""
+    if domain is None:
+        return False
+    ends = as_column(domain, "domain")[0]
+    return ends.shape == (2,) and ends.dtype.kind in "fiu" and bool(ends[0] == 0)
+
+
+def least_dose_of(source: Points) -> float:
+    return least_positive(source.x[source.usable(slice(None))] if source.has_gaps else source.x)
 
 
 def check_missing(missing: Any) -> None:
@@ -127,6 +146,8 @@ def _source(x: Any, y: Any, weights: Any, third: str, log_x: bool) -> Points:
 def _axis_of_usable_rows(source: Points) -> Axis:
     """A row that is left out, such as one with x = 0, must not cost the others their digits."""
     x = source.x
+    if source.axis.least_dose is not None:
+        return Axis.suiting(x, ~source.usable(slice(None)), log=True)
     if not (x.dtype == "M8[ns]" or (x.dtype.kind in "iuO" and _reaches_long(x))):
         return source.axis
     axis = Axis.suiting(x, ~source.usable(slice(None)), source.axis.log)

@@ -1,5 +1,6 @@
 """A curve's rows in parts, as batches or partitions, and the units that all the parts share."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -10,7 +11,7 @@ from polytame.errors import InputError
 from polytame.functions.axis import NUMBERS
 from polytame.inputs.columns import EXACT_INTEGERS
 from polytame.inputs.weight_rules import WeightRule
-from polytame.rows.checks import checked_rows, surveyed_source
+from polytame.rows.checks import checked_rows, least_dose_of, surveyed_source
 from polytame.rows.curve import CurveRows
 from polytame.rows.points import Points
 
@@ -21,14 +22,16 @@ class Outline(NamedTuple):
     ends: tuple[np.ndarray, ...]  # x, y and any weights or sigma; none if no row is usable
     given: int
     used: int
+    least_dose: float = math.inf  # the least positive x, on a log scale
 
 
 def merge_outlines(outlines: Sequence[Outline]) -> Outline:
     """If the first outline's ends hold all the others, the result has those very ends."""
     filled = [outline.ends for outline in outlines if outline.ends]
     given, used = sum(each.given for each in outlines), sum(each.used for each in outlines)
+    least_dose = min(outline.least_dose for outline in outlines)
     if filled and all(_holds(filled[0], ends) for ends in filled[1:]):
-        return Outline(filled[0], given, used)
+        return Outline(filled[0], given, used, least_dose)
     if len({(len(ends), "Mm".find(ends[0].dtype.kind)) for ends in filled}) > 1:
         raise InputError(
             "The parts of the data differ: all or none must have weights, and x must hold "
@@ -36,7 +39,7 @@ def merge_outlines(outlines: Sequence[Outline]) -> Outline:
         )
     columns = map(np.concatenate, zip(*filled, strict=True))
     ends = tuple(np.array([column.min(), column.max()], column.dtype) for column in columns)
-    return Outline(ends, given, used)
+    return Outline(ends, given, used, least_dose)
 
 
 def _holds(outer: tuple[np.ndarray, ...], inner: tuple[np.ndarray, ...]) -> bool:
@@ -73,7 +76,8 @@ class PartReader:
                 ends.append(np.array([lows[k], highs[k]], column.dtype))
         if self.rule is not None:
             ends.append(np.array([lows[2], highs[2]]))
-        return source, Outline(tuple(ends), source.x.size, source.count)
+        least_dose = least_dose_of(source) if self.log_x else math.inf
+        return source, Outline(tuple(ends), source.x.size, source.count, least_dose)
 
     def outline(self, part: Any) -> Outline:
         return self.outlined(part)[1]
@@ -90,7 +94,9 @@ class PartReader:
             raise InputError("There are no rows to fit: no part of the data has a usable one.")
         x, y, *third = outline.ends
         weighting = {self.third: third[0]} if third else {"sigma": self.sigma}
-        rows = checked_rows(x, y, domain=domain, log_x=self.log_x, **weighting)
+        rows = checked_rows(
+            x, y, domain=domain, log_x=self.log_x, least_dose=outline.least_dose, **weighting
+        )
         return replace(rows, given=outline.given, count=outline.used)
 
     def open(self, whole: Points, part: Any) -> Points:

@@ -50,7 +50,7 @@ def placed_breakpoints(given: tuple[Any, ...], axis: Axis, domain: Domain) -> tu
         raise InputError(
             Option("pieces"), f" must be a flat list of breakpoints, not {reprlib.repr(given)}."
         )
-    if axis.log and (column <= 0).any():
+    if np.any(axis.is_off_scale(column)):
         raise InputError(
             Option("pieces"), f" is in x itself, so a log scale cannot have {column.min():g}."
         )

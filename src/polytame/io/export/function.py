@@ -3,6 +3,8 @@
 import math
 from collections.abc import Iterator
 
+import numpy as np
+
 from polytame.arrays import EPSILON, Array
 from polytame.errors import InputError
 from polytame.functions.axis import UNIT_SECONDS
@@ -60,10 +62,10 @@ def _variable(function: Function) -> tree.Variable:
 
 
 def _value(function: Function, x: tree.Variable, powers: Array | None) -> Expression:
-    log, extrapolate = function.space.input.axis.log, function.space.factor.extrapolate
+    axis, extrapolate = function.space.input.axis, function.space.factor.extrapolate
     u: Expression = x
-    if log or x.origin or x.unit != 1:
-        u = tree.Named("u", apply("ln", x) if log else x)
+    if axis.log or x.origin or x.unit != 1:
+        u = tree.Named("u", _log_scale(x, axis.least_dose) if axis.log else x)
     confined = extrapolate != "polynomial"
     if isinstance(function.polynomial, Polynomial):
         value = safe_form(function.polynomial, u, powers, confined)
@@ -76,7 +78,15 @@ def _value(function: Function, x: tree.Variable, powers: Array | None) -> Expres
     for operator, bound in zip(("max", "min"), function.bounds, strict=True):
         if math.isfinite(bound):
             value = apply(operator, tree.Named("q", value), Number(bound))
-    return apply("if", apply("<=", x, Number(0.0)), None, value) if log else value
+    is_off_scale = apply("<=" if axis.least_dose is None else "<", x, Number(0.0))
+    return apply("if", is_off_scale, None, value) if axis.log else value
+
+
+def _log_scale(x: tree.Variable, least_dose: float | None) -> Expression:
+    if least_dose is None:
+        return apply("ln", x)
+    tangent = plus(minus(over(x, least_dose), 1.0), Number(float(np.log(least_dose))))
+    return apply("if", apply("<", x, Number(least_dose)), tangent, apply("ln", x))
 
 
 def _pieces(curve: Piecewise, u: Expression, slack: float, confined: bool) -> Expression:

@@ -72,7 +72,9 @@ def pieces_of(curve: Curve) -> tuple[Piece, ...]:
 
 def variable_name(axis: Axis, warp: Logarithm | None = None) -> str:
     x = "x"
-    if axis.log:
+    if (dose := axis.least_dose) is not None:
+        x = f"(ln(max(x, {dose!r})) + min(x/{dose!r} - 1, 0))"
+    elif axis.log:
         x = "ln(x)"
     elif axis.has_integer_origin:
         x = f"x {signed(-axis.origin)}"

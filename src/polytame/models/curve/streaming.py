@@ -7,7 +7,7 @@ from polytame.errors import InputError, Option
 from polytame.models.curve.fit import Fit
 from polytame.models.curve.request import Request, request_for
 from polytame.polynomial.checks import checked_choice, checked_number
-from polytame.rows.checks import check_one_weighting
+from polytame.rows.checks import check_one_weighting, starts_at_zero
 from polytame.rows.outline import PartReader, merge_outlines
 from polytame.rows.rows import Batches
 from polytame.rows.spool import is_worth_spooling, spooled
@@ -57,10 +57,15 @@ def fit_batches(
         raise InputError(Option("sigma"), f" must be positive, not {sigma:g}.")
     third = "weights" if rule else third
     parts, reader = Batches(batches), PartReader(third, sigma, request.missing, request.log_x, rule)
-    if request.model.rereads and is_worth_spooling(batches):
+    if (request.model.rereads or _awaits_least_dose(request)) and is_worth_spooling(batches):
         with spooled(parts, reader.columns) as kept:
             return _fit_to(kept, reader, request)
     return _fit_to(parts, reader, request)
+
+
+def _awaits_least_dose(request: Request) -> bool:
+    """A control's place on a log scale is not known until every dose has been seen."""
+    return request.log_x and starts_at_zero(request.domain)
 
 
 def _fit_to(parts: Batches, reader: PartReader, request: Request) -> Fit:
@@ -72,7 +77,7 @@ def _fit_to(parts: Batches, reader: PartReader, request: Request) -> Fit:
             "Give a list, or a function that makes the batches anew.",
         )
     known = None
-    if request.domain is None:
+    if request.domain is None or _awaits_least_dose(request):
         if not parts.is_repeatable:
             raise InputError(
                 "Without ",
@@ -81,7 +86,7 @@ def _fit_to(parts: Batches, reader: PartReader, request: Request) -> Fit:
                 Option("domain", ("low", "high")),
                 ", a list, or a function that makes the batches anew.",
             )
-        known = reader.rows_of(parts.reduce(reader.outline, merge_outlines), None)
+        known = reader.rows_of(parts.reduce(reader.outline, merge_outlines), request.domain)
         request = request.placed_on(known)
     one_pass = OnePass(highest_degree(request.model), request.model.method == "automatic")
     can_reread = known is not None or is_robust or isinstance(parts.given, Sequence)

@@ -169,7 +169,7 @@ def _outer_nodes(curve: Curve) -> Array:
     farthest = _LARGEST_LOG if axis.log else np.inf
     if axis.unit is not None:
         farthest = _LONGEST_SECONDS / UNIT_SECONDS[axis.unit]
-    return np.asarray(nodes[np.abs(nodes) < farthest])
+    return np.asarray(nodes[(np.abs(nodes) < farthest) & (nodes >= axis.least_number)])
 
 
 def _outward(frame: PiecewiseBasis, end: int, is_polynomial: bool) -> Array:

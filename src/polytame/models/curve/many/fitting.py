@@ -7,7 +7,7 @@ import numpy as np
 
 from polytame.arrays import Domain
 from polytame.errors import InputError, Option, PartIndex, PolytameError
-from polytame.functions.axis import Axis
+from polytame.functions.axis import Axis, least_positive
 from polytame.inputs.columns import as_column, cells_of, is_long
 from polytame.inputs.containers import check_same_order, unwrapped
 from polytame.models.curve.fit import Fit
@@ -116,6 +116,8 @@ def _scale(request: Request, x: np.ndarray) -> tuple[Axis, Domain | None]:
     ends = axis.checked(request.domain, "domain")[0]
     if ends.shape != (2,) or not ends[0] < ends[1]:
         raise InputError(f"domain must be a rising pair (low, high), not {request.domain!r:.60}.")
+    if axis.log and ends[0] == 0:
+        axis = Axis.with_control(least_positive(np.asarray(x)))
     return axis, checked_domain(axis.numbers(ends))
 
 

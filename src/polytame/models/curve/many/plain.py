@@ -163,7 +163,7 @@ def fit_plain(
     if is_fine and not (np.isfinite(y).all() and (weights > 0).all()):
         return None  # each curve's origin may be the least x among its own usable rows
     if request.log_x:
-        if (x <= 0).any():
+        if axis.least_dose or (x <= 0).any():  # each curve may have its own least dose
             return None
         x = axis.numbers(x)
     if weighting == "sigma":

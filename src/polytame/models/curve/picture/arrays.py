@@ -67,6 +67,7 @@ def picture_of(
         with_residuals(outliers),
         bool(is_uneven),
         scale is not None and scale.side < 0,
+        axis.least_dose,
     )
 
 
