@@ -11,7 +11,7 @@ import statsmodels.api as sm
 from fitting import noisy_curve
 from numpy.polynomial import Chebyshev, chebyshev
 from numpy.polynomial import Polynomial as Powers
-from scipy.interpolate import BPoly
+from scipy.interpolate import BPoly, PPoly, make_lsq_spline
 from scipy.optimize import linprog
 from sklearn.linear_model import Ridge, RidgeCV
 from timing import compare, heading
@@ -29,6 +29,11 @@ def minimax_programme(x, y, degree):
     return linprog(np.eye(degree + 2)[-1], rows, np.r_[y, -y], bounds=(None, None))
 
 
+def ridge_by_solve(x, y, degree):
+    matrix = chebyshev.chebvander(x, degree)
+    return np.linalg.solve(matrix.T @ matrix + np.eye(degree + 1), matrix.T @ y)
+
+
 def fits():
     heading("other fits")
     for rows in (200, 10**5):
@@ -42,7 +47,8 @@ def fits():
             return lambda: estimator.fit(matrix(20), y)
 
         ridge = partial(ours, 20, basis="chebyshev")
-        versus(f"ridge, {size}", partial(ridge, penalty=pt.Ridge(1)), "`Ridge`", fitted(Ridge(1)))
+        peers = {"`Ridge`": fitted(Ridge(1)), "normal equations": partial(ridge_by_solve, x, y, 20)}
+        compare(f"ridge, {size}", partial(ridge, penalty=pt.Ridge(1)), peers, 2)
         chooser = fitted(RidgeCV(np.geomspace(1e-6, 1e3, 20), gcv_mode="svd"))
         versus(f"chosen ridge, {size}", partial(ridge, penalty=pt.Ridge()), "`RidgeCV`", chooser)
         loop = lambda x=x, y=y: [chebyshev.chebfit(x, y, k, full=True) for k in range(13)]  # noqa: E731
@@ -95,6 +101,32 @@ def results():
         )
 
 
+def sorted_spline(x, y, breakpoints):
+    order = np.argsort(x)
+    knots = np.r_[[x.min()] * 4, breakpoints, [x.max()] * 4]
+    return make_lsq_spline(x[order], y[order], knots, 3, method="norm-eq")
+
+
+def pieces():
+    heading("pieces")
+    for rows, count in ((200, 5), (10**6, 50)):
+        x, y = noisy_curve(rows)
+        breakpoints, size = np.linspace(-1, 1, count + 1)[1:-1], f"{rows:,} rows, {count} pieces"
+        ours = partial(pt.fit, x, y, 3, pieces=breakpoints)
+        theirs = partial(sorted_spline, x, y, breakpoints)
+        versus(f"cubic spline, {size}", ours, "`make_lsq_spline`", theirs)
+        fit, peer = ours(), PPoly.from_spline(theirs())
+        versus(f"predict, {size}", partial(fit, x), "`PPoly`", partial(peer, x))
+    curve = fit.polynomial - 0.3
+    versus("roots, 50 pieces", curve.roots, "`PPoly`", partial(peer.solve, 0.3, extrapolate=False))
+    versus(
+        "integral, 50 pieces",
+        partial(curve.integral, -0.5, 0.7),
+        "`PPoly`",
+        partial(peer.integrate, -0.5, 0.7),
+    )
+
+
 def polynomials():
     heading("polynomials, degree 40")
     rng = np.random.default_rng(0)
@@ -115,4 +147,5 @@ def polynomials():
 def main():
     fits()
     results()
+    pieces()
     polynomials()

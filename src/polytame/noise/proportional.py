@@ -16,7 +16,7 @@ def proportional_size(x: Array, y: Array) -> Size | None:
 
     Its geometric mean is 1.
     """
-    if y.size < _FEWEST_ROWS or not np.quantile(np.abs(y), 0.15) * _WIDE < np.abs(y).max():
+    if np.count_nonzero(np.abs(y) < np.abs(y).max() / _WIDE) < y.size / 7:
         return None
     x, firsts = np.unique(x, return_index=True)
     if x.size < _FEWEST_ROWS:

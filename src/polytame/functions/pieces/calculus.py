@@ -171,7 +171,7 @@ def _expressed(part: Part, piece: PieceBasis) -> Array:
     """Its coefficients in a Chebyshev basis of the same variable, and of no lower degree."""
     own, padding = part.piece.basis, piece.basis.degree - part.piece.basis.degree
     if not own.degree or own == piece.basis.truncated(own.degree):
-        return np.pad(part.coefficients, (0, padding))
+        return np.append(part.coefficients, np.zeros(padding))
     return _interpolated(part.at, piece.basis)
 
 

@@ -12,6 +12,7 @@ from polytame.polynomial.roots import Extrema
 
 _SAME_ROOT = 1e-6  # of a piece's half-width: as far as rounding moves a double root at a join
 _SAME_VALUE = 1e-10  # of the pieces' size, since a derivative magnifies the rounding of a join
+_CLEAR = 1.01
 _LEVEL = 16 * EPSILON
 
 
@@ -23,7 +24,9 @@ def real_roots(frame: PiecewiseBasis, coefficients: Array) -> Array:
             raise InputError(
                 f"The curve is zero from {low:g} to {high:g}, so each x there is a root."
             )
-        found.append(within_piece.real_roots(piece.basis, own))
+        # No Chebyshev polynomial passes 1, so a large enough constant rules out a root.
+        is_clear = piece.basis.name == "chebyshev" and abs(own[0]) > _CLEAR * np.abs(own[1:]).sum()
+        found.append(np.empty(0) if is_clear else within_piece.real_roots(piece.basis, own))
     ends, is_jump = _ends(frame, coefficients)
     at_joins = []
     for index in np.flatnonzero(~is_jump).tolist():

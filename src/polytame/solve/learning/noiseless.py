@@ -30,7 +30,7 @@ class OrderedRows:
         if ((differences + self.step < _LIMITS * usual).mean(axis=1) > _SHARES).all():
             return True
         # Pieces may follow them more closely than that, but finer differences then show no noise.
-        floor = _ROUNDING * np.quantile(np.abs(self.y), _SHARES[1])
+        floor = _ROUNDING * np.sort(np.abs(self.y))[int(_SHARES[1] * self.y.size)]
         if self.x.size <= 2 * _FINER_ORDER:
             return False
         return bool(
