@@ -130,7 +130,7 @@ def _in_calm_stretches(residuals: Array) -> Array:
     stretches = residuals[: residuals.size // length * length].reshape(-1, length)
     squares = np.square(stretches).mean(axis=1)
     limit = max(_RESTLESS * np.median(squares), np.quantile(squares, _CALM_SHARE))
-    return stretches[squares <= limit].ravel()
+    return np.ravel(stretches[squares <= limit])
 
 
 def _block_medians(y: Array) -> Array:
