@@ -18,8 +18,8 @@ from polytame.solve.breakpoints import basis_between
 from polytame.solve.constraints.constrainer import Constrainer, Contradiction
 from polytame.solve.constraints.stated import Through
 from polytame.solve.evidence.penalised import penalised
-from polytame.solve.huber import solve_huber
-from polytame.solve.minimax import solve_minimax
+from polytame.solve.losses.huber import solve_huber
+from polytame.solve.losses.minimax import solve_minimax
 from polytame.solve.model import Model
 from polytame.solve.pieces.shaped import shaped_pieces
 from polytame.solve.pieces.solving import Layout, fitted_pieces, free_pieces

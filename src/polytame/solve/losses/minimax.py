@@ -2,7 +2,7 @@
 
 This is a linear programme in the change δ from least squares and the worst error t. Projecting a
 point far below the current t onto the feasible set solves it in a few steps (the proximal point
-method), so the solver for shapes serves here too. CurveRows join as they are found to bind.
+method), so the solver for shapes serves here too. Rows join as they are found to bind.
 """
 
 import math
