@@ -36,11 +36,13 @@ if TYPE_CHECKING:
     from polytame.series.taylor.fitting import taylor as taylor
     from polytame.solve.constraints.stated import CoefficientBounds as CoefficientBounds
     from polytame.solve.constraints.stated import Through as Through
+    from polytame.solve.distance.covariance import Covariance as Covariance
 
 # Names load on first use, so that `polytame --help` need not wait for NumPy and Numba.
 _HOMES = {
     "Certificate": "polynomial.certificate",
     "CoefficientBounds": "solve.constraints.stated",
+    "Covariance": "solve.distance.covariance",
     "Difference": "priors.penalties",
     "Fit": "models.curve.fit",
     "Fits": "models.curve.many.fits",

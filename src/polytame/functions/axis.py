@@ -142,6 +142,19 @@ class Axis:
         shares = np.clip(numbers - self.least_number, 0.0, 1.0)
         return np.where(shares < 1, self.least_dose * shares, x)
 
+    def slopes(self, x: np.ndarray) -> Any:
+        """How far the number moves at each x, as x moves by 1 or by one `unit`."""
+        return 1 / np.maximum(frozen(x), self.least_dose or 0.0) if self.log else 1.0
+
+    def lengths(self, durations: np.ndarray) -> Array:
+        """In this axis's unit of time."""
+        return np.asarray(durations / np.timedelta64(UNIT_SECONDS[str(self.unit)], "s"))
+
+    def durations(self, lengths: Array) -> np.ndarray:
+        """The reverse of `lengths`, with NaT for what is not finite."""
+        elapsed = Axis("durations", self.unit, nanoseconds=self.nanoseconds)
+        return elapsed.values(np.where(np.isfinite(lengths), lengths, np.nan))
+
     def is_off_scale(self, x: np.ndarray) -> Any:
         """Which x a log scale has no place for."""
         return self.log and (x <= 0 if self.least_dose is None else x < 0)

@@ -32,6 +32,7 @@ class Sample(NamedTuple):
     positions: Indices | None = None  # in the user's rows, if it lacks only the unusable ones
     outliers: Chunk | None = None  # for the plot, where the positions of the rows are not known
     run: Chunk | None = None  # consecutive rows, since a spread sample has no neighbours
+    x_sds: Array | None = None  # where x is uncertain
 
     @classmethod
     def of(

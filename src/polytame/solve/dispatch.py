@@ -17,6 +17,7 @@ from polytame.solve.automatic.shaped import solve_shaped
 from polytame.solve.breakpoints import basis_between
 from polytame.solve.constraints.constrainer import Constrainer, Contradiction
 from polytame.solve.constraints.stated import Through
+from polytame.solve.distance.stated import StatedErrors
 from polytame.solve.evidence.penalised import penalised
 from polytame.solve.losses.huber import solve_huber
 from polytame.solve.losses.minimax import solve_minimax
@@ -54,6 +55,14 @@ def solve(model: Model, rows: CurveRows) -> Solution:
             return learn(rows)[0]
         is_automatic = model.method == "automatic"
         return solve_without_codes(rows, lambda kept: solve_with_weights(kept, learn, is_automatic))
+
+
+def solve_with_errors(model: Model, rows: CurveRows, errors: StatedErrors) -> Solution:
+    from polytame.solve.distance.solving import solve_distance
+
+    if model.method == "automatic" and not model.correlated:
+        rows.note_repeats(repeats_of_points(rows.chunks))
+    return solve_distance(_solve, model, _given_layout(model, rows), rows, errors)
 
 
 def _learned(model: Model, rows: CurveRows) -> tuple[Solution, Callable[[CurveRows], Solution]]:

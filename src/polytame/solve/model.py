@@ -1,7 +1,7 @@
 """What the user asked for, checked."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NoReturn
 
 from polytame.errors import InputError, Option
 from polytame.inputs.weight_rules import WeightRule, rule_in
@@ -9,6 +9,7 @@ from polytame.polynomial.checks import checked_basis, checked_choice, checked_de
 from polytame.priors.penalties import Penalty, Roughness
 from polytame.solve.breakpoints import checked_pieces
 from polytame.solve.constraints.stated import SHAPE_METHODS, CoefficientBounds, Constraints
+from polytame.solve.distance.covariance import Covariance
 
 METHODS = ("plain", "selected", "penalised", "automatic")
 LOSSES = ("squared", "huber", "minimax")
@@ -40,6 +41,8 @@ class Model:
     noise: str | None = "even"
     weight_rule: str | None = None  # one of `WEIGHT_RULES`, if the weights came from it
     breakpoints: tuple[float, ...] | None = ()  # the user's, in the axis's numbers; None to choose
+    uncertain_x: bool = False
+    correlated: tuple[str, ...] = ()  # of "x" and "y", those with a full covariance matrix
 
     @property
     def rule(self) -> WeightRule | None:
@@ -53,6 +56,10 @@ class Model:
     @property
     def is_plain(self) -> bool:
         return self.is_unrestricted and self.loss == "squared" and not self.breakpoints
+
+    @property
+    def has_stated_errors(self) -> bool:
+        return self.uncertain_x or bool(self.correlated)
 
     @property
     def rereads(self) -> bool:
@@ -94,6 +101,27 @@ class Model:
                 Option("loss", self.loss),
                 ".",
             )
+
+    def state_errors(self, sigma_x: Any, noise: Any) -> None:
+        """In place of `choose_noise`, where x is uncertain or y has a covariance matrix."""
+        matrices = {"x": sigma_x, "y": noise}
+        self.uncertain_x = sigma_x is not None
+        self.correlated = tuple(
+            name for name, m in matrices.items() if isinstance(m, Covariance) and m.is_correlated
+        )
+        if self.loss != "squared":
+            self.refuse_with_errors(Option("loss", self.loss), "takes no account of their sizes")
+        if not (noise is None or isinstance(noise, Covariance)):
+            self.choose_noise(noise)
+            if noise != "even":
+                self.refuse_with_errors(Option("noise"), "describes errors in y alone")
+
+    def refuse_with_errors(self, option: Option, reason: str) -> NoReturn:
+        stated = Option("sigma_x") if self.uncertain_x else "A covariance matrix"
+        raise InputError(
+            stated, " states the errors, and cannot go with ", option, f", which {reason}. "
+            "Leave one of them out.",
+        )  # fmt: skip
 
     def choose_rule(self, weights: Any) -> WeightRule | None:
         """Keep the rule that the user's `weights` name, if they name one."""
@@ -145,6 +173,7 @@ class Model:
             Option("degree", "select"): self.method == "selected",
             Option("penalty"): self.penalty is not None,
             Option("terms"): self.terms is not None,
+            "A covariance matrix": bool(self.correlated),
             Option("loss", "minimax"): self.loss == "minimax",
             Option("shape_method", "coefficients"): bool(self.constraints)
             and self.shape_method == "coefficients",

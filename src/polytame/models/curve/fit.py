@@ -9,7 +9,7 @@ from polytame.errors import InputError, Option
 from polytame.functions.pieces.basis import PiecewiseBasis
 from polytame.io.atomic import PathLike
 from polytame.models.curve import coefficients, exactness
-from polytame.models.curve.intervals import bands
+from polytame.models.curve.intervals import bands, standard
 from polytame.models.curve.intervals.inverse import Inverse, inverse
 from polytame.models.curve.noise import FittedNoise
 from polytame.models.curve.pieces import Piece, pieces_of
@@ -84,6 +84,7 @@ class Fit(Curve):
         *,
         weight: Any = None,
         sigma: Any = None,
+        sigma_x: Any = None,
     ) -> bands.Band:
         """The `(lower, upper)` limits of the curve, or of a new reading, in the shape of x.
 
@@ -98,6 +99,8 @@ class Fit(Curve):
         weight, sigma : array_like or float, optional
             Of the new reading. A prediction band needs one after a fit whose rows' were unequal,
             unless they came from a rule such as "1/x".
+        sigma_x : array_like or float, optional
+            The standard deviation of each x, where that is itself a reading.
 
         Examples
         --------
@@ -106,7 +109,30 @@ class Fit(Curve):
         >>> [round(limit, 2) for limit in fit.band(1.5)]
         [3.51, 4.49]
         """
-        return bands.band(self, x, kind, level, simultaneous, derivative, weight, sigma)
+        return bands.band(self, x, kind, level, simultaneous, derivative, weight, sigma, sigma_x)
+
+    def standard_error(
+        self,
+        x: Any,
+        sigma_x: Any = None,
+        *,
+        kind: str = "confidence",
+        weight: Any = None,
+        sigma: Any = None,
+    ) -> Any:
+        """The standard uncertainty of each prediction, in the shape of x.
+
+        It is that of the curve, with that of x itself if `sigma_x` is given. With
+        ``kind="prediction"`` it is that of a new reading of y. The options are those of `band`.
+
+        Examples
+        --------
+        >>> import polytame as pt
+        >>> fit = pt.fit([0, 1, 2, 3], [1, 3, 5, 7], degree=1, sigma=0.6)
+        >>> round(fit.standard_error(1.5), 9), round(fit.standard_error(1.5, sigma_x=0.2), 9)
+        (0.3, 0.5)
+        """
+        return standard.standard_error(self, x, sigma_x, kind, weight, sigma)
 
     def inverse(
         self,

@@ -12,7 +12,9 @@ from polytame.priors.penalties import Penalty
 from polytame.rows.checks import check_one_weighting, checked_rows
 from polytame.rows.cluster import is_dask
 from polytame.solve.constraints.stated import Constraint
-from polytame.solve.dispatch import solve
+from polytame.solve.dispatch import solve, solve_with_errors
+from polytame.solve.distance.covariance import Covariance
+from polytame.solve.distance.stated import rows_with_errors
 
 
 def fit(
@@ -31,7 +33,8 @@ def fit(
     shape_method: str = "exact",
     weights: Any = None,
     sigma: Any = None,
-    noise: Literal["learned", "even"] | None = None,
+    sigma_x: Any = None,
+    noise: Literal["learned", "even"] | Covariance | None = None,
     loss: str = "squared",
     log_x: bool = False,
     exact: bool = False,
@@ -71,9 +74,13 @@ def fit(
     weights, sigma : array_like or float, optional
         Relative weights on squared residuals, or known standard deviations of y. `weights` may be
         a rule, "1/x", "1/x^2", "1/y" or "1/y^2", which the model keeps for new readings.
-    noise : {"learned", "even"}, optional
+    sigma_x : array_like, float or Covariance, optional
+        Known standard deviations of x, or its covariance. The curve is then the one of least
+        generalised distance. Unless `sigma` or a covariance gives y's noise, that is estimated.
+    noise : {"learned", "even"} or Covariance, optional
         "learned" finds the noise's size along x, tails, outliers and serial correlation from the
         rows, and is the automatic fit's default. "even" is the textbook's assumption.
+        A `Covariance` is the known covariance of y.
     loss : {"squared", "huber", "minimax"}
         "huber" resists outliers in y. "minimax" gives the least worst error, and needs a degree.
     log_x : bool
@@ -97,13 +104,21 @@ def fit(
     """
     request = checked_request(
         degree, basis, domain, penalty, terms, shape, bounds, constraints, shape_method,
-        loss, log_x, missing, extrapolate, names, noise, pieces,
+        loss, log_x, missing, extrapolate, names, noise, pieces, sigma_x,
     )  # fmt: skip
     check_one_weighting(weights, sigma)
     labels, rule = names_of(x, y), request.model.choose_rule(weights)
     weights = None if rule else weights
     if is_dask(x) or is_dask(y):
         return fit_on_a_cluster(request, x, y, weights, sigma, exact)
+    if request.states_errors:
+        if exact:
+            request.model.refuse_with_errors(Option("exact", True), "is plain least squares")
+        given_errors = rule or weights, sigma, sigma_x, noise
+        rows, errors = rows_with_errors(x, y, *given_errors, missing, domain, log_x)
+        request = request.placed_on(rows)
+        solution = solve_with_errors(request.model, rows, errors)
+        return request.result(solution, rows, errors.sample_of(rows), labels)
     if exact and log_x:
         raise InputError(
             "Logarithms are not rational, so ", Option("exact", True), " cannot have a log scale."

@@ -59,6 +59,8 @@ class _OptionsRecord(Struct):
     noise: Literal[NOISES] | None  # type: ignore[valid-type]
     weight_rule: Literal[WEIGHT_RULES] | None = None  # type: ignore[valid-type]
     breakpoints: tuple[float, ...] | None = ()
+    uncertain_x: bool = False
+    correlated: tuple[Literal["x", "y"], ...] = ()
 
 
 class _CandidateRecord(Struct):

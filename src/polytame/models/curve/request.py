@@ -18,6 +18,7 @@ from polytame.rows.checks import check_missing
 from polytame.rows.curve import CurveRows, RowFacts, Sample
 from polytame.solve.breakpoints import placed_breakpoints
 from polytame.solve.constraints.stated import Through, checked_constraints, function_of, placed
+from polytame.solve.distance.covariance import Covariance
 from polytame.solve.forecast.trends import Forecaster
 from polytame.solve.model import Model, checked_model
 from polytame.solve.solution import Solution
@@ -35,6 +36,7 @@ class Request:
     missing: Missing
     extrapolate: Extrapolation
     names: tuple[str, str] | None
+    states_errors: bool = False  # it has `sigma_x`, or a covariance matrix for y
 
     def placed_on(self, rows: CurveRows) -> "Request":
         """With its constraints and breakpoints in the rows' own numbers.
@@ -54,6 +56,9 @@ class Request:
         return replace(self, model=model)
 
     def without_rows_in_memory(self) -> "Request":
+        if self.states_errors:
+            stated = Option("sigma_x") if self.model.uncertain_x else "A covariance matrix"
+            raise InputError(stated, " needs all the rows in memory. Load them, or a sample.")
         if self.model.loss == "minimax":
             raise InputError(
                 Option("loss", "minimax"), " needs all the rows in memory. Load them, or a sample."
@@ -116,10 +121,14 @@ def checked_request(
     names: Any = None,
     noise: Any = None,
     pieces: Any = None,
+    sigma_x: Any = None,
 ) -> Request:
     model = checked_model(degree, basis, penalty, terms)
     model.choose_loss(loss)
-    model.choose_noise(noise)
+    if states_errors := sigma_x is not None or isinstance(noise, Covariance):
+        model.state_errors(sigma_x, noise)
+    else:
+        model.choose_noise(noise)
     model.constrain(checked_constraints(shape, bounds, constraints), shape_method)
     model.choose_pieces(pieces)
     check_missing(missing)
@@ -131,7 +140,7 @@ def checked_request(
         if not isinstance(names, tuple | list) or [isinstance(n, str) for n in names] != [True] * 2:
             raise InputError(f"names must be two strings, for x and y, not {names!r}.")
         names = tuple(names)
-    return Request(model, domain, bool(log_x), missing, extrapolate, names)
+    return Request(model, domain, bool(log_x), missing, extrapolate, names, states_errors)
 
 
 _OPTIONS = tuple(inspect.signature(checked_request).parameters)

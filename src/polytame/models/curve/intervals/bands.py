@@ -9,7 +9,7 @@ from polytame.errors import InputError, Option
 from polytame.inputs.containers import check_same_order, unwrapped
 from polytame.models.curve.checking import check_of
 from polytame.models.curve.coefficients import noise_sd
-from polytame.models.curve.intervals import critical, windows
+from polytame.models.curve.intervals import critical, standard, windows
 from polytame.models.curve.intervals.envelope import Envelope
 from polytame.models.curve.intervals.readings import reading_of
 from polytame.models.curve.intervals.scatter import Scatter
@@ -39,13 +39,16 @@ def band(
     derivative: int,
     weight: Any,
     sigma: Any,
+    sigma_x: Any = None,
 ) -> Band:
     level, order = checked_level(level), checked_degree(derivative, DEGREE_LIMIT, "derivative")
     if order and kind == "prediction":
         raise InputError(
             "A derivative is never read, so its band needs ", Option("kind", "confidence"), "."
         )
-    check_same_order(x=x, weight=weight, sigma=sigma)
+    if order and sigma_x is not None:
+        raise InputError(Option("sigma_x"), " is for the curve's band, and not a derivative's.")
+    check_same_order(x=x, weight=weight, sigma=sigma, sigma_x=sigma_x)
     x = unwrapped(x, "x")
     points, hidden = curve.axis.checked(x)
     fitted, curve = curve, check_of(curve).refit or curve
@@ -83,6 +86,13 @@ def band(
                 _cut(curve, order, window.x, upper)
             limits[0, window.rows] = np.minimum(limits[0, window.rows], lower)
             limits[1, window.rows] = np.maximum(limits[1, window.rows], upper)
+        if sigma_x is not None:
+            x_count = max(points.size, 1) if simultaneous else 1
+            score = critical.quantile(critical.tail_of(level, x_count))
+            reach = score * standard.carried_into_y(curve, points, centre, sigma_x)
+            limits = centre + np.array([[-1.0], [1.0]]) * np.hypot(limits - centre, reach)
+            if scatter is None:
+                _cut(curve, order, numbers, limits)
         if curve is not fitted:  # a refit's band must hold the textbook curve
             own = _derivative(fitted, order, numbers) if order else np.ravel(fitted.predict(shown))
             own = np.ma.getdata(own)

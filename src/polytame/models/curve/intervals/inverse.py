@@ -12,7 +12,7 @@ from polytame.inputs.columns import as_column
 from polytame.inputs.containers import check_same_order, unwrapped
 from polytame.models.curve.checking import check_of
 from polytame.models.curve.coefficients import noise_sd
-from polytame.models.curve.intervals import critical
+from polytame.models.curve.intervals import critical, standard
 from polytame.models.curve.intervals.profile import Profile
 from polytame.models.curve.intervals.readings import positive, reading_of
 from polytame.models.curve.intervals.scatter import Scatter
@@ -38,12 +38,16 @@ class Inverse:
     status
         "ok"; "extrapolated" if x is outside the domain; "unbounded" if a side is open; or, where
         x is NaN, "no root", "several roots" or "missing".
+    standard_error
+        The standard uncertainty of x, from those of the curve and the reading; for times, a
+        duration. It is of first order, so where the curve is nearly flat, trust the interval.
     """
 
     x: Any
     lower: Any
     upper: Any
     status: Any
+    standard_error: Any
 
 
 def inverse(
@@ -99,11 +103,13 @@ def inverse(
         found[np.isinf(found)] = np.nan
     with np.errstate(invalid="ignore"):
         fields = [*curve.axis.values(found), np.array(STATUSES, object)[codes]]
+        fields.append(standard.of_inverses(curve, found[0], reading, counts))
     if not given.ndim:
         return Inverse(*(f.item() if f.dtype.kind in "fO" else f[0] for f in fields))
     fields = [field.reshape(given.shape) for field in fields]
     if isinstance(y, np.ma.MaskedArray):
-        fields[:3] = (np.ma.array(field, mask=np.ma.getmaskarray(y).copy()) for field in fields[:3])
+        for index in (0, 1, 2, 4):
+            fields[index] = np.ma.array(fields[index], mask=np.ma.getmaskarray(y).copy())
     return Inverse(*fields)
 
 

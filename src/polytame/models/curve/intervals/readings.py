@@ -39,6 +39,14 @@ class NewReading:
             size = size * self.rule.relative_sd(self.rule.column(own_x, values))
         return size
 
+    def sd_of_means(self, replicates: Array) -> Array:
+        return np.ravel(self.sd / np.sqrt(self.independent(replicates)))
+
+    def independent(self, replicates: Array) -> Array:
+        """What so many readings are worth, since none averages away an error that they share."""
+        shared = self.curve.learned and self.curve.learned.shared
+        return 1 / (shared.share + (1 - shared.share) / replicates) if shared else replicates
+
 
 def _at(size: Size, x: Array, domain: Domain) -> Array:
     if not size.varies:

@@ -30,9 +30,7 @@ class Scatter:
         """For means of such readings, which leave each side with probability `tail`."""
         curve = reading.curve
         width = critical.quantile(tail, critical.freedom_of(curve, of_readings=True))
-        if shared := curve.learned and curve.learned.shared:  # which no replicate averages away
-            replicates = 1 / (shared.share + (1 - shared.share) / replicates)
-        sd, replicates = np.ravel(reading.sd / np.sqrt(replicates)), replicates.reshape(-1)
+        sd, replicates = reading.sd_of_means(replicates), np.ravel(reading.independent(replicates))
         if curve.learned is None or curve.learned.quantiles is None:
             reach = width * sd
             return cls(reading, np.zeros(1), reach, reach)

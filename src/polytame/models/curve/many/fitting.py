@@ -70,7 +70,7 @@ def fit_many(
     y_names = [y_name] * count
     if labelled:
         y_names = list(map(str, Y.column_names if hasattr(type(Y), "column_names") else Y.columns))
-    together = None if exact else _together(request, tables)
+    together = None if exact or request.states_errors else _together(request, tables)
     left = range(count) if together is None else np.flatnonzero(~together.fitted).tolist()
 
     def fit_apart(index: int) -> Fit | PolytameError:

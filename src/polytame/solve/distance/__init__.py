@@ -1,0 +1,1 @@
+"""Generalised distance regression: x is uncertain, or errors have a known covariance."""

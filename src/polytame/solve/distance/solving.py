@@ -1,0 +1,182 @@
+"""The curve of least generalised distance, by reweighting any least-squares fit."""
+
+import functools
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from polytame.arrays import Array
+from polytame.errors import warn
+from polytame.functions.pieces.basis import PiecewiseBasis
+from polytame.functions.pieces.piecewise import CurveValue, curve_over
+from polytame.kernels.blas import serial_blas
+from polytame.noise.reweighting import Reweighting, Step
+from polytame.rows.curve import CurveRows
+from polytame.solve.distance.correlated import CorrelatedErrors
+from polytame.solve.distance.independent import IndependentErrors
+from polytame.solve.distance.linearised import ErrorModel, Linearised
+from polytame.solve.distance.stated import StatedErrors
+from polytame.solve.distance.variance import LEAST_VARIANCE, variance_of_y
+from polytame.solve.model import Model
+from polytame.solve.pieces.solving import Layout
+from polytame.solve.solution import Solution
+from polytame.summary.passes import distinct_points, newton_basis
+
+_MOST_ROUNDS, _MOST_ROUNDS_IF_ADAPTIVE = 300, 40
+# Squared standard errors that a last step may span. A fit that chooses its own smoothness is
+# less sharply defined.
+_SETTLED, _SETTLED_IF_ADAPTIVE = 1e-9, 1e-3
+_ROUNDING = 1e-13  # of standard y
+_SLACK = 1e-6  # of chi-squared, by which a step may raise it through rounding
+
+ModelSolver = Callable[[Model, Layout, CurveRows], Solution]
+
+
+@dataclass(slots=True)
+class DistanceSolver:
+    """`solve` is least squares. `last` has the rows that the latest solution was fitted to."""
+
+    solve: ModelSolver
+    rows: CurveRows
+    apart: IndependentErrors
+    errors: ErrorModel
+    last: CurveRows
+
+    def solution(self, model: Model, layout: Layout) -> Solution:
+        if model.method == "selected":
+            return self._selected(model)
+        solution = self._fitted(model, layout)
+        return solution if model.breakpoints is not None else self._in_pieces(model, solution)
+
+    def _fitted(self, model: Model, layout: Layout) -> Solution:
+        solve = functools.partial(self.solve, model, layout)
+        fit = _DistanceFit(solve, self.errors, model, self.rows, solve(self._pilot_rows(model)))
+        solution, self.last = fit.result()
+        return solution
+
+    def _pilot_rows(self, model: Model) -> CurveRows:
+        """A flexible curve would follow the errors in x, if it were told only those of y."""
+        known = self.rows.known_variance
+        if known is None or model.method == "plain":
+            return self.rows
+        return self.apart.along_the_diagonal(known)
+
+    def _selected(self, model: Model) -> Solution:
+        """Each degree is tested against others on its own working rows: a score test."""
+        tried: dict[int, Solution] = {}
+        chosen = self.solve(model, (), self._pilot_rows(model))
+        # Replicates have feet of their own, but tell nothing more of the curve's form.
+        highest = len(distinct_points(self.rows, 64)) - 1
+        if model.constraints:
+            highest = max(highest, chosen.basis.degree)
+        while (degree := min(chosen.basis.degree, highest)) not in tried:
+            solution = self._fitted(replace(model, method="plain", degree=degree), ())
+            chosen = self.solve(model, (), self.last)
+            tried[degree] = replace(solution, candidates=chosen.candidates)
+        # If degrees point at each other in a circle, the highest is safest.
+        return tried[max(list(tried)[list(tried).index(degree) :])]
+
+    def _in_pieces(self, model: Model, single: Solution) -> Solution:
+        """Pieces are chosen on the working rows. At a jump, no slope could carry an error in x."""
+        from polytame.solve.pieces.choosing import with_chosen_pieces
+
+        rows, free = self.last, functools.partial(self.solve, replace(model, constraints=()))
+        with serial_blas():
+            layout, learner = with_chosen_pieces(rows, free, learns=False)
+        if isinstance(layout, PiecewiseBasis) and _is_continuous(learner.trial.solution):
+            solve = functools.partial(self.solve, model, layout)
+            solution = _DistanceFit(solve, self.errors, model, self.rows, single).result()[0]
+            if _is_continuous(solution):
+                return solution
+        return single
+
+
+def solve_distance(
+    solve: ModelSolver, model: Model, layout: Layout, rows: CurveRows, stated: StatedErrors
+) -> Solution:
+    is_exact = stated.x_sds is None or not stated.x_sds.any()
+    apart = IndependentErrors(rows, np.zeros(rows.count) if stated.x_sds is None else stated.x_sds)
+    errors: ErrorModel = apart
+    if stated.x_correlation is not None or stated.y_correlation is not None:
+        errors = correlated = CorrelatedErrors(apart, stated)
+        if is_exact:
+            if model.method == "plain" and not (model.constraints or model.terms):
+                newton_basis(rows, model.degree)  # which refuses too few distinct x
+            return solve(model, layout, correlated.with_exact_x())
+    return DistanceSolver(solve, rows, apart, errors, rows).solution(model, layout)
+
+
+def _is_continuous(solution: Solution) -> bool:
+    return all(join.keeps(0) for join in PiecewiseBasis.of(solution.basis).joins)
+
+
+@dataclass(slots=True)
+class _Round:
+    """`reached` is chi-squared at the last round's variance. `move` is whitened, once solved."""
+
+    rows: Linearised
+    reached: float
+    distance: float
+    move: Array | None = None
+
+
+class _DistanceFit(Reweighting[_Round]):
+    """Estimates are curves in standard units. Feet are found anew for each: variable projection."""
+
+    def __init__(
+        self,
+        solve: Callable[[CurveRows], Solution],
+        errors: ErrorModel,
+        model: Model,
+        rows: CurveRows,
+        pilot: Solution,
+    ) -> None:
+        self._solve, self._errors, self._rows, self._solution = solve, errors, rows, pilot
+        # Only a bare polynomial means anything beyond its domain, or has one objective throughout.
+        self._is_plain = model.method == "plain"
+        self._adapts = not self._is_plain and (model.penalty is None or model.penalty.alpha is None)
+        self._tolerance = _SETTLED_IF_ADAPTIVE if self._adapts else _SETTLED
+        self._variance = rows.known_variance or float(np.fmax(pilot.noise_variance, LEAST_VARIANCE))
+        self._least_move = 0.0
+
+    def result(self) -> tuple[Solution, CurveRows]:
+        start = curve_over(self._solution.basis, self._solution.coefficients)
+        settled = self.run(start, _MOST_ROUNDS_IF_ADAPTIVE if self._adapts else _MOST_ROUNDS)[1]
+        solution, last = self._solution, self._last
+        assert last.move is not None
+        if not settled and last.move @ last.move > 0.1 * self._variance:
+            warn(
+                "The fit with uncertain x did not settle, and may be off by a standard error or "
+                "more. A lower degree is safer."
+            )
+        if not math.isnan(solution.noise_variance):
+            solution.noise_variance = self._variance
+        return solution, last.rows.rows
+
+    def summarise(self, estimate: CurveValue) -> _Round:
+        rows = self._errors.linearised(estimate, self._variance, not self._is_plain)
+        reached = distance = rows.distance()
+        freedom = self._rows.count - self._solution.effective_degrees
+        if self._rows.known_variance is None and freedom >= 0.5 and math.isfinite(reached):
+            variance = variance_of_y(*rows.components(), freedom)
+            rows = self._errors.linearised(estimate, variance, not self._is_plain)
+            distance = rows.distance()
+        return _Round(rows, reached, distance)
+
+    def solve(self, estimate: CurveValue, sums: _Round) -> CurveValue:
+        rows = sums.rows
+        self._solution, self._last, self._variance = self._solve(rows.rows), sums, rows.variance
+        basis, coefficients = self._solution.basis, self._solution.coefficients
+        sums.move = rows.whitened(basis.evaluate(coefficients, rows.feet) - rows.fitted)
+        rounding = _ROUNDING**2 * (self._solution.total_sum + self._solution.mean_sum)
+        self._least_move = self._tolerance * rows.variance + rounding
+        return curve_over(basis, coefficients)
+
+    def overlap(self, step: Step[_Round], other: Step[_Round]) -> float:
+        assert step.sums.move is not None and other.sums.move is not None
+        return float(step.sums.move @ other.sums.move) / self._least_move
+
+    def overshoots(self, step: Step[_Round], estimate: CurveValue, sums: _Round) -> bool:
+        return self._is_plain and not sums.reached <= (step.sums.distance + 1) * (1 + _SLACK) - 1
