@@ -72,3 +72,31 @@ def test_the_share_is_reported_saved_and_kept_by_a_mean_of_readings(tmp_path):
     assert "partly shared by replicates" in str(fit.noise)
     one, many = (fit.inverse(2.0, replicates=count) for count in (1, 100))
     assert 0.75 < (many.upper - many.lower) / (one.upper - one.lower) < 1
+
+
+# Hourly counts of a commuters' service: a quiet night and two rush hours.
+HOURS = np.arange(24.0)
+PROFILE = 10 + sum(
+    height * np.exp(-(((HOURS - hour) / width) ** 2))
+    for height, hour, width in [(350, 8, 1.1), (220, 14, 5), (280, 17.5, 1.3)]
+)
+
+
+@pytest.mark.parametrize("replicates", [100, 700])
+@pytest.mark.parametrize("is_proportional", [False, True])
+def test_a_pattern_among_levels_is_no_shared_error(replicates, is_proportional, rng):
+    sds = 0.6 * PROFILE if is_proportional else np.full(24, 50.0)
+    y = (PROFILE + sds * rng.normal(size=(replicates, 24))).ravel()
+    fit = pt.fit(np.tile(HOURS, replicates), y)
+    assert fit.noise.shared == 0
+    assert np.ptp(fit.band(8.0)) < 1.5 * 2 * 1.96 * sds[8] / np.sqrt(replicates)
+
+
+@pytest.mark.parametrize("shape", [None, "increasing"])
+def test_the_band_is_no_wilder_between_levels_than_at_them(shape):
+    ratios = []
+    for seed in range(10):
+        fit = pt.fit(*replicated(saturation, 12, 30, 0.1, seed), shape=shape)
+        widths = np.ptp(fit.band(np.linspace(0, 1, 23)), axis=0)
+        ratios.append(widths[1::2].mean() / widths[::2].mean())
+    assert np.median(ratios) < 1.5

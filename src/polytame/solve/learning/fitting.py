@@ -178,7 +178,7 @@ class Learner(Reweighting[WeightedCells | None]):
     def result(self, solve_last: Solver | None) -> Solution:
         """`solve_last`, if given, adds the constraints."""
         solution = self._described(solve_last)
-        return shared.widened(solution, self._rival) if self._rival else solution
+        return shared.widened(solution, self.trial, self._rival) if self._rival else solution
 
     def _described(self, solve_last: Solver | None) -> Solution:
         weighted, solution = self.trial.cells, self.trial.solution

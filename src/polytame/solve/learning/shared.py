@@ -8,13 +8,15 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from numpy.polynomial.chebyshev import chebpts1
 
 from polytame.arrays import Array
+from polytame.functions.pieces.basis import CurveBasis, PiecewiseBasis
 from polytame.kernels.passes import cells as sum_of
 from polytame.noise.learned import TEXTBOOK, SharedError
+from polytame.solve.evidence.posterior import stacked_roots
 from polytame.solve.learning.cells import Cells, WeightedCells
 from polytame.solve.learning.correlation import Neighbours
-from polytame.solve.learning.statistics import sandwich
 from polytame.solve.learning.trials import Trial, TrialFitter
 from polytame.solve.solution import Solution
 
@@ -24,6 +26,8 @@ _LOG_ODDS = -1.3
 # variance over what pure error gives them, and of the share of their spread that it would explain.
 # The constants are empirical.
 _FALL_WITH_EXCESS, _FALL_WITH_SHARE, _USUAL_SHARE = 0.7, 1.0, 0.04
+_FEW_SPARE = 0.25  # of the levels: a curve that leaves fewer has all but followed their means
+_MOST_BIAS = 0.25  # of a correlation of residuals
 _DECISIVE = math.log(1_000)
 
 
@@ -63,18 +67,39 @@ def may_be_curve(rival: Trial, log_odds: float) -> bool:
     return is_free and log_odds < _DECISIVE
 
 
-def widened(solution: Solution, trial: Trial) -> Solution:
-    """A fit to independent rows, with the uncertainty that the trial's shared error gives it."""
-    assert trial.cells is not None
-    cells, ratio, noise = trial.cells.cells, _ratio(trial), solution.noise or TEXTBOOK
-    weights = cells.weights / noise.size(cells.x) ** 2
-    spread = sandwich(solution, cells.x, weights, 1 + ratio * cells.rows, 1.0)
+def widened(solution: Solution, rival: Trial, trial: Trial) -> Solution:
+    """A fit to independent rows, with the error that it has if the shared error is real.
+
+    That is its step from the trial's curve, and the trial's own error. A sandwich would not do: the
+    rival nearly interpolates, so between levels its covariance magnifies their errors many times.
+    """
+    ratio, noise, other = _ratio(trial), solution.noise or TEXTBOOK, trial.solution
+    basis, variance = PiecewiseBasis.of(solution.basis), solution.noise_variance * (1 + ratio)
+    rivals, own, errors = (
+        _restated(columns, each.basis, basis)
+        for columns, each in (
+            (rival.solution.coefficients[:, None], rival.solution),
+            (other.coefficients[:, None], other),
+            (other.spread * math.sqrt(other.noise_variance), other),
+        )
+    )
+    root = np.hstack([solution.spread * math.sqrt(solution.noise_variance), rivals - own, errors])
     return replace(
         solution,
-        spread=spread / math.sqrt(1 + ratio),
-        noise_variance=solution.noise_variance * (1 + ratio),
+        spread=stacked_roots([root[place] for place in basis.places]) / math.sqrt(variance),
+        noise_variance=variance,
         noise=replace(noise, shared=shared_error(trial)),
     )
+
+
+def _restated(columns: Array, basis: CurveBasis, onto: PiecewiseBasis) -> Array:
+    """Series that take the same values at the Chebyshev points of each piece of `onto`."""
+    parts = []
+    for piece in onto.pieces:
+        (low, high), size = piece.basis.domain, piece.basis.size
+        u = low + (high / 2 - low / 2) * (chebpts1(size) + 1)
+        parts.append(np.linalg.solve(piece.basis.rows(u), basis.combined(columns, piece.points(u))))
+    return np.vstack(parts)
 
 
 def with_pure_error(cells: Cells) -> Cells:
@@ -113,7 +138,21 @@ def _log_prior_odds(trial: Trial, rival: Trial) -> float:
         solution.noise_variance * (1 - 1 / excess) * (trial.count - 1) / (solution.total_sum or 1)
     )
     by_share = _FALL_WITH_SHARE * math.log1p(share / _USUAL_SHARE)
-    return _LOG_ODDS - _FALL_WITH_EXCESS * math.log(excess) - by_share
+    by_spare = max(math.log(_FEW_SPARE * trial.count / _spare_levels(trial)), 0.0)
+    price = _FALL_WITH_EXCESS * math.log(excess) + by_share + by_spare + _pattern(trial)
+    return _LOG_ODDS - price
+
+
+def _pattern(trial: Trial) -> float:
+    """The log likelihood ratio of an AR(1) of the residuals. If they run together, they are curve.
+
+    Fitting lowers their correlation by about the effective degrees over the levels.
+    """
+    assert trial.cells is not None
+    residuals = trial.cells.residuals(trial.curve(trial.cells.cells.x))
+    bias = min(trial.solution.effective_degrees / trial.count, _MOST_BIAS)
+    correlation = residuals[1:] @ residuals[:-1] / (residuals @ residuals + 1e-300) + bias
+    return -trial.count / 2 * math.log1p(-(np.clip(correlation, 0.0, 0.99) ** 2))
 
 
 def _is_clear(trial: Trial) -> bool:
