@@ -218,3 +218,18 @@ def test_carbon_dioxide_five_years_ahead(shared):
     band = fit.band(later.date, kind="prediction")
     assert holds(band, later.value).mean() > 0.95
     assert np.ptp(band, axis=0).max() < 40
+
+
+@pytest.mark.parametrize("rate", [0.05, 0.15])
+def test_steady_growth_keeps_about_its_end_slope(rate):
+    x, shares = np.arange(60.0), []
+    for seed in range(10):
+        fit = pt.fit(x, 10 * np.exp(rate * x) * (1 + noise(60, 0.05, seed)))
+        shares.append((fit([60.0, 65.0]) - fit(59.0)) / [1, 6] / (fit(59.0) - fit(58.0)))
+    assert (np.median(shares, axis=0) > 0.85).all()
+
+
+def test_a_short_table_of_vapour_pressure_goes_on_rising():
+    celsius = np.arange(0.0, 341, 20)
+    fit = pt.fit(celsius, np.round(np.exp(18 - 7150 / (celsius + 273.15)), 2))
+    assert (fit(350.0) - fit(340.0)) / 10 > 0.75 * (fit(340.0) - fit(339.0))

@@ -14,7 +14,8 @@ from polytame.arrays import Array, Indices
 # The constants are empirical: see docs/forecasts.md.
 _HORIZONS = (1 / 4096, 1 / 1024, 1 / 256, 1 / 64, 1 / 16, 1 / 8, 1 / 4)
 _MEMORIES = (1 / 32, 1 / 16, 1 / 8, 1 / 4, 1 / 2, np.inf)  # over which a line's weights fall to 1/e
-ODDS = np.array([4.0, 3.0, 1.0, 1.0, 1.0, 1.0, 1.0, 3.0])  # tangent, level, and each line
+_DAMPED_MEMORY, _DAMPING = 1 / 8, 0.5  # a line that goes on at this share of its slope
+ODDS = np.array([4.0, 3.0, 3.0, 1.0, 1.0, 1.0, 1.0, 1.0, 3.0])  # tangent, level, damped, each line
 _RECENCY = 0.5  # a trial this far from the end counts 1/e as much
 _BANDWIDTH = 0.35  # in the log of the horizon, over which trials are pooled
 _LEAST_HISTORY, _LONGEST_LEAD = 0.15, 0.5
@@ -24,7 +25,7 @@ _GOLDEN = (5**0.5 - 1) / 2
 
 @dataclass(frozen=True, eq=False)
 class Backtest:
-    """The methods are the tangent, a level line, and discounted least-squares lines.
+    """The methods are the tangent, a level line, a damped line and discounted least-squares lines.
 
     Attributes
     ----------
@@ -71,6 +72,17 @@ class Backtest:
         starts[2:, 2:], rises[2:, 2:] = self.line_values[:, 0], self.line_slopes[:, 0]
         return np.asarray(starts + horizons[:, None, None] * rises)
 
+    def with_chords(self, operators: Array, spans: Array) -> Array:
+        """The same, with a chord over each horizon's span in place of the tangent.
+
+        A posterior allows for wiggles between the rows, which leave the slope at one point in far
+        more doubt than the slope of its smooth mean is.
+        """
+        middles, inputs = self.samples(1)[:, 0], np.eye(operators.shape[-1])
+        cells = middles.searchsorted(spans)
+        chords = (inputs[0] - inputs[cells + 2]) / middles[cells, None]
+        return np.asarray(operators + operators[:, :, 1:2] * (chords - inputs[1])[:, None])
+
 
 @functools.lru_cache(maxsize=8)
 def backtest(depth: int) -> Backtest:
@@ -100,13 +112,15 @@ def _points(nearest: float) -> Array:
 
 
 def _discounted_lines(points: Array, origins: int) -> tuple[Array, Array]:
-    """Each line sees only the cells behind its origin."""
+    """Each line sees only the cells behind its origin. The first is the damped one."""
     widths = np.diff(points)
     ages = points[:-1] + widths / 2 - points[:origins, None]
-    memories = np.array(_MEMORIES)[:, None, None]
+    memories = np.array([_DAMPED_MEMORY, *_MEMORIES])[:, None, None]
     weights = (ages > 0) * widths * np.exp(-np.abs(ages) / memories)
     weights /= weights.sum(axis=2, keepdims=True)
     mean_ages = (weights * ages).sum(axis=2, keepdims=True)
     slopes = weights * (mean_ages - ages)
     slopes /= (slopes * (mean_ages - ages)).sum(axis=2, keepdims=True)
-    return weights + mean_ages * slopes, slopes
+    values = weights + mean_ages * slopes
+    slopes[0] *= _DAMPING
+    return values, slopes

@@ -15,8 +15,10 @@ from polytame.functions.pieces.basis import PiecewiseBasis
 from polytame.solve.forecast.backtest import ODDS, Backtest, backtest
 
 # The constants are empirical: see docs/forecasts.md.
-_DOUBT = 3.0  # a forecast's variance counts this many times, since trials on the curve see no noise
-_SHARPNESS = 2  # weights fall as this power of the mean squared error
+_DOUBT = 2.0  # a forecast's variance counts this many times, since trials on the curve see no noise
+_CHORD = 1 / 32  # of the domain, over which the doubt of the tangent is judged
+_SHARPNESS = 3  # weights fall as this power of the mean squared error
+_LEAN = 0.9  # a tangent that always fell short has its odds raised by 1 / (1 − this)
 _SURPRISE = 2.0  # real forecasts err this many times as much as the trials of the best methods
 _DOUBLINGS = np.arange(1, 5)  # of the longest horizon that can be tried
 _GROWTH = (2.0, 16.0)  # of the squared error in each: from a random walk's to a parabola's
@@ -67,7 +69,7 @@ def forecast_past(
     both -= both[0]
     values, means = both[: x.size], both[x.size :].reshape(samples.shape).mean(axis=1)
     slopes = 2 * side * slopes_at(basis, coefficients[:, None], x)[:, 0]
-    covariance = _covariance(basis, spread, x, side) * (noise_sd / unit) ** 2
+    covariance = _covariance(basis, spread, x) * (noise_sd / unit) ** 2
 
     inputs = np.concatenate([[0.0, slopes[0]], means])
     horizons, changes, variances = _combined(
@@ -89,7 +91,8 @@ def _combined(
     tried = trials.horizons.size
     horizons = np.append(trials.horizons, trials.horizons[-1] * 2.0**_DOUBLINGS)
     operators, rounding = trials.operators(horizons), np.square(_ROUNDING * (1 + horizons))
-    doubts = _doubts(trials, operators[:tried], covariance)
+    steady = trials.with_chords(operators[:tried], np.full(tried, _CHORD))
+    doubts = _doubts(trials, steady, covariance)
     losses = trials.pooling @ np.square(errors).T + _DOUBT * doubts + rounding[:tried, None]
     weights = ODDS * (losses.min(axis=1, keepdims=True) / losses) ** _SHARPNESS
     weights /= weights.sum(axis=1, keepdims=True)
@@ -97,12 +100,25 @@ def _combined(
     missed = (trials.pooling * np.square(weights @ errors)).sum(axis=1)
     growth = np.clip(missed[-1] / (missed[-2] + rounding[0]), *_GROWTH)
     missed = np.append(missed, missed[-1] * growth**_DOUBLINGS)
-    weights = weights[np.minimum(np.arange(horizons.size), tried - 1)]
-    forecasts, operator = operators @ inputs, (weights[:, :, None] * operators).sum(axis=1)
+    # The band still hears every method, since growth may stop.
+    leaning, nearest = weights.copy(), np.minimum(np.arange(horizons.size), tried - 1)
+    leaning[:, 0] /= 1 - _LEAN * _falls_short(trials, errors[0] * np.sign(inputs[1]))
+    weights, leaning = weights[nearest], (leaning / leaning.sum(axis=1, keepdims=True))[nearest]
+    forecasts, operator = operators @ inputs, (leaning[:, :, None] * operators).sum(axis=1)
     changes = operator @ inputs
     disagreement = (weights * np.square(forecasts - changes[:, None])).sum(axis=1)
-    doubt = (operator @ covariance * operator).sum(axis=1).clip(min=0)
+    near = trials.with_chords(operator[:, None], np.minimum(horizons, _CHORD))[:, 0]
+    doubt = (near @ covariance * near).sum(axis=1).clip(min=0) + np.square(near @ inputs - changes)
     return horizons, changes, doubt + _SURPRISE**2 * (missed + disagreement) + rounding
+
+
+def _falls_short(trials: Backtest, errors: Array) -> Array:
+    """From 0 to 1 at each horizon: how much of the tangent's error lay in being too gentle.
+
+    Where a curve rises ever faster, all other methods are gentler still, and cannot offset that.
+    """
+    shortfall, total = (trials.pooling @ (each * errors) for each in (-np.abs(errors), errors))
+    return np.asarray((shortfall / (total + _ROUNDING**2)).clip(min=0))
 
 
 def _doubts(trials: Backtest, operators: Array, covariance: Array) -> Array:
@@ -118,12 +134,11 @@ def _doubts(trials: Backtest, operators: Array, covariance: Array) -> Array:
     return np.asarray((variances - variances[:, -1:]).clip(min=0) * left_behind[:, None])
 
 
-def _covariance(basis: PiecewiseBasis, spread: Array, x: Array, side: int) -> Array:
-    """Of the inputs of `Backtest.operators`. Pieces count as independent."""
+def _covariance(basis: PiecewiseBasis, spread: Array, x: Array) -> Array:
+    """Of the inputs of `Backtest.with_chords`, which has no slope. Pieces count as independent."""
     middles = 0.5 * x[:-1] + 0.5 * x[1:]
     places = np.append(x[[0, 0]], middles)
     responses = basis.combined(spread, places)
-    responses[1] = 2 * side * slopes_at(basis, spread, x[:1])[0]
     owners = basis.breakpoints.searchsorted(places)
     return np.asarray(responses @ responses.T * (owners == owners[:, None]))
 
