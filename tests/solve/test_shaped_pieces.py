@@ -177,3 +177,10 @@ def test_random_curves_keep_their_shapes_in_floats(seed):
         sign = 1 if shape == "increasing" else -1
         assert (sign * np.diff(values) >= -rounding).all()
         assert len(fit.pieces) == 1 or (sign * steps_at_joins(fit) >= 0).all()
+
+
+def test_many_pieces_that_all_deny_the_shape_pool_into_their_mean():
+    x = np.linspace(0, 1, 2000)
+    y = noisy(-x - np.floor(x * 19.999), 0.02)
+    fit = shaped(x, y, list(np.arange(1, 20) / 19.999), shape="increasing")
+    assert np.abs(fit(x) - y.mean()).max() < 0.01 * y.std()

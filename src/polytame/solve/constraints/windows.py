@@ -7,7 +7,7 @@ one plateau. A wide window keeps only the leading terms of each piece.
 """
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -24,14 +24,17 @@ from polytame.solve.problem import Problem
 from polytame.solve.solution import Solution
 
 _TERMS = 260  # of a run that is projected whole: its length times its largest piece
-_FIRST_TERMS = 17
+_FIRST_TERMS, _FIRST_IN_LONG_RUN = 17, 9
 _VAST = 1e5
 _MINOR = 0.1  # of what a shape costs a piece: a smaller gain is not worth more terms
 _FEWEST_TERMS = 4  # with which a piece can meet any value and slope at both ends
 
 
 class _Projected(NamedTuple):
-    """A piece's coefficients, the directions left free as columns, and its objective."""
+    """A piece's coefficients, the directions left free as columns, and its objective.
+
+    The directions have a row for each term that the piece could use.
+    """
 
     point: Array
     free: Array
@@ -46,6 +49,7 @@ def optima(chain: Chain, problems: Sequence[Problem], negligible: float) -> list
     found, solutions = _with_enough_terms(chain, problems, negligible), []
     for index, problem in enumerate(problems):
         point, free, _ = found[index]
+        free = np.pad(free, [(0, point.size - len(free)), (0, 0)])
         solution = problem.solution(problem.parameters_of(point), free)
         spread = chain.pinned(index, problem.factorised()[1])
         solutions.append(replace(solution, coefficients=point, spread=spread))
@@ -62,13 +66,14 @@ def _with_enough_terms(
         any(claim.order for claim in claims_within(piece, chain.claims))
         for piece in chain.basis.pieces
     ]
-    sizes = np.where((whole > 2 * _FIRST_TERMS) & is_shaped, _FIRST_TERMS, whole)
+    first = np.clip(_TERMS // whole.size, _FIRST_IN_LONG_RUN, _FIRST_TERMS)
+    sizes = np.where((whole > 2 * _FIRST_TERMS) & is_shaped, first, whole)
     failure: PolytameError | None = None
     found, earlier = None, np.full(whole.size, np.inf)
+    windows = _Windows(chain, problems, negligible)
     while True:
-        windows = _Windows(chain, problems, sizes.tolist(), negligible)
         try:
-            windows.project(range(whole.size))
+            found = windows.projected(sizes.tolist())
         except PolytameError as error:
             if found is not None:
                 return found
@@ -77,7 +82,6 @@ def _with_enough_terms(
                 raise failure from None
             sizes = np.minimum(2 * sizes, whole)
             continue
-        found = windows.found
         costs = np.array([found[index].cost for index in range(whole.size)])
         left_out = (each.summary.projection[k:] for each, k in zip(problems, sizes, strict=True))
         losses = np.array([terms @ terms for terms in left_out])
@@ -85,7 +89,11 @@ def _with_enough_terms(
         # Where the rows agree with the shape, a piece needs all the terms that hold their detail.
         needs_all = (prices <= negligible) & (losses > unseen)
         nearby = np.convolve(prices, np.ones(3))[1:-1]  # neighbours pass costs to and fro
-        gains_little = np.abs(earlier - costs) < _MINOR * nearby
+        # So few terms may be too few to show what more would gain, so less of a gain settles them.
+        minor = np.where(sizes < 2 * _FIRST_TERMS - 1, _MINOR**2, _MINOR)
+        gains_little = np.abs(earlier - costs) < minor * nearby
+        # A piece in a wide window had to leave some of its terms unused already.
+        gains_little |= [len(found[index].free) < size for index, size in enumerate(sizes)]
         is_settled = (sizes == whole) | (costs < unseen) | (gains_little & ~needs_all)
         if is_settled.all():
             return found
@@ -94,46 +102,52 @@ def _with_enough_terms(
 
 
 class _Windows:
-    """`sizes` are the most terms that each piece may use."""
+    """Few sizes change from one round to the next, so it keeps the windows of the last."""
 
-    def __init__(
-        self, chain: Chain, problems: Sequence[Problem], sizes: list[int], negligible: float
-    ) -> None:
+    def __init__(self, chain: Chain, problems: Sequence[Problem], negligible: float) -> None:
         self._chain, self._problems, self._negligible = chain, problems, negligible
-        self._sizes = sizes
+        self._sizes: list[int] = []
         self._conditions = list(map(chain.required, range(len(problems) - 1)))
         self._distances: dict[tuple[int, int, int], projection.Distance] = {}
-        self.found: dict[int, _Projected] = {}
+        self._found: dict[int, _Projected] = {}
+        self._solved: dict[Hashable, dict[int, _Projected] | None] = {}
+        self._earlier = self._solved
 
-    def project(self, run: range) -> None:
+    def projected(self, sizes: list[int]) -> dict[int, _Projected]:
+        """`sizes` are the most terms that each piece may use."""
+        self._sizes, self._found, self._earlier, self._solved = sizes, {}, self._solved, {}
+        self._project(range(len(sizes)))
+        return self._found
+
+    def _project(self, run: range) -> None:
         """With no regard to the pieces beyond the run."""
         if len(run) == 1 or self._terms(run) <= _TERMS:
             best = self._nearest(run, UNHELD)
         else:
             middle = run.start + len(run) // 2
-            self.project(range(run.start, middle))
-            self.project(range(middle, run.stop))
+            self._project(range(run.start, middle))
+            self._project(range(middle, run.stop))
             best = {} if self._holds(middle) else self._mended(run, middle)
         if best is None:
             raise self._chain.constrainer.unconfirmed(
                 "in these pieces", "Use ", Option("pieces", 1), "."
             )
-        self.found.update(best)
+        self._found.update(best)
 
     def _holds(self, middle: int) -> bool:
         """Whether the two pieces already meet as they must, as they may at a jump."""
         pair = range(middle - 1, middle + 1)
-        sizes = [self.found[index].point.size for index in pair]
+        sizes = [self._found[index].point.size for index in pair]
         steps, _, signs = self._chain.steps(pair, sizes, self._conditions)
-        point = np.concatenate([self.found[index].point for index in pair])
+        point = np.concatenate([self._found[index].point for index in pair])
         return bool((signs * (steps @ point) > 0).all())
 
     def _mended(self, run: range, middle: int) -> dict[int, _Projected] | None:
         """The halves were the best of their own, so no mending can lower their objective."""
         best, least = None, np.inf
         for window in self._widening(run, middle):
-            before = self.found[window.start - 1].point if window.start > run.start else None
-            after = self.found[window.stop].point if window.stop < run.stop else None
+            before = self._found[window.start - 1].point if window.start > run.start else None
+            after = self._found[window.stop].point if window.stop < run.stop else None
             if (found := self._nearest(window, (before, after))) is None:
                 continue
             if (rise := self._rise(found)) > least + self._negligible:
@@ -159,6 +173,12 @@ class _Windows:
 
     def _nearest(self, run: range, held: Held) -> dict[int, _Projected] | None:
         sizes = self._sizes_in(run)
+        key = run, *sizes, *(None if end is None else end.tobytes() for end in held)
+        found = self._earlier[key] if key in self._earlier else self._solve(run, sizes, held)
+        self._solved[key] = found
+        return found
+
+    def _solve(self, run: range, sizes: list[int], held: Held) -> dict[int, _Projected] | None:
         region = self._chain.region(run, sizes, self._conditions, held)
         # A held window that is hard to meet is better widened than met loosely.
         is_held = any(end is not None for end in held)
@@ -176,8 +196,7 @@ class _Windows:
 
     def _projected(self, index: int, point: Array, free: Array) -> _Projected:
         problem = self._problems[index]
-        dropped = problem.basis.size - point.size
-        point, free = np.pad(point, (0, dropped)), np.pad(free, [(0, dropped), (0, 0)])
+        point = np.append(point, np.zeros(problem.basis.size - point.size))
         return _Projected(point, free, problem.summary.residual_sum(problem.parameters_of(point)))
 
     def _distance(self, index: int, size: int, attempt: int) -> projection.Distance:
@@ -188,7 +207,7 @@ class _Windows:
         return self._distances[key]
 
     def _rise(self, found: dict[int, _Projected]) -> float:
-        return sum(new.cost - self.found[index].cost for index, new in found.items())
+        return sum(new.cost - self._found[index].cost for index, new in found.items())
 
     def _terms(self, run: range) -> int:
         return len(run) * max(self._sizes[run.start : run.stop])
