@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.polynomial.chebyshev import poly2cheb
 
 from polytame.functions.pieces.basis import PieceBasis
 from polytame.priors.bank import Bank
@@ -17,7 +18,7 @@ from polytame.summary.summary import CurveSummary
 _CHANCE_OF_A_LEVEL = 0.3
 _NEGLIGIBLE = 8.0  # log odds
 _LOOSE = 1e3  # standard deviations of y, within which a bridge's ends may lie
-_BULGES = range(2, 33, 2)  # degrees k of 1 − Tₖ, which vanishes at both ends
+_BULGES = 6
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,12 +105,16 @@ def _left_out(prior: CurvePrior, summary: CurveSummary, variance: float) -> floa
 
 
 def _bridge(summary: CurveSummary, whole: Scales) -> Posterior:
-    """A straight line, from which the curve may stray by as much as y varies."""
+    """A straight line, from which the curve may stray by as much as y varies.
+
+    Bulge k is √(k + 1)·tᵏ·(1 − t²). Their squares are the first terms of a series whose sum is 1,
+    so the variance rises from each end to a level middle with no ripple.
+    """
     variance, swing = whole.known_variance or 0.0, math.sqrt(whole.y_variance or 0.0)
-    root = np.zeros((len(summary.factor), 2 + len(_BULGES)))
+    root = np.zeros((len(summary.factor), 2 + _BULGES))
     root[[0, 1], [0, 1]] = _LOOSE * swing
-    root[0, 2:], root[_BULGES, range(2, root.shape[1])] = 1.0, -1.0
-    root[:, 2:] *= swing / math.sqrt(1.5 * len(_BULGES))  # each has a mean square of 1.5
+    for k in range(_BULGES):
+        root[: k + 3, 2 + k] = swing * math.sqrt(k + 1) * poly2cheb([0] * k + [1, 0, -1])
     prior = Posterior(np.zeros(len(root)), root, variance, 0.0)
     if not summary.rows:
         return prior

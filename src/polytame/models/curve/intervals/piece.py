@@ -8,6 +8,7 @@ import numpy as np
 
 from polytame.arrays import Array
 from polytame.functions.pieces.basis import PieceBasis
+from polytame.models.curve.intervals.gaps import Gap
 from polytame.polynomial.basis import Basis
 from polytame.polynomial.roots import monotone_knots
 
@@ -30,6 +31,7 @@ class PieceDerivative:
     frame: Basis
     coefficients: Array
     spread: Array
+    gap: Gap | None = None  # of a bridge
 
     @classmethod
     def of(
@@ -43,7 +45,8 @@ class PieceDerivative:
         return self._scaled(values, x, self.order)
 
     def variances(self, x: Array) -> Array:
-        return self._scaled(self._series_variances(self.piece.variable(x)), x, 2 * self.order)
+        variances = self._scaled(self._series_variances(self.piece.variable(x)), x, 2 * self.order)
+        return self.gap.opened(variances, x, self.order, self.unit) if self.gap else variances
 
     def directions(self, x: Array) -> Array:
         """Row i takes independent standard errors to a positive multiple of the error at x[i]."""

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from polytame.arrays import Array
 from polytame.functions.factor import Tangents
 from polytame.functions.pieces.basis import PiecewiseBasis
 from polytame.models.curve.coefficients import noise_sd
+from polytame.models.curve.intervals.gaps import Gap
 from polytame.models.curve.intervals.piece import PieceDerivative, blocks
 from polytame.models.curve.state import Curve
 from polytame.solve.forecast.forecast import Forecast
@@ -41,7 +42,8 @@ class Derivative:
             frame, curve, place = self.frame, self.curve, self.frame.places[index]
             both = curve.polynomial.coefficients[place], curve.spread[place]
             piece = frame.pieces[index]
-            self._pieces[index] = PieceDerivative.of(piece, *both, self.order, frame.half_width)
+            own = PieceDerivative.of(piece, *both, self.order, frame.half_width)
+            self._pieces[index] = replace(own, gap=Gap.of(curve, index)) if piece.is_bridge else own
         return self._pieces[index]
 
     def values(self, x: Array) -> Array:
