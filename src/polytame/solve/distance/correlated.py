@@ -7,13 +7,13 @@ import numpy as np
 
 from polytame.arrays import Array, frozen
 from polytame.functions.pieces.piecewise import CurveValue, Piecewise
-from polytame.kernels.solvers.dense import upper_inverse, upper_triangle
-from polytame.kernels.solvers.feet import (
+from polytame.kernels.distance.feet import (
     MOST_FOOT_STEPS,
     SETTLED_STEP,
     TRUSTED_STEP,
     with_two_derivatives,
 )
+from polytame.kernels.solvers.dense import upper_inverse, upper_triangle
 from polytame.polynomial.basis import Basis
 from polytame.rows.curve import CurveRows
 from polytame.solve.distance.independent import EVERYWHERE, IndependentErrors, series_of

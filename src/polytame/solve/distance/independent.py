@@ -7,9 +7,10 @@ import numpy as np
 
 from polytame.arrays import Array, Domain, frozen
 from polytame.functions.pieces.piecewise import CurveValue, Piecewise
-from polytame.kernels.solvers.feet import Series, linearised_at_feet
+from polytame.kernels.distance.feet import Series, linearised_at_feet, quick_start
 from polytame.polynomial.basis import Basis
 from polytame.polynomial.convert import conversion_matrix
+from polytame.polynomial.polynomial import Polynomial
 from polytame.rows.chunk import Chunk
 from polytame.rows.curve import CurveRows, in_standard_units
 from polytame.rows.rows import MemoryRows
@@ -51,6 +52,13 @@ class IndependentErrors:
         return IndependentRows(
             rows, variance, feet, fitted, carried, weights, self.y_weights, added
         )
+
+    def start(self, degree: int, variance: float, goal: float) -> Polynomial | None:
+        """A polynomial that is all but settled, unless the way to it takes care."""
+        basis = Basis("chebyshev", degree, self.rows.domain)
+        columns = self.x, self.y, self.x_sds, frozen(variance * self._y_variances)
+        coefficients = quick_start(basis.steps, basis.domain, *columns, goal)
+        return Polynomial.over(basis, coefficients) if coefficients.size else None
 
     def along_the_diagonal(self, variance: float) -> CurveRows:
         """The rows as they would weigh for a line from corner to corner, before any is fitted."""

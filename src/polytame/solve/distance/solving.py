@@ -28,6 +28,7 @@ _MOST_ROUNDS, _MOST_ROUNDS_IF_ADAPTIVE = 300, 40
 # Squared standard errors that a last step may span. A fit that chooses its own smoothness is
 # less sharply defined.
 _SETTLED, _SETTLED_IF_ADAPTIVE = 1e-9, 1e-3
+_NEARLY_SETTLED = 1e-10
 _ROUNDING = 1e-13  # of standard y
 _SLACK = 1e-6  # of chi-squared, by which a step may raise it through rounding
 
@@ -52,8 +53,11 @@ class DistanceSolver:
 
     def _fitted(self, model: Model, layout: Layout) -> Solution:
         solve = functools.partial(self.solve, model, layout)
-        fit = _DistanceFit(solve, self.errors, model, self.rows, solve(self._pilot_rows(model)))
-        solution, self.last = fit.result()
+        fit, known = _DistanceFit(solve, self.errors, model, self.rows), self.rows.known_variance
+        start = None
+        if known and model.is_plain and not model.terms:
+            start = self.apart.start(model.degree, known, _NEARLY_SETTLED)
+        solution, self.last = fit.result(start or fit.piloted(solve(self._pilot_rows(model))))
         return solution
 
     def _pilot_rows(self, model: Model) -> CurveRows:
@@ -87,8 +91,8 @@ class DistanceSolver:
             layout, learner = with_chosen_pieces(rows, free, learns=False)
         if isinstance(layout, PiecewiseBasis) and _is_continuous(learner.trial.solution):
             solve = functools.partial(self.solve, model, layout)
-            solution = _DistanceFit(solve, self.errors, model, self.rows, single).result()[0]
-            if _is_continuous(solution):
+            fit = _DistanceFit(solve, self.errors, model, self.rows)
+            if _is_continuous(solution := fit.result(fit.piloted(single))[0]):
                 return solution
         return single
 
@@ -131,18 +135,22 @@ class _DistanceFit(Reweighting[_Round]):
         errors: ErrorModel,
         model: Model,
         rows: CurveRows,
-        pilot: Solution,
     ) -> None:
-        self._solve, self._errors, self._rows, self._solution = solve, errors, rows, pilot
+        self._solve, self._errors, self._rows = solve, errors, rows
         # Only a bare polynomial means anything beyond its domain, or has one objective throughout.
         self._is_plain = model.method == "plain"
         self._adapts = not self._is_plain and (model.penalty is None or model.penalty.alpha is None)
         self._tolerance = _SETTLED_IF_ADAPTIVE if self._adapts else _SETTLED
-        self._variance = rows.known_variance or float(np.fmax(pilot.noise_variance, LEAST_VARIANCE))
-        self._least_move = 0.0
+        self._variance, self._least_move = rows.known_variance or LEAST_VARIANCE, 0.0
 
-    def result(self) -> tuple[Solution, CurveRows]:
-        start = curve_over(self._solution.basis, self._solution.coefficients)
+    def piloted(self, pilot: Solution) -> CurveValue:
+        """The start that a rougher fit gives, which is needed if the variance of y is unknown."""
+        self._solution = pilot
+        if self._rows.known_variance is None:
+            self._variance = float(np.fmax(pilot.noise_variance, LEAST_VARIANCE))
+        return curve_over(pilot.basis, pilot.coefficients)
+
+    def result(self, start: CurveValue) -> tuple[Solution, CurveRows]:
         settled = self.run(start, _MOST_ROUNDS_IF_ADAPTIVE if self._adapts else _MOST_ROUNDS)[1]
         solution, last = self._solution, self._last
         assert last.move is not None
@@ -158,8 +166,9 @@ class _DistanceFit(Reweighting[_Round]):
     def summarise(self, estimate: CurveValue) -> _Round:
         rows = self._errors.linearised(estimate, self._variance, not self._is_plain)
         reached = distance = rows.distance()
-        freedom = self._rows.count - self._solution.effective_degrees
-        if self._rows.known_variance is None and freedom >= 0.5 and math.isfinite(reached):
+        if self._rows.known_variance is not None or not math.isfinite(reached):
+            return _Round(rows, reached, distance)
+        if (freedom := self._rows.count - self._solution.effective_degrees) >= 0.5:
             variance = variance_of_y(*rows.components(), freedom)
             rows = self._errors.linearised(estimate, variance, not self._is_plain)
             distance = rows.distance()

@@ -1,0 +1,1 @@
+"""Loops for errors in x as well as y."""
