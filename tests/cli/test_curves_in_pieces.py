@@ -23,7 +23,7 @@ def tables(command):
 
 def test_fit_predict_invert_and_export(tables, command, answer):
     status, out, _ = command("fit step.csv --x x --y y --pieces auto --save m.json --plot m.png")
-    assert status == 0 and "120 to 121" in out and "--pieces 1" in out
+    assert status == 0 and "120 to 121" in out and "x from 0 to 120.5: y = " in out
     report = answer("fit step.csv --x x --y y --pieces auto")
     assert report["coefficients"] is None and len(report["pieces"]) == 2
     assert [(each["kind"], each["window"]) for each in report["breakpoints"]] == [

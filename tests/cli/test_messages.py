@@ -98,7 +98,7 @@ def test_exposures(answer, refusal):
 def test_notes_in_reports(command):
     x = np.linspace(0, 1, 200)
     rows = "".join(f"{a},{b}\n" for a, b in zip(x, np.sin(30 * x), strict=True))
-    assert "--degree select for a short" in " ".join(command("fit -", rows)[1].split())
+    assert "a tolerance to --simplify." in " ".join(command("fit -", rows)[1].split())
 
 
 def test_reasons_for_groups(answer):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import polytame as pt
-from polytame.models.curve.shorten import shortened
+from polytame.models.curve.simplify.shorten import shortened
 
 X = np.linspace(-1, 1, 300)
 GRID = np.linspace(-1, 1, 20_001)

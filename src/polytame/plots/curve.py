@@ -11,6 +11,7 @@ from polytame.arrays import Array
 from polytame.io.atomic import PathLike
 from polytame.plots.doses import set_control_apart
 from polytame.plots.figures import ACCENT, INK, finish, label, label_dates, new_figure
+from polytame.plots.formula import add_formula
 from polytame.plots.picture import CurvePicture
 
 _MOST_POINTS = 20_000  # past this, points hide each other, so their density is drawn
@@ -56,6 +57,7 @@ def draw_curve(picture: CurvePicture, path: PathLike | None) -> Figure:
     main.xaxis.set_inverted(picture.is_reversed)
     if picture.grid.dtype.kind == "M":
         label_dates(main)
+    add_formula(figure, picture.formula)
     return finish(figure, path)
 
 

@@ -31,6 +31,7 @@ class CurvePicture:
     is_standardised: bool  # each residual is divided by its SD
     is_reversed: bool = False  # the grid holds distances from a point above x
     least_dose: float | None = None  # on a log scale that has a control at 0
+    formula: tuple[str, ...] = ()  # its lines, as a report prints them
 
 
 class Side(NamedTuple):

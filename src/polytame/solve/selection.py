@@ -7,7 +7,7 @@ import numpy as np
 from polytame.arrays import EPSILON, Array
 from polytame.polynomial.basis import Basis
 from polytame.rows.curve import CurveRows
-from polytame.solve.solution import Candidate
+from polytame.solve.solution import Candidate, selection_threshold
 from polytame.summary import passes
 from polytame.summary.summary import CurveSummary
 
@@ -23,8 +23,7 @@ def select_degree(
 
     `constrained_sum` gives the least residual sum at a summary's degree, or infinity if none.
     """
-    # A few rows cannot give strong evidence of anything, so they are asked for less.
-    level = max(0.01, 2 / rows.count**2)
+    level = selection_threshold(rows.count)
     for top in SEARCHES:
         summary = _nested_summary(rows, max(1, min(top, rows.count - 2)))
         highest = summary.basis.degree

@@ -21,6 +21,14 @@ class Candidate(NamedTuple):
     p_value: float  # of the strongest evidence that a higher degree fits better
 
 
+def selection_threshold(rows: int) -> float:
+    """The p-value below which a higher degree counts as better.
+
+    A few rows cannot give strong evidence of anything, so they are asked for less.
+    """
+    return max(0.01, 2 / rows**2)
+
+
 @dataclass(slots=True)
 class Solution:
     """Coefficients in `basis`, with covariance noise_variance · spread · spreadᵀ.

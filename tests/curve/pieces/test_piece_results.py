@@ -15,7 +15,7 @@ import polytame as pt
 from polytame.functions.warps import Logarithm
 from polytame.io.model_file.document import write_model
 from polytame.models.curve.many.fits import Fits
-from polytame.models.curve.shorten import shortened
+from polytame.models.curve.simplify.shorten import shortened
 
 DAYS = np.datetime64("2020-01-01") + np.arange(100)
 

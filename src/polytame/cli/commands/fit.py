@@ -75,6 +75,7 @@ def _run_for_one_curve(arguments: argparse.Namespace) -> None:
             fit, lines = curves.fit_to(table, given, arguments.exact), table.lines
             if len(lines) > MOST_ROWS_KEPT:  # the fit's own rows also have their weights
                 points = [table.columns[key].values for key in "xy"]
+    fit = curves.simplified_if_asked(fit, arguments)
     report = messages.located_report(fit.summary(arguments.digits), table.unit, lines)
     if arguments.plot:
         fit.plot(*points, path=arguments.plot)

@@ -16,7 +16,8 @@ if TYPE_CHECKING:
 
 _FOR_CURVES = (
     "by sigma terms pieces basis penalty order alpha domain loss noise log-x exact digits "
-    "extrapolate shape-on bounds through derivative coefficient-bounds shape-method plot-slope"
+    "extrapolate shape-on bounds through derivative coefficient-bounds shape-method plot-slope "
+    "simplify"
 )
 _MOST_CLASSES = 100
 _MAY_BE_CLASSES = ("none", "nil", "-", "nd")  # though they mark a gap among numbers

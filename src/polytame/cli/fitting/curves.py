@@ -44,6 +44,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--exact", action="store_true", help="rational least squares on the file's decimal text")
     add("--digits", type=int, metavar="N", help="with --exact, print decimals and not fractions")
     add("--extrapolate", metavar="E", help="trend, polynomial, linear, constant or raise")
+    add(
+        "--simplify",
+        nargs="?",
+        const=True,
+        type=float,
+        metavar="TOLERANCE",
+        help="report, draw and save the shortest formula within this distance of the fit, in the "
+        "units of y (default: within its standard error)",
+    )
+    parser.set_defaults(option_for={"fit.simplified": "simplify", "tolerance": "simplify"})
 
     constraints.add_arguments(parser)
 
@@ -95,6 +105,12 @@ def fit_to(table: "Table", given: dict[str, Any], exact: bool) -> "pt.Fit":
                 raise
             advice = f" x is column {x.name!r}; choose another with --x."
             raise InputError(error.message, advice) from None
+
+
+def simplified_if_asked(fit: "pt.Fit", arguments: argparse.Namespace) -> "pt.Fit":
+    if arguments.simplify is None:
+        return fit
+    return fit.simplified(None if arguments.simplify is True else arguments.simplify)
 
 
 def names_in(table: "Table") -> tuple[str, str]:

@@ -95,11 +95,12 @@ def _fitted(
 ) -> tuple["Record", dict[str, Any]]:
     """One group's record, which is empty unless it is to be saved, and its report."""
     from polytame.models.curve.record import record_of
+    from polytame.models.curve.report.facts import report_of
 
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", PolytameWarning)
-        fit = curves.fit_to(table, given, arguments.exact)
-        summary = fit.summary(arguments.digits)
+        fit = curves.simplified_if_asked(curves.fit_to(table, given, arguments.exact), arguments)
+        summary = report_of(fit, arguments.digits, simplifies=arguments.json)
         report = messages.located_report(summary, table.unit, table.lines).as_dict()
     notes = [messages.worded(note, arguments) for note in report["notes"]]
     notes += [messages.worded_warning(each.message, arguments) for each in caught]

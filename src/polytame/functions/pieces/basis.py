@@ -15,6 +15,7 @@ from polytame.kernels.tables.lookup import cells_of
 from polytame.kernels.threads import map_chunks
 from polytame.polynomial.basis import Basis
 from polytame.polynomial.convert import conversion_matrix, derivative
+from polytame.polynomial.rounding import chebyshev_points
 
 JoinKind = Literal["smooth", "corner", "jump", "gap"]
 MOST_PIECES = 2**16
@@ -60,6 +61,11 @@ class PieceBasis:
         first, last = self.variable(np.array(self.interval))
         inside = self.warp.inverse(u).clip(*self.interval)
         return np.select([u <= first, u >= last], self.interval, inside)
+
+    def chebyshev_points(self, count: int) -> Array:
+        """The x at the Chebyshev points of the variable."""
+        low, high = self.variable(np.array(self.interval)).tolist()
+        return self.points(chebyshev_points((low, high), count))
 
     def gain(self, x: Array, unit: float) -> Array:
         """How far the variable moves in its half-widths, as x moves by one `unit`."""

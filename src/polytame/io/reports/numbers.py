@@ -35,6 +35,19 @@ def with_uncertainty(value: float, uncertainty: float, digits: int = 2) -> str:
     return f"{shown.scaleb(-exponent):f}{brackets}e{exponent:+03d}"
 
 
+def rounded_text(value: float, step: float) -> str:
+    """To the coarsest decimal place that is no larger than `step`, with no trailing zeros.
+
+    Examples
+    --------
+    >>> rounded_text(3.14159, 0.005), rounded_text(1999.7, 10), rounded_text(0.1, 0)
+    ('3.142', '2000', '0.1')
+    """
+    if math.isfinite(value) and 0 < step < math.inf:
+        value = float(to_place(value, math.floor(math.log10(step))))
+    return repr(value).removesuffix(".0")
+
+
 def to_place(value: float, place: int) -> Decimal:
     """The nearest multiple of 10 to this power. It is never a negative zero."""
     rounded = Decimal(float(value)).quantize(Decimal(1).scaleb(place), context=_EVERY_DIGIT)

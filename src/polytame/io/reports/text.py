@@ -1,23 +1,31 @@
 """Reports and tables as plain text."""
 
+import re
 import textwrap
 from collections.abc import Container, Sequence
 
 from polytame.io.reports.layout import LONGEST_NAME, ReportLayout
 
 _LINE_WIDTH, _LABEL_WIDTH, _WIDEST_REPORT_COLUMN = 100, 15, 60
+_TIE = "\N{NO-BREAK SPACE}"
 
 
 def as_text(layout: ReportLayout) -> str:
     blocks = [
         [layout.title],
-        [textwrap.fill(line, _LINE_WIDTH, subsequent_indent="    ") for line in layout.formula],
+        [row for line in layout.formula for row in wrapped_formula(line)],
         text_table(layout.coefficients, widest=_WIDEST_REPORT_COLUMN),
         [labelled(label, value) for label, value in layout.facts.items()],
         text_table(layout.candidates, widest=_WIDEST_REPORT_COLUMN),
         [textwrap.fill(note, _LINE_WIDTH) for note in layout.notes],
     ]
     return "\n\n".join("\n".join(block) for block in blocks if block)
+
+
+def wrapped_formula(line: str, width: int = _LINE_WIDTH) -> list[str]:
+    """A sign stays with its term."""
+    tied = re.sub(r"(?<= [-+−]) ", _TIE, line)
+    return [row.replace(_TIE, " ") for row in textwrap.wrap(tied, width, subsequent_indent="    ")]
 
 
 def labelled(label: str, value: str) -> str:

@@ -27,7 +27,7 @@ _UNCHECKED = NoiseCheck(0)
 def check_of(curve: Curve) -> NoiseCheck:
     """Worked out when it is first needed, so that fitting does not wait for it."""
     if not needs_check(curve):
-        return _UNCHECKED
+        return curve.check if curve.simplification and curve.check else _UNCHECKED
     if curve.check is None and curve.sample is not None:
         object.__setattr__(curve, "check", checked(curve, curve.sample))
     return curve.check or _UNCHECKED

@@ -3,7 +3,7 @@
 import numpy as np
 
 from polytame.arrays import EPSILON, Array
-from polytame.errors import InputError
+from polytame.errors import InputError, Option
 from polytame.models.curve import exactness
 from polytame.models.curve.state import Curve
 from polytame.polynomial import exact
@@ -21,6 +21,16 @@ def frame_for(curve: Curve, basis: str | None) -> Basis:
     if basis is None:
         return exact.users_powers(own.degree)
     return Basis(checked_basis(basis), own.degree, own.domain)
+
+
+def check_digits(curve: Curve, digits: int | None) -> None:
+    if digits is not None and curve.rational is None:
+        raise InputError(
+            Option("digits"),
+            " is for fits made with ",
+            Option("exact", True),
+            ". This one holds float64.",
+        )
 
 
 def converted(curve: Curve, target: Basis) -> tuple[Array, float]:

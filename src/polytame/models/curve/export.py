@@ -5,7 +5,7 @@ from polytame.io.export import writer_for
 from polytame.io.export.forms import HORNER_DEGREE_LIMIT
 from polytame.io.export.function import formula_of
 from polytame.models.curve.coefficients import converted, frame_for
-from polytame.models.curve.shorten import shortened
+from polytame.models.curve.simplify.shorten import shortened
 from polytame.models.curve.state import Curve
 from polytame.polynomial.polynomial import Polynomial
 

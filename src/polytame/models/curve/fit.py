@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from polytame.arrays import Array, Domain
-from polytame.errors import InputError, Option
 from polytame.functions.pieces.basis import PiecewiseBasis
 from polytame.io.atomic import PathLike
 from polytame.models.curve import coefficients, exactness
@@ -179,7 +178,7 @@ class Fit(Curve):
         logarithm that the fit chose, has no such set: see `pieces`, or fit with ``pieces=1``.
         """
         target = coefficients.frame_for(self, basis)
-        self._check_digits(digits)
+        coefficients.check_digits(self, digits)
         if self.rational is not None:
             ratios = exactness.in_basis(self.rational.coefficients, target)
             return (
@@ -199,7 +198,7 @@ class Fit(Curve):
         A known `sigma` is taken as it is; otherwise the noise is estimated from the residuals.
         For penalised and automatic fits these are posterior standard deviations.
         """
-        self._check_digits(digits)
+        coefficients.check_digits(self, digits)
         errors = coefficients.standard_errors(self, coefficients.frame_for(self, basis), digits)
         return errors if digits else require_finite(errors)
 
@@ -222,13 +221,37 @@ class Fit(Curve):
         """
         return self.function.certify()
 
+    def simplified(self, tolerance: float | None = None) -> "Fit":
+        """The fit with the fewest terms that stays near this one over the domain.
+
+        It keeps the shapes and bounds, which are proved again, and this fit's bands. Its report
+        states the error. Where nothing shorter will do, it is this fit itself.
+
+        Parameters
+        ----------
+        tolerance : float, optional
+            The largest error, in the units of y. By default it is this fit's standard error at
+            each x, which costs next to no accuracy.
+
+        Examples
+        --------
+        >>> import polytame as pt
+        >>> fit = pt.fit(range(8), [0.1, 0.9, 4.1, 9.0, 15.9, 25.1, 36.0, 48.9])
+        >>> fit.simplified().coefficients().round(1) + 0
+        array([0., 0., 1.])
+        >>> fit.simplified(tolerance=7).degree
+        1
+        """
+        from polytame.models.curve.simplify.simplified import simplified
+
+        return simplified(self, tolerance)
+
     def summary(self, digits: int | None = None) -> Report:
         """The formula and statistics: print it, or take ``as_dict()``.
 
         With `sigma`, a `PolytameWarning` says when the residuals disagree with it.
         An exact fit shows fractions or, with `digits`, decimals of that length.
         """
-        self._check_digits(digits)
         return report_of(self, digits)
 
     def plot(
@@ -285,17 +308,8 @@ class Fit(Curve):
 
         write_model(path, "curve", record_of(self))
 
-    def _check_digits(self, digits: int | None) -> None:
-        if digits is not None and self.rational is None:
-            raise InputError(
-                Option("digits"),
-                " is for fits made with ",
-                Option("exact", True),
-                ". This one holds float64.",
-            )
-
     def __repr__(self) -> str:
-        (x, y), method = self.names, self.model.method
+        (x, y), method = self.names, self.method
         count = len(PiecewiseBasis.of(self.polynomial.frame).pieces)
         size = f"{count:,} pieces" if count > 1 else f"degree {self.degree}"
         return f"<Fit of {y!r} on {x!r}: {method}, {size}, {self.rows_used:,} rows>"

@@ -46,6 +46,7 @@ class FittedNoise:
 
     @classmethod
     def of(cls, curve: Curve) -> "FittedNoise":
+        curve = curve.simplification.original if curve.simplification else curve
         check = check_of(curve)
         return cls(check.refit or curve, check, curve.statistics.rows_used)
 

@@ -4,12 +4,14 @@ import math
 from dataclasses import replace
 from typing import Annotated, Any, Literal, TypeVar, get_args
 
+import numpy as np
 from msgspec import Meta, Struct
 from msgspec.structs import asdict
 
 from polytame.arrays import Array
 from polytame.functions.function import Function
 from polytame.functions.links import IDENTITY
+from polytame.functions.pieces.basis import PiecewiseBasis
 from polytame.functions.pieces.piecewise import Piecewise
 from polytame.functions.shapes import Shape
 from polytame.inputs.weight_rules import WEIGHT_RULES
@@ -30,11 +32,12 @@ from polytame.io.model_file.schema import (
 )
 from polytame.models.curve.checking import check_of
 from polytame.models.curve.report.diagnostics import diagnostics_of
-from polytame.models.curve.state import Curve, Diagnostics, NoiseCheck, Statistics
+from polytame.models.curve.state import Curve, Diagnostics, NoiseCheck, Simplification, Statistics
 from polytame.noise.learned import LearnedNoise
 from polytame.polynomial.basis import BASES
 from polytame.polynomial.checks import checked_domain, checked_number
 from polytame.polynomial.claims import UNBOUNDED
+from polytame.polynomial.polynomial import Polynomial
 from polytame.priors.penalties import Penalty
 from polytame.solve.constraints.stated import SHAPE_METHODS, Constraint, Through
 from polytame.solve.model import DEGREE_LIMIT, LOSSES, METHODS, NOISES, Model
@@ -117,6 +120,11 @@ class _CheckRecord(Struct):
     lacks_fit: bool
 
 
+class _SimplificationRecord(Struct):
+    original: Record
+    error: NonNegative
+
+
 class _CurveRecord(_EstimateRecord):
     target: str
     options: _OptionsRecord
@@ -124,6 +132,7 @@ class _CurveRecord(_EstimateRecord):
     low_parts: Array | None
     rational: _RationalRecord | None
     check: _CheckRecord | None
+    simplification: _SimplificationRecord | None = None
 
 
 def record_of(curve: Curve) -> Record:
@@ -139,6 +148,7 @@ def record_of(curve: Curve) -> Record:
         "low_parts": plain(curve.low_parts),
         "rational": curve.rational and _rational_record(curve.rational),
         "check": _check_record(curve) if model.noise is None else None,
+        **_simplification_record(curve),
     }
 
 
@@ -167,6 +177,8 @@ def curve_from(kind: type[Kind], values: Record) -> Kind:
         Diagnostics(**asdict(record.diagnostics)),
         learned,
     )
+    if record.simplification is not None:
+        return _with_original(curve, record.simplification)
     return curve if record.check is None else replace(curve, check=_check_from(record.check, curve))
 
 
@@ -227,6 +239,25 @@ def _check_from(record: _CheckRecord, curve: Curve) -> NoiseCheck:
     require(statistics.noise_sd is not None, "noise_sd")
     require(record.spread is not None and record.spread.shape == curve.spread.shape, "spread")
     return NoiseCheck(record.rows, refit, record.spread, record.unplaced_outliers, record.lacks_fit)
+
+
+def _simplification_record(curve: Curve) -> Record:
+    if curve.simplification is None:
+        return {}
+    original, error = curve.simplification
+    return {"simplification": {"original": record_of(original), "error": error}}
+
+
+def _with_original(curve: Kind, record: _SimplificationRecord) -> Kind:
+    from polytame.models.curve.simplify.simplified import with_original  # which loads the solvers
+
+    require("simplification" not in record.original and bool(curve.model.noise), "simplification")
+    original = curve_from(Curve, record.original)
+    own, whole = (PiecewiseBasis.of(each.polynomial.frame) for each in (curve, original))
+    is_alike = curve.axis == original.axis and own.domain == whole.domain
+    has_its_pieces = np.array_equal(own.breakpoints, whole.breakpoints)
+    require(is_alike and (has_its_pieces or isinstance(curve.polynomial, Polynomial)), "original")
+    return with_original(curve, Simplification(original, record.error))
 
 
 def _model_from(options: _OptionsRecord) -> Model:

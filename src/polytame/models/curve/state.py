@@ -93,6 +93,13 @@ class NoiseCheck(NamedTuple):
     lacks_fit: bool = False  # the residuals look like other noise only about this curve
 
 
+class Simplification(NamedTuple):
+    """The fit that a curve was shortened from, and a bound on their distance in the units of y."""
+
+    original: "Curve"
+    error: float
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Curve:
     """The covariance of the polynomial's coefficients is noise_sd² · spread · spreadᵀ."""
@@ -108,6 +115,7 @@ class Curve:
     evidence: Sample | Diagnostics
     learned: LearnedNoise | None = None  # what the curve was fitted under, unless that was even
     check: NoiseCheck | None = None  # read it through `check_of`, which fills it in
+    simplification: Simplification | None = None
 
     @property
     def polynomial(self) -> CurveValue:
@@ -126,6 +134,10 @@ class Curve:
             Option("pieces", 1),
             ".",
         )
+
+    @property
+    def method(self) -> str:
+        return self.model.method if self.simplification is None else "simplified"
 
     @property
     def axis(self) -> Axis:

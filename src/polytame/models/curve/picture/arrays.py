@@ -13,6 +13,7 @@ from polytame.models.curve.intervals.bands import band
 from polytame.models.curve.noise import FittedNoise
 from polytame.models.curve.picture.grid import grid_of, scale_of
 from polytame.models.curve.report.diagnostics import common_weight
+from polytame.models.curve.report.short import caption_of
 from polytame.models.curve.state import Curve
 from polytame.plots.picture import CurvePicture, DrawnRows
 from polytame.rows.checks import checked_rows
@@ -68,6 +69,7 @@ def picture_of(
         bool(is_uneven),
         scale is not None and scale.side < 0,
         axis.least_dose,
+        formula=() if derivative else tuple(caption_of(curve)),
     )
 
 

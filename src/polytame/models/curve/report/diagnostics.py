@@ -21,13 +21,14 @@ def diagnostics_of(curve: Curve, powers: Array | None = None) -> Diagnostics:
     """`powers` are the coefficients of x, which take long to find at a high degree."""
     if isinstance(sample := curve.evidence, Diagnostics):
         return sample
-    rows = _without_outliers(curve, sample) if sample.x.size else _stand_in(curve, sample)
+    rows = without_outliers(curve, sample) if sample.x.size else _stand_in(curve, sample)
     digits = None
     if not isinstance(curve.polynomial, Piecewise):
         if powers is None:
             powers = converted(curve, frame_for(curve, None))[0]
         digits = trusted_digits(curve, rows, powers)
-    left_out = _leave_one_out(curve, rows) if sample.x.size else (None, False)
+    is_fitted_to_rows = sample.x.size and curve.simplification is None
+    left_out = _leave_one_out(curve, rows) if is_fitted_to_rows else (None, False)
     return Diagnostics(digits, common_weight(curve), *left_out)
 
 
@@ -41,7 +42,7 @@ def common_weight(curve: Curve) -> float | None:
     return float(weights[0]) if weights.min() == weights.max() else None
 
 
-def _without_outliers(curve: Curve, sample: Sample) -> Sample:
+def without_outliers(curve: Curve, sample: Sample) -> Sample:
     """They are the rows that lie farthest out, and a sample holds its share of them."""
     if curve.learned is None or not curve.outliers.size:
         return sample

@@ -37,12 +37,18 @@ def trusted_digits(curve: Curve, sample: Sample, values: Array) -> Array:
         iterated = curve.model.constraints or curve.model.loss != "squared" or curve.learned
         if iterated or curve.model.method == "automatic":
             reach = np.abs(conversion_matrix(curve.single_polynomial.frame, target)).sum(axis=1)
-            errors += reach * (_ITERATED if iterated else _AUTOMATIC)
+            errors += reach * (_ITERATED * _iterated_share(curve, size) if iterated else _AUTOMATIC)
         elif curve.low_parts is not None and not curve.model.terms:
             errors += np.where(values, dust(curve, target) / size, 0.0)
         relative = np.where(errors == 0, 0.0, errors / np.abs(values / size))
         digits = -np.log10(relative + EPSILON / 2)
     return np.where(np.isfinite(values) & (digits > 0), digits, 0.0)
+
+
+def _iterated_share(curve: Curve, size: float) -> float:
+    """Minimax iterates on the errors that least squares leaves, and not on the whole curve."""
+    worst = curve.statistics.worst_error
+    return 1.0 if worst is None or curve.model.constraints else min(worst / size, 1.0)
 
 
 def _from_inputs(curve: Curve, sample: Sample, directions: Array, size: float) -> Array:

@@ -16,16 +16,21 @@ from polytame.models.curve.report.diagnostics import diagnostics_of
 from polytame.models.curve.report.formula import formula_of, variable_of
 from polytame.models.curve.report.layout import Report
 from polytame.models.curve.report.pieces import breakpoint_fields, piece_fields
+from polytame.models.curve.report.rounded import rounded_coefficients, rounded_formula
+from polytame.models.curve.report.short import needs_short_formula, short_formula_of, stated_error
 from polytame.models.curve.state import Curve, unresolved_detail
 from polytame.polynomial.polynomial import Polynomial
 from polytame.polynomial.rounding import TOLERABLE_LOSS
 from polytame.priors.penalties import Roughness
 from polytame.solve.constraints.stated import describe
+from polytame.solve.solution import selection_threshold
 
 _LOSS_NAMES = {"squared": "least squares", "huber": "Huber loss", "minimax": "minimax"}
 
 
-def report_of(curve: Curve, digits: int | None = None) -> Report:
+def report_of(curve: Curve, digits: int | None = None, simplifies: bool = True) -> Report:
+    """Unless it `simplifies`, no short formula is sought."""
+    coefficients.check_digits(curve, digits)
     statistics, notes = curve.statistics, []
     powers, errors, holds, has_powers = None, None, False, False
     if is_single := isinstance(curve.polynomial, Polynomial):
@@ -58,12 +63,16 @@ def report_of(curve: Curve, digits: int | None = None) -> Report:
     proof = curve.function.certify()
     trusted, pieces = diagnostics.trusted_digits, piece_fields(curve)
     exact_values, exact_errors = _exact_texts(curve, digits)
+    threshold = selection_threshold(statistics.rows_used) if statistics.candidates else None
+    formula, written = formula_of(curve, powers if holds else None), None
+    if curve.rational is None and not needs_short_formula(curve):
+        written = rounded_formula(curve, powers if holds else None)
     return Report(
         *curve.names,
         x_unit=curve.axis.meaning,
         variable=variable_of(curve),
         x_range=" to ".join(map(curve.axis.show, curve.polynomial.domain)),
-        method=curve.model.method,
+        method=curve.method,
         loss=curve.model.loss,
         weighting="equal" if equal_sigmas else statistics.weighting,
         description=_description(curve),
@@ -74,9 +83,13 @@ def report_of(curve: Curve, digits: int | None = None) -> Report:
         trend_slopes=_trend_slopes(curve),
         constraints=[describe(item, curve.axis, frame.domain) for item in constraints],
         certified=bool(proof) if proof.claims else None,
-        formula=formula_of(curve, powers if holds else None),
+        formula=formula,
+        rounded_formula=written.lines if written else formula,
+        simplified=short_formula_of(curve) if simplifies else None,
+        simplification_error=stated_error(curve, written) if curve.simplification else None,
         coefficients=_listed(powers) if has_powers else None,
         standard_errors=_listed(errors),
+        rounded_coefficients=rounded_coefficients(powers, errors, written) if has_powers else None,
         robust_standard_errors=None if errors is None else _listed(_robust_errors(curve)),
         trusted_digits=None if trusted is None else trusted.round(1).tolist(),
         exact_coefficients=exact_values,
@@ -100,6 +113,7 @@ def report_of(curve: Curve, digits: int | None = None) -> Report:
             row._asdict() | {"residual_sd": _per_row(curve, row.residual_sd)}
             for row in statistics.candidates
         ],
+        selection_threshold=threshold,
         notes=notes,
     )
 
@@ -164,7 +178,10 @@ def _description(curve: Curve) -> str:
         return f"automatic fit{loss}, {count}{parameters:,.1f} effective parameters"
     degrees = [piece.basis.degree for piece in pieces]
     size = "degree " + " to ".join(map(str, sorted({min(degrees), max(degrees)})))
-    parts = [_LOSS_NAMES[model.loss], f"{len(pieces):,} pieces of {size}" if pieces[1:] else size]
+    size = f"{len(pieces):,} pieces of {size}" if pieces[1:] else size
+    if curve.simplification is not None:
+        return f"{size}, simplified from: {_description(curve.simplification.original)}"
+    parts = [_LOSS_NAMES[model.loss], size]
     if model.penalty is not None and curve.statistics.alpha is not None:
         where = "" if isinstance(model.penalty, Roughness) else f" in the {model.basis} basis"
         chosen = " (chosen)" if model.penalty.alpha is None else ""

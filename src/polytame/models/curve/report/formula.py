@@ -1,8 +1,11 @@
 """The simplest written form that holds a fitted curve."""
 
+from collections.abc import Iterable
+
 from polytame.arrays import Array
 from polytame.functions.axis import Axis
 from polytame.functions.pieces.piecewise import Piecewise
+from polytame.functions.warps import Logarithm
 from polytame.models.curve.coefficients import converted, frame_for
 from polytame.models.curve.pieces import signed, variable_name
 from polytame.models.curve.state import Curve
@@ -10,8 +13,9 @@ from polytame.polynomial import exact
 from polytame.polynomial.basis import Basis
 from polytame.polynomial.rounding import TOLERABLE_LOSS
 
-_LONGEST_FORMULA = 20
-_LONGEST_PIECE, _MOST_TERMS_OF_PIECES = 5, 24
+LONGEST_FORMULA = 20
+LONGEST_SHORT = 12  # the degree past which a formula is no longer for reading
+MOST_TERMS_OF_PIECES = 24
 
 
 def formula_of(curve: Curve, powers: Array | None) -> list[str]:
@@ -31,7 +35,7 @@ def variable_of(curve: Curve) -> str | None:
 
 def _lines_of_pieces(curve: Piecewise, axis: Axis) -> list[str]:
     """None, unless they are few and short. Powers of so low a degree hold any curve."""
-    if curve.frame.size > _MOST_TERMS_OF_PIECES or curve.degree > _LONGEST_PIECE:
+    if curve.frame.size > MOST_TERMS_OF_PIECES or curve.degree > LONGEST_SHORT:
         return []
     lines = []
     for piece, own in curve.frame.split(curve.coefficients):
@@ -39,11 +43,16 @@ def _lines_of_pieces(curve: Piecewise, axis: Axis) -> list[str]:
         powers = exact.rounded(
             exact.convert(frame, own, Basis("power", frame.degree, frame.domain))
         )
-        name = variable_name(axis, piece.warp)
-        name = f"({name})" if axis.is_time and piece.warp is None else name
+        name = mapped_name(axis, piece.warp)
         mapping = f", where {_mapping(frame, name)}" if frame.degree else ""
         lines.append(f"x from {low} to {high}: y = {_sum_of(powers, 't')}{mapping}")
     return lines
+
+
+def mapped_name(axis: Axis, warp: Logarithm | None) -> str:
+    """A piece's variable, as it can stand in a sum."""
+    name = variable_name(axis, warp)
+    return f"({name})" if axis.is_time and warp is None else name
 
 
 def _mapping(frame: Basis, name: str) -> str:
@@ -56,7 +65,7 @@ def _lines(curve: Curve, powers: Array | None, name: str) -> list[str]:
     if powers is not None:
         return [f"y = {_sum_of(powers, name)}"]
     variable = _mapping(frame, name)
-    if frame.degree <= _LONGEST_FORMULA:
+    if frame.degree <= LONGEST_FORMULA:
         centred, loss = converted(curve, frame_for(curve, "power"))
         if loss <= TOLERABLE_LOSS:
             return [f"y = {_sum_of(centred, 't')}", variable]
@@ -77,10 +86,15 @@ def term_name(power: int, variable: str) -> str:
 
 
 def _sum_of(coefficients: Array, variable: str) -> str:
+    return sum_of(map(repr, coefficients.tolist()), variable)
+
+
+def sum_of(coefficients: Iterable[str], variable: str) -> str:
     terms = [
-        signed(value) + (f"*{term_name(power, variable)}" if power else "")
-        for power, value in enumerate(coefficients.tolist())
-        if value
+        ("- " + text[1:] if text[0] == "-" else "+ " + text)
+        + (f"*{term_name(power, variable)}" if power else "")
+        for power, text in enumerate(coefficients)
+        if float(text)
     ]
     text = " ".join(terms) or "+ 0"
     return text[2:] if text[0] == "+" else "-" + text[2:]

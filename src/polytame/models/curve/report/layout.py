@@ -9,11 +9,12 @@ from polytame.io.reports.html import as_html
 from polytame.io.reports.layout import Cells, ReportLayout, shown_name
 from polytame.io.reports.text import as_text
 from polytame.models.curve.report.chi_squared import ChiSquared
-from polytame.models.curve.report.formula import term_name
+from polytame.models.curve.report.formula import LONGEST_SHORT, term_name
 from polytame.models.curve.report.pieces import facts_of_pieces, table_of
+from polytame.models.curve.report.short import ShortFormula
 
-# Past these degrees, coefficients would bury the rest. The second is for bare polynomials.
-_LONGEST_SMOOTH, _LONGEST_BARE = 12, 64
+_LONGEST_BARE = 64  # the degree past which a bare polynomial's coefficients would bury the rest
+_LONGEST_TABLED = 3  # of a short formula. Past a cubic, a coefficient alone says nothing
 
 
 @dataclass(frozen=True, repr=False)
@@ -37,8 +38,12 @@ class Report:
     constraints: list[str]
     certified: bool | None
     formula: list[str]
+    rounded_formula: list[str]
+    simplified: ShortFormula | None
+    simplification_error: float | None
     coefficients: list[float] | None
     standard_errors: list[float] | None
+    rounded_coefficients: list[str] | None
     robust_standard_errors: list[float] | None
     trusted_digits: list[float] | None
     exact_coefficients: list[str] | None
@@ -59,6 +64,7 @@ class Report:
     correlation: float
     outliers: list[int]
     candidates: list[dict[str, Any]]
+    selection_threshold: float | None
     notes: list[str]
 
     def as_dict(self) -> dict[str, Any]:
@@ -74,25 +80,41 @@ class Report:
 
 def layout_of(report: Report) -> ReportLayout:
     x, y = shown_name(report.x), shown_name(report.y)
-    is_bare = report.method in ("plain", "selected")
-    formula, coefficients, notes = report.formula, _coefficients(report), report.notes
+    formula, coefficients, hints = _formula_sections(report)
     if report.polynomial is None:
         is_dated = " since " in (report.x_unit or "")
-        coefficients = table_of(report.pieces, report.breakpoints, is_dated)
-        hint = Message(
-            "Use export for source code, or ", Option("pieces", 1), " for one polynomial in x."
+        coefficients = table_of(report.pieces, report.breakpoints, is_dated) or coefficients
+    if report.selection_threshold is not None:
+        hints.append(
+            f"The lowest degree with p of at least {report.selection_threshold:.3g} is chosen."
         )
-        notes = notes if formula else [*notes, hint]
-    elif report.degree > (_LONGEST_BARE if is_bare else _LONGEST_SMOOTH):
-        formula, coefficients = [], []
-        hint = Message(
-            f"The {report.degree + 1} coefficients are not shown. Use export for source code, or ",
-            Option("degree", "select"),
-            " for a short formula.",
-        )
-        notes = [*notes, hint]
-    title = f"{y} against {x}: {report.description}"
+    title, notes = f"{y} against {x}: {report.description}", [*report.notes, *hints]
     return ReportLayout(title, formula, coefficients, _facts(report), _candidates(report), notes)
+
+
+def _formula_sections(report: Report) -> tuple[list[str], Cells, list[str]]:
+    """The formula, its coefficients, and a note in the place of both if they are too long."""
+    if short := report.simplified:
+        is_tabled = short.degree <= _LONGEST_TABLED and short.standard_errors is not None
+        return short.rounded_formula, _cells(_estimates(short)) if is_tabled else [], []
+    is_smooth = report.method in ("automatic", "penalised")
+    if report.formula and report.degree <= (LONGEST_SHORT if is_smooth else _LONGEST_BARE):
+        return report.rounded_formula, _coefficients(report), []
+    hint = Message(
+        "No short formula is within the fit's uncertainty. " if is_smooth else "",
+        "Use export for source code or, for a rougher formula, give a tolerance to ",
+        Option("fit.simplified"),
+        ".",
+    )
+    return [], [], [hint]
+
+
+def _formula_error(report: Report) -> str | None:
+    if report.simplification_error is not None:
+        return f"at most {report.simplification_error:g} from the fit that it simplifies"
+    if report.simplified is None or not report.simplified.error:
+        return None
+    return f"at most {report.simplified.error:g} from the fit, and within its standard error"
 
 
 def _facts(report: Report) -> dict[str, str]:
@@ -100,6 +122,7 @@ def _facts(report: Report) -> dict[str, str]:
     estimate = "" if report.leave_one_out_exact else " (an estimate)"
     left_out = f" ({report.rows_dropped:,} left out)" if report.rows_dropped else ""
     facts = {
+        "formula error": _formula_error(report),
         "rows used": f"{report.rows_used:,}{left_out}",
         "x from": report.x_range,
         "variable": report.variable,
@@ -133,19 +156,33 @@ def _shown(value: float | None, style: str, suffix: str = "") -> str | None:
 
 
 def _coefficients(report: Report) -> Cells:
-    if report.coefficients is None:
+    """A minimax formula stands alone: its worst error says what there is to say of it."""
+    if report.coefficients is None or report.loss == "minimax":
         return []
-    errors = [f"{error:.6g}" for error in report.standard_errors or []]
-    digits = None if report.exact_coefficients else report.trusted_digits
-    trusted = [str(int(each)) for each in digits or []]
-    variable = "u" if report.variable else "x"
-    columns = {
-        "term": [term_name(power, variable) for power in range(report.degree + 1)],
-        "coefficient": report.exact_coefficients or list(map(repr, report.coefficients)),
-        "standard error": report.exact_standard_errors or errors,
-        "robust error": [f"{error:.6g}" for error in report.robust_standard_errors or []],
-        "trusted digits": trusted,
+    columns = _estimates(report)
+    if report.exact_coefficients:
+        errors = [f"{error:.6g}" for error in report.standard_errors or []]
+        columns = {
+            "term": columns["term"],
+            "coefficient": report.exact_coefficients,
+            "standard error": report.exact_standard_errors or errors,
+        }
+    columns["robust error"] = [f"{error:#.2g}" for error in report.robust_standard_errors or []]
+    if not report.exact_coefficients and report.method != "simplified":
+        columns["trusted digits"] = [str(int(each)) for each in report.trusted_digits or []]
+    return _cells(columns)
+
+
+def _estimates(facts: Report | ShortFormula) -> dict[str, list[str]]:
+    variable = "u" if facts.variable else "x"
+    title = "coefficient" + " (standard error)" * (facts.standard_errors is not None)
+    return {
+        "term": [term_name(power, variable) for power in range(facts.degree + 1)],
+        title: facts.rounded_coefficients or [],
     }
+
+
+def _cells(columns: dict[str, list[str]]) -> Cells:
     cells = [[title, *column] for title, column in columns.items() if column]
     return list(map(list, zip(*cells, strict=True)))
 

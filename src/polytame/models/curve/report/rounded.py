@@ -1,0 +1,131 @@
+"""A curve's formula, with only the digits that it needs to reproduce the curve."""
+
+import itertools
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from polytame.arrays import Array
+from polytame.functions.axis import NUMBERS, Axis
+from polytame.functions.pieces.basis import PieceBasis, PiecewiseBasis
+from polytame.io.reports.numbers import rounded_text, to_place, with_uncertainty
+from polytame.models.curve.pieces import variable_name
+from polytame.models.curve.report.formula import (
+    LONGEST_FORMULA,
+    MOST_TERMS_OF_PIECES,
+    mapped_name,
+    sum_of,
+)
+from polytame.models.curve.simplify.allowance import Allowance
+from polytame.models.curve.state import Curve
+from polytame.polynomial import exact
+from polytame.polynomial.basis import Basis
+from polytame.polynomial.rounding import TOLERABLE_LOSS, rounding_loss
+
+_SHARE = 0.05  # of the curve's standard error at any x, by which all the roundings may move it
+_POINTS = 33
+_PREFERENCE = 1.5  # how many times longer powers of x may be than those of a centred variable
+_BREAKPOINT_DIGITS = 7  # of the width of the narrowest piece
+
+
+class Written(NamedTuple):
+    lines: list[str]
+    error: float  # the most that rounding has moved the curve, in the units of y
+    steps: Array | None = None  # what matters of the coefficient of each power of x, if it has them
+
+
+def rounded_formula(curve: Curve, powers: Array | None) -> Written | None:
+    """`powers` are those of x, where they hold a single polynomial. None if it is too long."""
+    frame, allowance = PiecewiseBasis.of(curve.polynomial.frame), Allowance(curve)
+    if powers is None and frame.size > (MOST_TERMS_OF_PIECES if frame.joins else LONGEST_FORMULA):
+        return None
+    # Whoever chose the degree expects powers of x, as in the table of coefficients.
+    needs_powers = powers is not None and curve.model.method != "automatic"
+    needs_powers &= curve.simplification is None
+    parts = []
+    for piece, own in frame.split(curve.polynomial.coefficients):
+        x, forms = piece.chebyshev_points(_POINTS)[1:-1], []  # an end may be pinned
+        targets = [exact.users_powers(piece.basis.degree), _centred(piece.basis)]
+        for target in targets[: 1 if needs_powers else 2]:
+            is_given = target is targets[0] and powers is not None
+            values = powers if is_given else _converted(piece.basis, own, target)
+            if values is not None:
+                forms.append(_written(allowance, piece, target, values, x))
+        if not forms:
+            return None
+        is_long = len("".join(forms[0].lines)) > _PREFERENCE * len("".join(forms[-1].lines))
+        parts.append(forms[-1]._replace(steps=forms[0].steps) if is_long else forms[0])
+    if not frame.joins:
+        return parts[0]
+    lines = [
+        f"{interval}: {', where '.join(part.lines)}"
+        for interval, part in zip(_intervals(frame, curve.axis), parts, strict=True)
+    ]
+    return Written(lines, max(part.error for part in parts))
+
+
+def rounded_coefficients(
+    values: Array | None, errors: Array | None, written: Written | None
+) -> list[str] | None:
+    """Each with its standard error, unless that is mere rounding, as where a constraint pins it."""
+    if values is None or not np.isfinite(values).all():
+        return None
+    zeros = np.zeros(values.size)
+    steps = zeros if written is None or written.steps is None else written.steps
+    columns = (each.tolist() for each in (values, zeros if errors is None else errors, steps))
+    return [
+        with_uncertainty(value, error) if error > step else rounded_text(value, step)
+        for value, error, step in zip(*columns, strict=True)
+    ]
+
+
+def _centred(basis: Basis) -> Basis:
+    """Powers of (x − centre) / scale, for round numbers near the domain's own."""
+    place = math.floor(math.log10(basis.half_width)) - 1
+    centre, scale = to_place(sum(end / 2 for end in basis.domain), place), basis.half_width
+    low, high = (float(centre + side * to_place(scale, place)) for side in (-1, 1))
+    return Basis("power", basis.degree, (low, high))
+
+
+def _converted(basis: Basis, coefficients: Array, target: Basis) -> Array | None:
+    values = exact.rounded(exact.convert(basis, coefficients, target))
+    return values if rounding_loss(basis, coefficients, target, values) <= TOLERABLE_LOSS else None
+
+
+def _written(
+    allowance: Allowance, piece: PieceBasis, target: Basis, values: Array, x: Array
+) -> Written:
+    """Each term may err by an equal part of what is allowed."""
+    curve, centre = allowance.curve, 0.5 * target.domain[0] + 0.5 * target.domain[1]
+    with np.errstate(all="ignore"):
+        sizes = np.abs(target.rows(piece.variable(x)))
+        steps = 2 * _SHARE / values.size * np.fmin.reduce(allowance(x)[:, None] / sizes)
+        texts = list(map(rounded_text, values.tolist(), steps.tolist()))
+        moves = np.nan_to_num(sizes @ np.abs(np.array(texts, float) - values))
+    mean, predictor = curve.function.link.mean, curve.polynomial(x)
+    error = float(np.abs(mean(predictor + moves) - mean(predictor)).max())
+    name = variable_name(curve.axis, piece.warp)
+    if is_in_x := target == exact.users_powers(target.degree):
+        variable, definition = "x" if name == "x" else "u", name
+    else:
+        place = math.floor(math.log10(target.half_width)) - 2
+        shift, scale = (
+            rounded_text(abs(each), 10.0**place) for each in (centre, target.half_width)
+        )
+        name = mapped_name(curve.axis, piece.warp)
+        variable, definition = "t", f"({name} {'+' if centre < 0 else '-'} {shift}) / {scale}"
+    is_defined = variable != "x" and any(map(float, texts[1:]))
+    lines = [f"y = {sum_of(texts, variable)}", *[f"{variable} = {definition}"] * is_defined]
+    return Written(lines, error, steps if is_in_x else None)
+
+
+def _intervals(frame: PiecewiseBasis, axis: Axis) -> list[str]:
+    """Times are counted as the formula counts them, which places a breakpoint more briefly."""
+    ends = np.array([frame.domain[0], *frame.breakpoints, frame.domain[1]])
+    gaps = np.diff(ends)
+    nearest = np.minimum(np.r_[gaps[0], gaps], np.r_[gaps, gaps[-1]])
+    digits = np.log10(np.maximum(np.abs(ends) / nearest, 1.0)).round() + _BREAKPOINT_DIGITS
+    show = NUMBERS.show if axis.is_time else axis.show
+    shown = map(show, ends.tolist(), digits.astype(int).tolist())
+    return [f"{axis.unit or 'x'} from {low} to {high}" for low, high in itertools.pairwise(shown)]

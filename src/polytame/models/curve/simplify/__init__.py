@@ -1,0 +1,1 @@
+"""`fit.simplified()`: the shortest curve that stays near a fit."""
