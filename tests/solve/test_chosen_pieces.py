@@ -207,6 +207,18 @@ def test_a_wave_no_higher_than_the_noise_is_resolved(rng, height):
     assert rms(pt.fit(x, truth + rng.normal(size=x.size))(x) - truth) < 0.25
 
 
+def test_precise_peaks_on_a_baseline_of_zero_are_not_noise_in_proportion(rng):
+    x = np.arange(600.0)
+    truth = sum(np.exp(-(((x - centre) / 4) ** 2) / 2) for centre in (100, 300, 450, 520))
+    assert rms(pt.fit(x, truth + 1e-5 * rng.normal(size=x.size))(x) - truth) < 1e-5
+
+
+def test_a_noisy_power_law_is_followed_in_every_decade(rng):
+    x = 10 ** rng.uniform(-2, 4, 200)
+    fit = pt.fit(x, x**0.75 * (1 + 0.1 * rng.normal(size=x.size)))
+    assert_allclose(fit(x), x**0.75, rtol=0.2)
+
+
 def test_a_proof_covers_the_jumps():
     x = np.linspace(0, 1, 200)
     rising, falling = (pt.fit(x, x + rise * (x > 0.5)).polynomial for rise in (1, -1))

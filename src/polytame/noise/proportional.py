@@ -8,6 +8,7 @@ from polytame.noise.learned import Size
 
 _FEWEST_ROWS, _ORDER, _WINDOW = 12, 3, 5
 _WIDE = 100.0  # a ratio of sizes that learning from an even fit is sure to reach
+_CLEAR = 10.0  # times the floor, for a row to show the share
 _LEAST = 1e-12  # of the largest size
 
 
@@ -29,7 +30,7 @@ def proportional_size(x: Array, y: Array) -> Size | None:
     order = beside.argsort()
     low, high = order[: max(order.size // 6, 3)], order[order.size * 3 // 4 :]
     floor = np.median(differences[low])
-    if not floor or not beside[high].all():
+    if not beside[high[0]] > _CLEAR * floor > 0:  # as under narrow peaks, where few rows are high
         return None
     sizes = np.hypot(floor, np.median(differences[high] / beside[high]) * heights)
     if np.quantile(sizes, 0.95) < _WIDE * sizes.min():

@@ -7,6 +7,7 @@ import numpy as np
 from polytame.arrays import Domain
 from polytame.functions.pieces.basis import PiecewiseBasis
 from polytame.noise.learned import Size
+from polytame.noise.proportional import proportional_size
 from polytame.rows.curve import CurveRows
 from polytame.solve.automatic.free import DEGREES, Degrees
 from polytame.solve.learning.residuals import step_of
@@ -30,6 +31,9 @@ _SLACK = 8.0  # for each cut, since segments of low degree cost more than pieces
 def chosen_layout(rows: CurveRows, size: Size, is_correlated: bool, is_skewed: bool) -> Layout:
     """The size and flags tell what a fit of one polynomial has found of the noise."""
     series = series_of(rows)
+    if rows.weighting == "equal" and not size.varies and logarithms_for(series.x, rows.domain):
+        # A polynomial in x cannot follow a power law closely enough to show its noise.
+        size = proportional_size(series.x, series.y) or size
     variances = size(series.x) ** 2
     series = series._replace(weights=series.weights / variances, within=series.within / variances)
     if series.x.size < _FEWEST_CELLS or not np.ptp(series.y):
