@@ -35,6 +35,11 @@ str(fit.summary()), fit.band(x, simultaneous=True), pt.fit(np.exp(3 * x), y, 9)
     "spline": "pt.fit(x, y, 3, pieces=[3, 6], shape='increasing').band(x)",
     "other losses": "pt.fit(x, y, 4, loss='huber'), pt.fit(x, y, 4, loss='minimax')",
     "a jump": "fit = pt.fit(x, y + (x > 6)); assert len(fit.pieces) == 2; str(fit.summary())",
+    "a short formula": """
+for shape in (None, "convex"):
+    fit = pt.fit(x[::20], np.exp(x[::20] / 5) + rng.normal(0, 0.03, 100), shape=shape)
+    assert fit.summary().simplified.degree < 6 and fit.simplified(0.1).certify()
+""",
     "slips": "y[::50] += 3; assert len(pt.fit(x, y).noise.outliers) == 40",
     "many curves": """
 table = y[::20, None] + rng.normal(0, 0.03, (100, 20))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polytame.arrays import Array
+from polytame.arrays import EPSILON, Array
 from polytame.functions.axis import NUMBERS, Axis
 from polytame.functions.pieces.basis import PieceBasis, PiecewiseBasis
 from polytame.io.reports.numbers import rounded_text, to_place, with_uncertainty
@@ -33,6 +33,7 @@ class Written(NamedTuple):
     lines: list[str]
     error: float  # the most that rounding has moved the curve, in the units of y
     steps: Array | None = None  # what matters of the coefficient of each power of x, if it has them
+    is_precise: bool = True  # its terms do not cancel too far for float64
 
 
 def rounded_formula(curve: Curve, powers: Array | None) -> Written | None:
@@ -45,17 +46,9 @@ def rounded_formula(curve: Curve, powers: Array | None) -> Written | None:
     needs_powers &= curve.simplification is None
     parts = []
     for piece, own in frame.split(curve.polynomial.coefficients):
-        x, forms = piece.chebyshev_points(_POINTS)[1:-1], []  # an end may be pinned
-        targets = [exact.users_powers(piece.basis.degree), _centred(piece.basis)]
-        for target in targets[: 1 if needs_powers else 2]:
-            is_given = target is targets[0] and powers is not None
-            values = powers if is_given else _converted(piece.basis, own, target)
-            if values is not None:
-                forms.append(_written(allowance, piece, target, values, x))
-        if not forms:
+        if (part := _best_form(allowance, piece, own, powers, needs_powers)) is None:
             return None
-        is_long = len("".join(forms[0].lines)) > _PREFERENCE * len("".join(forms[-1].lines))
-        parts.append(forms[-1]._replace(steps=forms[0].steps) if is_long else forms[0])
+        parts.append(part)
     if not frame.joins:
         return parts[0]
     lines = [
@@ -63,6 +56,27 @@ def rounded_formula(curve: Curve, powers: Array | None) -> Written | None:
         for interval, part in zip(_intervals(frame, curve.axis), parts, strict=True)
     ]
     return Written(lines, max(part.error for part in parts))
+
+
+def _best_form(
+    allowance: Allowance, piece: PieceBasis, own: Array, powers: Array | None, needs_powers: bool
+) -> Written | None:
+    """Powers of x, unless they cancel too far or take far more digits than centred ones."""
+
+    def written_in(target: Basis, values: Array | None = None) -> Written | None:
+        values = _converted(piece.basis, own, target) if values is None else values
+        return None if values is None else _written(allowance, piece, target, values)
+
+    plain = written_in(exact.users_powers(piece.basis.degree), powers)
+    if plain and plain.is_precise and needs_powers:
+        return plain
+    centred = written_in(_centred(piece.basis))
+    if not (plain and centred):
+        return plain or centred
+    is_long = len("".join(plain.lines)) > _PREFERENCE * len("".join(centred.lines))
+    if is_long or (centred.is_precise and not plain.is_precise):
+        return centred._replace(steps=plain.steps)
+    return plain
 
 
 def rounded_coefficients(
@@ -93,16 +107,16 @@ def _converted(basis: Basis, coefficients: Array, target: Basis) -> Array | None
     return values if rounding_loss(basis, coefficients, target, values) <= TOLERABLE_LOSS else None
 
 
-def _written(
-    allowance: Allowance, piece: PieceBasis, target: Basis, values: Array, x: Array
-) -> Written:
+def _written(allowance: Allowance, piece: PieceBasis, target: Basis, values: Array) -> Written:
     """Each term may err by an equal part of what is allowed."""
     curve, centre = allowance.curve, 0.5 * target.domain[0] + 0.5 * target.domain[1]
+    x = piece.chebyshev_points(_POINTS)[1:-1]  # an end may be pinned, and allow nothing
     with np.errstate(all="ignore"):
-        sizes = np.abs(target.rows(piece.variable(x)))
-        steps = 2 * _SHARE / values.size * np.fmin.reduce(allowance(x)[:, None] / sizes)
+        sizes, allowed = np.abs(target.rows(piece.variable(x))), _SHARE * allowance(x)
+        steps = 2 / values.size * np.fmin.reduce(allowed[:, None] / sizes)
         texts = list(map(rounded_text, values.tolist(), steps.tolist()))
-        moves = np.nan_to_num(sizes @ np.abs(np.array(texts, float) - values))
+        lost = EPSILON * sizes @ np.abs(values)
+        moves = np.nan_to_num(lost + sizes @ np.abs(np.array(texts, float) - values))
     mean, predictor = curve.function.link.mean, curve.polynomial(x)
     error = float(np.abs(mean(predictor + moves) - mean(predictor)).max())
     name = variable_name(curve.axis, piece.warp)
@@ -117,7 +131,7 @@ def _written(
         variable, definition = "t", f"({name} {'+' if centre < 0 else '-'} {shift}) / {scale}"
     is_defined = variable != "x" and any(map(float, texts[1:]))
     lines = [f"y = {sum_of(texts, variable)}", *[f"{variable} = {definition}"] * is_defined]
-    return Written(lines, error, steps if is_in_x else None)
+    return Written(lines, error, steps if is_in_x else None, bool((lost <= allowed).all()))
 
 
 def _intervals(frame: PiecewiseBasis, axis: Axis) -> list[str]:

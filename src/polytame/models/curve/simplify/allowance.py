@@ -15,7 +15,8 @@ from polytame.models.curve.state import Curve
 from polytame.polynomial.checks import checked_number
 from polytame.polynomial.rounding import BETWEEN_CHECKS, CHECKS_PER_DEGREE
 
-_ROUNDING = 2**10 * EPSILON  # of the curve's size: the least that a solver can be asked for
+# The least that a solver can be asked for is a share of the curve's range, and one of its size.
+_OF_RANGE, _OF_SIZE = 2**13 * EPSILON, 2**4 * EPSILON
 _WIDEST = 2.0  # on a link's scale, where a mean near 0 or 1 would allow any distance
 
 
@@ -85,7 +86,7 @@ class Allowance:
     @cached_property
     def _rounding(self) -> float:
         values = self.curve.polynomial(points_over(self.curve.polynomial.frame, 2))
-        return _ROUNDING * float(np.abs(values).max()) or 1.0
+        return float(np.ptp(_OF_RANGE * values) + _OF_SIZE * np.abs(values).max()) or 1.0
 
 
 def points_over(frame: CurveBasis, per_degree: int, least_degree: int = 1) -> Array:
