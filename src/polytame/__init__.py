@@ -37,9 +37,12 @@ if TYPE_CHECKING:
     from polytame.solve.constraints.stated import CoefficientBounds as CoefficientBounds
     from polytame.solve.constraints.stated import Through as Through
     from polytame.solve.distance.covariance import Covariance as Covariance
+    from polytame.solve.counts.families import Binomial as Binomial
+    from polytame.solve.counts.families import Poisson as Poisson
 
 # Names load on first use, so that `polytame --help` need not wait for NumPy and Numba.
 _HOMES = {
+    "Binomial": "solve.counts.families",
     "Certificate": "polynomial.certificate",
     "CoefficientBounds": "solve.constraints.stated",
     "Covariance": "solve.distance.covariance",
@@ -47,6 +50,7 @@ _HOMES = {
     "Fit": "models.curve.fit",
     "Fits": "models.curve.many.fits",
     "Piecewise": "functions.pieces.piecewise",
+    "Poisson": "solve.counts.families",
     "Polynomial": "polynomial.polynomial",
     "Ridge": "priors.penalties",
     "Roughness": "priors.penalties",

@@ -6,7 +6,7 @@ from scipy.optimize import lsq_linear
 
 from polytame.errors import InputError
 from polytame.models.additive.fitting import fit_additive
-from polytame.noise.families import Binomial
+from polytame.noise.families import Bernoulli
 from polytame.polynomial.claims import SHAPES
 from polytame.sklearn import AdditiveRegressor
 
@@ -30,7 +30,7 @@ def test_shapes_hold_with_pairs_at_any_input(seed):
     family, y = [
         ("gaussian", rng.normal(signal, 0.1)),
         ("poisson", rng.poisson(np.exp(signal))),
-        (Binomial(classes=2), rng.logistic(2 * signal) > 0),
+        (Bernoulli(classes=2), rng.logistic(2 * signal) > 0),
     ][seed % 3]
     pairs = [("x", "z"), ("x", "g")]
     model = fit_additive(X, y, family=family, shape={"x": kinds}, interactions=pairs)

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 
 from polytame.models.additive.fitting import fit_additive
-from polytame.noise.families import Binomial
+from polytame.noise.families import Bernoulli
 from polytame.sklearn import AdditiveRegressor
 
-BINARY = Binomial(classes=2)
+BINARY = Bernoulli(classes=2)
 
 
 @pytest.mark.parametrize("family", ["gaussian", "gamma", BINARY])

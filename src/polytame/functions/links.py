@@ -19,6 +19,11 @@ class Link:
 
     name: Literal["identity", "log", "logit", "tapered logit"]
 
+    @property
+    def limit(self) -> float:
+        """The size of a predictor past which the mean stays as it is."""
+        return {"log": _LARGEST_LOG, "logit": _LARGEST_LOG_ODDS}.get(self.name, np.inf)
+
     def predictor(self, mean: Array) -> Array:
         if self.name in ("logit", "tapered logit"):
             mean = np.clip(mean, EPSILON, 1 - EPSILON)
@@ -27,10 +32,10 @@ class Link:
 
     def mean(self, predictor: Array) -> Array:
         if self.name == "logit":
-            log_odds = np.clip(predictor, -_LARGEST_LOG_ODDS, _LARGEST_LOG_ODDS)
+            log_odds = np.minimum(np.maximum(predictor, -_LARGEST_LOG_ODDS), _LARGEST_LOG_ODDS)
             return np.asarray(1 / (1 + np.exp(-log_odds)))
         if self.name == "log":
-            return np.asarray(np.exp(np.clip(predictor, -_LARGEST_LOG, _LARGEST_LOG)))
+            return np.asarray(np.exp(np.minimum(np.maximum(predictor, -_LARGEST_LOG), _LARGEST_LOG)))
         return _tapered_mean(predictor) if self.name == "tapered logit" else predictor
 
 

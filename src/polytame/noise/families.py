@@ -66,7 +66,7 @@ class Tweedie(Family):
 
 
 @dataclass(frozen=True)
-class Binomial(Family):
+class Bernoulli(Family):
     """y is the index of one of `classes` classes.
 
     Two classes have one output, the log-odds of the second. More have one each, against the rest.
@@ -89,4 +89,4 @@ class Binomial(Family):
 
 
 def family_of(name: str, power: float, classes: int) -> Family:
-    return (Binomial if classes else Tweedie if power else Family)(name, power, classes)
+    return (Bernoulli if classes else Tweedie if power else Family)(name, power, classes)

@@ -74,7 +74,7 @@ class RowFacts:
     """
 
     axis: Axis
-    weighting: str  # "equal", "weights" or "sigma"
+    weighting: str  # "equal", "weights" or "sigma"; or "working", for the information in counts
     given: int
     count: int  # of the usable ones
     y_scale: float

@@ -1,7 +1,7 @@
 """A curve's rows in parts, as batches or partitions, and the units that all the parts share."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -58,6 +58,7 @@ class PartReader:
     missing: str
     log_x: bool
     rule: WeightRule | None = None
+    prepare: Callable[[Any], Any] | None = None  # what is done to each part first, if anything
 
     def outlined(self, part: Any) -> tuple[Points, Outline]:
         source, lows, highs = self._surveyed(part)
@@ -103,6 +104,7 @@ class PartReader:
         return in_units_of(whole, self._surveyed(part)[0])
 
     def _surveyed(self, part: Any) -> tuple[Points, list[float], list[float]]:
+        part = part if self.prepare is None else self.prepare(part)
         if not isinstance(part, tuple | list) or len(part) not in (2, 3):
             raise InputError(f"it must be a pair (x, y) or a triple, not {part!r:.60}.")
         x, y, third = (*part, None)[:3]

@@ -20,7 +20,7 @@ from polytame.models.additive.fitting import fit_additive
 from polytame.models.additive.model import AdditiveModel
 from polytame.models.additive.record import save_model
 from polytame.models.additive.report import AdditiveReport
-from polytame.noise.families import Binomial
+from polytame.noise.families import Bernoulli
 from polytame.polynomial.certificate import Certificate
 from polytame.rows.cluster import is_dask
 from polytame.rows.lazy import lazily, without_rows
@@ -239,7 +239,7 @@ class AdditiveClassifier(ClassifierMixin, _Additive):  # type: ignore[misc]
         self.classes_, codes = _classes(y)
         if self.classes_.size < 2:
             raise InputError(f"y holds one class, {self.classes_[0]}, but two or more are needed.")
-        family = Binomial(classes=self.classes_.size)
+        family = Bernoulli(classes=self.classes_.size)
         return self._fit(X, codes, name, weights=sample_weight, family=family)
 
     def decision_function(self, X: Any) -> Array:

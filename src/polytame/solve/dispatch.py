@@ -41,6 +41,8 @@ def highest_degree(model: Model) -> int:
 
 
 def solve(model: Model, rows: CurveRows) -> Solution:
+    if model.family is not None:
+        return _for_counts(model, rows)
     if rows.copies is None and (model.method == "automatic" or model.noise == "learned"):
         rows.note_repeats(repeats_of_points(rows.chunks))
     if model.noise != "learned" and model.breakpoints is not None:
@@ -87,6 +89,21 @@ def _learned(model: Model, rows: CurveRows) -> tuple[Solution, Callable[[CurveRo
     solution = learner.result(None if free == model else solver)
     missed = missed_detail(learner, model.breakpoints is None) if is_automatic else 0.0
     return replace(solution, unresolved=missed), solver
+
+
+def _for_counts(model: Model, rows: CurveRows) -> Solution:
+    from polytame.solve.counts.fitting import select_for_counts, solve_counts
+    from polytame.solve.counts.scoring import CountRows
+
+    def solver_at(degree: int) -> Callable[[CurveRows], Solution]:
+        return functools.partial(_solve, replace(model, method="plain", degree=degree), ())
+
+    assert model.count_family is not None
+    counts = CountRows.of(model.count_family, rows)
+    solver = functools.partial(_solve, model, _given_layout(model, rows))
+    if model.method == "selected":
+        return select_for_counts(solver_at, solver, counts)
+    return solve_counts(solver, counts, model.chooses_smoothness)
 
 
 def _given_layout(model: Model, rows: CurveRows) -> Layout:

@@ -10,6 +10,7 @@ from polytame.priors.penalties import Penalty, Roughness
 from polytame.solve.breakpoints import checked_pieces
 from polytame.solve.constraints.stated import SHAPE_METHODS, CoefficientBounds, Constraints
 from polytame.solve.distance.covariance import Covariance
+from polytame.solve.counts.families import FAMILIES, CountFamily, Counts
 
 METHODS = ("plain", "selected", "penalised", "automatic")
 LOSSES = ("squared", "huber", "minimax")
@@ -43,6 +44,11 @@ class Model:
     breakpoints: tuple[float, ...] | None = ()  # the user's, in the axis's numbers; None to choose
     uncertain_x: bool = False
     correlated: tuple[str, ...] = ()  # of "x" and "y", those with a full covariance matrix
+    family: str | None = None  # one of `FAMILIES`; constraints are then on the link's scale
+
+    @property
+    def count_family(self) -> CountFamily | None:
+        return None if self.family is None else FAMILIES[self.family]
 
     @property
     def rule(self) -> WeightRule | None:
@@ -55,7 +61,12 @@ class Model:
 
     @property
     def is_plain(self) -> bool:
-        return self.is_unrestricted and self.loss == "squared" and not self.breakpoints
+        is_least_squares = self.loss == "squared" and self.family is None
+        return self.is_unrestricted and is_least_squares and not self.breakpoints
+
+    @property
+    def chooses_smoothness(self) -> bool:
+        return self.method != "plain" and (self.penalty is None or self.penalty.alpha is None)
 
     @property
     def has_stated_errors(self) -> bool:
@@ -64,7 +75,7 @@ class Model:
     @property
     def rereads(self) -> bool:
         """Whether no one summary, gathered as the rows stream by, could serve the solver."""
-        return self.noise == "learned" or self.breakpoints != ()
+        return self.noise == "learned" or self.breakpoints != () or self.family is not None
 
     @property
     def working_basis(self) -> str:
@@ -90,10 +101,18 @@ class Model:
 
     def choose_noise(self, noise: Any) -> None:
         """After the loss, since any but the squared one is itself a statement about the noise."""
-        if noise is not None:
+        if isinstance(noise, Counts):
+            self.family = noise.name
+        elif isinstance(noise, str | type) and noise in (*FAMILIES, *FAMILIES.values()):
+            raise InputError(Option("noise"), " for counts is pt.Binomial(trials) or pt.Poisson().")
+        elif noise is not None:
             self.noise = checked_choice(noise, "noise", NOISES)
         elif self.loss == "squared":
             self.noise = "learned" if self.method == "automatic" else None
+        if self.family and self.loss != "squared":
+            raise InputError(
+                "Counts are fitted by their likelihood. Leave out ", Option("loss"), "."
+            )
         if noise == "learned" and self.loss != "squared":
             raise InputError(
                 Option("noise", "learned"),

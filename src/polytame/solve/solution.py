@@ -10,6 +10,7 @@ from polytame.arrays import Array
 from polytame.functions.pieces.basis import CurveBasis
 from polytame.noise.learned import LearnedNoise
 from polytame.polynomial.basis import Basis
+from polytame.solve.counts.dispersion import CountFacts
 from polytame.solve.rational import RationalFit
 
 
@@ -52,6 +53,7 @@ class Solution:
     log_evidence: float | None = None  # of an automatic fit; comparable between weightings
     unresolved: float = 0.0  # detail that the highest degree could not follow, over the SD of y
     noise: LearnedNoise | None = None  # unless it is even, independent and normal
+    counts: CountFacts | None = None  # the sums of squares are then deviances
 
     @property
     def single_basis(self) -> Basis:

@@ -3,7 +3,7 @@
 import argparse
 
 from polytame.cli import console, messages, reading
-from polytame.cli.fitting import additive, complete_cases, curves, groups, streaming
+from polytame.cli.fitting import additive, complete_cases, counts, curves, groups, streaming
 from polytame.cli.outputs import check_outputs
 from polytame.cli.parser import refuse_options
 from polytame.io.reports.text import as_text
@@ -46,7 +46,7 @@ def run(arguments: argparse.Namespace) -> None:
     check_outputs(arguments.file, {"--save": arguments.save} | pictures)
     if arguments.family != "tweedie":
         refuse_options(arguments, "power", "without --family tweedie")
-    if additive.is_asked_for(arguments):
+    if additive.is_asked_for(arguments) and not counts.is_asked_for(arguments):
         additive.run(arguments)
     elif arguments.by is not None:
         groups.run(arguments)
@@ -73,7 +73,7 @@ def _run_for_one_curve(arguments: argparse.Namespace) -> None:
             table = complete_cases.in_table(whole)
             del whole  # where rows were left out, it is a second copy
             fit, lines = curves.fit_to(table, given, arguments.exact), table.lines
-            if len(lines) > MOST_ROWS_KEPT:  # the fit's own rows also have their weights
+            if len(lines) > MOST_ROWS_KEPT and not fit.has_link:  # the fit's own rows also have their weights
                 points = [table.columns[key].values for key in "xy"]
     fit = curves.simplified_if_asked(fit, arguments)
     report = messages.located_report(fit.summary(arguments.digits), table.unit, lines)

@@ -20,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--band", choices=["confidence", "prediction"], help="limits of the curve, or of a reading")
     add("--simultaneous", action="store_true", help="let the band hold at every x at once")
     add("--by", metavar="COL", help="the table's column of groups (default: the model's name)")
-    add("--exposure", metavar="E|COL", help="for an additive model with a log link (default: 1)")
+    add("--exposure", metavar="E|COL", help="for a model with a log link (default: 1)")
     reading.add_arguments(parser)
     parser.set_defaults(option_for={"kind": "band"})
 
@@ -32,8 +32,12 @@ def run(arguments: argparse.Namespace) -> None:
     if kind == "additive":
         additive.run(arguments, model)
         return
-    refuse_options(arguments, "exposure" if kind == "groups" else "exposure by", "with a curve")
+    refuse_options(arguments, "" if kind == "groups" else "by", "with a curve")
     fit, by = (next(iter(model.values())), model.by) if kind == "groups" else (model, None)
+    if fit.model.family != "poisson":
+        refuse_options(arguments, "exposure", "with a curve that is not Poisson's")
+    if arguments.exposure is not None:
+        refuse_options(arguments, "weight", "with --exposure, which is a count's weight")
     query = queries.query_of(arguments, "x", fit.names, fit.axis.is_time, arguments.by or by)
     names, lists = {"x_name": query.column.name, "y_name": fit.names[1]}, {}
     if kind == "groups":
@@ -49,14 +53,19 @@ def _for_rows(
     arguments: argparse.Namespace, fit: "Fit", query: queries.Query, rows: Any
 ) -> dict[str, "NDArray[Any]"]:
     """The predictions, and any limits, for these among the query's known rows."""
+    from polytame.models.curve.intervals.readings import positive
+
     x, (unit, lines) = query.values[rows], query.places
     with messages.naming_lines(unit, lines[rows]):
         found = {"predictions": fit(x)}
+        options = {k: v[rows] if getattr(v, "ndim", 0) else v for k, v in query.options.items()}
+        if (exposure := options.pop("exposure", None)) is not None:
+            exposure = positive(exposure, "exposure", x.shape)
+            options |= {"weight": exposure} if arguments.band == "prediction" else {}
         if arguments.band:
-            options = {k: v[rows] if getattr(v, "ndim", 0) else v for k, v in query.options.items()}
             band = fit.band(x, arguments.band, simultaneous=arguments.simultaneous, **options)
             found |= band._asdict()
-    return found
+    return found if exposure is None else {key: each * exposure for key, each in found.items()}
 
 
 def _for_groups(

@@ -19,18 +19,22 @@ _FOR_CURVES = (
     "extrapolate shape-on bounds through derivative coefficient-bounds shape-method plot-slope "
     "simplify"
 )
+_CLASSIFIERS = (None, "binomial", "multinomial")
 _MOST_CLASSES = 100
 _MAY_BE_CLASSES = ("none", "nil", "-", "nd")  # though they mark a gap among numbers
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    purpose = "Chosen by several --x, or by one of these. It also takes --shape COL=S and --degree."
-    add = parser.add_argument_group("additive model", purpose).add_argument
+    purpose = "Several --x give an additive model, which also takes --shape COL=S and --degree."
+    add = parser.add_argument_group("counts and additive models", purpose).add_argument
     add(
         "--family",
-        choices=["gaussian", "poisson", "gamma", "tweedie", "binomial"],
-        help="binomial classifies, as is the default where y is text or has two values",
+        choices=["gaussian", "poisson", "gamma", "tweedie", "binomial", "multinomial"],
+        help="with one x, poisson gives a curve, as does binomial with --trials. Otherwise binomial "
+        "classifies, as is the default where y is text or has two values; multinomial classifies "
+        "even where the classes are numbers that could be counts",
     )
+    add("--trials", metavar="COL|N", help="y counts successes out of these: a binomial curve")
     add(
         "--power", type=float, default=1.5, metavar="P", help="of the Tweedie family (default: 1.5)"
     )
@@ -41,7 +45,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def is_asked_for(arguments: argparse.Namespace) -> bool:
-    own = (arguments.family, arguments.exposure, arguments.interactions, arguments.categorical)
+    return bool(arguments.family or arguments.exposure) or has_own_options(arguments)
+
+
+def has_options_of_curves(arguments: argparse.Namespace) -> bool:
+    keys = _FOR_CURVES.replace("-", "_").split()
+    return any(getattr(arguments, key) != arguments.default_of(key) for key in keys)
+
+
+def has_own_options(arguments: argparse.Namespace) -> bool:
+    own = (arguments.interactions, arguments.categorical)
     return len(arguments.x) > 1 or any(own) or any("=" in shape for (shape,) in arguments.shape)
 
 
@@ -108,7 +121,7 @@ def _read(arguments: argparse.Namespace) -> "Table":
     from polytame.io.tables import Wanted, read_table
 
     wanted = {f"x {k}": Wanted(name, dates=True, text=None) for k, name in enumerate(arguments.x)}
-    text = None if arguments.family in (None, "binomial") else False
+    text = None if arguments.family in _CLASSIFIERS else False
     wanted["y"] = Wanted(arguments.y, text=text)
     for key in ("weights", "exposure"):
         if getattr(arguments, key) is not None:
@@ -140,13 +153,20 @@ def _target(arguments: argparse.Namespace, y: "Column") -> tuple[Any, Any, Any]:
     """The values to fit, their family, and any classes that they are positions in."""
     import numpy as np
 
-    from polytame.noise.families import Binomial
+    from polytame.noise.families import Bernoulli
 
-    if arguments.family not in (None, "binomial"):
+    if arguments.family not in _CLASSIFIERS:
         return y.values, arguments.family, None
     found, codes = np.unique(np.asarray(y.values), return_inverse=True)
     if y.labels is None and arguments.family is None and found.size != 2:
         return y.values, "gaussian", None
+    may_be_counts = y.labels is None and found.size > 2 and found[0] >= 0 and not (found % 1).any()
+    if may_be_counts and arguments.family == "binomial":
+        raise InputError(
+            f"{y.name!r} holds whole numbers from {found[0]:g} to {found[-1]:g}. If they count "
+            "successes, give the number of trials with --trials COL, and one --x. If they stand "
+            "for classes, use --family multinomial."
+        )
     if not 2 <= found.size <= _MOST_CLASSES:
         raise InputError(
             f"A classifier needs from 2 to {_MOST_CLASSES} classes, but {y.name!r} has "
@@ -157,7 +177,7 @@ def _target(arguments: argparse.Namespace, y: "Column") -> tuple[Any, Any, Any]:
         codes = order[codes]
     elif (found % 1 == 0).all() and np.abs(found).max() < 2**53:
         found = found.astype(np.int64)
-    return codes, Binomial(classes=found.size), found
+    return codes, Bernoulli(classes=found.size), found
 
 
 def _shapes(arguments: argparse.Namespace, names: list[str]) -> dict[str, list[str]]:

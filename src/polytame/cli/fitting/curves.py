@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import polytame as pt
 from polytame.cli import messages, reading
-from polytame.cli.fitting import constraints
+from polytame.cli.fitting import constraints, counts
 from polytame.cli.parser import UsageError
 from polytame.errors import InputError
 
@@ -75,7 +75,8 @@ def request_of(arguments: argparse.Namespace) -> tuple[dict[str, "Wanted"], dict
         given["domain"] = read_values(arguments.domain, options)
     if arguments.pieces:
         given["pieces"] = _pieces(arguments.pieces, options)
-    return wanted | columns, given
+    sizes, noise = counts.request_of(arguments)
+    return wanted | columns | sizes, given | noise
 
 
 def with_rule(
@@ -98,7 +99,7 @@ def fit_to(table: "Table", given: dict[str, Any], exact: bool) -> "pt.Fit":
     }
     with messages.naming_lines(table.unit, table.lines):
         try:
-            return pt.fit(exact=exact, names=names_in(table), **data, **given)
+            return pt.fit(exact=exact, names=names_in(table), **counts.with_sizes(data | given))
         except InputError as error:
             x = table.columns["x"]
             if error.option != "degree" or (x.values != x.values[0]).any():

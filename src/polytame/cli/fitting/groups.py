@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from polytame.io.tables import Table
 
 _MOST_COEFFICIENTS_SHOWN = 7
+_FACTS_OF_COUNTS = ("deviance", "dispersion")
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -117,6 +118,9 @@ def _as_text(by: str, reports: list[dict[str, Any]], failed: list[dict[str, Any]
     size = ("degree", "degree") if count else ("parameters", "effective_degrees")
     facts = dict([("rows", "rows_used"), size, ("residual SD", "residual_sd")])
     facts["R-squared" + " (uncentred)" * first["r_squared_uncentred"]] = "r_squared"
+    if first["counts"]:
+        facts = dict([("rows", "rows_used"), size, *((key, key) for key in _FACTS_OF_COUNTS)])
+        reports = [report | report["counts"] for report in reports]
     rows = [[by, *facts, *(f"c{k}" for k in range(count))]]
     for report, values in zip(reports, lists, strict=True):
         shown = [*(values if count else ()), *[None] * count][:count]
@@ -130,6 +134,8 @@ def _as_text(by: str, reports: list[dict[str, Any]], failed: list[dict[str, Any]
         legend = f"ck is the coefficient of the k-th power of {first['variable'] or first['x']}."
     else:
         legend = "--json gives each group's formula."
+    if count and first["counts"]:
+        legend += f" They are on the {first['counts']['link']} scale."
     lines = text_table(rows, left=[0])
     remarks = [
         labelled("note", f"{abridged(r['group'])}: {note}") for r in reports for note in r["notes"]

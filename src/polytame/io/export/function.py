@@ -9,7 +9,6 @@ from polytame.arrays import EPSILON, Array
 from polytame.errors import InputError
 from polytame.functions.axis import UNIT_SECONDS
 from polytame.functions.function import Function
-from polytame.functions.links import IDENTITY
 from polytame.functions.pieces.basis import CurveBasis, PiecewiseBasis
 from polytame.functions.pieces.piecewise import Piecewise
 from polytame.functions.warps import Logarithm
@@ -19,6 +18,7 @@ from polytame.io.export.tree import Expression, Number, apply, minus, over, plus
 from polytame.polynomial.polynomial import Polynomial
 
 _CLOCK_ROUNDING = 2e-6  # seconds; a float64 date is good to about a microsecond
+_MEANS = {"identity": "", "log": " for the log of a rate", "logit": " for the log-odds"}
 _OUTSIDE = {
     "polynomial": "the polynomial goes on",
     "linear": "the curve follows its tangents",
@@ -33,10 +33,10 @@ def formula_of(
 ) -> tree.Formula:
     """`target` names the result. `powers` are the coefficients of the unmapped variable."""
     axis, factor = function.space.input.axis, function.space.factor
-    assert function.link == IDENTITY and not (factor.warps or factor.stretch), "no tree for these"
+    assert function.link.name in _MEANS and not (factor.warps or factor.stretch), "no tree for these"
     x, (low, high) = _variable(function), map(axis.show, factor.domain)
     description = (
-        f"{_form(factor.basis, axis.log)}, fitted by polytame.",
+        f"{_form(factor.basis, axis.log)}{_MEANS[function.link.name]}, fitted by polytame.",
         f"The domain is {low} to {high}. Outside it, {_OUTSIDE[factor.extrapolate]}.",
     )
     return tree.Formula((x,), _value(function, x, powers), target, description, remarks)
@@ -75,9 +75,15 @@ def _value(function: Function, x: tree.Variable, powers: Array | None) -> Expres
         outside = _refusals(function, x) if extrapolate == "raise" else _tangents(function, u)
         for sign, (end, beyond) in zip("<>", outside, strict=True):
             value = apply("if", apply(sign, u, Number(end)), beyond, value)
-    for operator, bound in zip(("max", "min"), function.bounds, strict=True):
+    (low, high), limit = function.bounds, function.link.limit
+    for operator, bound in (("max", max(low, -limit)), ("min", min(high, limit))):
         if math.isfinite(bound):
             value = apply(operator, tree.Named("q", value), Number(bound))
+    if function.link.name == "log":
+        value = apply("exp", value)
+    elif function.link.name == "logit":
+        odds_against = apply("exp", apply("*", Number(-1.0), value))
+        value = apply("/", Number(1.0), apply("+", Number(1.0), odds_against))
     is_off_scale = apply("<=" if axis.least_dose is None else "<", x, Number(0.0))
     return apply("if", is_off_scale, None, value) if axis.log else value
 

@@ -14,7 +14,7 @@ from polytame.kernels.blas import serial_blas
 from polytame.kernels.solvers.exchange import Region
 from polytame.models.calibration.axis import BASIS, factor_suiting
 from polytame.models.calibration.trends import trends_of
-from polytame.noise.families import Binomial
+from polytame.noise.families import Bernoulli
 from polytame.noise.likelihood import Expansion
 from polytame.noise.reweighting import Reweighting, Step
 from polytame.polynomial.claims import Claim
@@ -95,7 +95,7 @@ class _BinnedFit(Reweighting[NormalEquations]):
         )
 
     def _expanded(self, series: Array) -> Expansion:
-        by_class = Binomial().expanded(_LABELS, self._design @ series, self.counts)
+        by_class = Bernoulli().expanded(_LABELS, self._design @ series, self.counts)
         return Expansion(*(part.sum(axis=0) for part in by_class))
 
 

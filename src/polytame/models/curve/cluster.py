@@ -20,6 +20,8 @@ from polytame.rows.cluster import ClusterRows, Partitions, is_frame
 from polytame.rows.curve import MOST_ROWS_KEPT, CurveRows, Sample
 from polytame.rows.outline import PartReader, merge_outlines
 from polytame.rows.rows import Rows
+from polytame.solve.counts.checks import counted_part
+from polytame.solve.counts.families import Counts
 from polytame.solve.dispatch import solve
 from polytame.solve.model import Model
 from polytame.solve.solution import Solution
@@ -28,7 +30,7 @@ _MOST_PARTS_SAMPLED = 64  # so that the noise check of very many rows costs no w
 
 
 def fit_on_a_cluster(
-    request: Request, x: Any, y: Any, weights: Any, sigma: Any, exact: bool
+    request: Request, x: Any, y: Any, weights: Any, sigma: Any, exact: bool, counts: Counts | None = None
 ) -> Fit:
     if exact:
         raise InputError(
@@ -39,12 +41,15 @@ def fit_on_a_cluster(
     name, third = ("weights", weights) if sigma is None else ("sigma", sigma)
     partitions = Partitions.of(x=x, y=y, **{name: third})
     reader = PartReader(name, None, request.missing, request.log_x, request.model.rule)
+    if counts is not None:  # whose sizes are the partitions' third column
+        reader = replace(reader, prepare=functools.partial(counted_part, type(counts)(), request.missing))
     rows = reader.rows_of(partitions.reduce(reader.outline, merge_outlines), request.domain)
+    request = request.placed_on(rows)
     ends = replace(rows, count=2).sample()  # the fit keeps no rows, only the range of their weights
     chunks = ClusterRows(partitions, functools.partial(reader.open, rows.source), rows.count)
     # A Dask array's name is its key in the graph.
     names = names_of(*(column if is_frame(column) else None for column in (x, y)))
-    request, sample = request.placed_on(rows), Sample.of_no_rows(ends.weights, ends.bits)
+    sample = Sample.of_no_rows(ends.weights, ends.bits)
     fit = request.result(_solved(request.model, rows, chunks), rows, sample, names)
     return replace(fit, check=_check_on_workers(fit, rows, chunks)) if needs_check(fit) else fit
 

@@ -97,7 +97,8 @@ class Fit(Curve):
             Of this order, with respect to the polynomial's variable: ln x on a log scale.
         weight, sigma : array_like or float, optional
             Of the new reading. A prediction band needs one after a fit whose rows' were unequal,
-            unless they came from a rule such as "1/x".
+            unless they came from a rule such as "1/x". A new count's weight is its trials or
+            exposure, and its limits are divided by that.
         sigma_x : array_like or float, optional
             The standard deviation of each x, where that is itself a reading.
 
@@ -138,7 +139,7 @@ class Fit(Curve):
         y: Any,
         level: float = 0.95,
         *,
-        kind: str = "prediction",
+        kind: str | None = None,
         replicates: Any = 1,
         weight: Any = None,
         sigma: Any = None,
@@ -150,7 +151,8 @@ class Fit(Curve):
         Parameters
         ----------
         kind : {"prediction", "confidence"}
-            y is a noisy reading, or a true level such as that of an ED50.
+            y is a noisy reading, or a true level such as that of an ED50. By default it is a
+            reading; but a probability or rate is a true level, unless it has a `weight`.
         replicates : array_like or int
             Each y is the mean of this many readings.
         weight, sigma : array_like or float, optional

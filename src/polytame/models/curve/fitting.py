@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any, Literal
 
 from polytame.errors import InputError, Option
+from polytame.inputs.containers import check_same_order
 from polytame.models.curve.cluster import fit_on_a_cluster
 from polytame.models.curve.exactness import ExactRows
 from polytame.models.curve.fit import Fit
@@ -15,6 +16,8 @@ from polytame.solve.constraints.stated import Constraint
 from polytame.solve.dispatch import solve, solve_with_errors
 from polytame.solve.distance.covariance import Covariance
 from polytame.solve.distance.stated import rows_with_errors
+from polytame.solve.counts.checks import means_and_sizes, refuse_weighting
+from polytame.solve.counts.families import Counts
 
 
 def fit(
@@ -34,7 +37,7 @@ def fit(
     weights: Any = None,
     sigma: Any = None,
     sigma_x: Any = None,
-    noise: Literal["learned", "even"] | Covariance | None = None,
+    noise: Literal["learned", "even"] | Covariance | Counts | None = None,
     loss: str = "squared",
     log_x: bool = False,
     exact: bool = False,
@@ -77,10 +80,11 @@ def fit(
     sigma_x : array_like, float or Covariance, optional
         Known standard deviations of x, or its covariance. The curve is then the one of least
         generalised distance. Unless `sigma` or a covariance gives y's noise, that is estimated.
-    noise : {"learned", "even"} or Covariance, optional
+    noise : {"learned", "even"}, Covariance, Binomial or Poisson, optional
         "learned" finds the noise's size along x, tails, outliers and serial correlation from the
         rows, and is the automatic fit's default. "even" is the textbook's assumption.
         A `Covariance` is the known covariance of y.
+        With `Binomial` or `Poisson`, y holds counts, and the curve is their probability or rate.
     loss : {"squared", "huber", "minimax"}
         "huber" resists outliers in y. "minimax" gives the least worst error, and needs a degree.
     log_x : bool
@@ -109,6 +113,12 @@ def fit(
     check_one_weighting(weights, sigma)
     labels, rule = names_of(x, y), request.model.choose_rule(weights)
     weights = None if rule else weights
+    if isinstance(noise, Counts):
+        refuse_weighting(noise, weights=rule or weights, sigma=sigma, exact=exact or None)
+        if is_dask(x) or is_dask(y):
+            return fit_on_a_cluster(request, x, y, noise.size, None, exact, noise)
+        check_same_order(**{"x": x, "y": y, noise.size_name: noise.size})
+        y, weights = means_and_sizes(type(noise), y, noise.size, missing)
     if is_dask(x) or is_dask(y):
         return fit_on_a_cluster(request, x, y, weights, sigma, exact)
     if request.states_errors:

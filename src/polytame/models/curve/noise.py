@@ -11,6 +11,8 @@ from polytame.errors import Message, Option, Phrase, RowIndex
 from polytame.inputs.containers import check_same_order, unwrapped
 from polytame.models.curve.checking import check_of
 from polytame.models.curve.coefficients import noise_sd
+from polytame.models.curve.counts.intervals import count_sds, new_sizes
+from polytame.models.curve.counts.report import noise_description, noise_details
 from polytame.models.curve.intervals.readings import reading_of
 from polytame.models.curve.report.diagnostics import common_weight
 from polytame.models.curve.state import Curve, NoiseCheck
@@ -69,6 +71,8 @@ class FittedNoise:
         numbers, values = curve.axis.numbers(points.reshape(-1)), np.ma.filled(values, np.nan)
         reading = reading_of(curve, "prediction", weight, sigma, points.shape)
         sds = np.ravel(reading.sd) * reading.size(numbers, values.reshape(-1))
+        if curve.has_link:
+            sds = count_sds(curve, values.ravel(), new_sizes(curve, weight, sigma, points.shape))
         sds = np.where(np.isnan(values.reshape(-1)), np.nan, sds).reshape(points.shape)
         if isinstance(x, np.ma.MaskedArray):
             return np.ma.array(sds, mask=np.ma.getmaskarray(x).copy())
@@ -102,6 +106,8 @@ class FittedNoise:
     def description(self) -> str:
         """What was found, in a few words."""
         curve, check = self._curve, self._check
+        if curve.counts is not None:
+            return noise_description(curve)
         if curve.model.noise == "even" or curve.statistics.noise_sd is None:
             return (
                 f"taken as {_TEXTBOOK if curve.model.loss == 'squared' else 'even and independent'}"
@@ -127,7 +133,7 @@ class FittedNoise:
     @property
     def details(self) -> list[str]:
         """A sentence on each finding that has figures, and on what follows for a textbook fit."""
-        sentences: list[str] = []
+        sentences = [] if self._curve.counts is None else noise_details(self._curve)
         if self._size.varies:
             size, show = self._size, self._curve.axis.show_roughly
             low, high = self._curve.polynomial.domain
@@ -168,7 +174,7 @@ class FittedNoise:
         sentences = [f"The noise is {self.description}."]
         if self._curve.statistics.noise_sd is None:
             sentences.append("No row is spare to estimate its size.")
-        elif not self._size.varies:
+        elif not self._size.varies and self._curve.counts is None:
             sd = self._typical_sd() * self._size.values[0]
             sentences.append(f"Its SD{self._per_row()} is {sd:.3g}.")
         return textwrap.fill(" ".join([*sentences, *self.details]), 100)

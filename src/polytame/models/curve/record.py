@@ -31,6 +31,7 @@ from polytame.io.model_file.schema import (
     tagged,
 )
 from polytame.models.curve.checking import check_of
+from polytame.models.curve.counts.predictor import predictor_of
 from polytame.models.curve.report.diagnostics import diagnostics_of
 from polytame.models.curve.state import Curve, Diagnostics, NoiseCheck, Simplification, Statistics
 from polytame.noise.learned import LearnedNoise
@@ -40,6 +41,8 @@ from polytame.polynomial.claims import UNBOUNDED
 from polytame.polynomial.polynomial import Polynomial
 from polytame.priors.penalties import Penalty
 from polytame.solve.constraints.stated import SHAPE_METHODS, Constraint, Through
+from polytame.solve.counts.dispersion import CountFacts, Heterogeneity
+from polytame.solve.counts.families import FAMILIES
 from polytame.solve.model import DEGREE_LIMIT, LOSSES, METHODS, NOISES, Model
 from polytame.solve.rational import RationalFit
 from polytame.solve.solution import Candidate
@@ -64,6 +67,7 @@ class _OptionsRecord(Struct):
     breakpoints: tuple[float, ...] | None = ()
     uncertain_x: bool = False
     correlated: tuple[Literal["x", "y"], ...] = ()
+    family: Literal[tuple(FAMILIES)] | None = None  # type: ignore[valid-type]
 
 
 class _CandidateRecord(Struct):
@@ -123,6 +127,11 @@ class _CheckRecord(Struct):
 class _SimplificationRecord(Struct):
     original: Record
     error: NonNegative
+class _CountsRecord(Struct):
+    pearson: NonNegative
+    freedom: NonNegative
+    is_separated: bool
+    skewness: Array
 
 
 class _CurveRecord(_EstimateRecord):
@@ -133,6 +142,7 @@ class _CurveRecord(_EstimateRecord):
     rational: _RationalRecord | None
     check: _CheckRecord | None
     simplification: _SimplificationRecord | None = None
+    counts: _CountsRecord | None = None
 
 
 def record_of(curve: Curve) -> Record:
@@ -149,6 +159,7 @@ def record_of(curve: Curve) -> Record:
         "rational": curve.rational and _rational_record(curve.rational),
         "check": _check_record(curve) if model.noise is None else None,
         **_simplification_record(curve),
+        "counts": curve.counts and _counts_record(curve),
     }
 
 
@@ -176,7 +187,12 @@ def curve_from(kind: type[Kind], values: Record) -> Kind:
         None if record.rational is None else _rational_from(record.rational, size, has_noise),
         Diagnostics(**asdict(record.diagnostics)),
         learned,
+        counts=None if record.counts is None else _counts_from(record.counts),
     )
+    family = curve.model.count_family
+    require(function.link == (family.link if family else IDENTITY), "link")
+    require((family is None) == (curve.counts is None), "counts")
+    require(family is None or (has_noise and curve.model.noise == "even"), "counts")
     if record.simplification is not None:
         return _with_original(curve, record.simplification)
     return curve if record.check is None else replace(curve, check=_check_from(record.check, curve))
@@ -193,7 +209,7 @@ def _estimate_record(curve: Curve) -> Record:
 
 def _estimate_from(record: _EstimateRecord) -> tuple[Function, Statistics, LearnedNoise | None]:
     function = function_from(record.function)
-    require(function.space.blocks is None and function.link == IDENTITY, "function")
+    require(function.space.blocks is None, "function")
     require(not (function.space.factor.warps or function.space.factor.stretch), "function")
     require(record.spread.ndim == 2 and len(record.spread) == function.space.size, "spread")
     candidates = tuple(Candidate(**asdict(each)) for each in record.statistics.candidates)
@@ -237,6 +253,7 @@ def _check_from(record: _CheckRecord, curve: Curve) -> NoiseCheck:
         refit.axis == curve.axis and refit.polynomial.domain == curve.polynomial.domain, "refit"
     )
     require(statistics.noise_sd is not None, "noise_sd")
+    require(function.link == IDENTITY, "link")
     require(record.spread is not None and record.spread.shape == curve.spread.shape, "spread")
     return NoiseCheck(record.rows, refit, record.spread, record.unplaced_outliers, record.lacks_fit)
 
@@ -258,6 +275,19 @@ def _with_original(curve: Kind, record: _SimplificationRecord) -> Kind:
     has_its_pieces = np.array_equal(own.breakpoints, whole.breakpoints)
     require(is_alike and (has_its_pieces or isinstance(curve.polynomial, Polynomial)), "original")
     return with_original(curve, Simplification(original, record.error))
+def _counts_record(curve: Curve) -> Record:
+    counts = predictor_of(curve).counts
+    assert counts is not None
+    pearson, freedom = counts.heterogeneity
+    return {"pearson": pearson, "freedom": freedom, "is_separated": counts.is_separated} | {
+        "skewness": plain(counts.skewness)
+    }
+
+
+def _counts_from(record: _CountsRecord) -> CountFacts:
+    require(record.skewness.ndim == 1, "skewness")
+    heterogeneity = Heterogeneity(record.pearson, record.freedom)
+    return CountFacts(heterogeneity, record.is_separated, record.skewness)
 
 
 def _model_from(options: _OptionsRecord) -> Model:

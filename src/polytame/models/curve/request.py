@@ -19,6 +19,7 @@ from polytame.rows.curve import CurveRows, RowFacts, Sample
 from polytame.solve.breakpoints import placed_breakpoints
 from polytame.solve.constraints.stated import Through, checked_constraints, function_of, placed
 from polytame.solve.distance.covariance import Covariance
+from polytame.solve.counts.checks import on_link_scale
 from polytame.solve.forecast.trends import Forecaster
 from polytame.solve.model import Model, checked_model
 from polytame.solve.solution import Solution
@@ -43,6 +44,8 @@ class Request:
 
         The rows' domain widens to hold each point that the curve must pass through.
         """
+        if self.model.family:  # a link's scale has no units, and a weight is a count's size
+            rows.y_scale, rows.offset, rows.root_scale = 1.0, 0.0, 1.0
         if (terms := self.model.terms) and len(terms) <= max(terms):
             rows.axis.require_no_origin("Leaving out powers")
         constraints, breakpoints = self.model.constraints, self.model.breakpoints
@@ -67,7 +70,8 @@ class Request:
 
     def _is_through_origin(self) -> bool:
         terms, constraints = self.model.terms, self.model.constraints
-        return bool(terms and 0 not in terms) or _AT_ORIGIN in constraints
+        passes = bool(terms and 0 not in terms) or _AT_ORIGIN in constraints
+        return passes and not self.model.family
 
     def result(
         self,
@@ -84,6 +88,8 @@ class Request:
         factor, (x, y) = Factor(solution.basis, self.extrapolate), self.names or names
         coefficients, constraints = solution.coefficients * unit, self.model.constraints
         function = function_of(factor, coefficients, constraints, x, rows.axis, self.missing)
+        if family := self.model.count_family:
+            function = replace(function, link=family.link)
         statistics = Statistics.of(solution, rows, self._is_through_origin())
         if statistics.unresolved:
             warn(unresolved_detail(self.model))
@@ -101,6 +107,7 @@ class Request:
             solution.rational,
             sample,
             solution.noise,
+            counts=solution.counts,
         )
 
 
@@ -129,7 +136,8 @@ def checked_request(
         model.state_errors(sigma_x, noise)
     else:
         model.choose_noise(noise)
-    model.constrain(checked_constraints(shape, bounds, constraints), shape_method)
+    stated, family = checked_constraints(shape, bounds, constraints), model.count_family
+    model.constrain(on_link_scale(family, stated) if family else stated, shape_method)
     model.choose_pieces(pieces)
     check_missing(missing)
     learned = ("trend",) if model.method == "automatic" else ()

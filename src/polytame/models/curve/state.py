@@ -15,6 +15,7 @@ from polytame.functions.pieces.piecewise import CurveValue
 from polytame.noise.learned import LearnedNoise
 from polytame.polynomial.polynomial import Polynomial
 from polytame.rows.curve import RowFacts, Sample
+from polytame.solve.counts.dispersion import CountFacts
 from polytame.solve.model import Model
 from polytame.solve.rational import RationalFit
 from polytame.solve.solution import Candidate, Solution
@@ -116,6 +117,7 @@ class Curve:
     learned: LearnedNoise | None = None  # what the curve was fitted under, unless that was even
     check: NoiseCheck | None = None  # read it through `check_of`, which fills it in
     simplification: Simplification | None = None
+    counts: CountFacts | None = None  # `polynomial` and `spread` are then on the link's scale
 
     @property
     def polynomial(self) -> CurveValue:
@@ -138,6 +140,11 @@ class Curve:
     @property
     def method(self) -> str:
         return self.model.method if self.simplification is None else "simplified"
+
+    @property
+    def has_link(self) -> bool:
+        """Whether the curve's values are not the polynomial's own, as for counts."""
+        return self.function.link.name != "identity"
 
     @property
     def axis(self) -> Axis:

@@ -1,6 +1,8 @@
 """`pt.fit_batches`: a fit to rows that do not fit in memory."""
 
+import functools
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, Literal
 
 from polytame.errors import InputError, Option
@@ -11,6 +13,8 @@ from polytame.rows.checks import check_one_weighting, starts_at_zero
 from polytame.rows.outline import PartReader, merge_outlines
 from polytame.rows.rows import Batches
 from polytame.rows.spool import is_worth_spooling, spooled
+from polytame.solve.counts.checks import counted_part, refuse_weighting
+from polytame.solve.counts.families import Counts
 from polytame.solve.dispatch import highest_degree, solve
 from polytame.summary.batches import streamed_rows
 from polytame.summary.one_pass import OnePass
@@ -34,7 +38,7 @@ def fit_batches(
         temporary file. Other fits read it once only with ``domain=`` and the squared loss, and
         otherwise refuse an iterator.
     third : {"weights", "sigma"}
-        What a third column holds.
+        What a third column holds. For counts, it is always the trials or the exposure.
     weights : {"1/x", "1/x^2", "1/y", "1/y^2"}, optional
         A rule in place of a third column.
     sigma : float, optional
@@ -57,9 +61,13 @@ def fit_batches(
         raise InputError(Option("sigma"), f" must be positive, not {sigma:g}.")
     third = "weights" if rule else third
     parts, reader = Batches(batches), PartReader(third, sigma, request.missing, request.log_x, rule)
+    if isinstance(noise := options.get("noise"), Counts):
+        refuse_weighting(noise, weights=weights, sigma=True if third == "sigma" else sigma)
+        checked_number(noise.size, f"With batches, {noise.size_name} (unless it is a third column)")
+        reader = replace(reader, prepare=functools.partial(counted_part, noise, request.missing))
     if (request.model.rereads or _awaits_least_dose(request)) and is_worth_spooling(batches):
         with spooled(parts, reader.columns) as kept:
-            return _fit_to(kept, reader, request)
+            return _fit_to(kept, replace(reader, prepare=None), request)
     return _fit_to(parts, reader, request)
 
 

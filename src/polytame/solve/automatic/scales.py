@@ -26,6 +26,8 @@ class Scales:
     def of(cls, rows: CurveRows, copies: float) -> "Scales":
         if rows.weighting == "equal":
             return cls(rows.known_variance)
+        if rows.weighting == "working":
+            return cls(rows.known_variance, is_certain=True)
         weights, light, first, second = weight_sums_of(rows)
         cap = weights[-1 - min(rows.count // 3, MOST_ANCHORS)]
         variance = max(second / rows.count - (first / rows.count) ** 2, 0.0)

@@ -10,6 +10,8 @@ from polytame.inputs.containers import check_same_order, unwrapped
 from polytame.models.curve.checking import check_of
 from polytame.models.curve.coefficients import noise_sd
 from polytame.models.curve.intervals import critical, standard, windows
+from polytame.models.curve.counts.intervals import count_limits, new_sizes
+from polytame.models.curve.counts.predictor import means_of, predictor_of
 from polytame.models.curve.intervals.envelope import Envelope
 from polytame.models.curve.intervals.readings import reading_of
 from polytame.models.curve.intervals.scatter import Scatter
@@ -51,6 +53,12 @@ def band(
     check_same_order(x=x, weight=weight, sigma=sigma, sigma_x=sigma_x)
     x = unwrapped(x, "x")
     points, hidden = curve.axis.checked(x)
+    is_new = kind == "prediction"
+    counted, sizes = curve if curve.has_link and not order else None, None
+    if counted and is_new:  # a new count's own scatter is added on its own scale
+        sizes = new_sizes(curve, weight, sigma, points.shape)
+        kind, weight = "confidence", None
+    curve = predictor_of(curve) if curve.has_link else curve
     fitted, curve = curve, check_of(curve).refit or curve
     reading, noise = reading_of(curve, kind, weight, sigma, points.shape), noise_sd(curve)
     # `predict` refuses the points that the fit refuses.
@@ -59,7 +67,7 @@ def band(
     centre, numbers = np.ma.getdata(centre), curve.axis.numbers(points.reshape(-1))
 
     freedom = critical.freedom_of(curve)
-    count = max(points.size, 1) if simultaneous and kind == "prediction" else 1
+    count = max(points.size, 1) if simultaneous and is_new else 1
     tail = critical.tail_of(level, count)
     width = critical.quantile(tail, freedom)
     if simultaneous:
@@ -97,6 +105,11 @@ def band(
             own = _derivative(fitted, order, numbers) if order else np.ravel(fitted.predict(shown))
             own = np.ma.getdata(own)
             limits[0], limits[1] = np.minimum(limits[0], own), np.maximum(limits[1], own)
+    if counted:
+        limits = means_of(counted, limits)
+    if counted and sizes is not None:
+        score = critical.quantile(tail, freedom)
+        limits = count_limits(counted, means_of(counted, centre), limits, sizes, score)
     shaped: list[Any] = [limit.reshape(points.shape) for limit in limits]
     if isinstance(x, np.ma.MaskedArray):
         return Band(*(np.ma.array(limit, mask=np.ma.getmaskarray(x).copy()) for limit in shaped))

@@ -23,6 +23,8 @@ _FREEDOM_OF_THE_PRIOR = 5.0  # what the automatic fit's prior says of the noise
 def freedom_of(curve: Curve, of_readings: bool = False) -> float:
     """The degrees of freedom of the curve's errors, or a reading's: infinite for a known sigma."""
     statistics, learned = curve.statistics, curve.learned
+    if curve.counts is not None:
+        return curve.counts.freedom
     if curve.sigma_stands:
         return math.inf
     spare = curve.rows_counted - statistics.effective_degrees

@@ -40,10 +40,10 @@ class Envelope:
 
     def reaches(self, x: Array, values: Array) -> tuple[Array, Array]:
         """How far the band goes below and above the curve's `values` at x."""
-        reach = self._plain_reach(x)
+        plain = self._plain_reaches(x)
         if not self._bends and not self._trends:
-            return reach, reach
-        x, reaches, domain = frozen(x), np.array([reach, reach]), self.part.frame.domain
+            return plain
+        x, reaches, domain = frozen(x), np.array(plain), self.part.frame.domain
         if self._bends:
             cells = cells_of(self.nodes, x, domain)
             for side, cuts in zip(reaches, self._cuts, strict=True):
@@ -61,11 +61,17 @@ class Envelope:
         nodes = np.concatenate([self.part.grid(), _outer_nodes(self.part.curve), ends])
         return frozen(np.unique(nodes))
 
-    def _plain_reach(self, x: Array) -> Array:
+    def _plain_reaches(self, x: Array) -> tuple[Array, Array]:
+        """For counts they lean as the limits of the profile likelihood do, to second order."""
         reach = self.part.variances(x)
         np.sqrt(reach, out=reach)
         reach *= self.width
-        return reach
+        counts = self.part.curve.counts
+        if counts is None or counts.skewness is None or self.part.order:
+            return reach, reach
+        knots = np.linspace(*self.part.frame.domain, counts.skewness.size)
+        lean = np.exp(np.interp(x, knots, counts.skewness * (self.width / 6)).clip(-1, 1))
+        return reach / lean, reach * lean
 
     @functools.cached_property
     def _trends(self) -> list[Claim]:
@@ -80,8 +86,9 @@ class Envelope:
 
     @functools.cached_property
     def _plain_limits(self) -> Array:
-        values, reach = self.part.bounded_values(self.nodes), self._plain_reach(self.nodes)
-        return np.array([values - reach, values + reach])
+        return np.asarray(
+            self.part.bounded_values(self.nodes) + _SIDES * self._plain_reaches(self.nodes)
+        )
 
     @functools.cached_property
     def _cuts(self) -> Array:

@@ -13,6 +13,8 @@ from polytame.inputs.containers import check_same_order, unwrapped
 from polytame.models.curve.checking import check_of
 from polytame.models.curve.coefficients import noise_sd
 from polytame.models.curve.intervals import critical, standard
+from polytame.models.curve.counts.intervals import new_sizes, predictor_sds, predictors_at
+from polytame.models.curve.counts.predictor import means_of, predictor_of
 from polytame.models.curve.intervals.profile import Profile
 from polytame.models.curve.intervals.readings import positive, reading_of
 from polytame.models.curve.intervals.scatter import Scatter
@@ -54,7 +56,7 @@ def inverse(
     curve: Curve,
     y: Any,
     level: float,
-    kind: str,
+    kind: str | None,
     replicates: Any,
     weight: Any,
     sigma: Any,
@@ -68,6 +70,17 @@ def inverse(
     if given.dtype.kind in "Mm":
         raise InputError("y must hold numbers; only x may hold dates or times.")
     counts = positive(replicates, "replicates", given.shape)
+    if kind is None:
+        is_level = curve.has_link and weight is None and sigma is None and (counts == 1).all()
+        kind = "confidence" if is_level else "prediction"
+    if curve.has_link:
+        levels = given.astype(float).reshape(-1)
+        levels = levels if hidden is None else np.where(hidden.reshape(-1), np.nan, levels)
+        given = predictors_at(curve, levels, unsolved).reshape(given.shape)
+        if kind == "prediction":
+            sizes = new_sizes(curve, weight, sigma, given.shape)
+            weight, sigma = None, predictor_sds(curve, given.ravel(), sizes).reshape(given.shape)
+        curve = predictor_of(curve)
     if (counts % 1).any() or (kind == "confidence" and (counts != 1).any()):
         raise InputError(
             Option("replicates"),
@@ -176,21 +189,24 @@ def _refuse_unsolved(profile: Profile, readings: Array, codes: np.ndarray) -> No
     failed = np.flatnonzero((codes == _NO_ROOT) | (codes == _SEVERAL))
     if not failed.size:
         return
-    y, show = float(readings[failed[0]]), profile.part.curve.axis.show
+    curve = profile.part.curve
+    y, show = float(readings[failed[0]]), curve.axis.show
     nodes, values = profile.nodes[profile.sought], profile.values[profile.sought]
+    told = np.array([y, values.min(), values.max()])
+    level, least, most = told if curve.counts is None else means_of(curve, told)
     if codes[failed[0]] == _NO_ROOT:
         cause = (
-            f"No x gives y = {y:.12g}: for x from {show(nodes[0])} to {show(nodes[-1])} the curve "
-            f"stays between {values.min():.6g} and {values.max():.6g}. Check the reading"
+            f"No x gives y = {level:.12g}: for x from {show(nodes[0])} to {show(nodes[-1])} the curve "
+            f"stays between {least:.6g} and {most:.6g}. Check the reading"
         )
     elif values.min() == values.max():
-        cause = f"The curve is constant, so every x gives y = {y:.12g}. Use another fit"
+        cause = f"The curve is constant, so every x gives y = {level:.12g}. Use another fit"
     else:
         inside = values.min() <= y <= values.max()
         roots = profile.all_roots(y, profile.sought if inside else profile.continued)
         listed = ", ".join([*map(show, roots[:_ROOTS_SHOWN]), "..."][: roots.size])
         cause = Message(
-            f"Several x give y = {y:.12g}: {listed}. Choose one with ",
+            f"Several x give y = {level:.12g}: {listed}. Choose one with ",
             Option("within", ("LOW", "HIGH")),
             ", or fit with a shape if the curve should be monotone",
         )

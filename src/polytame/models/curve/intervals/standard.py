@@ -9,6 +9,8 @@ from polytame.errors import InputError, Option, RowIndex
 from polytame.inputs.containers import check_same_order, unwrapped
 from polytame.models.curve.checking import check_of
 from polytame.models.curve.coefficients import noise_sd
+from polytame.models.curve.counts.intervals import count_sds, new_sizes
+from polytame.models.curve.counts.predictor import family_of, predictor_of
 from polytame.models.curve.intervals.readings import NewReading, reading_of
 from polytame.models.curve.intervals.uncertainty import Derivative
 from polytame.models.curve.state import Curve
@@ -19,6 +21,8 @@ def standard_error(curve: Curve, x: Any, sigma_x: Any, kind: str, weight: Any, s
     check_same_order(x=x, sigma_x=sigma_x, weight=weight, sigma=sigma)
     x = unwrapped(x, "x")
     points, hidden = curve.axis.checked(x)
+    if curve.has_link:
+        return _of_counts(curve, x, points.shape, sigma_x, kind, weight, sigma)
     curve = check_of(curve).refit or curve
     reading = reading_of(curve, kind, weight, sigma, points.shape)
     # `predict` refuses the points that the fit refuses.
@@ -31,6 +35,20 @@ def standard_error(curve: Curve, x: Any, sigma_x: Any, kind: str, weight: Any, s
     if isinstance(x, np.ma.MaskedArray):
         return np.ma.array(errors, mask=np.ma.getmaskarray(x).copy())
     return errors if points.ndim else float(errors)
+
+
+def _of_counts(
+    curve: Curve, x: Any, shape: tuple[int, ...], sigma_x: Any, kind: str, weight: Any, sigma: Any
+) -> Any:
+    """Of the probability or rate, or of a new count over its size."""
+    means, scatter = curve.predict(x), np.zeros(())
+    if kind == "prediction":
+        sizes = new_sizes(curve, weight, sigma, shape)
+        scatter = count_sds(curve, np.ravel(means), sizes).reshape(shape)
+        kind, weight = "confidence", None
+    errors = standard_error(predictor_of(curve), x, sigma_x, kind, weight, sigma)
+    errors = np.hypot(errors * family_of(curve).variance(means), scatter)
+    return errors if shape else float(errors)
 
 
 def carried_into_y(curve: Curve, points: np.ndarray, values: Array, sigma_x: Any) -> Array:

@@ -112,7 +112,7 @@ def fit_penalised(request: Request, tables: dict[str, np.ndarray]) -> PenalisedC
     model, given = request.model, len(tables["y"])
     if model.penalty is None or model.terms or model.constraints or model.loss != "squared":
         return None
-    if model.noise == "learned" or given * (model.degree + 1) > _MOST_DESIGN_ENTRIES:
+    if model.rereads or given * (model.degree + 1) > _MOST_DESIGN_ENTRIES:
         return None
     if (rows := _shared_rows(request, tables)) is None:
         return None

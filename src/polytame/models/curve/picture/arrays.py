@@ -7,8 +7,10 @@ import numpy as np
 
 from polytame.arrays import Array
 from polytame.errors import InputError
+from polytame.functions.links import IDENTITY
 from polytame.functions.warps import Logarithm
 from polytame.io.reports.layout import abridged
+from polytame.models.curve.counts.picture import label_of, pearson_residuals, sizes_for_plot
 from polytame.models.curve.intervals.bands import band
 from polytame.models.curve.noise import FittedNoise
 from polytame.models.curve.picture.grid import grid_of, scale_of
@@ -30,7 +32,7 @@ def picture_of(
     curve: Curve, noise: FittedNoise, x: Any, y: Any, derivative: int, level: float | None
 ) -> CurvePicture:
     axis, polynomial = curve.axis, curve.polynomial
-    drawn = polynomial.derivative(derivative)
+    drawn, link = polynomial.derivative(derivative), IDENTITY if derivative else curve.function.link
     scale = scale_of(curve)
     grid, is_blank = grid_of(curve, derivative, scale)
     # The user's own x may be coarser than the grid, and its ends may round outside the domain.
@@ -48,6 +50,8 @@ def picture_of(
         return numbers if _is_drawn_as_counted(curve) else axis.values(numbers)
 
     def with_residuals(chunk: Chunk) -> DrawnRows:
+        if curve.has_link:
+            return DrawnRows(shown(chunk.x), chunk.y, pearson_residuals(curve, chunk))
         residuals = chunk.y - polynomial(chunk.x)
         if sizes is not None and is_uneven:
             residuals *= np.sqrt(chunk.weights if chunk.weights.size else common_weight(curve) or 1)
@@ -62,11 +66,11 @@ def picture_of(
         _labels(curve, derivative, scale),
         axis.log or scale is not None,
         shown(grid),
-        np.where(is_blank, np.nan, drawn(grid)),
+        np.where(is_blank, np.nan, link.mean(drawn(grid))),
         bands,
         with_residuals(rows),
         with_residuals(outliers),
-        bool(is_uneven),
+        bool(is_uneven) or curve.has_link,
         scale is not None and scale.side < 0,
         axis.least_dose,
         formula=() if derivative else tuple(caption_of(curve)),
@@ -109,7 +113,8 @@ def _rows(curve: Curve, noise: FittedNoise, x: Any, y: Any) -> tuple[Chunk, Chun
     if x is None:
         return kept.taking(~_is_among(kept, outliers)), outliers
     curve.axis.checked(x)
-    source = replace(checked_rows(x, y, missing="drop").source, axis=curve.axis)
+    y, sizes = sizes_for_plot(curve, y) if curve.has_link else (y, None)
+    source = replace(checked_rows(x, y, sizes, missing="drop").source, axis=curve.axis)
     rows = source.chunk()
     if rule := curve.model.rule:
         values = rule.column(source.x, source.y)[source.usable(slice(None))]
@@ -154,13 +159,16 @@ def _bands(
 ) -> dict[str, tuple[Array, Array]]:
     if level is None or curve.statistics.noise_sd is None or curve.model.loss == "minimax":
         return {}
-    kinds = ["prediction", "confidence"] if _is_known(curve) and not derivative else ["confidence"]
+    is_binary = curve.model.family == "binomial" and common_weight(curve) == 1
+    shows_readings = _is_known(curve) and not (derivative or is_binary)
+    kinds = ["prediction", "confidence"] if shows_readings else ["confidence"]
     limits = [band(curve, points, kind, level, False, derivative, None, None) for kind in kinds]
     return {f"{100 * level:g}% {kind}": pair for kind, pair in zip(kinds, limits, strict=True)}
 
 
 def _labels(curve: Curve, derivative: int, scale: Logarithm | None) -> tuple[str, str]:
     (x, y), axis = map(abridged, curve.names), curve.axis
+    y = label_of(curve, y, derivative) if curve.has_link else y
     if derivative:
         power = str(derivative).translate(_SUPERSCRIPTS) if derivative > 1 else ""
         variable = f"ln {x}" if axis.log else axis.unit or x

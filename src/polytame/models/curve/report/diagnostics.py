@@ -8,6 +8,7 @@ from polytame.arrays import Array
 from polytame.functions.pieces.piecewise import Piecewise
 from polytame.kernels.blas import serial_blas
 from polytame.models.curve.coefficients import converted, frame_for
+from polytame.models.curve.counts.predictor import predictor_of
 from polytame.models.curve.intervals.uncertainty import Derivative
 from polytame.models.curve.report.digits import trusted_digits
 from polytame.models.curve.state import Curve, Diagnostics
@@ -21,6 +22,9 @@ def diagnostics_of(curve: Curve, powers: Array | None = None) -> Diagnostics:
     """`powers` are the coefficients of x, which take long to find at a high degree."""
     if isinstance(sample := curve.evidence, Diagnostics):
         return sample
+    if curve.has_link:
+        digits = diagnostics_of(predictor_of(curve), powers).trusted_digits
+        return Diagnostics(digits, common_weight(curve), None, False)
     rows = without_outliers(curve, sample) if sample.x.size else _stand_in(curve, sample)
     digits = None
     if not isinstance(curve.polynomial, Piecewise):

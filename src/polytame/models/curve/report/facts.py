@@ -10,6 +10,7 @@ from polytame.errors import warn
 from polytame.functions.pieces.basis import PiecewiseBasis
 from polytame.models.curve import coefficients, exactness
 from polytame.models.curve.checking import check_of
+from polytame.models.curve.counts.report import constraint_texts, count_report_of, with_link
 from polytame.models.curve.noise import FittedNoise
 from polytame.models.curve.report.chi_squared import chi_squared_of
 from polytame.models.curve.report.diagnostics import diagnostics_of
@@ -67,7 +68,7 @@ def report_of(curve: Curve, digits: int | None = None, simplifies: bool = True) 
     formula, written = formula_of(curve, powers if holds else None), None
     if curve.rational is None and not needs_short_formula(curve):
         written = rounded_formula(curve, powers if holds else None)
-    return Report(
+    report = Report(
         *curve.names,
         x_unit=curve.axis.meaning,
         variable=variable_of(curve),
@@ -115,7 +116,12 @@ def report_of(curve: Curve, digits: int | None = None, simplifies: bool = True) 
         ],
         selection_threshold=threshold,
         notes=notes,
+        counts=count_report_of(curve),
     )
+    if curve.counts is None:
+        return report
+    own = {"formula": with_link(curve, report.formula), "constraints": constraint_texts(curve)}
+    return dataclasses.replace(report, residual_sd=None, r_squared=None, **own)  # type: ignore[arg-type]
 
 
 def _robust_errors(curve: Curve) -> Array | None:
@@ -181,7 +187,10 @@ def _description(curve: Curve) -> str:
     size = f"{len(pieces):,} pieces of {size}" if pieces[1:] else size
     if curve.simplification is not None:
         return f"{size}, simplified from: {_description(curve.simplification.original)}"
-    parts = [_LOSS_NAMES[model.loss], size]
+    method = _LOSS_NAMES[model.loss]
+    if curve.counts is not None:
+        method = "Firth's penalised likelihood" if curve.counts.is_separated else "maximum likelihood"
+    parts = [method, size]
     if model.penalty is not None and curve.statistics.alpha is not None:
         where = "" if isinstance(model.penalty, Roughness) else f" in the {model.basis} basis"
         chosen = " (chosen)" if model.penalty.alpha is None else ""

@@ -8,6 +8,7 @@ from polytame.errors import Message, Option
 from polytame.io.reports.html import as_html
 from polytame.io.reports.layout import Cells, ReportLayout, shown_name
 from polytame.io.reports.text import as_text
+from polytame.models.curve.counts.report import CountReport
 from polytame.models.curve.report.chi_squared import ChiSquared
 from polytame.models.curve.report.formula import LONGEST_SHORT, term_name
 from polytame.models.curve.report.pieces import facts_of_pieces, table_of
@@ -66,6 +67,7 @@ class Report:
     candidates: list[dict[str, Any]]
     selection_threshold: float | None
     notes: list[str]
+    counts: CountReport | None = None
 
     def as_dict(self) -> dict[str, Any]:
         """The fields as plain values, ready for JSON."""
@@ -137,6 +139,7 @@ def _facts(report: Report) -> dict[str, str]:
         "leave-one-out": _shown(report.leave_one_out_error, ".6g", per_row + estimate),
         "R-squared": _shown(report.r_squared, ".10g", " (uncentred)" * report.r_squared_uncentred),
     }
+    facts |= report.counts.facts() if report.counts else {}
     if check := report.chi_squared:
         facts["chi-squared"] = (
             f"{check.value:.6g} on {check.freedom:.6g} degrees of freedom, p = {check.p_value:.3g}"
@@ -196,4 +199,5 @@ def _candidates(report: Report) -> Cells:
         ]
         for row in report.candidates
     ]
-    return [["degree", "residual SD", "p against higher degrees"], *rows] if rows else []
+    size = "residual SD" if report.counts is None else "RMS deviance"
+    return [["degree", size, "p against higher degrees"], *rows] if rows else []

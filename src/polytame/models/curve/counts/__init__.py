@@ -1,0 +1,1 @@
+"""What a curve for counts does otherwise than one for readings."""

@@ -1,0 +1,1 @@
+"""Curves for counts: binomial and Poisson regression."""

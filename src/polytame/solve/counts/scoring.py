@@ -1,0 +1,184 @@
+"""Fisher scoring: any least-squares fit, reweighted until it maximises the counts' likelihood."""
+
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from polytame.arrays import Array, frozen
+from polytame.functions.pieces.basis import CurveBasis
+from polytame.noise.reweighting import Reweighting, Step
+from polytame.rows.chunk import Chunk, joined
+from polytame.rows.curve import MOST_ROWS_KEPT, CurveRows
+from polytame.rows.rows import ChangedRows, MemoryRows, Rows
+from polytame.solve.counts.dispersion import heterogeneity_of
+from polytame.solve.counts.families import CountFamily
+from polytame.solve.solution import Solution
+
+Solver = Callable[[CurveRows], Solution]
+
+_LONGEST_STEP = 1e3  # of a row's predictor: a count against such odds has slope but no curvature
+
+
+@dataclass(slots=True)
+class CountRows:
+    """The rows, and a `probe` of them in memory that steps are judged on: all, if they are few."""
+
+    family: CountFamily
+    rows: CurveRows
+    chunks: Rows
+    probe: Chunk
+
+    @classmethod
+    def of(cls, family: CountFamily, rows: CurveRows) -> "CountRows":
+        if rows.count > MOST_ROWS_KEPT:
+            return cls(family, rows, rows.chunks, rows.chunks.sample(MOST_ROWS_KEPT / rows.count))
+        probe = rows.chunks.reduce(_itself, joined)
+        return cls(family, rows, MemoryRows([probe]), probe)
+
+    def working(self, change: Callable[[Chunk], Chunk], dispersion: float) -> CurveRows:
+        """Many are worked out anew in each pass, so they take no memory."""
+        rows = self.rows
+        is_whole = self.probe.y.size == rows.count
+        chunks = MemoryRows([change(self.probe)]) if is_whole else ChangedRows(self.chunks, change)
+        facts = rows.axis, "working", rows.given, rows.count, 1.0, 1.0
+        return CurveRows(*facts, rows.source, chunks, rows.domain, rows.varies, 0.0, dispersion, 1.0)
+
+    def empirical(self) -> CurveRows:
+        """The working rows about the counts themselves, from which scoring starts."""
+        return self.working(functools.partial(_empirical, self.family), 1.0)
+
+    def predictor(self, solution: Solution) -> "Predictor":
+        x, basis, coefficients = self.probe.x, solution.basis, solution.coefficients
+        return Predictor(((basis, coefficients),), x, basis.evaluate(coefficients, x))
+
+
+@dataclass(slots=True)
+class Predictor:
+    """A sum of curves, whose bases may differ, with its `values` at the probe's `x`."""
+
+    terms: tuple[tuple[CurveBasis, Array], ...]
+    x: Array
+    values: Array
+
+    def __call__(self, x: Array) -> Array:
+        if x is self.x:
+            return self.values
+        return np.asarray(sum(basis.evaluate(own, x) for basis, own in self.terms))
+
+    def __add__(self, other: "Predictor") -> "Predictor":
+        terms = dict(self.terms)
+        for basis, own in other.terms:
+            terms[basis] = terms.get(basis, 0.0) + own
+        return Predictor(tuple(terms.items()), self.x, self.values + other.values)
+
+    def __mul__(self, factor: float) -> "Predictor":
+        terms = tuple((basis, own * factor) for basis, own in self.terms)
+        return Predictor(terms, self.x, self.values * factor)
+
+    def __sub__(self, other: "Predictor") -> "Predictor":
+        return self + other * -1.0
+
+
+@dataclass(slots=True)
+class Round:
+    """The probe's means and information at an estimate, and the working rows there."""
+
+    means: Array
+    information: Array
+    working: CurveRows
+
+
+class Scoring(Reweighting[Round]):
+    """`solution` is the last that was found.
+
+    With `reduces_bias`, each row's score gets Firth's (1993) adjustment, which keeps the curve
+    finite. A solver that `adapts` chooses its own smoothness, so it is told the dispersion.
+    """
+
+    def __init__(
+        self,
+        solve: Solver,
+        counts: CountRows,
+        start: Solution,
+        tolerance: float,
+        reduces_bias: bool = False,
+        adapts: bool = False,
+    ) -> None:
+        self._solve, self._counts, self.solution = solve, counts, start
+        self._tolerance, self._reduces_bias, self._adapts = tolerance, reduces_bias, adapts
+        self._thinning = counts.rows.count / counts.probe.y.size
+        self._leverages: tuple[Array, Array] | None = None
+        self.move = np.zeros(1)  # of the probe's predictor, in the last step
+        if reduces_bias:
+            family, probe = counts.family, counts.probe
+            self._note_leverages(family.variance(family.shrunk(probe.y, probe.weights)))
+
+    def summarise(self, estimate: Predictor) -> Round:
+        counts, family, dispersion = self._counts, self._counts.family, 1.0
+        if self._adapts:
+            parameters = self.solution.effective_degrees
+            dispersion = heterogeneity_of(family, counts.chunks, estimate, parameters).dispersion
+        means = family.link.mean(estimate.values)
+        change = functools.partial(_working, family, estimate, means, self._leverages)
+        information = family.variance(means) * counts.probe.weights
+        return Round(means, information, counts.working(change, dispersion))
+
+    def solve(self, estimate: Predictor, sums: Round) -> Predictor:
+        self.solution = self._solve(sums.working)
+        if self._reduces_bias:
+            self._note_leverages(self._counts.family.variance(sums.means))
+        end = self._counts.predictor(self.solution)
+        self.move = end.values - estimate.values
+        return end
+
+    def overlap(self, step: Step[Round], other: Step[Round]) -> float:
+        move = step.end.values - step.start.values
+        other_move = move if other is step else other.end.values - other.start.values
+        unit = self._tolerance * (step.sums.working.known_variance or 1.0)
+        return float((step.sums.information * move).dot(other_move)) * self._thinning / unit
+
+    def overshoots(self, step: Step[Round], estimate: Predictor, sums: Round) -> bool:
+        """Whether the deviance curved so much more along the step than at its start, that the
+        step can have gained nothing. That holds under any prior."""
+        move = estimate.values - step.start.values
+        actual = (self._counts.probe.weights * (sums.means - step.sums.means)).dot(move)
+        return bool(actual > 3 * (step.sums.information * move).dot(move) + 1e-6)
+
+    def swings(self, step: Step[Round], last: Step[Round]) -> bool:
+        return self._reduces_bias and super().swings(step, last)  # or else every step gains
+
+    def _note_leverages(self, variances: Array) -> None:
+        """For each unit of size, as a table along x."""
+        x, first = np.unique(self._counts.probe.x, return_index=True)
+        spread = self.solution.basis.combined(self.solution.spread, x)
+        self._leverages = x, variances[first] * np.einsum("ij,ij->i", spread, spread)
+
+
+def _itself(chunk: Chunk) -> Chunk:
+    return chunk
+
+
+def _empirical(family: CountFamily, chunk: Chunk) -> Chunk:
+    means = family.shrunk(chunk.y, chunk.weights)
+    variances = family.variance(means)
+    y = family.link.predictor(means) + (chunk.y - means) / variances
+    return Chunk(chunk.columns, frozen(y), frozen(variances * chunk.weights))
+
+
+def _working(
+    family: CountFamily,
+    predictor: Predictor,
+    known_means: Array,
+    leverages: tuple[Array, Array] | None,
+    chunk: Chunk,
+) -> Chunk:
+    values = predictor(chunk.x)
+    means = known_means if values is predictor.values else family.link.mean(values)
+    scores = chunk.y - means
+    if leverages is not None:
+        own = np.minimum(np.interp(chunk.x, *leverages), 1 / chunk.weights)
+        scores += own * family.variance_slope(means) / 2
+    variances = np.maximum(family.variance(means), np.abs(scores) / _LONGEST_STEP)
+    return Chunk(chunk.columns, frozen(values + scores / variances), frozen(variances * chunk.weights))
