@@ -36,9 +36,9 @@ if TYPE_CHECKING:
     from polytame.series.taylor.fitting import taylor as taylor
     from polytame.solve.constraints.stated import CoefficientBounds as CoefficientBounds
     from polytame.solve.constraints.stated import Through as Through
-    from polytame.solve.distance.covariance import Covariance as Covariance
     from polytame.solve.counts.families import Binomial as Binomial
     from polytame.solve.counts.families import Poisson as Poisson
+    from polytame.solve.distance.covariance import Covariance as Covariance
 
 # Names load on first use, so that `polytame --help` need not wait for NumPy and Numba.
 _HOMES = {

@@ -35,7 +35,9 @@ class Link:
             log_odds = np.minimum(np.maximum(predictor, -_LARGEST_LOG_ODDS), _LARGEST_LOG_ODDS)
             return np.asarray(1 / (1 + np.exp(-log_odds)))
         if self.name == "log":
-            return np.asarray(np.exp(np.minimum(np.maximum(predictor, -_LARGEST_LOG), _LARGEST_LOG)))
+            return np.asarray(
+                np.exp(np.minimum(np.maximum(predictor, -_LARGEST_LOG), _LARGEST_LOG))
+            )
         return _tapered_mean(predictor) if self.name == "tapered logit" else predictor
 
 

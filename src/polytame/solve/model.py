@@ -9,8 +9,8 @@ from polytame.polynomial.checks import checked_basis, checked_choice, checked_de
 from polytame.priors.penalties import Penalty, Roughness
 from polytame.solve.breakpoints import checked_pieces
 from polytame.solve.constraints.stated import SHAPE_METHODS, CoefficientBounds, Constraints
-from polytame.solve.distance.covariance import Covariance
 from polytame.solve.counts.families import FAMILIES, CountFamily, Counts
+from polytame.solve.distance.covariance import Covariance
 
 METHODS = ("plain", "selected", "penalised", "automatic")
 LOSSES = ("squared", "huber", "minimax")

@@ -27,7 +27,11 @@ def add_arguments(parser: argparse.ArgumentParser, key: str) -> None:
     purpose = f"the table's {key} column (default: the model's name for it)"
     add(f"--{key}", action="append", default=[], metavar="COL", help=purpose)
     add("--level", type=float, metavar="P", help="the interval's coverage (default: 0.95)")
-    add("--weight", metavar="W|COL", help="the weight of a new reading, after a weighted fit; a count's trials")
+    add(
+        "--weight",
+        metavar="W|COL",
+        help="the weight of a new reading, after a weighted fit; a count's trials",
+    )
     add("--sigma", metavar="SD|COL", help="the standard deviation of a new reading")
     add("--json", action="store_true", help="print one JSON object in place of CSV")
 
@@ -97,7 +101,9 @@ def query_of(
     if not arguments.inputs and sys.stdin and sys.stdin.isatty():
         raise UsageError(f"Give {key} values or a file after the model, as in: MODEL 1.5 2")
     layout, inputs = reading.options_from(arguments), arguments.inputs or ["-"]
-    options, wanted = reading.numbers_and_columns(arguments, *filter(arguments.__contains__, _PER_ROW))
+    options, wanted = reading.numbers_and_columns(
+        arguments, *filter(arguments.__contains__, _PER_ROW)
+    )
     options |= {} if arguments.level is None else {"level": arguments.level}
     if len(named := getattr(arguments, key)) > 1:
         raise UsageError(f"A curve has one {key}. Give --{key} once.")

@@ -46,7 +46,8 @@ def run(arguments: argparse.Namespace) -> None:
     check_outputs(arguments.file, {"--save": arguments.save} | pictures)
     if arguments.family != "tweedie":
         refuse_options(arguments, "power", "without --family tweedie")
-    if additive.is_asked_for(arguments) and not counts.is_asked_for(arguments):
+    is_count_curve = counts.is_asked_for(arguments) and not counts.is_x_text(arguments)
+    if additive.is_asked_for(arguments) and not is_count_curve:
         additive.run(arguments)
     elif arguments.by is not None:
         groups.run(arguments)
@@ -73,7 +74,9 @@ def _run_for_one_curve(arguments: argparse.Namespace) -> None:
             table = complete_cases.in_table(whole)
             del whole  # where rows were left out, it is a second copy
             fit, lines = curves.fit_to(table, given, arguments.exact), table.lines
-            if len(lines) > MOST_ROWS_KEPT and not fit.has_link:  # the fit's own rows also have their weights
+            if (
+                len(lines) > MOST_ROWS_KEPT and not fit.has_link
+            ):  # the fit's own rows also have their weights
                 points = [table.columns[key].values for key in "xy"]
     fit = curves.simplified_if_asked(fit, arguments)
     report = messages.located_report(fit.summary(arguments.digits), table.unit, lines)

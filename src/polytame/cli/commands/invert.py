@@ -14,7 +14,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--kind",
         choices=["prediction", "confidence"],
-        help="y is a noisy reading (the default), or a true level such as that of an ED50 (the default for counts)",
+        help="y is a noisy reading (the default), or a true level such as that of an ED50 "
+        "(the default for counts)",
     )
     add("--within", nargs=2, metavar=("LOW", "HIGH"), help="the range that x is known to lie in")
     add(

@@ -30,9 +30,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--family",
         choices=["gaussian", "poisson", "gamma", "tweedie", "binomial", "multinomial"],
-        help="with one x, poisson gives a curve, as does binomial with --trials. Otherwise binomial "
-        "classifies, as is the default where y is text or has two values; multinomial classifies "
-        "even where the classes are numbers that could be counts",
+        help="with one x, poisson gives a curve, as does binomial with --trials. Otherwise "
+        "binomial classifies, as is the default where y is text or has two values; multinomial "
+        "does so even where the classes are numbers that could be counts",
     )
     add("--trials", metavar="COL|N", help="y counts successes out of these: a binomial curve")
     add(

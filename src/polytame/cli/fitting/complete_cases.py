@@ -26,7 +26,9 @@ def in_chunk(whole: "Table", needed: Iterable[str] | None = None) -> "Table":
     for key, need in _POSITIVE.items():
         if (column := table.columns.get(key)) is None:
             continue
-        if (wrong := column.values < 0 if key in ("weights", "trials") else column.values <= 0).any():
+        if (
+            wrong := column.values < 0 if key in ("weights", "trials") else column.values <= 0
+        ).any():
             row = int(wrong.argmax())
             complaint = f"{key} {need}, but it is {column.values[row]:g}"
             raise reading.cell_error(table, column, row, complaint)

@@ -1,6 +1,7 @@
 """`polytame fit` on counts against one x: a binomial or Poisson curve."""
 
 import argparse
+import os
 from typing import TYPE_CHECKING, Any
 
 import polytame as pt
@@ -20,9 +21,21 @@ def is_asked_for(arguments: argparse.Namespace) -> bool:
         return True
     if arguments.family not in _SIZES or additive.has_own_options(arguments):
         return False
-    if arguments.family == "poisson" and arguments.weights is None:
+    if additive.has_options_of_curves(arguments) or not (arguments.x and arguments.y):
         return True
-    return additive.has_options_of_curves(arguments) or not (arguments.x and arguments.y)
+    return arguments.family == "poisson" and arguments.weights is None
+
+
+def is_x_text(arguments: argparse.Namespace) -> bool:
+    """Rates for categories are an additive model's. Only a file can be read a second time."""
+    from polytame.io.tables import Wanted, open_table
+
+    is_open = arguments.family == "poisson" and not additive.has_options_of_curves(arguments)
+    if not (is_open and arguments.x and os.path.isfile(arguments.file)):
+        return False
+    wanted = {"x": Wanted(arguments.x[0], dates=True, text=None)}
+    with open_table(arguments.file, wanted, reading.options_from(arguments)) as reader:
+        return reader.fields["x"].codes is not None
 
 
 def request_of(arguments: argparse.Namespace) -> tuple[dict[str, "Wanted"], dict[str, Any]]:

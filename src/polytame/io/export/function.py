@@ -33,7 +33,9 @@ def formula_of(
 ) -> tree.Formula:
     """`target` names the result. `powers` are the coefficients of the unmapped variable."""
     axis, factor = function.space.input.axis, function.space.factor
-    assert function.link.name in _MEANS and not (factor.warps or factor.stretch), "no tree for these"
+    assert function.link.name in _MEANS and not (factor.warps or factor.stretch), (
+        "no tree for these"
+    )
     x, (low, high) = _variable(function), map(axis.show, factor.domain)
     description = (
         f"{_form(factor.basis, axis.log)}{_MEANS[function.link.name]}, fitted by polytame.",

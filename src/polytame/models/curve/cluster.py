@@ -30,7 +30,13 @@ _MOST_PARTS_SAMPLED = 64  # so that the noise check of very many rows costs no w
 
 
 def fit_on_a_cluster(
-    request: Request, x: Any, y: Any, weights: Any, sigma: Any, exact: bool, counts: Counts | None = None
+    request: Request,
+    x: Any,
+    y: Any,
+    weights: Any,
+    sigma: Any,
+    exact: bool,
+    counts: Counts | None = None,
 ) -> Fit:
     if exact:
         raise InputError(
@@ -42,7 +48,9 @@ def fit_on_a_cluster(
     partitions = Partitions.of(x=x, y=y, **{name: third})
     reader = PartReader(name, None, request.missing, request.log_x, request.model.rule)
     if counts is not None:  # whose sizes are the partitions' third column
-        reader = replace(reader, prepare=functools.partial(counted_part, type(counts)(), request.missing))
+        reader = replace(
+            reader, prepare=functools.partial(counted_part, type(counts)(), request.missing)
+        )
     rows = reader.rows_of(partitions.reduce(reader.outline, merge_outlines), request.domain)
     request = request.placed_on(rows)
     ends = replace(rows, count=2).sample()  # the fit keeps no rows, only the range of their weights

@@ -7,8 +7,8 @@ from polytame.io.export import writer_for
 from polytame.io.export.forms import HORNER_DEGREE_LIMIT
 from polytame.io.export.function import formula_of
 from polytame.models.curve.coefficients import converted, frame_for
-from polytame.models.curve.simplify.shorten import shortened
 from polytame.models.curve.counts.predictor import mean_error, predictor_of, predictor_tolerance
+from polytame.models.curve.simplify.shorten import shortened
 from polytame.models.curve.state import Curve
 from polytame.polynomial.checks import checked_number
 from polytame.polynomial.polynomial import Polynomial
@@ -30,7 +30,9 @@ def export(curve: Curve, language: str, name: str | None, tolerance: float | Non
 def _shortened_mean(curve: Curve, tolerance: float) -> tuple[Curve, float]:
     predictor = replace(predictor_of(curve), model=replace(curve.model, family=None), counts=None)
     is_valid = checked_number(tolerance, "tolerance") > 0
-    short, error = shortened(predictor, predictor_tolerance(curve, tolerance) if is_valid else tolerance)
+    short, error = shortened(
+        predictor, predictor_tolerance(curve, tolerance) if is_valid else tolerance
+    )
     short = replace(short, function=replace(short.function, link=curve.function.link))
     return short, min(float(f"{1.01 * mean_error(curve, error):.3g}"), tolerance)
 

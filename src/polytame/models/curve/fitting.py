@@ -13,11 +13,11 @@ from polytame.priors.penalties import Penalty
 from polytame.rows.checks import check_one_weighting, checked_rows
 from polytame.rows.cluster import is_dask
 from polytame.solve.constraints.stated import Constraint
+from polytame.solve.counts.checks import means_and_sizes, refuse_weighting
+from polytame.solve.counts.families import Counts
 from polytame.solve.dispatch import solve, solve_with_errors
 from polytame.solve.distance.covariance import Covariance
 from polytame.solve.distance.stated import rows_with_errors
-from polytame.solve.counts.checks import means_and_sizes, refuse_weighting
-from polytame.solve.counts.families import Counts
 
 
 def fit(

@@ -127,6 +127,8 @@ class _CheckRecord(Struct):
 class _SimplificationRecord(Struct):
     original: Record
     error: NonNegative
+
+
 class _CountsRecord(Struct):
     pearson: NonNegative
     freedom: NonNegative
@@ -275,6 +277,8 @@ def _with_original(curve: Kind, record: _SimplificationRecord) -> Kind:
     has_its_pieces = np.array_equal(own.breakpoints, whole.breakpoints)
     require(is_alike and (has_its_pieces or isinstance(curve.polynomial, Polynomial)), "original")
     return with_original(curve, Simplification(original, record.error))
+
+
 def _counts_record(curve: Curve) -> Record:
     counts = predictor_of(curve).counts
     assert counts is not None

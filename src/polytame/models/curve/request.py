@@ -18,8 +18,8 @@ from polytame.rows.checks import check_missing
 from polytame.rows.curve import CurveRows, RowFacts, Sample
 from polytame.solve.breakpoints import placed_breakpoints
 from polytame.solve.constraints.stated import Through, checked_constraints, function_of, placed
-from polytame.solve.distance.covariance import Covariance
 from polytame.solve.counts.checks import on_link_scale
+from polytame.solve.distance.covariance import Covariance
 from polytame.solve.forecast.trends import Forecaster
 from polytame.solve.model import Model, checked_model
 from polytame.solve.solution import Solution

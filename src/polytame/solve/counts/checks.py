@@ -114,8 +114,9 @@ def on_mean_scale(family: CountFamily, item: Constraint) -> Constraint:
 
     if isinstance(item, Bounds):
         return Bounds(mean(item.low), mean(item.high))
-    is_value = isinstance(item, Through) and not item.derivative
-    return replace(item, y=mean(item.y)) if is_value else item  # type: ignore[call-arg,union-attr]
+    if isinstance(item, Through) and not item.derivative:
+        return replace(item, y=mean(item.y))
+    return item
 
 
 def _linked(family: CountFamily, item: Constraint) -> Constraint:

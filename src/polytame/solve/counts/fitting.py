@@ -14,6 +14,7 @@ from polytame.solve.counts.dispersion import CountFacts, deviances_of, heterogen
 from polytame.solve.counts.scoring import CountRows, Scoring, Solver
 from polytame.solve.selection import SEARCHES
 from polytame.solve.solution import Candidate, Solution
+
 _MOST_ROUNDS, _MOST_ROUNDS_IF_ADAPTIVE = 100, 30
 # Squared standard errors that a last step may span. Newton's method leaves about the square of it,
 # Firth's a part of it, and a fit that chooses its own smoothness is less sharply defined.
@@ -74,7 +75,9 @@ def select_for_counts(
         choice = select(scoring.summarise(counts.predictor(solution)).working)
         own = [each for each in choice.candidates if each.degree == degree]
         spare = max(counts.rows.count - degree - 1, 1)
-        weighed += [each._replace(residual_sd=math.sqrt(solution.residual_sum / spare)) for each in own]
+        weighed += [
+            each._replace(residual_sd=math.sqrt(solution.residual_sum / spare)) for each in own
+        ]
         if choice.basis.degree <= degree:
             break
     return replace(solution, candidates=tuple(weighed))

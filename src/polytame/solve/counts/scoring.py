@@ -43,7 +43,9 @@ class CountRows:
         is_whole = self.probe.y.size == rows.count
         chunks = MemoryRows([change(self.probe)]) if is_whole else ChangedRows(self.chunks, change)
         facts = rows.axis, "working", rows.given, rows.count, 1.0, 1.0
-        return CurveRows(*facts, rows.source, chunks, rows.domain, rows.varies, 0.0, dispersion, 1.0)
+        return CurveRows(
+            *facts, rows.source, chunks, rows.domain, rows.varies, 0.0, dispersion, 1.0
+        )
 
     def empirical(self) -> CurveRows:
         """The working rows about the counts themselves, from which scoring starts."""
@@ -82,7 +84,7 @@ class Predictor:
 
 
 @dataclass(slots=True)
-class Round:
+class Linearisation:
     """The probe's means and information at an estimate, and the working rows there."""
 
     means: Array
@@ -90,7 +92,7 @@ class Round:
     working: CurveRows
 
 
-class Scoring(Reweighting[Round]):
+class Scoring(Reweighting[Linearisation]):
     """`solution` is the last that was found.
 
     With `reduces_bias`, each row's score gets Firth's (1993) adjustment, which keeps the curve
@@ -115,7 +117,7 @@ class Scoring(Reweighting[Round]):
             family, probe = counts.family, counts.probe
             self._note_leverages(family.variance(family.shrunk(probe.y, probe.weights)))
 
-    def summarise(self, estimate: Predictor) -> Round:
+    def summarise(self, estimate: Predictor) -> Linearisation:
         counts, family, dispersion = self._counts, self._counts.family, 1.0
         if self._adapts:
             parameters = self.solution.effective_degrees
@@ -123,9 +125,9 @@ class Scoring(Reweighting[Round]):
         means = family.link.mean(estimate.values)
         change = functools.partial(_working, family, estimate, means, self._leverages)
         information = family.variance(means) * counts.probe.weights
-        return Round(means, information, counts.working(change, dispersion))
+        return Linearisation(means, information, counts.working(change, dispersion))
 
-    def solve(self, estimate: Predictor, sums: Round) -> Predictor:
+    def solve(self, estimate: Predictor, sums: Linearisation) -> Predictor:
         self.solution = self._solve(sums.working)
         if self._reduces_bias:
             self._note_leverages(self._counts.family.variance(sums.means))
@@ -133,20 +135,22 @@ class Scoring(Reweighting[Round]):
         self.move = end.values - estimate.values
         return end
 
-    def overlap(self, step: Step[Round], other: Step[Round]) -> float:
+    def overlap(self, step: Step[Linearisation], other: Step[Linearisation]) -> float:
         move = step.end.values - step.start.values
         other_move = move if other is step else other.end.values - other.start.values
         unit = self._tolerance * (step.sums.working.known_variance or 1.0)
         return float((step.sums.information * move).dot(other_move)) * self._thinning / unit
 
-    def overshoots(self, step: Step[Round], estimate: Predictor, sums: Round) -> bool:
+    def overshoots(
+        self, step: Step[Linearisation], estimate: Predictor, sums: Linearisation
+    ) -> bool:
         """Whether the deviance curved so much more along the step than at its start, that the
         step can have gained nothing. That holds under any prior."""
         move = estimate.values - step.start.values
         actual = (self._counts.probe.weights * (sums.means - step.sums.means)).dot(move)
         return bool(actual > 3 * (step.sums.information * move).dot(move) + 1e-6)
 
-    def swings(self, step: Step[Round], last: Step[Round]) -> bool:
+    def swings(self, step: Step[Linearisation], last: Step[Linearisation]) -> bool:
         return self._reduces_bias and super().swings(step, last)  # or else every step gains
 
     def _note_leverages(self, variances: Array) -> None:
@@ -181,4 +185,6 @@ def _working(
         own = np.minimum(np.interp(chunk.x, *leverages), 1 / chunk.weights)
         scores += own * family.variance_slope(means) / 2
     variances = np.maximum(family.variance(means), np.abs(scores) / _LONGEST_STEP)
-    return Chunk(chunk.columns, frozen(values + scores / variances), frozen(variances * chunk.weights))
+    return Chunk(
+        chunk.columns, frozen(values + scores / variances), frozen(variances * chunk.weights)
+    )

@@ -9,9 +9,9 @@ from polytame.errors import InputError, Option
 from polytame.inputs.containers import check_same_order, unwrapped
 from polytame.models.curve.checking import check_of
 from polytame.models.curve.coefficients import noise_sd
-from polytame.models.curve.intervals import critical, standard, windows
 from polytame.models.curve.counts.intervals import count_limits, new_sizes
 from polytame.models.curve.counts.predictor import means_of, predictor_of
+from polytame.models.curve.intervals import critical, standard, windows
 from polytame.models.curve.intervals.envelope import Envelope
 from polytame.models.curve.intervals.readings import reading_of
 from polytame.models.curve.intervals.scatter import Scatter

@@ -12,9 +12,9 @@ from polytame.inputs.columns import as_column
 from polytame.inputs.containers import check_same_order, unwrapped
 from polytame.models.curve.checking import check_of
 from polytame.models.curve.coefficients import noise_sd
-from polytame.models.curve.intervals import critical, standard
 from polytame.models.curve.counts.intervals import new_sizes, predictor_sds, predictors_at
 from polytame.models.curve.counts.predictor import means_of, predictor_of
+from polytame.models.curve.intervals import critical, standard
 from polytame.models.curve.intervals.profile import Profile
 from polytame.models.curve.intervals.readings import positive, reading_of
 from polytame.models.curve.intervals.scatter import Scatter
@@ -196,8 +196,8 @@ def _refuse_unsolved(profile: Profile, readings: Array, codes: np.ndarray) -> No
     level, least, most = told if curve.counts is None else means_of(curve, told)
     if codes[failed[0]] == _NO_ROOT:
         cause = (
-            f"No x gives y = {level:.12g}: for x from {show(nodes[0])} to {show(nodes[-1])} the curve "
-            f"stays between {least:.6g} and {most:.6g}. Check the reading"
+            f"No x gives y = {level:.12g}: for x from {show(nodes[0])} to {show(nodes[-1])} "
+            f"the curve stays between {least:.6g} and {most:.6g}. Check the reading"
         )
     elif values.min() == values.max():
         cause = f"The curve is constant, so every x gives y = {level:.12g}. Use another fit"
