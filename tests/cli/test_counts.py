@@ -25,7 +25,7 @@ def test_trials_give_a_binomial_curve(answer, command, more):
     assert report["counts"]["family"] == "binomial"
     assert answer("invert m.json 0.5")["upper"] == pytest.approx([fit.inverse(0.5).upper])
     assert answer("predict m.json 3 --band confidence")["lower"] == pytest.approx([fit.band(3)[0]])
-    assert "EXP(" in command("export m.json excel")[1]
+    assert "EXP(" in command("export m.json --language excel")[1]
 
 
 def test_a_poisson_curve_predicts_for_an_exposure(answer):

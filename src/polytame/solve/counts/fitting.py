@@ -15,10 +15,10 @@ from polytame.solve.counts.scoring import CountRows, Scoring, Solver
 from polytame.solve.selection import SEARCHES
 from polytame.solve.solution import Candidate, Solution
 
-_MOST_ROUNDS, _MOST_ROUNDS_IF_ADAPTIVE = 100, 30
+_MOST_ROUNDS, _MOST_ROUNDS_IF_ADAPTIVE = 500, 30
 # Squared standard errors that a last step may span. Newton's method leaves about the square of it,
 # Firth's a part of it, and a fit that chooses its own smoothness is less sharply defined.
-_SETTLED, _SETTLED_IF_BIAS_REDUCED, _SETTLED_IF_ADAPTIVE = 1e-7, 1e-10, 2.0
+_SETTLED, _SETTLED_IF_BIAS_REDUCED, _SETTLED_IF_ADAPTIVE = 1e-7, 1e-9, 2.0
 _RUNAWAY = 0.3  # of the predictor. Separated rows move by 1 in each round, though they gain nothing
 
 
