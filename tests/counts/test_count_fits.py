@@ -135,8 +135,9 @@ def test_bounds_and_points_are_probabilities(degree):
 @pytest.mark.parametrize("family", ["binomial", "poisson"])
 @pytest.mark.parametrize("dispersion", [1, 4])
 def test_select_finds_the_degree(rng, family, dispersion):
-    x, counts, noise = sample(rng, family, 200, dispersion)
-    assert pt.fit(x, counts, "select", noise=noise).degree == 2
+    samples = [sample(rng, family, 200, dispersion) for _ in range(40)]
+    degrees = [pt.fit(x, counts, "select", noise=noise).degree for x, counts, noise in samples]
+    assert degrees.count(2) >= 35
 
 
 def test_outcomes_one_by_one_give_the_fit_of_their_totals():
@@ -158,8 +159,9 @@ def test_the_unit_of_exposure_does_not_matter(rng, degree, unit):
 
 @pytest.mark.parametrize("noise", [pt.Binomial(30), pt.Poisson(30)], ids=repr)
 def test_a_prediction_band_has_the_quantiles_of_a_new_count(rng, noise):
-    x, at = rng.random(5000), np.linspace(0, 1, 50)
-    fit = pt.fit(x, draw_counts(rng, noise.name, expit(7 * x - 5), 30), 1, noise=noise)
+    x, at = rng.random(9000), np.linspace(0, 1, 50)
+    fit = pt.fit(x, draw_counts(rng, noise.name, noise.link.mean(5 * x - 4), 30), 1, noise=noise)
+    assert fit.summary().counts.dispersion == 1
     for size in (30, 100):
         law = binom(size, fit(at)) if noise.name == "binomial" else poisson(size * fit(at))
         errors = size * np.array(fit.band(at, "prediction", weight=size)) - law.ppf(
@@ -193,6 +195,23 @@ def test_a_tolerance_is_in_probabilities_or_rates(rng, family):
     fit, names = pt.fit(x, counts, noise=noise), {}
     exec(fit.export("python", tolerance=0.01), names)
     assert 0 < np.abs(names["curve"](x) - fit(x)).max() <= 0.01
+
+
+@pytest.mark.parametrize("family", ["binomial", "poisson"])
+def test_the_short_formula_gives_the_mean(rng, tmp_path, family):
+    x, counts, noise = sample(rng, family)
+    fit = pt.fit(x, counts, noise=noise)
+    stated, names = fit.summary().simplified, {"x": x, "exp": np.exp}
+    exec("\n".join(stated.rounded_formula[::-1]).replace("^", "**"), names)
+    assert np.abs(names["y"] - fit(x)).max() <= stated.error
+    fit.simplified().save(tmp_path / "short.json")
+    short = pt.load(tmp_path / "short.json")
+    assert np.array(short.band(x)) == pytest.approx(np.array(fit.band(x)))
+    assert short.standard_error(x) == pytest.approx(fit.standard_error(x), rel=0.1)
+    limits = [each.inverse(fit(0.0), within=(-1, 1)).lower for each in (short, fit)]
+    assert limits[0] == pytest.approx(limits[1])
+    deviance = fit.summary().counts.deviance
+    assert short.summary().counts.deviance == pytest.approx(deviance, abs=3)
 
 
 @pytest.mark.parametrize("degree", [None, 2])

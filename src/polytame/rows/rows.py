@@ -77,6 +77,8 @@ class MemoryRows(Rows):
         self.count = sum(chunk.y.size for chunk in self.chunks)
 
     def reduce(self, task: Task[Result], merge: Merge[Result]) -> Result:
+        if len(self.chunks) == 1:
+            return task(self.chunks[0])
         return merge(map_parts(task, self.chunks))
 
 

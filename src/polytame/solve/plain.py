@@ -25,9 +25,9 @@ def solve_plain(rows: CurveRows, degree: int) -> Solution:
         )
     reduction = streamed or _reduced(rows, degree)
     coefficients, residual_sum = reduction.least_squares(), reduction.summary.remainder
-    refined = passes.can_reread(rows) and (
-        rows.count * (degree + 1) <= _QUICK_REFINING_WORK or not reduction.noisy
-    )
+    # Working rows are themselves rounded, so their last digits are not worth a pass.
+    is_quick = rows.count * (degree + 1) <= _QUICK_REFINING_WORK and rows.weighting != "working"
+    refined = passes.can_reread(rows) and (is_quick or not reduction.noisy)
     if refined:
         residual_sum = passes.refine(rows, reduction, coefficients)
     elif passes.can_reread(rows) and reduction.amplification > passes.AS_GOOD_AS_QR:

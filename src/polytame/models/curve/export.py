@@ -1,16 +1,12 @@
 """What `Fit.export` hands to the writers of source text."""
 
-from dataclasses import replace
-
 from polytame.functions.pieces.piecewise import CurveValue
 from polytame.io.export import writer_for
 from polytame.io.export.forms import HORNER_DEGREE_LIMIT
 from polytame.io.export.function import formula_of
 from polytame.models.curve.coefficients import converted, frame_for
-from polytame.models.curve.counts.predictor import mean_error, predictor_of, predictor_tolerance
 from polytame.models.curve.simplify.shorten import shortened
 from polytame.models.curve.state import Curve
-from polytame.polynomial.checks import checked_number
 from polytame.polynomial.polynomial import Polynomial
 
 
@@ -18,23 +14,13 @@ def export(curve: Curve, language: str, name: str | None, tolerance: float | Non
     write, remarks = writer_for(language, name), []
     if tolerance is not None:
         whole = curve.polynomial
-        curve, error = (_shortened_mean if curve.has_link else shortened)(curve, tolerance)
+        curve, error = shortened(curve, tolerance)
         remarks.append(_remark(whole, curve.polynomial, error))
     is_short = (
         isinstance(curve.polynomial, Polynomial) and curve.polynomial.degree <= HORNER_DEGREE_LIMIT
     )
     powers = converted(curve, frame_for(curve, None))[0] if is_short else None
     return write(formula_of(curve.function, curve.target, powers, tuple(remarks)))
-
-
-def _shortened_mean(curve: Curve, tolerance: float) -> tuple[Curve, float]:
-    predictor = replace(predictor_of(curve), model=replace(curve.model, family=None), counts=None)
-    is_valid = checked_number(tolerance, "tolerance") > 0
-    short, error = shortened(
-        predictor, predictor_tolerance(curve, tolerance) if is_valid else tolerance
-    )
-    short = replace(short, function=replace(short.function, link=curve.function.link))
-    return short, min(float(f"{1.01 * mean_error(curve, error):.3g}"), tolerance)
 
 
 def _remark(whole: CurveValue, short: CurveValue, error: float) -> str:

@@ -1,7 +1,6 @@
 """On its link's scale, a curve for counts is a weighted least-squares fit to working rows."""
 
 import functools
-import math
 from dataclasses import replace
 
 import numpy as np
@@ -13,7 +12,6 @@ from polytame.models.curve.state import Curve
 from polytame.solve.counts.families import CountFamily
 
 _SKEWNESS_KNOTS = 129
-_BETWEEN_POINTS = 1.01
 
 
 def family_of(curve: Curve) -> CountFamily:
@@ -36,7 +34,10 @@ def predictor_of(curve: Curve) -> Curve:
     if counts.skewness is None:
         counts = replace(counts, skewness=_skewness(curve))
     function = replace(curve.function, link=IDENTITY)
-    return replace(curve, function=function, evidence=evidence, counts=counts)
+    check = curve.check
+    if check is not None and check.refit is not None:  # the original of a simplified curve
+        check = check._replace(refit=predictor_of(check.refit))
+    return replace(curve, function=function, evidence=evidence, counts=counts, check=check)
 
 
 def means_of(curve: Curve, predictors: Array) -> Array:
@@ -60,22 +61,3 @@ def _skewness(curve: Curve) -> Array:
     cumulants = sample.weights * family.variance(means) * family.variance_slope(means)
     thinning = curve.statistics.rows_used / sample.x.size
     return np.asarray(-thinning * cumulants @ (moves * moves * moves))
-
-
-def predictor_tolerance(curve: Curve, tolerance: float) -> float:
-    """How far the predictor may move over the domain, if the mean may move by `tolerance`."""
-    return math.log1p(tolerance / _steepest(curve))
-
-
-def mean_error(curve: Curve, error: float) -> float:
-    """The inverse of `predictor_tolerance`."""
-    return _steepest(curve) * math.expm1(error)
-
-
-def _steepest(curve: Curve) -> float:
-    """The mean's greatest slope in the predictor. A move of d multiplies a slope by at most eᵈ."""
-    family = family_of(curve)
-    if family.highest_mean == 1:
-        return 0.25
-    x = np.linspace(*curve.polynomial.domain, 4097)
-    return _BETWEEN_POINTS * float(family.link.mean(curve.polynomial(x)).max())

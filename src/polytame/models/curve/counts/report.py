@@ -93,11 +93,12 @@ def with_link(curve: Curve, formula: list[str]) -> list[str]:
 
 
 def constraint_texts(curve: Curve) -> list[str]:
-    """Bounds and points are as the user gave them. The rest hold for the predictor, eta."""
-    family, texts = family_of(curve), []
+    """As the user gave them. For counts, those that hold only for the predictor name it."""
+    family, texts = curve.model.count_family, []
     for item in curve.model.constraints:
-        text = describe(on_mean_scale(family, item), curve.axis, curve.polynomial.domain)
+        stated = item if family is None else on_mean_scale(family, item)
+        text = describe(stated, curve.axis, curve.polynomial.domain)
         is_value = isinstance(item, Bounds) or (isinstance(item, Through) and not item.derivative)
         is_trend = text.startswith(("increasing", "decreasing"))
-        texts.append(text if is_value or is_trend else f"eta {text}")
+        texts.append(text if family is None or is_value or is_trend else f"eta {text}")
     return texts

@@ -10,7 +10,7 @@ from polytame.errors import warn
 from polytame.functions.pieces.basis import PiecewiseBasis
 from polytame.models.curve import coefficients, exactness
 from polytame.models.curve.checking import check_of
-from polytame.models.curve.counts.report import constraint_texts, count_report_of, with_link
+from polytame.models.curve.counts.report import constraint_texts, count_report_of
 from polytame.models.curve.noise import FittedNoise
 from polytame.models.curve.report.chi_squared import chi_squared_of
 from polytame.models.curve.report.diagnostics import diagnostics_of
@@ -23,7 +23,6 @@ from polytame.models.curve.state import Curve, unresolved_detail
 from polytame.polynomial.polynomial import Polynomial
 from polytame.polynomial.rounding import TOLERABLE_LOSS
 from polytame.priors.penalties import Roughness
-from polytame.solve.constraints.stated import describe
 from polytame.solve.solution import selection_threshold
 
 _LOSS_NAMES = {"squared": "least squares", "huber": "Huber loss", "minimax": "minimax"}
@@ -60,7 +59,6 @@ def report_of(curve: Curve, digits: int | None = None, simplifies: bool = True) 
     residual_sd = statistics.residual_norm / math.sqrt(spare) if spare >= 0.5 else None
     diagnostics = diagnostics_of(curve, powers)
     equal_sigmas = statistics.weighting == "sigma" and diagnostics.common_weight is not None
-    frame, constraints = curve.polynomial.frame, curve.model.constraints
     proof = curve.function.certify()
     trusted, pieces = diagnostics.trusted_digits, piece_fields(curve)
     exact_values, exact_errors = _exact_texts(curve, digits)
@@ -68,7 +66,7 @@ def report_of(curve: Curve, digits: int | None = None, simplifies: bool = True) 
     formula, written = formula_of(curve, powers if holds else None), None
     if curve.rational is None and not needs_short_formula(curve):
         written = rounded_formula(curve, powers if holds else None)
-    report = Report(
+    return Report(
         *curve.names,
         x_unit=curve.axis.meaning,
         variable=variable_of(curve),
@@ -82,7 +80,7 @@ def report_of(curve: Curve, digits: int | None = None, simplifies: bool = True) 
         rows_dropped=statistics.rows_given - statistics.rows_used,
         extrapolate=curve.extrapolate,
         trend_slopes=_trend_slopes(curve),
-        constraints=[describe(item, curve.axis, frame.domain) for item in constraints],
+        constraints=constraint_texts(curve),
         certified=bool(proof) if proof.claims else None,
         formula=formula,
         rounded_formula=written.lines if written else formula,
@@ -100,11 +98,11 @@ def report_of(curve: Curve, digits: int | None = None, simplifies: bool = True) 
         breakpoints=breakpoint_fields(curve),
         alpha=statistics.alpha,
         effective_degrees=statistics.effective_degrees,
-        residual_sd=_per_row(curve, residual_sd),
+        residual_sd=None if curve.counts else _per_row(curve, residual_sd),
         worst_error=_per_row(curve, statistics.worst_error),
         leave_one_out_error=_per_row(curve, diagnostics.leave_one_out_error),
         leave_one_out_exact=diagnostics.leave_one_out_exact,
-        r_squared=_r_squared(curve),
+        r_squared=None if curve.counts else _r_squared(curve),
         r_squared_uncentred=statistics.uncentred,
         chi_squared=chi_squared,
         noise=noise.description,
@@ -118,10 +116,6 @@ def report_of(curve: Curve, digits: int | None = None, simplifies: bool = True) 
         notes=notes,
         counts=count_report_of(curve),
     )
-    if curve.counts is None:
-        return report
-    own = {"formula": with_link(curve, report.formula), "constraints": constraint_texts(curve)}
-    return dataclasses.replace(report, residual_sd=None, r_squared=None, **own)  # type: ignore[arg-type]
 
 
 def _robust_errors(curve: Curve) -> Array | None:
@@ -189,7 +183,9 @@ def _description(curve: Curve) -> str:
         return f"{size}, simplified from: {_description(curve.simplification.original)}"
     method = _LOSS_NAMES[model.loss]
     if curve.counts is not None:
-        method = "Firth's penalised likelihood" if curve.counts.is_separated else "maximum likelihood"
+        method = (
+            "Firth's penalised likelihood" if curve.counts.is_separated else "maximum likelihood"
+        )
     parts = [method, size]
     if model.penalty is not None and curve.statistics.alpha is not None:
         where = "" if isinstance(model.penalty, Roughness) else f" in the {model.basis} basis"

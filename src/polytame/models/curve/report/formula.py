@@ -7,6 +7,7 @@ from polytame.functions.axis import Axis
 from polytame.functions.pieces.piecewise import Piecewise
 from polytame.functions.warps import Logarithm
 from polytame.models.curve.coefficients import converted, frame_for
+from polytame.models.curve.counts.report import with_link
 from polytame.models.curve.pieces import signed, variable_name
 from polytame.models.curve.state import Curve
 from polytame.polynomial import exact
@@ -21,10 +22,10 @@ MOST_TERMS_OF_PIECES = 24
 def formula_of(curve: Curve, powers: Array | None) -> list[str]:
     """Lines that give y, with every digit. `powers` is None where those cannot hold the curve."""
     if isinstance(curve.polynomial, Piecewise):
-        return _lines_of_pieces(curve.polynomial, curve.axis)
+        return with_link(curve, _lines_of_pieces(curve.polynomial, curve.axis))
     if (definition := variable_of(curve)) is None:
-        return _lines(curve, powers, "x")
-    return [*_lines(curve, powers, "u"), definition]
+        return with_link(curve, _lines(curve, powers, "x"))
+    return with_link(curve, [*_lines(curve, powers, "u"), definition])
 
 
 def variable_of(curve: Curve) -> str | None:

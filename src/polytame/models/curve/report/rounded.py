@@ -10,6 +10,7 @@ from polytame.arrays import EPSILON, Array
 from polytame.functions.axis import NUMBERS, Axis
 from polytame.functions.pieces.basis import PieceBasis, PiecewiseBasis
 from polytame.io.reports.numbers import rounded_text, to_place, with_uncertainty
+from polytame.models.curve.counts.report import with_link
 from polytame.models.curve.pieces import variable_name
 from polytame.models.curve.report.formula import (
     LONGEST_FORMULA,
@@ -50,12 +51,12 @@ def rounded_formula(curve: Curve, powers: Array | None) -> Written | None:
             return None
         parts.append(part)
     if not frame.joins:
-        return parts[0]
+        return parts[0]._replace(lines=with_link(curve, parts[0].lines))
     lines = [
         f"{interval}: {', where '.join(part.lines)}"
         for interval, part in zip(_intervals(frame, curve.axis), parts, strict=True)
     ]
-    return Written(lines, max(part.error for part in parts))
+    return Written(with_link(curve, lines), max(part.error for part in parts))
 
 
 def _best_form(

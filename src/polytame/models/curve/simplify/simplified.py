@@ -10,6 +10,7 @@ from polytame.arrays import Array
 from polytame.functions.pieces.basis import PiecewiseBasis
 from polytame.kernels.blas import serial_blas
 from polytame.models.curve.checking import check_of
+from polytame.models.curve.counts.predictor import predictor_of
 from polytame.models.curve.report.diagnostics import diagnostics_of, without_outliers
 from polytame.models.curve.simplify.allowance import Allowance
 from polytame.models.curve.simplify.shorten import samples_of, shortened
@@ -92,7 +93,7 @@ def _statistics(original: Curve, short: Curve) -> Statistics:
     frame = PiecewiseBasis.of(short.polynomial.frame)
     held = sum(join.keeps(order) for join in frame.joins for order in (0, 1))
     held += sum(isinstance(item, Through) for item in short.model.constraints)
-    norm, worst = _residual_sizes(original, short)
+    norm, worst = _residual_sizes(predictor_of(original) if original.has_link else original, short)
     return statistics._replace(
         effective_degrees=float(max((len(terms) if terms else frame.size) - held, 0)),
         residual_norm=norm,
