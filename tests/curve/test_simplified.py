@@ -21,7 +21,7 @@ def noisy(y, sd, seed=0):
 CASES = {
     "wave": lambda: pt.fit(X, noisy(np.sin(X / 2), 0.05)),
     "far from zero": lambda: pt.fit(X + 2000, noisy(np.exp(X / 4), 0.01)),
-    "tiny": lambda: pt.fit(X * 1e-9, 1e-30 * noisy(X**2, 0.5)),
+    "tiny": lambda: pt.fit(X * 1e-9, 1e-301 * noisy(X**2, 0.5)),
     "uneven noise": lambda: pt.fit(X, noisy(np.sqrt(1 + X), 0.002 + 0.02 * X)),
     "bounded": lambda: pt.fit(X, noisy(np.exp(-X), 0.01), shape="decreasing", bounds=(0, None)),
     "through": lambda: pt.fit(X, noisy(X + X**2 / 10, 0.1), constraints=[pt.Through(0, 0)]),
@@ -139,6 +139,20 @@ def test_its_statistics_and_inverse_are_its_own():
     assert report.method == "simplified" and report.effective_degrees == short.degree + 1 == 3
     assert report.residual_sd == pytest.approx(np.linalg.norm(y - short(X)) / np.sqrt(X.size - 3))
     assert short(found.x) == pytest.approx(2.5) and found.lower < 5.25 < found.upper
+
+
+def test_statistics_that_its_rows_cannot_tell_are_the_original_s():
+    fit = pt.fit(X, noisy(np.sqrt(1 + X), 0.02), 6, sigma=0.01, sigma_x=0.08)
+    report = fit.simplified(0.05).summary()
+    assert report.chi_squared == fit.summary().chi_squared and "those of the fit" in str(report)
+
+
+@pytest.mark.parametrize("width", [1e-2, 1e-4])
+def test_the_formula_holds_among_tight_clusters(width):
+    x = np.add.outer([0, 1.1, 3.3, 4], np.linspace(0, width, 10)).ravel()
+    fit = pt.fit(x, noisy(np.sin(x), 0.1), 7, noise="even")
+    assert (np.abs(printed(fit.summary(), x) - fit(x)) <= 0.1 * fit.standard_error(x)).all()
+    assert (np.abs(fit.simplified()(x) - fit(x)) <= fit.standard_error(x)).all()
 
 
 def test_errors_add_up_when_it_is_simplified_again():

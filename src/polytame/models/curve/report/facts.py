@@ -43,6 +43,8 @@ def report_of(curve: Curve, digits: int | None = None, simplifies: bool = True) 
         notes.append("The curve passes through every row, so the noise cannot be estimated.")
     elif has_powers:
         errors = coefficients.standard_errors(curve, coefficients.frame_for(curve, None))
+    if curve.simplification and _has_borrowed_statistics(curve, curve.simplification.original):
+        notes.append("The statistics are those of the fit that this one simplifies.")
     if statistics.unresolved:
         notes.append(unresolved_detail(curve.model))
     if curve.model.loss == "huber":
@@ -116,6 +118,10 @@ def report_of(curve: Curve, digits: int | None = None, simplifies: bool = True) 
         notes=notes,
         counts=count_report_of(curve),
     )
+
+
+def _has_borrowed_statistics(short: Curve, original: Curve) -> bool:
+    return short.statistics == original.statistics._replace(alpha=None, candidates=())
 
 
 def _robust_errors(curve: Curve) -> Array | None:

@@ -113,7 +113,7 @@ def _written(allowance: Allowance, piece: PieceBasis, target: Basis, values: Arr
     curve, centre = allowance.curve, 0.5 * target.domain[0] + 0.5 * target.domain[1]
     x = piece.chebyshev_points(_POINTS)[1:-1]  # an end may be pinned, and allow nothing
     with np.errstate(all="ignore"):
-        sizes, allowed = np.abs(target.rows(piece.variable(x))), _SHARE * allowance(x)
+        sizes, allowed = np.abs(target.rows(piece.variable(x))), _SHARE * allowance.at_the_rows(x)
         steps = 2 / values.size * np.fmin.reduce(allowed[:, None] / sizes)
         texts = list(map(rounded_text, values.tolist(), steps.tolist()))
         lost = EPSILON * sizes @ np.abs(values)

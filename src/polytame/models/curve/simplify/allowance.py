@@ -1,5 +1,6 @@
 """How far a shorter or a rounded curve may stray from a fit, at each x."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -12,6 +13,7 @@ from polytame.functions.pieces.piecewise import CurveValue
 from polytame.models.curve.checking import check_of
 from polytame.models.curve.intervals.uncertainty import Derivative
 from polytame.models.curve.state import Curve
+from polytame.polynomial.basis import Basis
 from polytame.polynomial.checks import checked_number
 from polytame.polynomial.rounding import BETWEEN_CHECKS, CHECKS_PER_DEGREE
 
@@ -61,6 +63,14 @@ class Allowance:
         reaches = np.c_[[-1.0, 1.0]] * (limits - values)
         return np.asarray(np.where(reaches > 0, reaches, np.inf).min(axis=0, initial=_WIDEST))
 
+    def at_the_rows(self, x: Array) -> Array:
+        """No more than the usual standard error at a row, which a grid may miss among clusters."""
+        statistics = self._uncertainty.curve.statistics
+        usual = (statistics.noise_sd or 0.0) * math.sqrt(
+            max(statistics.effective_degrees, 1.0) / statistics.rows_used
+        )
+        return np.minimum(self(x), max(usual, self._rounding))
+
     def error_of(self, short: CurveValue) -> float | None:
         """A close bound on its distance from the curve, in the units of y; None if it strays."""
         x, expected, allowed = self._checks
@@ -95,4 +105,6 @@ def points_over(frame: CurveBasis, per_degree: int, least_degree: int = 1) -> Ar
     for piece in PiecewiseBasis.of(frame).pieces:
         x = piece.chebyshev_points(per_degree * max(piece.basis.degree, least_degree) + 1)
         parts.append(np.maximum(x, np.nextafter(x[0], np.inf)) if parts else x)
+    if isinstance(frame, Basis):  # its nodes are where very uneven rows lie
+        parts.append(np.array(frame.nodes))
     return np.concatenate(parts)

@@ -146,7 +146,9 @@ def _refitted(allowance: Allowance, highest: int) -> Shortened | None:
     if highest < 0:
         return None
     x = samples_of(curve.polynomial.frame)
-    rows = checked_rows(x, curve.polynomial(x), sigma=allowance(x), domain=curve.polynomial.domain)
+    allowed, domain = allowance(x), curve.polynomial.domain
+    least = float(allowed.min())
+    rows = checked_rows(x, curve.polynomial(x), (least / allowed) ** 2, domain=domain)
 
     @functools.cache
     def attempt(degree: int) -> Shortened | None:
@@ -166,7 +168,7 @@ def _refitted(allowance: Allowance, highest: int) -> Shortened | None:
         return replace(short, low_parts=low_parts), error
 
     # Doubling the step first keeps the search among low degrees, which are cheap.
-    low = high = first = _lowest_possible(rows, min(highest, _LEAST_SAMPLED_DEGREE))
+    low = high = first = _lowest_possible(rows, least, min(highest, _LEAST_SAMPLED_DEGREE))
     while low <= highest and not attempt(high):
         low, high = high + 1, min(max(2 * high - first, high + 1), highest)
     if low > highest:
@@ -182,8 +184,12 @@ def samples_of(frame: CurveBasis) -> Array:
     return np.append(chebyshev_points(frame.domain, count), own[:: 1 + own.size // count])
 
 
-def _lowest_possible(rows: CurveRows, highest: int) -> int:
-    """No polynomial's worst error is below the root mean square error of least squares."""
-    summary, limit = summarise(rows, highest), rows.count * (rows.known_variance or 0.0)
+def _lowest_possible(rows: CurveRows, allowed: float, highest: int) -> int:
+    """No polynomial's worst error is below the root mean square error of least squares.
+
+    The error is `allowed` at a weight of 1.
+    """
+    summary = summarise(rows, highest)
+    limit = rows.count * min(allowed * rows.y_scale * rows.root_scale, 1e100) ** 2
     degrees = range(summary.basis.degree + 1)
     return bisect.bisect_left(degrees, True, key=lambda k: summary.truncated(k).remainder <= limit)

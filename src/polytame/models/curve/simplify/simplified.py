@@ -7,10 +7,10 @@ from typing import TypeVar, cast
 import numpy as np
 
 from polytame.arrays import Array
+from polytame.functions.links import IDENTITY
 from polytame.functions.pieces.basis import PiecewiseBasis
 from polytame.kernels.blas import serial_blas
 from polytame.models.curve.checking import check_of
-from polytame.models.curve.counts.predictor import predictor_of
 from polytame.models.curve.report.diagnostics import diagnostics_of, without_outliers
 from polytame.models.curve.simplify.allowance import Allowance
 from polytame.models.curve.simplify.shorten import samples_of, shortened
@@ -89,40 +89,31 @@ def _errors_at(whole: PiecewiseBasis, spread: Array, x: Array) -> Array:
 
 
 def _statistics(original: Curve, short: Curve) -> Statistics:
-    statistics, terms = original.statistics, short.model.terms
-    frame = PiecewiseBasis.of(short.polynomial.frame)
-    held = sum(join.keeps(order) for join in frame.joins for order in (0, 1))
-    held += sum(isinstance(item, Through) for item in short.model.constraints)
-    norm, worst = _residual_sizes(predictor_of(original) if original.has_link else original, short)
+    """Its own, where the rows that were kept tell them; or else the original's."""
+    statistics = original.statistics._replace(alpha=None, candidates=())
+    model, sample = original.model, original.sample
+    if sample is None or not sample.x.size or model.has_stated_errors:
+        return statistics
+    is_whole_minimax = model.loss == "minimax" and sample.x.size == statistics.rows_used
+    if original.function.link != IDENTITY or not (model.loss == "squared" or is_whole_minimax):
+        return statistics
+    x, y, weights, *_ = without_outliers(original, sample)
+    root_weights = np.sqrt(weights) ** original.weight_power if weights.size else np.ones(x.size)
+    if original.learned is not None:
+        root_weights /= original.learned.size(x)
+    before, after = ((y - each.polynomial(x)) * root_weights for each in (original, short))
+    worst = float(np.abs(after).max())
+    unit = max(statistics.residual_norm, worst) or 1.0
+    growth = np.mean(np.square(after / unit) - np.square(before / unit)) * original.rows_counted
     return statistics._replace(
-        effective_degrees=float(max((len(terms) if terms else frame.size) - held, 0)),
-        residual_norm=norm,
-        worst_error=worst,
-        alpha=None,
-        candidates=(),
+        effective_degrees=_free_parameters(short),
+        residual_norm=unit * math.sqrt(max((statistics.residual_norm / unit) ** 2 + growth, 0.0)),
+        worst_error=worst if is_whole_minimax else None,
     )
 
 
-def _residual_sizes(original: Curve, short: Curve) -> tuple[float, float | None]:
-    """The norm, and for a minimax fit the worst. Rows that were not kept are taken to be like
-    those that were or, with none, to lie evenly along x and be unrelated to the change."""
-    statistics, sample = original.statistics, original.sample
-    if sample is None or not sample.x.size:
-        x = np.linspace(*original.polynomial.domain, 257)
-        residuals, root_weights = np.zeros(x.size), np.ones(x.size)
-    else:
-        sample = without_outliers(original, sample)
-        x, residuals = sample.x, sample.y - original.polynomial(sample.x)
-        root_weights = np.sqrt(sample.weights) if sample.weights.size else np.ones(x.size)
-    if original.learned is not None:
-        root_weights = root_weights**original.weight_power / original.learned.size(x)
-    before = residuals * root_weights
-    after = before + (original.polynomial(x) - short.polynomial(x)) * root_weights
-    unit = max(statistics.residual_norm, float(np.abs(after).max())) or 1.0
-    growth = np.mean(np.square(after / unit) - np.square(before / unit)) * original.rows_counted
-    norm = unit * math.sqrt(max((statistics.residual_norm / unit) ** 2 + growth, 0.0))
-    if statistics.worst_error is None:
-        return norm, None
-    if before.any() and x.size == statistics.rows_used:
-        return norm, float(np.abs(after).max())
-    return norm, statistics.worst_error + float(np.abs(after - before).max())
+def _free_parameters(short: Curve) -> float:
+    frame, terms = PiecewiseBasis.of(short.polynomial.frame), short.model.terms
+    held = sum(join.keeps(order) for join in frame.joins for order in (0, 1))
+    held += sum(isinstance(item, Through) for item in short.model.constraints)
+    return float(max((len(terms) if terms else frame.size) - held, 0))
