@@ -122,7 +122,7 @@ def full_steps(
             break
         coefficients = np.sum(inverse * projection, axis=1)
         if done and move < goal:
-            return coefficients
+            return np.asarray(coefficients)
         found = _all_feet((coefficients, steps, domain), everywhere, x, y, x_sds, y_variances)
         feet, carried, weights = found[0], found[2], 1 / (y_variances + found[3])
         last_move = move if done else np.inf
