@@ -49,14 +49,15 @@ def numbers_and_columns(
     arguments: argparse.Namespace, *names: str
 ) -> tuple[dict[str, Any], dict[str, "Wanted"]]:
     """Sort the options that take either one number for all rows or the name of a column."""
-    from polytame.io.tables import Wanted, is_number, read_values
+    from polytame.io.tables import Wanted, is_number, is_value, read_values
 
     numbers, wanted = {}, {}
     for name in names:
-        if (text := getattr(arguments, name)) is not None and is_number(text):
+        may_be_time = name == "sigma_x"
+        if (text := getattr(arguments, name)) and (is_value if may_be_time else is_number)(text):
             numbers[name] = read_values([text], options_from(arguments))[0]
         elif text is not None:
-            wanted[name] = Wanted(text)
+            wanted[name] = Wanted(text, dates=may_be_time)
     return numbers, wanted
 
 

@@ -32,7 +32,9 @@ class Sample(NamedTuple):
     positions: Indices | None = None  # in the user's rows, if it lacks only the unusable ones
     outliers: Chunk | None = None  # for the plot, where the positions of the rows are not known
     run: Chunk | None = None  # consecutive rows, since a spread sample has no neighbours
-    x_sds: Array | None = None  # where x is uncertain
+    # Where x is uncertain, `weights` are the effective ones, which allow for that.
+    x_sds: Array | None = None
+    y_weights: Array | None = None
 
     @classmethod
     def of(

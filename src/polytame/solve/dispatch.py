@@ -10,7 +10,7 @@ from polytame.functions.pieces.basis import PiecewiseBasis
 from polytame.kernels.blas import serial_blas
 from polytame.polynomial.basis import Basis
 from polytame.rows.copies import repeats_of_points
-from polytame.rows.curve import CurveRows
+from polytame.rows.curve import CurveRows, Sample
 from polytame.solve.automatic.free import DEGREES, solve_automatic
 from polytame.solve.automatic.scales import Scales
 from polytame.solve.automatic.shaped import solve_shaped
@@ -59,12 +59,15 @@ def solve(model: Model, rows: CurveRows) -> Solution:
         return solve_without_codes(rows, lambda kept: solve_with_weights(kept, learn, is_automatic))
 
 
-def solve_with_errors(model: Model, rows: CurveRows, errors: StatedErrors) -> Solution:
+def solve_with_errors(
+    model: Model, rows: CurveRows, errors: StatedErrors
+) -> tuple[Solution, Sample]:
     from polytame.solve.distance.solving import solve_distance
 
     if model.method == "automatic" and not model.correlated:
         rows.note_repeats(repeats_of_points(rows.chunks))
-    return solve_distance(_solve, model, _given_layout(model, rows), rows, errors)
+    solution, weights = solve_distance(_solve, model, _given_layout(model, rows), rows, errors)
+    return solution, errors.sample_of(rows, weights)
 
 
 def _learned(model: Model, rows: CurveRows) -> tuple[Solution, Callable[[CurveRows], Solution]]:

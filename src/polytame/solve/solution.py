@@ -54,6 +54,7 @@ class Solution:
     unresolved: float = 0.0  # detail that the highest degree could not follow, over the SD of y
     noise: LearnedNoise | None = None  # unless it is even, independent and normal
     counts: CountFacts | None = None  # the sums of squares are then deviances
+    estimated_share: float = 1.0  # of the rows' variance, where `sigma_x` alone is stated
 
     @property
     def single_basis(self) -> Basis:

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
     from polytame.io.tables import Column, Table
 
-_PER_ROW = ("weight", "sigma", "exposure")
+_PER_ROW = ("sigma_x", "weight", "sigma", "exposure")
 
 
 def add_arguments(parser: argparse.ArgumentParser, key: str) -> None:
@@ -33,6 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser, key: str) -> None:
         help="the weight of a new reading, after a weighted fit; a count's trials",
     )
     add("--sigma", metavar="SD|COL", help="the standard deviation of a new reading")
+    add("--standard-error", action="store_true", help="add each result's standard uncertainty")
     add("--json", action="store_true", help="print one JSON object in place of CSV")
 
 

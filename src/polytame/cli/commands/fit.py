@@ -3,7 +3,15 @@
 import argparse
 
 from polytame.cli import console, messages, reading
-from polytame.cli.fitting import additive, complete_cases, counts, curves, groups, streaming
+from polytame.cli.fitting import (
+    additive,
+    complete_cases,
+    counts,
+    covariances,
+    curves,
+    groups,
+    streaming,
+)
 from polytame.cli.outputs import check_outputs
 from polytame.cli.parser import refuse_options
 from polytame.io.reports.text import as_text
@@ -30,6 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
     curves.add_arguments(parser)
+    covariances.add_arguments(parser)
     additive.add_arguments(parser)
     streaming.add_arguments(parser)
 
@@ -43,7 +52,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     pictures = {"--plot": arguments.plot, "--plot-slope": arguments.plot_slope}
-    check_outputs(arguments.file, {"--save": arguments.save} | pictures)
+    check_outputs(
+        arguments.file, {"--save": arguments.save} | pictures, covariances.files_of(arguments)
+    )
     if arguments.family != "tweedie":
         refuse_options(arguments, "power", "without --family tweedie")
     is_count_curve = counts.is_asked_for(arguments) and not counts.is_x_text(arguments)
@@ -72,6 +83,7 @@ def _run_for_one_curve(arguments: argparse.Namespace) -> None:
             with streaming.loading_the_library(reader):
                 whole = reader.whole(texts=arguments.exact)
             table = complete_cases.in_table(whole)
+            given |= covariances.keywords_from(arguments, whole)
             del whole  # where rows were left out, it is a second copy
             fit, lines = curves.fit_to(table, given, arguments.exact), table.lines
             if (

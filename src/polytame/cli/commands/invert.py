@@ -43,4 +43,8 @@ def run(arguments: argparse.Namespace) -> None:
     status = np.where(query.known, query.filled(result.status), "missing").astype(str)
     names = {"x_name": fit.names[0], "y_name": query.column.name}
     titles = [query.column.name, fit.names[0], "lower", "upper", "status"]
-    query.show(names, {"y": query.column.values, **found, "status": status}, titles, arguments.json)
+    columns = {"y": query.column.values, **found, "status": status}
+    if arguments.standard_error or arguments.json:
+        columns["standard_error"] = query.filled(result.standard_error)
+        titles.append("standard_error")
+    query.show(names, columns, titles, arguments.json)

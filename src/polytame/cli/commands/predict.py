@@ -19,6 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--band", choices=["confidence", "prediction"], help="limits of the curve, or of a reading")
     add("--simultaneous", action="store_true", help="let the band hold at every x at once")
+    add("--sigma-x", metavar="SD|COL", help="the standard deviation of x; adds --standard-error")
     add("--by", metavar="COL", help="the table's column of groups (default: the model's name)")
     add("--exposure", metavar="E|COL", help="for a model with a log link (default: 1)")
     reading.add_arguments(parser)
@@ -30,8 +31,10 @@ def run(arguments: argparse.Namespace) -> None:
     if not arguments.band:
         refuse_options(arguments, "level simultaneous weight sigma", "without --band")
     if kind == "additive":
+        refuse_options(arguments, "standard-error sigma-x", "with an additive model")
         additive.run(arguments, model)
         return
+    arguments.standard_error |= arguments.sigma_x is not None
     refuse_options(arguments, "" if kind == "groups" else "by", "with a curve")
     fit, by = (next(iter(model.values())), model.by) if kind == "groups" else (model, None)
     if fit.model.family != "poisson":
@@ -65,6 +68,10 @@ def _for_rows(
         if arguments.band:
             band = fit.band(x, arguments.band, simultaneous=arguments.simultaneous, **options)
             found |= band._asdict()
+        if arguments.standard_error:
+            options.pop("level", None)
+            kind = arguments.band or "confidence"
+            found["standard_error"] = fit.standard_error(x, kind=kind, **options)
     return found if exposure is None else {key: each * exposure for key, each in found.items()}
 
 
@@ -74,6 +81,7 @@ def _for_groups(
     import numpy as np
 
     keys = ["predictions", "lower", "upper"] if arguments.band else ["predictions"]
+    keys += ["standard_error"] * arguments.standard_error
     found, unknown = {key: np.full(query.values.size, np.nan) for key in keys}, []
     for group, rows in query.groups.taking(query.known).rows_by_label().items():
         if group not in fits:

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from polytame.io.tables import Column, Table
 
 _FOR_CURVES = (
+    "sigma-x covariance-x covariance-y "
     "by sigma terms pieces basis penalty order alpha domain loss noise log-x exact digits "
     "extrapolate shape-on bounds through derivative coefficient-bounds shape-method plot-slope "
     "simplify"

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import polytame as pt
 from polytame.cli import messages, reading
 from polytame.cli.fitting import constraints, counts
+from polytame.cli.fitting.covariances import MatrixFile
 from polytame.cli.parser import UsageError
 from polytame.errors import InputError
 
@@ -66,7 +67,7 @@ def request_of(arguments: argparse.Namespace) -> tuple[dict[str, "Wanted"], dict
     wanted = {"x": Wanted(x, dates=True), "y": Wanted(arguments.y)}
     given = {name: getattr(arguments, name) for name in _PASSED_ON}
     given |= {"penalty": _penalty(arguments)} | constraints.keywords_from(arguments, options)
-    numbers, columns = reading.numbers_and_columns(arguments, "sigma")
+    numbers, columns = reading.numbers_and_columns(arguments, "sigma", "sigma_x")
     given |= {key: str(number) if arguments.exact else number for key, number in numbers.items()}
     if arguments.weights is not None:
         may_be_rule = arguments.weights.replace(" ", "").startswith("1/")
@@ -97,6 +98,7 @@ def fit_to(table: "Table", given: dict[str, Any], exact: bool) -> "pt.Fit":
     data: dict[str, Any] = {
         key: c.values if c.texts is None else c.texts for key, c in table.columns.items()
     }
+    given = {k: v.for_rows_of(table) if isinstance(v, MatrixFile) else v for k, v in given.items()}
     with messages.naming_lines(table.unit, table.lines):
         try:
             return pt.fit(exact=exact, names=names_in(table), **counts.with_sizes(data | given))

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from polytame.cli import console, messages, reading
-from polytame.cli.fitting import complete_cases, curves, streaming
+from polytame.cli.fitting import complete_cases, covariances, curves, streaming
 from polytame.cli.parser import UsageError, refuse_options
 from polytame.errors import InputError, PolytameError, PolytameWarning
 from polytame.io.reports.layout import abridged
@@ -35,6 +35,7 @@ def run(arguments: argparse.Namespace) -> None:
     whole = read_table(arguments.file, wanted, reading.options_from(arguments), arguments.exact)
     given = curves.with_rule(arguments, given, whole.columns)
     table, by = complete_cases.in_table(whole), whole.columns["by"]
+    given |= covariances.keywords_from(arguments, whole)
     records, reports, failed = _fit_each(arguments, table, list(by.rows_by_label()), given)
     if not reports:
         first = failed[0]

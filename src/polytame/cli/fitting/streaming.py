@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import polytame as pt
 from polytame.cli import messages
-from polytame.cli.fitting import complete_cases
+from polytame.cli.fitting import complete_cases, covariances
 from polytame.cli.parser import UsageError, refuse_options
 from polytame.errors import InputError
 
@@ -40,13 +40,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def is_chosen(arguments: argparse.Namespace, reader: "Reader") -> bool:
     if arguments.stream:
-        refuse_options(arguments, "exact", NEEDS_ROWS)
+        refuse_options(arguments, "exact sigma-x covariance-x covariance-y", NEEDS_ROWS)
         if arguments.loss == "minimax":
             raise UsageError(f"--loss minimax cannot be used {NEEDS_ROWS}. Leave it out.")
     if arguments.stream is not None:
         return bool(arguments.stream)
     # Huber's loss would read the file again at every step, which is slower than holding it.
     is_suited = not arguments.exact and arguments.loss == "squared"
+    is_suited &= arguments.sigma_x is None and not covariances.files_of(arguments)
     return is_suited and reader.source.expected_rows > MOST_ROWS_READ_WHOLE
 
 

@@ -127,8 +127,8 @@ def fit(
         given_errors = rule or weights, sigma, sigma_x, noise
         rows, errors = rows_with_errors(x, y, *given_errors, missing, domain, log_x)
         request = request.placed_on(rows)
-        solution = solve_with_errors(request.model, rows, errors)
-        return request.result(solution, rows, errors.sample_of(rows), labels)
+        solution, sample = solve_with_errors(request.model, rows, errors)
+        return request.result(solution, rows, sample, labels)
     if exact and log_x:
         raise InputError(
             "Logarithms are not rational, so ", Option("exact", True), " cannot have a log scale."

@@ -90,6 +90,7 @@ class _StatisticsRecord(Struct):
     worst_error: NonNegative | None
     uncentred: bool
     unresolved: bool = False
+    estimated_share: Annotated[float, Meta(gt=0, le=1)] = 1.0
 
 
 class _DiagnosticsRecord(Struct):

@@ -42,6 +42,7 @@ class Statistics(NamedTuple):
     worst_error: float | None = None  # of a minimax fit
     uncentred: bool = False  # `total_norm` is about zero, as the curve must pass through (0, 0)
     unresolved: bool = False  # the rows show detail that is too fine for the curve
+    estimated_share: float = 1.0  # of the rows' variance, where `sigma_x` alone is stated
 
     @classmethod
     def of(cls, solution: Solution, rows: RowFacts, uncentred: bool) -> "Statistics":
@@ -62,6 +63,7 @@ class Statistics(NamedTuple):
             None if solution.worst_error is None else solution.worst_error * unit,
             uncentred,
             bool(solution.unresolved >= _WORTH_TELLING),
+            solution.estimated_share,
         )
 
 

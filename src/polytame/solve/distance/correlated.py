@@ -59,10 +59,11 @@ class CorrelatedErrors:
         # By QR, since the sum of the two covariances could round the smaller one away.
         both = np.vstack([added_root.T / np.sqrt(variance), self._y_root.T])
         whitener = upper_inverse(upper_triangle(np.asfortranarray(both))).T
-        rows = self._apart.working_rows(feet, carried, 1 / np.square(both).sum(axis=0))
+        weights = 1 / np.square(both).sum(axis=0)
+        rows = self._apart.working_rows(feet, carried, weights)
         rows = self._summarised(rows, feet, carried, whitener)
         return CorrelatedRows(
-            rows, variance, feet, fitted, carried, whitener, self._y_whitener, added_root
+            rows, variance, feet, fitted, carried, weights, whitener, self._y_whitener, added_root
         )
 
     @functools.cached_property

@@ -23,7 +23,6 @@ _CHUNK_ROWS = 2**17
 
 @dataclass(slots=True)
 class IndependentRows(Linearised):
-    weights: Array  # effective ones
     y_weights: Array
     added: Array  # the variance that comes from x
 

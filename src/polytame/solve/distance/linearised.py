@@ -16,7 +16,8 @@ from polytame.rows.curve import CurveRows
 class Linearised(ABC):
     """All is in standard units, and `variance` is that of y at weight 1.
 
-    `rows` lie at the `feet`, where the curve has the values `fitted`. Their y is `carried`.
+    `rows` lie at the `feet`, where the curve has the values `fitted`. Their y is `carried`, and
+    their `weights` are the effective ones.
     """
 
     rows: CurveRows
@@ -24,6 +25,7 @@ class Linearised(ABC):
     feet: Array
     fitted: Array
     carried: Array
+    weights: Array
 
     @abstractmethod
     def whitened(self, errors: Array) -> Array:

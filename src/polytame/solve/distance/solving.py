@@ -4,6 +4,7 @@ import functools
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -35,30 +36,33 @@ _SLACK = 1e-6  # of chi-squared, by which a step may raise it through rounding
 ModelSolver = Callable[[Model, Layout, CurveRows], Solution]
 
 
+class Settled(NamedTuple):
+    solution: Solution
+    working: Linearised  # the rows that it is the least-squares fit of
+
+
 @dataclass(slots=True)
-class DistanceSolver:
-    """`solve` is least squares. `last` has the rows that the latest solution was fitted to."""
+class _DistanceSolver:
+    """`solve` is least squares. `apart` has the same errors, but for any correlations."""
 
     solve: ModelSolver
     rows: CurveRows
     apart: IndependentErrors
     errors: ErrorModel
-    last: CurveRows
 
-    def solution(self, model: Model, layout: Layout) -> Solution:
+    def solution(self, model: Model, layout: Layout) -> Settled:
         if model.method == "selected":
             return self._selected(model)
-        solution = self._fitted(model, layout)
-        return solution if model.breakpoints is not None else self._in_pieces(model, solution)
+        settled = self._fitted(model, layout)
+        return settled if model.breakpoints is not None else self._in_pieces(model, settled)
 
-    def _fitted(self, model: Model, layout: Layout) -> Solution:
+    def _fitted(self, model: Model, layout: Layout) -> Settled:
         solve = functools.partial(self.solve, model, layout)
         fit, known = _DistanceFit(solve, self.errors, model, self.rows), self.rows.known_variance
         start = None
         if known and model.is_plain and not model.terms:
             start = self.apart.start(model.degree, known, _NEARLY_SETTLED)
-        solution, self.last = fit.result(start or fit.piloted(solve(self._pilot_rows(model))))
-        return solution
+        return fit.result(start or fit.piloted(solve(self._pilot_rows(model))))
 
     def _pilot_rows(self, model: Model) -> CurveRows:
         """A flexible curve would follow the errors in x, if it were told only those of y."""
@@ -67,39 +71,40 @@ class DistanceSolver:
             return self.rows
         return self.apart.along_the_diagonal(known)
 
-    def _selected(self, model: Model) -> Solution:
+    def _selected(self, model: Model) -> Settled:
         """Each degree is tested against others on its own working rows: a score test."""
-        tried: dict[int, Solution] = {}
+        tried: dict[int, Settled] = {}
         chosen = self.solve(model, (), self._pilot_rows(model))
         # Replicates have feet of their own, but tell nothing more of the curve's form.
         highest = len(distinct_points(self.rows, 64)) - 1
         if model.constraints:
             highest = max(highest, chosen.basis.degree)
         while (degree := min(chosen.basis.degree, highest)) not in tried:
-            solution = self._fitted(replace(model, method="plain", degree=degree), ())
-            chosen = self.solve(model, (), self.last)
-            tried[degree] = replace(solution, candidates=chosen.candidates)
+            tried[degree] = self._fitted(replace(model, method="plain", degree=degree), ())
+            chosen = self.solve(model, (), tried[degree].working.rows)
+            tried[degree].solution.candidates = chosen.candidates
         # If degrees point at each other in a circle, the highest is safest.
         return tried[max(list(tried)[list(tried).index(degree) :])]
 
-    def _in_pieces(self, model: Model, single: Solution) -> Solution:
+    def _in_pieces(self, model: Model, single: Settled) -> Settled:
         """Pieces are chosen on the working rows. At a jump, no slope could carry an error in x."""
         from polytame.solve.pieces.choosing import with_chosen_pieces
 
-        rows, free = self.last, functools.partial(self.solve, replace(model, constraints=()))
+        free = functools.partial(self.solve, replace(model, constraints=()))
         with serial_blas():
-            layout, learner = with_chosen_pieces(rows, free, learns=False)
+            layout, learner = with_chosen_pieces(single.working.rows, free, learns=False)
         if isinstance(layout, PiecewiseBasis) and _is_continuous(learner.trial.solution):
             solve = functools.partial(self.solve, model, layout)
             fit = _DistanceFit(solve, self.errors, model, self.rows)
-            if _is_continuous(solution := fit.result(fit.piloted(single))[0]):
-                return solution
+            if _is_continuous((settled := fit.result(fit.piloted(single.solution))).solution):
+                return settled
         return single
 
 
 def solve_distance(
     solve: ModelSolver, model: Model, layout: Layout, rows: CurveRows, stated: StatedErrors
-) -> Solution:
+) -> tuple[Solution, Array | None]:
+    """With the effective standard weight of each row, where x is uncertain."""
     is_exact = stated.x_sds is None or not stated.x_sds.any()
     apart = IndependentErrors(rows, np.zeros(rows.count) if stated.x_sds is None else stated.x_sds)
     errors: ErrorModel = apart
@@ -108,8 +113,9 @@ def solve_distance(
         if is_exact:
             if model.method == "plain" and not (model.constraints or model.terms):
                 newton_basis(rows, model.degree)  # which refuses too few distinct x
-            return solve(model, layout, correlated.with_exact_x())
-    return DistanceSolver(solve, rows, apart, errors, rows).solution(model, layout)
+            return solve(model, layout, correlated.with_exact_x()), None
+    solution, working = _DistanceSolver(solve, rows, apart, errors).solution(model, layout)
+    return solution, None if is_exact else working.weights
 
 
 def _is_continuous(solution: Solution) -> bool:
@@ -123,6 +129,7 @@ class _Round:
     rows: Linearised
     reached: float
     distance: float
+    estimated_share: float = 1.0
     move: Array | None = None
 
 
@@ -150,7 +157,7 @@ class _DistanceFit(Reweighting[_Round]):
             self._variance = float(np.fmax(pilot.noise_variance, LEAST_VARIANCE))
         return curve_over(pilot.basis, pilot.coefficients)
 
-    def result(self, start: CurveValue) -> tuple[Solution, CurveRows]:
+    def result(self, start: CurveValue) -> Settled:
         settled = self.run(start, _MOST_ROUNDS_IF_ADAPTIVE if self._adapts else _MOST_ROUNDS)[1]
         solution, last = self._solution, self._last
         assert last.move is not None
@@ -160,19 +167,18 @@ class _DistanceFit(Reweighting[_Round]):
                 "more. A lower degree is safer."
             )
         if not math.isnan(solution.noise_variance):
-            solution.noise_variance = self._variance
-        return solution, last.rows.rows
+            solution.noise_variance, solution.estimated_share = self._variance, last.estimated_share
+        return Settled(solution, last.rows)
 
     def summarise(self, estimate: CurveValue) -> _Round:
         rows = self._errors.linearised(estimate, self._variance, not self._is_plain)
-        reached = distance = rows.distance()
+        reached = rows.distance()
         if self._rows.known_variance is not None or not math.isfinite(reached):
-            return _Round(rows, reached, distance)
-        if (freedom := self._rows.count - self._solution.effective_degrees) >= 0.5:
-            variance = variance_of_y(*rows.components(), freedom)
-            rows = self._errors.linearised(estimate, variance, not self._is_plain)
-            distance = rows.distance()
-        return _Round(rows, reached, distance)
+            return _Round(rows, reached, reached)
+        freedom = max(self._rows.count - self._solution.effective_degrees, 1)
+        variance, share = variance_of_y(*rows.components(), freedom)
+        rows = self._errors.linearised(estimate, variance, not self._is_plain)
+        return _Round(rows, reached, rows.distance(), share)
 
     def solve(self, estimate: CurveValue, sums: _Round) -> CurveValue:
         rows = sums.rows

@@ -27,13 +27,18 @@ class StatedErrors:
     x_correlation: Array | None = None
     y_correlation: Array | None = None
 
-    def sample_of(self, rows: CurveRows) -> Sample:
+    def sample_of(self, rows: CurveRows, effective_weights: Array | None) -> Sample:
         sample = rows.sample()
-        if self.x_sds is None or sample.x.size == rows.count:
-            return sample._replace(x_sds=self.x_sds)
-        drawn = spread(sample.x.size, rows.count)
-        (x,), y, weights, *_ = rows.source.chunk().taking(drawn)
-        return Sample(x, y, weights * rows.scaling[2], sample.bits, x_sds=self.x_sds[drawn])
+        if self.x_sds is None or effective_weights is None:
+            return sample
+        drawn: Any = slice(None)
+        if sample.x.size < rows.count:
+            drawn = spread(sample.x.size, rows.count)
+            (x,), y, weights, *_ = rows.source.chunk().taking(drawn)
+            sample = Sample(x, y, weights * rows.scaling[2], sample.bits)
+        return sample._replace(
+            weights=effective_weights[drawn], x_sds=self.x_sds[drawn], y_weights=sample.weights
+        )
 
 
 def rows_with_errors(

@@ -9,8 +9,9 @@ LEAST_VARIANCE = 1e-30  # of standard y: its rounding
 _WIDEST_RATIO = 60.0  # in logarithms, by which the variance may fall short of the residuals'
 
 
-def variance_of_y(residuals: Array, added: Array, freedom: float) -> float:
-    """Mandel and Paule's estimate, at which chi-squared equals its degrees of freedom.
+def variance_of_y(residuals: Array, added: Array, freedom: float) -> tuple[float, float]:
+    """Mandel and Paule's estimate, at which chi-squared equals its degrees of freedom, and
+    the mean share that it has of each residual's variance.
 
     `added` is the variance that x gives each residual. Theirs is 0 whenever x happens to explain
     all the scatter, which would make a new reading exact. So chi-squared is charged the odds that
@@ -25,4 +26,5 @@ def variance_of_y(residuals: Array, added: Array, freedom: float) -> float:
 
     most = np.log([(squares.sum() + added.mean()) / freedom + LEAST_VARIANCE])
     found = brackets.solve(excess, most - _WIDEST_RATIO, most, lambda _: np.array(1e-12))
-    return max(float(np.exp(found[0])), LEAST_VARIANCE)
+    variance = max(float(np.exp(found[0])), LEAST_VARIANCE)
+    return variance, float(np.mean(variance / (variance + added)))

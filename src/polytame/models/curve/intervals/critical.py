@@ -35,8 +35,8 @@ def freedom_of(curve: Curve, of_readings: bool = False) -> float:
             f"The curve passes through all {statistics.rows_used} rows, which leaves none to "
             "estimate the noise from. Give sigma, more rows or a lower degree."
         )
-    if learned is None:
-        return spare
+    if learned is None:  # what is stated of x needs no estimate
+        return spare if of_readings else spare / statistics.estimated_share
     if (rho := learned.correlation) > 0:
         # By the delta method for AR(1) noise. The curve's errors rest on the variance of a long
         # mean, which an error in rho moves far more than it does that of one reading.

@@ -41,7 +41,7 @@ def picture_of(
     knots = axis.numbers(points)
     rows, outliers = (_NO_ROWS, _NO_ROWS) if derivative else _rows(curve, noise, x, y)
     sizes = _sizes(curve, noise, points) if rows.y.size else None
-    has_weights = rows.weights.size > 0 and common_weight(curve) is None
+    has_weights = rows.weights.size > 0 and (curve.model.uncertain_x or not common_weight(curve))
     is_uneven = sizes is not None and (has_weights or (np.ptp(sizes) > 0 and _is_known(curve)))
 
     def shown(numbers: Array) -> np.ndarray:

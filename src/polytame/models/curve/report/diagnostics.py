@@ -40,7 +40,8 @@ def common_weight(curve: Curve) -> float | None:
     """The standard weight that every row has, or None if they differ."""
     if isinstance(curve.evidence, Diagnostics):
         return curve.evidence.common_weight
-    weights = curve.evidence.weights
+    sample = curve.evidence
+    weights = sample.weights if sample.y_weights is None else sample.y_weights
     if not weights.size:
         return 1.0
     return float(weights[0]) if weights.min() == weights.max() else None
@@ -78,11 +79,14 @@ def _leave_one_out(curve: Curve, sample: Sample) -> tuple[float | None, bool]:
     model, statistics, part = curve.model, curve.statistics, Derivative.of(curve)
     if model.loss == "minimax":  # a few rows settle that fit, and leverage does not tell which
         return None, False
+    if model.correlated:  # the other rows would tell of a row's error as well as of the curve
+        return None, False
     weights = sample.weights if sample.weights.size else 1.0
     with np.errstate(all="ignore"):
         residuals = (sample.y - part.values(sample.x)) * np.sqrt(weights)
         leverages = weights * part.variances(sample.x)
     is_linear = model.method != "automatic" and model.loss == "squared" and not model.constraints
+    is_linear &= not model.uncertain_x
     if curve.learned is not None:
         is_linear, leverages = False, leverages / curve.learned.size(sample.x) ** 2
     if not is_linear:
