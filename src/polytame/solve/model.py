@@ -69,6 +69,10 @@ class Model:
         return self.method != "plain" and (self.penalty is None or self.penalty.alpha is None)
 
     @property
+    def has_stated_errors(self) -> bool:
+        return self.uncertain_x or bool(self.correlated)
+
+    @property
     def rereads(self) -> bool:
         """Whether no one summary, gathered as the rows stream by, could serve the solver."""
         return self.noise == "learned" or self.breakpoints != () or self.family is not None

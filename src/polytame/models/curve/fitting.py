@@ -111,6 +111,8 @@ def fit(
         loss, log_x, missing, extrapolate, names, noise, pieces, sigma_x,
     )  # fmt: skip
     check_one_weighting(weights, sigma)
+    if isinstance(sigma, Covariance):
+        raise InputError("The covariance of y goes in noise=, and not in sigma=.")
     labels, rule = names_of(x, y), request.model.choose_rule(weights)
     weights = None if rule else weights
     if isinstance(noise, Counts):

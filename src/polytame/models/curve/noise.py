@@ -14,6 +14,7 @@ from polytame.models.curve.coefficients import noise_sd
 from polytame.models.curve.counts.intervals import count_sds, new_sizes
 from polytame.models.curve.counts.report import noise_description, noise_details
 from polytame.models.curve.intervals.readings import reading_of
+from polytame.models.curve.report import stated_errors
 from polytame.models.curve.report.diagnostics import common_weight
 from polytame.models.curve.state import Curve, NoiseCheck
 from polytame.noise.learned import EVEN, Size
@@ -108,6 +109,8 @@ class FittedNoise:
         curve, check = self._curve, self._check
         if curve.counts is not None:
             return noise_description(curve)
+        if stated := stated_errors.noise_description(curve):
+            return stated
         if curve.model.noise == "even" or curve.statistics.noise_sd is None:
             return (
                 f"taken as {_TEXTBOOK if curve.model.loss == 'squared' else 'even and independent'}"
@@ -176,7 +179,8 @@ class FittedNoise:
             sentences.append("No row is spare to estimate its size.")
         elif not self._size.varies and self._curve.counts is None:
             sd = self._typical_sd() * self._size.values[0]
-            sentences.append(f"Its SD{self._per_row()} is {sd:.3g}.")
+            in_y = " in y" * self._curve.model.uncertain_x
+            sentences.append(f"Its SD{in_y}{self._per_row()} is {sd:.3g}.")
         return textwrap.fill(" ".join([*sentences, *self.details]), 100)
 
     def _verdict(self) -> str:

@@ -58,7 +58,8 @@ def carried_into_y(curve: Curve, points: np.ndarray, values: Array, sigma_x: Any
         place = RowIndex(gaps.argmax(), "position")
         raise InputError(Option("sigma_x"), " is missing or infinite at ", place, ".")
     with np.errstate(all="ignore"):
-        return np.asarray(_steepness(curve, curve.axis.numbers(x)) * (sds * curve.axis.slopes(x)))
+        rises, run = _rises(curve, curve.axis.numbers(x))
+        return np.asarray(rises * (sds * curve.axis.slopes(x) / run))
 
 
 def of_inverses(curve: Curve, roots: Array, reading: NewReading, replicates: Array) -> np.ndarray:
@@ -67,7 +68,8 @@ def of_inverses(curve: Curve, roots: Array, reading: NewReading, replicates: Arr
     with np.errstate(all="ignore"):
         values = Derivative.of(curve).bounded_values(roots)
         errors = _of_readings(own, roots, values, reading, reading.sd_of_means(replicates))
-        errors /= _steepness(curve, roots)
+        rises, run = _rises(curve, roots)
+        errors = errors / rises * run
         if axis.is_time:
             return axis.durations(errors)
         return errors / axis.slopes(axis.values(roots)) if axis.log else errors
@@ -79,6 +81,7 @@ def _of_readings(curve: Curve, x: Array, values: Array, reading: NewReading, sds
         return np.asarray(np.hypot(errors, sds * reading.size(x, values)) if sds.any() else errors)
 
 
-def _steepness(curve: Curve, x: Array) -> Array:
+def _rises(curve: Curve, x: Array) -> tuple[Array, float]:
+    """The size of the slope, as a rise and a run, whose ratio could overflow."""
     slope = Derivative.of(curve, 1)
-    return np.asarray(np.abs(slope.values(x)) / slope.frame.half_width)
+    return np.abs(slope.values(x)), slope.frame.half_width

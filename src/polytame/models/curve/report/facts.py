@@ -12,6 +12,7 @@ from polytame.models.curve import coefficients, exactness
 from polytame.models.curve.checking import check_of
 from polytame.models.curve.counts.report import constraint_texts, count_report_of
 from polytame.models.curve.noise import FittedNoise
+from polytame.models.curve.report import stated_errors
 from polytame.models.curve.report.chi_squared import chi_squared_of
 from polytame.models.curve.report.diagnostics import diagnostics_of
 from polytame.models.curve.report.formula import formula_of, variable_of
@@ -176,9 +177,11 @@ def _trend_slopes(curve: Curve) -> list[float] | None:
 
 def _description(curve: Curve) -> str:
     model, pieces = curve.model, PiecewiseBasis.of(curve.polynomial.frame).pieces
+    method = stated_errors.method_name(curve)
     if model.method == "automatic":
         # Its degree is only the room that it was given, most of which the prior holds still.
         loss = "" if model.loss == "squared" else f" with {_LOSS_NAMES[model.loss]}"
+        loss = f" by {method}" if method else loss
         count = f"{len(pieces):,} pieces, " if pieces[1:] else ""
         parameters = round(curve.statistics.effective_degrees, 1)
         return f"automatic fit{loss}, {count}{parameters:,.1f} effective parameters"
@@ -187,7 +190,7 @@ def _description(curve: Curve) -> str:
     size = f"{len(pieces):,} pieces of {size}" if pieces[1:] else size
     if curve.simplification is not None:
         return f"{size}, simplified from: {_description(curve.simplification.original)}"
-    method = _LOSS_NAMES[model.loss]
+    method = method or _LOSS_NAMES[model.loss]
     if curve.counts is not None:
         method = (
             "Firth's penalised likelihood" if curve.counts.is_separated else "maximum likelihood"

@@ -11,12 +11,12 @@ def method_name(curve: Curve) -> str | None:
 
 def noise_description(curve: Curve) -> str | None:
     model = curve.model
-    if not (model.uncertain_x or model.correlated):
+    if not model.has_stated_errors:
         return None
     x, y = (
-        "as its covariance matrix states" if name in model.correlated else "as stated, independent"
+        "correlated as stated" if name in model.correlated else "independent as stated"
         for name in "xy"
     )
     if curve.statistics.weighting != "sigma":
-        y = "independent, of a size estimated from the rows"
-    return f"in x {x}; in y {y}" if model.uncertain_x else f"in y {y}"
+        y = "of an estimated size"
+    return f"{x} in x, and {y} in y" if model.uncertain_x else y
