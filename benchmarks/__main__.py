@@ -13,6 +13,7 @@ SUITES = (
     "noise",
     "pieces",
     "shapes",
+    "quantiles",
     "scale",
     "intervals",
     "files",

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from polytame.models.curve.many.fits import Fits as Fits
     from polytame.models.curve.many.fitting import fit_many as fit_many
     from polytame.models.curve.streaming import fit_batches as fit_batches
+    from polytame.noise.pinball import Quantile as Quantile
     from polytame.polynomial.certificate import Certificate as Certificate
     from polytame.polynomial.polynomial import Polynomial as Polynomial
     from polytame.polynomial.random import random_polynomial as random_polynomial
@@ -52,6 +53,7 @@ _HOMES = {
     "Piecewise": "functions.pieces.piecewise",
     "Poisson": "solve.counts.families",
     "Polynomial": "polynomial.polynomial",
+    "Quantile": "noise.pinball",
     "Ridge": "priors.penalties",
     "Roughness": "priors.penalties",
     "Shape": "functions.shapes",

@@ -11,11 +11,13 @@ from functools import partial
 import numpy as np
 from peers import calibrators, r
 from peers.boosting import boosting_machine
+from peers.quantiles import fit_quantiles
 from peers.told_axis import fit_on_told_axis
 from peers.trend_filter import tuned_trend_filter
 from problems import curves, random_curves, random_tables, real_curves, real_tables, scores
 from problems.piecewise_curves import piecewise_suite
 from problems.problem import Problem
+from problems.quantile_curves import quantile_suite
 
 import polytame as pt
 from polytame.sklearn import AdditiveClassifier, AdditiveRegressor, Calibrator
@@ -118,6 +120,13 @@ SUITES = {
     ),
     "rising_curves": Suite({"tuning": curves.rising_suite}, _increasing, _SCAM),
     "random_rising_curves": Suite(_seeded(random_curves.rising_suite), _increasing, _SCAM),
+    "quantile_curves": Suite(
+        _seeded(quantile_suite),
+        lambda problem: automatic(problem, loss=pt.Quantile(problem.probability)),
+        {"qgam": _in_r(fit_quantiles)},
+        (0.03, 0.1),
+        floor=0.05,  # where qgam misses a peak or a wave altogether
+    ),
     "additive": Suite(
         _seeded(random_tables.suite, kinds=random_tables.WITHOUT_PAIRS, draws=3),
         _without_pairs,

@@ -18,6 +18,8 @@ HEADLINES = [
     ("other_curves", "tuning", "mgcv", 0.4),
     ("real_curves", "tuning", "mgcv", 1.0),
     ("rising_curves", "tuning", "scam", 0.55),
+    ("quantile_curves", "tuning", "qgam", 0.5),
+    ("quantile_curves", "unseen", "qgam", 0.7),
     ("real_tables", "tuning", "mgcv", 0.98**2),
     ("real_tables_with_pairs", "tuning", "EBM", 1.02**2),
     ("scores", "tuning", "isotonic", 0.07),

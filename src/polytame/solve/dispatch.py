@@ -4,6 +4,7 @@ import functools
 import math
 from collections.abc import Callable
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from polytame.errors import InputError, Option, PolytameError, warn
 from polytame.functions.pieces.basis import PiecewiseBasis
@@ -34,6 +35,9 @@ from polytame.summary.passes import distinct_points, summarise
 from polytame.summary.pieces import summarise_pieces
 from polytame.summary.summary import CurveSummary
 
+if TYPE_CHECKING:
+    from polytame.solve.learning.fitting import Learner
+
 
 def highest_degree(model: Model) -> int:
     """The degree of the one summary that serves every request which solving this model makes."""
@@ -45,6 +49,8 @@ def solve(model: Model, rows: CurveRows) -> Solution:
         return _for_counts(model, rows)
     if rows.copies is None and (model.method == "automatic" or model.noise == "learned"):
         rows.note_repeats(repeats_of_points(rows.chunks))
+    if model.quantile is not None:
+        return _for_a_quantile(model, rows)
     if model.noise != "learned" and model.breakpoints is not None:
         return _solve(model, _given_layout(model, rows), rows)
     # Loading a model or a plain fit has no use for these.
@@ -72,26 +78,42 @@ def solve_with_errors(
 
 def _learned(model: Model, rows: CurveRows) -> tuple[Solution, Callable[[CurveRows], Solution]]:
     """The pieces, the noise or both come from the rows. With the solver for those pieces."""
-    from polytame.solve.learning.fitting import Learner
-    from polytame.solve.learning.trials import TrialFitter
-    from polytame.solve.pieces.choosing import missed_detail, with_chosen_pieces
+    from polytame.solve.pieces.choosing import missed_detail
 
     # A free curve is quicker, and a shape that the rows deny is not taken for noise or pieces.
     is_automatic = model.method == "automatic"
     free = replace(model, constraints=(), loss="squared") if is_automatic else model
-    if model.breakpoints is None:
-        learns = model.noise == "learned" or model.loss != "squared"
-        layout, learner = with_chosen_pieces(rows, functools.partial(_solve, free), learns)
-    else:
-        layout = _given_layout(model, rows)
-        learner = Learner(TrialFitter(rows, functools.partial(_solve, free, layout)))
-        learner.learn()
+    layout, learner = _learn(free, rows, model.noise == "learned" or model.loss != "squared")
     solver = functools.partial(_solve, model, layout)
     if model.loss != "squared":
         return solver(rows), solver
     solution = learner.result(None if free == model else solver)
     missed = missed_detail(learner, model.breakpoints is None) if is_automatic else 0.0
     return replace(solution, unresolved=missed), solver
+
+
+def _learn(model: Model, rows: CurveRows, learns_noise: bool) -> tuple[Layout, "Learner"]:
+    from polytame.solve.learning.fitting import Learner
+    from polytame.solve.learning.trials import TrialFitter
+    from polytame.solve.pieces.choosing import with_chosen_pieces
+
+    if model.breakpoints is None:
+        return with_chosen_pieces(rows, functools.partial(_solve, model), learns_noise)
+    layout = _given_layout(model, rows)
+    learner = Learner(TrialFitter(rows, functools.partial(_solve, model, layout)), learns_noise)
+    learner.learn()
+    return layout, learner
+
+
+def _for_a_quantile(model: Model, rows: CurveRows) -> Solution:
+    from polytame.solve.losses.quantile import solve_quantile
+
+    def solver(own: Model, layout: Layout | None) -> Callable[[CurveRows], Solution]:
+        return functools.partial(_solve, own, layout or _given_layout(own, rows))
+
+    learn = functools.partial(_learn, learns_noise=model.noise == "learned")
+    with serial_blas():
+        return solve_quantile(model, rows, solver, learn)
 
 
 def _for_counts(model: Model, rows: CurveRows) -> Solution:

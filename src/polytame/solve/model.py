@@ -5,6 +5,7 @@ from typing import Any, NoReturn
 
 from polytame.errors import InputError, Option
 from polytame.inputs.weight_rules import WeightRule, rule_in
+from polytame.noise.pinball import Quantile
 from polytame.polynomial.checks import checked_basis, checked_choice, checked_degree
 from polytame.priors.penalties import Penalty, Roughness
 from polytame.solve.breakpoints import checked_pieces
@@ -13,7 +14,8 @@ from polytame.solve.counts.families import FAMILIES, CountFamily, Counts
 from polytame.solve.distance.covariance import Covariance
 
 METHODS = ("plain", "selected", "penalised", "automatic")
-LOSSES = ("squared", "huber", "minimax")
+NAMED_LOSSES = ("squared", "huber", "minimax")
+LOSSES = (*NAMED_LOSSES, "quantile")
 NOISES = ("learned", "even")
 DEGREE_LIMIT = 1_000
 CONSTRAINED_DEGREE_LIMIT = 260
@@ -40,6 +42,7 @@ class Model:
     shape_method: str = "exact"
     loss: str = "squared"
     noise: str | None = "even"
+    quantile: float | None = None  # the probability, under that loss
     weight_rule: str | None = None  # one of `WEIGHT_RULES`, if the weights came from it
     breakpoints: tuple[float, ...] | None = ()  # the user's, in the axis's numbers; None to choose
     uncertain_x: bool = False
@@ -88,7 +91,12 @@ class Model:
         return self.basis if on_coefficients else "chebyshev"
 
     def choose_loss(self, loss: Any) -> None:
-        self.loss = checked_choice(loss, "loss", LOSSES)
+        if isinstance(loss, Quantile):
+            self.loss, self.quantile = "quantile", loss.q
+        elif loss is Quantile or (isinstance(loss, str) and loss == "quantile"):
+            raise InputError("A quantile needs its probability, as in loss=pt.Quantile(0.9).")
+        else:
+            self.loss = checked_choice(loss, "loss", NAMED_LOSSES)
         if loss == "minimax" and (
             self.method not in ("plain", "selected") or self.degree > MINIMAX_DEGREE_LIMIT
         ):
@@ -100,20 +108,22 @@ class Model:
             )
 
     def choose_noise(self, noise: Any) -> None:
-        """After the loss, since any but the squared one is itself a statement about the noise."""
+        """After the loss, since Huber's and minimax are themselves statements about the noise."""
         if isinstance(noise, Counts):
             self.family = noise.name
         elif isinstance(noise, str | type) and noise in (*FAMILIES, *FAMILIES.values()):
             raise InputError(Option("noise"), " for counts is pt.Binomial(trials) or pt.Poisson().")
         elif noise is not None:
             self.noise = checked_choice(noise, "noise", NOISES)
+        elif self.loss == "quantile":
+            self.noise = "learned"
         elif self.loss == "squared":
             self.noise = "learned" if self.method == "automatic" else None
         if self.family and self.loss != "squared":
             raise InputError(
                 "Counts are fitted by their likelihood. Leave out ", Option("loss"), "."
             )
-        if noise == "learned" and self.loss != "squared":
+        if noise == "learned" and self.loss in ("huber", "minimax"):
             raise InputError(
                 Option("noise", "learned"),
                 " chooses its own loss. Leave out ",
@@ -146,6 +156,11 @@ class Model:
         """Keep the rule that the user's `weights` name, if they name one."""
         rule = rule_in(weights)
         self.weight_rule = None if rule is None else rule.name
+        if rule is not None and rule.variable == "y" and self.quantile is not None:
+            raise InputError(
+                Option("weights", rule.name),
+                " favours low readings, which would give another quantile. Leave it out.",
+            )
         return rule
 
     def constrain(self, constraints: Constraints, shape_method: Any) -> None:

@@ -9,6 +9,7 @@ import numpy as np
 from polytame.arrays import Array
 from polytame.functions.pieces.basis import CurveBasis
 from polytame.noise.learned import LearnedNoise
+from polytame.noise.pinball import QuantileFacts
 from polytame.polynomial.basis import Basis
 from polytame.solve.counts.dispersion import CountFacts
 from polytame.solve.rational import RationalFit
@@ -55,6 +56,7 @@ class Solution:
     noise: LearnedNoise | None = None  # unless it is even, independent and normal
     counts: CountFacts | None = None  # the sums of squares are then deviances
     estimated_share: float = 1.0  # of the rows' variance, where `sigma_x` alone is stated
+    quantile: QuantileFacts | None = None
 
     @property
     def single_basis(self) -> Basis:

@@ -15,7 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--kind",
         choices=["prediction", "confidence"],
         help="y is a noisy reading (the default), or a true level such as that of an ED50 "
-        "(the default for counts)",
+        "(the default for counts and quantiles)",
     )
     add("--within", nargs=2, metavar=("LOW", "HIGH"), help="the range that x is known to lie in")
     add(

@@ -40,13 +40,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def is_chosen(arguments: argparse.Namespace, reader: "Reader") -> bool:
     if arguments.stream:
-        refuse_options(arguments, "exact sigma-x covariance-x covariance-y", NEEDS_ROWS)
+        refuse_options(arguments, "quantile exact sigma-x covariance-x covariance-y", NEEDS_ROWS)
         if arguments.loss == "minimax":
             raise UsageError(f"--loss minimax cannot be used {NEEDS_ROWS}. Leave it out.")
     if arguments.stream is not None:
         return bool(arguments.stream)
     # Huber's loss would read the file again at every step, which is slower than holding it.
-    is_suited = not arguments.exact and arguments.loss == "squared"
+    is_suited = not arguments.exact and arguments.loss == "squared" and arguments.quantile is None
     is_suited &= arguments.sigma_x is None and not covariances.files_of(arguments)
     return is_suited and reader.source.expected_rows > MOST_ROWS_READ_WHOLE
 

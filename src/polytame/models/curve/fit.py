@@ -152,7 +152,7 @@ class Fit(Curve):
         ----------
         kind : {"prediction", "confidence"}
             y is a noisy reading, or a true level such as that of an ED50. By default it is a
-            reading; but a probability or rate is a true level, unless it has a `weight`.
+            reading; but a quantile is a true level, as is a probability or rate with no `weight`.
         replicates : array_like or int
             Each y is the mean of this many readings.
         weight, sigma : array_like or float, optional

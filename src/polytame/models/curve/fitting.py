@@ -9,6 +9,7 @@ from polytame.models.curve.cluster import fit_on_a_cluster
 from polytame.models.curve.exactness import ExactRows
 from polytame.models.curve.fit import Fit
 from polytame.models.curve.request import checked_request, names_of
+from polytame.noise.pinball import Quantile
 from polytame.priors.penalties import Penalty
 from polytame.rows.checks import check_one_weighting, checked_rows
 from polytame.rows.cluster import is_dask
@@ -38,7 +39,7 @@ def fit(
     sigma: Any = None,
     sigma_x: Any = None,
     noise: Literal["learned", "even"] | Covariance | Counts | None = None,
-    loss: str = "squared",
+    loss: str | Quantile = "squared",
     log_x: bool = False,
     exact: bool = False,
     missing: str = "raise",
@@ -85,8 +86,9 @@ def fit(
         rows, and is the automatic fit's default. "even" is the textbook's assumption.
         A `Covariance` is the known covariance of y.
         With `Binomial` or `Poisson`, y holds counts, and the curve is their probability or rate.
-    loss : {"squared", "huber", "minimax"}
+    loss : {"squared", "huber", "minimax"} or Quantile
         "huber" resists outliers in y. "minimax" gives the least worst error, and needs a degree.
+        ``Quantile(q)`` gives the curve with the share q of the readings below it.
     log_x : bool
         Fit a polynomial in ln x. The model keeps the scale, so it still predicts from x.
     exact : bool

@@ -111,6 +111,9 @@ class FittedNoise:
             return noise_description(curve)
         if stated := stated_errors.noise_description(curve):
             return stated
+        if curve.model.quantile is not None:
+            shown = {"uneven along x": self._size.varies, "correlated": self.correlation > 0}
+            return ", ".join(["of any distribution", *filter(shown.get, shown)])
         if curve.model.noise == "even" or curve.statistics.noise_sd is None:
             return (
                 f"taken as {_TEXTBOOK if curve.model.loss == 'squared' else 'even and independent'}"
@@ -148,7 +151,7 @@ class FittedNoise:
                 for end in ends
             )
             sentences.append(f"The noise's SD{self._per_row()} goes from {first} to {last}.")
-        if self.correlation:
+        if self.correlation and self._curve.model.quantile is None:
             sentences.append(f"Neighbours along x have a correlation of {self.correlation:.2g}.")
             if (learned := self._curve.learned) and learned.tied_correlation:
                 inflation = (1 + learned.correlation) / (1 - learned.correlation)

@@ -35,6 +35,7 @@ from polytame.models.curve.counts.predictor import predictor_of
 from polytame.models.curve.report.diagnostics import diagnostics_of
 from polytame.models.curve.state import Curve, Diagnostics, NoiseCheck, Simplification, Statistics
 from polytame.noise.learned import LearnedNoise
+from polytame.noise.pinball import QuantileFacts
 from polytame.polynomial.basis import BASES
 from polytame.polynomial.checks import checked_domain, checked_number
 from polytame.polynomial.claims import UNBOUNDED
@@ -63,6 +64,7 @@ class _OptionsRecord(Struct):
     shape_method: Literal[SHAPE_METHODS]  # type: ignore[valid-type]
     loss: Literal[LOSSES]  # type: ignore[valid-type]
     noise: Literal[NOISES] | None  # type: ignore[valid-type]
+    quantile: Annotated[float, Meta(gt=0, lt=1)] | None = None
     weight_rule: Literal[WEIGHT_RULES] | None = None  # type: ignore[valid-type]
     breakpoints: tuple[float, ...] | None = ()
     uncertain_x: bool = False
@@ -74,6 +76,12 @@ class _CandidateRecord(Struct):
     degree: Degree
     residual_sd: float
     p_value: float
+
+
+class _QuantileRecord(Struct):
+    share_below: NonNegative
+    mean_loss: NonNegative
+    peaks: CountFromZero
 
 
 class _StatisticsRecord(Struct):
@@ -91,6 +99,7 @@ class _StatisticsRecord(Struct):
     uncentred: bool
     unresolved: bool = False
     estimated_share: Annotated[float, Meta(gt=0, le=1)] = 1.0
+    quantile: _QuantileRecord | None = None
 
 
 class _DiagnosticsRecord(Struct):
@@ -177,7 +186,9 @@ def curve_from(kind: type[Kind], values: Record) -> Kind:
         digits = record.diagnostics.trusted_digits
         is_whole = digits is not None and digits.shape == (size,) and abs(digits).max() < 1e9
         require(is_whole, "trusted_digits")
-    require(learned is None or record.options.noise == "learned", "learned")
+    is_quantile = record.options.loss == "quantile"
+    require(is_quantile == bool(record.options.quantile) == bool(statistics.quantile), "quantile")
+    require(learned is None or record.options.noise == "learned" or is_quantile, "learned")
     require((record.check is None) != (record.options.noise is None), "check")
     has_noise = statistics.noise_sd is not None
     curve = kind(
@@ -217,6 +228,8 @@ def _estimate_from(record: _EstimateRecord) -> tuple[Function, Statistics, Learn
     require(record.spread.ndim == 2 and len(record.spread) == function.space.size, "spread")
     candidates = tuple(Candidate(**asdict(each)) for each in record.statistics.candidates)
     statistics = Statistics(**asdict(record.statistics))._replace(candidates=candidates)
+    if (facts := record.statistics.quantile) is not None:
+        statistics = statistics._replace(quantile=QuantileFacts(**asdict(facts)))
     if record.learned is None:
         return function, statistics, None
     require(statistics.noise_sd is not None, "noise_sd")

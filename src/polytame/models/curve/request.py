@@ -62,6 +62,10 @@ class Request:
         if self.states_errors:
             stated = Option("sigma_x") if self.model.uncertain_x else "A covariance matrix"
             raise InputError(stated, " needs all the rows in memory. Load them, or a sample.")
+        if self.model.loss == "quantile":
+            raise InputError(
+                "A quantile curve needs all the rows in memory. Load them, or a sample."
+            )
         if self.model.loss == "minimax":
             raise InputError(
                 Option("loss", "minimax"), " needs all the rows in memory. Load them, or a sample."

@@ -13,6 +13,7 @@ from polytame.functions.function import Function
 from polytame.functions.inputs import Missing
 from polytame.functions.pieces.piecewise import CurveValue
 from polytame.noise.learned import LearnedNoise
+from polytame.noise.pinball import QuantileFacts
 from polytame.polynomial.polynomial import Polynomial
 from polytame.rows.curve import RowFacts, Sample
 from polytame.solve.counts.dispersion import CountFacts
@@ -43,6 +44,7 @@ class Statistics(NamedTuple):
     uncentred: bool = False  # `total_norm` is about zero, as the curve must pass through (0, 0)
     unresolved: bool = False  # the rows show detail that is too fine for the curve
     estimated_share: float = 1.0  # of the rows' variance, where `sigma_x` alone is stated
+    quantile: QuantileFacts | None = None
 
     @classmethod
     def of(cls, solution: Solution, rows: RowFacts, uncentred: bool) -> "Statistics":
@@ -64,6 +66,7 @@ class Statistics(NamedTuple):
             uncentred,
             bool(solution.unresolved >= _WORTH_TELLING),
             solution.estimated_share,
+            solution.quantile,
         )
 
 
@@ -187,6 +190,8 @@ class Curve:
     def sigma_stands(self) -> bool:
         """Whether the noise's size is a stated sigma, which learned noise has not overruled."""
         statistics = self.statistics
+        if statistics.quantile is not None:  # which takes sigma as relative
+            return False
         is_stated = math.isclose(statistics.noise_sd or 0.0, statistics.root_scale)
         return statistics.weighting == "sigma" and (is_stated or self.model.noise != "learned")
 

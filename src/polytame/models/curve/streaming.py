@@ -44,7 +44,7 @@ def fit_batches(
     sigma : float, optional
         One known standard deviation for every row.
     **options
-        Those of `pt.fit`, apart from `exact` and the minimax loss.
+        Those of `pt.fit`, apart from `exact` and the minimax and quantile losses.
 
     Examples
     --------

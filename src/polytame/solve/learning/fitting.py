@@ -72,6 +72,10 @@ class Learner(Reweighting[WeightedCells | None]):
             self._restore_the_mean()
 
     @property
+    def sized(self) -> FittedSize:
+        return self._sized._replace(size=self._size)
+
+    @property
     def is_exact(self) -> bool:
         """Whether the residuals are those of rounding."""
         return self.trial.is_rounding(self._size.values.max())

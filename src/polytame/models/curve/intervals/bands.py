@@ -13,7 +13,7 @@ from polytame.models.curve.counts.intervals import count_limits, new_sizes
 from polytame.models.curve.counts.predictor import means_of, predictor_of
 from polytame.models.curve.intervals import critical, standard, windows
 from polytame.models.curve.intervals.envelope import Envelope
-from polytame.models.curve.intervals.readings import reading_of
+from polytame.models.curve.intervals.readings import reading_of, require_readings
 from polytame.models.curve.intervals.scatter import Scatter
 from polytame.models.curve.intervals.uncertainty import Derivative
 from polytame.models.curve.state import Curve
@@ -50,6 +50,7 @@ def band(
         )
     if order and sigma_x is not None:
         raise InputError(Option("sigma_x"), " is for the curve's band, and not a derivative's.")
+    require_readings(curve, kind)
     check_same_order(x=x, weight=weight, sigma=sigma, sigma_x=sigma_x)
     x = unwrapped(x, "x")
     points, hidden = curve.axis.checked(x)

@@ -16,7 +16,7 @@ from polytame.models.curve.counts.intervals import new_sizes, predictor_sds, pre
 from polytame.models.curve.counts.predictor import means_of, predictor_of
 from polytame.models.curve.intervals import critical, standard
 from polytame.models.curve.intervals.profile import Profile
-from polytame.models.curve.intervals.readings import positive, reading_of
+from polytame.models.curve.intervals.readings import positive, reading_of, require_readings
 from polytame.models.curve.intervals.scatter import Scatter
 from polytame.models.curve.state import Curve
 from polytame.polynomial.checks import checked_choice, checked_level
@@ -72,7 +72,7 @@ def inverse(
     counts = positive(replicates, "replicates", given.shape)
     if kind is None:
         is_level = curve.has_link and weight is None and sigma is None and (counts == 1).all()
-        kind = "confidence" if is_level else "prediction"
+        kind = "confidence" if is_level or curve.model.quantile else "prediction"
     if curve.has_link:
         levels = given.astype(float).reshape(-1)
         levels = levels if hidden is None else np.where(hidden.reshape(-1), np.nan, levels)
@@ -88,6 +88,7 @@ def inverse(
             Option("kind", "prediction"),
             ".",
         )
+    require_readings(curve, kind)
     tail = critical.tail_of(checked_level(level))
     refit = check_of(curve).refit
     width = critical.quantile(tail, critical.freedom_of(refit or curve))

@@ -55,6 +55,16 @@ def _at(size: Size, x: Array, domain: Domain) -> Array:
     return interpolated(knots, frozen(size.values), x, cells_of(knots, x, domain))
 
 
+def require_readings(curve: Curve, kind: Any) -> None:
+    """One quantile does not tell where a new reading will fall."""
+    if kind == "prediction" and curve.model.quantile is not None:
+        raise InputError(
+            "A quantile curve has no band for a new reading. Use ",
+            Option("kind", "confidence"),
+            " for the curve itself, or fit two quantiles, such as 0.025 and 0.975.",
+        )
+
+
 def reading_of(
     curve: Curve, kind: Any, weight: Any, sigma: Any, shape: tuple[int, ...], y: Any = None
 ) -> NewReading:

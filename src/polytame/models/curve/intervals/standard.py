@@ -11,13 +11,14 @@ from polytame.models.curve.checking import check_of
 from polytame.models.curve.coefficients import noise_sd
 from polytame.models.curve.counts.intervals import count_sds, new_sizes
 from polytame.models.curve.counts.predictor import family_of, predictor_of
-from polytame.models.curve.intervals.readings import NewReading, reading_of
+from polytame.models.curve.intervals.readings import NewReading, reading_of, require_readings
 from polytame.models.curve.intervals.uncertainty import Derivative
 from polytame.models.curve.state import Curve
 from polytame.solve.distance.stated import checked_sds
 
 
 def standard_error(curve: Curve, x: Any, sigma_x: Any, kind: str, weight: Any, sigma: Any) -> Any:
+    require_readings(curve, kind)
     check_same_order(x=x, sigma_x=sigma_x, weight=weight, sigma=sigma)
     x = unwrapped(x, "x")
     points, hidden = curve.axis.checked(x)

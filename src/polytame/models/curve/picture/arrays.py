@@ -160,7 +160,7 @@ def _bands(
     if level is None or curve.statistics.noise_sd is None or curve.model.loss == "minimax":
         return {}
     is_binary = curve.model.family == "binomial" and common_weight(curve) == 1
-    shows_readings = _is_known(curve) and not (derivative or is_binary)
+    shows_readings = _is_known(curve) and not (derivative or is_binary or curve.model.quantile)
     kinds = ["prediction", "confidence"] if shows_readings else ["confidence"]
     limits = [band(curve, points, kind, level, False, derivative, None, None) for kind in kinds]
     return {f"{100 * level:g}% {kind}": pair for kind, pair in zip(kinds, limits, strict=True)}

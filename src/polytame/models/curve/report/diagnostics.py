@@ -77,7 +77,7 @@ def _leave_one_out(curve: Curve, sample: Sample) -> tuple[float | None, bool]:
     Where the fit is linear in y, that error is the residual over 1 − leverage.
     """
     model, statistics, part = curve.model, curve.statistics, Derivative.of(curve)
-    if model.loss == "minimax":  # a few rows settle that fit, and leverage does not tell which
+    if model.loss in ("minimax", "quantile"):  # a few rows settle these, whatever their leverage
         return None, False
     if model.correlated:  # the other rows would tell of a row's error as well as of the curve
         return None, False

@@ -18,6 +18,7 @@ from polytame.models.curve.report.diagnostics import diagnostics_of
 from polytame.models.curve.report.formula import formula_of, variable_of
 from polytame.models.curve.report.layout import Report
 from polytame.models.curve.report.pieces import breakpoint_fields, piece_fields
+from polytame.models.curve.report.quantile import QuantileReport
 from polytame.models.curve.report.rounded import rounded_coefficients, rounded_formula
 from polytame.models.curve.report.short import needs_short_formula, short_formula_of, stated_error
 from polytame.models.curve.state import Curve, unresolved_detail
@@ -56,6 +57,8 @@ def report_of(curve: Curve, digits: int | None = None, simplifies: bool = True) 
         notes.append(complaint)
         warn(complaint)
     notes += noise.details
+    if quantile := QuantileReport.of(curve):
+        notes += quantile.notes(statistics.rows_used)
     if curve.outliers.size:
         notes.append("The statistics above leave the outliers out.")
     spare = curve.rows_counted - statistics.effective_degrees
@@ -101,11 +104,11 @@ def report_of(curve: Curve, digits: int | None = None, simplifies: bool = True) 
         breakpoints=breakpoint_fields(curve),
         alpha=statistics.alpha,
         effective_degrees=statistics.effective_degrees,
-        residual_sd=None if curve.counts else _per_row(curve, residual_sd),
+        residual_sd=None if curve.counts or quantile else _per_row(curve, residual_sd),
         worst_error=_per_row(curve, statistics.worst_error),
         leave_one_out_error=_per_row(curve, diagnostics.leave_one_out_error),
         leave_one_out_exact=diagnostics.leave_one_out_exact,
-        r_squared=None if curve.counts else _r_squared(curve),
+        r_squared=None if curve.counts or quantile else _r_squared(curve),
         r_squared_uncentred=statistics.uncentred,
         chi_squared=chi_squared,
         noise=noise.description,
@@ -118,6 +121,7 @@ def report_of(curve: Curve, digits: int | None = None, simplifies: bool = True) 
         selection_threshold=threshold,
         notes=notes,
         counts=count_report_of(curve),
+        quantile=quantile,
     )
 
 
@@ -178,9 +182,10 @@ def _trend_slopes(curve: Curve) -> list[float] | None:
 def _description(curve: Curve) -> str:
     model, pieces = curve.model, PiecewiseBasis.of(curve.polynomial.frame).pieces
     method = stated_errors.method_name(curve)
+    name = _LOSS_NAMES.get(model.loss) or f"quantile {model.quantile:.12g}"
     if model.method == "automatic":
         # Its degree is only the room that it was given, most of which the prior holds still.
-        loss = "" if model.loss == "squared" else f" with {_LOSS_NAMES[model.loss]}"
+        loss = "" if model.loss == "squared" else f" {'of' if model.quantile else 'with'} {name}"
         loss = f" by {method}" if method else loss
         count = f"{len(pieces):,} pieces, " if pieces[1:] else ""
         parameters = round(curve.statistics.effective_degrees, 1)
@@ -190,12 +195,10 @@ def _description(curve: Curve) -> str:
     size = f"{len(pieces):,} pieces of {size}" if pieces[1:] else size
     if curve.simplification is not None:
         return f"{size}, simplified from: {_description(curve.simplification.original)}"
-    method = method or _LOSS_NAMES[model.loss]
+    name = method or name
     if curve.counts is not None:
-        method = (
-            "Firth's penalised likelihood" if curve.counts.is_separated else "maximum likelihood"
-        )
-    parts = [method, size]
+        name = "Firth's penalised likelihood" if curve.counts.is_separated else "maximum likelihood"
+    parts = [name, size]
     if model.penalty is not None and curve.statistics.alpha is not None:
         where = "" if isinstance(model.penalty, Roughness) else f" in the {model.basis} basis"
         chosen = " (chosen)" if model.penalty.alpha is None else ""

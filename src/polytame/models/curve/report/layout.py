@@ -12,6 +12,7 @@ from polytame.models.curve.counts.report import CountReport
 from polytame.models.curve.report.chi_squared import ChiSquared
 from polytame.models.curve.report.formula import LONGEST_SHORT, term_name
 from polytame.models.curve.report.pieces import facts_of_pieces, table_of
+from polytame.models.curve.report.quantile import QuantileReport
 from polytame.models.curve.report.short import ShortFormula
 
 _LONGEST_BARE = 64  # the degree past which a bare polynomial's coefficients would bury the rest
@@ -68,6 +69,7 @@ class Report:
     selection_threshold: float | None
     notes: list[str]
     counts: CountReport | None = None
+    quantile: QuantileReport | None = None
 
     def as_dict(self) -> dict[str, Any]:
         """The fields as plain values, ready for JSON."""
@@ -135,6 +137,7 @@ def _facts(report: Report) -> dict[str, str]:
         + ("" if report.effective_degrees % 1 == 0 else " (effective)"),
         "noise": report.noise,
         "residual SD": _shown(report.residual_sd, ".6g", per_row),
+        **(report.quantile.facts() if report.quantile else {}),
         "worst error": _shown(report.worst_error, ".6g", per_row),
         "leave-one-out": _shown(report.leave_one_out_error, ".6g", per_row + estimate),
         "R-squared": _shown(report.r_squared, ".10g", " (uncentred)" * report.r_squared_uncentred),

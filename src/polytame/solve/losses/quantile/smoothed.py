@@ -1,0 +1,127 @@
+"""A quantile curve whose smoothness comes from the rows, by Fisher scoring of a smoothed loss."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from polytame.arrays import EPSILON, Array, running_median
+from polytame.noise.pinball import SmoothedPinball
+from polytame.noise.reweighting import Reweighting, Step
+from polytame.solve.learning.trials import Solver
+from polytame.solve.losses.quantile.errors import inflation_of, quantiles_at, trend_of
+from polytame.solve.losses.quantile.ordered import QuantileRows
+from polytame.solve.solution import Solution
+
+_MOST_ROUNDS, _MOST_REVISIONS = 40, 3
+_MOST_RESCALING = 3.0
+_SETTLED = 0.1  # squared standard errors that a last step may span, for each effective degree
+# The share of the rows within two widths of the curve is this, over the rows to this power.
+# The bias of smoothing goes as the square of the width, so it falls faster than the noise.
+_NEAR_SHARE, _NARROWING = 1.7, 0.3
+_BULK, _LEAST_WIDTH = 0.8, 1e-3  # a share of the rows, and of their distance from the curve
+_LEAST_OF_THE_FIRST = 0.5
+_FOOT_OF_A_PEAK = 12.0  # widths
+
+
+class Scores(NamedTuple):
+    """The loss at the errors of one curve. Rows within a peak are not `kept`."""
+
+    errors: Array
+    loss: SmoothedPinball
+    kept: np.ndarray
+    inflation: float  # what serial correlation does to the variance of a long mean
+
+    @property
+    def variance(self) -> float:
+        """Of a working row at a scale of 1."""
+        return float(np.square(self.loss.influences[self.kept]).mean())
+
+
+class SmoothedFit(Reweighting[Scores]):
+    """Estimates are the curve's values at the rows, whose errors are in proportion to `scales`.
+
+    `scales`, `scores` and `solution` are those of the latest round.
+    """
+
+    scores: Scores
+    solution: Solution
+
+    def __init__(
+        self, solve: Solver, rows: QuantileRows, scales: Array, is_correlated: bool, has_peaks: bool
+    ) -> None:
+        self._solve, self._rows, self.scales = solve, rows, scales
+        self._is_correlated, self._has_peaks = is_correlated, has_peaks
+        self._degrees = 0.0
+        self._influences: Array | None = None
+        self._narrowing, self._least_width = 1.0, 0.0
+
+    @property
+    def weights(self) -> Array:
+        weights = self._rows.local_counts / self.scales**2
+        return np.asarray(weights / weights.mean())
+
+    def settle(self, start: Array, degrees: float) -> None:
+        """From a curve that has these values and effective degrees."""
+        self._degrees = degrees
+        estimate = self.run(start, _MOST_ROUNDS)[0]
+        for _ in range(0 if self._has_peaks else _MOST_REVISIONS):
+            if not self._revise(estimate):
+                break
+            estimate = self.run(estimate, _MOST_ROUNDS)[0]
+
+    def _revise(self, estimate: Array) -> bool:
+        """Smoothing is unbiased only if the errors near the quantile are alike all along x.
+
+        Where their density differs the scales follow it, and where a sharper loss would pull the
+        curve elsewhere the width narrows. Says whether anything changed.
+        """
+        errors, loss, _, inflation = self.summarise(estimate)
+        x, counts = self._rows.x, self._rows.local_counts
+        sharper = SmoothedPinball.about(errors, counts, loss.centre, loss.width / 4)
+        is_biased = trend_of(x, sharper.influences - loss.influences, counts, inflation) is not None
+        self._narrowing /= 2 if is_biased else 1
+        if (densities := trend_of(x, loss.curvatures, counts, inflation)) is not None:
+            self.scales = self.scales / densities(x).clip(1 / _MOST_RESCALING, _MOST_RESCALING)
+            self._influences = None
+        return is_biased or densities is not None
+
+    def summarise(self, estimate: Array) -> Scores:
+        q, counts, errors = self._rows.q, self._rows.local_counts, self._left_out_errors(estimate)
+        centre = float(quantiles_at(errors, counts, np.array([q]))[0])
+        share = min(_NEAR_SHARE * errors.size**-_NARROWING, 0.5) / (1 + self._has_peaks)
+        near, bulk = np.quantile(np.abs(errors - centre), [share, _BULK])
+        rounding = EPSILON * np.abs(estimate / self.scales).max() + 1e-100
+        width = float(max(near / 2, self._least_width, _LEAST_WIDTH * bulk, rounding))
+        if not (self._least_width or self._has_peaks):
+            # Rows that tie, as at a detection limit, would shrink it until the curve stuck fast.
+            self._least_width = _LEAST_OF_THE_FIRST * width
+        width *= self._narrowing
+        kept = np.ones(errors.size, bool)
+        if self._has_peaks:
+            kept = np.sign(0.5 - q) * running_median(errors - centre, 5) < _FOOT_OF_A_PEAK * width
+            kept |= np.abs(errors - centre) <= near
+        loss = SmoothedPinball.about(errors, counts * kept, centre, width)
+        self._influences = loss.influences
+        inflation = inflation_of(loss.influences[kept]) if self._is_correlated else 1.0
+        self.scores = Scores(errors, loss, kept, inflation)
+        return self.scores
+
+    def solve(self, estimate: Array, sums: Scores) -> Array:
+        response = estimate + self.scales * (sums.loss.centre + sums.loss.influences)
+        working = self._rows.working(response, self.weights * sums.kept, sums.inflation)
+        self.solution = self._solve(working)
+        self._degrees = self.solution.effective_degrees
+        return self._rows.values_of(self.solution)
+
+    def overlap(self, step: Step[Scores], other: Step[Scores]) -> float:
+        first, second = ((each.end - each.start) / self.scales for each in (step, other))
+        variance = max(step.sums.variance, (1e-3 * step.sums.loss.width) ** 2)
+        return float((first * step.sums.kept) @ second / (_SETTLED * self._degrees * variance))
+
+    def _left_out_errors(self, estimate: Array) -> Array:
+        """As they would be had each row been left out, since the curve leans towards it."""
+        errors = (self._rows.y - estimate) / self.scales
+        leverage = min(self._degrees / errors.size, 0.5)
+        if self._influences is None:
+            return np.asarray(errors / np.sqrt(1 - leverage))
+        return errors + leverage * self._influences
