@@ -184,6 +184,15 @@ def test_the_automatic_fit_gains_from_knowing_of_x(rng, shape):
     assert errors[0] < 0.7 * errors[1]
 
 
+@pytest.mark.parametrize("rho", [0, 0.3])
+def test_the_automatic_fit_does_not_ripple_to_get_nearer_to_the_rows(rng, rho):
+    true_x, sds = np.linspace(0, 1, 100), np.full(100, 0.05)
+    for _ in range(12):
+        x, y = rng.normal(true_x, sds), rng.normal(0 * true_x, 0.1)
+        fit = pt.fit(x, y, sigma_x=pt.Covariance(correlated(sds, rho)))
+        assert np.std(fit(true_x)) < 0.04
+
+
 @pytest.mark.parametrize("degree", [2, "select", None])
 def test_units_do_not_matter(rng, degree):
     x, y, x_sds, y_sds = noisy(rng, np.exp)

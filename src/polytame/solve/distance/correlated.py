@@ -54,8 +54,8 @@ class CorrelatedErrors:
         apart = self._apart
         return self._summarised(apart.rows, apart.x, apart.y, self._y_whitener)
 
-    def linearised(self, curve: CurveValue, variance: float, is_confined: bool) -> CorrelatedRows:
-        feet, fitted, carried, added_root = self._at_feet(curve, variance, is_confined)
+    def linearised(self, curve: CurveValue, variance: float, is_flexible: bool) -> CorrelatedRows:
+        feet, fitted, carried, added_root = self._at_feet(curve, variance, is_flexible)
         # By QR, since the sum of the two covariances could round the smaller one away.
         both = np.vstack([added_root.T / np.sqrt(variance), self._y_root.T])
         whitener = upper_inverse(upper_triangle(np.asfortranarray(both))).T

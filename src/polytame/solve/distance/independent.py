@@ -14,6 +14,7 @@ from polytame.polynomial.polynomial import Polynomial
 from polytame.rows.chunk import Chunk
 from polytame.rows.curve import CurveRows, in_standard_units
 from polytame.rows.rows import MemoryRows
+from polytame.solve.distance.blurring import blurred
 from polytame.solve.distance.linearised import Linearised
 
 EVERYWHERE = (-math.inf, math.inf)
@@ -41,9 +42,12 @@ class IndependentErrors:
         weighting = "weights" if rows.weighting == "equal" else rows.weighting
         self._facts = tuple(rows.field_values(weighting=weighting).values())
 
-    def linearised(self, curve: CurveValue, variance: float, is_confined: bool) -> IndependentRows:
+    def linearised(self, curve: CurveValue, variance: float, is_flexible: bool) -> IndependentRows:
         columns = self.x, self.y, self.x_sds, frozen(variance * self._y_variances)
-        found = at_feet(curve, is_confined, *columns)
+        found = _at_feet(curve, is_flexible, *columns)
+        if is_flexible:
+            for part in _runs(self.x.size, _BLOCK_ROWS):
+                found[:, part] = blurred(curve, found[0, part], *(each[part] for each in columns))
         found.setflags(write=False)
         feet, fitted, carried, added = found[0], found[1], found[2], found[3]
         weights = variance / (columns[3] + added)
@@ -77,7 +81,7 @@ class IndependentErrors:
         return rows
 
 
-def at_feet(curve: CurveValue, is_confined: bool, *columns: Array) -> Array:
+def _at_feet(curve: CurveValue, is_confined: bool, *columns: Array) -> Array:
     """`linearised_at_feet` for any curve and any number of rows."""
     if isinstance(curve, Piecewise):
         return _on_pieces(curve, is_confined, *columns)

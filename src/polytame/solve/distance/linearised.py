@@ -42,5 +42,5 @@ class Linearised(ABC):
 
 
 class ErrorModel(Protocol):
-    def linearised(self, curve: CurveValue, variance: float, is_confined: bool) -> Linearised:
-        """If the curve `is_confined`, it follows its tangents beyond its domain."""
+    def linearised(self, curve: CurveValue, variance: float, is_flexible: bool) -> Linearised:
+        """A curve that `is_flexible` has a prior or penalty, and no meaning beyond its domain."""

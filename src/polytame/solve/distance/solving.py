@@ -14,7 +14,9 @@ from polytame.functions.pieces.basis import PiecewiseBasis
 from polytame.functions.pieces.piecewise import CurveValue, curve_over
 from polytame.kernels.blas import serial_blas
 from polytame.noise.reweighting import Reweighting, Step
+from polytame.rows.chunk import joined
 from polytame.rows.curve import CurveRows
+from polytame.rows.rows import MemoryRows
 from polytame.solve.distance.correlated import CorrelatedErrors
 from polytame.solve.distance.independent import IndependentErrors
 from polytame.solve.distance.linearised import ErrorModel, Linearised
@@ -31,6 +33,7 @@ _MOST_ROUNDS, _MOST_ROUNDS_IF_ADAPTIVE = 300, 40
 _SETTLED, _SETTLED_IF_ADAPTIVE = 1e-9, 1e-3
 _NEARLY_SETTLED = 1e-10
 _ROUNDING = 1e-13  # of standard y
+_PILOT_ROWS = 1_000
 _SLACK = 1e-6  # of chi-squared, by which a step may raise it through rounding
 
 ModelSolver = Callable[[Model, Layout, CurveRows], Solution]
@@ -65,11 +68,18 @@ class _DistanceSolver:
         return fit.result(start or fit.piloted(solve(self._pilot_rows(model))))
 
     def _pilot_rows(self, model: Model) -> CurveRows:
-        """A flexible curve would follow the errors in x, if it were told only those of y."""
-        known = self.rows.known_variance
-        if known is None or model.method == "plain":
-            return self.rows
-        return self.apart.along_the_diagonal(known)
+        """A flexible curve would follow the errors in x, if it were told only those of y.
+
+        Many rows would also show it how those errors level the ends, which later rounds keep.
+        """
+        rows, known = self.rows, self.rows.known_variance
+        if model.method == "plain":
+            return rows
+        rows = rows if known is None else self.apart.along_the_diagonal(known)
+        if rows.count <= _PILOT_ROWS or model.breakpoints:
+            return rows
+        sample = rows.chunks.sample(_PILOT_ROWS / rows.count)
+        return rows.over(MemoryRows([joined([sample])]))  # joining freezes the columns
 
     def _selected(self, model: Model) -> Settled:
         """Each degree is tested against others on its own working rows: a score test."""

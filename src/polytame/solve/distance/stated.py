@@ -15,6 +15,8 @@ from polytame.rows.chunk import spread
 from polytame.rows.curve import CurveRows, Sample
 from polytame.solve.distance.covariance import Covariance, first_singular_row
 
+_LARGEST_RATIO = 1e30  # of an SD to the range of x
+
 
 @dataclass(slots=True)
 class StatedErrors:
@@ -63,8 +65,9 @@ def rows_with_errors(
     kept = rows.source.usable(slice(None)) if rows.source.has_gaps else slice(None)
     if sds is not None:
         sds = frozen(sds[kept] * rows.axis.slopes(rows.source.x[kept]))
-    errors = StatedErrors(sds, _correlation(of_x, kept), _correlation(of_y, kept))
-    return rows, errors
+        if sds.max() > _LARGEST_RATIO * (rows.domain[1] - rows.domain[0]):
+            raise InputError(Option("sigma_x"), " is out of all proportion to x. Check its units.")
+    return rows, StatedErrors(sds, _correlation(of_x, kept), _correlation(of_y, kept))
 
 
 def checked_sds(given: Any, axis: Axis, shape: tuple[int, ...]) -> Array:
