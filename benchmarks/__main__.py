@@ -16,6 +16,7 @@ SUITES = (
     "quantiles",
     "scale",
     "intervals",
+    "formulas",
     "files",
     "precision",
     "taylor",

@@ -12,10 +12,11 @@ from polytame.models.curve.record import record_of
 X = np.linspace(0, 10, 120)
 DECADES = np.geomspace(0.01, 1e4, 120)
 DOSES = np.repeat([0, 0.1, 0.3, 1, 3, 10, 30], 6)
+RANDOM = np.random.default_rng
 
 
 def noisy(y, sd, seed=0):
-    return y + sd * np.random.default_rng(seed).normal(size=np.shape(y))
+    return y + sd * RANDOM(seed).normal(size=np.shape(y))
 
 
 CASES = {
@@ -31,6 +32,11 @@ CASES = {
     "log scale": lambda: pt.fit(DECADES, noisy(np.arctan(np.log(DECADES) / 5), 0.02), log_x=True),
     "zero dose": lambda: pt.fit(
         DOSES, noisy(1 / (1 + DOSES), 0.03), log_x=True, shape="decreasing"
+    ),
+    "uncertain x": lambda: pt.fit(noisy(X, 0.1, 1), noisy(X**2, 0.3), sigma=0.3, sigma_x=0.1),
+    "binomial": lambda: pt.fit(X, RANDOM(0).binomial(20, 0.05 + 0.09 * X), noise=pt.Binomial(20)),
+    "Poisson": lambda: pt.fit(
+        X, RANDOM(0).poisson(5 + X**2), noise=pt.Poisson(), shape="increasing"
     ),
     "penalised": lambda: pt.fit(X, noisy(np.cos(X / 3), 0.05), penalty=pt.Roughness()),
 }
@@ -55,9 +61,10 @@ def terms(fit):
 def printed(report, x):
     """The values of the formula, read from the report's text as a person would."""
     text = str(report).split("\n\n")[1].replace("\n    ", " ").replace("^", "**")
+    functions = {"ln": np.log, "exp": np.exp, "max": np.maximum, "min": np.minimum}
     values = np.full(x.size, np.nan)
     for part in text.splitlines() if " from " in text else [text]:
-        names, inside = {"x": x, "ln": np.log, "max": np.maximum, "min": np.minimum}, x == x
+        names, inside = {"x": x} | functions, np.full(x.size, True)
         if found := re.match(r"x from (\S+) to (\S+): (.*)", part):
             inside, part = (x >= float(found[1])) & (x <= float(found[2])), found[3]
         for line in reversed(re.split("\n|, where ", part)):
@@ -72,8 +79,7 @@ def test_by_default_it_is_short_and_within_the_standard_error(fit):
     assert isinstance(short, pt.Fit) and terms(short) <= 11 and short.certify()
     assert short.summary().constraints == fit.summary().constraints
     assert ((lower - 1e-12 * abs(lower) <= short(x)) & (short(x) <= upper)).all()
-    if not fit.summary().certified:  # a shape narrows the band
-        assert (np.abs(short(x) - fit(x)) <= (upper - lower) / 2 / 1.95).all()
+    assert (np.abs(short(x) - fit(x)) <= 1.1 * fit.standard_error(x)).all()  # a link bends it
 
 
 @pytest.mark.parametrize("share", [0.1, 0.003])
@@ -102,8 +108,7 @@ def test_it_keeps_the_bands_and_saves_and_exports(fit, tmp_path):
     loaded, names = pt.load(tmp_path / "short.json"), {}
     assert np.array_equal(loaded(x), short(x)) and str(loaded.summary()) == str(short.summary())
     assert np.array_equal(pt.load(tmp_path / "whole.json").simplified()(x), short(x))
-    for kind in ("confidence", "prediction"):
-        np.testing.assert_allclose(loaded.band(x, kind), fit.band(x, kind), rtol=1e-9, atol=0)
+    np.testing.assert_allclose(loaded.band(x), fit.band(x), rtol=1e-9, atol=0)
     exec(short.export("python"), names)
     np.testing.assert_allclose(names["curve"](x), short(x), rtol=0, atol=1e-11 * np.ptp(short(x)))
 
@@ -118,7 +123,7 @@ def test_a_polynomial_is_found_with_the_errors_of_least_squares(degree):
     assert short.standard_errors() == pytest.approx(errors, rel=0.15)
 
 
-def test_the_default_costs_no_accuracy():
+def test_the_default_costs_little_accuracy():
     errors = np.zeros(2)
     for seed, truth in enumerate([X, np.exp(X / 5), np.sin(X), np.log1p(X)] * 3):
         fit = pt.fit(X, noisy(truth, 0.05, seed))
@@ -153,6 +158,15 @@ def test_the_formula_holds_among_tight_clusters(width):
     fit = pt.fit(x, noisy(np.sin(x), 0.1), 7, noise="even")
     assert (np.abs(printed(fit.summary(), x) - fit(x)) <= 0.1 * fit.standard_error(x)).all()
     assert (np.abs(fit.simplified()(x) - fit(x)) <= fit.standard_error(x)).all()
+
+
+def test_standard_uncertainties_count_the_formula_s_own_error():
+    fit = pt.fit(X, noisy(np.sqrt(1 + X), 0.01), 6, sigma=0.01)
+    line = fit.simplified(0.5)
+    expected = np.hypot(fit.standard_error(X), line(X) - fit(X))
+    assert line.standard_error(X) == pytest.approx(expected)
+    found = line.inverse(line(X[60]), kind="confidence")
+    assert found.standard_error == pytest.approx(expected[60] / line.coefficients()[1])
 
 
 def test_errors_add_up_when_it_is_simplified_again():

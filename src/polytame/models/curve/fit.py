@@ -233,7 +233,7 @@ class Fit(Curve):
         ----------
         tolerance : float, optional
             The largest error, in the units of y. By default it is this fit's standard error at
-            each x, which costs next to no accuracy.
+            each x, which costs little accuracy.
 
         Examples
         --------

@@ -22,6 +22,11 @@ def standard_error(curve: Curve, x: Any, sigma_x: Any, kind: str, weight: Any, s
     check_same_order(x=x, sigma_x=sigma_x, weight=weight, sigma=sigma)
     x = unwrapped(x, "x")
     points, hidden = curve.axis.checked(x)
+    if curve.simplification is not None:  # a correction that is not applied counts (GUM F.2.4.5)
+        original = curve.simplification.original
+        errors = standard_error(original, x, sigma_x, kind, weight, sigma)
+        errors = np.hypot(errors, curve.predict(x) - original.predict(x))
+        return errors if points.ndim else float(errors)
     if curve.has_link:
         return _of_counts(curve, x, points.shape, sigma_x, kind, weight, sigma)
     curve = check_of(curve).refit or curve
@@ -69,6 +74,8 @@ def of_inverses(curve: Curve, roots: Array, reading: NewReading, replicates: Arr
     with np.errstate(all="ignore"):
         values = Derivative.of(curve).bounded_values(roots)
         errors = _of_readings(own, roots, values, reading, reading.sd_of_means(replicates))
+        if curve.simplification is not None:
+            errors = np.hypot(errors, values - Derivative.of(own).bounded_values(roots))
         rises, run = _rises(curve, roots)
         errors = errors / rises * run
         if axis.is_time:
