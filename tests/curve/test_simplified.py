@@ -38,6 +38,7 @@ CASES = {
     "Poisson": lambda: pt.fit(
         X, RANDOM(0).poisson(5 + X**2), noise=pt.Poisson(), shape="increasing"
     ),
+    "quantile": lambda: pt.fit(X, noisy(np.sqrt(1 + X), 0.1), loss=pt.Quantile(0.9)),
     "penalised": lambda: pt.fit(X, noisy(np.cos(X / 3), 0.05), penalty=pt.Roughness()),
 }
 
