@@ -19,6 +19,10 @@ _FOLDER = Path(__file__).parent
 _RECORD = _FOLDER / "recorded" / "peers" / "count_curves.csv"
 
 
+def problems_of(half: str) -> list[CountProblem]:
+    return count_suite(SEEDS[half]) + count_suite(SEEDS[half] + 10, is_uneven=True)
+
+
 def fit_mgcv(problems: list[CountProblem], repeats: int = 1) -> np.ndarray:
     """A row for each problem: the best seconds, and then the predictions."""
     numbers = [[len(problems)]]
@@ -37,9 +41,9 @@ def fit_to(problem: CountProblem) -> pt.Fit:
 
 
 def scores(half: str) -> pd.DataFrame:
-    """For each setting and for "all": the squared error over mgcv's, and the band's coverage."""
+    """For each setting, each spacing of x and "all": the squared error over mgcv's, and the band's coverage."""
     recorded, rows = pd.read_csv(_RECORD, index_col=["half", "case"]).loc[half], {}
-    for problem in count_suite(SEEDS[half]):
+    for problem in problems_of(half):
         total, theirs = recorded.loc[problem.name]
         assert total == problem.counts.sum(), "The data have changed. Record mgcv's errors anew."
         fit = fit_to(problem)
@@ -47,15 +51,16 @@ def scores(half: str) -> pd.DataFrame:
         held = (lower <= problem.truth) & (problem.truth <= upper)
         rows[problem.name] = np.log(problem.error(fit(TEST_X)) / theirs), held.mean()
     table = pd.DataFrame(rows, ["error / mgcv", "coverage"]).T
-    means = table.groupby(table.index.str.split("/").str[0], sort=False).mean()
+    parts = table.index.str.split("/")
+    means = pd.concat([table.groupby(parts.str[k], sort=False).mean() for k in (1, 0)])
     means.loc["all"] = table.mean()
     return means.assign(**{"error / mgcv": np.exp(means["error / mgcv"])})
 
 
 def record() -> None:
     rows = []
-    for half, seed in SEEDS.items():
-        problems = count_suite(seed)
+    for half in SEEDS:
+        problems = problems_of(half)
         for problem, found in zip(problems, fit_mgcv(problems), strict=True):
             rows.append((half, problem.name, problem.counts.sum(), problem.error(found[1:])))
     table = pd.DataFrame(rows, columns=["half", "case", "total count", "mgcv"])

@@ -128,7 +128,16 @@ def _for_counts(model: Model, rows: CurveRows) -> Solution:
     solver = functools.partial(_solve, model, _given_layout(model, rows))
     if model.method == "selected":
         return select_for_counts(solver_at, solver, counts)
-    return solve_counts(solver, counts, model.chooses_smoothness)
+    if model.breakpoints is not None:
+        return solve_counts(solver, counts, model.chooses_smoothness)
+    from polytame.solve.counts.pieces import with_any_pieces
+
+    with serial_blas():
+        free = functools.partial(_solve, replace(model, constraints=()))
+        layout, solution = with_any_pieces(free, counts)
+        if not model.constraints:
+            return solution
+        return solve_counts(functools.partial(_solve, model, layout), counts, True, solution)
 
 
 def _given_layout(model: Model, rows: CurveRows) -> Layout:

@@ -12,10 +12,11 @@ for (problem in seq_len(take(1))) {
   facts <- take(4)
   rows <- data.frame(x = take(facts[1]), y = take(facts[1]) / facts[4], size = facts[4])
   test <- data.frame(x = take(facts[2]))
+  k <- min(35, length(unique(rows$x)))
   seconds <- Inf
   for (run in seq_len(as.integer(arguments[1]))) {
     start <- Sys.time()
-    model <- suppressWarnings(gam(y ~ s(x, bs = "cr", k = 35), data = rows, weights = size,
+    model <- suppressWarnings(gam(y ~ s(x, bs = "cr", k = k), data = rows, weights = size,
                                   family = families[[facts[3]]], method = "REML"))
     seconds <- min(seconds, as.numeric(Sys.time() - start, units = "secs"))
   }

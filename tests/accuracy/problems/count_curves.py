@@ -1,10 +1,12 @@
 """Counts about random curves: outcomes of 0 or 1, successes of n trials, and events."""
 
+import itertools
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import expit
 
+from problems.curves import DESIGNS
 from problems.random_curves import FREE_KINDS
 
 TEST_X = np.linspace(0.01, 0.99, 99)
@@ -17,6 +19,7 @@ SETTINGS = {
     "many events": ("poisson", 100, 1, 4.0, 2.5, 1.0),
     "events, overdispersed": ("poisson", 200, 1, 2.5, 2.5, 4.0),
 }
+_UNEVEN = ("normal", "lognormal", "gap", "repeats", "normal", "lognormal", "gap")
 
 
 @dataclass(frozen=True)
@@ -44,17 +47,18 @@ def draw_counts(rng, family: str, mean, size, dispersion: float = 1.0):
     return rng.binomial(size, mean)
 
 
-def count_suite(seed: int) -> list[CountProblem]:
-    """A fresh curve of each kind in each setting."""
-    problems = []
+def count_suite(seed: int, is_uneven: bool = False) -> list[CountProblem]:
+    """A fresh curve of each kind in each setting, at uniform x or on uneven designs in turn."""
+    problems, designs = [], itertools.cycle(_UNEVEN if is_uneven else ["uniform"])
     for kind in FREE_KINDS:
         rng = np.random.default_rng([seed, *kind.__name__.encode()])
         for setting, (family, rows, size, middle, swing, dispersion) in SETTINGS.items():
-            curve, x = kind(rng), np.r_[0.0, rng.random(rows - 2), 1.0]
+            curve, x = kind(rng), DESIGNS[next(designs)](rng, rows)
+            x = (x - x.min()) / np.ptp(x)
             values = curve(np.r_[TEST_X, x])
             predictor = middle + swing * ((values - values.min()) / np.ptp(values) - 0.5)
             truth, mean = np.split((np.exp if family == "poisson" else expit)(predictor), [99])
             counts = draw_counts(rng, family, mean, size, dispersion)
-            name = f"{setting}/{kind.__name__.replace('_', ' ')}"
+            name = f"{'uneven x' if is_uneven else 'uniform x'}/{setting}/{kind.__name__.replace('_', ' ')}"
             problems.append(CountProblem(name, family, x, counts, size, dispersion > 1, truth))
     return problems

@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from polytame.errors import PolytameError, warn
+from polytame.rows.curve import CurveRows
 from polytame.solve.constraints.constrainer import Contradiction
 from polytame.solve.counts.dispersion import CountFacts, deviances_of, heterogeneity_of
 from polytame.solve.counts.scoring import CountRows, Scoring, Solver
@@ -22,9 +23,11 @@ _SETTLED, _SETTLED_IF_BIAS_REDUCED, _SETTLED_IF_ADAPTIVE = 1e-7, 1e-9, 2.0
 _RUNAWAY = 0.3  # of the predictor. Separated rows move by 1 in each round, though they gain nothing
 
 
-def solve_counts(solve: Solver, counts: CountRows, adapts: bool) -> Solution:
+def solve_counts(
+    solve: Solver, counts: CountRows, adapts: bool, start: Solution | None = None
+) -> Solution:
     """`solve` is least squares. It `adapts` if it chooses its own smoothness from the rows."""
-    start = solve(counts.empirical())
+    start = start or solve(counts.empirical())
     if not adapts and (solution := _likeliest(solve, counts, start)):
         return _described(solution, counts, is_separated=False)
     tolerance = _SETTLED_IF_ADAPTIVE if adapts else _SETTLED_IF_BIAS_REDUCED
@@ -56,6 +59,11 @@ def _described(solution: Solution, counts: CountRows, is_separated: bool) -> Sol
     return solution
 
 
+def working_rows_at(solution: Solution, counts: CountRows) -> CurveRows:
+    predictor = counts.predictor(solution)
+    return counts.about(predictor, counts.family.link.mean(predictor.values), None, solution.noise_variance)
+
+
 def select_for_counts(
     solver_at: Callable[[int], Solver], select: Solver, counts: CountRows
 ) -> Solution:
@@ -71,8 +79,7 @@ def select_for_counts(
             if degree >= SEARCHES[-1]:
                 raise
             continue
-        scoring = Scoring(select, counts, solution, _SETTLED)
-        choice = select(scoring.summarise(counts.predictor(solution)).working)
+        choice = select(working_rows_at(solution, counts))
         own = [each for each in choice.candidates if each.degree == degree]
         spare = max(counts.rows.count - degree - 1, 1)
         weighed += [

@@ -17,6 +17,7 @@ from polytame.solve.counts.families import CountFamily
 from polytame.solve.solution import Solution
 
 Solver = Callable[[CurveRows], Solution]
+Table = tuple[Array, Array]  # rising x, and values there
 
 _LONGEST_STEP = 1e3  # of a row's predictor: a count against such odds has slope but no curvature
 
@@ -37,7 +38,7 @@ class CountRows:
         probe = rows.chunks.reduce(_itself, joined)
         return cls(family, rows, MemoryRows([probe]), probe)
 
-    def working(self, change: Callable[[Chunk], Chunk], dispersion: float) -> CurveRows:
+    def working(self, change: Callable[[Chunk], Chunk], dispersion: float | None) -> CurveRows:
         """Many are worked out anew in each pass, so they take no memory."""
         rows = self.rows
         is_whole = self.probe.y.size == rows.count
@@ -48,8 +49,18 @@ class CountRows:
         )
 
     def empirical(self) -> CurveRows:
-        """The working rows about the counts themselves, from which scoring starts."""
-        return self.working(functools.partial(_empirical, self.family), 1.0)
+        """The working rows about the counts themselves, from which scoring starts.
+
+        Their dispersion is left open, as the counts may show any.
+        """
+        return self.working(functools.partial(_empirical, self.family), None)
+
+    def about(
+        self, predictor: "Predictor", means: Array, leverages: Table | None, dispersion: float
+    ) -> CurveRows:
+        """The working rows at a predictor, which gives the probe these means."""
+        change = functools.partial(_working, self.family, predictor, means, leverages)
+        return self.working(change, dispersion)
 
     def predictor(self, solution: Solution) -> "Predictor":
         x, basis, coefficients = self.probe.x, solution.basis, solution.coefficients
@@ -111,11 +122,11 @@ class Scoring(Reweighting[Linearisation]):
         self._solve, self._counts, self.solution = solve, counts, start
         self._tolerance, self._reduces_bias, self._adapts = tolerance, reduces_bias, adapts
         self._thinning = counts.rows.count / counts.probe.y.size
-        self._leverages: tuple[Array, Array] | None = None
+        self._leverages: Table | None = None
         self.move = np.zeros(1)  # of the probe's predictor, in the last step
         if reduces_bias:
-            family, probe = counts.family, counts.probe
-            self._note_leverages(family.variance(family.shrunk(probe.y, probe.weights)))
+            means = counts.family.link.mean(counts.predictor(start).values)
+            self._note_leverages(counts.family.variance(means))
 
     def summarise(self, estimate: Predictor) -> Linearisation:
         counts, family, dispersion = self._counts, self._counts.family, 1.0
@@ -123,9 +134,8 @@ class Scoring(Reweighting[Linearisation]):
             parameters = self.solution.effective_degrees
             dispersion = heterogeneity_of(family, counts.chunks, estimate, parameters).dispersion
         means = family.link.mean(estimate.values)
-        change = functools.partial(_working, family, estimate, means, self._leverages)
         information = family.variance(means) * counts.probe.weights
-        return Linearisation(means, information, counts.working(change, dispersion))
+        return Linearisation(means, information, counts.about(estimate, means, self._leverages, dispersion))
 
     def solve(self, estimate: Predictor, sums: Linearisation) -> Predictor:
         self.solution = self._solve(sums.working)
@@ -148,7 +158,7 @@ class Scoring(Reweighting[Linearisation]):
         step can have gained nothing. That holds under any prior."""
         move = estimate.values - step.start.values
         actual = (self._counts.probe.weights * (sums.means - step.sums.means)).dot(move)
-        return bool(actual > 3 * (step.sums.information * move).dot(move) + 1e-6)
+        return bool(actual > 3 * (step.sums.information * move).dot(move) + self._tolerance)
 
     def swings(self, step: Step[Linearisation], last: Step[Linearisation]) -> bool:
         return self._reduces_bias and super().swings(step, last)  # or else every step gains
@@ -175,7 +185,7 @@ def _working(
     family: CountFamily,
     predictor: Predictor,
     known_means: Array,
-    leverages: tuple[Array, Array] | None,
+    leverages: Table | None,
     chunk: Chunk,
 ) -> Chunk:
     values = predictor(chunk.x)

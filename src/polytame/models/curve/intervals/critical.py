@@ -24,7 +24,8 @@ def freedom_of(curve: Curve, of_readings: bool = False) -> float:
     """The degrees of freedom of the curve's errors, or a reading's: infinite for a known sigma."""
     statistics, learned = curve.statistics, curve.learned
     if curve.counts is not None:
-        return curve.counts.freedom
+        own = 1 / curve.counts.freedom + _learns_smoothness(curve) / _FREEDOM_OF_SMOOTHNESS
+        return 1 / own if own else math.inf
     if curve.sigma_stands:
         return math.inf
     spare = curve.rows_counted - statistics.effective_degrees
@@ -73,7 +74,7 @@ def over_the_domain(part: Derivative, level: float, freedom: float) -> float:
     where L is the length of the path that the errors' direction takes over the unit sphere.
     Each break in that path starts another tube, and so adds the first term again.
     """
-    if _learns_smoothness(part.curve):
+    if _learns_smoothness(part.curve) and part.curve.counts is None:  # whose freedom has it already
         freedom = 1 / (1 / freedom + 1 / _FREEDOM_OF_SMOOTHNESS)
     paths = (part.piece(index).directions(grid) for index, grid in enumerate(part.grids()))
     length, freedom = sum(map(_path_length, paths)), min(freedom, 1e12)
