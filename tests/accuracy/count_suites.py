@@ -41,7 +41,7 @@ def fit_to(problem: CountProblem) -> pt.Fit:
 
 
 def scores(half: str) -> pd.DataFrame:
-    """For each setting, each spacing of x and "all": the squared error over mgcv's, and the band's coverage."""
+    """The squared error over mgcv's, and the band's coverage: by setting, by spacing, and "all"."""
     recorded, rows = pd.read_csv(_RECORD, index_col=["half", "case"]).loc[half], {}
     for problem in problems_of(half):
         total, theirs = recorded.loc[problem.name]

@@ -292,3 +292,19 @@ def test_an_inverse_takes_a_probability():
     assert found.status.tolist() == ["no root", "ok", "no root", "missing"]
     observed = fit.inverse(0.5, weight=20)
     assert observed.lower < found.lower[1] < found.upper[1] < observed.upper
+
+
+def test_select_does_not_take_a_steep_rise_for_overdispersion():
+    assert pt.fit(range(5), [0, 0, 10, 10, 10], "select", noise=pt.Binomial(10)).degree == 1
+
+
+def test_a_lone_peak_is_not_taken_for_overdispersion():
+    counts = np.array([0, 0, 0, 20181, 20195, 0, 0, 0])
+    assert pt.fit(range(8), counts, noise=pt.Poisson())(range(8)) == pytest.approx(counts, abs=50)
+
+
+def test_narrow_lines_and_jumps_get_pieces(rng):
+    x = np.linspace(0, 1, 600)
+    for rates in (10 + 1000 * np.exp(-(((x - 0.4) / 0.005) ** 2)), 1e4 * (1 + (x > 0.4))):
+        fit = pt.fit(x, rng.poisson(rates), noise=pt.Poisson())
+        assert len(fit.pieces) > 1 and np.sum((fit(x) - rates) ** 2 / rates) < 30

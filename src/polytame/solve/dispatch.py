@@ -117,7 +117,7 @@ def _for_a_quantile(model: Model, rows: CurveRows) -> Solution:
 
 
 def _for_counts(model: Model, rows: CurveRows) -> Solution:
-    from polytame.solve.counts.fitting import select_for_counts, solve_counts
+    from polytame.solve.counts.fitting import solve_counts
     from polytame.solve.counts.scoring import CountRows
 
     def solver_at(degree: int) -> Callable[[CurveRows], Solution]:
@@ -127,7 +127,9 @@ def _for_counts(model: Model, rows: CurveRows) -> Solution:
     counts = CountRows.of(model.count_family, rows)
     solver = functools.partial(_solve, model, _given_layout(model, rows))
     if model.method == "selected":
-        return select_for_counts(solver_at, solver, counts)
+        from polytame.solve.counts.selection import select_for_counts
+
+        return select_for_counts(solver_at, counts)
     if model.breakpoints is not None:
         return solve_counts(solver, counts, model.chooses_smoothness)
     from polytame.solve.counts.pieces import with_any_pieces

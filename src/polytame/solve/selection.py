@@ -58,16 +58,21 @@ def _nested_summary(rows: CurveRows, top: int) -> CurveSummary:
     return passes.by_qr(rows, Basis("newton", len(nodes) - 1, rows.domain, nodes))
 
 
-def _candidates(residual_sums: Array, rows: int, least_noise: float) -> tuple[Candidate, ...]:
+def p_values_against_higher(
+    degrees: np.ndarray, sums: Array, variances: Array, spare: Array
+) -> Array:
     """F tests of each degree against every higher one; j degrees up, p is multiplied by j²."""
     from scipy.special import fdtrc
 
-    degrees = np.flatnonzero(np.isfinite(residual_sums))
-    sums, spare = residual_sums[degrees], np.maximum(rows - degrees - 1, 1)
     added = degrees - degrees[:, None]
     gains, added = np.maximum(sums[:, None] - sums, 0.0) * (added > 0), np.maximum(added, 1)
-    ratios = gains / added / np.maximum(sums / spare, least_noise)
-    p_values = (added**2 * fdtrc(added, spare, ratios)).min(axis=1)
+    return np.asarray((added**2 * fdtrc(added, spare, gains / added / variances)).min(axis=1))
+
+
+def _candidates(residual_sums: Array, rows: int, least_noise: float) -> tuple[Candidate, ...]:
+    degrees = np.flatnonzero(np.isfinite(residual_sums))
+    sums, spare = residual_sums[degrees], np.maximum(rows - degrees - 1, 1)
+    p_values = p_values_against_higher(degrees, sums, np.maximum(sums / spare, least_noise), spare)
     return tuple(
         map(Candidate, degrees.tolist(), np.sqrt(sums / spare).tolist(), p_values.tolist())
     )

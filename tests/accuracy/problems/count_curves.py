@@ -50,6 +50,7 @@ def draw_counts(rng, family: str, mean, size, dispersion: float = 1.0):
 def count_suite(seed: int, is_uneven: bool = False) -> list[CountProblem]:
     """A fresh curve of each kind in each setting, at uniform x or on uneven designs in turn."""
     problems, designs = [], itertools.cycle(_UNEVEN if is_uneven else ["uniform"])
+    spacing = "uneven x" if is_uneven else "uniform x"
     for kind in FREE_KINDS:
         rng = np.random.default_rng([seed, *kind.__name__.encode()])
         for setting, (family, rows, size, middle, swing, dispersion) in SETTINGS.items():
@@ -59,6 +60,6 @@ def count_suite(seed: int, is_uneven: bool = False) -> list[CountProblem]:
             predictor = middle + swing * ((values - values.min()) / np.ptp(values) - 0.5)
             truth, mean = np.split((np.exp if family == "poisson" else expit)(predictor), [99])
             counts = draw_counts(rng, family, mean, size, dispersion)
-            name = f"{'uneven x' if is_uneven else 'uniform x'}/{setting}/{kind.__name__.replace('_', ' ')}"
+            name = f"{spacing}/{setting}/{kind.__name__.replace('_', ' ')}"
             problems.append(CountProblem(name, family, x, counts, size, dispersion > 1, truth))
     return problems

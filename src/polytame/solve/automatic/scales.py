@@ -26,12 +26,13 @@ class Scales:
     def of(cls, rows: CurveRows, copies: float) -> "Scales":
         if rows.weighting == "equal":
             return cls(rows.known_variance)
-        if rows.weighting == "working":
-            return cls(rows.known_variance, is_certain=True)
         weights, light, first, second = weight_sums_of(rows)
         cap = weights[-1 - min(rows.count // 3, MOST_ANCHORS)]
         variance = max(second / rows.count - (first / rows.count) ** 2, 0.0)
-        return cls(rows.known_variance, (light + np.minimum(weights, cap).sum()) / copies, variance)
+        weight, known = (light + np.minimum(weights, cap).sum()) / copies, rows.known_variance
+        if rows.weighting == "working":  # the variance is a dispersion, which is 1 at the least
+            return cls(known or 1.0, weight, variance, is_certain=known is not None)
+        return cls(known, weight, variance)
 
     def weight(self, summary: CurveSummary) -> float:
         return float(self.total_weight or summary.factor[0, 0] ** 2)

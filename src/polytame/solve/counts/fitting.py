@@ -1,20 +1,13 @@
 """A curve for counts: by maximum likelihood where that is finite, and else by Firth's method."""
 
 import contextlib
-import itertools
-import math
-from collections.abc import Callable
-from dataclasses import replace
 
 import numpy as np
 
 from polytame.errors import PolytameError, warn
-from polytame.rows.curve import CurveRows
-from polytame.solve.constraints.constrainer import Contradiction
 from polytame.solve.counts.dispersion import CountFacts, deviances_of, heterogeneity_of
 from polytame.solve.counts.scoring import CountRows, Scoring, Solver
-from polytame.solve.selection import SEARCHES
-from polytame.solve.solution import Candidate, Solution
+from polytame.solve.solution import Solution
 
 _MOST_ROUNDS, _MOST_ROUNDS_IF_ADAPTIVE = 500, 30
 # Squared standard errors that a last step may span. Newton's method leaves about the square of it,
@@ -57,34 +50,3 @@ def _described(solution: Solution, counts: CountRows, is_separated: bool) -> Sol
     solution.low_parts, solution.mean_sum, solution.unresolved = None, 0.0, 0.0
     solution.counts = CountFacts(heterogeneity, is_separated)
     return solution
-
-
-def working_rows_at(solution: Solution, counts: CountRows) -> CurveRows:
-    predictor = counts.predictor(solution)
-    return counts.about(predictor, counts.family.link.mean(predictor.values), None, solution.noise_variance)
-
-
-def select_for_counts(
-    solver_at: Callable[[int], Solver], select: Solver, counts: CountRows
-) -> Solution:
-    """The lowest degree whose score tests against the higher ones find nothing.
-
-    Those are the tests that `select` makes on the working rows of the fit at that degree.
-    """
-    weighed: list[Candidate] = []
-    for degree in itertools.count():
-        try:
-            solution = solve_counts(solver_at(degree), counts, adapts=False)
-        except Contradiction:
-            if degree >= SEARCHES[-1]:
-                raise
-            continue
-        choice = select(working_rows_at(solution, counts))
-        own = [each for each in choice.candidates if each.degree == degree]
-        spare = max(counts.rows.count - degree - 1, 1)
-        weighed += [
-            each._replace(residual_sd=math.sqrt(solution.residual_sum / spare)) for each in own
-        ]
-        if choice.basis.degree <= degree:
-            break
-    return replace(solution, candidates=tuple(weighed))

@@ -10,7 +10,7 @@ from polytame.functions.pieces.basis import PiecewiseBasis
 from polytame.noise.learned import EVEN
 from polytame.rows.curve import CurveRows
 from polytame.solve.automatic.free import DEGREES
-from polytame.solve.counts.fitting import solve_counts, working_rows_at
+from polytame.solve.counts.fitting import solve_counts
 from polytame.solve.counts.scoring import CountRows
 from polytame.solve.pieces.search.layout import chosen_layout
 from polytame.solve.pieces.search.spacing import logarithms_for
@@ -26,12 +26,16 @@ def with_any_pieces(
 ) -> tuple[Layout, Solution]:
     """The search sees working rows, whose skew can pass for detail. So the counts' own deviance
     has the last word, by Akaike's criterion with a price on the place of each breakpoint."""
-    pilot = solve(_PILOT_DEGREES, counts.empirical())
+    pilot = solve(_PILOT_DEGREES, counts.empirical(None))
     whole = solve_counts(functools.partial(solve, DEGREES), counts, True, pilot)
     x = np.unique(counts.probe.x)
     if not (_is_rough(whole, counts) or logarithms_for(x, counts.rows.domain)):
         return DEGREES, whole
-    layout = chosen_layout(working_rows_at(whole, counts), EVEN, False, False)
+    predictor = counts.predictor(whole)
+    means = counts.family.link.mean(predictor.values)
+    layout = chosen_layout(
+        counts.about(predictor, means, None, whole.noise_variance), EVEN, False, False
+    )
     if not isinstance(layout, PiecewiseBasis):
         return DEGREES, whole
     pieced = solve_counts(functools.partial(solve, layout), counts, True, whole)

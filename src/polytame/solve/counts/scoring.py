@@ -20,6 +20,7 @@ Solver = Callable[[CurveRows], Solution]
 Table = tuple[Array, Array]  # rising x, and values there
 
 _LONGEST_STEP = 1e3  # of a row's predictor: a count against such odds has slope but no curvature
+_STEADY = 0.9  # of the dispersion that the last step assumed
 
 
 @dataclass(slots=True)
@@ -48,12 +49,12 @@ class CountRows:
             *facts, rows.source, chunks, rows.domain, rows.varies, 0.0, dispersion, 1.0
         )
 
-    def empirical(self) -> CurveRows:
+    def empirical(self, dispersion: float | None = 1.0) -> CurveRows:
         """The working rows about the counts themselves, from which scoring starts.
 
-        Their dispersion is left open, as the counts may show any.
+        With no `dispersion`, an automatic fit weighs the evidence for one above 1.
         """
-        return self.working(functools.partial(_empirical, self.family), None)
+        return self.working(functools.partial(_empirical, self.family), dispersion)
 
     def about(
         self, predictor: "Predictor", means: Array, leverages: Table | None, dispersion: float
@@ -129,13 +130,12 @@ class Scoring(Reweighting[Linearisation]):
             self._note_leverages(counts.family.variance(means))
 
     def summarise(self, estimate: Predictor) -> Linearisation:
-        counts, family, dispersion = self._counts, self._counts.family, 1.0
-        if self._adapts:
-            parameters = self.solution.effective_degrees
-            dispersion = heterogeneity_of(family, counts.chunks, estimate, parameters).dispersion
+        counts, family, dispersion = self._counts, self._counts.family, self._dispersion(estimate)
         means = family.link.mean(estimate.values)
         information = family.variance(means) * counts.probe.weights
-        return Linearisation(means, information, counts.about(estimate, means, self._leverages, dispersion))
+        return Linearisation(
+            means, information, counts.about(estimate, means, self._leverages, dispersion)
+        )
 
     def solve(self, estimate: Predictor, sums: Linearisation) -> Predictor:
         self.solution = self._solve(sums.working)
@@ -159,6 +159,19 @@ class Scoring(Reweighting[Linearisation]):
         move = estimate.values - step.start.values
         actual = (self._counts.probe.weights * (sums.means - step.sums.means)).dot(move)
         return bool(actual > 3 * (step.sums.information * move).dot(move) + self._tolerance)
+
+    def is_settled(self, step: Step[Linearisation], stride: float) -> bool:
+        """A poor estimate inflates the dispersion, beside which any step looks short."""
+        if not super().is_settled(step, stride):
+            return False
+        assumed = step.sums.working.known_variance or 1.0
+        return assumed == 1 or self._dispersion(step.end) > _STEADY * assumed
+
+    def _dispersion(self, estimate: Predictor) -> float:
+        if not self._adapts:
+            return 1.0
+        counts, parameters = self._counts, self.solution.effective_degrees
+        return heterogeneity_of(counts.family, counts.chunks, estimate, parameters).dispersion
 
     def swings(self, step: Step[Linearisation], last: Step[Linearisation]) -> bool:
         return self._reduces_bias and super().swings(step, last)  # or else every step gains
