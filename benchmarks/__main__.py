@@ -11,6 +11,7 @@ SUITES = (
     "automatic",
     "accuracy",
     "noise",
+    "counts",
     "pieces",
     "shapes",
     "quantiles",

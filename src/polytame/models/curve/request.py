@@ -97,6 +97,8 @@ class Request:
         statistics = Statistics.of(solution, rows, self._is_through_origin())
         if statistics.unresolved:
             warn(unresolved_detail(self.model))
+        if solution.counts is not None and not solution.counts.is_settled:
+            warn("The fit to the counts did not settle. Check its plot, or use a lower degree.")
         if self.extrapolate == "trend":
             noise_sd = statistics.noise_sd or 0.0
             trends = Forecaster(solution.basis, coefficients, solution.spread, noise_sd)

@@ -47,6 +47,7 @@ class CountFacts:
     heterogeneity: Heterogeneity
     is_separated: bool = False
     skewness: Array | None = None
+    is_settled: bool = True
 
     @property
     def freedom(self) -> float:

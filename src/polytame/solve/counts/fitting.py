@@ -4,7 +4,7 @@ import contextlib
 
 import numpy as np
 
-from polytame.errors import PolytameError, warn
+from polytame.errors import PolytameError
 from polytame.solve.counts.dispersion import CountFacts, deviances_of, heterogeneity_of
 from polytame.solve.counts.scoring import CountRows, Scoring, Solver
 from polytame.solve.solution import Solution
@@ -12,7 +12,7 @@ from polytame.solve.solution import Solution
 _MOST_ROUNDS, _MOST_ROUNDS_IF_ADAPTIVE = 500, 30
 # Squared standard errors that a last step may span. Newton's method leaves about the square of it,
 # Firth's a part of it, and a fit that chooses its own smoothness is less sharply defined.
-_SETTLED, _SETTLED_IF_BIAS_REDUCED, _SETTLED_IF_ADAPTIVE = 1e-7, 1e-9, 2.0
+_SETTLED, _SETTLED_IF_BIAS_REDUCED, _SETTLED_IF_ADAPTIVE = 1e-7, 1e-9, 0.5
 _RUNAWAY = 0.3  # of the predictor. Separated rows move by 1 in each round, though they gain nothing
 
 
@@ -26,9 +26,8 @@ def solve_counts(
     tolerance = _SETTLED_IF_ADAPTIVE if adapts else _SETTLED_IF_BIAS_REDUCED
     scoring = Scoring(solve, counts, start, tolerance, reduces_bias=True, adapts=adapts)
     rounds = _MOST_ROUNDS_IF_ADAPTIVE if adapts else _MOST_ROUNDS
-    if not scoring.run(counts.predictor(start), rounds)[1]:
-        warn("The fit to the counts did not settle. Check its plot, or use a lower degree.")
-    return _described(scoring.solution, counts, is_separated=not adapts)
+    settled = scoring.run(counts.predictor(start), rounds)[1]
+    return _described(scoring.solution, counts, is_separated=not adapts, is_settled=settled)
 
 
 def _likeliest(solve: Solver, counts: CountRows, start: Solution) -> Solution | None:
@@ -41,12 +40,14 @@ def _likeliest(solve: Solver, counts: CountRows, start: Solution) -> Solution | 
     return None
 
 
-def _described(solution: Solution, counts: CountRows, is_separated: bool) -> Solution:
+def _described(
+    solution: Solution, counts: CountRows, is_separated: bool, is_settled: bool = True
+) -> Solution:
     """With deviances for its sums of squares, and the dispersion for its noise variance."""
     family, chunks, predictor = counts.family, counts.chunks, counts.predictor(solution)
     heterogeneity = heterogeneity_of(family, chunks, predictor, solution.effective_degrees)
     solution.residual_sum, solution.total_sum = deviances_of(family, chunks, predictor)
     solution.noise_variance = heterogeneity.dispersion
     solution.low_parts, solution.mean_sum, solution.unresolved = None, 0.0, 0.0
-    solution.counts = CountFacts(heterogeneity, is_separated)
+    solution.counts = CountFacts(heterogeneity, is_separated, is_settled=is_settled)
     return solution

@@ -1,6 +1,7 @@
 """Fisher scoring: any least-squares fit, reweighted until it maximises the counts' likelihood."""
 
 import functools
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -20,7 +21,7 @@ Solver = Callable[[CurveRows], Solution]
 Table = tuple[Array, Array]  # rising x, and values there
 
 _LONGEST_STEP = 1e3  # of a row's predictor: a count against such odds has slope but no curvature
-_STEADY = 0.9  # of the dispersion that the last step assumed
+_STEADY = 0.07  # the share by which the last step may change the dispersion
 
 
 @dataclass(slots=True)
@@ -123,24 +124,21 @@ class Scoring(Reweighting[Linearisation]):
         self._solve, self._counts, self.solution = solve, counts, start
         self._tolerance, self._reduces_bias, self._adapts = tolerance, reduces_bias, adapts
         self._thinning = counts.rows.count / counts.probe.y.size
-        self._leverages: Table | None = None
         self.move = np.zeros(1)  # of the probe's predictor, in the last step
-        if reduces_bias:
-            means = counts.family.link.mean(counts.predictor(start).values)
-            self._note_leverages(counts.family.variance(means))
+        self._solved_at: Array | None = None  # the probe's means, in the rows behind `solution`
 
     def summarise(self, estimate: Predictor) -> Linearisation:
         counts, family, dispersion = self._counts, self._counts.family, self._dispersion(estimate)
         means = family.link.mean(estimate.values)
+        leverages = self._leverages(means) if self._reduces_bias else None
         information = family.variance(means) * counts.probe.weights
         return Linearisation(
-            means, information, counts.about(estimate, means, self._leverages, dispersion)
+            means, information, counts.about(estimate, means, leverages, dispersion)
         )
 
     def solve(self, estimate: Predictor, sums: Linearisation) -> Predictor:
         self.solution = self._solve(sums.working)
-        if self._reduces_bias:
-            self._note_leverages(self._counts.family.variance(sums.means))
+        self._solved_at = sums.means
         end = self._counts.predictor(self.solution)
         self.move = end.values - estimate.values
         return end
@@ -161,11 +159,22 @@ class Scoring(Reweighting[Linearisation]):
         return bool(actual > 3 * (step.sums.information * move).dot(move) + self._tolerance)
 
     def is_settled(self, step: Step[Linearisation], stride: float) -> bool:
-        """A poor estimate inflates the dispersion, beside which any step looks short."""
-        if not super().is_settled(step, stride):
-            return False
+        """A solver that adapts is dear, so the next step is foreseen and not taken."""
+        if not self._adapts:
+            return super().is_settled(step, stride)
         assumed = step.sums.working.known_variance or 1.0
-        return assumed == 1 or self._dispersion(step.end) > _STEADY * assumed
+        if stride**2 * self._next_step(step) > self._tolerance * assumed:
+            return False
+        # A poor estimate inflates the dispersion, beside which any step looks short.
+        return abs(math.log(self._dispersion(step.end) / assumed)) < _STEADY
+
+    def _next_step(self, step: Step[Linearisation]) -> float:
+        """At most, in squared standard errors: what the scores gained beyond the linear part."""
+        family, sizes = self._counts.family, self._counts.probe.weights
+        means, move = family.link.mean(step.end.values), step.end.values - step.start.values
+        excess = sizes * (means - step.sums.means) - step.sums.information * move
+        information = np.maximum(step.sums.information, sizes * family.variance(means))
+        return float((excess / information).dot(excess)) * self._thinning
 
     def _dispersion(self, estimate: Predictor) -> float:
         if not self._adapts:
@@ -176,11 +185,14 @@ class Scoring(Reweighting[Linearisation]):
     def swings(self, step: Step[Linearisation], last: Step[Linearisation]) -> bool:
         return self._reduces_bias and super().swings(step, last)  # or else every step gains
 
-    def _note_leverages(self, variances: Array) -> None:
-        """For each unit of size, as a table along x."""
+    def _leverages(self, means: Array) -> Table:
+        """Those of the last solution, for each unit of size. `means` stand in for the start's."""
+        variances = self._counts.family.variance(
+            means if self._solved_at is None else self._solved_at
+        )
         x, first = np.unique(self._counts.probe.x, return_index=True)
         spread = self.solution.basis.combined(self.solution.spread, x)
-        self._leverages = x, variances[first] * np.einsum("ij,ij->i", spread, spread)
+        return x, variances[first] * np.einsum("ij,ij->i", spread, spread)
 
 
 def _itself(chunk: Chunk) -> Chunk:
