@@ -46,10 +46,10 @@ def _counts(family: str, rows: int) -> tuple[np.ndarray, np.ndarray]:
 
 def _growth() -> None:
     for name, degree in {"degree 3": 3, "automatic": None}.items():
-        sizes = (_counts("binomial", rows) for rows in (10**5, 10**6))
+        sizes = (_counts("binomial", rows) for rows in (10**6, 4 * 10**6))
         fits = [partial(pt.fit, *each, degree, noise=pt.Binomial(SIZE)) for each in sizes]
         fewer, more = best_times(*fits, seconds=0.5)
-        target(f"time for 10⁶ rows ({more:.2g} s) over that for 10⁵, {name}", more / fewer, 12)
+        target(f"time for 4·10⁶ rows ({more:.2g} s) over that for 10⁶, {name}", more / fewer, 5)
 
 
 def _plain_times() -> None:
