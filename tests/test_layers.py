@@ -9,7 +9,7 @@ from pathlib import Path
 
 SOURCE = Path(__file__).parents[1] / "src"
 LAYERS = [
-    {"arrays", "errors", "process", "progress", "special"},
+    {"arrays", "errors", "process", "progress", "special", "version"},
     {"kernels"},
     {"inputs"},
     {"polynomial"},

@@ -12,6 +12,7 @@ import polytame.process  # noqa: F401  (it prepares for forks)
 from polytame.errors import InputError as InputError
 from polytame.errors import PolytameError as PolytameError
 from polytame.errors import PolytameWarning as PolytameWarning
+from polytame.version import VERSION
 
 if TYPE_CHECKING:
     from polytame import studies as studies
@@ -70,7 +71,7 @@ _HOMES = {
     "vander": "polynomial.vander",
 }
 
-__version__ = "0.1.0"
+__version__ = VERSION
 __all__ = ["InputError", "PolytameError", "PolytameWarning", "studies"]
 __all__ += list(_HOMES)
 

@@ -96,3 +96,19 @@ def chi_squared_tail(value: float, freedom: float) -> float:
         density = np.exp(a * scale * _NODES - x * np.expm1(scale * _NODES))
     part = math.exp(a * math.log(x) - x - math.lgamma(a)) * abs(scale) * float(density @ _WEIGHTS)
     return part if scale > 0 else 1 - part
+
+
+def f_tail(value: float, freedom: float, other_freedom: float) -> float:
+    """The chance that a ratio of mean squares exceeds `value`, by the same method."""
+    a, b = freedom / 2, other_freedom / 2
+    if value <= 0:
+        return 1.0
+    x, rest = a * value / (a * value + b), b / (a * value + b)
+    slope = b * x - a * rest
+    scale = math.copysign(1 / (abs(slope) + math.sqrt((a + b) * x * rest)), slope)
+    steps = scale * _NODES
+    density = np.exp(a * steps - (a + b) * np.logaddexp(math.log(rest), math.log(x) + steps))
+    log_beta = math.lgamma(a) + math.lgamma(b) - math.lgamma(a + b)
+    height = math.exp(a * math.log(x) + b * math.log(rest) - log_beta)
+    part = height * abs(scale) * float(density @ _WEIGHTS)
+    return part if scale > 0 else 1 - part

@@ -38,6 +38,7 @@ def table(tmp_path):
         ),
     ],
 )
+@pytest.mark.filterwarnings("ignore:The rows contradict")
 def test_options_mean_what_the_keywords_do(line, options, table, capsys):
     assert main(["fit", table, "--degree", "6", "--json", *line.split()]) == 0
     report = json.loads(capsys.readouterr().out)

@@ -60,7 +60,7 @@ def test_the_selection_table_is_on_the_scale_of_the_fit(rows):
 
 def test_an_automatic_report_is_short(rows):
     report = pt.fit(*rows).summary()
-    assert len(str(report)) < 600
+    assert len(str(report)) < 700
     assert len(report.polynomial["coefficients"]) == report.degree + 1 > 60
 
 

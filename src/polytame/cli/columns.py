@@ -3,7 +3,7 @@
 import csv
 import io
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -45,17 +45,27 @@ def _listed(values: NDArray[Any]) -> list[Any]:
 
 
 def show_csv(names: Sequence[str], columns: Sequence[NDArray[Any]]) -> None:
-    """Print every digit of the columns under their names; a missing value is a blank cell."""
+    """Print the columns under their names."""
     console.redirect_as_utf8()
+    print(csv_header(names), end="", flush=True)
+    for lines in csv_batches(columns):
+        print(lines, end="", flush=True)
+
+
+def csv_header(names: Sequence[str]) -> str:
     header = io.StringIO()
-    csv.writer(header, lineterminator="").writerow(_distinct([*map(_as_text, names)]))
-    console.show(header.getvalue())
+    csv.writer(header, lineterminator="\n").writerow(_distinct([*map(_as_text, names)]))
+    return header.getvalue()
+
+
+def csv_batches(columns: Sequence[NDArray[Any]]) -> Iterator[str]:
+    """Lines with every digit, in which a missing value is a blank cell."""
     columns = list(map(_unmasked, columns))
     units = [_time_unit(values) if _is_time(values) else None for values in columns]
     lines_of = _lines_by_polars if len(columns) * len(columns[0]) > _MANY_CELLS else _lines
     for start in range(0, len(columns[0]), _BATCH_ROWS):
         batch = [_cells(values[start : start + _BATCH_ROWS]) for values in columns]
-        print(lines_of(batch, units), end="", flush=True)
+        yield lines_of(batch, units)
 
 
 def _cells(values: NDArray[Any]) -> Cells:

@@ -62,11 +62,15 @@ def with_lines(error: InputError, unit: str, lines: "Lines") -> InputError:
 
 
 def located_report(report: "Report", unit: str, lines: "Lines | Mapping[int, int]") -> "Report":
-    """With the file's own places for the outliers. `lines` needs to hold only theirs."""
+    """With the file's own places for the rows that it names. `lines` needs only theirs."""
     notes: list[str] = [
         Message(*_located(Message(note).phrases, unit, lines)) for note in report.notes
     ]
-    return replace(report, notes=notes, outliers=[int(lines[row]) for row in report.outliers])
+    outliers = [int(lines[row]) for row in report.outliers]
+    influential = report.influential_rows and [
+        replace(each, row=int(lines[each.row])) for each in report.influential_rows
+    ]
+    return replace(report, notes=notes, outliers=outliers, influential_rows=influential)
 
 
 def _located(

@@ -80,12 +80,18 @@ def notes_on(table: "Table | None") -> list[str]:
     """Which sheet was read, which other columns it has, and which rows were left out."""
     if table is None:
         return []
-    notes = [] if table.sheet is None else [("sheet", table.sheet)]
+    notes = rows_read(table)
     if table.other_columns:
         names = console.listed(table.other_columns, _COLUMNS_NAMED)
-        notes.append(("other columns", f"{names} (choose with --x and --y)"))
-    notes += [("left out", rows.describe(table.unit)) for rows in table.left_out]
+        others = ("other columns", f"{names} (choose with --x and --y)")
+        notes.insert(int(table.sheet is not None), others)
     return [labelled(label, note) for label, note in notes]
+
+
+def rows_read(table: "Table") -> list[tuple[str, str]]:
+    """The sheet and the rows left out, each with a label."""
+    sheet = [] if table.sheet is None else [("sheet", table.sheet)]
+    return sheet + [("left out", rows.describe(table.unit)) for rows in table.left_out]
 
 
 def show_report(report: str, table: "Table") -> None:

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from collections.abc import Iterable
 from pathlib import Path
 
 from polytame.errors import InputError
@@ -22,25 +23,26 @@ def refuse_read_only(path: str) -> None:
         raise InputError(f"Cannot write {path}: it is read-only. Use another name.")
 
 
-def write_atomically(path: PathLike, data: bytes) -> None:
-    path = checked_path(path)
+def write_atomically(path: PathLike, data: bytes | Iterable[bytes]) -> None:
+    path, parts = checked_path(path), [data] if isinstance(data, bytes) else data
     refuse_read_only(path)
     try:
         if os.path.exists(path) and not os.path.isfile(path):
-            Path(path).write_bytes(data)  # a pipe or a device must not be replaced
+            with open(path, "wb") as file:  # a pipe or a device must not be replaced
+                file.writelines(parts)
         else:
-            _replace(Path(path).resolve(), data)
+            _replace(Path(path).resolve(), parts)
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}.") from error
 
 
-def _replace(target: Path, data: bytes) -> None:
+def _replace(target: Path, parts: Iterable[bytes]) -> None:
     scratch = target.with_name(f".polytame-{os.urandom(8).hex()}")
     try:
         with open(scratch, "xb") as file:
             if target.exists():
                 shutil.copymode(target, scratch)
-            file.write(data)
+            file.writelines(parts)
             file.flush()
             os.fsync(file.fileno())
         scratch.replace(target)

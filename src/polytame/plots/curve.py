@@ -8,20 +8,27 @@ from matplotlib.dates import date2num
 from matplotlib.figure import Figure
 
 from polytame.arrays import Array
-from polytame.io.atomic import PathLike
 from polytame.plots.doses import set_control_apart
-from polytame.plots.figures import ACCENT, INK, finish, label, label_dates, new_figure
+from polytame.plots.figures import (
+    ACCENT,
+    INK,
+    OUTLIER,
+    Destination,
+    finish,
+    label,
+    label_dates,
+    new_figure,
+)
 from polytame.plots.formula import add_formula
 from polytame.plots.picture import CurvePicture
 
 _MOST_POINTS = 20_000  # past this, points hide each other, so their density is drawn
 _CELLS_ACROSS = 400
 _FARTHEST_SHOWN = 0.5  # beyond the view of the other rows, as a share of it
-_OUTLIER = "#e08e0b"
 _DENSITY = LinearSegmentedColormap.from_list("density", ["#b4c0cc", INK])
 
 
-def draw_curve(picture: CurvePicture, path: PathLike | None) -> Figure:
+def draw_curve(picture: CurvePicture, path: Destination) -> Figure:
     rows, outliers = picture.rows, picture.outliers
     has_rows = rows.x.size + outliers.x.size > 0
     figure = new_figure(path, (7.0, 5.0 if has_rows else 4.0))
@@ -72,7 +79,7 @@ def _add_legend(axes: Any) -> None:
 
 def _mark_outliers(axes: Any, x: np.ndarray, y: Array) -> None:
     """One that would squeeze the other rows flat is an arrowhead at the edge instead."""
-    style = {"color": _OUTLIER, "ms": 7 if x.size < 50 else 4, "zorder": 4, "clip_on": False}
+    style = {"color": OUTLIER, "ms": 7 if x.size < 50 else 4, "zorder": 4, "clip_on": False}
     bottom, top = axes.get_ylim()
     reach = _FARTHEST_SHOWN * (top - bottom)
     is_above, is_below = y > top + reach, y < bottom - reach

@@ -3,18 +3,22 @@
 import io
 from pathlib import Path
 from typing import Any
+from warnings import catch_warnings, filterwarnings
 
+from matplotlib import rc_context
 from matplotlib.dates import DAILY, AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 
 from polytame.errors import InputError
 from polytame.io.atomic import PathLike, checked_path, write_atomically
 
-INK, ACCENT = "#33475b", "#d1495b"
+INK, ACCENT, OUTLIER = "#33475b", "#d1495b", "#e08e0b"
 FORMATS = ("png", "svg", "pdf", "jpg", "jpeg")
 
+Destination = PathLike | io.StringIO | None  # a file, a buffer for SVG, or a window
 
-def new_figure(path: PathLike | None, size: tuple[float, float]) -> Figure:
+
+def new_figure(path: Destination, size: tuple[float, float]) -> Figure:
     """A figure bound for a file needs no window, so it stays out of pyplot's global state."""
     if path is not None:
         return Figure(size, layout="constrained")
@@ -38,8 +42,13 @@ def label_dates(axes: Any) -> None:
     axes.xaxis.set_major_formatter(ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
 
 
-def finish(figure: Figure, path: PathLike | None) -> Figure:
-    if path is not None:
+def finish(figure: Figure, path: Destination) -> Figure:
+    if isinstance(path, io.StringIO):
+        # The browser sets the text, with its own fonts for any script. The salt fixes the ids.
+        with rc_context({"svg.fonttype": "none", "svg.hashsalt": "polytame"}), catch_warnings():
+            filterwarnings("ignore", "Glyph .* missing from")
+            figure.savefig(path, format="svg", dpi=150, metadata={"Date": None})
+    elif path is not None:
         kind = Path(checked_path(path)).suffix[1:].lower() or "png"
         if kind not in FORMATS:
             raise InputError(f"Cannot write a picture as .{kind}. Use one of {', '.join(FORMATS)}.")

@@ -123,6 +123,10 @@ class CurveRows(RowFacts):
         """Other rows in the same units."""
         return CurveRows(**self.field_values(chunks=chunks, count=chunks.count))
 
+    def drop_units(self) -> None:
+        """For counts: a link's scale has no units, and a weight is a count's size."""
+        self.y_scale, self.offset, self.root_scale = 1.0, 0.0, 1.0
+
     def note_repeats(self, repeats: Repeats) -> None:
         self.copies, self.is_discrete = repeats.copies_of_a_point(), repeats.is_discrete()
         self.extremes = repeats.extremes

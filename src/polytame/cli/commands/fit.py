@@ -9,6 +9,7 @@ from polytame.cli.fitting import (
     counts,
     covariances,
     curves,
+    diagnostics,
     groups,
     streaming,
 )
@@ -40,6 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     curves.add_arguments(parser)
     covariances.add_arguments(parser)
     additive.add_arguments(parser)
+    diagnostics.add_arguments(parser)
     streaming.add_arguments(parser)
 
     add = parser.add_argument_group("output").add_argument
@@ -52,9 +54,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     pictures = {"--plot": arguments.plot, "--plot-slope": arguments.plot_slope}
+    records = {"--report": arguments.report, "--residuals": arguments.residuals}
     check_outputs(
-        arguments.file, {"--save": arguments.save} | pictures, covariances.files_of(arguments)
+        arguments.file,
+        {"--save": arguments.save} | pictures | records,
+        covariances.files_of(arguments),
     )
+    diagnostics.check(arguments)
     if arguments.family != "tweedie":
         refuse_options(arguments, "power", "without --family tweedie")
     is_count_curve = counts.is_asked_for(arguments) and not counts.is_x_text(arguments)
@@ -70,14 +76,12 @@ def _run_for_one_curve(arguments: argparse.Namespace) -> None:
     from polytame.io.tables import open_table
     from polytame.io.tables.table import Lines
     from polytame.models.curve.report.layout import layout_of
-    from polytame.rows.curve import MOST_ROWS_KEPT
 
     lines: Lines | dict[int, int]
-    points = []
     wanted, given = curves.request_of(arguments)
     with open_table(arguments.file, wanted, reading.options_from(arguments)) as reader:
         given = curves.with_rule(arguments, given, reader.wanted)
-        if streaming.is_chosen(arguments, reader):
+        if is_streamed := streaming.is_chosen(arguments, reader):
             fit, table, lines = streaming.fit_in_chunks(reader, given)
         else:
             with streaming.loading_the_library(reader):
@@ -86,16 +90,21 @@ def _run_for_one_curve(arguments: argparse.Namespace) -> None:
             given |= covariances.keywords_from(arguments, whole)
             del whole  # where rows were left out, it is a second copy
             fit, lines = curves.fit_to(table, given, arguments.exact), table.lines
-            if (
-                len(lines) > MOST_ROWS_KEPT and not fit.has_link
-            ):  # the fit's own rows also have their weights
-                points = [table.columns[key].values for key in "xy"]
-    fit = curves.simplified_if_asked(fit, arguments)
-    report = messages.located_report(fit.summary(arguments.digits), table.unit, lines)
+        columns = {} if is_streamed else diagnostics.unkept_columns(table, given)
+        fit = curves.simplified_if_asked(fit, arguments)
+        summary, rows = diagnostics.examined(arguments, fit, columns)
+        if arguments.residuals and is_streamed:
+            chunks = streaming.tables_of(reader)
+            diagnostics.write_streamed_residuals(arguments.residuals, fit, chunks)
+        elif arguments.residuals:
+            diagnostics.write_residuals(arguments.residuals, fit, table, rows)
+    report = messages.located_report(summary, table.unit, lines)
     if arguments.plot:
-        fit.plot(*points, path=arguments.plot)
+        fit.plot(**({} if fit.model.uncertain_x else columns), path=arguments.plot)
     if arguments.plot_slope:
         fit.plot(derivative=1, path=arguments.plot_slope)
+    if arguments.report:
+        diagnostics.write_page(arguments, fit, report, rows, table, lines)
     if arguments.save:
         fit.save(arguments.save)
     if arguments.json:

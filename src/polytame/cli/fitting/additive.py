@@ -18,7 +18,7 @@ _FOR_CURVES = (
     "sigma-x covariance-x covariance-y "
     "by sigma terms pieces basis penalty order alpha domain loss noise log-x exact digits "
     "extrapolate shape-on bounds through derivative coefficient-bounds shape-method plot-slope "
-    "simplify quantile"
+    "simplify quantile report residuals limits risk limit-factor replicates"
 )
 _CLASSIFIERS = (None, "binomial", "multinomial")
 _MOST_CLASSES = 100

@@ -57,7 +57,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="report, draw and save the shortest formula within this distance of the fit, in the "
         "units of y (default: within its standard error)",
     )
-    parser.set_defaults(option_for={"fit.simplified": "simplify", "tolerance": "simplify"})
+    parser.set_defaults(
+        option_for={"fit.simplified": "simplify", "tolerance": "simplify", "k": "limit_factor"}
+    )
 
     constraints.add_arguments(parser)
 
@@ -148,12 +150,16 @@ def _penalty(arguments: argparse.Namespace) -> "Penalty | None":
 
 
 def _pieces(texts: list[str], options: "ReadOptions") -> Any:
-    """Commas part the breakpoints. With a decimal comma, semicolons do."""
-    from polytame.io.tables import read_values
-
     words = [text.strip().lower() for text in texts]
     if words in (["auto"], ["1"]):
         return "auto" if words == ["auto"] else 1
+    return listed_values(texts, options, "--pieces", "auto, 1 or breakpoints")
+
+
+def listed_values(texts: list[str], options: "ReadOptions", flag: str, kind: str = "values") -> Any:
+    """Commas part the values. With a decimal comma, semicolons do."""
+    from polytame.io.tables import read_values
+
     separator = ";" if options.decimal == "," or any(";" in text for text in texts) else ","
     values = [value for text in texts for value in text.split(separator) if value.strip()]
     try:
@@ -162,8 +168,7 @@ def _pieces(texts: list[str], options: "ReadOptions") -> Any:
     except InputError:
         pass
     raise UsageError(
-        f"--pieces must be auto, 1 or breakpoints such as 2.5{separator}7, "
-        f"not {separator.join(texts)!r:.60}."
+        f"{flag} must be {kind} such as 2.5{separator}7, not {separator.join(texts)!r:.60}."
     )
 
 

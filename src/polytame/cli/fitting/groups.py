@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from polytame.cli import console, messages, reading
-from polytame.cli.fitting import complete_cases, covariances, curves, streaming
+from polytame.cli.fitting import complete_cases, covariances, curves, diagnostics, streaming
 from polytame.cli.parser import UsageError, refuse_options
 from polytame.errors import InputError, PolytameError, PolytameWarning
 from polytame.io.reports.layout import abridged
@@ -17,6 +17,9 @@ from polytame.progress import progress
 if TYPE_CHECKING:
     from polytame.io.model_file.schema import Record
     from polytame.io.tables import Table
+    from polytame.models.curve.diagnostics.residuals import ResidualTable
+
+    _GroupResult = tuple[Record, dict[str, Any], ResidualTable | None]
 
 _MOST_COEFFICIENTS_SHOWN = 7
 _FACTS_OF_COUNTS = ("deviance", "dispersion")
@@ -30,18 +33,23 @@ def run(arguments: argparse.Namespace) -> None:
         refuse_options(arguments, "by", streaming.NEEDS_ROWS)
     if arguments.plot or arguments.plot_slope:
         raise UsageError("--by draws no picture. Use --save, and pt.load(MODEL)[GROUP].plot().")
+    refuse_options(arguments, "report", "with --by, as a page describes one curve")
     wanted, given = curves.request_of(arguments)
     wanted["by"] = Wanted(arguments.by, text=True)
     whole = read_table(arguments.file, wanted, reading.options_from(arguments), arguments.exact)
     given = curves.with_rule(arguments, given, whole.columns)
     table, by = complete_cases.in_table(whole), whole.columns["by"]
     given |= covariances.keywords_from(arguments, whole)
-    records, reports, failed = _fit_each(arguments, table, list(by.rows_by_label()), given)
+    records, reports, failed, residuals = _fit_each(
+        arguments, table, list(by.rows_by_label()), given
+    )
     if not reports:
         first = failed[0]
         raise InputError(
             f"No group could be fitted. For {first['group']!r:.100}: {first['reason']}"
         )
+    if arguments.residuals:
+        diagnostics.write_group_residuals(arguments.residuals, table, residuals)
     if arguments.save:
         write_groups(arguments.save, by.name, records)
     if arguments.json:
@@ -51,7 +59,7 @@ def run(arguments: argparse.Namespace) -> None:
             result | {"groups": reports, "failed": failed} | complete_cases.account_of(table)
         )
     else:
-        reading.show_report(_as_text(by.name, reports, failed), table)
+        reading.show_report(_as_text(arguments, by.name, reports, failed), table)
     if failed:
         names = console.listed([group["group"] for group in failed])
         total = len(reports) + len(failed)
@@ -60,8 +68,8 @@ def run(arguments: argparse.Namespace) -> None:
 
 def _fit_each(
     arguments: argparse.Namespace, table: "Table", groups: list[str], given: dict[str, Any]
-) -> tuple[dict[str, "Record"], list[dict[str, Any]], list[dict[str, Any]]]:
-    """The curves to save, their reports, and the reason for each group that has none."""
+) -> tuple[dict[str, "Record"], list[dict[str, Any]], list[dict[str, Any]], list["ResidualTable"]]:
+    """The curves to save, their reports, the reason for each group that has none, and residuals."""
     from polytame.io.tables.table import as_array
     from polytame.models.curve.many.loop import each_result
 
@@ -69,7 +77,7 @@ def _fit_each(
     places = columns.pop("by").rows_by_label()
     table = replace(table, columns=columns, lines=as_array(table.lines))
 
-    def fit_group(group: str) -> tuple["Record", dict[str, Any]] | PolytameError:
+    def fit_group(group: str) -> "_GroupResult | PolytameError":
         if group not in places:
             return InputError("Each of its rows lacks a value or has no weight.")
         try:
@@ -77,7 +85,7 @@ def _fit_each(
         except PolytameError as error:
             return error
 
-    records, reports, failed = {}, [], []
+    records, reports, failed, residuals = {}, [], [], []
     results = closing(each_result(fit_group, groups))
     with progress("Fitting groups", len(groups)) as advance, results as each:
         for group, result in zip(groups, each, strict=True):
@@ -86,32 +94,38 @@ def _fit_each(
                 reason = messages.worded(result.message, arguments)
                 failed.append({"group": group, "rows": rows, "reason": reason})
             else:
-                records[group] = result[0]
-                reports.append({"group": group} | result[1])
+                records[group], report, own = result
+                reports.append({"group": group} | report)
+                if own is not None:
+                    residuals.append(replace(own, row=places[group][own.row]))
             advance(1)
-    return records, reports, failed
+    return records, reports, failed, residuals
 
 
-def _fitted(
-    arguments: argparse.Namespace, table: "Table", given: dict[str, Any]
-) -> tuple["Record", dict[str, Any]]:
-    """One group's record, which is empty unless it is to be saved, and its report."""
+def _fitted(arguments: argparse.Namespace, table: "Table", given: dict[str, Any]) -> "_GroupResult":
+    """One group's record, its report and its residuals. The first and last only if asked for."""
     from polytame.models.curve.record import record_of
-    from polytame.models.curve.report.facts import report_of
 
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", PolytameWarning)
         fit = curves.simplified_if_asked(curves.fit_to(table, given, arguments.exact), arguments)
-        summary = report_of(fit, arguments.digits, simplifies=arguments.json)
+        columns = diagnostics.unkept_columns(table, given)
+        summary, _ = diagnostics.examined(arguments, fit, columns, simplifies=arguments.json)
         report = messages.located_report(summary, table.unit, table.lines).as_dict()
     notes = [messages.worded(note, arguments) for note in report["notes"]]
     notes += [messages.worded_warning(each.message, arguments) for each in caught]
     names = {key: abridged(report[key]) for key in "xy"}
     record = record_of(fit) if arguments.save else {}
-    return record, report | names | {"notes": list(dict.fromkeys(notes))}
+    residuals = fit.residuals(**columns) if arguments.residuals else None
+    return record, report | names | {"notes": list(dict.fromkeys(notes))}, residuals
 
 
-def _as_text(by: str, reports: list[dict[str, Any]], failed: list[dict[str, Any]]) -> str:
+def _as_text(
+    arguments: argparse.Namespace,
+    by: str,
+    reports: list[dict[str, Any]],
+    failed: list[dict[str, Any]],
+) -> str:
     first, by = reports[0], abridged(by)
     lists = [report["exact_coefficients"] or report["coefficients"] for report in reports]
     count = max(map(len, lists)) if all(lists) and first["method"] != "automatic" else 0
@@ -141,6 +155,7 @@ def _as_text(by: str, reports: list[dict[str, Any]], failed: list[dict[str, Any]
     remarks = [
         labelled("note", f"{abridged(r['group'])}: {note}") for r in reports for note in r["notes"]
     ]
+    remarks += diagnostics.group_limits(arguments, reports)
     remarks += [labelled("not fitted", f"{abridged(f['group'])}: {f['reason']}") for f in failed]
     title = f"{first['y']} against {first['x']}, by {by}"
     return "\n\n".join(filter(None, [title, "\n".join(lines), legend, "\n".join(remarks)]))

@@ -54,7 +54,9 @@ def is_chosen(arguments: argparse.Namespace, reader: "Reader") -> bool:
 def fit_in_chunks(
     reader: "Reader", given: dict[str, Any]
 ) -> tuple["pt.Fit", "Table", dict[int, int]]:
-    """The curve, the last chunk with the account of all rows left out, and each outlier's line."""
+    """The curve, the last chunk with the account of all rows left out, and the lines of the rows
+    that a report may name.
+    """
     from polytame.io.tables.table import merged
     from polytame.rows.spool import new_spool
 
@@ -88,7 +90,14 @@ def fit_in_chunks(
             if error.part is None:
                 raise
             raise messages.with_lines(error, latest[0].unit, latest[0].lines) from None
-        return fit, latest[0], _lines_at(fit.noise.outliers, places)
+        kept = fit.sample and fit.sample.places(fit.statistics.rows_given)
+        return fit, latest[0], _lines_at(fit.noise.outliers if kept is None else kept, places)
+
+
+def tables_of(reader: "Reader") -> Iterator["Table"]:
+    """One more pass over the complete cases."""
+    with contextlib.closing(reader.chunks()) as chunks:
+        yield from (table for table in map(complete_cases.in_chunk, chunks) if len(table.lines))
 
 
 def _packed(lines: "Lines") -> "_PackedLines":

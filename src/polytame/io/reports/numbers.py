@@ -2,6 +2,7 @@
 
 import decimal
 import math
+import re
 from decimal import Decimal
 
 _FLOAT_DIGITS = 17
@@ -46,6 +47,19 @@ def rounded_text(value: float, step: float) -> str:
     if math.isfinite(value) and 0 < step < math.inf:
         value = float(to_place(value, math.floor(math.log10(step))))
     return repr(value).removesuffix(".0")
+
+
+def beside_uncertainty(value: float, uncertainty: float, digits: int = 2) -> str:
+    """The value alone, to the place of its uncertainty's last digit.
+
+    Examples
+    --------
+    >>> beside_uncertainty(-0.14938, 0.0041), beside_uncertainty(48213.0, 1260.0)
+    ('-0.1494', '48200')
+    """
+    text = re.sub(r"\(.*\)", "", with_uncertainty(value, uncertainty, digits))
+    number = Decimal(text)
+    return f"{number:f}" if number.is_finite() and number.adjusted() in _PLAIN_EXPONENTS else text
 
 
 def to_place(value: float, place: int) -> Decimal:

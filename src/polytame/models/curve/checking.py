@@ -16,11 +16,12 @@ from polytame.noise.learned import TEXTBOOK, LearnedNoise
 from polytame.rows.chunk import Chunk
 from polytame.rows.curve import CurveRows, Sample
 from polytame.solve.constraints.stated import function_of
+from polytame.solve.counts.dispersion import CountFacts
 from polytame.solve.model import Model
 from polytame.solve.solution import Solution
 
 _ODDS = 1_000
-_ROUNDING = 1e-9  # of the curve's size: such residuals come from exact data, and not from noise
+ROUNDING = 1e-9  # of the curve's size: such residuals come from exact data, and not from noise
 _UNCHECKED = NoiseCheck(0)
 
 
@@ -40,6 +41,7 @@ def needs_check(curve: Curve) -> bool:
 def checked(curve: Curve, sample: Sample) -> NoiseCheck:
     rows, close = sample.x.size, _correlation_in_run(curve, sample.run)
     refit = _refitted(curve, sample) if rows else None
+    refit = refit if refit and refit.statistics.noise_sd else None
     lacks_fit = False
     if refit is not None and refit.learned is not None and _is_decisive(refit.learned):
         lacks_fit = not refit.outliers.size and _is_plain_about_a_free_curve(sample)
@@ -53,6 +55,22 @@ def checked(curve: Curve, sample: Sample) -> NoiseCheck:
     model = replace(curve.model, noise="learned")
     even = replace(curve, spread=spread, model=model, rational=None, learned=close)
     return NoiseCheck(rows, _with_estimated_sd(even), spread, lacks_fit=lacks_fit)
+
+
+def free_curve(curve: Curve, sample: Sample) -> Curve | None:
+    """The sample's automatic fit, with none of the curve's constraints."""
+    statistics = curve.statistics
+    if curve.model.uncertain_x and statistics.weighting == "equal":  # it has effective weights
+        statistics = statistics._replace(weighting="weights")
+    model = Model("automatic", breakpoints=None)
+    return _refitted(replace(curve, model=model, statistics=statistics), sample)
+
+
+def free_counts(curve: Curve, sample: Sample) -> CountFacts | None:
+    """What such a fit finds of counts."""
+    model = Model("automatic", family=curve.model.family)
+    solved = _solved(model, sample.x, sample.y, sample.weights, None, curve.polynomial.domain)
+    return solved and solved[0].counts
 
 
 def _allowing_for(refit: Curve, curve: Curve, sample: Sample, close: float) -> NoiseCheck:
@@ -119,6 +137,8 @@ def _solved(
 
     try:
         rows = checked_rows(x, y, weights, sigma, "drop", domain)
+        if model.family:
+            rows.drop_units()
         return solve(model, rows), rows
     except PolytameError:
         return None
@@ -142,7 +162,7 @@ def _refitted(curve: Curve, sample: Sample) -> Curve | None:
         return None
     solution, rows = solved
     own, ratio = Statistics.of(solution, rows, given.uncentred), given.root_scale / rows.root_scale
-    if not own.noise_sd:
+    if own.noise_sd is None:
         return None
     if learned := solution.noise:
         learned = replace(learned, size=learned.size.times(ratio ** (learned.weight_power - 1)))
@@ -173,7 +193,7 @@ def _rejects_sigma(curve: Curve) -> bool:
     if not curve.sigma_stands or (chi_squared := chi_squared_of(curve)) is None:
         return False
     scatter = curve.statistics.residual_norm / math.sqrt(chi_squared.freedom)
-    is_noise = scatter > _ROUNDING * np.abs(curve.polynomial.coefficients).max()
+    is_noise = scatter > ROUNDING * np.abs(curve.polynomial.coefficients).max()
     return bool(is_noise and 2 * min(chi_squared.p_value, 1 - chi_squared.p_value) < 1 / _ODDS)
 
 

@@ -8,6 +8,9 @@ from polytame.arrays import Array, Domain
 from polytame.functions.pieces.basis import PiecewiseBasis
 from polytame.io.atomic import PathLike
 from polytame.models.curve import coefficients, exactness
+from polytame.models.curve.diagnostics.limits import FACTOR, RISK, DetectionLimits, limits_of
+from polytame.models.curve.diagnostics.residuals import ResidualTable, residuals_of
+from polytame.models.curve.diagnostics.rows import rows_for
 from polytame.models.curve.intervals import bands, standard
 from polytame.models.curve.intervals.inverse import Inverse, inverse
 from polytame.models.curve.noise import FittedNoise
@@ -251,16 +254,103 @@ class Fit(Curve):
     def summary(self, digits: int | None = None) -> Report:
         """The formula and statistics: print it, or take ``as_dict()``.
 
-        With `sigma`, a `PolytameWarning` says when the residuals disagree with it.
+        A `PolytameWarning` says when the rows disagree with `sigma` or with a requested shape.
         An exact fit shows fractions or, with `digits`, decimals of that length.
         """
         return report_of(self, digits)
+
+    def residuals(
+        self,
+        x: Any = None,
+        y: Any = None,
+        *,
+        weights: Any = None,
+        sigma: Any = None,
+        sigma_x: Any = None,
+    ) -> ResidualTable:
+        """Each row's fit, residual, standardised residual, leverage and flag.
+
+        A fit keeps up to 10,000 rows, and a loaded one none. Otherwise, give its rows again,
+        as they were fitted. The `weights` of counts are their trials or exposure.
+
+        Examples
+        --------
+        >>> import polytame as pt
+        >>> table = pt.fit(range(7), [0.1, 0.9, 2.1, 2.9, 4.1, 4.9, 9.0], degree=1).residuals()
+        >>> table.row[table.flag == "influential"]
+        array([6])
+        """
+        rows = rows_for(self, x=x, y=y, weights=weights, sigma=sigma, sigma_x=sigma_x)
+        return residuals_of(self, rows)
+
+    def detection_limits(
+        self,
+        alpha: float = RISK,
+        beta: float | None = None,
+        k: float = FACTOR,
+        *,
+        replicates: int = 1,
+        weight: float | None = None,
+        sigma: float | None = None,
+    ) -> DetectionLimits:
+        """The `decision`, `detection` and `quantification` limits of x, after DIN 32645.
+
+        Parameters
+        ----------
+        alpha, beta : float
+            The risks of a false positive and of a false negative. `beta` defaults to `alpha`.
+        k : float
+            At the quantification limit, the interval of x reaches x/k to each side.
+        replicates : int
+            A result is the mean of this many readings.
+        weight, sigma : float, optional
+            Of a single reading near the blank. By default, that of the lowest standard.
+
+        Examples
+        --------
+        >>> import polytame as pt
+        >>> fit = pt.fit([0, 1, 2, 3], [1, 3, 5, 7], degree=1, sigma=0.1)
+        >>> round(fit.detection_limits().decision, 3)
+        0.152
+        """
+        return limits_of(self, alpha, beta, k, replicates, weight, sigma)
+
+    def report(
+        self,
+        path: PathLike,
+        x: Any = None,
+        y: Any = None,
+        *,
+        weights: Any = None,
+        sigma: Any = None,
+        sigma_x: Any = None,
+        at: Any = None,
+        title: str | None = None,
+        limits: DetectionLimits | None = None,
+    ) -> None:
+        """Write one self-contained HTML page, to print or to file.
+
+        Parameters
+        ----------
+        x, y, weights, sigma, sigma_x : array_like, optional
+            The fit's rows once more, if it has not kept them all: see `residuals`.
+        at : array_like, optional
+            The x of the table of values. By default, round numbers across the domain.
+        limits : DetectionLimits, optional
+            From `detection_limits`, to show in place of the usual ones.
+        """
+        from polytame.models.curve.page.content import page_of
+
+        rows = rows_for(self, x=x, y=y, weights=weights, sigma=sigma, sigma_x=sigma_x)
+        page_of(self, report_of(self, rows=rows, limits=limits), rows, at, title).write(path)
 
     def plot(
         self,
         x: Any = None,
         y: Any = None,
         *,
+        weights: Any = None,
+        sigma: Any = None,
         path: PathLike | None = None,
         derivative: int = 0,
         level: float | None = 0.95,
@@ -270,12 +360,13 @@ class Fit(Curve):
         Outliers are marked, and where the noise is uneven each residual is divided by its SD.
         `derivative` draws that derivative instead, and ``level=None`` leaves out the bands.
         A fit keeps up to 10,000 rows, or a sample of more, and a loaded one keeps none.
-        Give `x` and `y` to draw those of their rows that lie in the domain instead.
+        Give `x` and `y`, with any `weights` or `sigma`, to draw their rows in the domain instead.
         """
         from polytame.models.curve.picture.arrays import picture_of
         from polytame.plots.curve import draw_curve
 
-        return draw_curve(picture_of(self, self.noise, x, y, derivative, level), path)
+        picture = picture_of(self, self.noise, x, y, derivative, level, weights, sigma)
+        return draw_curve(picture, path)
 
     def export(
         self, language: str, *, name: str | None = None, tolerance: float | None = None

@@ -32,6 +32,8 @@ from polytame.io.model_file.schema import (
 )
 from polytame.models.curve.checking import check_of
 from polytame.models.curve.counts.predictor import predictor_of
+from polytame.models.curve.diagnostics.examination import findings_of
+from polytame.models.curve.diagnostics.findings import Findings
 from polytame.models.curve.report.diagnostics import diagnostics_of
 from polytame.models.curve.state import Curve, Diagnostics, NoiseCheck, Simplification, Statistics
 from polytame.noise.learned import LearnedNoise
@@ -107,6 +109,7 @@ class _DiagnosticsRecord(Struct):
     common_weight: Positive | None
     leave_one_out_error: NonNegative | None
     leave_one_out_exact: bool
+    findings: Findings | None = None
 
 
 class _RationalRecord(Struct):
@@ -166,7 +169,7 @@ def record_of(curve: Curve) -> Record:
             "penalty": model.penalty and tagged(model.penalty),
             "constraints": [_constraint_record(item) for item in model.constraints],
         },
-        "diagnostics": plain(diagnostics_of(curve)),
+        "diagnostics": plain(diagnostics_of(curve)._replace(findings=findings_of(curve))),
         "low_parts": plain(curve.low_parts),
         "rational": curve.rational and _rational_record(curve.rational),
         "check": _check_record(curve) if model.noise is None else None,

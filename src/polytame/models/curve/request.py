@@ -44,8 +44,8 @@ class Request:
 
         The rows' domain widens to hold each point that the curve must pass through.
         """
-        if self.model.family:  # a link's scale has no units, and a weight is a count's size
-            rows.y_scale, rows.offset, rows.root_scale = 1.0, 0.0, 1.0
+        if self.model.family:
+            rows.drop_units()
         if (terms := self.model.terms) and len(terms) <= max(terms):
             rows.axis.require_no_origin("Leaving out powers")
         constraints, breakpoints = self.model.constraints, self.model.breakpoints

@@ -12,6 +12,7 @@ from polytame.functions.axis import Axis
 from polytame.functions.function import Function
 from polytame.functions.inputs import Missing
 from polytame.functions.pieces.piecewise import CurveValue
+from polytame.models.curve.diagnostics.findings import Findings
 from polytame.noise.learned import LearnedNoise
 from polytame.noise.pinball import QuantileFacts
 from polytame.polynomial.polynomial import Polynomial
@@ -85,6 +86,7 @@ class Diagnostics(NamedTuple):
     common_weight: float | None  # the standard weight of every row, if they are all alike
     leave_one_out_error: float | None  # on the scale of `Statistics`
     leave_one_out_exact: bool
+    findings: Findings | None = None  # of a loaded curve; read them through `findings_of`
 
 
 class NoiseCheck(NamedTuple):

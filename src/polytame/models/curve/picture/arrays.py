@@ -1,6 +1,5 @@
 """The arrays behind a plot of a fit."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,9 @@ from polytame.errors import InputError
 from polytame.functions.links import IDENTITY
 from polytame.functions.warps import Logarithm
 from polytame.io.reports.layout import abridged
-from polytame.models.curve.counts.picture import label_of, pearson_residuals, sizes_for_plot
+from polytame.models.curve.checking import check_of
+from polytame.models.curve.counts.picture import label_of, pearson_residuals
+from polytame.models.curve.diagnostics.rows import source_of, standard_chunk
 from polytame.models.curve.intervals.bands import band
 from polytame.models.curve.noise import FittedNoise
 from polytame.models.curve.picture.grid import grid_of, scale_of
@@ -18,7 +19,6 @@ from polytame.models.curve.report.diagnostics import common_weight
 from polytame.models.curve.report.short import caption_of
 from polytame.models.curve.state import Curve
 from polytame.plots.picture import CurvePicture, DrawnRows
-from polytame.rows.checks import checked_rows
 from polytame.rows.chunk import NO_VALUES, Chunk, joined
 from polytame.rows.points import Points
 
@@ -29,7 +29,14 @@ _NO_ROWS = Chunk((NO_VALUES,), NO_VALUES, NO_VALUES)
 
 
 def picture_of(
-    curve: Curve, noise: FittedNoise, x: Any, y: Any, derivative: int, level: float | None
+    curve: Curve,
+    noise: FittedNoise,
+    x: Any,
+    y: Any,
+    derivative: int,
+    level: float | None,
+    weights: Any = None,
+    sigma: Any = None,
 ) -> CurvePicture:
     axis, polynomial = curve.axis, curve.polynomial
     drawn, link = polynomial.derivative(derivative), IDENTITY if derivative else curve.function.link
@@ -39,7 +46,9 @@ def picture_of(
     points = axis.values(grid)
     points = points[_is_inside(curve, axis.numbers(points))]
     knots = axis.numbers(points)
-    rows, outliers = (_NO_ROWS, _NO_ROWS) if derivative else _rows(curve, noise, x, y)
+    rows, outliers = (
+        (_NO_ROWS, _NO_ROWS) if derivative else _rows(curve, noise, x, y, weights, sigma)
+    )
     sizes = _sizes(curve, noise, points) if rows.y.size else None
     has_weights = rows.weights.size > 0 and (curve.model.uncertain_x or not common_weight(curve))
     is_uneven = sizes is not None and (has_weights or (np.ptp(sizes) > 0 and _is_known(curve)))
@@ -54,7 +63,8 @@ def picture_of(
             return DrawnRows(shown(chunk.x), chunk.y, pearson_residuals(curve, chunk))
         residuals = chunk.y - polynomial(chunk.x)
         if sizes is not None and is_uneven:
-            residuals *= np.sqrt(chunk.weights if chunk.weights.size else common_weight(curve) or 1)
+            standard = chunk.weights if chunk.weights.size else common_weight(curve) or 1
+            residuals *= standard ** (_weight_power(curve) / 2)
             residuals /= np.interp(chunk.x, knots, sizes)
         return DrawnRows(shown(chunk.x), chunk.y, residuals)
 
@@ -102,21 +112,28 @@ def _sizes(curve: Curve, noise: FittedNoise, points: np.ndarray) -> Array | None
         return None
     if weighting == "sigma":
         return np.asarray(noise.sd(points, sigma=root_scale))
-    return np.asarray(noise.sd(points, weight=1.0) * root_scale)
+    return np.asarray(noise.sd(points, weight=1.0) * root_scale ** _weight_power(curve))
 
 
-def _rows(curve: Curve, noise: FittedNoise, x: Any, y: Any) -> tuple[Chunk, Chunk]:
+def _weight_power(curve: Curve) -> float:
+    return (check_of(curve).refit or curve).weight_power
+
+
+def _rows(
+    curve: Curve, noise: FittedNoise, x: Any, y: Any, weights: Any, sigma: Any
+) -> tuple[Chunk, Chunk]:
     """The ordinary rows and the outliers, with their standard weights where those are known."""
     if (x is None) != (y is None):
         raise InputError('plot needs both x and y, or neither. A file goes in path="curve.png".')
     kept, outliers = _kept_rows(curve, noise)
     if x is None:
         return kept.taking(~_is_among(kept, outliers)), outliers
-    curve.axis.checked(x)
-    y, sizes = sizes_for_plot(curve, y) if curve.has_link else (y, None)
-    source = replace(checked_rows(x, y, sizes, missing="drop").source, axis=curve.axis)
-    rows = source.chunk()
-    if rule := curve.model.rule:
+    rule = curve.model.rule
+    source = source_of(curve, x, y, None if rule else weights, sigma)
+    rows = standard_chunk(curve, source)
+    if curve.model.uncertain_x:  # the SD of such a residual needs that of x
+        rows, rule = rows._replace(weights=NO_VALUES), None
+    if rule:
         values = rule.column(source.x, source.y)[source.usable(slice(None))]
         weights = np.abs(rule.weights(values)) * curve.statistics.root_scale**2
         rows = rows._replace(weights=np.where(weights < np.inf, weights, np.nan))

@@ -11,6 +11,10 @@ from polytame.functions.pieces.basis import PiecewiseBasis
 from polytame.models.curve import coefficients, exactness
 from polytame.models.curve.checking import check_of
 from polytame.models.curve.counts.report import constraint_texts, count_report_of
+from polytame.models.curve.diagnostics.examination import findings_of
+from polytame.models.curve.diagnostics.limits import DetectionLimits, usual_limits
+from polytame.models.curve.diagnostics.rows import PlacedRows
+from polytame.models.curve.diagnostics.wording import diagnostic_notes, shape_warnings
 from polytame.models.curve.noise import FittedNoise
 from polytame.models.curve.report import stated_errors
 from polytame.models.curve.report.chi_squared import chi_squared_of
@@ -30,8 +34,17 @@ from polytame.solve.solution import selection_threshold
 _LOSS_NAMES = {"squared": "least squares", "huber": "Huber loss", "minimax": "minimax"}
 
 
-def report_of(curve: Curve, digits: int | None = None, simplifies: bool = True) -> Report:
-    """Unless it `simplifies`, no short formula is sought."""
+def report_of(
+    curve: Curve,
+    digits: int | None = None,
+    simplifies: bool = True,
+    rows: PlacedRows | None = None,
+    limits: DetectionLimits | None = None,
+) -> Report:
+    """Unless it `simplifies`, no short formula is sought.
+
+    `rows` are all the fit's rows, where it kept only some. `limits` replace the usual ones.
+    """
     coefficients.check_digits(curve, digits)
     statistics, notes = curve.statistics, []
     powers, errors, holds, has_powers = None, None, False, False
@@ -56,7 +69,10 @@ def report_of(curve: Curve, digits: int | None = None, simplifies: bool = True) 
     if chi_squared and (complaint := chi_squared.complaint(sigma_stands)):
         notes.append(complaint)
         warn(complaint)
-    notes += noise.details
+    findings = findings_of(curve, rows)
+    for complaint in shape_warnings(curve, findings):
+        warn(complaint)
+    notes += diagnostic_notes(curve, findings) + noise.details
     if quantile := QuantileReport.of(curve):
         notes += quantile.notes(statistics.rows_used)
     if curve.outliers.size:
@@ -114,6 +130,10 @@ def report_of(curve: Curve, digits: int | None = None, simplifies: bool = True) 
         noise=noise.description,
         correlation=noise.correlation,
         outliers=noise.outliers.tolist(),
+        lack_of_fit=findings.lack_of_fit,
+        influential_rows=findings.influential_rows,
+        contradicted_shapes=findings.contradicted_shapes,
+        limits=limits or usual_limits(curve),
         candidates=[
             row._asdict() | {"residual_sd": _per_row(curve, row.residual_sd)}
             for row in statistics.candidates

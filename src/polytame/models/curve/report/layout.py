@@ -9,6 +9,14 @@ from polytame.io.reports.html import as_html
 from polytame.io.reports.layout import Cells, ReportLayout, shown_name
 from polytame.io.reports.text import as_text
 from polytame.models.curve.counts.report import CountReport
+from polytame.models.curve.diagnostics.findings import (
+    ContradictedShape,
+    Findings,
+    InfluentialRow,
+    LackOfFit,
+)
+from polytame.models.curve.diagnostics.limits import DetectionLimits
+from polytame.models.curve.diagnostics.wording import diagnostic_facts, limit_facts
 from polytame.models.curve.report.chi_squared import ChiSquared
 from polytame.models.curve.report.formula import LONGEST_SHORT, term_name
 from polytame.models.curve.report.pieces import facts_of_pieces, table_of
@@ -65,6 +73,10 @@ class Report:
     noise: str
     correlation: float
     outliers: list[int]
+    lack_of_fit: LackOfFit | None
+    influential_rows: list[InfluentialRow] | None
+    contradicted_shapes: list[ContradictedShape] | None
+    limits: DetectionLimits | None
     candidates: list[dict[str, Any]]
     selection_threshold: float | None
     notes: list[str]
@@ -100,7 +112,7 @@ def _formula_sections(report: Report) -> tuple[list[str], Cells, list[str]]:
     """The formula, its coefficients, and a note in the place of both if they are too long."""
     if short := report.simplified:
         is_tabled = short.degree <= _LONGEST_TABLED and short.standard_errors is not None
-        return short.rounded_formula, _cells(_estimates(short)) if is_tabled else [], []
+        return short.rounded_formula, short_coefficients(short) if is_tabled else [], []
     is_smooth = report.method in ("automatic", "penalised")
     if report.formula and report.degree <= (LONGEST_SHORT if is_smooth else _LONGEST_BARE):
         return report.rounded_formula, _coefficients(report), []
@@ -147,6 +159,11 @@ def _facts(report: Report) -> dict[str, str]:
         facts["chi-squared"] = (
             f"{check.value:.6g} on {check.freedom:.6g} degrees of freedom, p = {check.p_value:.3g}"
         )
+    facts |= diagnostic_facts(
+        Findings(report.lack_of_fit, report.influential_rows, report.contradicted_shapes),
+        report.rows_used,
+    )
+    facts |= limit_facts(report.limits)
     return {label: value for label, value in facts.items() if value}
 
 
@@ -177,6 +194,10 @@ def _coefficients(report: Report) -> Cells:
     if not report.exact_coefficients and report.method != "simplified":
         columns["trusted digits"] = [str(int(each)) for each in report.trusted_digits or []]
     return _cells(columns)
+
+
+def short_coefficients(short: ShortFormula) -> Cells:
+    return _cells(_estimates(short))
 
 
 def _estimates(facts: Report | ShortFormula) -> dict[str, list[str]]:

@@ -47,13 +47,11 @@ def needs_short_formula(curve: Curve) -> bool:
 @functools.lru_cache(maxsize=1)  # a plot often follows a report
 def short_formula_of(curve: Curve) -> ShortFormula | None:
     """None where no short curve lies within the fit's uncertainty, or none is called for."""
-    from polytame.models.curve.simplify.simplified import simplified  # which loads the solvers
-
     statistics, frame = curve.statistics, PiecewiseBasis.of(curve.polynomial.frame)
     fewest_terms = max(len(frame.pieces), statistics.effective_degrees / 2)
     if not needs_short_formula(curve) or fewest_terms > MOST_TERMS_OF_PIECES:
         return None
-    short = curve if statistics.noise_sd is None else simplified(curve, None, LONGEST_SHORT)
+    short = short_curve(curve)
     if short.polynomial.degree > LONGEST_SHORT:
         return None
     powers = _powers_of(short)
@@ -72,6 +70,12 @@ def short_formula_of(curve: Curve) -> ShortFormula | None:
         errors.tolist() if errors is not None and np.isfinite(errors).all() else None,
         rounded_coefficients(powers, errors, written),
     )
+
+
+def short_curve(curve: Curve) -> Curve:
+    from polytame.models.curve.simplify.simplified import simplified  # which loads the solvers
+
+    return curve if curve.statistics.noise_sd is None else simplified(curve, None, LONGEST_SHORT)
 
 
 def stated_error(short: Curve, written: Written | None) -> float:
