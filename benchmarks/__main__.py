@@ -15,6 +15,7 @@ SUITES = (
     "pieces",
     "shapes",
     "quantiles",
+    "distance",
     "scale",
     "intervals",
     "formulas",
@@ -27,7 +28,7 @@ SUITES = (
     "sweep",
 )
 TOOLS = ("tune_priors",)  # run only by name
-FLAGS = ("--unseen", "--times")  # which "noise" and "pieces" read
+FLAGS = ("--unseen", "--times")  # which some suites read
 
 # These hold NumPy back on some machines, which would flatter us.
 for setting in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):

@@ -96,6 +96,8 @@ def report_of(
         method=curve.method,
         loss=curve.model.loss,
         weighting="equal" if equal_sigmas else statistics.weighting,
+        uncertain_x=curve.model.uncertain_x,
+        correlated=list(curve.model.correlated),
         description=_description(curve),
         degree=curve.polynomial.degree,
         rows_used=statistics.rows_used,

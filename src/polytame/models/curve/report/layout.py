@@ -39,6 +39,8 @@ class Report:
     method: str
     loss: str
     weighting: str
+    uncertain_x: bool
+    correlated: list[str]
     description: str
     degree: int
     rows_used: int
@@ -135,6 +137,7 @@ def _formula_error(report: Report) -> str | None:
 
 def _facts(report: Report) -> dict[str, str]:
     per_row = {"weights": " at weight 1", "sigma": " at the least sigma"}.get(report.weighting, "")
+    per_row += " for a row whose x is exact" * report.uncertain_x
     estimate = "" if report.leave_one_out_exact else " (an estimate)"
     left_out = f" ({report.rows_dropped:,} left out)" if report.rows_dropped else ""
     facts = {

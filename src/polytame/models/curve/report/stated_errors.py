@@ -19,4 +19,6 @@ def noise_description(curve: Curve) -> str | None:
     )
     if curve.statistics.weighting != "sigma":
         y = "of an estimated size"
-    return f"{x} in x, and {y} in y" if model.uncertain_x else y
+    if not model.uncertain_x:
+        return y
+    return f"{x}, in x and in y" if x == y else f"{x} in x, and {y} in y"
