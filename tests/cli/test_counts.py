@@ -30,7 +30,7 @@ def test_trials_give_a_binomial_curve(answer, command, more):
 
 def test_a_poisson_curve_predicts_for_an_exposure(answer):
     fit = pt.fit(DOSES, DEAD, noise=pt.Poisson(TOTAL))
-    answer(f"{FIT} --family poisson --exposure total --save m.json")
+    answer(f"{FIT} --family poisson --exposure 3 --save m.json")
     assert answer("predict m.json 3")["predictions"] == pytest.approx([fit(3)])
     found = answer("predict m.json assay.csv --exposure total --band prediction")
     assert found["predictions"] == pytest.approx(fit(DOSES) * TOTAL)
@@ -69,6 +69,8 @@ def test_additive_models_are_still_to_be_had(answer):
         ("--trials total --x lot", "one --x"),
         ("--trials total --sigma 1", "--sigma cannot be used"),
         ("--trials total --noise even", "--noise cannot be used"),
+        ("--family poisson --quantile 0.5", "--quantile cannot be used"),
+        ("--trials total --sigma-x 0.5", "--sigma-x cannot be used"),
     ],
 )
 def test_refusals(refusal, more, words):

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from polytame.io.tables import Wanted
 
 _SIZES = {"binomial": "trials", "poisson": "exposure"}
+_FOR_READINGS = "weights sigma sigma-x covariance-x covariance-y noise loss quantile"
 
 
 def is_asked_for(arguments: argparse.Namespace) -> bool:
@@ -40,6 +41,8 @@ def is_x_text(arguments: argparse.Namespace) -> bool:
 
 def request_of(arguments: argparse.Namespace) -> tuple[dict[str, "Wanted"], dict[str, Any]]:
     """Any column of sizes to read, and the noise, which `with_sizes` then completes."""
+    from polytame.io.tables import Wanted
+
     if not is_asked_for(arguments):
         return {}, {}
     if arguments.trials is not None:
@@ -48,10 +51,13 @@ def request_of(arguments: argparse.Namespace) -> tuple[dict[str, "Wanted"], dict
         if additive.has_own_options(arguments):
             raise UsageError("--trials is for a curve, which has one --x that holds numbers.")
     family = arguments.family or "binomial"
-    others = "weights sigma noise" + " exposure" * (family == "binomial")
+    others = _FOR_READINGS + " exposure" * (family == "binomial")
     refuse_options(arguments, others, f"with {family} counts")
-    numbers, wanted = reading.numbers_and_columns(arguments, _SIZES[family])
-    return wanted, {"noise": (pt.Binomial if family == "binomial" else pt.Poisson)(**numbers)}
+    if family == "poisson":  # a number is a column's position, as for an additive model
+        exposure = {} if arguments.exposure is None else {"exposure": Wanted(arguments.exposure)}
+        return exposure, {"noise": pt.Poisson()}
+    numbers, wanted = reading.numbers_and_columns(arguments, "trials")
+    return wanted, {"noise": pt.Binomial(**numbers)}
 
 
 def with_sizes(keywords: dict[str, Any]) -> dict[str, Any]:
