@@ -28,7 +28,8 @@ def _form(curve: Curve) -> str:
         original, error = curve.simplification
         return (
             f"{_form(original)} It was then shortened to degree {curve.polynomial.degree}, which "
-            f"moved it by at most {error:.2g}. Uncertainties of values are those of the original."
+            f"moved it by at most {error:.2g}. Intervals are those of the original, and "
+            "standard uncertainties add the distance between the two in quadrature."
         )
     model, axis, statistics = curve.model, curve.axis, curve.statistics
     count, degree = len(PiecewiseBasis.of(curve.polynomial.frame).pieces), curve.polynomial.degree
