@@ -193,6 +193,13 @@ def test_the_automatic_fit_does_not_ripple_to_get_nearer_to_the_rows(rng, rho):
         assert np.std(fit(true_x)) < 0.04
 
 
+def test_many_rows_do_not_level_the_ends_of_the_automatic_fit(rng):
+    true_x, ends = rng.uniform(0, 1, 50_000), np.array([0.01, 0.03, 0.97, 0.99])
+    fit = pt.fit(rng.normal(true_x, 0.01), rng.normal(np.exp(true_x), 0.02), sigma=0.02, sigma_x=0.01)
+    assert fit.statistics.effective_degrees < 7
+    assert (abs(fit(ends) - np.exp(ends)) < 3 * fit.standard_error(ends)).all()
+
+
 @pytest.mark.parametrize("degree", [2, "select", None])
 def test_units_do_not_matter(rng, degree):
     x, y, x_sds, y_sds = noisy(rng, np.exp)
@@ -307,6 +314,7 @@ def test_a_bad_matrix_is_refused_at_its_entry(matrix, message):
         ({"sigma_x": [1, np.nan, 1, 1]}, "missing or infinite in row 1"),
         ({"sigma_x": [1, 1]}, r"shape \(2,\)"),
         ({"sigma_x": np.eye(4)}, "pt.Covariance"),
+        ({"noise": np.eye(4)}, "pt.Covariance"),
         ({"sigma": pt.Covariance(np.eye(4))}, "goes in noise="),
         ({"noise": pt.Covariance(np.eye(4)), "sigma": 1}, "Leave out sigma"),
         ({"sigma_x": 1, "noise": "learned"}, "cannot go with noise"),

@@ -113,6 +113,8 @@ class Model:
             self.family = noise.name
         elif isinstance(noise, str | type) and noise in (*FAMILIES, *FAMILIES.values()):
             raise InputError(Option("noise"), " for counts is pt.Binomial(trials) or pt.Poisson().")
+        elif getattr(noise, "ndim", 0) == 2:
+            raise InputError(Option("noise"), " takes a matrix as pt.Covariance(matrix).")
         elif noise is not None:
             self.noise = checked_choice(noise, "noise", NOISES)
         elif self.loss == "quantile":
@@ -139,7 +141,7 @@ class Model:
             name for name, m in matrices.items() if isinstance(m, Covariance) and m.is_correlated
         )
         if self.loss != "squared":
-            self.refuse_with_errors(Option("loss", self.loss), "takes no account of their sizes")
+            self.refuse_with_errors(Option("loss"), "replaces their chi-squared")
         if not (noise is None or isinstance(noise, Covariance)):
             self.choose_noise(noise)
             if noise != "even":
