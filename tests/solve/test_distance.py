@@ -195,7 +195,9 @@ def test_the_automatic_fit_does_not_ripple_to_get_nearer_to_the_rows(rng, rho):
 
 def test_many_rows_do_not_level_the_ends_of_the_automatic_fit(rng):
     true_x, ends = rng.uniform(0, 1, 50_000), np.array([0.01, 0.03, 0.97, 0.99])
-    fit = pt.fit(rng.normal(true_x, 0.01), rng.normal(np.exp(true_x), 0.02), sigma=0.02, sigma_x=0.01)
+    fit = pt.fit(
+        rng.normal(true_x, 0.01), rng.normal(np.exp(true_x), 0.02), sigma=0.02, sigma_x=0.01
+    )
     assert fit.statistics.effective_degrees < 7
     assert (abs(fit(ends) - np.exp(ends)) < 3 * fit.standard_error(ends)).all()
 
