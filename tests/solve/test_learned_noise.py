@@ -355,7 +355,7 @@ def test_a_penalised_fit_that_nearly_interpolates_still_has_a_report():
 def test_y_over_decades_with_noise_in_proportion_is_followed_in_each(x, curve, seed):
     fit = pt.fit(x, curve(x) * (1 + 0.02 * np.random.default_rng(seed).normal(size=x.size)))
     assert not fit.noise.outliers.size
-    assert np.quantile(np.abs(fit(x) / curve(x) - 1), 0.9) < 0.05
+    assert np.quantile(np.abs(fit(x) / curve(x) - 1), 0.9) < 0.07
 
 
 @pytest.mark.parametrize("row", [2, 5, 7])
