@@ -9,10 +9,10 @@ from polytame.solve.counts.dispersion import CountFacts, deviances_of, heterogen
 from polytame.solve.counts.scoring import CountRows, Scoring, Solver
 from polytame.solve.solution import Solution
 
-_MOST_ROUNDS, _MOST_ROUNDS_IF_ADAPTIVE = 500, 30
+_MOST_ROUNDS, _MOST_ROUNDS_IF_ADAPTIVE = 500, 100
 # Squared standard errors that a last step may span. Newton's method leaves about the square of it,
 # Firth's a part of it, and a fit that chooses its own smoothness is less sharply defined.
-_SETTLED, _SETTLED_IF_BIAS_REDUCED, _SETTLED_IF_ADAPTIVE = 1e-7, 1e-9, 0.5
+_SETTLED, _SETTLED_IF_BIAS_REDUCED, _SETTLED_IF_ADAPTIVE = 1e-7, 1e-9, 0.05
 _RUNAWAY = 0.3  # of the predictor. Separated rows move by 1 in each round, though they gain nothing
 
 
@@ -27,7 +27,8 @@ def solve_counts(
     scoring = Scoring(solve, counts, start, tolerance, reduces_bias=True, adapts=adapts)
     rounds = _MOST_ROUNDS_IF_ADAPTIVE if adapts else _MOST_ROUNDS
     settled = scoring.run(counts.predictor(start), rounds)[1]
-    return _described(scoring.solution, counts, is_separated=not adapts, is_settled=settled)
+    solution = scoring.solution if settled else scoring.accepted
+    return _described(solution, counts, is_separated=not adapts, is_settled=settled)
 
 
 def _likeliest(solve: Solver, counts: CountRows, start: Solution) -> Solution | None:

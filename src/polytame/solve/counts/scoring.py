@@ -106,7 +106,7 @@ class Linearisation:
 
 
 class Scoring(Reweighting[Linearisation]):
-    """`solution` is the last that was found.
+    """`solution` is the last that was found, and `accepted` the last whose step was taken whole.
 
     With `reduces_bias`, each row's score gets Firth's (1993) adjustment, which keeps the curve
     finite. A solver that `adapts` chooses its own smoothness, so it is told the dispersion.
@@ -125,6 +125,8 @@ class Scoring(Reweighting[Linearisation]):
         self._tolerance, self._reduces_bias, self._adapts = tolerance, reduces_bias, adapts
         self._thinning = counts.rows.count / counts.probe.y.size
         self.move = np.zeros(1)  # of the probe's predictor, in the last step
+        self.accepted = start
+        self._end: Predictor | None = None
         self._solved_at: Array | None = None  # the probe's means, in the rows behind `solution`
 
     def summarise(self, estimate: Predictor) -> Linearisation:
@@ -137,9 +139,11 @@ class Scoring(Reweighting[Linearisation]):
         )
 
     def solve(self, estimate: Predictor, sums: Linearisation) -> Predictor:
+        if estimate is self._end:
+            self.accepted = self.solution
         self.solution = self._solve(sums.working)
         self._solved_at = sums.means
-        end = self._counts.predictor(self.solution)
+        self._end = end = self._counts.predictor(self.solution)
         self.move = end.values - estimate.values
         return end
 
