@@ -30,14 +30,13 @@ class _Point(NamedTuple):
     parts: Array
     slacks: Array
 
-    def moved(self, step: "_Point") -> "_Point":
-        """Parts and slacks each take the whole step, or stop short of becoming negative."""
+    def stride_along(self, step: "_Point") -> float:
+        """Up to 1, and short of making anything negative."""
+        steepest = -min((step.parts / self.parts).min(), (step.slacks / self.slacks).min())
+        return _TO_THE_BOUNDARY / max(steepest, _TO_THE_BOUNDARY)
 
-        def along(values: Array, change: Array) -> Array:
-            steepest = -float((change / values).min())
-            return values + _TO_THE_BOUNDARY / max(steepest, _TO_THE_BOUNDARY) * change
-
-        return _Point(*map(along, self, step))
+    def moved(self, step: "_Point", stride: float) -> "_Point":
+        return _Point(self.parts + stride * step.parts, self.slacks + stride * step.slacks)
 
 
 def least_pinball(solve: Solver, rows: QuantileRows) -> Solution:
@@ -88,14 +87,14 @@ def _by_interior_points(solve: Solver, rows: QuantileRows) -> Solution:
             break
         try:
             step, _ = newton_step(point, np.zeros((2, 1)))
-            progress = gap_at(point.moved(step)) / gap_at(point)
+            progress = gap_at(point.moved(step, point.stride_along(step))) / gap_at(point)
             centre = progress**3 * gap_at(point) / (2 * weights.size) / weights
             step, solution = newton_step(point, centre - step.parts * step.slacks)
         except PolytameError:
             if gap > _LOOSEST * least:
                 raise
             break
-        point = point.moved(step)
+        point = point.moved(step, point.stride_along(step))
         if (loss := float(weights @ pinball(residuals_of(solution), q))) < least:
             best, least = solution, loss
         # The point's own curve is a blend of all the fits so far, and may be ahead of the best.
