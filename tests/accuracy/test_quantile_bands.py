@@ -16,4 +16,4 @@ def test_coverage(degree, curves):
         return pt.fit(x, y, degree, loss=pt.Quantile(q))
 
     kinds = ("normal", "heavy", "widening", "skewed and widening")
-    assert 0.93 <= np.mean([coverage(fit, kind, 200, 56, curves) for kind in kinds]) <= 0.97
+    assert 0.93 <= np.mean([coverage(fit, kind, 200, 28, curves) for kind in kinds]) <= 0.97

@@ -85,7 +85,7 @@ def test_din_32645_has_about_the_interval_of_its_line(shared):
 
 def test_the_ed50_of_ryegrass_has_about_the_interval_of_drc(shared):
     dose, root = pd.read_csv(shared / "data/lab/ryegrass.csv").to_numpy().T
-    fit = pt.fit(np.maximum(dose, 0.001), root, shape="decreasing", log_x=True)
+    fit = pt.fit(dose, root, shape="decreasing", log_x=True)
     found = fit.inverse(4.137, kind="confidence")  # halfway between drc's plateaus
     assert_allclose([found.lower, found.upper], [2.67, 3.45], rtol=0.08)
 

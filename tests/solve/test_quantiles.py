@@ -126,6 +126,19 @@ def test_a_low_quantile_follows_waves_and_steps(rng):
         assert np.abs(fit(x) - (curve - 1.2816 * 0.05)).mean() < 0.02
 
 
+def test_noise_that_changes_its_shape_does_not_bias_a_tail(rng):
+    x = rng.random(20_000)
+    fit = pt.fit(x, stats.skewnorm(12 * x - 6).rvs(random_state=rng), loss=pt.Quantile(0.03))
+    assert np.abs(fit(GRID) - stats.skewnorm(12 * GRID - 6).ppf(0.03)).mean() < 0.04
+
+
+def test_readings_at_a_limit_leave_the_rest_of_the_curve_and_band_right(rng):
+    x, low = rng.random(2000), np.linspace(0.05, 0.5, 10)
+    fit = pt.fit(x, np.minimum(4 * x + rng.normal(size=x.size), 3), loss=pt.Quantile(0.5))
+    assert_allclose(fit(np.r_[low, 0.95]), np.r_[4 * low, 3], atol=0.15)
+    assert (fit.standard_error(low) > 0.02).all()
+
+
 def test_bands_allow_for_serial_correlation(rng):
     x, errors = np.linspace(0, 1, 1000), rng.normal(size=1009)
     smooth = np.convolve(errors, np.ones(10) / np.sqrt(10), "valid")

@@ -66,9 +66,11 @@ def about_the_smoothed(
     if is_automatic:  # which has counted the rows as copies already
         solution = replace(solution, spread=solution.spread / math.sqrt(copies))
     x, variances = rows.x[kept], variance * copies * fit.scales[kept] ** 2
-    # Rows that tie at the quantile, as at a detection limit, scatter less than the others.
+    # Rows that tie at the quantile, as at a detection limit, scatter less and pull harder.
     if squares := trend_of(x, loss.influences[kept] ** 2, rows.local_counts[kept], inflation):
         variances *= squares(x) / scores.variance
+    if densities := trend_of(x, loss.curvatures[kept], rows.local_counts[kept], inflation):
+        variances /= densities(x) ** 2
     solution = _with_variances(solution, x, fit.weights[kept], variances)
     return Uncertain(solution, freedom, inflation)
 

@@ -18,6 +18,7 @@ _SETTLED = 0.1  # squared standard errors that a last step may span, for each ef
 # The share of the rows within two widths of the curve is this, over the rows to this power.
 # The bias of smoothing goes as the square of the width, so it falls faster than the noise.
 _NEAR_SHARE, _NARROWING = 1.7, 0.3
+_FEWEST_NEAR = 10
 _BULK, _LEAST_WIDTH = 0.8, 1e-3  # a share of the rows, and of their distance from the curve
 _LEAST_OF_THE_FIRST = 0.5
 _FOOT_OF_A_PEAK = 12.0  # widths
@@ -72,14 +73,14 @@ class SmoothedFit(Reweighting[Scores]):
     def _revise(self, estimate: Array) -> bool:
         """Smoothing is unbiased only if the errors near the quantile are alike all along x.
 
-        Where their density differs the scales follow it, and where a sharper loss would pull the
-        curve elsewhere the width narrows. Says whether anything changed.
+        Where their density differs, the scales follow it. Where a sharper loss would pull the curve
+        elsewhere, the width narrows and the loss is that of q itself. Says if anything changed.
         """
         errors, loss, _, inflation = self.summarise(estimate)
         x, counts = self._rows.x, self._rows.local_counts
         sharper = SmoothedPinball.about(errors, counts, loss.centre, loss.width / 4)
         is_biased = trend_of(x, sharper.influences - loss.influences, counts, inflation) is not None
-        self._narrowing /= 2 if is_biased else 1
+        self._narrowing = min(self._narrowing / 2, 1 / 3) if is_biased else self._narrowing
         if (densities := trend_of(x, loss.curvatures, counts, inflation)) is not None:
             self.scales = self.scales / densities(x).clip(1 / _MOST_RESCALING, _MOST_RESCALING)
             self._influences = None
@@ -87,20 +88,16 @@ class SmoothedFit(Reweighting[Scores]):
 
     def summarise(self, estimate: Array) -> Scores:
         q, counts, errors = self._rows.q, self._rows.local_counts, self._left_out_errors(estimate)
-        centre = float(quantiles_at(errors, counts, np.array([q]))[0])
-        share = min(_NEAR_SHARE * errors.size**-_NARROWING, 0.5) / (1 + self._has_peaks)
-        near, bulk = np.quantile(np.abs(errors - centre), [share, _BULK])
-        rounding = EPSILON * np.abs(estimate / self.scales).max() + 1e-100
-        width = float(max(near / 2, self._least_width, _LEAST_WIDTH * bulk, rounding))
-        if not (self._least_width or self._has_peaks):
-            # Rows that tie, as at a detection limit, would shrink it until the curve stuck fast.
-            self._least_width = _LEAST_OF_THE_FIRST * width
-        width *= self._narrowing
+        is_shifted = self._narrowing == 1
+        centre = float(quantiles_at(errors, counts, np.array([q]))[0]) if is_shifted else 0.0
+        width = self._width(np.abs(errors - centre), estimate)
         kept = np.ones(errors.size, bool)
         if self._has_peaks:
             kept = np.sign(0.5 - q) * running_median(errors - centre, 5) < _FOOT_OF_A_PEAK * width
-            kept |= np.abs(errors - centre) <= near
-        loss = SmoothedPinball.about(errors, counts * kept, centre, width)
+            kept |= np.abs(errors - centre) <= 2 * width
+        loss = SmoothedPinball.about(
+            errors, counts * kept, centre, width, None if is_shifted else q
+        )
         self._influences = loss.influences
         inflation = inflation_of(loss.influences[kept]) if self._is_correlated else 1.0
         self.scores = Scores(errors, loss, kept, inflation)
@@ -111,12 +108,24 @@ class SmoothedFit(Reweighting[Scores]):
         working = self._rows.working(response, self.weights * sums.kept, sums.inflation)
         self.solution = self._solve(working)
         self._degrees = self.solution.effective_degrees
-        return self._rows.values_of(self.solution)
+        # No quantile lies outside the readings, and bounded scores would be slow to bring it back.
+        return self._rows.values_of(self.solution).clip(self._rows.y.min(), self._rows.y.max())
 
     def overlap(self, step: Step[Scores], other: Step[Scores]) -> float:
         first, second = ((each.end - each.start) / self.scales for each in (step, other))
         variance = max(step.sums.variance, (1e-3 * step.sums.loss.width) ** 2)
         return float((first * step.sums.kept) @ second / (_SETTLED * self._degrees * variance))
+
+    def _width(self, distances: Array, estimate: Array) -> float:
+        share = min(_NEAR_SHARE * distances.size**-_NARROWING, 0.5) / (1 + self._has_peaks)
+        fewest = min(_FEWEST_NEAR / distances.size, share)
+        nearest, near, bulk = np.quantile(distances, [fewest, share, _BULK])
+        width = max(near / 2, self._least_width, _LEAST_WIDTH * bulk)
+        if not (self._least_width or self._has_peaks):
+            # Rows that tie, as at a detection limit, would shrink it until the curve stuck fast.
+            self._least_width = _LEAST_OF_THE_FIRST * width
+        rounding = EPSILON * np.abs(estimate / self.scales).max() + 1e-100
+        return float(max(width * self._narrowing, nearest / 2, rounding))
 
     def _left_out_errors(self, estimate: Array) -> Array:
         """As they would be had each row been left out, since the curve leans towards it."""
