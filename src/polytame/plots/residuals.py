@@ -11,6 +11,7 @@ from polytame.rows.chunk import spread
 from polytame.special import normal_quantile
 
 _MOST_POINTS, _TAIL_POINTS = 2_000, 200
+_LABEL_SIZE = np.array([0.2, 0.07])  # as shares of the width and height
 
 
 def draw_residuals(
@@ -31,10 +32,14 @@ def draw_residuals(
     shown = np.union1d(order[ranks], [*marks, across.argmax()])
     right.axhline(0, color=ACCENT, linewidth=1)
     right.plot(across[shown], standardised[shown], "o", **style)
+    labelled: list[Array] = []
+    room = _LABEL_SIZE * [across.max(), np.ptp(standardised)]
     for row, text in marks.items():
-        point = across[row], standardised[row]
+        point = np.array([across[row], standardised[row]])
         right.plot(*point, "o", color=OUTLIER, mfc="none", mew=1.5, ms=8, clip_on=False)
-        right.annotate(text, point, (7, 0), textcoords="offset points", va="center", size=8)
+        if not any((np.abs(point - other) < room).all() for other in labelled):
+            labelled.append(point)
+            right.annotate(text, point, (7, 0), textcoords="offset points", va="center", size=8)
     right.set_xlim(left=0)
     right.locator_params(axis="x", nbins=5)
     label(left, "normal quantile", "standardised residual")

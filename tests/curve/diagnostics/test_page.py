@@ -24,7 +24,7 @@ def test_the_gums_thermometer(shared, page):
     assert "-0.1712(29)" in read.text and "0.00218(67)" in read.text
     assert read.table("")["1"] == ["1", "-0.930"]
     values = read.table(U)
-    assert (values["y"], values["standard uncertainty u"]) == (["-0.1494"], ["0.0041"])
+    assert (values["y"], values["standard uncertainty"]) == (["-0.1494"], ["0.0041"])
     assert values[U] == ["0.0094"] and "k = 2.26" in read.text and "outside the range" in read.text
     assert list(map(float, read.table("leverage")["y"])) == correction.tolist()
     assert f"polytame {pt.__version__}" in read.text and len(read.pictures) == 2

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from polytame.cli import messages, reading
 from polytame.cli.parser import UsageError, refuse_options
 from polytame.io.atomic import write_atomically
-from polytame.io.reports.layout import abridged
+from polytame.io.reports.layout import abridged, shown_name
 from polytame.io.reports.text import labelled
 
 if TYPE_CHECKING:
@@ -66,7 +66,7 @@ def _columns(table: "Table") -> dict[str, Any]:
 
 
 def examined(
-    arguments: argparse.Namespace, fit: "pt.Fit", columns: dict[str, Any], simplifies: bool = True
+    arguments: argparse.Namespace, fit: "pt.Fit", columns: dict[str, Any], is_full: bool = True
 ) -> tuple["Report", "PlacedRows | None"]:
     """The report, and the rows that it checked."""
     from polytame.models.curve.diagnostics.rows import rows_for
@@ -75,7 +75,7 @@ def examined(
     settings = _limit_settings(arguments)
     limits = None if settings is None else fit.detection_limits(**settings)
     rows = rows_for(fit, **columns)
-    return report_of(fit, arguments.digits, simplifies, rows, limits), rows
+    return report_of(fit, arguments.digits, is_full, rows, limits), rows
 
 
 def _limit_settings(arguments: argparse.Namespace) -> dict[str, Any] | None:
@@ -169,8 +169,7 @@ def write_page(
     at = None
     if arguments.report_at:
         at = listed_values(arguments.report_at, reading.options_from(arguments), "--report-at")
-    file = "standard input" if arguments.file == "-" else os.path.basename(arguments.file)
-    facts = [("file", file), *reading.rows_read(table)]
+    facts = [*_identity_of(arguments.file), *reading.rows_read(table)]
     origin = Origin(
         facts,
         table.unit,
@@ -178,3 +177,16 @@ def write_page(
         lambda note: messages.worded(note, arguments),
     )
     page_of(fit, report, rows, at, arguments.title, origin).write(arguments.report)
+
+
+def _identity_of(path: str) -> list[tuple[str, str]]:
+    """The digest ties a page to its data, though it may list only some of the rows."""
+    import hashlib
+
+    if path == "-":
+        return [("file", "standard input")]
+    name = [("file", shown_name(os.path.basename(path)))]
+    if not os.path.isfile(path):  # a pipe cannot be read again
+        return name
+    with open(path, "rb") as file:
+        return [*name, ("SHA-256", hashlib.file_digest(file, "sha256").hexdigest())]

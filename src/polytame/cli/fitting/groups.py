@@ -110,7 +110,7 @@ def _fitted(arguments: argparse.Namespace, table: "Table", given: dict[str, Any]
         warnings.simplefilter("always", PolytameWarning)
         fit = curves.simplified_if_asked(curves.fit_to(table, given, arguments.exact), arguments)
         columns = diagnostics.unkept_columns(table, given)
-        summary, _ = diagnostics.examined(arguments, fit, columns, simplifies=arguments.json)
+        summary, _ = diagnostics.examined(arguments, fit, columns, is_full=arguments.json)
         report = messages.located_report(summary, table.unit, table.lines).as_dict()
     notes = [messages.worded(note, arguments) for note in report["notes"]]
     notes += [messages.worded_warning(each.message, arguments) for each in caught]

@@ -12,11 +12,21 @@ from polytame.io.reports.layout import Cells
 
 Facts = list[tuple[str, str]]
 
+_EMS_OF_A_LETTER, _EMS_OF_PADDING, _LONGEST_WORD = 0.68, 1.2, 14
+
 
 class CaptionedTable(NamedTuple):
     caption: str
     cells: Cells
     marked: frozenset[int] = frozenset()  # the rows to draw the eye to, from 1
+
+    @property
+    def ems(self) -> int:
+        """Its width, generously. No number may wrap, so a wide table prints in smaller type."""
+        titles, *rows = self.cells
+        words = [max(title.split(), key=len, default="")[:_LONGEST_WORD] for title in titles]
+        widths = [max(map(len, column)) for column in zip(words, *rows, strict=True)]
+        return round(sum(_EMS_OF_A_LETTER * width + _EMS_OF_PADDING for width in widths))
 
 
 class CaptionedPicture(NamedTuple):

@@ -3,6 +3,7 @@
 import datetime
 import io
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ import numpy as np
 from polytame.errors import InputError
 from polytame.io.reports.layout import shown_name
 from polytame.io.reports.page import CaptionedPicture, CaptionedTable, Facts, Page, PageSection
+from polytame.models.curve.counts.picture import label_of
 from polytame.models.curve.diagnostics.residuals import ResidualTable, RowJudge
 from polytame.models.curve.diagnostics.rows import PlacedRows
 from polytame.models.curve.noise import FittedNoise
@@ -23,7 +25,7 @@ from polytame.plots.residuals import draw_residuals
 from polytame.version import VERSION
 
 _MOST_MARKS = 8
-_ABOUT_THE_DATA, _ABOUT_THE_CURVE = ("rows used", "x from"), ("formula error", "variable", "scale")
+_ABOUT_THE_DATA, _ABOUT_THE_CURVE = ("rows used", "x from"), ("formula error", "scale")
 
 
 class Origin(NamedTuple):
@@ -64,7 +66,7 @@ def page_of(
         PageSection("Notes", notes=tuple(map(origin.worded, layout.notes))),
         PageSection(
             "Curve",
-            _legend(report),
+            _legend(curve, report),
             tuple(layout.formula),
             about_the_curve,
             pictures=(_curve_picture(curve, rows),),
@@ -97,8 +99,8 @@ def page_of(
     )
 
 
-def _legend(report: Report) -> tuple[str, ...]:
-    pairs = [("y", report.y), ("x", report.x)]
+def _legend(curve: Curve, report: Report) -> tuple[str, ...]:
+    pairs = [("y", label_of(curve, report.y, 0) if curve.has_link else report.y), ("x", report.x)]
     meanings = [f"{letter} is {shown_name(name)}" for letter, name in pairs if name != letter]
     return (f"On this page, {' and '.join(meanings)}.",) if meanings else ()
 
@@ -108,7 +110,7 @@ def _curve_picture(curve: Curve, rows: PlacedRows | None) -> CaptionedPicture:
     if rows is not None and rows.given_x is not None and not curve.model.uncertain_x:
         drawn = rows.as_given(curve)
     picture = picture_of(curve, FittedNoise.of(curve), derivative=0, level=tables.LEVEL, **drawn)
-    draw_curve(picture, svg := io.StringIO())
+    draw_curve(replace(picture, formula=()), svg := io.StringIO())
     caption = "The curve" + f" with its {tables.LEVEL:.0%} bands" * bool(picture.bands)
     if count := picture.rows.y.size + picture.outliers.y.size:
         caption += f", over {'a sample of ' * (count < curve.statistics.rows_used)}the rows"
@@ -132,5 +134,9 @@ def _residual_pictures(
     caption = "Standardised residuals. Normal noise follows the sloping line."
     if marks:
         which = "Flagged rows" if flagged.size == len(marks) else "The worst flagged rows"
-        caption += f" {which} are ringed" + f", with their {unit} numbers" * bool(place) + "."
+        caption += (
+            f" {which} are ringed"
+            + f", with their {unit} numbers where there is room" * bool(place)
+            + "."
+        )
     return (CaptionedPicture(caption, svg.getvalue()),)

@@ -15,7 +15,7 @@ _CRITERIA = {
 
 def method_of(curve: Curve, report: Report) -> tuple[str, ...]:
     paragraphs = [
-        [_form(curve), _weighting(curve), _constraints(report)],
+        [_form(curve), _weighting(curve), _constraints(report), _short_formula(report)],
         _uncertainty(curve),
         _checks(report),
         [_limits(report)],
@@ -102,6 +102,12 @@ def _constraints(report: Report) -> str:
         return ""
     proof = " Shapes and bounds were proved in rational arithmetic." * bool(report.certified)
     return f"The curve was held to these constraints: {'; '.join(report.constraints)}.{proof}"
+
+
+def _short_formula(report: Report) -> str:
+    if report.simplified is None or not report.simplified.error:
+        return ""
+    return "The formula is a short one close to that fit; values and residuals are the fit's own."
 
 
 def _uncertainty(curve: Curve) -> list[str]:

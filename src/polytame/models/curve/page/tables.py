@@ -28,7 +28,7 @@ from polytame.rows.chunk import spread
 
 LEVEL = 0.95
 MOST_ROWS_LISTED, _ROWS_OF_MORE = 1_000, 100
-_MOST_VALUES, _STEPS = 1_000, 12
+_MOST_VALUES, _STEPS = 1_000, 16
 _MOST_CORRELATED = 13  # terms, which still fit across a page
 _ROUNDED_OFF = 0.005  # of an uncertainty, which has two digits
 
@@ -85,10 +85,13 @@ def values_table(curve: Curve, at: Any) -> CaptionedTable:
     freedom = critical.freedom_of(check_of(curve).refit or curve)
     factor = critical.quantile(critical.tail_of(LEVEL), freedom)
     standard = standard_error(curve, x, None, "confidence", None, None)
-    columns["y"] = [y_name, *_rounded(fitted, expanded)]
-    columns["u"] = ["standard uncertainty u", *_rounded(standard, standard)]
+    columns["y"] = [y_name, *_rounded(fitted, np.minimum(standard, expanded))]
+    columns["u"] = ["standard uncertainty", *_rounded(standard, standard)]
     columns["U"] = ["expanded uncertainty U", *_rounded(expanded, expanded)]
-    caption = f"The curve's values. U = k·u covers the true value with a probability of {LEVEL:.0%}"
+    caption = (
+        "The values of the fit. U is k times the standard uncertainty, and covers the true value "
+        f"with a probability of {LEVEL:.0%}"
+    )
     if np.allclose(expanded, factor * standard, rtol=_ROUNDED_OFF, atol=0):
         caption += f"; k = {factor:.2f}, from {_distribution(freedom)}."
     else:
@@ -115,7 +118,7 @@ def _has_new_readings(curve: Curve) -> bool:
 def _distribution(freedom: float) -> str:
     if math.isinf(freedom):
         return "a normal distribution"
-    return f"Student's t with {round(freedom, 1):,.12g} degrees of freedom"
+    return f"Student's t with {round(freedom, int(freedom < 100)):,.12g} degrees of freedom"
 
 
 def _checked_points(curve: Curve, at: Any) -> np.ndarray:
@@ -137,7 +140,7 @@ def _round_points(curve: Curve) -> np.ndarray:
     if axis.log and last > 10 * (least := axis.least_dose or first):
         powers = np.arange(math.floor(math.log10(least)), math.ceil(math.log10(last)) + 1)
         steps = [1, 2, 5] if powers.size <= 8 else [1]
-        powers = powers[:: math.ceil(powers.size / (2 * _STEPS))]
+        powers = powers[:: math.ceil(powers.size / (_STEPS))]
         points = np.array([float(f"{step}e{power}") for power in powers for step in steps])
         points = points[(points >= least * (1 - 1e-12)) & (points <= last * (1 + 1e-12))]
         return np.append(0.0, points) if axis.least_dose else points
@@ -167,7 +170,8 @@ def data_table(
         shown = np.union1d(spread(_ROWS_OF_MORE, count), worst)
         caption = f"{shown.size:,} of the {used:,} rows that were used, spread among them"
         if flagged.size:
-            caption += f", with {worst.size:,} of the {flagged.size:,} that are flagged"
+            some = f"the worst {worst.size:,} of " * (worst.size < flagged.size)
+            caption += f", with {some}the {flagged.size:,} flagged"
             caption += "" if place else f" in a sample of {count:,}"
         caption += "."
     (x_name, y_name), picked = map(shown_name, curve.names), rows.taking(shown)
@@ -179,8 +183,8 @@ def data_table(
     columns["y"] = [y_name, *map(_as_given, given["y"].tolist())]
     titles = {
         "weights": family.size_name if family else "weight",
-        "sigma": "u(y)",
-        "sigma_x": "u(x)",
+        "sigma": "SD of y",
+        "sigma_x": "SD of x",
     }
     for key in filter(given.__contains__, titles):
         texts = (f"{v:.6g}" if isinstance(v, float) else str(v) for v in given[key].tolist())

@@ -37,11 +37,11 @@ _LOSS_NAMES = {"squared": "least squares", "huber": "Huber loss", "minimax": "mi
 def report_of(
     curve: Curve,
     digits: int | None = None,
-    simplifies: bool = True,
+    is_full: bool = True,
     rows: PlacedRows | None = None,
     limits: DetectionLimits | None = None,
 ) -> Report:
-    """Unless it `simplifies`, no short formula is sought.
+    """Unless it `is_full`, no short formula or usual limits are sought.
 
     `rows` are all the fit's rows, where it kept only some. `limits` replace the usual ones.
     """
@@ -108,7 +108,7 @@ def report_of(
         certified=bool(proof) if proof.claims else None,
         formula=formula,
         rounded_formula=written.lines if written else formula,
-        simplified=short_formula_of(curve) if simplifies else None,
+        simplified=short_formula_of(curve) if is_full else None,
         simplification_error=stated_error(curve, written) if curve.simplification else None,
         coefficients=_listed(powers) if has_powers else None,
         standard_errors=_listed(errors),
@@ -135,7 +135,7 @@ def report_of(
         lack_of_fit=findings.lack_of_fit,
         influential_rows=findings.influential_rows,
         contradicted_shapes=findings.contradicted_shapes,
-        limits=limits or usual_limits(curve),
+        limits=limits or (usual_limits(curve) if is_full else None),
         candidates=[
             row._asdict() | {"residual_sd": _per_row(curve, row.residual_sd)}
             for row in statistics.candidates
