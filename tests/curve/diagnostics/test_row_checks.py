@@ -103,6 +103,23 @@ def test_clean_tables_raise_few_alarms(rng):
     assert alarms <= 7
 
 
+def test_precise_automatic_fits_raise_few_alarms(rng):
+    x = np.linspace(0.09, 0.93, 25)
+    tables = np.log(x / (1 - x)) + rng.normal(0, 0.002, (40, 25))
+    assert sum(bool(pt.fit(x, y).summary().influential_rows) for y in tables) <= 1
+
+
+def test_noise_on_a_large_constant_is_not_taken_for_rounding():
+    hertz = 1e7 + 1e-4 * (X + WOBBLE + 2 * (X == 7))
+    assert pt.fit(X, hertz, 1).residuals().flag[-1] == "influential"
+
+
+@pytest.mark.parametrize("options", [{}, {"degree": 4}, {"degree": 4, "shape": "increasing"}])
+def test_exact_rows_have_no_flags(options):
+    x = np.linspace(0, 1, 30)
+    assert not any(pt.fit(x, 1000 + x**3 / 3, **options).residuals().flag)
+
+
 def test_rows_that_were_not_kept_must_be_given_again(rng):
     x, y = rng.normal(size=(2, 12_000))
     x[11_111], y[11_111] = 60, 40

@@ -8,22 +8,21 @@ from polytame.arrays import Array, Domain
 from polytame.functions.pieces.basis import PiecewiseBasis
 from polytame.io.atomic import PathLike
 from polytame.models.curve import coefficients, exactness
-from polytame.models.curve.diagnostics.limits import FACTOR, RISK, DetectionLimits, limits_of
-from polytame.models.curve.diagnostics.residuals import ResidualTable, residuals_of
-from polytame.models.curve.diagnostics.rows import rows_for
 from polytame.models.curve.intervals import bands, standard
 from polytame.models.curve.intervals.inverse import Inverse, inverse
 from polytame.models.curve.noise import FittedNoise
 from polytame.models.curve.pieces import Piece, pieces_of
 from polytame.models.curve.report.diagnostics import diagnostics_of
-from polytame.models.curve.report.facts import report_of
-from polytame.models.curve.report.layout import Report
 from polytame.models.curve.state import Curve
 from polytame.polynomial.certificate import Certificate
 from polytame.polynomial.rounding import require_finite, warn_of_loss
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+    from polytame.models.curve.diagnostics.limits import DetectionLimits
+    from polytame.models.curve.diagnostics.residuals import ResidualTable
+    from polytame.models.curve.report.layout import Report
 
 
 class Fit(Curve):
@@ -251,12 +250,14 @@ class Fit(Curve):
 
         return simplified(self, tolerance)
 
-    def summary(self, digits: int | None = None) -> Report:
+    def summary(self, digits: int | None = None) -> "Report":
         """The formula and statistics: print it, or take ``as_dict()``.
 
         A `PolytameWarning` says when the rows disagree with `sigma` or with a requested shape.
         An exact fit shows fractions or, with `digits`, decimals of that length.
         """
+        from polytame.models.curve.report.facts import report_of
+
         return report_of(self, digits)
 
     def residuals(
@@ -267,7 +268,7 @@ class Fit(Curve):
         weights: Any = None,
         sigma: Any = None,
         sigma_x: Any = None,
-    ) -> ResidualTable:
+    ) -> "ResidualTable":
         """Each row's fit, residual, standardised residual, leverage and flag.
 
         A fit keeps up to 10,000 rows, and a loaded one none. Otherwise, give its rows again,
@@ -280,19 +281,22 @@ class Fit(Curve):
         >>> table.row[table.flag == "influential"]
         array([6])
         """
+        from polytame.models.curve.diagnostics.residuals import residuals_of
+        from polytame.models.curve.diagnostics.rows import rows_for
+
         rows = rows_for(self, x=x, y=y, weights=weights, sigma=sigma, sigma_x=sigma_x)
         return residuals_of(self, rows)
 
     def detection_limits(
         self,
-        alpha: float = RISK,
+        alpha: float = 0.01,
         beta: float | None = None,
-        k: float = FACTOR,
+        k: float = 3.0,
         *,
         replicates: int = 1,
         weight: float | None = None,
         sigma: float | None = None,
-    ) -> DetectionLimits:
+    ) -> "DetectionLimits":
         """The `decision`, `detection` and `quantification` limits of x, after DIN 32645.
 
         Parameters
@@ -313,6 +317,8 @@ class Fit(Curve):
         >>> round(fit.detection_limits().decision, 3)
         0.152
         """
+        from polytame.models.curve.diagnostics.limits import limits_of
+
         return limits_of(self, alpha, beta, k, replicates, weight, sigma)
 
     def report(
@@ -326,7 +332,7 @@ class Fit(Curve):
         sigma_x: Any = None,
         at: Any = None,
         title: str | None = None,
-        limits: DetectionLimits | None = None,
+        limits: "DetectionLimits | None" = None,
     ) -> None:
         """Write one self-contained HTML page, to print or to file.
 
@@ -339,7 +345,9 @@ class Fit(Curve):
         limits : DetectionLimits, optional
             From `detection_limits`, to show in place of the usual ones.
         """
+        from polytame.models.curve.diagnostics.rows import rows_for
         from polytame.models.curve.page.content import page_of
+        from polytame.models.curve.report.facts import report_of
 
         rows = rows_for(self, x=x, y=y, weights=weights, sigma=sigma, sigma_x=sigma_x)
         page_of(self, report_of(self, rows=rows, limits=limits), rows, at, title).write(path)

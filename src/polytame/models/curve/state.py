@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -12,7 +12,6 @@ from polytame.functions.axis import Axis
 from polytame.functions.function import Function
 from polytame.functions.inputs import Missing
 from polytame.functions.pieces.piecewise import CurveValue
-from polytame.models.curve.diagnostics.findings import Findings
 from polytame.noise.learned import LearnedNoise
 from polytame.noise.pinball import QuantileFacts
 from polytame.polynomial.polynomial import Polynomial
@@ -21,6 +20,9 @@ from polytame.solve.counts.dispersion import CountFacts
 from polytame.solve.model import Model
 from polytame.solve.rational import RationalFit
 from polytame.solve.solution import Candidate, Solution
+
+if TYPE_CHECKING:
+    from polytame.models.curve.diagnostics.findings import Findings
 
 _WORTH_TELLING = 0.005  # of the SD of y
 
@@ -86,7 +88,7 @@ class Diagnostics(NamedTuple):
     common_weight: float | None  # the standard weight of every row, if they are all alike
     leave_one_out_error: float | None  # on the scale of `Statistics`
     leave_one_out_exact: bool
-    findings: Findings | None = None  # of a loaded curve; read them through `findings_of`
+    findings: "Findings | None" = None  # of a loaded curve; read them through `findings_of`
 
 
 class NoiseCheck(NamedTuple):

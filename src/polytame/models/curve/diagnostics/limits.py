@@ -24,7 +24,6 @@ from polytame.models.curve.state import Curve
 from polytame.polynomial import brackets
 from polytame.polynomial.checks import checked_number
 
-RISK, FACTOR = 0.01, 3.0
 _SEARCHED = np.append(0.0, np.geomspace(1e-9, 1.0, 120))  # as shares of the highest x
 _NEAR_THE_BLANK = 0.25  # the lowest x over the highest, up to which a report gives limits unasked
 
@@ -60,9 +59,9 @@ class DetectionLimits:
 
 def limits_of(
     curve: Curve,
-    alpha: Any = RISK,
+    alpha: Any = 0.01,
     beta: Any = None,
-    k: Any = FACTOR,
+    k: Any = 3.0,
     replicates: Any = 1,
     weight: Any = None,
     sigma: Any = None,

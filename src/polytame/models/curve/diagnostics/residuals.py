@@ -10,7 +10,7 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
-from polytame.arrays import Array, Indices
+from polytame.arrays import EPSILON, Array, Indices
 from polytame.errors import InputError
 from polytame.io.reports.text import text_table
 from polytame.models.curve.checking import ROUNDING, check_of
@@ -31,6 +31,7 @@ FALSE_ALARMS = 0.01  # the chance that any row of a clean table disagrees with t
 _HIGH_LEVERAGE, _TIMES_THE_MEAN_LEVERAGE = 0.95, 3.0
 _SOLE_SUPPORT = 1e-9  # a row with leverage this near 1 has no residual to judge
 _SMOOTH_LOSSES = ("squared", "huber")  # a few rows settle the others, whatever their leverage
+_LAST_DIGITS = 64 * EPSILON
 _ROWS_PRINTED = 50
 
 
@@ -141,11 +142,15 @@ class RowJudge:
         if curve.outliers.size:  # they are its own, and were discounted
             leverages[is_listed] = 0.0
         room = np.where(leverages < 1 - _SOLE_SUPPORT, 1 - leverages, np.nan)
+        if is_automatic := self._original.model.method == "automatic":
+            # A row that also sways the choice of prior keeps more of its residual than this says.
+            room = np.fmax(room, 1 - self._mean_leverage)
         if not has_leverages(curve):  # though `room` is still the residual's share of the variance
             leverages = unknown
         pulls = residuals * leverages / room
-        high = max(_HIGH_LEVERAGE, _TIMES_THE_MEAN_LEVERAGE * self._mean_leverage)
-        codes[leverages > high] = HIGH_LEVERAGE
+        if not is_automatic:  # which gives a lone row its own freedom, and no say elsewhere
+            high = max(_HIGH_LEVERAGE, _TIMES_THE_MEAN_LEVERAGE * self._mean_leverage)
+            codes[leverages > high] = HIGH_LEVERAGE
         if not has_noise(curve):
             return Judged(fitted, unknown, leverages, pulls, codes)
 
@@ -179,7 +184,7 @@ class RowJudge:
         curve, model = self._reference, self._reference.model
         tail = critical.tail_of(1 - FALSE_ALARMS, self._curve.statistics.rows_used)
         is_textbook = model.loss == "squared" and not (model.family or model.uncertain_x)
-        if curve.learned is not None or curve.sigma_stands or not is_textbook:
+        if curve.learned or curve.sigma_stands or model.method == "automatic" or not is_textbook:
             scatter = Scatter.of(NewReading(curve, np.ones(())), tail)
             return (scatter.median - scatter.below).item(), (scatter.median + scatter.above).item()
         freedom = curve.rows_counted - curve.statistics.effective_degrees
@@ -209,12 +214,16 @@ def is_linear(curve: Curve) -> bool:
 
 
 def has_noise(curve: Curve) -> bool:
-    """Whether the noise's size is known, and is more than rounding."""
-    return (curve.statistics.noise_sd or 0.0) > rounding_of(curve)
+    """Whether the noise's size is stated, or is estimated and is more than rounding."""
+    return curve.sigma_stands or (curve.statistics.noise_sd or 0.0) > rounding_of(curve)
 
 
 def rounding_of(curve: Curve) -> float:
-    return ROUNDING * float(np.abs(curve.polynomial.coefficients).max())
+    """A large constant in y costs only its own last digits."""
+    statistics = curve.statistics
+    variation = statistics.total_norm / math.sqrt(statistics.rows_used)
+    size = float(np.abs(curve.polynomial.coefficients).max())
+    return max(ROUNDING * variation, _LAST_DIGITS * size)
 
 
 def relative_sds(curve: Curve, chunk: Chunk) -> Array:

@@ -12,7 +12,7 @@ from polytame.errors import InputError
 from polytame.io.reports.layout import Cells, shown_name
 from polytame.io.reports.numbers import beside_uncertainty
 from polytame.io.reports.page import CaptionedTable
-from polytame.models.curve.checking import check_of
+from polytame.models.curve.checking import ROUNDING, check_of
 from polytame.models.curve.coefficients import error_map, frame_for
 from polytame.models.curve.counts.picture import label_of
 from polytame.models.curve.diagnostics.residuals import ResidualTable, has_noise
@@ -106,7 +106,7 @@ def values_table(curve: Curve, at: Any) -> CaptionedTable:
         caption += " The last column adds the noise of a single reading."
     numbers, (low, high) = curve.axis.numbers(x), curve.polynomial.domain
     outside = frozenset((np.flatnonzero((numbers < low) | (numbers > high)) + 1).tolist())
-    caption += " Rows in bold lie outside the range of the data." * bool(outside)
+    caption += " Rows in bold lie outside the range that was fitted." * bool(outside)
     return CaptionedTable(caption, _rows(columns), outside)
 
 
@@ -216,6 +216,9 @@ def _as_given(number: float) -> str:
 
 
 def _rounded(values: Array, uncertainties: Array) -> list[str]:
+    """An uncertainty that is mere rounding, as where the curve is pinned, gives no more digits."""
+    largest = uncertainties.max()
+    uncertainties = np.where(uncertainties < ROUNDING * largest, largest, uncertainties)
     return list(map(beside_uncertainty, values.tolist(), uncertainties.tolist()))
 
 
