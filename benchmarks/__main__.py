@@ -19,6 +19,7 @@ SUITES = (
     "scale",
     "intervals",
     "formulas",
+    "diagnostics",
     "files",
     "precision",
     "taylor",

@@ -52,11 +52,14 @@ def test_every_row_of_a_large_weighted_file_is_written(command, rng, way):
 
 def test_groups_share_one_file_in_the_order_of_the_lines(command):
     table = "x,y,g\n" + "".join(f"{row},{group}\n" for row in ROWS[:7] for group in ("@a", "b"))
-    out = command("fit - --degree 1 --by g --residuals r.csv --limits", table)[1]
+    out = command("fit - --degree 1 --by g --residuals r.csv --limits --report r.html", table)[1]
     written = columns_in("r.csv")
     assert written["g"] == ["'@a", "b"] * 7 and written["line"] == list(map(str, range(2, 16)))
     assert np.array(written["fit"][::2], float) == pytest.approx(pt.fit(X[:7], Y[:7], 1)(X[:7]))
     assert out.count("DIN 32645") == 2
+    page = ReadPage("r.html")
+    assert "y against x, for g = @a" in page.text and "y against x, for g = b" in page.text
+    assert page.table("leverage")["line"] == written["line"][::2] and len(page.pictures) == 4
 
 
 def test_counts_are_set_beside_their_expected_values(command):
@@ -89,7 +92,6 @@ def test_a_contradicted_shape_is_a_warning_and_stands_in_the_page(command):
         ("--residuals t.csv", "would replace the input"),
         ("--report-at 1", "without --report"),
         ("--report r.html --report-at one", "--report-at must be"),
-        ("--report r.html --by 1", "--by"),
         ("--log-x --limits", "no meaning"),
         ("--risk 5", "between"),
         ("--limit-factor 0", "--limit-factor must be positive"),

@@ -90,7 +90,12 @@ def test_outliers_are_counted_among_the_rows_as_given(degree):
     y[[3, 100]] = np.nan
     weights = np.where(np.arange(400) == 8, 0, 1)
     report = pt.fit(X, y, degree, weights=weights, missing="drop").summary()
-    phrases = [phrase for note in report.notes for phrase in getattr(note, "phrases", [])]
+    phrases = [
+        phrase
+        for note in report.notes
+        if note.startswith("Gross")
+        for phrase in getattr(note, "phrases", [])
+    ]
     assert [p.position for p in phrases if isinstance(p, RowIndex)] == report.outliers == SLIPS
     assert "row 17, row 230" in report._repr_html_()
     assert json.loads(json.dumps(report.as_dict()))["outliers"] == SLIPS

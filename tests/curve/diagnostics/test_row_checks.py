@@ -50,6 +50,13 @@ def test_lack_of_fit_needs_replicates_that_differ(x, y, degree):
     assert pt.fit(x, y, degree).summary().lack_of_fit is None
 
 
+def test_copied_rows_add_no_lack_of_fit_to_an_automatic_fit(rng):
+    x = np.repeat(np.arange(15.0), 2)
+    y = x + rng.normal(size=30)
+    once, again = (pt.fit(np.tile(x, n), np.tile(y, n)).summary().lack_of_fit for n in (1, 4))
+    assert again.p_value == pytest.approx(once.p_value, rel=1e-3)
+
+
 @pytest.mark.parametrize("weighting", ["none", "weights", "rule"])
 def test_residuals_and_leverages_are_the_textbooks(rng, weighting):
     x = rng.uniform(1, 9, 30)

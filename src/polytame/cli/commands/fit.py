@@ -104,7 +104,8 @@ def _run_for_one_curve(arguments: argparse.Namespace) -> None:
     if arguments.plot_slope:
         fit.plot(derivative=1, path=arguments.plot_slope)
     if arguments.report:
-        diagnostics.write_page(arguments, fit, report, rows, table, lines)
+        page = diagnostics.page_for(arguments, fit, report, rows, table.unit, lines)
+        diagnostics.write_report(arguments, [page], table)
     if arguments.save:
         fit.save(arguments.save)
     if arguments.json:

@@ -3,9 +3,10 @@
 import argparse
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from polytame.cli import messages, reading
+from polytame.cli import console, messages, reading
 from polytame.cli.parser import UsageError, refuse_options
 from polytame.io.atomic import write_atomically
 from polytame.io.reports.layout import abridged, shown_name
@@ -13,6 +14,7 @@ from polytame.io.reports.text import labelled
 
 if TYPE_CHECKING:
     import polytame as pt
+    from polytame.io.reports.page import Page
     from polytame.io.tables import Table
     from polytame.io.tables.table import Lines
     from polytame.models.curve.diagnostics.residuals import ResidualTable
@@ -155,28 +157,38 @@ def _write_csv(path: str, parts: Iterable[tuple["Table", Mapping[str, Any]]]) ->
     write_atomically(path, (text.encode(errors="backslashreplace") for text in texts()))
 
 
-def write_page(
+def page_for(
     arguments: argparse.Namespace,
     fit: "pt.Fit",
     report: "Report",
     rows: "PlacedRows | None",
-    table: "Table",
+    unit: str,
     lines: "Lines | Mapping[int, int]",
-) -> None:
+) -> "Page":
     from polytame.cli.fitting.curves import listed_values
     from polytame.models.curve.page.content import Origin, page_of
 
     at = None
     if arguments.report_at:
         at = listed_values(arguments.report_at, reading.options_from(arguments), "--report-at")
-    facts = [*_identity_of(arguments.file), *reading.rows_read(table)]
     origin = Origin(
-        facts,
-        table.unit,
-        lambda position: int(lines[position]),
-        lambda note: messages.worded(note, arguments),
+        unit, lambda row: int(lines[row]), lambda note: messages.worded(note, arguments)
     )
-    page_of(fit, report, rows, at, arguments.title, origin).write(arguments.report)
+    return page_of(fit, report, rows, at, arguments.title, origin)
+
+
+def write_report(
+    arguments: argparse.Namespace,
+    pages: Sequence["Page"],
+    table: "Table",
+    failed: Sequence[str] = (),
+) -> None:
+    """Each page also gets the account of the whole file, with any groups that have no curve."""
+    from polytame.io.reports.page import write_pages
+
+    facts = [*_identity_of(arguments.file), *reading.rows_read(table)]
+    facts += [("not fitted", console.listed(failed))] if failed else []
+    write_pages(arguments.report, [replace(page, facts=facts + page.facts) for page in pages])
 
 
 def _identity_of(path: str) -> list[tuple[str, str]]:

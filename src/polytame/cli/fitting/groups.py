@@ -4,25 +4,34 @@ import argparse
 import warnings
 from contextlib import closing
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from polytame.cli import console, messages, reading
 from polytame.cli.fitting import complete_cases, covariances, curves, diagnostics, streaming
 from polytame.cli.parser import UsageError, refuse_options
 from polytame.errors import InputError, PolytameError, PolytameWarning
-from polytame.io.reports.layout import abridged
+from polytame.io.reports.layout import abridged, shown_name
 from polytame.io.reports.text import labelled, text_table
 from polytame.progress import progress
 
 if TYPE_CHECKING:
     from polytame.io.model_file.schema import Record
+    from polytame.io.reports.page import Page
     from polytame.io.tables import Table
     from polytame.models.curve.diagnostics.residuals import ResidualTable
 
-    _GroupResult = tuple[Record, dict[str, Any], ResidualTable | None]
-
 _MOST_COEFFICIENTS_SHOWN = 7
 _FACTS_OF_COUNTS = ("deviance", "dispersion")
+_MOST_PAGES = 500
+
+
+class _FittedGroup(NamedTuple):
+    """All but the report are made only if they were asked for."""
+
+    report: dict[str, Any]
+    record: "Record"
+    residuals: "ResidualTable | None"
+    page: "Page | None"
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -33,25 +42,39 @@ def run(arguments: argparse.Namespace) -> None:
         refuse_options(arguments, "by", streaming.NEEDS_ROWS)
     if arguments.plot or arguments.plot_slope:
         raise UsageError("--by draws no picture. Use --save, and pt.load(MODEL)[GROUP].plot().")
-    refuse_options(arguments, "report", "with --by, as a page describes one curve")
     wanted, given = curves.request_of(arguments)
     wanted["by"] = Wanted(arguments.by, text=True)
     whole = read_table(arguments.file, wanted, reading.options_from(arguments), arguments.exact)
     given = curves.with_rule(arguments, given, whole.columns)
     table, by = complete_cases.in_table(whole), whole.columns["by"]
     given |= covariances.keywords_from(arguments, whole)
-    records, reports, failed, residuals = _fit_each(
-        arguments, table, list(by.rows_by_label()), given
-    )
+    groups = list(by.rows_by_label())
+    if arguments.report and len(groups) > _MOST_PAGES:
+        raise UsageError(
+            f"--report holds up to {_MOST_PAGES} groups, but there are {len(groups):,}. "
+            "Use --json and --residuals."
+        )
+    fitted, failed = _fit_each(arguments, table, groups, given)
+    reports = [{"group": group} | each.report for group, each in fitted.items()]
     if not reports:
         first = failed[0]
         raise InputError(
             f"No group could be fitted. For {first['group']!r:.100}: {first['reason']}"
         )
     if arguments.residuals:
+        residuals = [each.residuals for each in fitted.values() if each.residuals]
         diagnostics.write_group_residuals(arguments.residuals, table, residuals)
+    if arguments.report:
+        pages = [
+            replace(
+                each.page, title=f"{each.page.title}, for {abridged(by.name)} = {shown_name(group)}"
+            )
+            for group, each in fitted.items()
+            if each.page
+        ]
+        diagnostics.write_report(arguments, pages, table, [each["group"] for each in failed])
     if arguments.save:
-        write_groups(arguments.save, by.name, records)
+        write_groups(arguments.save, by.name, {g: each.record for g, each in fitted.items()})
     if arguments.json:
         (x, y), used = curves.names_in(table), sum(report["rows_used"] for report in reports)
         result = {"by": by.name, "x": x, "y": y, "rows_used": used}
@@ -68,8 +91,8 @@ def run(arguments: argparse.Namespace) -> None:
 
 def _fit_each(
     arguments: argparse.Namespace, table: "Table", groups: list[str], given: dict[str, Any]
-) -> tuple[dict[str, "Record"], list[dict[str, Any]], list[dict[str, Any]], list["ResidualTable"]]:
-    """The curves to save, their reports, the reason for each group that has none, and residuals."""
+) -> tuple[dict[str, _FittedGroup], list[dict[str, Any]]]:
+    """Each group's results, and the reason for each that has none."""
     from polytame.io.tables.table import as_array
     from polytame.models.curve.many.loop import each_result
 
@@ -77,15 +100,18 @@ def _fit_each(
     places = columns.pop("by").rows_by_label()
     table = replace(table, columns=columns, lines=as_array(table.lines))
 
-    def fit_group(group: str) -> "_GroupResult | PolytameError":
+    def fit_group(group: str) -> _FittedGroup | PolytameError:
         if group not in places:
             return InputError("Each of its rows lacks a value or has no weight.")
         try:
-            return _fitted(arguments, table.taking(places[group]), given)
+            found = _fitted(arguments, table.taking(places[group]), given)
         except PolytameError as error:
             return error
+        if own := found.residuals:  # whose rows then count among those of all the groups
+            return found._replace(residuals=replace(own, row=places[group][own.row]))
+        return found
 
-    records, reports, failed, residuals = {}, [], [], []
+    fitted, failed = {}, []
     results = closing(each_result(fit_group, groups))
     with progress("Fitting groups", len(groups)) as advance, results as each:
         for group, result in zip(groups, each, strict=True):
@@ -94,30 +120,31 @@ def _fit_each(
                 reason = messages.worded(result.message, arguments)
                 failed.append({"group": group, "rows": rows, "reason": reason})
             else:
-                records[group], report, own = result
-                reports.append({"group": group} | report)
-                if own is not None:
-                    residuals.append(replace(own, row=places[group][own.row]))
+                fitted[group] = result
             advance(1)
-    return records, reports, failed, residuals
+    return fitted, failed
 
 
-def _fitted(arguments: argparse.Namespace, table: "Table", given: dict[str, Any]) -> "_GroupResult":
-    """One group's record, its report and its residuals. The first and last only if asked for."""
+def _fitted(arguments: argparse.Namespace, table: "Table", given: dict[str, Any]) -> _FittedGroup:
     from polytame.models.curve.record import record_of
 
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", PolytameWarning)
         fit = curves.simplified_if_asked(curves.fit_to(table, given, arguments.exact), arguments)
         columns = diagnostics.unkept_columns(table, given)
-        summary, _ = diagnostics.examined(arguments, fit, columns, is_full=arguments.json)
-        report = messages.located_report(summary, table.unit, table.lines).as_dict()
+        is_full = arguments.json or arguments.report is not None
+        summary, rows = diagnostics.examined(arguments, fit, columns, is_full)
+    summary, page = messages.located_report(summary, table.unit, table.lines), None
+    if arguments.report:
+        page = diagnostics.page_for(arguments, fit, summary, rows, table.unit, table.lines)
+    report = summary.as_dict()
     notes = [messages.worded(note, arguments) for note in report["notes"]]
     notes += [messages.worded_warning(each.message, arguments) for each in caught]
     names = {key: abridged(report[key]) for key in "xy"}
     record = record_of(fit) if arguments.save else {}
     residuals = fit.residuals(**columns) if arguments.residuals else None
-    return record, report | names | {"notes": list(dict.fromkeys(notes))}, residuals
+    report |= names | {"notes": list(dict.fromkeys(notes))}
+    return _FittedGroup(report, record, residuals, page)
 
 
 def _as_text(

@@ -2,6 +2,7 @@
 
 import base64
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib import resources
 from typing import NamedTuple
@@ -9,9 +10,11 @@ from typing import NamedTuple
 from polytame.errors import InputError
 from polytame.io.atomic import PathLike, checked_path, write_atomically
 from polytame.io.reports.layout import Cells
+from polytame.version import VERSION
 
 Facts = list[tuple[str, str]]
 
+SOFTWARE = f"polytame {VERSION}"
 _EMS_OF_A_LETTER, _EMS_OF_PADDING, _LONGEST_WORD = 0.68, 1.2, 14
 
 
@@ -55,22 +58,21 @@ class Page:
     title: str
     subtitle: str
     facts: Facts
-    software: str
     sections: list[PageSection]
     appendix: PageSection  # which follows the signatures
 
-    def as_html(self) -> str:
-        from jinja2 import Environment, StrictUndefined
 
-        source = resources.files(__package__).joinpath("page.html").read_text(encoding="utf-8")
-        environment = Environment(
-            autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
-        )
-        return environment.from_string(source).render(page=self)
+def write_pages(path: PathLike, pages: Sequence[Page]) -> None:
+    """One document, in which each of the pages starts a new sheet of paper."""
+    from jinja2 import Environment, StrictUndefined
 
-    def write(self, path: PathLike) -> None:
-        check_suffix(path)
-        write_atomically(path, self.as_html().encode(errors="backslashreplace"))
+    check_suffix(path)
+    source = resources.files(__package__).joinpath("page.html").read_text(encoding="utf-8")
+    environment = Environment(
+        autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    text = environment.from_string(source).render(pages=pages, software=SOFTWARE)
+    write_atomically(path, text.encode(errors="backslashreplace"))
 
 
 def check_suffix(path: PathLike) -> None:

@@ -345,12 +345,14 @@ class Fit(Curve):
         limits : DetectionLimits, optional
             From `detection_limits`, to show in place of the usual ones.
         """
+        from polytame.io.reports.page import write_pages
         from polytame.models.curve.diagnostics.rows import rows_for
         from polytame.models.curve.page.content import page_of
         from polytame.models.curve.report.facts import report_of
 
         rows = rows_for(self, x=x, y=y, weights=weights, sigma=sigma, sigma_x=sigma_x)
-        page_of(self, report_of(self, rows=rows, limits=limits), rows, at, title).write(path)
+        report = report_of(self, rows=rows, limits=limits)
+        write_pages(path, [page_of(self, report, rows, at, title)])
 
     def plot(
         self,

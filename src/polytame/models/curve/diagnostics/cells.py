@@ -8,6 +8,7 @@ import numpy as np
 from polytame.arrays import Array, Indices
 from polytame.models.curve.checking import free_counts, free_curve
 from polytame.models.curve.diagnostics.residuals import relative_sds, rounding_of
+from polytame.models.curve.diagnostics.rows import copies_in
 from polytame.models.curve.intervals import critical
 from polytame.models.curve.state import Curve
 from polytame.noise.learned import LearnedNoise
@@ -47,15 +48,17 @@ def estimator_for(curve: Curve, sample: Sample) -> tuple[CellEstimator, Indices]
     if family := curve.model.count_family:
         facts = free_counts(curve, sample)
         return None if facts is None else (_PooledCounts(family, facts), none)
+    copies = copies_in(Chunk((sample.x,), sample.y, sample.weights))
     if curve.model.quantile is not None:
-        return _SampleQuantiles(curve.model.quantile, curve.learned), none
+        return _SampleQuantiles(curve.model.quantile, curve.learned, copies), none
     free = free_curve(curve, sample)
-    return None if free is None else (_WeightedMeans(free), free.outliers)
+    return None if free is None else (_WeightedMeans(free, copies), free.outliers)
 
 
 @dataclass(frozen=True)
 class _WeightedMeans:
     free: Curve
+    copies: float
     is_linear = True
 
     def __call__(self, rows: Chunk, starts: Indices) -> CellValues:
@@ -63,7 +66,7 @@ class _WeightedMeans:
         weights = np.broadcast_to(relative_sds(free, rows) ** -2.0, rows.y.size)
         x, y, totals = _means(rows, weights, starts)
         noise = max(free.statistics.noise_sd or 0.0, rounding_of(free), np.finfo(float).tiny)
-        errors = noise * np.sqrt(_inflations(free.learned, rows.x, starts) / totals)
+        errors = noise * np.sqrt(self.copies * _inflations(free.learned, rows.x, starts) / totals)
         return CellValues(x, y, errors, critical.freedom_of(free))
 
 
@@ -87,12 +90,13 @@ class _SampleQuantiles:
 
     q: float
     learned: LearnedNoise | None
+    copies: float
     is_linear = False
 
     def __call__(self, rows: Chunk, starts: Indices) -> CellValues:
         x, _, sizes = _means(rows, np.ones(rows.y.size), starts)
         variances = self.q * (1 - self.q) * _inflations(self.learned, rows.x, starts) / sizes
-        reaches = _SPANNED * np.sqrt(variances)
+        reaches = _SPANNED * np.sqrt(self.copies * variances)
         y, errors = np.zeros(starts.size), np.full(starts.size, np.inf)
         resolution = np.diff(np.unique(rows.y)).min(initial=np.inf)
         for index, cell in enumerate(np.split(rows.y, starts[1:])):

@@ -10,6 +10,7 @@ from polytame.models.curve.diagnostics.residuals import (
     relative_sds,
     rounding_of,
 )
+from polytame.models.curve.diagnostics.rows import copies_in
 from polytame.models.curve.state import Curve
 from polytame.rows.chunk import Chunk
 from polytame.special import f_tail
@@ -45,7 +46,11 @@ def _f_test(curve: Curve, rows: Chunk) -> tuple[float, float, int] | None:
     residuals = (rows.y - curve.polynomial(levels)[level]) / unit
     totals = np.bincount(level, weights)
     means = np.bincount(level, weights * residuals) / totals
-    pure_freedom = count - levels.size
+    # A textbook fit takes every row for a reading, but the others take a copy for none.
+    discounts = curve.model.method == "automatic" or curve.model.noise == "learned"
+    pure_freedom = round(count / (copies_in(rows) if discounts else 1.0)) - levels.size
+    if pure_freedom < 1:
+        return None
     pure_error = float(weights @ np.square(residuals - means[level])) / pure_freedom
     if not pure_error > (rounding_of(curve) / (unit or 1.0)) ** 2:
         return None

@@ -6,14 +6,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from polytame.arrays import Array, Indices
-from polytame.errors import InputError
+from polytame.errors import InputError, Option, Phrase
 from polytame.models.curve.coefficients import noise_sd
 from polytame.models.curve.intervals.uncertainty import Derivative
 from polytame.models.curve.report.diagnostics import common_weight
 from polytame.models.curve.state import Curve
 from polytame.rows.checks import checked_rows
-from polytame.rows.chunk import Chunk
+from polytame.rows.chunk import Chunk, joined
+from polytame.rows.copies import repeats_of_points
 from polytame.rows.points import Points
+from polytame.rows.rows import MemoryRows
 from polytame.solve.counts.checks import means_and_sizes
 from polytame.solve.distance.stated import rows_with_errors
 
@@ -51,6 +53,11 @@ class PlacedRows(NamedTuple):
         return columns
 
 
+def copies_in(chunk: Chunk) -> float:
+    """The rows to each independent one, where rows were repeated."""
+    return repeats_of_points(MemoryRows([joined([chunk])])).copies_of_a_point()
+
+
 def kept_rows(curve: Curve) -> PlacedRows | None:
     if (sample := curve.sample) is None or not sample.x.size:
         return None
@@ -83,7 +90,7 @@ def given_rows(
     if weights is None and sigma is None and not (rule or common_weight(curve)):
         raise _weighted_otherwise(curve)
     if curve.model.uncertain_x != (sigma_x is not None):
-        raise _given_otherwise("sigma_x" if curve.model.uncertain_x else "no sigma_x")
+        raise _given_otherwise("" if curve.model.uncertain_x else "no ", Option("sigma_x"))
     source, x_sds = source_of(curve, x, y, rule or weights, sigma), None
     if sigma_x is not None:
         stated = rule or weights, sigma, sigma_x, None
@@ -139,5 +146,5 @@ def _weighted_otherwise(curve: Curve) -> InputError:
     return _given_otherwise("no weights or sigma" if weighting == "equal" else weighting)
 
 
-def _given_otherwise(columns: str) -> InputError:
-    return InputError(f"The curve was fitted with {columns}. Give its rows in the same way.")
+def _given_otherwise(*columns: Phrase) -> InputError:
+    return InputError("The curve was fitted with ", *columns, ". Give its rows in the same way.")

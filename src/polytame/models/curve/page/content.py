@@ -10,7 +10,13 @@ import numpy as np
 
 from polytame.errors import InputError
 from polytame.io.reports.layout import shown_name
-from polytame.io.reports.page import CaptionedPicture, CaptionedTable, Facts, Page, PageSection
+from polytame.io.reports.page import (
+    SOFTWARE,
+    CaptionedPicture,
+    CaptionedTable,
+    Page,
+    PageSection,
+)
 from polytame.models.curve.counts.picture import label_of
 from polytame.models.curve.diagnostics.residuals import ResidualTable, RowJudge
 from polytame.models.curve.diagnostics.rows import PlacedRows
@@ -22,22 +28,20 @@ from polytame.models.curve.report.layout import Report, layout_of
 from polytame.models.curve.state import Curve
 from polytame.plots.curve import draw_curve
 from polytame.plots.residuals import draw_residuals
-from polytame.version import VERSION
 
 _MOST_MARKS = 8
 _ABOUT_THE_DATA, _ABOUT_THE_CURVE = ("rows used", "x from"), ("formula error", "scale")
 
 
 class Origin(NamedTuple):
-    """Where the rows came from, what their places are called, and how to word a message."""
+    """What the places of the rows are called, their numbers, and how to word a message."""
 
-    facts: Facts
     unit: str
     place: Callable[[int], int]
     worded: Callable[[str], str]
 
 
-_ARRAYS = Origin([], "row", int, str)
+_ARRAYS = Origin("row", int, str)
 
 
 def page_of(
@@ -50,7 +54,7 @@ def page_of(
 ) -> Page:
     if title is not None and not isinstance(title, str):
         raise InputError(f"title must be text, not {title!r:.60}.")
-    layout, software = layout_of(report), f"polytame {VERSION}"
+    layout = layout_of(report)
     names = f"{shown_name(report.y)} against {shown_name(report.x)}"
     values = tables.values_table(curve, at)
     residuals = None if rows is None else RowJudge(curve).table(rows)
@@ -92,8 +96,7 @@ def page_of(
     return Page(
         title or names,
         layout.title if title else report.description,
-        [*origin.facts, *about_the_data, ("made", f"{made}, by {software}")],
-        software,
+        [*about_the_data, ("made", f"{made}, by {SOFTWARE}")],
         sections,
         data,
     )
