@@ -12,11 +12,11 @@ INCREASING, ROUGHNESS = {"shape": "increasing"}, {"penalty": pt.Roughness(2)}
 # As measured: the shares of points and of curves held; the widening; the width.
 BANDS = [
     ("standard_curves", {}, (0.955, 0.963, 1.76, 2.02)),
-    ("other_curves", {}, (0.949, 0.855, 1.79, 1.85)),
-    ("rising_curves", INCREASING, (0.957, 0.875, 1.66, 2.06)),
+    ("other_curves", {}, (0.947, 0.911, 1.79, 1.92)),
+    ("rising_curves", INCREASING, (0.959, 0.936, 1.65, 2.11)),
     ("standard_curves", ROUGHNESS, (0.956, 0.910, 1.96, 2.07)),
-    ("random_curves", {}, (0.947, 0.836, 1.78, 1.87)),
-    ("random_rising_curves", INCREASING, (0.952, 0.854, 1.67, 1.93)),
+    ("random_curves", {}, (0.944, 0.870, 1.78, 1.88)),
+    ("random_rising_curves", INCREASING, (0.950, 0.896, 1.66, 1.93)),
 ]
 
 

@@ -1,5 +1,7 @@
 """The headline errors under real kinds of noise. `test_coverage.py` guards the bands."""
 
+from functools import partial
+
 import pytest
 from noise_suites import NOISY_CURVES, REAL_BANDS, by_kind, by_table
 
@@ -16,6 +18,7 @@ def test_the_error_is_under_half_that_of_mgcv_told_the_noise(half):
 
 @pytest.mark.usefixtures("shared")
 def test_learning_the_noise_costs_nothing_on_real_tables_that_are_not_series():
-    ratios = by_table(REAL_BANDS.score(pt.fit, only="^(?!series/)"))["error / release"]
+    fit = partial(pt.fit, extrapolate="linear")  # as the release does, for rows beyond the others
+    ratios = by_table(REAL_BANDS.score(fit, only="^(?!series/)"))["error / release"]
     assert ratios["all"] <= 1.01
     assert ratios.max() <= 1.1

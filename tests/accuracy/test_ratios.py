@@ -18,7 +18,7 @@ HEADLINES = [
     ("other_curves", "tuning", "mgcv", 0.4),
     ("real_curves", "tuning", "mgcv", 1.0),
     ("piecewise_curves", "tuning", "trend filter", 0.5),
-    ("rising_curves", "tuning", "scam", 0.55),
+    ("rising_curves", "tuning", "scam", 0.51),
     ("quantile_curves", "tuning", "qgam", 0.5),
     ("quantile_curves", "unseen", "qgam", 0.7),
     ("real_tables", "tuning", "mgcv", 0.98**2),
