@@ -80,7 +80,7 @@ class SmoothedFit(Reweighting[Scores]):
         x, counts = self._rows.x, self._rows.local_counts
         sharper = SmoothedPinball.about(errors, counts, loss.centre, loss.width / 4)
         is_biased = trend_of(x, sharper.influences - loss.influences, counts, inflation) is not None
-        self._narrowing = min(self._narrowing / 2, 1 / 3) if is_biased else self._narrowing
+        self._narrowing = min(self._narrowing / 2, 1 / 5) if is_biased else self._narrowing
         if (densities := trend_of(x, loss.curvatures, counts, inflation)) is not None:
             self.scales = self.scales / densities(x).clip(1 / _MOST_RESCALING, _MOST_RESCALING)
             self._influences = None
@@ -108,8 +108,9 @@ class SmoothedFit(Reweighting[Scores]):
         working = self._rows.working(response, self.weights * sums.kept, sums.inflation)
         self.solution = self._solve(working)
         self._degrees = self.solution.effective_degrees
-        # No quantile lies outside the readings, and bounded scores would be slow to bring it back.
-        return self._rows.values_of(self.solution).clip(self._rows.y.min(), self._rows.y.max())
+        # Bounded scores would be slow to bring back a curve that has gone far past every reading.
+        y, margin = self._rows.y, np.ptp(self._rows.y) / 2
+        return self._rows.values_of(self.solution).clip(y.min() - margin, y.max() + margin)
 
     def overlap(self, step: Step[Scores], other: Step[Scores]) -> float:
         first, second = ((each.end - each.start) / self.scales for each in (step, other))
