@@ -20,7 +20,8 @@ _SETTLED = 0.1  # squared standard errors that a last step may span, for each ef
 _NEAR_SHARE, _NARROWING = 1.7, 0.3
 _FEWEST_NEAR = 10
 _BULK, _LEAST_WIDTH = 0.8, 1e-3  # a share of the rows, and of their distance from the curve
-_LEAST_OF_THE_FIRST = 0.5
+_LEAST_OF_THE_FIRST, _LEAST_OF_THE_UNTIED = 0.5, 0.01  # of the first width, and of their distance
+_TIED = 1e6  # roundings
 _FOOT_OF_A_PEAK = 12.0  # widths
 
 
@@ -122,10 +123,12 @@ class SmoothedFit(Reweighting[Scores]):
         fewest = min(_FEWEST_NEAR / distances.size, share)
         nearest, near, bulk = np.quantile(distances, [fewest, share, _BULK])
         width = max(near / 2, self._least_width, _LEAST_WIDTH * bulk)
+        rounding = EPSILON * np.abs(estimate / self.scales).max() + 1e-100
         if not (self._least_width or self._has_peaks):
             # Rows that tie, as at a detection limit, would shrink it until the curve stuck fast.
+            untied = distances[distances > _TIED * rounding]
+            width = max(width, _LEAST_OF_THE_UNTIED * np.median(untied) if untied.size else 0.0)
             self._least_width = _LEAST_OF_THE_FIRST * width
-        rounding = EPSILON * np.abs(estimate / self.scales).max() + 1e-100
         return float(max(width * self._narrowing, nearest / 2, rounding))
 
     def _left_out_errors(self, estimate: Array) -> Array:
