@@ -187,6 +187,13 @@ def test_random_shapes_are_proved():
         assert pt.fit(x, y, loss=pt.Quantile(0.05 + seed / 21), **options).certify(), seed
 
 
+def test_a_degree_can_be_selected_for_a_step(rng):
+    x = rng.random(90)
+    y = (x > 0.5) + rng.normal(0, 0.01, x.size)
+    fit = pt.fit(x, y, "select", loss=pt.Quantile(0.2))
+    assert np.median(np.abs(fit(x) - (x > 0.5))) < 0.05
+
+
 def test_many_curves_are_each_their_own_fit(rng):
     (x, y), loss = widening(rng), pt.Quantile(0.25)
     fits = pt.fit_many(x, np.c_[y, -y], 2, loss=loss)

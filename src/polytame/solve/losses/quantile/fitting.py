@@ -77,7 +77,8 @@ def solve_quantile(model: Model, whole: CurveRows, solvers: Solvers, learn: Lear
 
 
 def _through_the_middle(model: Model, rows: QuantileRows, learn: Learn) -> _Pilot:
-    free = replace(model, constraints=()) if model.method == "automatic" else model
+    is_free = model.method in ("automatic", "selected")
+    free = replace(model, method="automatic", constraints=()) if is_free else model
     # A few wild rows would pass for a burst of noise, though they cannot move a quantile.
     is_spike = spikes(rows.y, 1 / rows.units, step_of(rows.y))
     tamed = np.where(is_spike, running_median(rows.y, _SPIKE_WINDOW), rows.y)
