@@ -27,12 +27,12 @@ def test_chebyshev_factors_agree_with_numpy():
 
 def test_both_forms_predict_the_same_bits(rng):
     t, factors = frozen(rng.uniform(-1, 1, 41)), rng.normal(size=(6, 64))
-    pairs, weights = rng.integers(0, 6, (2, 9)), frozen(rng.normal(size=9))
+    members, weights = rng.integers(0, 6, (9, 3)), frozen(rng.normal(size=9))
     for loop, given, shape in [
         (tensor.chebyshev_factor, (t, Basis("chebyshev", 5, (-1.0, 1.0)).steps), (6, 64)),
         (tensor.level_factor, (frozen(rng.integers(-1, 5, 41)), weights), (6, 64)),
-        (tensor.products, (factors, *pairs, t), (9, 64)),
-        (tensor.combine, (factors, *pairs, weights), 64),
+        (tensor.products, (factors, members, t), (9, 64)),
+        (tensor.combine, (factors, members, weights), 64),
         (ordered_values, (frozen(rng.uniform(-1, 1, 20_000)), weights), 20_000),
     ]:
         plain, compiled = np.full(shape, np.nan), np.zeros(shape)

@@ -32,12 +32,12 @@ class Design:
             self._runs[key] = slice(self._height, self._height + top + 1)
             self._height += top + 1
         self.size = 1 + size_of(blocks)
-        self._rows = np.zeros((2, self.size), np.intp)
+        width = max([1, *(len(block.factors) for block in blocks)])
+        members = np.zeros((self.size, width), np.intp)
         for block, span in zip(blocks, spans(blocks, 1), strict=True):
-            for side, key in enumerate(block.factors):
-                self._rows[side, span] = self._runs[key].start + block.orders[:, side]
-        if order is not None:
-            self._rows = self._rows.take(order, axis=1)
+            starts = [self._runs[key].start for key in block.factors]
+            members[span, : len(starts)] = np.where(block.orders, starts + block.orders, 0)
+        self._rows = tensor.without_ones(members if order is None else members[order])
 
     def batches(
         self, values: Any, rows: int, cache: Cache = None, length: int = 1024
@@ -56,6 +56,13 @@ class Design:
             for fill in fills:
                 fill(part)
             yield part, batch
+
+    def matrix(self, values: Any) -> Array:
+        """Rows by functions, for few enough rows to hold them all."""
+        out = np.empty((len(values[0]), self.size))
+        for part, batch in self.batches(values, len(out)):
+            out[part] = batch.matrix().T
+        return out
 
     def _filler(
         self, key: FactorKey, values: Values, out: Array, cache: Cache
@@ -91,19 +98,17 @@ class Batch:
     def __init__(self, factors: Array, rows: Indices) -> None:
         self.factors, self._rows = factors, rows
         self.count = 0
-        self._matrix = np.empty((rows.shape[1], factors.shape[1]))
+        self._matrix = np.empty((len(rows), factors.shape[1]))
 
     def matrix(self, scale: Array | None = None) -> Array:
         """Functions by rows, each row times its `scale`. The next call overwrites it."""
         scale = frozen(np.ones(self.count) if scale is None else scale)
-        tensor.products(self.factors, self._rows[0], self._rows[1], scale, self._matrix)
+        tensor.products(self.factors, self._rows, scale, self._matrix)
         return self._matrix[:, : self.count]
 
     def combined(self, coefficients: Array, span: slice = slice(None)) -> Array:
         """Outputs by rows, from coefficients (outputs by functions) of the functions in `span`."""
         out = np.empty((len(coefficients), self.factors.shape[1]))
         for weights, row in zip(coefficients, out, strict=True):
-            tensor.combine(
-                self.factors, self._rows[0, span], self._rows[1, span], frozen(weights), row
-            )
+            tensor.combine(self.factors, self._rows[span], frozen(weights), row)
         return out[:, : self.count]

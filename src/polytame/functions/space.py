@@ -16,7 +16,7 @@ FactorKey = tuple[int, str]  # an input's index, and the scale of its polynomial
 
 @dataclass(frozen=True, eq=False)
 class Block:
-    """Functions of one or two inputs. Function j takes member `orders[j, f]` of each factor f.
+    """Functions of some inputs. Function j takes member `orders[j, f]` of each factor f.
 
     Member k of polynomials is the Chebyshev polynomial Tₖ. Member k of indicators is that of level
     k − 1, less that level's share of the rows.

@@ -1,6 +1,7 @@
 """What NumPy would silently lose from other libraries' containers: units, nulls, masks, indexes."""
 
 import itertools
+import operator
 from typing import Any
 
 import numpy as np
@@ -31,6 +32,20 @@ def unwrapped(values: Any, name: str) -> Any:
         columns = [unwrapped(column, name) for column in values.columns]
         return type(values).from_arrays(columns, names=values.column_names)
     return values
+
+
+def is_table(values: Any) -> bool:
+    """Whether it has several columns: as an array, a data frame, a dict or a list of rows."""
+    if isinstance(values, list | tuple):
+        first = values[0] if values else None
+        is_row = isinstance(first, list | tuple) or getattr(first, "ndim", 0) == 1
+        return is_row and operator.length_hint(first) > 1
+    if isinstance(values, dict):
+        return len(values) > 1 and all(np.ndim(column) == 1 for column in values.values())
+    if hasattr(type(values), "divisions"):  # a Dask frame's shape is lazy
+        return values.ndim == 2 and len(values.columns) > 1
+    shape = getattr(values, "shape", ())
+    return len(shape) == 2 and shape[1] > 1
 
 
 def _with_masks(items: list[Any]) -> Any:

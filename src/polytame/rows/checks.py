@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from polytame.arrays import Domain
+from polytame.arrays import Array, Domain
 from polytame.errors import InputError, Option, RowIndex
 from polytame.functions.axis import Axis, least_positive
 from polytame.inputs.columns import EXACT_INTEGERS, as_column, refuse_rounded
@@ -128,8 +128,7 @@ def _source(x: Any, y: Any, weights: Any, third: str, log_x: bool) -> Points:
         column, mask = as_column(values, name, long_integers=name != third)
         if name == "y":
             refuse_rounded(column, mask, name)
-        if column.ndim != 1:
-            column = _flattened(column, name, columns[0].size if name == third else None)
+        column = flattened(column, name, columns[0].size if name == third else None)
         if columns and column.size != columns[0].size:
             raise InputError(f"x has {columns[0].size} values but {name} has {column.size}.")
         if columns and column.dtype.kind in "Mm":
@@ -158,7 +157,9 @@ def _reaches_long(x: np.ndarray) -> bool:
     return x.dtype.kind == "O" or max(-int(x.min(initial=0)), x.max(initial=0)) > EXACT_INTEGERS
 
 
-def _flattened(column: np.ndarray, name: str, repeats: int | None) -> np.ndarray:
+def flattened(column: np.ndarray, name: str, repeats: int | None) -> np.ndarray:
+    if column.ndim == 1:
+        return column
     if column.ndim == 0 and repeats is not None:
         return np.broadcast_to(column, repeats)
     if column.ndim == 2 and column.shape[1] == 1:
@@ -187,12 +188,7 @@ def _refuse_bad_rows(source: Points, third: str, missing: str) -> None:
             source.rule.refuse_unsuited(values, counted & np.isfinite(x) & np.isfinite(y), start)
         elif weights.size:
             columns[third] = weights
-            wrong = counted & (weights <= 0 if third == "sigma" else weights < 0)
-            if wrong.any():
-                row = int(wrong.argmax())
-                need = "must be positive" if third == "sigma" else "cannot be negative"
-                place = RowIndex(start + row, remark="")
-                raise InputError(Option(third), f" {need}, but ", place, f" is {weights[row]:g}.")
+            refuse_bad_weights(weights, counted, third, start)
             counted &= weights != 0
         source.axis.refuse_outside(source.x[part], counted, start)
         bad = counted & ~np.isfinite(list(columns.values()))
@@ -200,13 +196,26 @@ def _refuse_bad_rows(source: Points, third: str, missing: str) -> None:
             row, which = np.argwhere(bad.T)[0]
             name = list(columns)[which]
             value = source.x[start + row] if name == "x" else columns[name][row]
-            raise InputError(
-                f"{name} is {'NaN' if str(value) == 'nan' else value} in ",
-                RowIndex(start + row),
-                ". Mend it, or use ",
-                Option("missing", "drop"),
-                " to leave such rows out.",
-            )
+            raise missing_value_error(name, value, start + row)
+
+
+def refuse_bad_weights(weights: Array, counted: np.ndarray, third: str, start: int) -> None:
+    wrong = counted & (weights <= 0 if third == "sigma" else weights < 0)
+    if wrong.any():
+        row = int(wrong.argmax())
+        need = "must be positive" if third == "sigma" else "cannot be negative"
+        place = RowIndex(start + row, remark="")
+        raise InputError(Option(third), f" {need}, but ", place, f" is {weights[row]:g}.")
+
+
+def missing_value_error(subject: str, value: Any, row: int) -> InputError:
+    return InputError(
+        f"{subject} is {'NaN' if str(value) == 'nan' else value} in ",
+        RowIndex(row),
+        ". Mend it, or use ",
+        Option("missing", "drop"),
+        " to leave such rows out.",
+    )
 
 
 def _check_sizes(lows: list[float], highs: list[float]) -> None:

@@ -15,7 +15,7 @@ from polytame.rows.points import Columns, Points
 from polytame.rows.rows import ChangedRows, Rows
 
 MOST_ROWS_KEPT = 10_000
-_SAMPLE_ROWS = 2_000  # of more than that
+SAMPLE_ROWS = 2_000  # of more than that
 _ONE = frozen([1.0])
 _MANTISSA_BITS = {"e": 11, "f": 24}
 
@@ -44,13 +44,13 @@ class Sample(NamedTuple):
 
         `count` of the `given` rows are usable, and `factor` makes their weights standard.
         """
-        (x,), y, weights, *_ = rows.sample(1.0 if count <= MOST_ROWS_KEPT else _SAMPLE_ROWS / count)
+        (x,), y, weights, *_ = rows.sample(1.0 if count <= MOST_ROWS_KEPT else SAMPLE_ROWS / count)
         positions = run = None
         if x.size < given and isinstance(rows, Points):
             if x.size == count:
                 positions = np.flatnonzero(rows.usable(slice(None)))
             else:
-                part = rows.chunk(slice(given // 2, given // 2 + _SAMPLE_ROWS))
+                part = rows.chunk(slice(given // 2, given // 2 + SAMPLE_ROWS))
                 run = Chunk((part.x.copy(),), part.y.copy(), part.weights * factor)
         return cls(x, y, weights * factor if weights.size else weights, bits, positions, run=run)
 

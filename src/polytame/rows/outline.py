@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from polytame.errors import InputError
-from polytame.functions.axis import NUMBERS
+from polytame.functions.axis import NUMBERS, Axis
 from polytame.inputs.columns import EXACT_INTEGERS
 from polytame.inputs.weight_rules import WeightRule
 from polytame.rows.checks import checked_rows, least_dose_of, surveyed_source
@@ -32,7 +32,7 @@ def merge_outlines(outlines: Sequence[Outline]) -> Outline:
     least_dose = min(outline.least_dose for outline in outlines)
     if filled and all(_holds(filled[0], ends) for ends in filled[1:]):
         return Outline(filled[0], given, used, least_dose)
-    if len({(len(ends), "Mm".find(ends[0].dtype.kind)) for ends in filled}) > 1:
+    if len({tuple("Mm".find(each.dtype.kind) for each in ends) for ends in filled}) > 1:
         raise InputError(
             "The parts of the data differ: all or none must have weights, and x must hold "
             "numbers throughout or times throughout."
@@ -64,17 +64,10 @@ class PartReader:
         source, lows, highs = self._surveyed(part)
         if not source.count:
             return source, Outline((), source.x.size, 0)
-        ends = []
-        for k, column in enumerate(_given_columns(source)):
-            # Logarithms, counted times and long integers do not turn back exactly.
-            is_long = column.dtype.kind in "iuO" and max(-lows[k], highs[k]) >= EXACT_INTEGERS
-            if is_long or (k == 0 and source.axis is not NUMBERS):
-                usable = column[source.usable(slice(None))] if source.has_gaps else column
-                # As objects, integers stay whole when they meet another part's type.
-                kind = object if column.dtype.kind in "iu" else column.dtype
-                ends.append(np.array([usable.min(), usable.max()], column.dtype).astype(kind))
-            else:
-                ends.append(np.array([lows[k], highs[k]], column.dtype))
+        ends = [
+            ends_of(source, column, lows[k], highs[k], NUMBERS if k else source.axis)
+            for k, column in enumerate(_given_columns(source))
+        ]
         if self.rule is not None:
             ends.append(np.array([lows[2], highs[2]]))
         least_dose = least_dose_of(source) if self.log_x else math.inf
@@ -113,6 +106,18 @@ class PartReader:
         if third is not None and self.rule is not None:
             raise InputError("give a third column or a rule for the weights, not both.")
         return surveyed_source(x, y, self.rule or third, self.third, self.missing, self.log_x)
+
+
+def ends_of(source: Points, column: np.ndarray, low: float, high: float, axis: Axis) -> np.ndarray:
+    """The least and greatest usable value of a column, whose numbers on `axis` are low and high."""
+    # Logarithms, counted times and long integers do not turn back exactly.
+    is_long = column.dtype.kind in "iuO" and max(-low, high) >= EXACT_INTEGERS
+    if not is_long and axis is NUMBERS:
+        return np.array([low, high], column.dtype)
+    usable = column[source.usable(slice(None))] if source.has_gaps else column
+    # As objects, integers stay whole when they meet another part's type.
+    kind = object if column.dtype.kind in "iu" else column.dtype
+    return np.array([usable.min(), usable.max()], column.dtype).astype(kind)
 
 
 def _given_columns(source: Points) -> list[np.ndarray]:

@@ -8,10 +8,7 @@ from polytame.rows.curve import CurveRows
 from polytame.solve.solution import Solution, noise_variance
 from polytame.summary import passes
 
-_QUICK_REFINING_WORK = 2**16  # so little that every fit of this size is refined
-_MANY_ROWS = 100_000
-# With many rows, standard errors good to 7 digits are worth the time that QR would take.
-_MENDED_WITH_MANY_ROWS = 1e4
+QUICK_REFINING_WORK = 2**16  # so little that every fit of this size is refined
 
 
 def solve_plain(rows: CurveRows, degree: int) -> Solution:
@@ -26,7 +23,7 @@ def solve_plain(rows: CurveRows, degree: int) -> Solution:
     reduction = streamed or _reduced(rows, degree)
     coefficients, residual_sum = reduction.least_squares(), reduction.summary.remainder
     # Working rows are themselves rounded, so their last digits are not worth a pass.
-    is_quick = rows.count * (degree + 1) <= _QUICK_REFINING_WORK and rows.weighting != "working"
+    is_quick = rows.count * (degree + 1) <= QUICK_REFINING_WORK and rows.weighting != "working"
     refined = passes.can_reread(rows) and (is_quick or not reduction.noisy)
     if refined:
         residual_sum = passes.refine(rows, reduction, coefficients)
@@ -46,8 +43,7 @@ def solve_plain(rows: CurveRows, degree: int) -> Solution:
 
 def _reduced(rows: CurveRows, degree: int) -> passes.Reduction:
     reduction = passes.by_moments(rows, passes.chebyshev_sums(rows, degree))
-    limit = _MENDED_WITH_MANY_ROWS if rows.count > _MANY_ROWS else passes.MENDED_BY_REFINING
-    if reduction.amplification > limit:
+    if reduction.amplification > passes.mendable(rows.count):
         summary = passes.by_qr(rows, passes.newton_basis(rows, degree))
         reduction = passes.Reduction(summary, *invert(summary.factor), noisy=False)
         if not math.isfinite(reduction.amplification):

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from polytame.arrays import EPSILON, Array
+from polytame.arrays import EPSILON, Array, Indices
 from polytame.polynomial.basis import Basis
 from polytame.rows.curve import CurveRows
 from polytame.solve.solution import Candidate, selection_threshold
@@ -59,14 +59,18 @@ def _nested_summary(rows: CurveRows, top: int) -> CurveSummary:
 
 
 def p_values_against_higher(
-    degrees: np.ndarray, sums: Array, variances: Array, spare: Array
+    degrees: np.ndarray, sums: Array, variances: Array, spare: Array, sizes: Indices | None = None
 ) -> Array:
-    """F tests of each degree against every higher one; j degrees up, p is multiplied by j²."""
+    """F tests of each degree against every higher one; j degrees up, p is multiplied by j².
+
+    `sizes` count the terms at each degree, where a degree adds more than one.
+    """
     from scipy.special import fdtrc
 
     added = degrees - degrees[:, None]
     gains, added = np.maximum(sums[:, None] - sums, 0.0) * (added > 0), np.maximum(added, 1)
-    return np.asarray((added**2 * fdtrc(added, spare, gains / added / variances)).min(axis=1))
+    terms = added if sizes is None else np.maximum(sizes - sizes[:, None], 1)
+    return np.asarray((added**2 * fdtrc(terms, spare, gains / terms / variances)).min(axis=1))
 
 
 def _candidates(residual_sums: Array, rows: int, least_noise: float) -> tuple[Candidate, ...]:

@@ -23,10 +23,13 @@ from polytame.summary.weights import WeightSums, merge_weight_sums, weight_sums
 # Moments square the condition number. These bounds on its square root are empirical.
 AS_GOOD_AS_QR = 4.0
 MENDED_BY_REFINING = 100.0
+_MANY_ROWS = 100_000
+# With many rows, standard errors good to 7 digits are worth the time that QR would take.
+_MENDED_WITH_MANY_ROWS = 1e4
 _WORTH_REREADING = 1e4
 BEYOND_FLOAT64 = 1e11
 # A residual sum found by subtraction keeps 8 digits while it is this share of the whole.
-_LEAST_NOISE_SHARE = 1e-7
+LEAST_NOISE_SHARE = 1e-7
 QUICK_QR_WORK = 4e6
 _BEARABLE_QR_WORK = 1e9
 
@@ -46,6 +49,11 @@ class Reduction:
         self.inverse.dot(self.summary.projection, out=coefficients[0])
         coefficients[0, 0] += self.summary.offset
         return coefficients
+
+
+def mendable(rows: int) -> float:
+    """The greatest amplification at which moments serve plain least squares, once refined."""
+    return _MENDED_WITH_MANY_ROWS if rows > _MANY_ROWS else MENDED_BY_REFINING
 
 
 def chebyshev_sums(rows: CurveRows, degree: int) -> Array:
@@ -72,7 +80,7 @@ def by_moments(rows: CurveRows, sums: Array, damping: float = 0.0) -> Reduction:
     factor, projection, remainder = dense.factorise(sums, damping)
     basis = Basis("chebyshev", len(sums) - 1, rows.domain)
     summary = CurveSummary(factor, projection, max(remainder, 0.0), rows.count, basis, rows.offset)
-    return Reduction(summary, *dense.invert(factor), remainder > _LEAST_NOISE_SHARE * sums[0, 1])
+    return Reduction(summary, *dense.invert(factor), remainder > LEAST_NOISE_SHARE * sums[0, 1])
 
 
 def by_damped_moments(rows: CurveRows, sums: Array) -> Reduction:
@@ -106,7 +114,7 @@ def from_stream(rows: CurveRows, degree: int) -> Reduction | None:
         return None
     summary = rows.summary(degree)
     squares = summary.remainder + summary.projection @ summary.projection
-    noisy = bool(summary.remainder > _LEAST_NOISE_SHARE * squares)
+    noisy = bool(summary.remainder > LEAST_NOISE_SHARE * squares)
     reduction = Reduction(summary, *dense.invert(summary.factor), noisy)
     return None if rows.can_reread and reduction.amplification > _WORTH_REREADING else reduction
 
@@ -163,13 +171,12 @@ def _added_in_double_length(parts: Sequence[Array]) -> Array:
 
 def refine(rows: CurveRows, reduction: Reduction, coefficients: Array) -> float:
     """Take least-squares coefficients to double length, in place; return their residual sum."""
-    settled = refinement.SETTLED * abs(reduction.summary.factor[0, 0])
-    for _ in range(refinement.MOST_REFINEMENTS):
-        sums = residual_sums(rows, reduction.summary.basis, coefficients)[0]
-        remainder, removed = refinement.correct(coefficients, reduction.inverse, sums)
-        if refinement.error_left(reduction.amplification, math.sqrt(removed)) < settled:
-            break
-    return remainder
+    return refinement.iterate(
+        lambda: residual_sums(rows, reduction.summary.basis, coefficients)[0],
+        coefficients,
+        reduction.inverse,
+        reduction.amplification,
+    )
 
 
 def correct_once(rows: CurveRows, reduction: Reduction, coefficients: Array) -> float:

@@ -1,8 +1,8 @@
 """The compiled forms in `tensor` that work on lanes."""
 
 from polytame.arrays import Array, Indices
-from polytame.kernels.compiled import kernel
-from polytame.kernels.lanes import WIDTH, load, read, repeat, store
+from polytame.kernels.compiled import inline, kernel
+from polytame.kernels.lanes import WIDTH, Lanes, load, read, repeat, store
 from polytame.kernels.polynomials.bases import fill_columns
 
 
@@ -12,20 +12,29 @@ def chebyshev_factor(t: Array, steps: Array, out: Array) -> None:
         fill_columns(read(t, start, 0.0), repeat(1.0), steps, out, start)
 
 
-@kernel
-def products(factors: Array, left: Indices, right: Indices, scale: Array, out: Array) -> None:
+@inline
+def product_of(factors: Array, members: Indices, j: int, start: int) -> Lanes:
+    """Function j, at the lanes from column `start` on."""
     width = factors.shape[1]
-    for j in range(left.size):
-        for start in range(0, width, WIDTH):
-            pair = load(factors, left[j] * width + start) * load(factors, right[j] * width + start)
-            store(out, j * width + start, pair * read(scale, start, 0.0))
+    product = load(factors, members[j, 0] * width + start)
+    for m in range(1, members.shape[1]):
+        product = product * load(factors, members[j, m] * width + start)
+    return product
 
 
 @kernel
-def combine(factors: Array, left: Indices, right: Indices, weights: Array, out: Array) -> None:
+def products(factors: Array, members: Indices, scale: Array, out: Array) -> None:
     width = factors.shape[1]
-    out[:] = 0.0
-    for j in range(left.size):
+    for j in range(len(members)):
         for start in range(0, width, WIDTH):
-            pair = load(factors, left[j] * width + start) * load(factors, right[j] * width + start)
-            store(out, start, load(out, start) + pair * weights[j])
+            product = product_of(factors, members, j, start)
+            store(out, j * width + start, product * read(scale, start, 0.0))
+
+
+@kernel
+def combine(factors: Array, members: Indices, weights: Array, out: Array) -> None:
+    for start in range(0, factors.shape[1], WIDTH):
+        running = repeat(0.0)
+        for j in range(len(members)):
+            running = running + product_of(factors, members, j, start) * weights[j]
+        store(out, start, running)

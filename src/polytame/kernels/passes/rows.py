@@ -24,13 +24,13 @@ def survey(x: Array, y: Array, weights: Array) -> Survey:
     return lows, highs, all(np.isfinite(column).all() for column in columns)
 
 
-def _standard_weights(weights: Array, rows: int, scaling: Scaling) -> Array:
+def standard_weights(weights: Array, rows: int, scaling: Scaling) -> Array:
     return weights * scaling[2] if weights.size else np.ones(rows)
 
 
 def _weighted(y: Array, weights: Array, scaling: Scaling) -> tuple[Array, Array]:
     """√w, and √w times y in standard units."""
-    root = np.sqrt(_standard_weights(weights, y.size, scaling))
+    root = np.sqrt(standard_weights(weights, y.size, scaling))
     return root, (y * scaling[0] - scaling[1]) * root
 
 
@@ -79,7 +79,7 @@ def triangularise(
     return triangle
 
 
-def _double_length_values(x: Array, interval: Domain, steps: Array) -> dd.Pair:
+def double_length_values(x: Array, interval: Domain, steps: Array) -> dd.Pair:
     """Pₖ(x) in row k. Slopes are powers of two and backs are 0 or 1, so they round nothing."""
     t, values = precisely_mapped(x, mapping_of(interval)), np.zeros((len(steps), 2, x.size))
     values[0, 0] = 1.0
@@ -90,7 +90,7 @@ def _double_length_values(x: Array, interval: Domain, steps: Array) -> dd.Pair:
     return values[:, 0], values[:, 1]
 
 
-def _double_length_sum(high: Array, low: Array) -> dd.Pair:
+def double_length_sum(high: Array, low: Array) -> dd.Pair:
     """Down the first axis, pair by pair."""
     terms = np.zeros((2, 1 << max(len(high) - 1, 0).bit_length(), *high.shape[1:]))
     terms[:, : len(high)] = high, low
@@ -120,14 +120,14 @@ def residual_sums(
     """
     sums = []
     for block_x, block_y, block_weights in _blocks(x, y, weights, len(steps)):
-        values = _double_length_values(block_x, interval, steps)
-        negated = _double_length_sum(*dd.multiply(values, -coefficients[:, :, None]))
+        values = double_length_values(block_x, interval, steps)
+        negated = double_length_sum(*dd.multiply(values, -coefficients[:, :, None]))
         residual = dd.two_sum(*dd.add((block_y * scaling[0], 0.0), negated))
-        weight = _standard_weights(block_weights, block_x.size, scaling)
+        weight = standard_weights(block_weights, block_x.size, scaling)
         factors = np.vstack([values[0], residual[0]]), np.vstack([values[1], residual[1]])
         high, low = dd.multiply(factors, dd.multiply(residual, (weight, 0.0)))
-        sums.append(_double_length_sum(high.T, low.T))
-    return np.array(_double_length_sum(*np.swapaxes(sums, 0, 1)))
+        sums.append(double_length_sum(high.T, low.T))
+    return np.array(double_length_sum(*np.swapaxes(sums, 0, 1)))
 
 
 @deferred(

@@ -1,8 +1,10 @@
-"""The design matrix of an additive model, stored with one function a row.
+"""The design matrix of an additive model or a surface, stored with one function a row.
 
 A factor is a run of rows for one column of the table, and the first row of each run is all ones.
-Every function of the model is a product of two such rows.
+Every function of the model is a product of a few such rows, its members.
 """
+
+import functools
 
 import numpy as np
 
@@ -42,18 +44,30 @@ def level_factor(codes: Array, shares: Array, out: Array) -> None:
     out[1:, : codes.size] = ((codes == levels) - shares[levels]) * (codes >= 0)
 
 
+def without_ones(members: Indices) -> Indices:
+    """Each function's members, with as little of row 0, which is all ones, as can be."""
+    packed = np.take_along_axis(members, np.argsort(members == 0, axis=1, kind="stable"), axis=1)
+    return np.ascontiguousarray(packed[:, : np.count_nonzero(members, axis=1).max(initial=1)])
+
+
 @deferred(lambda *arguments: 1e-5 + 4e-9 * arguments[-1].size, f"{_FACTORS}:products")
-def products(factors: Array, left: Indices, right: Indices, scale: Array, out: Array) -> None:
-    """out[j, i] = factors[leftⱼ, i]·factors[rightⱼ, i]·scaleᵢ, and zero past the end of `scale`."""
-    np.multiply(factors[left] * factors[right], _padded(scale, out), out=out)
+def products(factors: Array, members: Indices, scale: Array, out: Array) -> None:
+    """out[j, i] = scaleᵢ·Πₘ factors[members[j, m], i], and zero past the end of `scale`."""
+    product = functools.reduce(np.multiply, (factors[rows] for rows in members.T))
+    np.multiply(product, _padded(scale, out), out=out)
 
 
-@deferred(lambda _, left, *rest: pass_seconds(rest[-1].size, 6 * left.size), f"{_FACTORS}:combine")
-def combine(factors: Array, left: Indices, right: Indices, weights: Array, out: Array) -> None:
-    """out[i] = Σⱼ weightsⱼ·factors[leftⱼ, i]·factors[rightⱼ, i]."""
+@deferred(
+    lambda _, members, *rest: pass_seconds(rest[-1].size, 3 * members.size), f"{_FACTORS}:combine"
+)
+def combine(factors: Array, members: Indices, weights: Array, out: Array) -> None:
+    """out[i] = Σⱼ weightsⱼ·Πₘ factors[members[j, m], i]."""
     out[:] = 0.0
-    for first, second, weight in zip(left, right, weights, strict=True):
-        out += factors[first] * factors[second] * weight
+    for (first, *others), weight in zip(members.tolist(), weights, strict=True):
+        product = factors[first]
+        for row in others:
+            product = product * factors[row]
+        out += product * weight
 
 
 def _sparse_product(sparse: Array, dense: Array) -> Array:

@@ -54,12 +54,17 @@ def factorise(sums: Array, damping: float) -> tuple[Array, Array, float]:
     moments, k = _moments(sums), np.arange(len(sums))
     gram = 0.5 * (moments[k + k[:, None]] + moments[abs(k - k[:, None])])
     gram[k, k] += damping * moments[0]
+    return cholesky(gram, sums[:, 2], sums[0, 1])
+
+
+def cholesky(gram: Array, score: Array, squares: float) -> tuple[Array, Array, float]:
+    """As `factorise`, from VᵀV, Vᵀy and yᵀy."""
     try:
         lower = np.linalg.cholesky(gram)
-        projection = np.linalg.solve(lower[::-1, ::-1], sums[::-1, 2])[::-1].copy()  # no pivoting
+        projection = np.linalg.solve(lower[::-1, ::-1], score[::-1])[::-1].copy()  # no pivoting
     except np.linalg.LinAlgError:
-        return np.full(gram.shape, np.nan), np.full(k.size, np.nan), np.nan
-    return lower.T.copy(), np.asarray(projection), float(sums[0, 1] - projection @ projection)
+        return np.full(gram.shape, np.nan), np.full(score.size, np.nan), np.nan
+    return lower.T.copy(), np.asarray(projection), float(squares - projection @ projection)
 
 
 @shared()

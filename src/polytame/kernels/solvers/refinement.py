@@ -1,5 +1,8 @@
 """A step of iterative refinement, and when to stop."""
 
+import math
+from collections.abc import Callable
+
 import numpy as np
 
 from polytame.arrays import EPSILON, Array
@@ -34,3 +37,15 @@ def correct(coefficients: Array, inverse: Array, sums: Array) -> tuple[float, fl
 def error_left(amplification: dd.Values, step: dd.Values) -> dd.Values:
     """A bound on the norm of the curve's error, after a refining step of this norm."""
     return 100 * EPSILON * amplification * amplification * step
+
+
+def iterate(
+    sums_now: Callable[[], Array], coefficients: Array, inverse: Array, amplification: float
+) -> float:
+    """`correct` the coefficients until they settle, and return their residual sum."""
+    settled = SETTLED / abs(inverse[0, 0])
+    for _ in range(MOST_REFINEMENTS):
+        remainder, removed = correct(coefficients, inverse, sums_now())
+        if error_left(amplification, math.sqrt(removed)) < settled:
+            break
+    return remainder

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any, Literal
 
 from polytame.errors import InputError, Option
-from polytame.inputs.containers import check_same_order
+from polytame.inputs.containers import check_same_order, is_table
 from polytame.models.curve.cluster import fit_on_a_cluster
 from polytame.models.curve.exactness import ExactRows
 from polytame.models.curve.fit import Fit
@@ -108,6 +108,15 @@ def fit(
     >>> round(fit([0, 1, 2, 3], [1, 3, 5, 7])(1.5), 9)
     4.0
     """
+    if is_table(x):
+        from polytame.models.surface.fitting import fit_surface
+
+        return fit_surface(  # type: ignore[return-value]
+            x, y, weights, sigma, degree=degree, pieces=pieces, basis=basis, domain=domain,
+            penalty=penalty, terms=terms, shape=shape, bounds=bounds, constraints=constraints,
+            shape_method=shape_method, sigma_x=sigma_x, noise=noise, loss=loss, log_x=log_x,
+            exact=exact, missing=missing, extrapolate=extrapolate, names=names,
+        )  # fmt: skip
     request = checked_request(
         degree, basis, domain, penalty, terms, shape, bounds, constraints, shape_method,
         loss, log_x, missing, extrapolate, names, noise, pieces, sigma_x,

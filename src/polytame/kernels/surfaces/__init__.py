@@ -1,0 +1,1 @@
+"""The passes over the rows of a surface."""

@@ -1,0 +1,1 @@
+"""The `Surface` that users hold: a polynomial in several inputs."""
