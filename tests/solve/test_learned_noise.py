@@ -379,3 +379,10 @@ def test_one_far_row_in_a_skewed_table_makes_no_spike(shared):
     table = np.genfromtxt(shared / "data/tabular/california_housing.csv", delimiter=",", names=True)
     before, at, after = pt.fit(table["total_rooms"], table["population"])([22e3, 25e3, 28e3])
     assert at == pytest.approx((before + after) / 2, rel=0.15)
+
+
+def test_a_degree_selected_under_learned_noise_is_one_that_the_cells_determine():
+    rng = np.random.default_rng(5)
+    x = rng.normal(size=600)
+    fit = pt.fit(x, (x > 0) + 0.002 * rng.standard_t(2, 600), "select", noise="learned")
+    assert np.median(np.abs(fit(x) - (x > 0))) < 0.05

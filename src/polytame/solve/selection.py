@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from polytame.arrays import EPSILON, Array
+from polytame.kernels.solvers.dense import invert
 from polytame.polynomial.basis import Basis
 from polytame.rows.curve import CurveRows
 from polytame.solve.solution import Candidate, selection_threshold
@@ -50,7 +51,10 @@ def _nested_summary(rows: CurveRows, top: int) -> CurveSummary:
     if streamed := passes.from_stream(rows, top):
         pivots = np.abs(streamed.summary.factor.diagonal())
         determined = np.append(pivots * passes.BEYOND_FLOAT64**0.5 > pivots[0], False).argmin()
-        return streamed.summary.truncated(int(determined) - 1)
+        summary = streamed.summary.truncated(int(determined) - 1)
+        while invert(summary.factor)[1] > passes.BEYOND_FLOAT64:  # pivots can understate that
+            summary = summary.truncated(summary.basis.degree - 1)
+        return summary
     fast = passes.by_moments(rows, passes.chebyshev_sums(rows, top))
     if fast.noisy and fast.amplification <= passes.MENDED_BY_REFINING:
         return fast.summary
