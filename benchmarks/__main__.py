@@ -20,6 +20,7 @@ SUITES = (
     "intervals",
     "formulas",
     "diagnostics",
+    "device",
     "files",
     "precision",
     "taylor",

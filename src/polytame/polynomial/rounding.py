@@ -1,5 +1,6 @@
 """How much of a curve is lost when its coefficients are stored as float64."""
 
+import decimal
 import math
 
 import numpy as np
@@ -21,6 +22,11 @@ def chebyshev_points(domain: Domain, count: int) -> Array:
     low, high = domain
     t = np.sin(np.linspace(-0.5 * np.pi, 0.5 * np.pi, count))
     return np.clip(low * (0.5 - 0.5 * t) + high * (0.5 + 0.5 * t), low, high)
+
+
+def rounded_up(error: float) -> float:
+    """To three digits, so that a bound is still one when it is printed."""
+    return float(decimal.Context(prec=3, rounding=decimal.ROUND_CEILING).create_decimal(error))
 
 
 def largest_size(basis: Basis, coefficients: Array) -> float:

@@ -14,6 +14,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--language", required=True, metavar="L", help="python, c, excel, sql or latex")
     add("--name", help="the function's name, or the SQL column or Excel cell that holds x")
     add("--tolerance", type=float, metavar="ERROR", help="shorten the curve, to this error in y")
+    add("--number", default="float64", metavar="TYPE", help="in C: float64, float32 or int32")
+    add("--scale", type=float, metavar="FACTOR", help="with int32, give y times this")
     add("--output", metavar="FILE", help="write here (default: standard output)")
 
 
@@ -22,7 +24,13 @@ def run(arguments: argparse.Namespace) -> None:
 
     check_outputs(arguments.model, {"--output": arguments.output})
     fit = models.load_curve(arguments, "export")
-    text = fit.export(arguments.language, name=arguments.name, tolerance=arguments.tolerance)
+    text = fit.export(
+        arguments.language,
+        name=arguments.name,
+        tolerance=arguments.tolerance,
+        number=arguments.number,
+        scale=arguments.scale,
+    )
     if arguments.output is not None:
         write_atomically(arguments.output, text.encode())
     elif sys.stdout and not sys.stdout.isatty():

@@ -2,6 +2,7 @@
 
 from polytame.functions.pieces.piecewise import CurveValue
 from polytame.io.export import writer_for
+from polytame.io.export.device import device_source, is_for_device
 from polytame.io.export.forms import HORNER_DEGREE_LIMIT
 from polytame.io.export.function import formula_of
 from polytame.models.curve.coefficients import converted, frame_for
@@ -10,8 +11,17 @@ from polytame.models.curve.state import Curve
 from polytame.polynomial.polynomial import Polynomial
 
 
-def export(curve: Curve, language: str, name: str | None, tolerance: float | None) -> str:
+def export(
+    curve: Curve,
+    language: str,
+    name: str | None,
+    tolerance: float | None,
+    number: str,
+    scale: float | None,
+) -> str:
     write, remarks = writer_for(language, name), []
+    if is_for_device(language, number, scale):
+        return device_source(curve.function, curve.target, name, number, scale, tolerance)
     if tolerance is not None:
         whole = curve.polynomial
         curve, error = shortened(curve, tolerance)

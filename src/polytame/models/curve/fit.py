@@ -379,7 +379,13 @@ class Fit(Curve):
         return draw_curve(picture, path)
 
     def export(
-        self, language: str, *, name: str | None = None, tolerance: float | None = None
+        self,
+        language: str,
+        *,
+        name: str | None = None,
+        tolerance: float | None = None,
+        number: str = "float64",
+        scale: float | None = None,
     ) -> str:
         """Source text that gives the values of `predict`, inside and outside the domain.
 
@@ -393,6 +399,12 @@ class Fit(Curve):
             Shorten the curve to the lowest degree that keeps its shapes and bounds and stays this
             close to it over the domain, in the units of y. The text states the error. A curve in
             pieces is shortened piece by piece.
+        number : {"float64", "float32", "int32"}
+            C's arithmetic. The last two give a table of short polynomials for a microcontroller,
+            which meets `tolerance` with its rounding included, and holds its end values outside
+            the domain. "int32" takes and gives integers, and uses no floating point.
+        scale : float, optional
+            With "int32", the function gives y times this (1 by default).
 
         Examples
         --------
@@ -402,7 +414,7 @@ class Fit(Curve):
         """
         from polytame.models.curve.export import export
 
-        return export(self, language, name, tolerance)
+        return export(self, language, name, tolerance, number, scale)
 
     def save(self, path: PathLike) -> None:
         """Write the model, without any rows, as JSON that `pt.load` reads back exactly."""

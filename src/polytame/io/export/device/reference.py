@@ -28,6 +28,8 @@ class Lattice(Protocol):
 
     def next(self, x: Array, side: int) -> Array: ...
 
+    def show(self, x: float) -> str: ...
+
     def ends(self, domain: Domain) -> Domain:
         """The first and last inputs. A domain with fewer than two is refused."""
 

@@ -65,7 +65,9 @@ def _longest(
             bad = last
         trial = (good + bad) / 2 if bad < np.inf else first + 2 * (good - first)
     # What stopped it may be a jump or a corner, which it should reach exactly.
-    for last in reference.breakpoints[(good < reference.breakpoints) & (reference.breakpoints < bad)]:
+    for last in reference.breakpoints[
+        (good < reference.breakpoints) & (reference.breakpoints < bad)
+    ]:
         if not (found := arithmetic.segment(first, float(last), degree, previous)):
             break
         best = found

@@ -11,6 +11,7 @@ from polytame.errors import InputError, Message, Option
 from polytame.functions.function import Function
 from polytame.io.export.device.reference import BETWEEN_SAMPLES, Reference
 from polytame.io.export.device.table import Segment, SegmentTable
+from polytame.polynomial.rounding import rounded_up
 
 _ROUNDOFF = 2.0**-24
 _SMALLEST = 2.0**-126  # a processor may flush anything less to zero
@@ -25,6 +26,9 @@ class Singles:
 
     def next(self, x: Array, side: int) -> Array:
         return np.nextafter(x.astype(np.float32), np.float32(side * np.inf)).astype(float)
+
+    def show(self, x: float) -> str:
+        return str(np.float32(x))
 
     def ends(self, domain: Domain) -> Domain:
         first, last = self.nearest(np.array(domain)).tolist()
@@ -53,7 +57,7 @@ def arithmetic(function: Function, tolerance: float | None) -> "SinglePrecision"
     low, high = lattice.nearest(bounds := np.array(reference.bounds))
     low = lattice.next(low, 1) if low < bounds[0] else low
     high = lattice.next(high, -1) if high > bounds[1] else high
-    tolerance = tolerance or _DEFAULT_TOLERANCE * (reference.size or 1.0)
+    tolerance = tolerance or rounded_up(_DEFAULT_TOLERANCE * (reference.size or 1.0))
     return SinglePrecision(reference, tolerance, (float(low), float(high)))
 
 
@@ -95,7 +99,7 @@ class SinglePrecision:
         return 4, "float"
 
     def literal(self, value: float) -> str:
-        return f"{np.float32(value)!s}f"
+        return self.reference.lattice.show(value) + "f"
 
     def evaluation(self, table: SegmentTable, fields: dict[str, str]) -> list[str]:
         distance = "x" if fields["start"] == "0.0f" else f"x - {fields['start']}"

@@ -1,13 +1,12 @@
 """A table of segments as one C99 function."""
 
-import decimal
 import textwrap
 
 from polytame.io.export import tree
 from polytame.io.export.device.table import SegmentTable
 from polytame.io.export.writer import prose
+from polytame.polynomial.rounding import rounded_up
 
-_ROUNDED_UP = decimal.Context(prec=3, rounding=decimal.ROUND_CEILING)
 _INDENT = "    "
 
 
@@ -39,8 +38,8 @@ def source_of(table: SegmentTable, target: str, name: str) -> str:
 def _comment(table: SegmentTable, target: str) -> list[str]:
     arithmetic, reference, count = table.arithmetic, table.arithmetic.reference, len(table.segments)
     form = f"{count:,} polynomial pieces" if count > 1 else "one polynomial"
-    error = min(float(_ROUNDED_UP.create_decimal(table.error)), arithmetic.tolerance)
-    low, high = (arithmetic.literal(x).rstrip("f") for x in (reference.first, reference.last))
+    error = min(rounded_up(table.error), arithmetic.tolerance)
+    low, high = map(reference.lattice.show, (reference.first, reference.last))
     outside = "the result is NAN" if arithmetic.guards() else "x counts as the nearer end"
     result = "the result" if arithmetic.scale == 1 else f"the result / {arithmetic.scale:.15g}"
     description = (

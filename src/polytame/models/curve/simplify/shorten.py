@@ -1,7 +1,6 @@
 """The curve with the fewest terms that stays within an allowance of a fit."""
 
 import bisect
-import decimal
 import functools
 import itertools
 import operator
@@ -17,7 +16,7 @@ from polytame.kernels.blas import serial_blas
 from polytame.models.curve.simplify.allowance import Allowance, points_over
 from polytame.models.curve.state import Curve
 from polytame.polynomial.basis import Basis
-from polytame.polynomial.rounding import chebyshev_points
+from polytame.polynomial.rounding import chebyshev_points, rounded_up
 from polytame.rows.checks import checked_rows
 from polytame.rows.curve import CurveRows
 from polytame.solve.constraints.stated import (
@@ -33,7 +32,6 @@ from polytame.summary.passes import summarise
 _SAMPLES_PER_DEGREE, _LEAST_SAMPLED_DEGREE = 16, 32
 _RETREAT = 8.0  # the factor by which a piece that fails its proof gets a lower tolerance
 _NUDGE = 1e-8  # of the curve's size. A larger move would break its joins and points
-_ROUNDED_UP = decimal.Context(prec=3, rounding=decimal.ROUND_CEILING)
 
 Shortened = tuple[Curve, float]
 
@@ -52,7 +50,7 @@ def shortened(curve: Curve, tolerance: float | None, highest: int = DEGREE_LIMIT
         numbers = short.polynomial.frame.size + len(frame.joins)
         highest = min(highest, numbers - 1, _LEAST_SAMPLED_DEGREE)
     short, error = _refitted(allowance, highest) or (short, error)
-    return short, min(float(_ROUNDED_UP.create_decimal(error)), allowance.tolerance or np.inf)
+    return short, min(rounded_up(error), allowance.tolerance or np.inf)
 
 
 def _with_series(curve: Curve, basis: CurveBasis, coefficients: Array) -> Curve:
