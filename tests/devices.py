@@ -79,10 +79,11 @@ def interpolated_table(counts, celsius, tolerance, bits):
         results = offset + entries[cell] + (np.diff(entries)[cell] * t + half >> shift)
         if np.abs(results / scale - celsius).max() <= tolerance:
             break
+    c_type = "uint16_t" if bits == 16 else "int32_t"
     source = f"""#include <stdint.h>
 int32_t curve(int32_t x)
 {{
-    static const {"uint16_t" if bits == 16 else "int32_t"} table[] = {{{", ".join(map(str, entries))}}};
+    static const {c_type} table[] = {{{", ".join(map(str, entries))}}};
     x = (x < {counts[0]} ? {counts[0]} : x > {counts[-1]} ? {counts[-1]} : x) - {counts[0]};
     const int32_t low = table[x >> {shift}], rise = table[(x >> {shift}) + 1] - low;
     return {offset} + low + ((rise * (x & {2**shift - 1}) + {half}) >> {shift});

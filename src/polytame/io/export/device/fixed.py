@@ -106,7 +106,7 @@ class FixedPoint:
         # Where the curve is nearly level, rounding could turn it back. Steps of several inputs
         # rise by more, and a line cannot turn at all.
         shape = self.reference.interpolant(first, last, min(degree, span)) * self._gain
-        steepest = np.abs(shape) @ np.arange(shape.size) / max(span, 1)
+        steepest = float(np.abs(shape) @ np.arange(shape.size)) / max(span, 1)
         stride = _DROPPED_SHARE * self.tolerance * self._gain / max(steepest, EPSILON)
         drop = min(math.frexp(stride)[1], span.bit_length()) - 1
         line = np.array([shape[0], shape[1:].sum()])
@@ -153,7 +153,7 @@ class FixedPoint:
         if horner.span < _LISTED:
             distances = np.arange(horner.span + 1)
             results = horner(distances) >> self.guard
-            error = np.abs(results / self.scale - reference(first + distances)).max()
+            error = np.abs(results / self.scale - reference(first + distances.astype(float))).max()
             is_ordered = all((sign * np.diff(results) >= 0).all() for sign in directions)
             return float(error) + reference.rounding, is_ordered
         x, y = reference.samples(first, last)
@@ -165,7 +165,7 @@ class FixedPoint:
         return bound, bound <= self.tolerance and all(map(horner.is_proved_monotone, directions))
 
     def storage(self, values: Array) -> tuple[int, str]:
-        limits = map(np.iinfo, _TYPES)
+        limits = (np.iinfo(name) for name in _TYPES)
         fitting = next(own for own in limits if own.min <= values.min() <= values.max() <= own.max)
         return fitting.bits // 8, f"{fitting.dtype}_t"
 
