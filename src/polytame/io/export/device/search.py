@@ -5,13 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from polytame.errors import InputError, Option
-from polytame.io.export.device.table import Arithmetic, Segment, SegmentTable, cut_off_error
+from polytame.io.export.device.table import DeviceArithmetic, Segment, SegmentTable, cut_off_error
 
 _HIGHEST_DEGREE, _MOST_COMPARISONS = 8, 10
 _SETTLED = 0.01  # the share of its length by which a segment may fall short of the longest
 
 
-def cheapest_table(arithmetics: Sequence[Arithmetic]) -> SegmentTable:
+def cheapest_table(arithmetics: Sequence[DeviceArithmetic]) -> SegmentTable:
     """The first arithmetic is the most precise. The others may give a smaller table."""
     precise, *others = arithmetics
     is_possible = cut_off_error(precise) <= precise.tolerance
@@ -33,7 +33,7 @@ def cheapest_table(arithmetics: Sequence[Arithmetic]) -> SegmentTable:
     return min(tables, key=lambda each: (each.steps, each.is_wide, each.bytes, each.error))
 
 
-def _table(arithmetic: Arithmetic, degree: int, comparisons: int) -> SegmentTable | None:
+def _table(arithmetic: DeviceArithmetic, degree: int, comparisons: int) -> SegmentTable | None:
     """Each segment in turn is made as long as it can be, which gives the fewest."""
     reference, segments = arithmetic.reference, list[Segment]()
     first, previous = reference.first, None
@@ -48,7 +48,7 @@ def _table(arithmetic: Arithmetic, degree: int, comparisons: int) -> SegmentTabl
 
 
 def _longest(
-    arithmetic: Arithmetic, degree: int, first: float, previous: Segment | None
+    arithmetic: DeviceArithmetic, degree: int, first: float, previous: Segment | None
 ) -> Segment | None:
     """From the length of the previous one, double until it fails, and then bisect."""
     reference, best = arithmetic.reference, None

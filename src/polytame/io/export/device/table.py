@@ -23,7 +23,7 @@ class Segment(NamedTuple):
     is_wide: bool = False  # whether a product needs 64 bits
 
 
-class Arithmetic(Protocol):
+class DeviceArithmetic(Protocol):
     c_type: ClassVar[str]
 
     @property
@@ -68,7 +68,7 @@ class Arithmetic(Protocol):
 
 @dataclass(frozen=True)
 class SegmentTable:
-    arithmetic: Arithmetic
+    arithmetic: DeviceArithmetic
     segments: list[Segment]
 
     @property
@@ -122,7 +122,7 @@ class SegmentTable:
         return max(worst, cut_off_error(self.arithmetic))
 
 
-def cut_off_error(arithmetic: Arithmetic) -> float:
+def cut_off_error(arithmetic: DeviceArithmetic) -> float:
     """Limits are bounds rounded inwards, so the curve itself may pass them."""
     y, (low, high) = arithmetic.reference.y, np.divide(arithmetic.limits, arithmetic.scale)
     return float(max(low - y.min(), y.max() - high, 0.0))
