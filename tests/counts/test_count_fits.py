@@ -109,6 +109,24 @@ def test_separated_and_empty_counts_give_finite_answers(options, noise):
         assert fit(1.0) >= 0.999 * fit(0.1) or not counts.any()
 
 
+@pytest.mark.parametrize("options", [{"degree": 1}, {}, {"shape": "increasing"}], ids=str)
+def test_an_ld50_may_be_anywhere_in_a_leap_from_none_to_all(options, tmp_path):
+    fit = pt.fit(DOSES, 80 * (DOSES > 5), noise=pt.Binomial(80), log_x=True, **options)
+    fit.save(tmp_path / "leap.json")
+    for each in (fit, fit.simplified(), pt.load(tmp_path / "leap.json")):
+        found, (lower, upper) = each.inverse(0.5), each.band([4, 4.01, 7.99, 8])
+        assert (found.lower, found.upper) == pytest.approx((4, 8))
+        assert upper[0] < 0.1 and upper[1] > 0.99 and lower[2] < 0.01 and lower[3] > 0.9
+    assert "from x = 4 to 8" in " ".join(str(fit.summary()).split())
+
+
+def test_counts_may_leap_downwards_but_not_past_a_mixed_row():
+    falling = pt.fit(DOSES, [20, 20, 0, 0, 0, 0], 1, noise=OF_20).inverse(0.5)
+    assert (falling.lower, falling.upper) == pytest.approx((2, 4))
+    for dead in ([0, 0, 9, 20, 20, 20], [0, 0, 20, 20, 0, 0], [20] * 6):
+        assert "leap" not in str(pt.fit(DOSES, dead, noise=OF_20).summary())
+
+
 def test_a_constraint_gives_the_constrained_maximum_of_the_likelihood():
     x, dead = np.linspace(0, 1, 6), np.array([2, 9, 16, 18, 17, 12])
     fit = pt.fit(x, dead, 2, noise=OF_20, shape="increasing")

@@ -147,6 +147,7 @@ class _CountsRecord(Struct):
     freedom: NonNegative
     is_separated: bool
     skewness: Array
+    leap: tuple[float, float] | None = None
 
 
 class _CurveRecord(_EstimateRecord):
@@ -301,14 +302,16 @@ def _counts_record(curve: Curve) -> Record:
     assert counts is not None
     pearson, freedom = counts.heterogeneity
     return {"pearson": pearson, "freedom": freedom, "is_separated": counts.is_separated} | {
-        "skewness": plain(counts.skewness)
+        "skewness": plain(counts.skewness),
+        "leap": counts.leap and list(counts.leap),
     }
 
 
 def _counts_from(record: _CountsRecord) -> CountFacts:
     require(record.skewness.ndim == 1, "skewness")
+    require(record.leap is None or record.leap[0] < record.leap[1], "leap")
     heterogeneity = Heterogeneity(record.pearson, record.freedom)
-    return CountFacts(heterogeneity, record.is_separated, record.skewness)
+    return CountFacts(heterogeneity, record.is_separated, record.leap, record.skewness)
 
 
 def _model_from(options: _OptionsRecord) -> Model:

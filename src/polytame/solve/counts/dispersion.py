@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polytame.arrays import Array
+from polytame.arrays import Array, Domain
 from polytame.noise.working import Predictor
 from polytame.rows.chunk import Chunk, blocks
 from polytame.rows.rows import Rows, added
@@ -46,6 +46,7 @@ class CountFacts:
 
     heterogeneity: Heterogeneity
     is_separated: bool = False
+    leap: Domain | None = None
     skewness: Array | None = None
     is_settled: bool = True
 

@@ -4,9 +4,12 @@ import contextlib
 
 import numpy as np
 
+from polytame.arrays import Domain
 from polytame.errors import PolytameError
 from polytame.solve.counts.dispersion import CountFacts, deviances_of, heterogeneity_of
+from polytame.solve.counts.families import Binomial
 from polytame.solve.counts.scoring import CountRows, Scoring, Solver
+from polytame.solve.counts.separation import leap_in
 from polytame.solve.solution import Solution
 
 _MOST_ROUNDS, _MOST_ROUNDS_IF_ADAPTIVE = 500, 100
@@ -28,7 +31,8 @@ def solve_counts(
     rounds = _MOST_ROUNDS_IF_ADAPTIVE if adapts else _MOST_ROUNDS
     settled = scoring.run(counts.predictor(start), rounds)[1]
     solution = scoring.solution if settled else scoring.accepted
-    return _described(solution, counts, is_separated=not adapts, is_settled=settled)
+    leap = leap_in(counts.chunks) if counts.family is Binomial else None
+    return _described(solution, counts, not adapts, leap, settled)
 
 
 def _likeliest(solve: Solver, counts: CountRows, start: Solution) -> Solution | None:
@@ -42,7 +46,11 @@ def _likeliest(solve: Solver, counts: CountRows, start: Solution) -> Solution | 
 
 
 def _described(
-    solution: Solution, counts: CountRows, is_separated: bool, is_settled: bool = True
+    solution: Solution,
+    counts: CountRows,
+    is_separated: bool,
+    leap: Domain | None = None,
+    is_settled: bool = True,
 ) -> Solution:
     """With deviances for its sums of squares, and the dispersion for its noise variance."""
     family, chunks, predictor = counts.family, counts.chunks, counts.predictor(solution)
@@ -50,5 +58,5 @@ def _described(
     solution.residual_sum, solution.total_sum = deviances_of(family, chunks, predictor)
     solution.noise_variance = heterogeneity.dispersion
     solution.low_parts, solution.mean_sum, solution.unresolved = None, 0.0, 0.0
-    solution.counts = CountFacts(heterogeneity, is_separated, is_settled=is_settled)
+    solution.counts = CountFacts(heterogeneity, is_separated, leap, is_settled=is_settled)
     return solution

@@ -81,6 +81,12 @@ def noise_details(curve: Curve) -> list[str]:
             "The counts are separated: no finite curve is the likeliest. This is Firth's "
             "bias-reduced fit, whose steepness the rows bound only from below."
         )
+    if curve.counts.leap:
+        low, high = map(curve.axis.show, curve.counts.leap)
+        sentences.append(
+            f"The counts leap between none and all from x = {low} to {high}. They cannot show "
+            "where in that gap the curve does so, and intervals take in all of it."
+        )
     return sentences
 
 

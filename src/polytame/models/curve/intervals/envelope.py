@@ -58,10 +58,27 @@ class Envelope:
     def nodes(self) -> Array:
         """Rising points, in the domain and past it, between which the curve is monotone."""
         ends = [end for claim in self.part.curve.function.claims for end in claim.interval]
+        if (leap := self._leap) is not None:
+            ends += [*leap, *np.nextafter(leap, leap[::-1])]
         nodes = np.concatenate([self.part.grid(), _outer_nodes(self.part.curve), ends])
         return frozen(np.unique(nodes))
 
+    @functools.cached_property
+    def _leap(self) -> Array | None:
+        counts = self.part.curve.counts
+        return None if counts is None or not counts.leap or self.part.order else frozen(counts.leap)
+
     def _plain_reaches(self, x: Array) -> tuple[Array, Array]:
+        """Where counts leap from none to all, the curve may be anywhere between its two ends."""
+        reaches = self._leaning_reaches(x)
+        if (leap := self._leap) is None:
+            return reaches
+        limits = self.part.values(leap) + _SIDES * self._leaning_reaches(leap)
+        opened = _SIDES * (np.c_[[limits.min(), limits.max()]] - self.part.values(x.clip(*leap)))
+        below, above = np.where((leap[0] < x) & (x < leap[1]), np.fmax(reaches, opened), reaches)
+        return below, above
+
+    def _leaning_reaches(self, x: Array) -> tuple[Array, Array]:
         """For counts they lean as the limits of the profile likelihood do, to second order."""
         reach = self.part.variances(x)
         np.sqrt(reach, out=reach)
