@@ -5,7 +5,7 @@ import dataclasses
 from typing import TYPE_CHECKING, Any
 
 from polytame.cli import console
-from polytame.errors import InputError
+from polytame.errors import InputError, Option
 from polytame.io.reports.text import labelled
 
 if TYPE_CHECKING:
@@ -55,6 +55,12 @@ def numbers_and_columns(
     for name in names:
         may_be_time = name == "sigma_x"
         if (text := getattr(arguments, name)) and (is_value if may_be_time else is_number)(text):
+            if name.startswith("sigma") and text.rstrip().endswith(("%", "‰")):
+                raise InputError(
+                    Option(name),
+                    f" {text!r:.40} is ambiguous. For a share of each value, give a column of "
+                    "standard deviations. For a number in the values' own units, drop the sign.",
+                )
             numbers[name] = read_values([text], options_from(arguments))[0]
         elif text is not None:
             wanted[name] = Wanted(text, dates=may_be_time)
