@@ -84,3 +84,13 @@ def test_outcomes_of_0_and_1_give_a_curve(answer, rng):
     report = answer("fit binary.csv --family binomial --degree 1")
     expected = pt.fit(x, y, 1, noise=pt.Binomial()).coefficients()
     assert report["coefficients"] == pytest.approx(expected)
+
+
+def test_zeros_and_ones_are_pointed_to_their_curve(answer, command, refusal):
+    Path("ill.csv").write_text(
+        "age,ill\n" + "".join(f"{k},{int(k % 5 < k / 8)}\n" for k in range(40))
+    )
+    command("fit ill.csv --x age --y ill --family binomial --save m.json")
+    assert "--trials 1" in refusal("invert m.json 0.5")
+    command("fit ill.csv --x age --y ill --family binomial --trials 1 --degree 1 --save m.json")
+    assert 10 < answer("invert m.json 0.5")["x"][0] < 25

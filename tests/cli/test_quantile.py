@@ -35,3 +35,9 @@ def test_a_quantile_is_fitted_saved_and_applied(rows, answer):
 )
 def test_refusals(options, cause, refusal):
     assert cause in refusal(f"fit rows.csv {options}")
+
+
+def test_groups_show_the_facts_of_a_quantile(command):
+    rows = "".join(f"{k},{k + k * k % 7},{'ab'[k % 2]}\n" for k in range(40))
+    table = command("fit - --by lot --quantile 0.5 --degree 1", "x,y,lot\n" + rows)[1]
+    assert "share below   pinball loss" in table and "R-squared" not in table

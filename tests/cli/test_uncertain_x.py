@@ -96,3 +96,15 @@ def test_refusals(refusal):
         "rows.csv --x x --x u --y y --sigma-x 1": "--sigma-x cannot be used",
     }.items():
         assert message in refusal(f"fit {line}", negative)
+
+
+@pytest.mark.parametrize("option", ["--sigma-x", "--sigma"])
+def test_a_percentage_is_not_taken_for_a_standard_deviation(refusal, option):
+    assert f"{option} '1%' is ambiguous" in refusal(f"fit rows.csv --degree 1 {option} 1%")
+
+
+def test_the_report_says_that_replicates_do_not_share_their_error_in_x(command):
+    assert "replicate" not in command("fit rows.csv --degree 1 --sigma-x u")[1]
+    np.savetxt("twice.csv", np.c_[np.tile(X, 2), np.r_[Y, Y + 0.1]], delimiter=",")
+    assert "its own error in x" in command("fit twice.csv --degree 1 --sigma-x 0.1")[1]
+    assert "its own error in x" not in command("fit twice.csv --degree 1")[1]

@@ -93,3 +93,12 @@ def test_ryegrass_has_the_ed50_that_drc_gives(options, shared):
     found = pt.fit(x, y, log_x=True, **options).inverse(4.137, kind="confidence")
     assert_allclose([found.x, found.lower, found.upper], [3.06, 2.67, 3.45], atol=0.25 * 0.78)
     assert found.upper - found.lower == pytest.approx(0.78, rel=0.25)
+
+
+def test_the_report_of_a_line_says_where_the_controls_pull_it():
+    line, cubic = (pt.fit(DOSES, RESPONSE, degree, log_x=True).summary() for degree in (1, 3))
+    assert "as a dose of 0.184 would" in " ".join(line.notes)
+    logit_line = pt.fit([0, 1, 2, 4], [0, 3, 9, 16], 1, noise=pt.Binomial(20), log_x=True)
+    assert "as a dose of 0.368 would" in " ".join(logit_line.summary().notes)
+    assert "controls" not in " ".join(cubic.notes)
+    assert line.variable == "u = ln(max(x, 0.5)) + min(x/0.5 - 1, 0)"

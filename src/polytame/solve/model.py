@@ -141,13 +141,14 @@ class Model:
             name for name, m in matrices.items() if isinstance(m, Covariance) and m.is_correlated
         )
         if self.loss != "squared":
-            self.refuse_with_errors(Option("loss"), "replaces their chi-squared")
+            option = "a quantile" if self.quantile else Option("loss")
+            self.refuse_with_errors(option, "replaces their chi-squared")
         if not (noise is None or isinstance(noise, Covariance)):
             self.choose_noise(noise)
             if noise != "even":
                 self.refuse_with_errors(Option("noise"), "describes errors in y alone")
 
-    def refuse_with_errors(self, option: Option, reason: str) -> NoReturn:
+    def refuse_with_errors(self, option: Option | str, reason: str) -> NoReturn:
         stated = Option("sigma_x") if self.uncertain_x else "A covariance matrix"
         raise InputError(
             stated, " states the errors, and cannot go with ", option, f", which {reason}. "

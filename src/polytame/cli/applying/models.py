@@ -16,7 +16,8 @@ if TYPE_CHECKING:
 _KINDS = {"Fit": "curve", "Groups": "groups", "AdditiveModel": "additive"}
 _REFUSALS = {
     "groups": "a curve for each group. Choose one with --group NAME",
-    "additive": "an additive model, but polytame {command} needs a curve. Use polytame predict",
+    "additive": "an additive model, but polytame {command} needs a curve. Use polytame predict "
+    "or, for a curve through 0s and 1s, fit it again with --trials 1",
 }
 
 

@@ -21,7 +21,10 @@ if TYPE_CHECKING:
     from polytame.models.curve.diagnostics.residuals import ResidualTable
 
 _MOST_COEFFICIENTS_SHOWN = 7
-_FACTS_OF_COUNTS = ("deviance", "dispersion")
+_OWN_FACTS = {  # of the curves that have no sums of squares
+    "counts": {"deviance": "deviance", "dispersion": "dispersion"},
+    "quantile": {"share below": "share_below", "pinball loss": "mean_loss"},
+}
 _MOST_PAGES = 500
 
 
@@ -76,7 +79,10 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.save:
         write_groups(arguments.save, by.name, {g: each.record for g, each in fitted.items()})
     if arguments.json:
-        (x, y), used = curves.names_in(table), sum(report["rows_used"] for report in reports)
+        (x, y), used = (
+            curves.names_in(table),
+            sum(each.report["rows_used"] for each in fitted.values()),
+        )
         result = {"by": by.name, "x": x, "y": y, "rows_used": used}
         console.show_json(
             result | {"groups": reports, "failed": failed} | complete_cases.account_of(table)
@@ -160,9 +166,10 @@ def _as_text(
     size = ("degree", "degree") if count else ("parameters", "effective_degrees")
     facts = dict([("rows", "rows_used"), size, ("residual SD", "residual_sd")])
     facts["R-squared" + " (uncentred)" * first["r_squared_uncentred"]] = "r_squared"
-    if first["counts"]:
-        facts = dict([("rows", "rows_used"), size, *((key, key) for key in _FACTS_OF_COUNTS)])
-        reports = [report | report["counts"] for report in reports]
+    for kind, own in _OWN_FACTS.items():
+        if first[kind]:
+            facts = dict([("rows", "rows_used"), size]) | own
+            reports = [report | report[kind] for report in reports]
     rows = [[by, *facts, *(f"c{k}" for k in range(count))]]
     for report, values in zip(reports, lists, strict=True):
         shown = [*(values if count else ()), *[None] * count][:count]

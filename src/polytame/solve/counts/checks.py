@@ -91,8 +91,9 @@ def _refuse_bad_rows(
     refuse(is_broken, "A count must be a whole number", advice)
     if is_binomial:
         way_out = Message(" Give the number of trials in each row with ", size, ".")
+        is_one = (sizes == sizes.flat[:1]).all()
         is_over = np.isfinite(counts) & (np.rint(counts) > np.rint(sizes))
-        refuse(is_over, "There cannot be more successes than trials", way_out)
+        refuse(is_over, "There cannot be more successes than trials", way_out if is_one else "")
     refuse((sizes == 0) & (counts > 0), "Events need some exposure")
     if missing == "raise":
         way_out = Message(" Mend it, or use ", Option("missing", "drop"), " to leave it out.")

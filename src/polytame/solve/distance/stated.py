@@ -74,7 +74,8 @@ def checked_sds(given: Any, axis: Axis, shape: tuple[int, ...]) -> Array:
     """`sigma_x` as one number for each x, in the unit that the axis counts; NaN if missing."""
     values = with_gaps(*as_column(given, "sigma_x"))
     if values.dtype.kind == "M" or axis.is_time != (values.dtype.kind == "m"):
-        kind = 'durations, such as np.timedelta64(5, "s")' if axis.is_time else "numbers"
+        durations = 'durations, such as np.timedelta64(5, "s") or, on the command line, 00:00:05'
+        kind = durations if axis.is_time else "numbers"
         raise InputError(f"x holds {axis.kind}, so ", Option("sigma_x"), f" must hold {kind}.")
     sds = np.asarray(values, float) if axis.unit is None else axis.lengths(values)
     if (sds < 0).any():

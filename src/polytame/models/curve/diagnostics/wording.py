@@ -19,6 +19,10 @@ _DEPARTURES = {
     "convex": "bulges {} above a chord",
     "concave": "sags {} below a chord",
 }
+_REPLICATES_APART = (
+    "Each replicate is taken to have its own error in x. Readings of one standard share theirs, "
+    "which does not average out: fit their means, or give a covariance matrix of x."
+)
 
 
 def diagnostic_facts(findings: Findings, rows_used: int) -> dict[str, str]:
@@ -67,6 +71,8 @@ def diagnostic_notes(curve: Curve, findings: Findings) -> list[str]:
     is_allowed_for = learned is not None and bool(learned.shared or learned.correlation)
     if test is not None and test.is_significant and not (notes or is_allowed_for):
         notes.append(_misfit(curve))
+    if test is not None and curve.model.uncertain_x:
+        notes.append(_REPLICATES_APART)
     rows = findings.influential_rows or ()
     if pulling := [row for row in rows if row.pull is not None]:
         pulling.sort(key=lambda row: -abs(row.pull or 0.0))

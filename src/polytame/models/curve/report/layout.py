@@ -193,7 +193,9 @@ def _coefficients(report: Report) -> Cells:
             "coefficient": report.exact_coefficients,
             "standard error": report.exact_standard_errors or errors,
         }
-    columns["robust error"] = [f"{error:#.2g}" for error in report.robust_standard_errors or []]
+    columns["robust error"] = [
+        f"{error:#.2g}".rstrip(".") for error in report.robust_standard_errors or []
+    ]
     if not report.exact_coefficients and report.method != "simplified":
         columns["trusted digits"] = [str(int(each)) for each in report.trusted_digits or []]
     return _cells(columns)
