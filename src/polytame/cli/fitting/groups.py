@@ -58,7 +58,7 @@ def run(arguments: argparse.Namespace) -> None:
             "Use --json and --residuals."
         )
     fitted, failed = _fit_each(arguments, table, groups, given)
-    reports = [{"group": group} | each.report for group, each in fitted.items()]
+    reports = [{"group": group, **each.report} for group, each in fitted.items()]
     if not reports:
         first = failed[0]
         raise InputError(

@@ -106,6 +106,7 @@ class RowJudge:
         self._errors = Derivative.of(curve)
         self._reference = check_of(curve).refit or curve
         self._mean_leverage = curve.statistics.effective_degrees / curve.rows_counted
+        self._tail = critical.tail_of(1 - FALSE_ALARMS, curve.statistics.rows_used)
         self._leverage_scale = 1.0
         if has_leverages(curve) and not is_linear(curve) and (kept := kept_rows(curve)):
             # A posterior's variance also holds the doubt about the prior, which no row causes.
@@ -166,6 +167,10 @@ class RowJudge:
         disagrees = is_listed | (scores < low) | (scores > high)
         codes[disagrees] = OUTLIER
         if not _resists_outliers(curve):
+            if curve.learned is None and reference.learned is not None:
+                # Long tails may explain a row, but a textbook curve follows it all the same.
+                freedom = critical.freedom_of(reference, of_readings=True)
+                disagrees |= np.abs(scores) > critical.quantile(self._tail, freedom)
             codes[disagrees & (np.abs(pulls) > sds * np.sqrt(leverages))] = INFLUENTIAL
         return Judged(fitted, standardised, leverages, pulls, codes)
 
@@ -182,16 +187,15 @@ class RowJudge:
     def _usual_scores(self) -> tuple[float, float]:
         """The range that all the standardised residuals keep to, but for `FALSE_ALARMS`."""
         curve, model = self._reference, self._reference.model
-        tail = critical.tail_of(1 - FALSE_ALARMS, self._curve.statistics.rows_used)
         is_textbook = model.loss == "squared" and not (model.family or model.uncertain_x)
         if curve.learned or curve.sigma_stands or model.method == "automatic" or not is_textbook:
-            scatter = Scatter.of(NewReading(curve, np.ones(())), tail)
+            scatter = Scatter.of(NewReading(curve, np.ones(())), self._tail)
             return (scatter.median - scatter.below).item(), (scatter.median + scatter.above).item()
         freedom = curve.rows_counted - curve.statistics.effective_degrees
         if freedom < 2:
             return -math.inf, math.inf
         # The SD includes the row's own residual. Without it, the score would be Student's t.
-        t = critical.quantile(tail, freedom - 1)
+        t = critical.quantile(self._tail, freedom - 1)
         limit = t * math.sqrt(freedom / (freedom - 1 + t * t))
         return -limit, limit
 
