@@ -72,6 +72,7 @@ def test_points_and_slopes_refer_to_x_through_a_logarithm():
     assert np.ptp(fit.band(1.0)) < 1e-8
 
 
+@pytest.mark.filterwarnings("ignore:The rows contradict")
 def test_a_jump_against_the_shape_gives_the_isotonic_regression():
     y = noisy(X / 3 - (X > 5), 0.05)
     fit = shaped(X, y, shape="increasing")
