@@ -67,6 +67,7 @@ def _piece_from(record: _PieceRecord) -> PieceBasis:
 def _checked(basis: Basis) -> Basis:
     nodes = basis.nodes
     require(basis.name in (*BASES, "newton") and 0 <= basis.degree <= HIGHEST_DEGREE, "basis")
-    require(len(nodes) == len(set(nodes)) == basis.size * (basis.name == "newton"), "nodes")
+    require(len(nodes) == basis.size * (basis.name == "newton"), "nodes")
+    require(len(set(nodes) - {0}) == np.count_nonzero(nodes), "nodes")  # only 0 may be multiple
     checked_domain(basis.domain)
     return basis

@@ -13,6 +13,7 @@ import numpy as np
 from polytame.arrays import EPSILON, Array
 from polytame.errors import PolytameError
 from polytame.kernels.solvers.exchange import Region, project
+from polytame.polynomial.basis import Basis
 from polytame.rows.curve import CurveRows, in_standard_units
 from polytame.solve.constraints.constrainer import Constrainer
 from polytame.solve.solution import Solution, noise_variance
@@ -32,7 +33,8 @@ def solve_minimax(squares: Solution, rows: CurveRows, constrainer: Constrainer) 
     unit, solution = float(np.abs(errors).max()), squares
     if unit > 16 * EPSILON:
         shapes = constrainer.inequalities(basis)
-        change = _least_worst(squares, x, errors / unit, roots, _recentred(shapes, squares, unit))
+        spread, region = squares.spread * np.linalg.norm(roots), _recentred(shapes, squares, unit)
+        change = least_worst(basis, spread, x, errors / unit, roots, region)
         solution = replace(
             squares, coefficients=squares.coefficients + unit * change, low_parts=None
         )
@@ -59,10 +61,16 @@ def _recentred(region: Region, squares: Solution, unit: float) -> Region:
     return Region(widened(normals), floors / unit, widened(maps), levels / unit, spans)
 
 
-def _least_worst(squares: Solution, x: Array, errors: Array, roots: Array, region: Region) -> Array:
-    basis, size = squares.single_basis, squares.basis.size
-    directions = np.zeros((squares.spread.shape[1] + 1, size + 2))
-    directions[:-1, :size], directions[-1, size] = squares.spread.T * np.linalg.norm(roots), 1.0
+def least_worst(
+    basis: Basis, spread: Array, x: Array, errors: Array, roots: Array, region: Region
+) -> Array:
+    """The change of coefficients, among the columns of `spread`, that leaves the least error.
+
+    The worst of `errors` is about 1, and so is the typical effect of each column on them.
+    """
+    size = basis.size
+    directions = np.zeros((spread.shape[1] + 1, size + 2))
+    directions[:-1, :size], directions[-1, size] = spread.T, 1.0
     point, left, level = np.r_[np.zeros(size), 1.0, 1.0], errors, 0.0
     settled = _TIGHTEST
     for _ in range(_MOST_ROUNDS):

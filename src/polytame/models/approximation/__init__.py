@@ -1,0 +1,1 @@
+"""The minimax approximation of a function, as a `Fit`."""

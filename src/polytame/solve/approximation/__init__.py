@@ -1,0 +1,1 @@
+"""The minimax polynomial of a function over a whole interval."""
