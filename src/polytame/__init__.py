@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from polytame.functions.shapes import Shape as Shape
     from polytame.kernels.threads import threads as threads
     from polytame.loading import load as load
+    from polytame.models.approximation.fitting import approximate as approximate
     from polytame.models.curve.fit import Fit as Fit
     from polytame.models.curve.fitting import fit as fit
     from polytame.models.curve.many.fits import Fits as Fits
@@ -60,6 +61,7 @@ _HOMES = {
     "Shape": "functions.shapes",
     "Stepwise": "series.stepwise.result",
     "Through": "solve.constraints.stated",
+    "approximate": "models.approximation.fitting",
     "fit": "models.curve.fitting",
     "fit_batches": "models.curve.streaming",
     "fit_many": "models.curve.many.fitting",

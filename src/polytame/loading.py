@@ -31,6 +31,13 @@ def _curve(record: Record) -> Any:
     return curve_from(Fit, record)
 
 
+def _approximation(record: Record) -> Any:
+    from polytame.models.approximation.fit import Approximation
+    from polytame.models.approximation.record import parts_from
+
+    return Approximation.of(*parts_from(record))
+
+
 def _groups(record: Record) -> Any:
     from polytame.models.curve.many.groups import groups_from
 
@@ -63,4 +70,10 @@ def _features(record: Record) -> Any:
     return features_from(record)
 
 
-_BUILDERS = {"curve": _curve, "groups": _groups, "calibrator": _calibrator, "features": _features}
+_BUILDERS = {
+    "curve": _curve,
+    "approximation": _approximation,
+    "groups": _groups,
+    "calibrator": _calibrator,
+    "features": _features,
+}

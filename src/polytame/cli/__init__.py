@@ -22,6 +22,7 @@ COMMANDS = {
     "predict": "Evaluate a saved model at new x values.",
     "invert": "Find the x behind new readings, with intervals.",
     "export": "Write a saved model as Python, C, Excel, SQL or LaTeX.",
+    "approximate": "Find the minimax polynomial of a formula over an interval.",
     "taylor": "Find the Taylor coefficients of a formula.",
     "study": "Measure how the basis, the degree and the arithmetic change a fit.",
 }
@@ -87,7 +88,7 @@ def _run(argv: Sequence[str], arguments: argparse.Namespace) -> None:
 
 
 def _main_parser() -> Parser:
-    listing = "\n".join(f"  {name:<10}{purpose}" for name, purpose in COMMANDS.items())
+    listing = "\n".join(f"  {name:<13}{purpose}" for name, purpose in COMMANDS.items())
     parser = Parser(
         "polytame",
         description=f"Polynomial regression that you can trust.\n\ncommands:\n{listing}",

@@ -9,13 +9,13 @@ from polytame.io.atomic import refuse_read_only
 
 
 def check_outputs(
-    source: str, outputs: Mapping[str, str | None], others: Mapping[str, str] | None = None
+    source: str | None, outputs: Mapping[str, str | None], others: Mapping[str, str] | None = None
 ) -> None:
     """Refuse paths, keyed by their option, that can't be written or would replace another.
 
     `others` are further files to be read.
     """
-    taken = {_identity(source): "the input file"}
+    taken = {} if source is None else {_identity(source): "the input file"}
     taken |= {_identity(path): f"the file of {option}" for option, path in (others or {}).items()}
     for option, path in outputs.items():
         if path is None:

@@ -235,7 +235,7 @@ def checked_model(degree: Any, basis: Any, penalty: Any, terms: Any) -> Model:
             )
         return Model("selected", basis=basis)
     if terms is not None:
-        terms = _checked_terms(terms)
+        terms = checked_terms(terms)
         degree = terms[-1] if degree is None else checked_degree(degree, POWER_LIMIT)
         if degree < terms[-1]:
             raise InputError(
@@ -253,7 +253,7 @@ def checked_model(degree: Any, basis: Any, penalty: Any, terms: Any) -> Model:
     return Model("penalised", degree, basis, penalty, terms)
 
 
-def _checked_terms(terms: Any) -> tuple[int, ...]:
+def checked_terms(terms: Any) -> tuple[int, ...]:
     if isinstance(terms, str) or not hasattr(terms, "__len__") or not len(terms):
         raise InputError(
             Option("terms"), f" must list at least one power, such as [0, 2, 4], not {terms!r}."

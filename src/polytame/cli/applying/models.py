@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from polytame.models.curve.fit import Fit
 
 # By the name of the class, since importing them all would load scikit-learn.
-_KINDS = {"Fit": "curve", "Groups": "groups", "AdditiveModel": "additive"}
+_KINDS = {"Fit": "curve", "Approximation": "curve", "Groups": "groups", "AdditiveModel": "additive"}
 _REFUSALS = {
     "groups": "a curve for each group. Choose one with --group NAME",
     "additive": "an additive model, but polytame {command} needs a curve. Use polytame predict "

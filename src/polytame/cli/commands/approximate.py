@@ -1,12 +1,14 @@
 """`polytame approximate`."""
 
 import argparse
+import functools
 from collections.abc import Callable
 from typing import Any
 
 import polytame as pt
 from polytame.cli import console
 from polytame.cli.commands import export
+from polytame.cli.fitting.curves import listed_terms
 from polytame.cli.outputs import check_outputs
 from polytame.cli.parser import Parser, UsageError, refuse_options
 
@@ -20,7 +22,7 @@ def add_arguments(parser: Parser) -> None:
     add("--degree", type=int, metavar="N", help="with --tolerance, that of the fewest pieces")
     add("--tolerance", type=float, metavar="ERROR", help="find the lowest degree within this")
     add("--relative", action="store_true", help="measure error as a share of the function")
-    add("--terms", metavar="K,K,...", help="use only these powers of x, such as 1,3,5")
+    add("--terms", type=listed_terms, metavar="1,3,5", help="use only these powers of x")
     add("--json", action="store_true", help="print one JSON object in place of the report")
     add("--save", metavar="FILE", help="write the model, for polytame predict and export")
     add("--plot", metavar="FILE", help="draw the curve and its error")
@@ -36,14 +38,15 @@ def run(arguments: argparse.Namespace) -> None:
     elif arguments.output is None:
         refuse_options(arguments, "json", "with --export, unless that has an --output")
     check_outputs(None, {f"--{key}": vars(arguments)[key] for key in ("save", "plot", "output")})
-    terms = _powers(arguments.terms)
     fit = pt.approximate(
-        _function(arguments.expression, has_zero=arguments.relative and terms is not None),
+        _function(
+            arguments.expression, has_zero=arguments.relative and arguments.terms is not None
+        ),
         [_number(text) for text in arguments.domain],
         arguments.degree,
         arguments.tolerance,
         arguments.relative,
-        terms=terms,
+        terms=arguments.terms,
         name=arguments.expression,
     )
     source = None if arguments.export is None else fit.export(arguments.export, name=arguments.name)
@@ -57,13 +60,6 @@ def run(arguments: argparse.Namespace) -> None:
         console.show_json(fit.summary().as_dict())
     elif source is None or arguments.output is not None:
         console.show(repr(fit.summary()))
-
-
-def _powers(text: str | None) -> list[int] | None:
-    try:
-        return None if text is None else [int(word) for word in text.replace(",", " ").split()]
-    except ValueError:
-        raise UsageError(f"--terms needs whole numbers, such as 1,3,5, not {text!r}.") from None
 
 
 def _number(text: str) -> float:
@@ -80,19 +76,28 @@ def _number(text: str) -> float:
 
 
 def _function(expression: str, has_zero: bool) -> Callable[[Any], Any]:
-    """Beside a removable zero, formulas such as log(1+x) cancel, and so take more digits."""
+    """In float64, but with more digits where that fails.
+
+    They serve throughout if there is a removable zero, beside which log(1+x) and its like cancel.
+    """
     import mpmath
     import numpy as np
 
     from polytame.series.expression.parser import parse_for_arrays
 
-    formula = parse_for_arrays(expression)
+    formula = parse_for_arrays(expression, faults="ignore")
 
+    @functools.cache
     def precisely(x: float) -> Any:
         with mpmath.workdps(_DIGITS):
             return formula(x)
 
     def evaluate(x: Any) -> Any:
-        return precisely(float(x)) if has_zero or not isinstance(x, np.ndarray) else formula(x)
+        if not isinstance(x, np.ndarray):
+            return precisely(x)
+        values = np.array(formula(x), dtype=float)
+        for index in np.flatnonzero(~np.isfinite(values) | has_zero):
+            values[index] = precisely(float(x[index]))
+        return values
 
     return evaluate

@@ -20,8 +20,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from polytame.io.atomic import write_atomically
-
     check_outputs(arguments.model, {"--output": arguments.output})
     fit = models.load_curve(arguments, "export")
     text = fit.export(
@@ -31,8 +29,14 @@ def run(arguments: argparse.Namespace) -> None:
         number=arguments.number,
         scale=arguments.scale,
     )
-    if arguments.output is not None:
-        write_atomically(arguments.output, text.encode())
+    write_source(text, arguments.output)
+
+
+def write_source(text: str, path: str | None) -> None:
+    from polytame.io.atomic import write_atomically
+
+    if path is not None:
+        write_atomically(path, text.encode())
     elif sys.stdout and not sys.stdout.isatty():
         # Redirected source is the same as a file's: an escaped SQL column would be another column.
         sys.stdout.buffer.write(text.encode())

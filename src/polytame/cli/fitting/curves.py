@@ -21,7 +21,7 @@ _PASSED_ON = ("degree", "terms", "basis", "noise", "log_x", "extrapolate")
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("curve", "By default, smoothness is automatic.").add_argument
     add("--degree", type=_degree, metavar="D|select", help="select finds the lowest adequate one")
-    add("--terms", type=_terms, metavar="0,2,4", help="use only these powers of x")
+    add("--terms", type=listed_terms, metavar="0,2,4", help="use only these powers of x")
     add(
         "--pieces",
         action="append",
@@ -180,7 +180,7 @@ def _degree(text: str) -> int | Literal["select"]:
     return int(text)
 
 
-def _terms(text: str) -> list[int]:
+def listed_terms(text: str) -> list[int]:
     powers = text.replace(",", " ").split()
     if not powers or not all(map(str.isdecimal, powers)):
         raise argparse.ArgumentTypeError(f"{text!r} is not a list of powers such as 0,2,4")

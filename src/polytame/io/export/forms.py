@@ -51,7 +51,9 @@ def safe_form(
     with np.errstate(all="ignore"):
         if powers is not None and is_safe(powers, max(map(abs, frame.domain))) and agrees(powers):
             return Horner(numbers(powers), ((u,),) * frame.degree)
-        if frame.degree <= HORNER_DEGREE_LIMIT and is_safe(centred := in_basis("power"), 1.0):
+        has_exact_zero = frame.nodes[:1] == (0,) and not stored[0]  # which centring would blur
+        may_centre = frame.degree <= HORNER_DEGREE_LIMIT and not has_exact_zero
+        if may_centre and is_safe(centred := in_basis("power"), 1.0):
             return Horner(numbers(centred), ((t,),) * frame.degree)
     if not frame.nodes:
         return Chebyshev(numbers(require_finite(in_basis("chebyshev"))), t, confined)

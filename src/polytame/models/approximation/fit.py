@@ -9,7 +9,6 @@ from polytame.errors import InputError, Option, warn
 from polytame.functions.function import Function
 from polytame.functions.pieces.basis import PiecewiseBasis
 from polytame.io.atomic import PathLike
-from polytame.models.approximation import record
 from polytame.models.approximation.report import ApproximationReport, tolerable_loss
 from polytame.models.approximation.state import Accuracy, ErrorTrace
 from polytame.models.curve import coefficients
@@ -26,9 +25,7 @@ def _inapplicable(subject: str, remedy: str = "Its worst error is in its summary
     """A method in the place of one of `Fit`'s that needs rows or noise."""
 
     def refuse(self: "Approximation", *_: Any, **__: Any) -> NoReturn:
-        raise InputError(
-            f"{subject} to an approximation, which has no rows and no noise. {remedy}"
-        )
+        raise InputError(f"{subject} to an approximation, which has no rows and no noise. {remedy}")
 
     refuse.__doc__ = f"{subject} to an approximation."
     return refuse
@@ -138,7 +135,10 @@ class Approximation(Fit):
 
     def save(self, path: PathLike) -> None:
         """Write the polynomial and its worst error, as JSON that `pt.load` reads back exactly."""
-        record.write(path, self, self.accuracy)
+        from polytame.io.model_file.document import write_model
+        from polytame.models.approximation.record import record_of
+
+        write_model(path, "approximation", record_of(self, self.accuracy))
 
     def _draw(self, path: Any) -> "Figure":
         from polytame.plots.approximation import draw_approximation

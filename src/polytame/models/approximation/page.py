@@ -22,7 +22,9 @@ def page_of(
         "Approximation",
         formula=tuple(layout.formula),
         notes=tuple(layout.notes),
-        pictures=(CaptionedPicture("The curve, and its error where that is known.", svg.getvalue()),),
+        pictures=(
+            CaptionedPicture("The curve, and its error where that is known.", svg.getvalue()),
+        ),
     )
     cells = [["from", "to", "basis", "coefficients"]]
     for piece in report.pieces:

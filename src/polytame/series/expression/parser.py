@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import mpmath
 import numpy as np
@@ -27,8 +27,8 @@ def parse(text: str) -> _Formula:
     return lambda x: formula(mpmath.mpmathify(x))
 
 
-def parse_for_arrays(text: str) -> _Formula:
-    """Like `parse`, but an array is evaluated at once in float64, and raises where that fails.
+def parse_for_arrays(text: str, faults: Literal["raise", "ignore"] = "raise") -> _Formula:
+    """Like `parse`, but an array is evaluated at once in float64, and by default raises on faults.
 
     Examples
     --------
@@ -40,7 +40,7 @@ def parse_for_arrays(text: str) -> _Formula:
     def evaluate(x: Any) -> Any:
         if not isinstance(x, np.ndarray):
             return precise(x)
-        with np.errstate(all="raise"):
+        with np.errstate(all=faults):
             return np.broadcast_to(quick(x), x.shape)
 
     return evaluate

@@ -170,7 +170,9 @@ class _Exchange:
         target, basis = self.target, self.basis
         grid = Errors.of(target, basis, coefficients, self.x, self.y)
         self.latest = coefficients
-        self.peaks = x, y, errors = peaks_of(target, basis, coefficients, grid, self.span, self.step)
+        self.peaks = x, y, errors = peaks_of(
+            target, basis, coefficients, grid, self.span, self.step
+        )
         # A float that was not tried may round a little worse than those that were.
         sizes = np.abs(errors) + EPSILON * np.abs(y) * target.weights(y) * (errors != 0)
         terms = term_sizes(basis, np.abs(coefficients), x)

@@ -59,9 +59,7 @@ def _grid_peaks(errors: Array) -> np.ndarray:
     is_peak[1:] &= sizes[1:] > sizes[:-1]
     is_peak[:-1] &= sizes[:-1] >= sizes[1:]
     rivals, leaders = np.flatnonzero(is_peak), highest_of_runs(errors)
-    return np.union1d(
-        *(each[np.argsort(-sizes[each])[:_MOST_PEAKS]] for each in (rivals, leaders))
-    )
+    return np.union1d(*(each[np.argsort(-sizes[each])[:_MOST_PEAKS]] for each in (rivals, leaders)))
 
 
 def highest_of_runs(errors: Array) -> np.ndarray:

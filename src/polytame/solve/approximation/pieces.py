@@ -128,7 +128,9 @@ def _balanced(target: Target, pieces: list[BestPolynomial]) -> list[BestPolynomi
         ends[1:-1] = np.interp(np.linspace(0, shares[-1], ends.size)[1:-1], shares, ends)
         if not (ends[1:] > np.nextafter(ends[:-1], np.inf)).all():
             break
-        moved = [best_polynomial(target, degree, each) for each in itertools.pairwise(ends.tolist())]
+        moved = [
+            best_polynomial(target, degree, each) for each in itertools.pairwise(ends.tolist())
+        ]
         if max(piece.error for piece in moved) >= errors.max():
             break
         pieces = moved

@@ -39,8 +39,6 @@ class RealFunction:
     def _all_at_once(self, x: Array) -> Array | None:
         try:
             values = np.ma.filled(self._function(x.copy()), np.nan)
-        except FloatingPointError:  # about some of these points, and not about arrays
-            return None
         except Exception:  # a call for each point raises it again, if it is a real fault
             values = np.empty(0)
         self._takes_arrays = values.shape == x.shape and values.dtype.kind in "biuf"

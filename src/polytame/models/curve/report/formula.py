@@ -19,13 +19,13 @@ LONGEST_SHORT = 12  # the degree past which a formula is no longer for reading
 MOST_TERMS_OF_PIECES = 24
 
 
-def formula_of(curve: Curve, powers: Array | None) -> list[str]:
+def formula_of(curve: Curve, powers: Array | None, tolerable: float = TOLERABLE_LOSS) -> list[str]:
     """Lines that give y, with every digit. `powers` is None where those cannot hold the curve."""
     if isinstance(curve.polynomial, Piecewise):
         return with_link(curve, _lines_of_pieces(curve.polynomial, curve.axis))
     if (definition := variable_of(curve)) is None:
-        return with_link(curve, _lines(curve, powers, "x"))
-    return with_link(curve, [*_lines(curve, powers, "u"), definition])
+        return with_link(curve, _lines(curve, powers, "x", tolerable))
+    return with_link(curve, [*_lines(curve, powers, "u", tolerable), definition])
 
 
 def variable_of(curve: Curve) -> str | None:
@@ -61,14 +61,14 @@ def _mapping(frame: Basis, name: str) -> str:
     return f"t = ({name} {signed(-(0.5 * low + 0.5 * high))}) / {frame.half_width!r}"
 
 
-def _lines(curve: Curve, powers: Array | None, name: str) -> list[str]:
+def _lines(curve: Curve, powers: Array | None, name: str, tolerable: float) -> list[str]:
     frame = curve.single_polynomial.frame
     if powers is not None:
         return [f"y = {_sum_of(powers, name)}"]
     variable = _mapping(frame, name)
     if frame.degree <= LONGEST_FORMULA:
         centred, loss = converted(curve, frame_for(curve, "power"))
-        if loss <= TOLERABLE_LOSS:
+        if loss <= tolerable:
             return [f"y = {_sum_of(centred, 't')}", variable]
     lines = [f"y = sum of c[k] * P[k], c = {curve.polynomial.coefficients.tolist()}"]
     if frame.name == "newton":
