@@ -24,6 +24,7 @@ SUITES = (
     "files",
     "precision",
     "taylor",
+    "approximation",
     "studies",
     "additive",
     "calibration",

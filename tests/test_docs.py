@@ -27,7 +27,9 @@ def test_examples_run(page, tmp_path, monkeypatch):
         exec(compile(example, str(page), "exec"), names)
 
 
-@pytest.mark.parametrize("name", ["certificate.md", "tutorial.md", "dose-response.md"])
+@pytest.mark.parametrize(
+    "name", ["approximation.md", "certificate.md", "tutorial.md", "dose-response.md"]
+)
 def test_commands_run(name, tmp_path, monkeypatch):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)

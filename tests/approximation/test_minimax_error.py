@@ -149,6 +149,7 @@ def test_the_fewest_pieces_of_a_power(degree):
     [
         (lambda x: abs(x - 0.3), (0, 1), 1, False, 2),
         (np.floor, (0.5, 3.5), 0, False, 4),
+        (np.floor, (0, 3), 1, False, 4),
         (lambda x: x >= 0, (-1, 2), 2, False, 2),
         (np.sqrt, (0, 1), 3, False, None),
         (np.cbrt, (-1, 1), 5, False, None),

@@ -12,8 +12,8 @@ def test_a_tolerance_gives_a_model_a_plot_and_source(command, answer, refusal):
     assert status == 0 and "degree 6" in out and "4.0284" in out and Path("e.svg").exists()
     source = command("export m.json --language c")[1]
     assert source == Path("e.c").read_text() == command(f"{line} --export c")[1]
-    assert answer("predict m.json --at 1")["predictions"] == pytest.approx([math.e], abs=1e-7)
-    assert "not apply" in refusal("predict m.json --at 1 --band confidence")
+    assert answer("predict m.json 1")["predictions"] == pytest.approx([math.e], abs=1e-7)
+    assert "not apply" in refusal("predict m.json 1 --band confidence")
 
 
 def test_formulas_as_ends_and_a_zero_that_cancels(answer):

@@ -118,14 +118,15 @@ class Approximation(Fit):
         coefficients.check_digits(self, digits)
         return ApproximationReport.of(self, self.accuracy)
 
-    def report(self, path: PathLike, *rows: Any, title: str | None = None, **options: Any) -> None:  # type: ignore[override]
+    def report(self, path: PathLike, *rows: Any, title: str | None = None, **options: Any) -> None:
         """Write the summary and the plot as one self-contained HTML page."""
+        from polytame.io.reports.page import write_pages
         from polytame.models.approximation.page import page_of
 
         _refuse_rows("report", rows, options)
-        page_of(self.summary(), self._draw, title).write(path)
+        write_pages(path, [page_of(self.summary(), self._draw, title)])
 
-    def plot(self, *rows: Any, path: PathLike | None = None, **options: Any) -> "Figure":  # type: ignore[override]
+    def plot(self, *rows: Any, path: PathLike | None = None, **options: Any) -> "Figure":
         """Draw the curve and its error; with `path`, write the picture there.
 
         A loaded approximation has no function to compare with, and draws the curve alone.

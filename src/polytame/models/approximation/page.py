@@ -5,7 +5,6 @@ from collections.abc import Callable
 
 from polytame.io.reports.page import CaptionedPicture, CaptionedTable, Page, PageSection
 from polytame.models.approximation.report import ApproximationReport
-from polytame.version import VERSION
 
 _METHOD = (
     "Each polynomial has the least worst error of its kind over its interval. The error was "
@@ -36,7 +35,6 @@ def page_of(
         title or layout.title,
         layout.title if title else "",
         list(layout.facts.items()),
-        f"polytame {VERSION}",
         [result, PageSection("Method", (_METHOD,))],
         appendix,
     )

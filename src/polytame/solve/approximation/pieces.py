@@ -6,6 +6,7 @@ fewest. The breakpoints then move to even the errors out, which lowers the worst
 
 import itertools
 import math
+import sys
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from polytame.solve.approximation.target import Target
 
 PIECE_LIMIT = 4_096
 _PROBES = 15
+_NARROWEST = 4 * sys.float_info.min  # that a basis can map onto [-1, 1]
 _CLOSE = 1e-4  # of a piece's width: how nearly it is made the longest possible
 _SECANT_STEPS, _LARGEST_STRIDE = 6, 16.0
 _BALANCING_ROUNDS, _BALANCED = 4, 1.01
@@ -67,14 +69,17 @@ def _longest(
 ) -> BestPolynomial:
     """Starting from a guess at its width. A smooth function's error follows a power of that."""
     last, power = target.domain[1], degree + 1.0
+    first = max(math.nextafter(low, last), low + _NARROWEST)
     good, bad, found, before = low, math.inf, None, None
-    end: float | None = min(max(low + width, math.nextafter(low, last)), last)
+    end: float | None = min(max(low + width, first), last)
     for step in itertools.count():
-        if end is None or good == last:
+        if end is None or end < first or good == last:
             break
         trial = best_polynomial(target, degree, (low, end))
         if trial.error <= tolerance:
             good, found = end, trial
+        elif trial.error <= trial.rounding:
+            raise beyond_float64(target, tolerance, trial.rounding)
         else:
             bad = end
         now = math.log(end - low), math.log(max(trial.error / tolerance, 1e-300))
@@ -88,8 +93,8 @@ def _longest(
             end = guess
         else:
             end = _between(target, low, good, bad)
-    if found is None or math.nextafter(low, last) >= good:
-        raise _unreachable_at(target, tolerance, low, trial)
+    if found is None:
+        raise _unreachable_at(tolerance, low)
     return found
 
 
@@ -104,14 +109,11 @@ def _between(target: Target, low: float, good: float, bad: float) -> float | Non
     return middle if good < middle < bad and bad - good > _CLOSE * (good - low) else None
 
 
-def _unreachable_at(
-    target: Target, tolerance: float, x: float, trial: BestPolynomial
-) -> InputError:
-    if trial.is_rounding:
-        return beyond_float64(target, tolerance, max(trial.error, trial.rounding))
+def _unreachable_at(tolerance: float, x: float) -> InputError:
     return InputError(
         Option("tolerance", tolerance),
-        f" cannot be met at x = {x:.15g}, where the function changes by more than that from one "
+        f" cannot be met at x = {x if abs(x) > _NARROWEST else 0:.15g}, where "
+        "the function changes by more than that from one "
         "float to the next. Raise the tolerance, or narrow the domain.",
     )
 

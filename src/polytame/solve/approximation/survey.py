@@ -16,10 +16,9 @@ ArrayFunction = Callable[[Array], Array]
 
 
 def evenly(low: Array, high: Array, cells: int) -> Array:
-    """A row of points for each interval, with exact ends and no overflow."""
+    """A row of points for each interval, with exact ends."""
     low, high, share = low[:, None], high[:, None], np.linspace(0.0, 1.0, cells + 1)
-    half = (0.5 * high - 0.5 * low) * share
-    return np.where(share < 1, np.minimum(low + half + half, high), high)
+    return np.where(share < 1, np.minimum(low + (high - low) * share, high), high)
 
 
 def survey(function: ArrayFunction, domain: Domain) -> tuple[Array, Array]:
@@ -41,7 +40,7 @@ def survey(function: ArrayFunction, domain: Domain) -> tuple[Array, Array]:
         values = function(points.ravel()).reshape(points.shape)
         roughness = _roughness(values)
         is_rough = roughness.any(axis=1)
-        is_finest = (np.diff(points) == 0).any(axis=1)
+        is_finest = np.ptp(windows, axis=1) <= _ZOOM_CELLS * np.spacing(np.abs(windows).min(axis=1))
         largest = np.take_along_axis(points, np.abs(values).argmax(axis=1)[:, None], axis=1)
         found += [points[is_rough, ::4].ravel(), points[is_rough & is_finest].ravel()]
         suspects.append(largest[is_rough & is_finest, 0])
