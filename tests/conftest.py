@@ -1,6 +1,7 @@
 import contextlib
 from pathlib import Path
 
+import databases
 import numpy as np
 import pytest
 
@@ -58,3 +59,9 @@ def cluster():
         Client(workers) as client,
     ):
         yield client
+
+
+@pytest.fixture(scope="session", params=databases.NAMES)
+def database(request):
+    with databases.opened(request.param) as database:
+        yield database

@@ -16,6 +16,7 @@ import time
 import pytest
 
 NAMES = ["sqlite", "duckdb", "postgres", "mysqld", "mariadbd"]
+UNRUN = {"sqlserver": "tsql", "bigquery": "bigquery"}  # and their names in sqlglot
 _SERVED = "--no-defaults --datadir={0}/data --socket={0}/socket --skip-networking"
 _CLIENT = "--no-defaults --socket={0}/socket -u root -N --comments --default-character-set=utf8mb4"
 _COMMANDS = {  # to make the data folder, to serve it, and to run a script
@@ -45,27 +46,72 @@ class Database:
     def __init__(self, name, run):
         self.name, self.run = name, run
         self.is_mysql = name in ("mysqld", "mariadbd")
+        self.dialect = "mysql" if self.is_mysql else name
 
     def evaluate(self, expression, column, values, kind="FLOAT8", mode="ANSI_QUOTES"):
         """The expression's value in each row of a table that holds these values."""
-        mark = "`" if self.is_mysql else '"'
-        quoted = mark + column.replace(mark, 2 * mark) + mark
-        rows = ", ".join(f"({k}, {self._literal(value)})" for k, value in enumerate(values))
+        return self.over(expression, {column: values}, {column: kind}, mode)
+
+    def over(self, expression, table, kinds=None, mode="ANSI_QUOTES"):
+        """The same for several columns, which hold text or floats unless `kinds` says otherwise."""
+        mark, columns = "`" if self.is_mysql else '"', ["id INTEGER"]
+        for name, values in table.items():
+            usual = "TEXT" if any(isinstance(value, str) for value in values) else "FLOAT8"
+            kind = (kinds or {}).get(name, usual)
+            columns.append(f"{mark}{name.replace(mark, 2 * mark)}{mark} {kind}")
+        cells = (", ".join(map(self._literal, row)) for row in zip(*table.values(), strict=True))
         session = ["CREATE DATABASE IF NOT EXISTS test", "USE test", f"SET sql_mode = '{mode}'"]
         return self.run(
             *(session if self.is_mysql else []),
             "DROP TABLE IF EXISTS data",
-            f"CREATE TABLE data (id INTEGER, {quoted} {kind})",
-            f"INSERT INTO data VALUES {rows}",
+            f"CREATE TABLE data ({', '.join(columns)})",
+            "INSERT INTO data VALUES " + ", ".join(f"({k}, {row})" for k, row in enumerate(cells)),
             f"SELECT {expression} AS result FROM data ORDER BY id",
         )
 
     def _literal(self, value):
+        if isinstance(value, bool):
+            return str(value).upper()
+        if isinstance(value, str) and self.is_mysql:
+            return f"_utf8mb4 X'{value.encode().hex()}'"
         if isinstance(value, float) and not math.isfinite(value):
             if self.name == "sqlite" and value == math.inf:
                 return "9e999"
-            value = None if self.is_mysql else value  # it holds neither NaN nor infinity
-        return "NULL" if value is None else f"'{value}'"
+            if self.is_mysql or self.name == "sqlite":  # they hold no NaN, nor MySQL infinity
+                value = None
+        return "NULL" if value is None else "'" + str(value).replace("'", "''") + "'"
+
+
+def translated(expression, dialect, table):
+    """The values in DuckDB, once sqlglot has parsed the expression as that dialect's."""
+    sqlglot = pytest.importorskip("sqlglot")
+    exp, query = sqlglot.exp, sqlglot.parse_one(f"SELECT {expression}", UNRUN[dialect])
+
+    def nesting(node):
+        return node is not None and isinstance(node, exp.Case) + nesting(node.parent)
+
+    def in_duckdb(node):
+        """What sqlglot leaves untranslated, by the meaning that each manual gives it."""
+        if isinstance(node, exp.Anonymous) and node.name == "ISNUMERIC":
+            number = exp.TryCast(this=node.expressions[0], to=exp.DataType.build("DOUBLE"))
+            return exp.cast(exp.func("ISFINITE", number), "INT")
+        if isinstance(node, exp.DataType) and node.is_type("float"):
+            return exp.DataType.build("DOUBLE")
+        if isinstance(node, exp.HexString):
+            return exp.Literal.string(bytes.fromhex(node.this).decode("utf-16-le"))
+        if isinstance(node, exp.Collate) or (
+            isinstance(node, exp.Cast) and node.is_type("varbinary")
+        ):
+            return exp.cast(
+                node.this.this if isinstance(node.this, exp.Cast) else node.this, "TEXT"
+            )
+        return node
+
+    assert dialect != "sqlserver" or max(map(nesting, query.find_all(exp.Case))) <= 10
+    for node in reversed(list(query.walk())):
+        node.replace(in_duckdb(node))
+    with opened("duckdb") as database:
+        return database.over(query.expressions[0].sql("duckdb", comments=False), table)
 
 
 @contextlib.contextmanager

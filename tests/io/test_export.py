@@ -15,12 +15,12 @@ import databases
 import numpy as np
 import pieced
 import pytest
+from exported import AWKWARD, compiled, python_function
 
 import polytame as pt
 from polytame.io.export import tree, writer_for
 
 RULES = ("polynomial", "linear", "constant", "raise")
-AWKWARD = 'a"b\'c\n*/ /* --\r??/\n\\end{x} %$#&_^~\t°\u202e coding: hex """\\'
 S = np.linspace(0, 1, 400)
 MANY = np.linspace(0, 1, 5000)
 CROWDED = 0.5 - 0.5 * np.cos(np.pi * S)
@@ -153,12 +153,6 @@ def assert_reproduces(case, values, slack=0.0, rounding=2.3e-16):
     assert (np.abs(values - expected) / allowed)[known].max() <= 1
 
 
-def python_function(fit, name="curve"):
-    names = {}
-    exec(compile(fit.export("python", name=name).encode(), "export", "exec"), names)
-    return names[name]
-
-
 def test_the_cases_cover_every_basis_and_the_longest_automatic_fit():
     assert len({prepared(case)[0].polynomial.basis for case in CASES}) == 5
     assert prepared("newton 60")[0].polynomial.basis == "newton"
@@ -191,16 +185,6 @@ def test_a_python_function_outlives_another_of_its_name():
     first = names["curve"]
     exec(prepared("offset")[0].export("python"), names)
     assert first(S) == pytest.approx(fit(S), abs=1e-12)
-
-
-def compiled(functions, folder):
-    if not shutil.which("gcc"):
-        pytest.skip("gcc is not installed")
-    (folder / "curves.c").write_text("".join(functions), encoding="utf-8")
-    flags = "-std=c99 -pedantic -Wall -Wextra -Wshadow -Wconversion -Wmissing-prototypes -Werror"
-    command = f"gcc {flags} -O1 -shared -fPIC curves.c -o curves.so -lm"
-    subprocess.run(command.split(), cwd=folder, check=True)
-    return ctypes.CDLL(str(folder / "curves.so"))
 
 
 @pytest.fixture(scope="module")
@@ -238,12 +222,6 @@ def test_c(case, library):
     assert math.isnan(curve(math.inf))
 
 
-@pytest.fixture(scope="module", params=databases.NAMES)
-def database(request):
-    with databases.opened(request.param) as database:
-        yield database
-
-
 def query(database, fit, values, kind="FLOAT8", **options):
     return database.evaluate(fit.export("sql"), fit.names[0], values, kind, **options)
 
@@ -259,6 +237,26 @@ def test_sql(case, database):
     *values, null, nan, infinite = query(database, fit, points)
     assert_reproduces(case, values)
     assert null is nan is infinite is None
+
+
+@each_case
+def test_sql_in_the_databases_own_dialect(case, database):
+    fit, x, _ = prepared(case)
+    text = fit.export("sql", dialect=database.dialect)
+    if database.name == "mariadbd" and "SELECT" in text:
+        pytest.skip("MariaDB's derived tables cannot see the row")
+    points = [*x.tolist(), None, math.nan, math.inf]
+    *values, null, nan, infinite = database.evaluate(text, fit.names[0], points, mode="")
+    assert_reproduces(case, values)
+    assert null is nan is infinite is None
+
+
+@pytest.mark.parametrize("dialect", databases.UNRUN)
+@pytest.mark.parametrize("case", ["awkward", "control", "binomial raise", "days", *IN_PIECES])
+def test_sql_for_the_databases_that_are_not_run(case, dialect):
+    fit, x, _ = prepared(case)
+    text = fit.export("sql", dialect=dialect)
+    assert_reproduces(case, databases.translated(text, dialect, {fit.names[0]: x.tolist()}))
 
 
 @pytest.mark.parametrize("kind", ["SMALLINT", "INTEGER", "DECIMAL(9, 2)", "FLOAT4"])

@@ -9,7 +9,7 @@ from polytame.arrays import EPSILON, Array
 
 _LARGEST_LOG = 300.0
 _LARGEST_LOG_ODDS = 36.0  # so that no probability rounds to 0 or 1
-_KNEES = (-69.0, 20.0)  # of the tapered logit
+KNEES = (-69.0, 20.0)  # of the tapered logit
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ TAPERED_LOGIT = Link("tapered logit")
 
 
 def _tapered_mean(log_odds: Array) -> Array:
-    within = np.clip(log_odds, *_KNEES)
+    within = np.clip(log_odds, *KNEES)
     excess = np.minimum(np.abs(log_odds - within), 1e308)
     log_odds = within + np.copysign(np.log1p(np.log1p(excess)), log_odds)
     rarer = 1 / (1 + np.exp(np.abs(log_odds)))

@@ -1,5 +1,6 @@
 """Additive models as scikit-learn estimators."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, Self
@@ -72,6 +73,28 @@ class _Additive(BaseEstimator):  # type: ignore[misc]
         """
         check_is_fitted(self)
         return self.model_.plot(*terms, path=path, level=level)
+
+    def export(
+        self,
+        language: str,
+        *,
+        name: str | Sequence[str] | None = None,
+        dialect: str | None = None,
+        label: Any = None,
+    ) -> str:
+        """Source text that gives the values of `predict`, and needs no polytame.
+
+        Parameters
+        ----------
+        language : {"python", "c", "sql"}
+        name : str or list of str, optional
+            The function's name ("curve" by default). In SQL, the column of each input, in order.
+        dialect : {"sqlite", "duckdb", "postgresql", "mysql", "sqlserver", "bigquery"}, optional
+        label : optional
+            A classifier gives the probability of this class: of two, by default the second.
+        """
+        check_is_fitted(self)
+        return self.model_.export(language, name=name, dialect=dialect, label=label)
 
     def save(self, path: PathLike) -> None:
         """Write the estimator as JSON that `pt.load` reads back exactly."""

@@ -116,6 +116,21 @@ class Calibrator(BaseEstimator):  # type: ignore[misc]
         rows = values, positive, as_counts(weights, is_tabulated(values, positive))
         return draw_reliability(*rows, self.calibration_, self.kind_ == "probability", path)
 
+    def export(self, language: str, *, name: str | None = None, dialect: str | None = None) -> str:
+        """Source text that gives the values of `predict`, and needs no polytame.
+
+        Parameters
+        ----------
+        language : {"python", "c", "sql"}
+        name : str, optional
+            The function's name ("curve" by default), or in SQL the column of scores ("score").
+        dialect : {"sqlite", "duckdb", "postgresql", "mysql", "sqlserver", "bigquery"}, optional
+        """
+        from polytame.models.calibration.export import export
+
+        check_is_fitted(self, "calibration_")
+        return export(self.calibration_, self.kind == "probability", language, name, dialect)
+
     def save(self, path: PathLike) -> None:
         """Write the calibrator as JSON that `pt.load` reads back exactly."""
         check_is_fitted(self, "calibration_")

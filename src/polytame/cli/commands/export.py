@@ -6,13 +6,23 @@ import sys
 from polytame.cli import console
 from polytame.cli.applying import models
 from polytame.cli.outputs import check_outputs
+from polytame.cli.parser import refuse_options
+
+# The options that only some kinds of model take, and how a message names each kind.
+_KINDS = {
+    "curve": ("a curve", {"tolerance", "number", "scale"}),
+    "additive": ("an additive model", {"label"}),
+    "Calibrator": ("a calibrator", set()),
+}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     models.add_arguments(parser)
     add("--language", required=True, metavar="L", help="python, c, excel, sql or latex")
-    add("--name", help="the function's name, or the SQL column or Excel cell that holds x")
+    add("--dialect", metavar="D", help="sqlite, duckdb, postgresql, mysql, sqlserver or bigquery")
+    add("--name", action="append", help="the function's name, or each input's column or cell")
+    add("--label", metavar="CLASS", help="the class whose probability a classifier gives")
     add("--tolerance", type=float, metavar="ERROR", help="shorten the curve, to this error in y")
     add("--number", default="float64", metavar="TYPE", help="in C: float64, float32 or int32")
     add("--scale", type=float, metavar="FACTOR", help="with int32, give y times this")
@@ -21,13 +31,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     check_outputs(arguments.model, {"--output": arguments.output})
-    fit = models.load_curve(arguments, "export")
-    text = fit.export(
+    kind, model = models.load(arguments, "export", list(_KINDS))
+    noun, own = _KINDS[kind]
+    others = set().union(*(options for _, options in _KINDS.values())) - own
+    refuse_options(arguments, " ".join(sorted(others)), f"with {noun}")
+    names = arguments.name
+    text = model.export(
         arguments.language,
-        name=arguments.name,
-        tolerance=arguments.tolerance,
-        number=arguments.number,
-        scale=arguments.scale,
+        name=names[0] if names and not names[1:] else names,
+        dialect=arguments.dialect,
+        **{option: getattr(arguments, option) for option in own},
     )
     write_source(text, arguments.output)
 

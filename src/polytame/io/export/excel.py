@@ -5,6 +5,7 @@ import re
 
 from polytame.errors import InputError, Option
 from polytame.io.export import tree
+from polytame.io.export.names import Name, holders
 from polytame.io.export.tree import Expression, Number, apply, minus, over
 from polytame.io.export.writer import ATOM, PRODUCT, SUM, Spelling, Writer
 
@@ -19,6 +20,7 @@ _REFERENCE = re.compile(r"(\w+!)?(\$?[A-Za-z]{1,3}\$?[1-9][0-9]*|[^\W\d][\w.]*)"
 class _ExcelWriter(Writer):
     functions = {name: name.upper() + "({})" for name in ("ln", "exp")}
     functions |= {"max": "MAX({},{})", "min": "MIN({},{})", "if": "IF({},{},{})"}
+    functions |= {"clip": "MIN(MAX({},{}),{})"}
     refusal = "NA()"
 
     def magnitude(self, value: float, every_digit: bool) -> Spelling:
@@ -50,23 +52,30 @@ class _ExcelWriter(Writer):
             return apply("-", elapsed, over(Number(seconds), _DAY)) if seconds else elapsed
         return over(minus(apply("*", elapsed, Number(_DAY)), seconds), x.unit)
 
-    def cosines(self, series: tree.Chebyshev) -> str:
-        t, orders = self.text(series.t), ",".join(map(str, range(1, len(series.coefficients))))
-        table = ",".join(map(self.text, series.coefficients[1:]))
-        terms = f"{{{table}}}*COS({{{orders}}}*ACOS(MAX(-1,MIN(1,{t}))))"
-        if not series.confined:
-            terms += f"*COSH({{{orders}}}*ACOSH(MAX(1,ABS({t}))))"
-        return f"SUMPRODUCT({terms})"
+    def cosines(self, series: tree.Chebyshev) -> Expression:
+        t, coefficients = self.text(series.t), series.coefficients[1:]
+
+        def wave(orders: object) -> str:
+            outside = "" if series.confined else f"*COSH({orders}*ACOSH(MAX(1,ABS({t}))))"
+            return f"COS({orders}*ACOS(MAX(-1,MIN(1,{t})))){outside}"
+
+        numbers = [c._replace(every_digit=False) for c in coefficients if isinstance(c, Number)]
+        if len(numbers) < len(coefficients):  # an array holds only constants
+            return tree.total([apply("*", c, wave(k)) for k, c in enumerate(coefficients, 1)])
+        table = ",".join(map(self.text, numbers))
+        orders = ",".join(map(str, range(1, len(numbers) + 1)))
+        return f"SUMPRODUCT({{{table}}}*{wave('{' + orders + '}')})"
 
 
-def cell_formula(formula: tree.Formula, name: str | None) -> str:
-    if name is not None and not _REFERENCE.fullmatch(name):
+def cell_formula(formula: tree.Formula, name: Name) -> str:
+    names = holders(name, [f"{chr(ord('A') + k)}2" for k in range(len(formula.inputs))], "cell")
+    if wrong := [each for each in names if not _REFERENCE.fullmatch(each)]:
         raise InputError(
-            f"{name!r:.60} is neither a cell nor a defined name. Give one such as ",
+            f"{wrong[0]!r:.60} is neither a cell nor a defined name. Give one such as ",
             Option("name", "B2"),
             ".",
         )
-    cells = {x: name or f"{chr(ord('A') + k)}2" for k, x in enumerate(formula.inputs)}
+    cells = dict(zip(formula.inputs, names, strict=True))
     text, notes = _ExcelWriter(cells).text(formula.value), list(formula.remarks)
     for x, cell in cells.items():
         if x.kind != "numbers":
@@ -76,10 +85,17 @@ def cell_formula(formula: tree.Formula, name: str | None) -> str:
         text = f"IF(ISNUMBER({cell}),{text},NA())"
     text = f"={text}" + "".join(f'+N("{note}")' for note in notes)  # N of text is 0: a comment
     if len(text) > _LENGTH_LIMIT:
+        remedy: tuple[str | Option, ...] = ("Fit a lower degree",)
+        if len(cells) == 1:
+            remedy = (
+                "Shorten it with ",
+                Option("tolerance", "ERROR", quote=""),
+                ", in the units of y",
+            )
         raise InputError(
-            f"This curve needs {len(text):,} characters, and an Excel formula holds "
-            f"{_LENGTH_LIMIT:,}. Shorten it with ",
-            Option("tolerance", "ERROR", quote=""),
-            ", in the units of y, or export it in another language.",
+            f"This model needs {len(text):,} characters, and an Excel formula holds "
+            f"{_LENGTH_LIMIT:,}. ",
+            *remedy,
+            ", or export it in another language.",
         )
     return text + "\n"

@@ -4,7 +4,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from polytame.arrays import EPSILON, Array
+from polytame.arrays import EPSILON, Array, Indices
 from polytame.io.export.tree import Chebyshev, Expression, Horner, Named, Number, minus, over
 from polytame.polynomial import exact
 from polytame.polynomial.basis import Basis
@@ -28,7 +28,7 @@ def safe_form(
     # Between its nodes, a curve in Newton form may be vastly larger than where it matters.
     points = np.array(frame.nodes or chebyshev_points(frame.domain, 2 * frame.degree + 2))
     values = frame.evaluate(stored, points)
-    budget, t = _CANCELLATION * np.ptp(values), Named("t", _mapped(u, frame))
+    budget, t = _CANCELLATION * np.ptp(values), Named("t", mapped(u, frame))
 
     def in_basis(name: str) -> Array:
         target = Basis(name, frame.degree, frame.domain)
@@ -64,7 +64,24 @@ def safe_form(
     return Horner(numbers(stored, unchecked=len(stored)), factors)
 
 
-def _mapped(u: Expression, frame: Basis) -> Expression:
+def chebyshev_powers(degree: int) -> Array:
+    """Row j holds the coefficient of tʲ in each Tₖ, which is a whole number."""
+    powers = np.eye(degree + 1)
+    for k in range(2, degree + 1):
+        powers[:, k] = 2 * np.roll(powers[:, k - 1], 1) - powers[:, k - 2]
+    return powers
+
+
+def powers_are_safe(orders: Indices, coefficients: Array) -> bool:
+    """Of a sum of Chebyshev products, whose range is about twice its largest term or more."""
+    if (degree := int(orders.max(initial=0))) > HORNER_DEGREE_LIMIT:
+        return False
+    growth = np.abs(chebyshev_powers(degree)).sum(axis=0)[orders].prod(axis=1)
+    sizes = np.abs(coefficients)
+    return bool(sizes @ growth <= _CANCELLATION * 2 * sizes.max(initial=0.0))
+
+
+def mapped(u: Expression, frame: Basis) -> Expression:
     """u with the domain mapped onto [-1, 1]."""
     low, high = frame.domain
     centre = 0.5 * low + 0.5 * high

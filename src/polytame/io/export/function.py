@@ -1,23 +1,20 @@
-"""A `Function` of one factor as an expression tree."""
+"""A `Function` as an expression tree."""
 
 import math
 from collections.abc import Iterator
 
-import numpy as np
-
-from polytame.arrays import EPSILON, Array
-from polytame.errors import InputError
-from polytame.functions.axis import UNIT_SECONDS
+from polytame.arrays import Array
 from polytame.functions.function import Function
+from polytame.functions.inputs import NumberInput
+from polytame.functions.links import KNEES
 from polytame.functions.pieces.basis import CurveBasis, PiecewiseBasis
 from polytame.functions.pieces.piecewise import Piecewise
-from polytame.functions.warps import Logarithm
-from polytame.io.export import tree
+from polytame.io.export import blocks, inputs, tree
 from polytame.io.export.forms import safe_form
-from polytame.io.export.tree import Expression, Number, apply, minus, over, plus
+from polytame.io.export.tree import Expression, Number, apply, clipped, minus, over, plus
 from polytame.polynomial.polynomial import Polynomial
 
-_CLOCK_ROUNDING = 2e-6  # seconds; a float64 date is good to about a microsecond
+_HUGE = 1e308
 _MEANS = {"identity": "", "log": " for the log of a rate", "logit": " for the log-odds"}
 _OUTSIDE = {
     "polynomial": "the polynomial goes on",
@@ -32,16 +29,74 @@ def formula_of(
     function: Function, target: str, powers: Array | None = None, remarks: tuple[str, ...] = ()
 ) -> tree.Formula:
     """`target` names the result. `powers` are the coefficients of the unmapped variable."""
-    axis, factor = function.space.input.axis, function.space.factor
-    assert function.link.name in _MEANS and not (factor.warps or factor.stretch), (
-        "no tree for these"
-    )
-    x, (low, high) = _variable(function), map(axis.show, factor.domain)
+    if function.space.blocks is not None:
+        return sum_formula(function, target, _surface_description(function), remarks=remarks)
+    own, factor = function.space.input, function.space.factor
+    axis, x = own.axis, inputs.variable_of(own, "x")
+    low, high = map(axis.show, factor.domain)
     description = (
         f"{_form(factor.basis, axis.log)}{_MEANS[function.link.name]}, fitted by polytame.",
         f"The domain is {low} to {high}. Outside it, {_OUTSIDE[factor.extrapolate]}.",
     )
     return tree.Formula((x,), _value(function, x, powers), target, description, remarks)
+
+
+def sum_formula(
+    function: Function,
+    target: str,
+    description: tuple[str, ...],
+    output: int = 0,
+    remarks: tuple[str, ...] = (),
+) -> tree.Formula:
+    """Of blocks, or of a warped factor. Of several outputs, it is one's share of their total."""
+    owns = function.space.inputs
+    symbols = [f"x{k + 1}" for k in range(len(owns))] if owns[1:] else ["x"]
+    xs = tuple(map(inputs.variable_of, owns, symbols))
+    means = []
+    for value in blocks.predictors(function.space, function.coefficients, xs):
+        if any(map(math.isfinite, limits := _limits(function))):
+            low, high = (min(max(limit, -_HUGE), _HUGE) for limit in limits)
+            value = clipped(tree.Named("q", value), low, high)
+        means.append(_mean(function.link.name, value))
+    value = apply("/", means[output], tree.total(means)) if means[1:] else means[0]
+    for own, x in zip(owns, xs, strict=True):
+        if isinstance(own, NumberInput):
+            if any(factor.extrapolate == "raise" for factor in own.factors.values()):
+                u = inputs.number_of(own, x)
+                for sign, (end, _) in zip("<>", _refusals(own, x), strict=True):
+                    value = apply("if", apply(sign, u, Number(end)), None, value)
+            value = inputs.on_scale(own.axis, x, value)
+    return tree.Formula(xs, value, target, description, remarks, is_eager=True)
+
+
+def _surface_description(function: Function) -> tuple[str, ...]:
+    owns = [own for own in function.space.inputs if isinstance(own, NumberInput)]
+    ranges = ", ".join(" to ".join(map(own.axis.show, inputs.range_of(own))) for own in owns)
+    rule = next(iter(owns[0].factors.values())).extrapolate
+    return (
+        f"A polynomial in {len(owns)} inputs{_MEANS[function.link.name]}, fitted by polytame.",
+        f"Their domains are {ranges}. Outside them, {_OUTSIDE[rule].replace('curve', 'surface')}.",
+    )
+
+
+def _limits(function: Function) -> tuple[float, float]:
+    """Where the predictor is cut off."""
+    (low, high), limit = function.bounds, function.link.limit
+    return max(low, -limit), min(high, limit)
+
+
+def _mean(link: str, predictor: Expression) -> Expression:
+    one = Number(1.0)
+    if link in ("identity", "log"):
+        return apply("exp", predictor) if link == "log" else predictor
+    if link == "tapered logit":
+        q = tree.Named("q", predictor)
+        within = clipped(q, *KNEES)
+        excess = apply("abs", apply("-", clipped(q, -_HUGE, _HUGE), within))
+        creep = apply("ln", apply("+", one, apply("ln", apply("+", one, excess))))
+        sign = apply("if", apply("<", q, Number(0.0)), Number(-1.0), one)
+        predictor = apply("+", within, apply("*", sign, creep))
+    return apply("/", one, apply("+", one, apply("exp", apply("*", Number(-1.0), predictor))))
 
 
 def _form(basis: CurveBasis, log: bool) -> str:
@@ -52,49 +107,22 @@ def _form(basis: CurveBasis, log: bool) -> str:
     return f"A polynomial of degree {basis.degree}{variable}"
 
 
-def _variable(function: Function) -> tree.Variable:
-    name, axis = function.space.input.name, function.space.input.axis
-    if axis.origin % 1:
-        raise InputError(
-            "These dates lie nanoseconds apart, which exported code cannot tell. "
-            "Subtract the first date, and fit the durations."
-        )
-    unit, largest = UNIT_SECONDS[axis.unit or "seconds"], int(function.polynomial.domain[1])
-    return tree.Variable("x", name, axis.kind, axis.origin, unit, axis.origin + largest)
-
-
 def _value(function: Function, x: tree.Variable, powers: Array | None) -> Expression:
-    axis, extrapolate = function.space.input.axis, function.space.factor.extrapolate
-    u: Expression = x
-    if axis.log or x.origin or x.unit != 1:
-        u = tree.Named("u", _log_scale(x, axis.least_dose) if axis.log else x)
+    own, extrapolate = function.space.input, function.space.factor.extrapolate
+    u = inputs.number_of(own, x)
     confined = extrapolate != "polynomial"
     if isinstance(function.polynomial, Polynomial):
         value = safe_form(function.polynomial, u, powers, confined)
     else:
-        value = _pieces(function.polynomial, u, _slack(function, x), confined)
+        value = _pieces(function.polynomial, u, inputs.slack_of(own, x), confined)
     if confined:
-        outside = _refusals(function, x) if extrapolate == "raise" else _tangents(function, u)
+        outside = _refusals(own, x) if extrapolate == "raise" else _tangents(function, u)
         for sign, (end, beyond) in zip("<>", outside, strict=True):
             value = apply("if", apply(sign, u, Number(end)), beyond, value)
-    (low, high), limit = function.bounds, function.link.limit
-    for operator, bound in (("max", max(low, -limit)), ("min", min(high, limit))):
+    for operator, bound in zip(("max", "min"), _limits(function), strict=True):
         if math.isfinite(bound):
             value = apply(operator, tree.Named("q", value), Number(bound))
-    if function.link.name == "log":
-        value = apply("exp", value)
-    elif function.link.name == "logit":
-        odds_against = apply("exp", apply("*", Number(-1.0), value))
-        value = apply("/", Number(1.0), apply("+", Number(1.0), odds_against))
-    is_off_scale = apply("<=" if axis.least_dose is None else "<", x, Number(0.0))
-    return apply("if", is_off_scale, None, value) if axis.log else value
-
-
-def _log_scale(x: tree.Variable, least_dose: float | None) -> Expression:
-    if least_dose is None:
-        return apply("ln", x)
-    tangent = plus(minus(over(x, least_dose), 1.0), Number(float(np.log(least_dose))))
-    return apply("if", apply("<", x, Number(least_dose)), tangent, apply("ln", x))
+    return inputs.on_scale(own.axis, x, _mean(function.link.name, value))
 
 
 def _pieces(curve: Piecewise, u: Expression, slack: float, confined: bool) -> Expression:
@@ -102,7 +130,7 @@ def _pieces(curve: Piecewise, u: Expression, slack: float, confined: bool) -> Ex
     frame, values = curve.frame, []
     for index, (piece, own) in enumerate(frame.split(curve.coefficients)):
         is_inner = 0 < index < len(frame.joins)
-        variable = u if piece.warp is None else _logarithm(u, piece.warp)
+        variable = u if piece.warp is None else inputs.warped(piece.warp, u)
         values.append(
             safe_form(Polynomial.over(piece.basis, own), variable, None, confined or is_inner)
         )
@@ -118,23 +146,8 @@ def _pieces(curve: Piecewise, u: Expression, slack: float, confined: bool) -> Ex
     return value
 
 
-def _logarithm(u: Expression, warp: Logarithm) -> Expression:
-    if warp.side > 0:
-        return tree.Named("v", apply("ln", minus(u, warp.origin)))
-    return tree.Named(
-        "v", apply("*", Number(-1.0), apply("ln", apply("-", Number(warp.origin), u)))
-    )
-
-
-def _slack(function: Function, x: tree.Variable) -> float:
-    """Room for rounding in a logarithm or a time."""
-    (low, high), axis = function.polynomial.domain, function.space.input.axis
-    slack = 4 * EPSILON * max(abs(low), abs(high)) if axis.log or axis.is_time else 0.0
-    return slack + _CLOCK_ROUNDING / x.unit if axis.kind == "dates" else slack
-
-
-def _refusals(function: Function, x: tree.Variable) -> list[tuple[float, Expression]]:
-    (low, high), slack = function.polynomial.domain, _slack(function, x)
+def _refusals(own: NumberInput, x: tree.Variable) -> list[tuple[float, Expression]]:
+    (low, high), slack = inputs.range_of(own), inputs.slack_of(own, x)
     return [(low - slack, None), (high + slack, None)]
 
 

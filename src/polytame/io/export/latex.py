@@ -1,6 +1,10 @@
 """Equations for a report. They need the amsmath package."""
 
+import re
+
+from polytame.errors import InputError, Option
 from polytame.io.export import tree
+from polytame.io.export.names import Name
 from polytame.io.export.tree import Expression, Number, apply, plus
 from polytame.io.export.writer import ATOM, PRODUCT, Spelling, Writer, prose
 
@@ -14,11 +18,12 @@ _ESCAPES = str.maketrans(
 class _LatexWriter(Writer):
     functions = {name: rf"\{name}({{}})" for name in ("ln", "exp")}
     functions |= {"max": r"\max({}, {})", "min": r"\min({}, {})"}
+    functions |= {"clip": r"\min(\max({}, {}), {})"}
     refusal = r"\text{undefined}"
     numbered = "{{{}^{{({})}}}}"
 
     def __init__(self, formula: tree.Formula) -> None:
-        super().__init__({x: x.symbol for x in formula.inputs})
+        super().__init__({x: re.sub(r"\d+", r"_{\g<0>}", x.symbol) for x in formula.inputs})
         self.symbols: dict[Expression, str] = {}
         self.undefined: list[tuple[str, Expression]] = []
 
@@ -80,13 +85,15 @@ class _LatexWriter(Writer):
         terms: list[str] = []
         for value, power in zip(coefficients, powers, strict=True):
             if not isinstance(value, Number) or value.value:
-                signed = self.text(plus("", value)) if terms else f" {self.text(value)}"
+                signed = self.text(plus("", value)) if terms else f" {self.text(value, PRODUCT)}"
                 terms.append(signed + power)
         lines = ["".join(terms[k : k + 2]) for k in range(0, len(terms), 2)] or [" 0"]
         return [f"{left} &={lines[0]}", *(rf"&\quad{line}" for line in lines[1:])]
 
 
-def equations(formula: tree.Formula, name: str | None) -> str:
+def equations(formula: tree.Formula, name: Name) -> str:
+    if not isinstance(name, str | None):
+        raise InputError(Option("name"), " must be one text, for the left-hand side.")
     writer = _LatexWriter(formula)
     arguments = ", ".join(writer.places.values())
     left = "y" if name is None else rf"\text{{{_text(name)}}}({arguments})"

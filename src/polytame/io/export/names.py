@@ -1,4 +1,4 @@
-"""The names that a function cannot have."""
+"""The names of functions, columns and cells, and the labels that source text can hold."""
 
 import builtins
 import ctypes.util
@@ -6,10 +6,15 @@ import functools
 import keyword
 import re
 import sys
+from collections.abc import Sequence
 
 from polytame.errors import InputError, Option
 
-_PYTHON_WORDS = re.compile("|".join([*keyword.kwlist, *dir(builtins), "math|numpy|__.*__"]))
+Name = str | Sequence[str] | None
+
+_PYTHON_WORDS = re.compile(
+    "|".join([*keyword.kwlist, *dir(builtins), "bisect|math|numbers|numpy|__.*__"])
+)
 # Keywords, macros and types. Functions are looked up in the library itself.
 _C_WORDS = re.compile(
     "_.*|.*_t|auto|break|case|char|const(expr)?|continue|default|do|double|else|enum|extern|float|"
@@ -22,9 +27,32 @@ _C_WORDS = re.compile(
 )
 
 
-def function_name(name: str | None, language: str) -> str:
+def holders(name: Name, defaults: list[str], kind: str) -> list[str]:
+    """The column or cell that holds each input."""
+    names = defaults if name is None else [name] if isinstance(name, str) else list(name)
+    if len(names) != len(defaults):
+        raise InputError(
+            Option("name"),
+            f" must give one {kind} for each of the model's inputs, in order. "
+            f"That is {len(defaults)}, not {len(names)}.",
+        )
+    return names
+
+
+def checked_label(label: str, language: str) -> str:
+    if re.search("[\0\ud800-\udfff]", label):
+        raise InputError(
+            f"{language} cannot hold the label {label!r:.60}. Mend it and fit again, "
+            "or export Python."
+        )
+    return label
+
+
+def function_name(name: Name, language: str) -> str:
     if name is None:
         return "curve"
+    if not isinstance(name, str):
+        raise InputError(Option("name"), f" must be one word, for the {language} function.")
     is_taken = _PYTHON_WORDS.fullmatch if language == "Python" else _is_taken_in_c
     if not (name.isascii() and name.isidentifier()) or is_taken(name):
         raise InputError(

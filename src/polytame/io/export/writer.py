@@ -15,6 +15,7 @@ _PRECEDENCE = dict.fromkeys(["<", "<=", ">"], COMPARISON)
 _PRECEDENCE |= {"+": SUM, "-": SUM, "*": PRODUCT, "/": PRODUCT}
 _NESTING = 48  # brackets; Excel allows 64 levels, and SQLite's parser not many more
 _UNITS = {"dates": ", in seconds since 1970-01-01 UTC", "durations": ", in seconds"}
+_UNITS |= {"labels": ", a category"}
 # Where a backslash goes, to split a trigraph or the mark of a block comment.
 _COMMENT_SYNTAX = re.compile(r"(?<=\?)(?=\?)|(?<=\*)(?=/)|(?<=/)(?=\*)")
 
@@ -54,6 +55,7 @@ class Writer:
                 return self.spell(node.bisected())
             case Variable():
                 return self.spell(self.input(node))
+        assert not isinstance(node, tree.Tabular)
         return self.spell(self.compound(node))
 
     def magnitude(self, value: float, every_digit: bool) -> Spelling:
@@ -78,7 +80,7 @@ class Writer:
             return plus(self.cosines(node), node.coefficients[0])
         return node.value if isinstance(node, tree.Named) else _nested(node)
 
-    def cosines(self, series: tree.Chebyshev) -> str:
+    def cosines(self, series: tree.Chebyshev) -> Expression:
         """Σ cₖ·Tₖ(t) from k = 1, with no loop.
 
         Tₖ(t) = cos(k·acos s)·cosh(k·acosh max(1, |t|)), where s is t cut off at ±1.
@@ -111,9 +113,9 @@ def _commented(label: str) -> str:
 
 
 def prose(formula: tree.Formula, refusal: str, quote: Quote = _commented) -> list[str]:
-    inputs = (f"{x.symbol} = {quote(x.label)}{_UNITS.get(x.kind, '')}" for x in formula.inputs)
-    return [
-        *(sentence.format(refusal) for sentence in formula.description),
-        *formula.remarks,
-        f"It gives {quote(formula.label)} from {' and '.join(inputs)}.",
-    ]
+    inputs = [f"{x.symbol} = {quote(x.label)}{_UNITS.get(x.kind, '')}" for x in formula.inputs]
+    result = f"It gives {quote(formula.label)} from"
+    lines = [f"{result} {' and '.join(inputs)}."]
+    if len(inputs) > 2:
+        lines = [f"{result}:", *(f"  {each};" for each in inputs[:-1]), f"  {inputs[-1]}."]
+    return [*(each.format(refusal) for each in formula.description), *formula.remarks, *lines]

@@ -1,5 +1,6 @@
 """The additive model that users hold."""
 
+from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any, cast
 
@@ -102,6 +103,19 @@ class AdditiveModel(Effects):
         from polytame.models.additive.picture import plot_of
 
         return plot_of(self, terms, path, level)
+
+    def export(
+        self,
+        language: str,
+        *,
+        name: str | Sequence[str] | None = None,
+        dialect: str | None = None,
+        label: Any = None,
+    ) -> str:
+        """Source text in Python, C or SQL: the mean, or the probability of the class `label`."""
+        from polytame.models.additive.export import export
+
+        return export(self, language, name, dialect, label)
 
     def save(self, path: PathLike) -> None:
         """Write the model as JSON that `pt.load` reads back exactly."""

@@ -18,8 +18,9 @@ def export(
     tolerance: float | None,
     number: str,
     scale: float | None,
+    dialect: str | None,
 ) -> str:
-    write, remarks = writer_for(language, name), []
+    write, remarks = writer_for(language, name, dialect), []
     if is_for_device(language, number, scale):
         return device_source(curve.function, curve.target, name, number, scale, tolerance)
     if tolerance is not None:

@@ -386,6 +386,7 @@ class Fit(Curve):
         tolerance: float | None = None,
         number: str = "float64",
         scale: float | None = None,
+        dialect: str | None = None,
     ) -> str:
         """Source text that gives the values of `predict`, inside and outside the domain.
 
@@ -405,6 +406,8 @@ class Fit(Curve):
             the domain. "int32" takes and gives integers, and uses no floating point.
         scale : float, optional
             With "int32", the function gives y times this (1 by default).
+        dialect : {"sqlite", "duckdb", "postgresql", "mysql", "sqlserver", "bigquery"}, optional
+            The database that the SQL is for. By default it suits the first four.
 
         Examples
         --------
@@ -414,7 +417,7 @@ class Fit(Curve):
         """
         from polytame.models.curve.export import export
 
-        return export(self, language, name, tolerance, number, scale)
+        return export(self, language, name, tolerance, number, scale, dialect)
 
     def save(self, path: PathLike) -> None:
         """Write the model, without any rows, as JSON that `pt.load` reads back exactly."""
