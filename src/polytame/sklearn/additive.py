@@ -19,8 +19,8 @@ from polytame.models.additive.classes import lazy_classes
 from polytame.models.additive.effects import Effect
 from polytame.models.additive.fitting import fit_additive
 from polytame.models.additive.model import AdditiveModel
+from polytame.models.additive.output.report import AdditiveReport
 from polytame.models.additive.record import save_model
-from polytame.models.additive.report import AdditiveReport
 from polytame.noise.families import Bernoulli
 from polytame.polynomial.certificate import Certificate
 from polytame.rows.cluster import is_dask

@@ -14,7 +14,7 @@ from polytame.io.atomic import PathLike
 from polytame.models.additive.column import checked_column
 from polytame.models.additive.effects import Effects
 from polytame.models.additive.options import check_exposure
-from polytame.models.additive.report import AdditiveReport, report_of
+from polytame.models.additive.output.report import AdditiveReport, report_of
 from polytame.polynomial.certificate import Certificate
 from polytame.polynomial.checks import checked_level
 from polytame.rows.cluster import is_dask
@@ -100,7 +100,7 @@ class AdditiveModel(Effects):
 
         A term is a column, or a tuple of two. ``level=None`` leaves out the bands.
         """
-        from polytame.models.additive.picture import plot_of
+        from polytame.models.additive.output.picture import plot_of
 
         return plot_of(self, terms, path, level)
 
@@ -113,7 +113,7 @@ class AdditiveModel(Effects):
         label: Any = None,
     ) -> str:
         """Source text in Python, C or SQL: the mean, or the probability of the class `label`."""
-        from polytame.models.additive.export import export
+        from polytame.models.additive.output.export import export
 
         return export(self, language, name, dialect, label)
 

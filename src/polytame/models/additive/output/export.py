@@ -13,7 +13,7 @@ from polytame.models.additive.effects import Effects
 
 def export(model: Effects, language: str, name: Name, dialect: str | None, label: object) -> str:
     write = writer_for(language, name, dialect, PROGRAMS)
-    description = (
+    description: tuple[str, ...] = (
         f"An additive model of the {model.family.name} family, fitted by polytame.",
         "It takes missing values and unseen levels as its predictions do.",
     )
