@@ -70,7 +70,7 @@ def test_no_text_in_the_source_spells_out_a_keyword_or_an_index():
         ("fit - --loss l1", ROWS, "--loss must be one of squared, huber, minimax, not 'l1'."),
         ("fit - --exact", ROWS, "--exact is for plain least squares. Give a degree, --degree sel"),
         ("fit - --digits 3", ROWS, "--digits is for fits made with --exact. This"),
-        ("fit - --log-x", "x,y\n1,1\n2,\n0,3\n", "it is 0 in line 4. Leave"),
+        ("fit - --log-x", "x,y\n1,1\n2,\n-3,3\n", "it is -3 in line 4. Leave"),
         ("fit - --skip a", ROWS, 'Write as in --skip "1-3,17".'),
         ("fit - --x a --x b --y y", "a,a,b,y\n1,2,3,4\n", "Use --x 1 or --x 2."),
         ("fit -", "x,y\n01/02/26,1\n02/03/26,2\n", "Use --date-order dmy for day first"),
@@ -90,7 +90,7 @@ def test_refusals(refusal, line, rows, expected):
 
 
 def test_exposures(answer, refusal):
-    answer("fit - --x x --y y --family poisson --save m", ROWS)
+    answer("fit - --x x --y y --family poisson --interactions none --save m", ROWS)
     assert "--exposure must be positive, not -1." in refusal("predict m --exposure -1", ROWS)
     assert "is -1 in line 3." in refusal("predict m --exposure e", "x,e\n1,\n2,-1\n")
 

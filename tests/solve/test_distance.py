@@ -317,7 +317,7 @@ def test_a_bad_matrix_is_refused_at_its_entry(matrix, message):
         ({"sigma_x": [1, 1]}, r"shape \(2,\)"),
         ({"sigma_x": np.eye(4)}, "pt.Covariance"),
         ({"noise": np.eye(4)}, "pt.Covariance"),
-        ({"sigma": pt.Covariance(np.eye(4))}, "goes in noise="),
+        ({"sigma": pt.Covariance(np.eye(4))}, "goes in noise"),
         ({"noise": pt.Covariance(np.eye(4)), "sigma": 1}, "Leave out sigma"),
         ({"sigma_x": 1, "noise": "learned"}, "cannot go with noise"),
         ({"sigma_x": 1, "loss": "huber"}, "cannot go with loss"),

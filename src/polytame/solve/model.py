@@ -94,7 +94,7 @@ class Model:
         if isinstance(loss, Quantile):
             self.loss, self.quantile = "quantile", loss.q
         elif loss is Quantile or (isinstance(loss, str) and loss == "quantile"):
-            raise InputError("A quantile needs its probability, as in loss=pt.Quantile(0.9).")
+            raise InputError("A quantile needs its probability, as in pt.Quantile(0.9).")
         else:
             self.loss = checked_choice(loss, "loss", NAMED_LOSSES)
         if loss == "minimax" and (

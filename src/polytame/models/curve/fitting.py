@@ -114,7 +114,9 @@ def fit(
     )  # fmt: skip
     check_one_weighting(weights, sigma)
     if isinstance(sigma, Covariance):
-        raise InputError("The covariance of y goes in noise=, and not in sigma=.")
+        raise InputError(
+            "The covariance of y goes in ", Option("noise"), ", and not in ", Option("sigma"), "."
+        )
     labels, rule = names_of(x, y), request.model.choose_rule(weights)
     weights = None if rule else weights
     if isinstance(noise, Counts):
