@@ -47,6 +47,15 @@ class Tails:
     heaviness: float = 0.0
     log_odds: float = -np.inf
 
+    def discounts(self, histogram: Array) -> bool:
+        """Whether they change the influence of any of these rows by enough to matter."""
+        if self is NORMAL:
+            return False
+        kept, gain, _ = self.influence.T
+        squares = histogram * BIN_CENTRES**2
+        has_slips = histogram[kept < 0.5].any()
+        return bool(has_slips or squares @ (kept * gain - 1) ** 2 > 0.01 * squares.sum())
+
     def keeping_the_mean(self) -> "Tails":
         """With no scoring step, so that each row but a slip has its full influence."""
         if (self.influence[:, 1] == 1).all():

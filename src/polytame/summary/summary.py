@@ -37,6 +37,25 @@ class Summary:
         triangle[:, -1] = np.append(self.projection, np.sqrt(self.remainder))
         return triangle
 
+    @property
+    def total_sum(self) -> float:
+        """The sum of squares about the mean, where the first function is the constant."""
+        varying = self.projection[1:]
+        return self.remainder + float(varying.dot(varying))
+
+    def discounted(self, copies: float) -> Self:
+        """The summary of the independent rows, if each came in this many copies."""
+        if copies == 1:
+            return self
+        root = np.sqrt(copies)
+        return replace(
+            self,
+            factor=self.factor / root,
+            projection=self.projection / root,
+            remainder=self.remainder / copies,
+            rows=self.rows / copies,
+        )
+
     def residual_sum(self, coefficients: Array) -> float:
         """The sum of squares at these leading coefficients, with the others at zero."""
         residuals = self.projection - self.factor[:, : len(coefficients)] @ coefficients
@@ -61,12 +80,6 @@ class CurveSummary(Summary):
     offset: float = 0.0
 
     @property
-    def total_sum(self) -> float:
-        """The sum of squares about the mean."""
-        varying = self.projection[1:]
-        return self.remainder + float(varying.dot(varying))
-
-    @property
     def mean_sum(self) -> float:
         """What the mean adds to that, to make the sum of squares about zero."""
         return float(self.projection[0] + self.offset * self.factor[0, 0]) ** 2
@@ -87,19 +100,6 @@ class CurveSummary(Summary):
         """The same with no offset, for models that do not leave the constant free."""
         return replace(
             self, projection=self.projection + self.offset * self.factor[:, 0], offset=0.0
-        )
-
-    def discounted(self, copies: float) -> "CurveSummary":
-        """The summary of the independent rows, if each came in this many copies."""
-        if copies == 1:
-            return self
-        root = np.sqrt(copies)
-        return replace(
-            self,
-            factor=self.factor / root,
-            projection=self.projection / root,
-            remainder=self.remainder / copies,
-            rows=self.rows / copies,
         )
 
 

@@ -60,6 +60,11 @@ def _bins(bits: Values) -> tuple[Values, Values]:
     return size, BINS_A_SIDE + (size ^ (bits >> 63))  # mirrored if negative, with no branch
 
 
+def bins_of(standardised: Array) -> Indices:
+    """Each one's place in the histogram."""
+    return np.asarray(_bins(standardised.view(np.int64))[1])
+
+
 def _add_to_cells(
     cells: Indices,
     x: Array,

@@ -147,6 +147,28 @@ def solve_upper_banded(diagonals: Array, sides: Array) -> Array:
     return solved[above:]
 
 
+def _cubic_seconds(matrix: Array, *_: Array) -> float:
+    return 2e-5 + 1e-10 * len(matrix) ** 3
+
+
+@deferred(_cubic_seconds, f"{_LAPACK}:lower_factor", _IMPORT_SECONDS)
+def lower_factor(matrix: Array) -> Array:
+    """The lower factor of a positive definite matrix, which may be overwritten."""
+    return np.asarray(np.linalg.cholesky(matrix))
+
+
+@deferred(_cubic_seconds, f"{_LAPACK}:cholesky_solve", _IMPORT_SECONDS)
+def cholesky_solve(lower: Array, side: Array) -> Array:
+    # NumPy's LU of an upper triangle does not pivot, and so is back substitution.
+    halfway = np.linalg.solve(lower[::-1, ::-1], side[::-1])[::-1]
+    return np.asarray(np.linalg.solve(lower.T, halfway))
+
+
+@deferred(_cubic_seconds, f"{_LAPACK}:lower_inverse", _IMPORT_SECONDS)
+def lower_inverse(lower: Array) -> Array:
+    return np.asarray(np.linalg.inv(lower.T)).T
+
+
 def block_diagonal(blocks: Sequence[Array]) -> Array:
     corners = np.cumsum([(0, 0), *(block.shape for block in blocks)], axis=0)
     matrix = np.zeros(corners[-1])

@@ -21,3 +21,18 @@ def pivoted_qr(matrix: Array) -> tuple[Array, Array, Indices]:
 
 def solve_upper_banded(diagonals: Array, sides: Array) -> Array:
     return np.asarray(linalg.solve_banded((0, len(diagonals) - 1), diagonals, sides))
+
+
+def lower_factor(matrix: Array) -> Array:
+    lower, failed = linalg.lapack.dpotrf(matrix.T, lower=True, overwrite_a=True)
+    if failed:
+        raise np.linalg.LinAlgError("The matrix is not positive definite.")
+    return np.asarray(lower)
+
+
+def cholesky_solve(lower: Array, side: Array) -> Array:
+    return np.asarray(linalg.lapack.dpotrs(lower, side, lower=True)[0])
+
+
+def lower_inverse(lower: Array) -> Array:
+    return np.asarray(linalg.lapack.dtrtri(lower, lower=True)[0])

@@ -10,7 +10,7 @@ from polytame.solve.automatic.scales import Scales
 from polytame.solve.evidence.grid import GridSearch
 from polytame.solve.evidence.posterior import Posterior, Prior, log_marginal_likelihood
 from polytame.solve.evidence.screening import screen_for
-from polytame.summary.summary import CurveSummary
+from polytame.summary.summary import CurveSummary, Summary
 
 # A strength is the features' expected sum of squares over the noise variance. The grid widens
 # on its way to noiseless data. The prior falls slowly, so that a few rows are not interpolated.
@@ -111,7 +111,7 @@ def _rounding_squares(summary: CurveSummary) -> float:
     return (summary.rows - 2) * rounding_variance(summary)
 
 
-def rounding_variance(summary: CurveSummary) -> float:
+def rounding_variance(summary: Summary) -> float:
     """The noise variance that rounding alone puts into rows of this size."""
     squares = summary.projection @ summary.projection + summary.remainder
     least = (LEAST_SIZE * summary.factor[0, 0]) ** 2

@@ -3,14 +3,14 @@
 The first coefficient is an intercept, and is left free. The others are independent and normal.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy.linalg import lapack
 
 from polytame.arrays import Array, frozen
 from polytame.kernels.passes.tensor import sparse_product
+from polytame.kernels.solvers.dense import cholesky_solve, lower_factor, lower_inverse
 from polytame.solve.evidence.posterior import Posterior, Prior, log_marginal_likelihood
 from polytame.summary.summary import NormalEquations
 
@@ -37,7 +37,9 @@ class TunedPosterior(Posterior):
 class HierarchicalPrior(Prior[NormalEquations]):
     """The variances are unit·exp(features·settings), and the settings are normal about `centre`.
 
-    The search takes up to `steps` steps from `settings`.
+    The search takes up to `steps` steps from `settings`, while each promises a `least_gain` in
+    log-evidence. `widest` is the most that a variance times the total information may be, where
+    the terms outnumber half the rows.
     """
 
     features: Array
@@ -48,14 +50,33 @@ class HierarchicalPrior(Prior[NormalEquations]):
     unit: float
     known_variance: float | None
     least_variance: float
+    least_gain: float = 0.02
+    widest: float = _WIDEST_ON_FEW_ROWS
 
     def condition(self, summary: NormalEquations) -> TunedPosterior:
-        """Climb the settings' posterior by Newton steps on the average information."""
-        centred, settings = _Centred(summary), self.settings
+        ridge, settings, _ = self._climb(_Centred(summary))
+        return ridge.posterior(ridge.deviations * ridge.whitened, ridge.noise_variance, settings)
+
+    def marginalised(self, summary: NormalEquations) -> TunedPosterior:
+        """With the settings integrated out by Laplace's method: the evidence pays for them, and
+        the covariance includes their doubt (Kass and Steffey)."""
+        ridge, settings, height = self._climb(_Centred(summary))
+        found = ridge.posterior(ridge.deviations * ridge.whitened, ridge.noise_variance, settings)
+        values, vectors = np.linalg.eigh(self._derivatives(ridge, self.features)[1])
+        lower = np.linalg.cholesky(vectors * values.clip(0) @ vectors.T + self.precision)
+        price = np.log(lower.diagonal()).sum() - np.linalg.slogdet(self.precision)[1] / 2
+        moves = ridge.root.T @ (self.features * ridge.whitened[:, None])
+        doubt = found.root[:, 1:] @ np.linalg.solve(lower, moves.T).T
+        root = np.hstack([found.root, doubt / np.sqrt(ridge.noise_variance)])
+        return replace(found, root=root, log_evidence=float(height - price))
+
+    def _climb(self, centred: "_Centred") -> tuple["_RidgeFit", Array, float]:
+        """Up the settings' posterior, by Newton steps on the average information."""
+        settings = self.settings
         ridge, height = self._visit(centred, settings)
         used = self.features.any(axis=0)  # a block of one function has no use for a decay
         features, precision = self.features.compress(used, 1), self.precision[np.ix_(used, used)]
-        enough = 0.02 + 1e-3 * len(centred.target)  # in log-evidence
+        enough = self.least_gain + 1e-3 * len(centred.target)
         for _ in range(self.steps):
             slope, curvature = self._derivatives(ridge, features)
             slope -= precision @ (settings - self.centre)[used]
@@ -74,11 +95,11 @@ class HierarchicalPrior(Prior[NormalEquations]):
             height = reached
             if gain < enough:
                 break
-        return ridge.posterior(ridge.deviations * ridge.whitened, ridge.noise_variance, settings)
+        return ridge, settings, height
 
     def _visit(self, centred: "_Centred", settings: Array) -> tuple["_RidgeFit", float]:
         """The fit at these settings, and their log posterior."""
-        limit = _WIDEST if centred.rows > 2 * centred.target.size else _WIDEST_ON_FEW_ROWS
+        limit = _WIDEST if centred.rows > 2 * centred.target.size else self.widest
         widest = min(
             limit / centred.information, _WIDEST_LOG_ODDS if self.known_variance else np.inf
         )
@@ -141,9 +162,7 @@ class _RidgeFit:
         precision = centred.gram * deviations
         precision *= deviations[:, None]
         precision.flat[:: len(precision) + 1] += 1.0
-        self._lower, failed = lapack.dpotrf(precision.T, lower=True, overwrite_a=True)
-        if failed:
-            raise np.linalg.LinAlgError("The posterior's precision is not positive definite.")
+        self._lower = lower_factor(precision)
         target = deviations * centred.target
         self.whitened = self.solve(target)
         explained = float(target @ self.whitened)
@@ -156,12 +175,12 @@ class _RidgeFit:
         )
 
     def solve(self, whitened: Array) -> Array:
-        return np.asarray(lapack.dpotrs(self._lower, whitened, lower=True)[0])
+        return cholesky_solve(self._lower, whitened)
 
     @cached_property
     def root(self) -> Array:
         """Of the whitened coefficients' covariance, for noise of variance 1."""
-        return np.asarray(lapack.dtrtri(self._lower, lower=True)[0].T)
+        return lower_inverse(self._lower).T
 
     @cached_property
     def freedom(self) -> Array:

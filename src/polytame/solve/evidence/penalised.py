@@ -13,7 +13,7 @@ from polytame.priors.penalties import Penalty, Ridge, Roughness, log_unit
 from polytame.solve.evidence.spectrum import Spectrum
 from polytame.solve.problem import Problem
 
-_LOG_STRENGTH_LIMIT = 450.0  # beyond e^±450 a strength acts as zero or infinity
+LOG_STRENGTH_LIMIT = 450.0  # beyond e^±450 a strength acts as zero or infinity
 
 
 def penalised(problem: Problem, penalty: Penalty, basis_name: str, root_scale: float) -> Problem:
@@ -68,7 +68,7 @@ class PenaltyTerm:
 
     def at(self, log_strength: float) -> Problem:
         alpha = self.alpha or math.exp(min(log_strength - self.to_standard, 709.0))
-        root = math.exp(0.5 * np.clip(log_strength, -_LOG_STRENGTH_LIMIT, _LOG_STRENGTH_LIMIT))
+        root = math.exp(0.5 * np.clip(log_strength, -LOG_STRENGTH_LIMIT, LOG_STRENGTH_LIMIT))
         return replace(self.problem, penalty=root * self.matrix, alpha=alpha)
 
     def likeliest_log_strengths(self, targets: Array, remainders: Array, units: Array) -> Array:

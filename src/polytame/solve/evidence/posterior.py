@@ -6,7 +6,7 @@ from typing import Protocol, Self, TypeVar
 
 import numpy as np
 
-from polytame.arrays import Array
+from polytame.arrays import Array, Indices
 
 Sums = TypeVar("Sums", contravariant=True)
 
@@ -28,6 +28,12 @@ class Posterior:
         """The first `size` terms; those that are added are zero for certain."""
         mean, root = np.zeros(size), np.zeros((size, self.root.shape[1]))
         mean[: len(self.mean)], root[: len(self.mean)] = self.mean[:size], self.root[:size]
+        return replace(self, mean=mean, root=root)
+
+    def placed(self, places: Indices, size: int) -> "Posterior":
+        """At these places among `size` terms, of which the others are zero for certain."""
+        mean, root = np.zeros(size), np.zeros((size, self.root.shape[1]))
+        mean[places], root[places] = self.mean, self.root
         return replace(self, mean=mean, root=root)
 
     def given(self, rows: Array, values: Array, noise: Array) -> Self:

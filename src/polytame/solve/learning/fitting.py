@@ -7,7 +7,6 @@ from dataclasses import replace
 import numpy as np
 
 from polytame.arrays import Array
-from polytame.kernels.passes.cells import BIN_CENTRES
 from polytame.noise.learned import EVEN, LearnedNoise, Size
 from polytame.noise.quantiles import quantiles_of
 from polytame.noise.reweighting import Reweighting, Step
@@ -122,7 +121,7 @@ class Learner(Reweighting[WeightedCells | None]):
                 cells, self._standard = residuals.about(self.trial, rough), rough
                 tails = tails_of(cells.histogram, may_discount, dependence)
         self._tails = tails = tails.keeping_the_mean() if self._keeps_mean else tails
-        self._cells = residuals.cells(tails if _discounts(tails, cells) else NORMAL)
+        self._cells = residuals.cells(tails if tails.discounts(cells.histogram) else NORMAL)
         self._is_rough = is_rough and self._cells.is_slip is not None
         self._fit_size(self._cells)
         return self._weighted(self._cells)
@@ -267,13 +266,3 @@ class Learner(Reweighting[WeightedCells | None]):
 def _correlation_of(inflation: float) -> float:
     """Between neighbouring rows, in the autoregression that inflates a mean's variance so much."""
     return (inflation - 1) / (inflation + 1)
-
-
-def _discounts(tails: Tails, cells: Cells) -> bool:
-    """Whether the tails change any row's influence by enough to matter."""
-    if tails is NORMAL:
-        return False
-    kept, gain, _ = tails.influence.T
-    squares = cells.histogram * BIN_CENTRES**2
-    has_slips = cells.histogram[kept < 0.5].any()
-    return bool(has_slips or squares @ (kept * gain - 1) ** 2 > 0.01 * squares.sum())

@@ -1,0 +1,1 @@
+"""What is assumed of a surface: the automatic fit's priors, and penalties."""

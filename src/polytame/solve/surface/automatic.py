@@ -1,0 +1,177 @@
+"""The automatic surface: an average over kinds of surface, on as many terms as the rows resolve."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import TypeVar
+
+import numpy as np
+
+from polytame.arrays import Array, Indices
+from polytame.functions.lower_sets import HIGHEST_ORDER, closed, graded, places_of
+from polytame.functions.surface import graded_orders, term_count
+from polytame.priors.surface.families import (
+    SERIES,
+    Series,
+    fading_features,
+    polynomial_bank,
+    settings_prior,
+)
+from polytame.rows.surface.rows import SurfaceRows
+from polytame.solve.automatic.prior import rounding_variance
+from polytame.solve.evidence.grid import GridSearch
+from polytame.solve.evidence.hierarchical import HierarchicalPrior
+from polytame.solve.evidence.posterior import Posterior, averaged, log_marginal_likelihood, narrowed
+from polytame.solve.surface.solution import SurfaceSolution
+from polytame.summary.summary import NormalEquations, Summary
+from polytame.summary.surface import summarise
+
+MOST_TERMS = 800
+_FIRST_TERMS, _ROWS_A_FIRST_TERM = (60, 300), 8
+_FIRST_ORDER = 6  # of each column alone
+_MOST_STAGES, _MOST_GROWTH, _LEAST_GROWTH = 7, 3.0, 0.15  # growth is in the number of terms
+_TERMS_A_ROW, _TERMS_FOR_FEW_ROWS = 1.5, 100
+_REACH = 8  # orders that a column may gain in a stage
+_VISIBLE = math.log(0.1)  # a term's prior variance times its information, if it is worth having
+_HOPELESS = 5.0  # log odds against a kind of surface
+_STEPS, _LEAST_GAIN, _WIDEST = 12, 0.3, 1e11
+_LOG_STRENGTHS = np.arange(-2.0, 76.0, 1.0)  # a polynomial's sum of squares over the noise variance
+_LOG_STRENGTH_PRIOR = math.log(0.1) - 0.1 * (_LOG_STRENGTHS - _LOG_STRENGTHS[0])
+
+
+@dataclass
+class _Contender:
+    """A series, the terms of its own that it uses, and its settings so far."""
+
+    series: Series
+    own: Indices
+    settings: Array
+    log_evidence: float = -math.inf
+
+
+Rival = TypeVar("Rival", _Contender, Posterior)
+
+
+class AutomaticSurface:
+    """Solves in stages, each on the terms that the last one's prior gave a visible size.
+
+    A later call, for the same rows at other weights, goes on from the terms and settings reached.
+    Each row comes in so many `copies`, which are no new evidence.
+    """
+
+    def __init__(self, rows: SurfaceRows, copies: float) -> None:
+        self._copies, levels = copies, np.array(rows.distinct(HIGHEST_ORDER))
+        # Orders past a column's distinct values add only the doubt that lies between those.
+        self._tops = np.clip(3 * (levels - 1) // 2, 1, HIGHEST_ORDER)
+        self._first = self._orders = _first_orders(self._tops, rows.count / copies)
+        self._contenders: list[_Contender] = []
+
+    def __call__(self, rows: SurfaceRows) -> SurfaceSolution:
+        summary = self._summarise(rows)
+        first = summary.with_design(summary.factor[:, places_of(self._first, self._orders)])
+        least = max(rows.known_variance or 0.0, rounding_variance(summary))
+        polynomials = _polynomial_posterior(first, self._first, least)
+        level = math.log(max(first.total_sum / first.rows / polynomials.noise_variance, 1.0))
+        centre = settings_prior(self._tops.size, level)[0]
+        kept = {each.series: each for each in self._contenders}
+        self._contenders = [kept.get(s, _Contender(s, self._first, centre)) for s in SERIES]
+        for stages_left in reversed(range(_MOST_STAGES)):
+            found = self._series_posteriors(summary, level, least)
+            is_polynomial = found[0].log_evidence < polynomials.log_evidence - 2 * _HOPELESS
+            if is_polynomial or not stages_left or not self._grow(summary.rows):
+                break
+            summary = self._summarise(rows)
+        places = places_of(self._first, self._orders)
+        parts = _contending([polynomials.placed(places, len(self._orders)), *found])
+        return self._solution(rows, summary, averaged(parts))
+
+    def _summarise(self, rows: SurfaceRows) -> Summary:
+        return summarise(rows, self._orders, smoothed=True).discounted(self._copies)
+
+    def _solution(self, rows: SurfaceRows, summary: Summary, found: Posterior) -> SurfaceSolution:
+        """On the terms that the contending priors use."""
+        orders = closed(self._orders[found.root.any(axis=1)])
+        used, variance = places_of(orders, self._orders), rows.known_variance or found.noise_variance
+        coefficients = found.mean[used]
+        coefficients[0] += rows.offset
+        return SurfaceSolution(
+            orders,
+            coefficients,
+            narrowed(found.root[used]) / math.sqrt(variance),
+            variance,
+            found.effective_degrees,
+            self._copies * summary.residual_sum(found.mean),
+            self._copies * summary.total_sum,
+        )
+
+    def _series_posteriors(self, summary: Summary, level: float, least: float) -> list[Posterior]:
+        """Of the contenders that remain in the running, the best first."""
+        centre, precision = settings_prior(self._tops.size, level)
+        unit = summary.rows / summary.factor[0, 0] ** 2
+        # The constant is free, so it is taken out before the squares can lose digits to it.
+        target = np.append(0.0, summary.projection[1:])
+        shift = np.eye(1, target.size)[0] * summary.projection[0] / summary.factor[0, 0]
+        found: list[Posterior] = []
+        for each in self._contenders:
+            functions = each.series.in_chebyshev(each.own, self._orders)
+            equations = NormalEquations.empty(np.zeros(len(each.own)))
+            equations.include((summary.factor @ functions).T, target)
+            equations = replace(equations, squares=summary.total_sum, rows=summary.rows)
+            prior = HierarchicalPrior(
+                fading_features(each.own[1:]), centre, precision, each.settings,
+                _STEPS, unit, None, least, _LEAST_GAIN, _WIDEST,
+            )  # fmt: skip
+            tuned = prior.marginalised(equations)
+            each.settings, each.log_evidence = tuned.settings, tuned.log_evidence
+            found.append(replace(tuned, mean=functions @ tuned.mean + shift, root=functions @ tuned.root))
+        self._contenders = _contending(self._contenders)
+        return _contending(found)
+
+    def _grow(self, rows: float) -> bool:
+        """Move on to the terms that the priors now call for, if many of them are new."""
+        room = min(_MOST_GROWTH * len(self._orders), _TERMS_A_ROW * rows + _TERMS_FOR_FEW_ROWS)
+        most = int(min(room, MOST_TERMS))
+        steps = np.kron(np.arange(_REACH + 1)[:, None], np.eye(self._tops.size, dtype=np.intp))
+        near = (self._orders[:, None] + steps).reshape(-1, self._tops.size)
+        near = graded(near[(near <= self._tops).all(axis=1)])[1:]
+        worth = np.max([_log_worth(near / c.series.stretch, c, rows) for c in self._contenders], 0)
+        ranked = np.argsort(-worth, kind="stable")[: np.count_nonzero(worth > _VISIBLE)]
+        count = min(ranked.size, most)
+        while len(orders := closed(np.vstack([self._first, near[ranked[:count]]]))) > most and count:
+            count = count * 7 // 8
+        new = len(graded(np.vstack([orders, self._orders]))) - len(self._orders)
+        if new < _LEAST_GROWTH * len(self._orders):
+            return False
+        self._orders = orders
+        for each in self._contenders:
+            is_used = np.append(True, _log_worth(orders[1:], each, rows) > _VISIBLE)
+            each.own = graded(np.vstack([self._first, orders[is_used]]))
+        return True
+
+
+def _first_orders(tops: Indices, rows: float) -> Indices:
+    """A total degree that grows with the rows, so that fine waves are not taken for noise."""
+    most, caps = np.clip(rows / _ROWS_A_FIRST_TERM, *_FIRST_TERMS), tuple(tops.tolist())
+    total = next((k for k in range(3, sum(caps)) if term_count(k + 1, caps) > most), sum(caps))
+    return closed(np.vstack([graded_orders(total, caps), np.diag(np.minimum(tops, _FIRST_ORDER))]))
+
+
+def _polynomial_posterior(summary: Summary, orders: Indices, least_variance: float) -> Posterior:
+    bank, ridges = polynomial_bank(orders), summary.factor[0, 0] ** 2 * np.exp(-_LOG_STRENGTHS)
+    search, freedom = GridSearch(summary, bank), max(summary.rows - 1, 1.0)
+    misfits, log_determinants = search.at(ridges)
+    variances = np.maximum(misfits / freedom, least_variance)
+    log_weights = log_marginal_likelihood(misfits, log_determinants, freedom, variances)
+    log_weights += bank.log_odds[:, None] + _LOG_STRENGTH_PRIOR
+    return search.average(ridges, log_weights, variances, math.exp(-_HOPELESS))
+
+
+def _log_worth(orders: Array | Indices, contender: _Contender, rows: float) -> Array:
+    """A term's prior variance times its information, whether its orders are even or odd."""
+    width = orders.shape[1]
+    log_variances = fading_features(orders)[:, :-width] @ contender.settings[:-width]
+    return np.asarray(log_variances + np.log(rows / 2.0 ** np.count_nonzero(orders, axis=1)))
+
+
+def _contending(rivals: list[Rival]) -> list[Rival]:
+    ranked = sorted(rivals, key=lambda each: -each.log_evidence)
+    return [each for each in ranked if not each.log_evidence < ranked[0].log_evidence - _HOPELESS]

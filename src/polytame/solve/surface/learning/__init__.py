@@ -1,0 +1,1 @@
+"""Learning the noise of a surface, with the tails and sizes that curves use."""
