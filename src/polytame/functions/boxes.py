@@ -15,31 +15,44 @@ from polytame.functions.lower_sets import closed, product_matrix
 from polytame.polynomial import exact
 from polytame.polynomial.basis import Basis
 
-_BOXES_A_ROUND = 256
-_MOST_NUMBERS = 2**22  # coefficients, over all the boxes of one search
+_BOXES_A_ROUND, _NODES_AN_ORDER = 256, 32
+_MOST_NUMBERS = 2**24  # coefficients, over all the boxes of one search
 
 
 class Least(NamedTuple):
-    """A proved lower `bound`, and some `points` at which the sum is below the goal."""
+    """A proved lower `bound`, and a low point in each box that fell short of the goal, the worst first."""
 
     bound: float
     points: Array
 
 
-class Derivative:
-    """The derivative of some order along one column, of sums of the products of `orders`."""
+class Slope:
+    """The derivative along one column, of sums of the products of a lower set of `orders`."""
 
-    def __init__(self, orders: Indices, column: int, order: int) -> None:
-        lowered = orders[orders[:, column] >= order] - order * np.eye(orders.shape[1], dtype=int)[column]
+    def __init__(self, orders: Indices, column: int) -> None:
+        lowered = orders[orders[:, column] > 0] - np.eye(orders.shape[1], dtype=int)[column]
         self._orders = own = closed(np.vstack([lowered, 0 * orders[:1]]))
         self._identities = [np.eye(top + 1) for top in orders.max(axis=0)]
-        along = chebder(self._identities[column], order)  # whole numbers, and so exact
+        along = np.asarray(chebder(self._identities[column]), float)  # whole numbers, and so exact
         self._matrix = product_matrix(self._acting(column, along), own, orders)
         self._halves: dict[int, Array] = {}
 
     def rows(self, points: Array) -> Array:
         """The map from the coefficients to the derivative at these points."""
-        return np.asarray(self._products(points) @ self._matrix)
+        return np.asarray(functools.reduce(np.multiply, self._factors(points)) @ self._matrix)
+
+    def descended(self, coefficients: Array, points: Array, sweeps: int) -> Array:
+        """Each point moved to the lowest of a fine grid along each column in turn."""
+        series, points = self._matrix @ coefficients, points.copy()
+        factors = self._factors(points)
+        for column, orders in [*enumerate(self._orders.T)] * sweeps:
+            others = functools.reduce(np.multiply, factors[:column] + factors[column + 1 :])
+            along = others @ (series[:, None] * np.eye(orders.max() + 1)[orders])
+            nodes = np.cos(np.linspace(0, np.pi, _NODES_AN_ORDER * orders.max() + 1))
+            values = chebvander(nodes, orders.max())
+            lowest = (along @ values.T).argmin(axis=1)
+            points[:, column], factors[column] = nodes[lowest], values[lowest][:, orders]
+        return points
 
     def least(self, coefficients: Array, goal: float, effort: float = 1.0) -> Least:
         """Halve each box until it is above the goal, or holds a point about as low as its bound.
@@ -63,8 +76,8 @@ class Derivative:
             is_open = (bounds < goal) & (values - goal > (bounds - goal) / 2)
             is_open &= (bends.max(axis=1) > errors) & (boxes_left > 0)
             bound = min(bound, bounds[~is_open].min(initial=np.inf))
-            is_low = ~is_open & (values < goal)
-            points.append((centres + np.where(corners < 0, -radii, radii))[is_low])
+            is_low = ~is_open & (bounds < goal)
+            points.append(np.c_[bounds, centres + np.where(corners < 0, -radii, radii)][is_low])
             waiting = np.flatnonzero(is_open)[np.argsort(bounds[is_open], kind="stable")]
             chosen, waiting = waiting[:_BOXES_A_ROUND], waiting[_BOXES_A_ROUND:]
             boxes = [(series[waiting], errors[waiting], centres[waiting], radii[waiting])]
@@ -79,12 +92,12 @@ class Derivative:
                 boxes.append((lower, error, centres[own] - move, radius))
             series, errors, centres, radii = map(np.concatenate, zip(*boxes, strict=True))
             boxes_left -= 2 * chosen.size
-        return Least(float(bound), np.concatenate(points))
+        low = np.concatenate(points)
+        return Least(float(bound), low[np.argsort(low[:, 0]), 1:])
 
-    def _products(self, points: Array) -> Array:
+    def _factors(self, points: Array) -> list[Array]:
         pairs = zip(points.T, self._orders.T, strict=True)
-        factors = (chebvander(t, orders.max())[:, orders] for t, orders in pairs)
-        return np.asarray(functools.reduce(np.multiply, factors))
+        return [chebvander(t, orders.max())[:, orders] for t, orders in pairs]
 
     def _upper_half(self, column: int) -> Array:
         """What a box's coefficients, as a row, are multiplied by to give those of this half."""
@@ -100,11 +113,6 @@ class Derivative:
         """The most that rounding can change a box's sum by, in a product with this matrix."""
         terms = max(map(len, self._identities)) + 2
         return np.asarray(2 * terms * EPSILON * (sizes @ np.abs(matrix).sum(axis=1)))
-
-
-def place_of_power(orders: Indices, column: int, order: int) -> int:
-    """Of the polynomial of this order in one column alone."""
-    return int(np.flatnonzero((orders[:, column] == order) & (orders.sum(axis=1) == order))[0])
 
 
 @functools.cache

@@ -9,6 +9,7 @@ import numpy as np
 
 from polytame.arrays import EPSILON, Array, frozen
 from polytame.errors import InputError, Option
+from polytame.functions.boxes import Slope
 from polytame.functions.design import Design
 from polytame.functions.factor import Tangents
 from polytame.functions.inputs import missing_x_error
@@ -19,11 +20,12 @@ from polytame.functions.pieces.piecewise import CurveValue, curve_over
 from polytame.functions.sections import sections_along
 from polytame.functions.shapes import EVERYWHERE, claims_on
 from polytame.functions.space import Space
+from polytame.functions.surface import is_surface, orders_in
 from polytame.functions.trend import TrendLines, chained
 from polytame.inputs.tables import Values
 from polytame.kernels.threads import equal_slices, map_chunks, map_parts
 from polytame.polynomial.certificate import Certificate
-from polytame.polynomial.claims import UNBOUNDED, Claim, shape_claim
+from polytame.polynomial.claims import SHAPES, UNBOUNDED, Claim, shape_claim
 
 _FEWEST_ROWS_TO_SHARE = 2**11
 _SHARED_ROWS = 2**16  # in each part of a long table
@@ -133,6 +135,8 @@ class Function:
         only the polynomials need a proof.
         """
         stated = self._stated()
+        if is_surface(self.space):
+            return Certificate(stated, next(self._unproved_slopes(), None))
         for suffix, basis, coefficients, claims in self._proofs():
             if not (proof := certify_pieces(PiecewiseBasis.of(basis), coefficients, claims)):
                 is_placed = any(claim.interval != UNBOUNDED for claim in stated)
@@ -153,6 +157,14 @@ class Function:
             for index, own in enumerate(inputs)
             for shape in own.shapes
         )
+
+    def _unproved_slopes(self) -> Iterator[str]:
+        """Of a surface, whose proof bounds each slope on boxes that cover the domain."""
+        for index, own in enumerate(self.space.inputs):
+            for shape in own.shapes:
+                (order, sign), slope = SHAPES[shape.kind], Slope(orders_in(self.space), index)
+                if order > 1 or not slope.least(sign * self.coefficients[0], 0.0).bound >= 0:
+                    yield shape.kind + self._suffix(index)
 
     def _suffix(self, index: int) -> str:
         return "" if self.space.blocks is None else f" in {self.space.inputs[index].name}"

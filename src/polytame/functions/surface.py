@@ -66,6 +66,12 @@ def surface_space(
     return Space(tuple(inputs), (block,) if block.size else ())
 
 
+def is_surface(space: Space) -> bool:
+    """Whether one block holds all the inputs' products, those of a single input among them."""
+    blocks = space.blocks or ()
+    return len(blocks) == 1 and len(blocks[0].factors) > 1 and not blocks[0].orders.all()
+
+
 def orders_in(space: Space) -> Indices:
     """The `orders` that a surface's space was made from."""
     constant = np.zeros((1, len(space.inputs)), np.intp)

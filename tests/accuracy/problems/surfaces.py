@@ -8,6 +8,7 @@ import inspect
 
 import numpy as np
 from numpy import cos, exp, log, pi, sin, sqrt, tanh
+
 from problems.problem import Problem
 
 NOISES = (0.02, 0.15)  # over the function's SD

@@ -125,4 +125,5 @@ def _fitted(request: SurfaceRequest, rows: SurfaceRows, sample: Chunk | None) ->
         request.labels,
         rows.weight_range,
         sample,
+        solution.noise,
     )

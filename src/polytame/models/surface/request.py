@@ -86,6 +86,17 @@ def surface_request(
         is_unrestricted = model.method == "least squares" and not any(shapes)
         extrapolate = "polynomial" if is_unrestricted else "constant" if any(shapes) else "linear"
     checked_choice(extrapolate, "extrapolate", EXTRAPOLATIONS)
+    if any(shapes) and extrapolate not in ("constant", "raise"):
+        raise InputError(
+            Option("extrapolate", extrapolate),
+            " could break a surface's shape outside its domain. Use ",
+            Option("extrapolate", "constant"),
+            ", or widen the domain.",
+        )
+    if penalty is not None and model.degree == "select":
+        raise InputError(
+            Option("degree", "select"), " chooses a plain fit, so it takes no penalty."
+        )
     domains = tuple(by_column(domain, "domain", "(low, high)"))
     return SurfaceRequest(model, tuple(names), labels, target, domains, missing, extrapolate)
 

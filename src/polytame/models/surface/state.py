@@ -17,6 +17,7 @@ from polytame.models.curve.state import Statistics
 from polytame.rows.chunk import Chunk
 from polytame.rows.cluster import is_dask
 from polytame.rows.surface.checks import columns_of
+from polytame.solve.surface.learning.noise import SurfaceNoise
 from polytame.solve.surface.model import SurfaceModel
 
 
@@ -51,6 +52,7 @@ class SurfaceState:
     labels: tuple[str, ...] | None  # what the data frame called the columns
     weight_range: Domain  # of the rows' standard weights
     sample: Chunk | None  # with standard weights or none; a model file and Dask give no rows
+    learned: SurfaceNoise | None = None  # unless the noise is even and normal
 
     @property
     def inputs(self) -> list[NumberInput]:

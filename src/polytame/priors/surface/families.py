@@ -39,7 +39,7 @@ class Series:
         return product_matrix([_expansions(self.angle)] * own.shape[1], orders, own)
 
 
-SERIES = (Series(0.0), Series(1.15))
+SERIES = (Series(0.0), Series(1.3))
 
 
 def polynomial_bank(orders: Indices) -> Bank:

@@ -26,7 +26,9 @@ def penalty_triangle(penalty: Penalty, orders: Indices) -> Array:
     triangle = np.zeros((0, len(penalised)))
     for mixed in orders[degrees == penalty.order].tolist():
         ways = math.factorial(penalty.order) / math.prod(map(math.factorial, mixed))
-        roots = [_root(type(penalty), *each) for each in zip(mixed, tops, strict=True)]
+        roots = [
+            _root(isinstance(penalty, Difference), *each) for each in zip(mixed, tops, strict=True)
+        ]
         rows = product_matrix(roots, penalised[(penalised >= mixed).all(axis=1)], penalised)
         triangle = np.vstack([triangle, math.sqrt(ways) * rows])
         if len(triangle) > 4 * len(penalised):
@@ -35,9 +37,10 @@ def penalty_triangle(penalty: Penalty, orders: Indices) -> Array:
 
 
 @functools.lru_cache(maxsize=64)
-def _root(kind: type[Difference] | type[Roughness], order: int, degree: int) -> Array:
+def _root(is_difference: bool, order: int, degree: int) -> Array:
     """Along one column. Products of upper triangles stay within a lower set."""
     basis = Basis("chebyshev", degree, _INTERVAL)
-    acted_on = Basis("bernstein", degree, _INTERVAL) if kind is Difference else basis
+    acted_on = Basis("bernstein", degree, _INTERVAL) if is_difference else basis
+    kind = Difference if is_difference else Roughness
     matrix = kind(order).matrix(acted_on) @ conversion_matrix(basis, acted_on)
     return np.pad(np.asarray(np.linalg.qr(matrix[:, order:], mode="r")), (order, 0))

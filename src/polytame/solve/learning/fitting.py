@@ -10,7 +10,7 @@ from polytame.arrays import Array
 from polytame.noise.learned import EVEN, LearnedNoise, Size
 from polytame.noise.quantiles import quantiles_of
 from polytame.noise.reweighting import Reweighting, Step
-from polytame.noise.tails import NORMAL, Tails, tails_of
+from polytame.noise.tails import NORMAL, tails_of
 from polytame.noise.working import Predictor
 from polytame.solve.learning import shared
 from polytame.solve.learning.cells import Cells, WeightedCells

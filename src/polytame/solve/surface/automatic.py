@@ -21,6 +21,7 @@ from polytame.solve.automatic.prior import rounding_variance
 from polytame.solve.evidence.grid import GridSearch
 from polytame.solve.evidence.hierarchical import HierarchicalPrior
 from polytame.solve.evidence.posterior import Posterior, averaged, log_marginal_likelihood, narrowed
+from polytame.solve.surface import rank
 from polytame.solve.surface.solution import SurfaceSolution
 from polytame.summary.summary import NormalEquations, Summary
 from polytame.summary.surface import summarise
@@ -59,15 +60,17 @@ class AutomaticSurface:
     """
 
     def __init__(self, rows: SurfaceRows, copies: float) -> None:
+        rank.require_rows(rows, graded_orders(1, (1,) * len(rows.names)))
         self._copies, levels = copies, np.array(rows.distinct(HIGHEST_ORDER))
         # Orders past a column's distinct values add only the doubt that lies between those.
-        self._tops = np.clip(3 * (levels - 1) // 2, 1, HIGHEST_ORDER)
+        self._tops = np.clip((levels - 1) * np.minimum(levels - 1, 3), 1, HIGHEST_ORDER)
         self._first = self._orders = _first_orders(self._tops, rows.count / copies)
         self._contenders: list[_Contender] = []
 
     def __call__(self, rows: SurfaceRows) -> SurfaceSolution:
         summary = self._summarise(rows)
         first = summary.with_design(summary.factor[:, places_of(self._first, self._orders)])
+        rank.require_independent_columns(rows, self._first, first.factor)
         least = max(rows.known_variance or 0.0, rounding_variance(summary))
         polynomials = _polynomial_posterior(first, self._first, least)
         level = math.log(max(first.total_sum / first.rows / polynomials.noise_variance, 1.0))
@@ -89,8 +92,12 @@ class AutomaticSurface:
 
     def _solution(self, rows: SurfaceRows, summary: Summary, found: Posterior) -> SurfaceSolution:
         """On the terms that the contending priors use."""
-        orders = closed(self._orders[found.root.any(axis=1)])
-        used, variance = places_of(orders, self._orders), rows.known_variance or found.noise_variance
+        is_used = found.root.any(axis=1) | (self._orders.sum(axis=1) <= 1)
+        orders = closed(self._orders[is_used])
+        used, variance = (
+            places_of(orders, self._orders),
+            rows.known_variance or found.noise_variance,
+        )
         coefficients = found.mean[used]
         coefficients[0] += rows.offset
         return SurfaceSolution(
@@ -122,7 +129,9 @@ class AutomaticSurface:
             )  # fmt: skip
             tuned = prior.marginalised(equations)
             each.settings, each.log_evidence = tuned.settings, tuned.log_evidence
-            found.append(replace(tuned, mean=functions @ tuned.mean + shift, root=functions @ tuned.root))
+            found.append(
+                replace(tuned, mean=functions @ tuned.mean + shift, root=functions @ tuned.root)
+            )
         self._contenders = _contending(self._contenders)
         return _contending(found)
 
@@ -136,7 +145,9 @@ class AutomaticSurface:
         worth = np.max([_log_worth(near / c.series.stretch, c, rows) for c in self._contenders], 0)
         ranked = np.argsort(-worth, kind="stable")[: np.count_nonzero(worth > _VISIBLE)]
         count = min(ranked.size, most)
-        while len(orders := closed(np.vstack([self._first, near[ranked[:count]]]))) > most and count:
+        while (
+            len(orders := closed(np.vstack([self._first, near[ranked[:count]]]))) > most and count
+        ):
             count = count * 7 // 8
         new = len(graded(np.vstack([orders, self._orders]))) - len(self._orders)
         if new < _LEAST_GROWTH * len(self._orders):
@@ -166,9 +177,10 @@ def _polynomial_posterior(summary: Summary, orders: Indices, least_variance: flo
 
 
 def _log_worth(orders: Array | Indices, contender: _Contender, rows: float) -> Array:
-    """A term's prior variance times its information, whether its orders are even or odd."""
-    width = orders.shape[1]
-    log_variances = fading_features(orders)[:, :-width] @ contender.settings[:-width]
+    """A term's prior variance times its information, if its orders are of the favoured parity."""
+    fading, parities = np.split(contender.settings, [-orders.shape[1]])
+    log_variances = fading_features(orders)[:, : fading.size] @ fading
+    log_variances += np.where(orders > 0, np.abs(parities), -parities).sum(axis=1) / 2
     return np.asarray(log_variances + np.log(rows / 2.0 ** np.count_nonzero(orders, axis=1)))
 
 

@@ -22,7 +22,7 @@ def solve_penalised(
     rows: SurfaceRows, orders: Indices, penalty: Penalty, copies: float = 1.0
 ) -> SurfaceSolution:
     triangle = penalty_triangle(penalty, orders)
-    if not triangle.size:
+    if not triangle.size or penalty.alpha == 0:
         return solve_least_squares(rows, orders)
     summary, free = summarise(rows, orders), len(orders) - len(triangle)
     factor, offset = summary.factor, 0.0 if _shrinks_constant(penalty) else rows.offset
@@ -37,7 +37,10 @@ def solve_penalised(
     standard[free:, free:] = upper_inverse(triangle)
     balance = abs(factor[0, 0]) * np.abs(standard[free:, free:]).max()
     standard[free:, free:] /= balance
-    spectrum, log_unit = Spectrum.of(factor @ standard, free), 2 * math.log(rows.root_scale / balance)
+    spectrum, log_unit = (
+        Spectrum.of(factor @ standard, free),
+        2 * math.log(rows.root_scale / balance),
+    )
     if penalty.alpha is None:
         remainder = np.array([summary.remainder + (EPSILON * factor[0, 0]) ** 2])
         known = rows.known_variance and rows.known_variance * copies

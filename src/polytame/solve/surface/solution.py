@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from polytame.arrays import Array, Indices
 from polytame.solve.solution import Candidate
+from polytame.solve.surface.learning.noise import SurfaceNoise
 
 
 @dataclass
@@ -24,3 +25,4 @@ class SurfaceSolution:
     low_parts: Array | None = None  # what refinement found beyond float64
     alpha: float | None = None  # the penalty's strength, in the user's units
     candidates: tuple[Candidate, ...] = ()
+    noise: SurfaceNoise | None = None  # unless it is even and normal

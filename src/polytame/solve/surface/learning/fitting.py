@@ -3,6 +3,7 @@
 The noise is learned on the rows, or on a sample of many. All rows are then screened in passes.
 """
 
+import contextlib
 import functools
 import math
 from collections.abc import Callable
@@ -12,15 +13,17 @@ from typing import NamedTuple
 import numpy as np
 
 from polytame.arrays import EPSILON, Array, frozen
+from polytame.errors import InputError
 from polytame.kernels.passes.cells import BIN_CENTRES, bins_of
 from polytame.noise.quantiles import quantiles_of
 from polytame.noise.reweighting import Reweighting, Step
-from polytame.noise.surface import SurfaceNoise, SurfaceSize
 from polytame.noise.tails import NORMAL, ONLY_GROSS, Tails, tails_of
 from polytame.rows.chunk import Chunk
 from polytame.rows.rows import MemoryRows, Task, added
 from polytame.rows.surface.rows import SurfaceRows
+from polytame.solve.surface.learning.noise import SurfaceNoise, SurfaceSize
 from polytame.solve.surface.learning.residuals import Detail, SurfaceResiduals
+from polytame.solve.surface.learning.suspects import without_suspects
 from polytame.solve.surface.solution import SurfaceSolution
 from polytame.solve.surface.values import Values, standard_weights, with_sums
 
@@ -28,7 +31,8 @@ Solver = Callable[[SurfaceRows], SurfaceSolution]
 
 _SAMPLE = 8192
 _MOST_ROUNDS = 8
-_FEWEST_SPARE = 8  # rows
+_FEWEST_SPARE, _AMPLE_SPARE = 8, 30  # rows
+_UNMISTAKABLE = 10.0  # standard deviations, for a slip among few spare rows
 _LEAST_FREEDOM = 0.02
 _SETTLED = 0.05  # the mean squared step, in standard errors
 _EXACT = 1e-10  # a residual sum of squares over the total, below which there is no noise to see
@@ -54,6 +58,7 @@ def solve_learning(
     """The solution, with its `noise` unless that is a textbook's, and the rows less any slips."""
     sample = rows.chunks.sample(min(_SAMPLE / rows.count, 1.0))
     learner = _SurfaceLearner(rows, sample, solver, may_discount)
+    learner.unmask_slips()
     learner.run(learner.fitted, _MOST_ROUNDS)
     solution, tails, histogram = learner.solution, learner.tails, learner.histogram
     slips = _keys(sample)[learner.influence.kept < 0.5]
@@ -82,7 +87,9 @@ def solve_learning(
 class _SurfaceLearner(Reweighting[Influence]):
     """The estimate is the fitted values at the sample, in standard units."""
 
-    def __init__(self, rows: SurfaceRows, sample: Chunk, solver: Solver, may_discount: bool) -> None:
+    def __init__(
+        self, rows: SurfaceRows, sample: Chunk, solver: Solver, may_discount: bool
+    ) -> None:
         self._rows, self._sample, self._solver = rows, sample, solver
         self._may_discount, self._widths = may_discount, np.ptp(rows.intervals, axis=1)
         self._y, self._weights = sample.y * rows.y_scale, standard_weights(sample, rows.scaling)
@@ -96,26 +103,48 @@ class _SurfaceLearner(Reweighting[Influence]):
     def is_exact(self) -> bool:
         return self.solution.residual_sum <= _EXACT * self.solution.total_sum
 
+    @property
+    def _spare(self) -> float:
+        return np.count_nonzero(self.influence.kept) - self.solution.effective_degrees
+
+    def unmask_slips(self) -> None:
+        """With few rows to spare, a surface can bend to a slip and hide it. So leave out the rows
+        that a stiff one misses most, and keep that fit if they all prove to be slips."""
+        if self.is_exact or self._spare > _AMPLE_SPARE or not self._may_discount:
+            return
+        for kept in without_suspects(self._rows, self._sample):
+            before = dict(vars(self))
+            with contextlib.suppress(InputError):  # the others may not determine the surface
+                self.solve(self.fitted, self.influence._replace(kept=kept))
+                z, tails = self._judged(self._residuals(self.fitted))
+                chances, _ = _influences(tails, z, np.abs(z) < _UNMISTAKABLE)
+                if self._spare >= _FEWEST_SPARE and not chances[kept == 0].any():
+                    return
+            vars(self).update(before)
+
     def summarise(self, estimate: Array) -> Influence:
-        spare = np.count_nonzero(self.influence.kept) - self.solution.effective_degrees
-        if self.is_exact or spare < _FEWEST_SPARE:
+        if self.is_exact or (spare := self._spare) < _FEWEST_SPARE:
             return self.influence
         seen = self._residuals(estimate)
         z, tails = self._judged(seen)
-        if self._rows.known_variance is None:
-            # Uneven noise looks heavy-tailed, and a slip looks like a burst. Logarithms see neither.
+        is_ample = spare > _AMPLE_SPARE  # with less, lack of fit passes for any kind of noise
+        if self._rows.known_variance is None and is_ample:
+            # Uneven noise looks heavy-tailed, and a slip looks like a burst. Logs see neither.
             if tails is not NORMAL and not self.has_refitted:
                 self.size = seen.rough_size()
                 z, tails = self._judged(seen)
             was_even = not self.size.varies
             size, self.size_freedom = seen.fitted_size(z, tails, spare / z.size)
-            self.size = size.times(np.square(size(self._sample.columns, seen.fitted)).mean() ** -0.5)
+            self.size = size.times(
+                np.square(size(self._sample.columns, seen.fitted)).mean() ** -0.5
+            )
             if size.varies or not was_even:
                 z, tails = self._judged(seen)
         self.tails = tails
         used = tails if tails.discounts(self.histogram) else NORMAL
-        kept, gains = _influences(used, z, self._detail.holds(self._sample))
-        if ((kept < 0.5) & (self.influence.kept >= 0.5)).any():
+        is_in_doubt = np.abs(z) < (0.0 if is_ample else _UNMISTAKABLE)
+        kept, gains = _influences(used, z, is_in_doubt | self._detail.holds(self._sample))
+        if not is_ample or ((kept < 0.5) & (self.influence.kept >= 0.5)).any():
             gains = np.ones(gains.size)  # new slips have spoiled the residuals of the other rows
         return Influence(kept, gains, self.size(self._sample.columns, seen.fitted))
 
@@ -136,7 +165,9 @@ class _SurfaceLearner(Reweighting[Influence]):
     def screen(self) -> "_Screen":
         seen = self._residuals(self.fitted)
         usual = np.median(np.abs(seen.standardised(self.size))) / 0.6745
-        least = math.sqrt(_EXACT * self.solution.total_sum / self._y.size) + EPSILON * np.median(np.abs(self._y))
+        least = math.sqrt(_EXACT * self.solution.total_sum / self._y.size) + EPSILON * np.median(
+            np.abs(self._y)
+        )
         values = Values.of(self._rows, self.solution)
         return _Screen(values, self.size, float(max(usual, least)) or 1.0, self._detail, NORMAL)
 
@@ -179,7 +210,8 @@ class _Screen:
         return _histogram(self._seen(chunk)[0][~self.detail.holds(chunk)])
 
     def is_slip(self, chunk: Chunk) -> np.ndarray:
-        return _influences(self.tails, self._seen(chunk)[0], self.detail.holds(chunk))[0] < 0.5
+        kept, _ = _influences(self.tails, self._seen(chunk)[0], self.detail.holds(chunk))
+        return np.asarray(kept < 0.5)
 
     def working(self, chunk: Chunk) -> Chunk:
         z, residuals, sizes = self._seen(chunk)
@@ -194,7 +226,9 @@ class _Screen:
         return residuals * scaling[0] * roots / sizes / self.unit, residuals, sizes
 
 
-def _described(kept: SurfaceRows, solution: SurfaceSolution, noise: SurfaceNoise) -> SurfaceSolution:
+def _described(
+    kept: SurfaceRows, solution: SurfaceSolution, noise: SurfaceNoise
+) -> SurfaceSolution:
     """The fit of working rows, restated for the rows that were kept at the user's own weights."""
     found = replace(with_sums(kept, solution), noise=noise)
     if kept.known_variance is not None or not solution.noise_variance > 0:

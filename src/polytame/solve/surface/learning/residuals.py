@@ -11,11 +11,11 @@ import numpy as np
 from polytame.arrays import Array, Indices, frozen
 from polytame.kernels.passes import cells as sum_of
 from polytame.noise.learned import EVEN, Size
-from polytame.noise.surface import SurfaceSize
 from polytame.noise.tails import NORMAL, Tails
 from polytame.rows.chunk import Chunk
 from polytame.solve.learning.cells import Cells
 from polytame.solve.learning.size import FittedSize, fitted_size, rough_size
+from polytame.solve.surface.learning.noise import SurfaceSize
 
 _MOST_CELLS = 256
 _LEAST_SIZE = 0.02  # of the largest, along one direction
@@ -88,7 +88,10 @@ class SurfaceResiduals:
             best = max(ways, key=lambda k: found[k].log_odds)
             if found[best].log_odds < math.log(len(self._ways)):
                 break
-            size, doubt = _with_factor(size, best, found[best].size), doubt + 1 / found[best].freedom
+            size, doubt = (
+                _with_factor(size, best, found[best].size),
+                doubt + 1 / found[best].freedom,
+            )
             ways.remove(best)
         return size, 1 / doubt if doubt else math.inf
 
@@ -108,7 +111,10 @@ class SurfaceResiduals:
 
     def _cells(self, way: int, evened: Array, z: Array, tails: Tails) -> Cells:
         x, places = frozen([*self.chunk.columns, self.fitted][way]), self._places[way]
-        sums, histogram = np.zeros((places.max() + 1, sum_of.COLUMNS)), np.zeros(len(tails.influence))
+        sums, histogram = (
+            np.zeros((places.max() + 1, sum_of.COLUMNS)),
+            np.zeros(len(tails.influence)),
+        )
         ones, none = frozen(np.ones(1)), np.zeros(x.size, bool)
         rows = places, x, ones, evened, ones, z, none
         sum_of.add_to_cells(*rows, 0.0, tails.influence, sums, histogram)
