@@ -20,7 +20,7 @@ _MOST_NUMBERS = 2**24  # coefficients, over all the boxes of one search
 
 
 class Least(NamedTuple):
-    """A proved lower `bound`, and a low point in each box that fell short of the goal, the worst first."""
+    """A proved lower `bound`, and a low point of each box short of the goal, the worst first."""
 
     bound: float
     points: Array

@@ -61,6 +61,13 @@ class Summary:
         residuals = self.projection - self.factor[:, : len(coefficients)] @ coefficients
         return float(residuals @ residuals + self.remainder)
 
+    def squared(self, level: float) -> "NormalEquations":
+        """For y less `level` times the first function."""
+        target = self.projection - level * self.factor[:, 0]
+        equations = NormalEquations.empty(np.zeros(target.size))
+        equations.include(self.factor.T, target)
+        return replace(equations, squares=equations.squares + self.remainder, rows=self.rows)
+
     def with_design(self, design: Array, shrunk: int = 0) -> "Summary":
         """The summary in other unknowns u, for which factor·c = design·u.
 

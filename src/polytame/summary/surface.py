@@ -5,7 +5,7 @@ their moments up to twice the orders. At total degree 6 in two inputs that is 91
 """
 
 import functools
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
@@ -24,7 +24,7 @@ from polytame.rows.rows import added
 from polytame.rows.surface.points import as_table
 from polytame.rows.surface.rows import SurfaceRows
 from polytame.summary import passes
-from polytame.summary.summary import Summary
+from polytame.summary.summary import NormalEquations, Summary
 
 _FEWEST_ROWS_FOR_MOMENTS = 4096  # with fewer, QR is over before the moments are laid out
 _QR_ROWS = 2048
@@ -53,6 +53,25 @@ def summarise(rows: SurfaceRows, orders: Indices, smoothed: bool = False) -> Sum
     if fast.noisy and (smoothed or fast.amplification <= passes.MENDED_BY_REFINING):
         return fast.summary
     return by_qr(rows, orders)
+
+
+def normal_equations(rows: SurfaceRows, orders: Indices, level: float) -> NormalEquations:
+    """For standard y less the offset and a `level`, and for a caller with a prior."""
+    if rows.count >= _FEWEST_ROWS_FOR_MOMENTS:
+        return summarise(rows, orders, smoothed=True).squared(level)
+    scaling = rows.y_scale, rows.offset + level, rows.scaling[2]
+    task = partial(_equations_in, scaling, rows.design(orders))
+    equations: NormalEquations = rows.chunks.reduce(task, added)
+    return equations
+
+
+def _equations_in(scaling: Scaling, design: Design, chunk: Chunk) -> NormalEquations:
+    equations = replace(NormalEquations.empty(np.zeros(design.size)), rows=chunk.y.size)
+    for part, batch in design.batches(chunk.columns, chunk.y.size):
+        root = np.sqrt(chunk.weights[part] * scaling[2]) if chunk.weights.size else None
+        y = chunk.y[part] * scaling[0] - scaling[1]
+        equations.include(batch.matrix(root), y if root is None else y * root)
+    return equations
 
 
 def reduced(rows: SurfaceRows, orders: Indices) -> SurfaceReduction:

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.polynomial.chebyshev import chebvander
 
 from polytame.arrays import Array, Indices
-from polytame.functions.lower_sets import HIGHEST_ORDER, product_matrix
+from polytame.functions.lower_sets import HIGHEST_ORDER, places_of, product_matrix
 from polytame.priors.bank import Bank
 
 _DEGREE_ODDS = (3.0, 3.0, 2.0, 0.5, 0.2, 0.2)  # of the total degrees from 1, against 1 for a series
@@ -20,7 +20,7 @@ _DEGREE_RATIO = 0.5  # of the terms of one degree to those of the last
 
 
 @dataclass(frozen=True)
-class Series:
+class ProductSeries:
     """Products of Tₖ(sin(a·t) / sin a), for the `angle` a: the map of Kosloff and Tal-Ezer.
 
     At 0 they are Chebyshev's own, which resolve most at the edges and suit gentle physical laws.
@@ -36,10 +36,12 @@ class Series:
 
     def in_chebyshev(self, own: Indices, orders: Indices) -> Array:
         """A column of coefficients, of the products of `orders`, for each of its `own`."""
+        if not self.angle:
+            return np.eye(len(orders))[:, places_of(own, orders)]
         return product_matrix([_expansions(self.angle)] * own.shape[1], orders, own)
 
 
-SERIES = (Series(0.0), Series(1.3))
+SERIES = (ProductSeries(0.0), ProductSeries(1.22))
 
 
 def polynomial_bank(orders: Indices) -> Bank:

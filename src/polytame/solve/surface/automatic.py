@@ -11,7 +11,7 @@ from polytame.functions.lower_sets import HIGHEST_ORDER, closed, graded, places_
 from polytame.functions.surface import graded_orders, term_count
 from polytame.priors.surface.families import (
     SERIES,
-    Series,
+    ProductSeries,
     fading_features,
     polynomial_bank,
     settings_prior,
@@ -23,8 +23,9 @@ from polytame.solve.evidence.hierarchical import HierarchicalPrior
 from polytame.solve.evidence.posterior import Posterior, averaged, log_marginal_likelihood, narrowed
 from polytame.solve.surface import rank
 from polytame.solve.surface.solution import SurfaceSolution
+from polytame.solve.surface.values import with_sums
 from polytame.summary.summary import NormalEquations, Summary
-from polytame.summary.surface import summarise
+from polytame.summary.surface import normal_equations, summarise
 
 MOST_TERMS = 800
 _FIRST_TERMS, _ROWS_A_FIRST_TERM = (60, 300), 8
@@ -43,10 +44,21 @@ _LOG_STRENGTH_PRIOR = math.log(0.1) - 0.1 * (_LOG_STRENGTHS - _LOG_STRENGTHS[0])
 class _Contender:
     """A series, the terms of its own that it uses, and its settings so far."""
 
-    series: Series
+    series: ProductSeries
     own: Indices
     settings: Array
     log_evidence: float = -math.inf
+
+    def posterior(
+        self, prior: HierarchicalPrior, equations: NormalEquations, orders: Indices
+    ) -> Posterior:
+        """In the Chebyshev products of `orders`, as are the equations. It moves the settings on."""
+        functions = self.series.in_chebyshev(self.own, orders)
+        gram, score = functions.T @ equations.gram @ functions, equations.score @ functions
+        prior = replace(prior, features=fading_features(self.own[1:]), settings=self.settings)
+        found = prior.marginalised(replace(equations, centre=0 * score, gram=gram, score=score))
+        self.settings, self.log_evidence = found.settings, found.log_evidence
+        return replace(found, mean=functions @ found.mean, root=functions @ found.root)
 
 
 Rival = TypeVar("Rival", _Contender, Posterior)
@@ -68,29 +80,44 @@ class AutomaticSurface:
         self._contenders: list[_Contender] = []
 
     def __call__(self, rows: SurfaceRows) -> SurfaceSolution:
-        summary = self._summarise(rows)
-        first = summary.with_design(summary.factor[:, places_of(self._first, self._orders)])
+        first = summarise(rows, self._first).discounted(self._copies)
         rank.require_independent_columns(rows, self._first, first.factor)
-        least = max(rows.known_variance or 0.0, rounding_variance(summary))
+        least = max(rows.known_variance or 0.0, rounding_variance(first))
         polynomials = _polynomial_posterior(first, self._first, least)
         level = math.log(max(first.total_sum / first.rows / polynomials.noise_variance, 1.0))
-        centre = settings_prior(self._tops.size, level)[0]
+        centre, precision = settings_prior(self._tops.size, level)
+        unit = first.rows / first.factor[0, 0] ** 2
+        prior = HierarchicalPrior(
+            np.empty(0), centre, precision, centre, _STEPS, unit, None, least, _LEAST_GAIN, _WIDEST
+        )
         kept = {each.series: each for each in self._contenders}
         self._contenders = [kept.get(s, _Contender(s, self._first, centre)) for s in SERIES]
+        # The constant is free, so it is taken out before the squares can lose digits to it.
+        mean = float(first.projection[0] / first.factor[0, 0])
         for stages_left in reversed(range(_MOST_STAGES)):
-            found = self._series_posteriors(summary, level, least)
+            equations = self._equations(rows, first, mean)
+            found = _contending(
+                [each.posterior(prior, equations, self._orders) for each in self._contenders]
+            )
+            self._contenders = _contending(self._contenders)
             is_polynomial = found[0].log_evidence < polynomials.log_evidence - 2 * _HOPELESS
-            if is_polynomial or not stages_left or not self._grow(summary.rows):
+            if is_polynomial or not stages_left or not self._grow(first.rows):
                 break
-            summary = self._summarise(rows)
+        for each in found:
+            each.mean[0] += mean
         places = places_of(self._first, self._orders)
         parts = _contending([polynomials.placed(places, len(self._orders)), *found])
-        return self._solution(rows, summary, averaged(parts))
+        return self._solution(rows, averaged(parts))
 
-    def _summarise(self, rows: SurfaceRows) -> Summary:
-        return summarise(rows, self._orders, smoothed=True).discounted(self._copies)
+    def _equations(self, rows: SurfaceRows, first: Summary, mean: float) -> NormalEquations:
+        """Of the independent rows, in the present terms, for y less its mean."""
+        if self._orders is self._first:
+            return first.squared(mean)
+        found, share = normal_equations(rows, self._orders, mean), 1 / self._copies
+        gram, score = share * found.gram, share * found.score
+        return replace(found, gram=gram, score=score, squares=first.total_sum, rows=first.rows)
 
-    def _solution(self, rows: SurfaceRows, summary: Summary, found: Posterior) -> SurfaceSolution:
+    def _solution(self, rows: SurfaceRows, found: Posterior) -> SurfaceSolution:
         """On the terms that the contending priors use."""
         is_used = found.root.any(axis=1) | (self._orders.sum(axis=1) <= 1)
         orders = closed(self._orders[is_used])
@@ -98,42 +125,10 @@ class AutomaticSurface:
             places_of(orders, self._orders),
             rows.known_variance or found.noise_variance,
         )
-        coefficients = found.mean[used]
+        coefficients, spread = found.mean[used], narrowed(found.root[used]) / math.sqrt(variance)
         coefficients[0] += rows.offset
-        return SurfaceSolution(
-            orders,
-            coefficients,
-            narrowed(found.root[used]) / math.sqrt(variance),
-            variance,
-            found.effective_degrees,
-            self._copies * summary.residual_sum(found.mean),
-            self._copies * summary.total_sum,
-        )
-
-    def _series_posteriors(self, summary: Summary, level: float, least: float) -> list[Posterior]:
-        """Of the contenders that remain in the running, the best first."""
-        centre, precision = settings_prior(self._tops.size, level)
-        unit = summary.rows / summary.factor[0, 0] ** 2
-        # The constant is free, so it is taken out before the squares can lose digits to it.
-        target = np.append(0.0, summary.projection[1:])
-        shift = np.eye(1, target.size)[0] * summary.projection[0] / summary.factor[0, 0]
-        found: list[Posterior] = []
-        for each in self._contenders:
-            functions = each.series.in_chebyshev(each.own, self._orders)
-            equations = NormalEquations.empty(np.zeros(len(each.own)))
-            equations.include((summary.factor @ functions).T, target)
-            equations = replace(equations, squares=summary.total_sum, rows=summary.rows)
-            prior = HierarchicalPrior(
-                fading_features(each.own[1:]), centre, precision, each.settings,
-                _STEPS, unit, None, least, _LEAST_GAIN, _WIDEST,
-            )  # fmt: skip
-            tuned = prior.marginalised(equations)
-            each.settings, each.log_evidence = tuned.settings, tuned.log_evidence
-            found.append(
-                replace(tuned, mean=functions @ tuned.mean + shift, root=functions @ tuned.root)
-            )
-        self._contenders = _contending(self._contenders)
-        return _contending(found)
+        facts = variance, found.effective_degrees, math.nan, math.nan
+        return with_sums(rows, SurfaceSolution(orders, coefficients, spread, *facts))
 
     def _grow(self, rows: float) -> bool:
         """Move on to the terms that the priors now call for, if many of them are new."""

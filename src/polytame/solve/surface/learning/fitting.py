@@ -162,14 +162,16 @@ class _SurfaceLearner(Reweighting[Influence]):
         doubt = self.solution.noise_variance * self.solution.effective_degrees
         return float(product / (_SETTLED * doubt)) if doubt > 0 else 0.0
 
-    def screen(self) -> "_Screen":
+    def screen(self) -> "_ManyRowJudge":
         seen = self._residuals(self.fitted)
         usual = np.median(np.abs(seen.standardised(self.size))) / 0.6745
         least = math.sqrt(_EXACT * self.solution.total_sum / self._y.size) + EPSILON * np.median(
             np.abs(self._y)
         )
         values = Values.of(self._rows, self.solution)
-        return _Screen(values, self.size, float(max(usual, least)) or 1.0, self._detail, NORMAL)
+        return _ManyRowJudge(
+            values, self.size, float(max(usual, least)) or 1.0, self._detail, NORMAL
+        )
 
     def _fit(self, working: Chunk) -> None:
         self.solution = self._solver(self._rows.over(MemoryRows([working])))
@@ -197,7 +199,7 @@ class _SurfaceLearner(Reweighting[Influence]):
 
 
 @dataclass(frozen=True)
-class _Screen:
+class _ManyRowJudge:
     """Judges rows that are so many that none has any leverage."""
 
     values: Values

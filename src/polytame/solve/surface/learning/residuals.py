@@ -19,6 +19,7 @@ from polytame.solve.surface.learning.noise import SurfaceSize
 
 _MOST_CELLS = 256
 _LEAST_SIZE = 0.02  # of the largest, along one direction
+_SCREENING_WAVES, _PROMISING, _PRICE_OF_A_WAVE = 12, 4.0, 2.0  # the last two in chi-squared
 _FAR, _MOST_FAR = 3.5, 500  # in standard deviations, and in rows
 _NEIGHBOURS, _LARGE, _ALIKE = 4, 2.0, 0.25
 
@@ -81,9 +82,11 @@ class SurfaceResiduals:
         fit: Callable[[Cells], FittedSize] = partial(
             fitted_size, overdispersion=(1 + 4 * tails.heaviness) / spare, least=_LEAST_SIZE
         )
-        ways = list(self._ways)
+        ways, weights = list(self._ways), tails.influence[sum_of.bins_of(z)][:, ::2].prod(axis=1)
         while ways:
             left = self.standardised(size)
+            if not (ways := [k for k in ways if self._may_vary(k, weights * left**2)]):
+                break
             found = {k: fit(self._cells(k, left, z, tails)) for k in ways}
             best = max(ways, key=lambda k: found[k].log_odds)
             if found[best].log_odds < math.log(len(self._ways)):
@@ -108,6 +111,18 @@ class SurfaceResiduals:
     def _places(self) -> list[Indices]:
         ranks = [np.unique(x, return_inverse=True)[1] for x in (*self.chunk.columns, self.fitted)]
         return [each * _MOST_CELLS // max(each.max() + 1, _MOST_CELLS) for each in ranks]
+
+    def _may_vary(self, way: int, squares: Array) -> bool:
+        """Score tests on the first few waves in the rank, which spare most searches for a size."""
+        places = self._places[way]
+        angles = np.pi * (np.arange(places.max() + 1) + 0.5) / (places.max() + 1)
+        waves = np.cos(np.outer(np.arange(1, _SCREENING_WAVES + 1), angles))
+        excess = squares - squares.mean()
+        scores = 2 * (waves @ np.bincount(places, excess)) ** 2
+        counts = np.arange(1, scores.size + 1)
+        return bool(
+            (scores.cumsum() > (_PROMISING + _PRICE_OF_A_WAVE * counts) * (excess @ excess)).any()
+        )
 
     def _cells(self, way: int, evened: Array, z: Array, tails: Tails) -> Cells:
         x, places = frozen([*self.chunk.columns, self.fitted][way]), self._places[way]
