@@ -87,6 +87,17 @@ def test_it_is_a_fit_that_saves_and_exports(fit, tmp_path):
     assert all(fit.export(language) for language in ("c", "sql", "excel", "latex"))
 
 
+def test_source_states_the_error(fit):
+    assert fit.summary().stated_error in fit.export("c")
+
+
+def test_an_error_that_is_all_rounding_is_owned_up_to():
+    with pytest.warns(pt.PolytameWarning, match="pieces"):
+        fit = pt.approximate(np.exp, (0, 25), 40, relative=True)
+    x = np.linspace(0, 25, 200_001)
+    assert np.abs(fit(x) / np.exp(x) - 1).max() <= fit.worst_error
+
+
 def test_statistics_do_not_apply(fit):
     names = "band standard_error standard_errors covariance inverse residuals detection_limits"
     for name in [*names.split(), "trusted_digits", "simplified", "noise"]:

@@ -61,6 +61,12 @@ def test_a_high_degree_nears_bernsteins_constant():
     )
 
 
+def test_symmetry_is_kept_exactly():
+    for f, absent in ((np.cos, 1), (np.sin, 0), (abs, 1), (np.arctan, 0)):
+        for degree in (4, 5, 9):
+            assert not pt.approximate(f, (-2, 2), degree).coefficients()[absent::2].any()
+
+
 def test_more_peaks_than_terms_and_jumps():
     assert pt.approximate(lambda x: np.sin(99 * x), (0, 1), 9).worst_error == pytest.approx(1)
     assert pt.approximate(lambda x: x > 0.3, (0, 1), 5).worst_error == pytest.approx(0.5)

@@ -77,6 +77,10 @@ class Approximation(Fit):
     def method(self) -> str:
         return "approximation"
 
+    @property
+    def remarks(self) -> tuple[str, ...]:
+        return (f"The fit approximates a function, with a worst error of {self.accuracy}.",)
+
     band = _inapplicable("Bands do not apply")
     standard_error = standard_errors = _inapplicable("Standard errors do not apply")
     covariance = _inapplicable("A covariance does not apply")
@@ -153,7 +157,7 @@ class Approximation(Fit):
         size = f"{count:,} pieces of " * (count > 1) + f"degree {self.degree}"
         kind = "relative " * self.accuracy.relative
         return (
-            f"<Fit to {self.target!r} from {low:.12g} to {high:.12g}: {size}, "
+            f"<Fit to {self.target!r} from {low:.16g} to {high:.16g}: {size}, "
             f"worst {kind}error {self.worst_error:.3g}>"
         )
 

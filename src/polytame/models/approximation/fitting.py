@@ -7,13 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from polytame.errors import InputError, Option
+from polytame.errors import InputError, Option, warn
 from polytame.functions.factor import Factor
 from polytame.functions.pieces.basis import CurveBasis, Join, PieceBasis, PiecewiseBasis
 from polytame.kernels.blas import serial_blas
 from polytame.models.approximation.fit import Approximation
 from polytame.models.approximation.state import Accuracy, ErrorTrace
 from polytame.polynomial.checks import checked_degree, checked_domain, checked_number
+from polytame.polynomial.rounding import TOLERABLE_LOSS
 from polytame.solve.approximation.degree import (
     HIGHEST_APPROXIMATION,
     beyond_float64,
@@ -130,6 +131,12 @@ def _result(
     coefficients = np.concatenate([piece.coefficients for piece in pieces])
     worst = max(pieces, key=lambda piece: piece.error)
     sizes = np.abs(target.y)
+    if target.relative and worst.is_rounding and worst.error > TOLERABLE_LOSS and tolerance is None:
+        warn(
+            "The function's size varies so widely that rounding in float64 leaves one polynomial "
+            f"a relative error of {worst.error:.2g}. Give a ", Option("tolerance"),
+            " as well, for a curve in pieces.",
+        )  # fmt: skip
     accuracy = Accuracy(
         worst.error,
         worst.worst_x,

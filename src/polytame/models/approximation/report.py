@@ -1,7 +1,6 @@
 """What an approximation's `summary()` tells."""
 
 import dataclasses
-import decimal
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,7 +18,6 @@ from polytame.polynomial.rounding import TOLERABLE_LOSS, largest_size
 
 _SPARE = 0.01  # of the worst error: what a written form may add to it, by a cautious bound
 _LEAST_LOSS = 8 * EPSILON
-_ROUNDED_UP = decimal.Context(prec=6, rounding=decimal.ROUND_CEILING)
 
 
 def tolerable_loss(curve: Curve, accuracy: Accuracy) -> float:
@@ -44,6 +42,7 @@ class ApproximationReport:
     tolerance: float | None
     worst_error: float
     worst_x: float
+    stated_error: str  # rounded up
     formula: list[str]
     coefficients: list[float] | None
     pieces: list[dict[str, Any]]
@@ -72,6 +71,7 @@ class ApproximationReport:
             tolerance=accuracy.tolerance,
             worst_error=accuracy.worst_error,
             worst_x=accuracy.worst_x,
+            stated_error=str(accuracy),
             formula=formula,
             coefficients=None if powers is None else powers.tolist(),
             pieces=piece_fields(curve),
@@ -92,14 +92,12 @@ class ApproximationReport:
     def layout(self) -> ReportLayout:
         count, (low, high) = len(self.pieces), self.domain
         size = f"{count:,} pieces of " * (count > 1) + f"degree {self.degree}"
-        kind = "relative" if self.relative else "absolute"
-        error = float(_ROUNDED_UP.create_decimal(repr(self.worst_error)))
         step = max((abs(each["rise"]) for each in self.breakpoints), default=None)
         facts = {
-            "x from": f"{low:.15g} to {high:.15g}",
+            "x from": f"{low:.16g} to {high:.16g}",
             "terms": ", ".join(map(str, self.terms or [])),
             "tolerance": "" if self.tolerance is None else f"{self.tolerance:g}",
-            "worst error": f"{error:g} ({kind}), at x = {self.worst_x:.12g}",
+            "worst error": f"{self.stated_error}, at x = {self.worst_x:.12g}",
             "joins": "" if step is None else f"the curve steps by at most {step:.3g}",
         }
         title = f"{shown_name(self.y)}: minimax approximation, {size}"

@@ -1,5 +1,6 @@
 """What an approximation knows of its own error."""
 
+import decimal
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from polytame.solve.approximation.peaks import highest_of_runs
 from polytame.solve.approximation.target import Target
 
 _POINTS, _POINTS_PER_TERM = 1024, 8
+_ROUNDED_UP = decimal.Context(prec=6, rounding=decimal.ROUND_CEILING)
 
 
 class Accuracy(NamedTuple):
@@ -20,6 +22,10 @@ class Accuracy(NamedTuple):
     tolerance: float | None
     is_rounding: bool  # the error is that of float64, so more terms would not lower it
     least_share: float  # of the function's largest size, that a relative error is a share of
+
+    def __str__(self) -> str:
+        error = float(_ROUNDED_UP.create_decimal(repr(self.worst_error)))
+        return f"{error:g} ({'relative' if self.relative else 'absolute'})"
 
 
 class ErrorTrace(NamedTuple):

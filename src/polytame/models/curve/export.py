@@ -20,7 +20,7 @@ def export(
     scale: float | None,
     dialect: str | None,
 ) -> str:
-    write, remarks = writer_for(language, name, dialect), []
+    write, remarks = writer_for(language, name, dialect), list(curve.remarks)
     if is_for_device(language, number, scale):
         return device_source(curve.function, curve.target, name, number, scale, tolerance)
     if tolerance is not None:

@@ -151,6 +151,11 @@ class Curve:
         return self.model.method if self.simplification is None else "simplified"
 
     @property
+    def remarks(self) -> tuple[str, ...]:
+        """What exported source says of it, in a comment."""
+        return ()
+
+    @property
     def has_link(self) -> bool:
         """Whether the curve's values are not the polynomial's own, as for counts."""
         return self.function.link.name != "identity"

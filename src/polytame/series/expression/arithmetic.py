@@ -1,6 +1,7 @@
 """What a formula may use. Limits are checked first, since mpmath would toil on 9^9^9^9 for ever."""
 
 import ast
+import math
 import operator
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -72,7 +73,9 @@ class Arithmetic(NamedTuple):
 def _on_arrays(name: str) -> Callable[[Any], Any]:
     """NumPy's function, if it has one of that meaning. Its sinc has another."""
     own = getattr(np, "log" if name == "ln" else name, None)
-    return own if isinstance(own, np.ufunc) else np.vectorize(_in_floats(FUNCTIONS[name]))
+    if isinstance(own, np.ufunc):
+        return own
+    return np.vectorize(getattr(math, name) if "erf" in name else _in_floats(FUNCTIONS[name]))
 
 
 def _in_floats(function: Callable[[Any], Any]) -> Callable[[float], float]:

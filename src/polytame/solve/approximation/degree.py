@@ -32,7 +32,9 @@ def lowest_degree(
         if high == last or attempt(high).error <= attempt(high).rounding:
             raise _out_of_reach(target, tolerance, solved(high), terms)
         low, high = high + 1, min(2 * high, last)
-    return solved(bisect.bisect_left(range(high), True, low, key=suffices))
+    lowest = bisect.bisect_left(range(high), True, low, key=suffices)
+    best = solved(lowest)
+    return best if best.error <= tolerance else attempt(lowest)  # which differ by rounding
 
 
 def _out_of_reach(

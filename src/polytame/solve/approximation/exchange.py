@@ -23,6 +23,7 @@ from polytame.solve.terms import floats, span_of
 
 _POINTS_PER_TERM = 16
 _SETTLED = 1e-7  # the gap between the bounds, as a share of the error
+_DUST = 1e-4  # of the error
 _ROUNDINGS = 8.0
 _REMEZ_ROUNDS, _PROGRAMME_ROUNDS = 30, 8
 
@@ -73,6 +74,8 @@ def best_polynomial(
     for _ in range(_PROGRAMME_ROUNDS):
         if is_done(exchange.best.rounding) or not exchange.programme():
             break
+    if interval is None and deciding is None and terms is None:
+        exchange.drop_dust()
     return exchange.best
 
 
@@ -127,12 +130,16 @@ class _Exchange:
         design = self.basis.combined(self.directions, reference.x) * weights
         system = np.column_stack([design, (-1.0) ** np.arange(count)])
         try:
-            *change, level = np.linalg.solve(system, reference.errors)
+            change = np.linalg.solve(system, reference.errors)[:-1]
         except np.linalg.LinAlgError:
             return False
-        has_risen = abs(level) > self.best.bound
-        self._try(self.latest + self.directions @ change, abs(level))
-        return bool(has_risen)
+        # The bound is de la Vallée Poussin's, on errors as measured: the system may be near singular.
+        coefficients = self.latest + self.directions @ change
+        x, y, _ = reference
+        levels = Errors.of(self.target, self.basis, coefficients, x, y).errors * system[:, -1]
+        bound, before = float(max(levels.min(), -levels.max())), self.best.bound
+        self._try(coefficients, bound)
+        return bound > before
 
     def programme(self) -> bool:
         """Solve on the grid and every peak so far. Say if either bound moved."""
@@ -156,6 +163,15 @@ class _Exchange:
         self._try(coefficients, float(np.abs(reached.errors).max()))
         return self.best.error < before.error or self.best.bound > before.bound
 
+    def drop_dust(self) -> None:
+        """Zero the terms that only rounding put there, as an even function's odd ones."""
+        best, heaviest = self.best, float(self.target.weights(self.y).max())
+        is_dust = np.abs(best.coefficients) * heaviest <= _DUST * best.error + 0.25 * best.rounding
+        if is_dust.any():
+            trial = self._measured(np.where(is_dust, 0.0, best.coefficients), best.bound)
+            if trial.error <= (1 + _SETTLED) * best.error + 0.1 * best.rounding:
+                self.best = trial
+
     def _include(self, x: Array, y: Array) -> None:
         merged = np.concatenate([self.x, x])
         order = merged.argsort(kind="stable")
@@ -173,10 +189,11 @@ class _Exchange:
         self.peaks = x, y, errors = peaks_of(
             target, basis, coefficients, grid, self.span, self.step
         )
-        # A float that was not tried may round a little worse than those that were.
-        sizes = np.abs(errors) + EPSILON * np.abs(y) * target.weights(y) * (errors != 0)
         terms = term_sizes(basis, np.abs(coefficients), x)
-        rounding = 4 * EPSILON * float((terms * target.weights(y)).max())
+        units = EPSILON * target.weights(y)
+        # A float that was not tried may round a little worse than those that were.
+        sizes = np.abs(errors) + units * np.maximum(np.abs(y), 0.25 * terms) * errors.any()
+        rounding = 4 * float((units * terms).max())
         worst = sizes.argmax()
         return BestPolynomial(
             basis, coefficients, float(sizes[worst]), float(x[worst]), float(bound), rounding

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polytame.arrays import Array, Domain
+from polytame.arrays import EPSILON, Array, Domain
 from polytame.polynomial.basis import Basis
 from polytame.solve.approximation.target import Target
 
@@ -36,7 +36,8 @@ def peaks_of(
     `step` is the widest of the grid's. It is searched as well as the step to a peak's neighbours,
     since rounding makes false peaks where points crowd.
     """
-    places = _grid_peaks(grid.errors)
+    rounding = 4 * EPSILON * (1.0 if target.relative else float(np.abs(grid.y).max()))
+    places = _grid_peaks(grid.errors, rounding, 2 * basis.size + 8)
     x, signs = grid.x[places], np.sign(grid.errors[places])[:, None]
     before, after = (grid.x.take(places + side, mode="clip") for side in (-1, 1))
     radii = np.column_stack([np.maximum(x - before, after - x), np.full(x.size, step)])
@@ -52,14 +53,18 @@ def peaks_of(
     return near.at(highest[np.argsort(near.x[highest])])
 
 
-def _grid_peaks(errors: Array) -> np.ndarray:
-    """The highest of each run of one sign, and any other that might be the highest of all."""
-    sizes = np.abs(errors)
-    is_peak = sizes >= _RIVAL * sizes.max()
-    is_peak[1:] &= sizes[1:] > sizes[:-1]
-    is_peak[:-1] &= sizes[:-1] >= sizes[1:]
-    rivals, leaders = np.flatnonzero(is_peak), highest_of_runs(errors)
-    return np.union1d(*(each[np.argsort(-sizes[each])[:_MOST_PEAKS]] for each in (rivals, leaders)))
+def _grid_peaks(errors: Array, rounding: float, fewest: int) -> np.ndarray:
+    """The highest of each run of one sign, and any other that might be the highest of all.
+
+    Of those that stand out only by `rounding`, no more than the `fewest` highest are kept.
+    """
+    sizes, leaders = np.abs(errors), highest_of_runs(errors)
+    leaders = leaders[np.argsort(-sizes[leaders])[:_MOST_PEAKS]]
+    leaders = leaders[: max(fewest, int(np.count_nonzero(sizes[leaders] > rounding)))]
+    rivals = np.flatnonzero(sizes >= _RIVAL * sizes.max())
+    rises = sizes[rivals] - sizes.take([rivals - 1, rivals + 1], mode="clip")
+    rivals = rivals[(rises.min(axis=0) >= 0) & (rises.max(axis=0) > rounding)]
+    return np.union1d(leaders, rivals[np.argsort(-sizes[rivals])[:_MOST_PEAKS]])
 
 
 def highest_of_runs(errors: Array) -> np.ndarray:

@@ -26,9 +26,9 @@ _BALANCING_ROUNDS, _BALANCED = 4, 1.01
 
 def fewest_pieces(target: Target, degree: int, tolerance: float) -> list[BestPolynomial]:
     """Each is the minimax polynomial of its own interval, so neighbours need not meet."""
-    whole = best_polynomial(target, degree, deciding=tolerance)
+    whole = best_polynomial(target, degree)
     if whole.error <= tolerance:
-        return [best_polynomial(target, degree)]
+        return [whole]
     _refuse_early(target, degree, tolerance)
     (low, high), pieces = target.domain, list[BestPolynomial]()
     width = (high - low) * (tolerance / whole.error) ** (1 / (degree + 1))
