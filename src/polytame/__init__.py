@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from polytame.models.curve.many.fits import Fits as Fits
     from polytame.models.curve.many.fitting import fit_many as fit_many
     from polytame.models.curve.streaming import fit_batches as fit_batches
+    from polytame.models.surface.surface import Surface as Surface
     from polytame.noise.pinball import Quantile as Quantile
     from polytame.polynomial.certificate import Certificate as Certificate
     from polytame.polynomial.polynomial import Polynomial as Polynomial
@@ -60,6 +61,7 @@ _HOMES = {
     "Roughness": "priors.penalties",
     "Shape": "functions.shapes",
     "Stepwise": "series.stepwise.result",
+    "Surface": "models.surface.surface",
     "Through": "solve.constraints.stated",
     "approximate": "models.approximation.fitting",
     "fit": "models.curve.fitting",

@@ -44,6 +44,13 @@ def _groups(record: Record) -> Any:
     return groups_from(record)
 
 
+def _surface(record: Record) -> Any:
+    from polytame.models.surface.record import surface_from
+    from polytame.models.surface.surface import Surface
+
+    return surface_from(Surface, record)
+
+
 def _additive(record: Record, estimator: bool) -> Any:
     from polytame.models.additive.model import AdditiveModel
     from polytame.models.additive.record import model_from
@@ -73,6 +80,7 @@ def _features(record: Record) -> Any:
 _BUILDERS = {
     "curve": _curve,
     "approximation": _approximation,
+    "surface": _surface,
     "groups": _groups,
     "calibrator": _calibrator,
     "features": _features,

@@ -4,7 +4,7 @@ import argparse
 import contextlib
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from polytame.errors import (
     InputError,
@@ -19,6 +19,9 @@ from polytame.errors import (
 if TYPE_CHECKING:
     from polytame.io.tables.table import Lines
     from polytame.models.curve.report.layout import Report
+    from polytame.models.surface.report import SurfaceReport
+
+AnyReport = TypeVar("AnyReport", "Report", "SurfaceReport")
 
 
 def worded(message: str, arguments: argparse.Namespace) -> str:
@@ -61,16 +64,20 @@ def with_lines(error: InputError, unit: str, lines: "Lines") -> InputError:
     return InputError(*_located(phrases, unit, lines))
 
 
-def located_report(report: "Report", unit: str, lines: "Lines | Mapping[int, int]") -> "Report":
-    """With the file's own places for the rows that it names. `lines` needs only theirs."""
+def located(report: AnyReport, unit: str, lines: "Lines | Mapping[int, int]") -> AnyReport:
+    """With the file's own places in its notes and outliers. `lines` needs only theirs."""
     notes: list[str] = [
         Message(*_located(Message(note).phrases, unit, lines)) for note in report.notes
     ]
-    outliers = [int(lines[row]) for row in report.outliers]
+    return replace(report, notes=notes, outliers=[int(lines[row]) for row in report.outliers])
+
+
+def located_report(report: "Report", unit: str, lines: "Lines | Mapping[int, int]") -> "Report":
+    """A curve's report names influential rows too."""
     influential = report.influential_rows and [
         replace(each, row=int(lines[each.row])) for each in report.influential_rows
     ]
-    return replace(report, notes=notes, outliers=outliers, influential_rows=influential)
+    return replace(located(report, unit, lines), influential_rows=influential)
 
 
 def _located(

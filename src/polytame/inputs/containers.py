@@ -44,7 +44,7 @@ def is_table(values: Any) -> bool:
         return len(values) > 1 and all(np.ndim(column) == 1 for column in values.values())
     if hasattr(type(values), "divisions"):  # a Dask frame's shape is lazy
         return values.ndim == 2 and len(values.columns) > 1
-    shape = getattr(values, "shape", ())
+    shape: tuple[int, ...] = getattr(values, "shape", ())
     return len(shape) == 2 and shape[1] > 1
 
 

@@ -5,10 +5,11 @@ Tasks, merges and their results are small and can be pickled, so the rows may be
 
 import contextlib
 import functools
+import itertools
 import operator
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
@@ -163,20 +164,31 @@ class Batches:
     """An iterable of batches, or a function that gives one."""
 
     given: Any
+    begun: list[Iterator[Any]] = field(default_factory=list)  # a reading that `peeked` started
 
     @property
     def is_repeatable(self) -> bool:
         return not isinstance(self.given, Iterator)
 
-    def map(self, task: Callable[[Any], Result]) -> Iterator[Result]:
-        batches = self.given() if callable(self.given) else self.given
+    def peeked(self) -> tuple[Any, "Batches"]:
+        """The first batch, if any, and batches whose first reading goes on from that one."""
+        waiting = self._started()
+        first = list(itertools.islice(waiting, 1))
+        return next(iter(first), None), Batches(self.given, [itertools.chain(first, waiting)])
+
+    def _started(self) -> Iterator[Any]:
+        if self.begun:
+            return self.begun.pop()
+        batches: Iterable[Any] = self.given() if callable(self.given) else self.given
         try:
-            waiting = iter(batches)
+            return iter(batches)
         except TypeError:
             raise InputError(
                 f"batches must be an iterable of (x, y), not {batches!r:.60}."
             ) from None
-        for index, batch in enumerate(waiting):
+
+    def map(self, task: Callable[[Any], Result]) -> Iterator[Result]:
+        for index, batch in enumerate(self._started()):
             with naming_part("batch", index):
                 result = task(batch)
             yield result

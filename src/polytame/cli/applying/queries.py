@@ -71,7 +71,7 @@ class Query:
         return column
 
     def show(
-        self, names: dict[str, str], columns: dict[str, Any], titles: list[str], json: bool
+        self, names: dict[str, Any], columns: dict[str, Any], titles: list[str], json: bool
     ) -> None:
         """Print the columns as JSON after the `names`, or as CSV under the `titles`."""
         from polytame.cli.columns import as_json, show_csv

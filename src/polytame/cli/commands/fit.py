@@ -12,9 +12,10 @@ from polytame.cli.fitting import (
     diagnostics,
     groups,
     streaming,
+    surfaces,
 )
 from polytame.cli.outputs import check_outputs
-from polytame.cli.parser import refuse_options
+from polytame.cli.parser import UsageError, refuse_options
 from polytame.io.reports.text import as_text
 
 
@@ -28,7 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="COL",
-        help="numbers or dates (default: first usable); repeat it for an additive model",
+        help="numbers or dates (default: first usable); repeat it for several columns",
     )
     columns.add_argument("--y", metavar="COL", help="numbers (default: next usable)")
     columns.add_argument("--by", metavar="COL", help="fit one curve for each group in this column")
@@ -41,12 +42,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     curves.add_arguments(parser)
     covariances.add_arguments(parser)
     additive.add_arguments(parser)
+    surfaces.add_arguments(parser)
     diagnostics.add_arguments(parser)
     streaming.add_arguments(parser)
 
     add = parser.add_argument_group("output").add_argument
     add("--save", metavar="MODEL", help="write the model, for polytame predict")
-    add("--plot", metavar="PNG", help="draw the curve and residuals, or the effects")
+    add("--plot", metavar="PNG", help="draw the fit and its residuals, or the effects")
     add("--plot-slope", metavar="PNG", help="draw the first derivative and its band")
     add("--json", action="store_true", help="print the report as one JSON object")
     reading.add_arguments(parser)
@@ -63,6 +65,11 @@ def run(arguments: argparse.Namespace) -> None:
     diagnostics.check(arguments)
     if arguments.family != "tweedie":
         refuse_options(arguments, "power", "without --family tweedie")
+    if arguments.surface:
+        surfaces.run(arguments)
+        return
+    if isinstance(arguments.degree, list):
+        raise UsageError("--degree takes a number for each column only with --surface.")
     is_count_curve = counts.is_asked_for(arguments) and not counts.is_x_text(arguments)
     if additive.is_asked_for(arguments) and not is_count_curve:
         additive.run(arguments)

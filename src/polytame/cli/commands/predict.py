@@ -4,7 +4,7 @@ import argparse
 from typing import TYPE_CHECKING, Any
 
 from polytame.cli import console, messages, reading
-from polytame.cli.applying import additive, models, queries
+from polytame.cli.applying import additive, models, queries, surfaces
 from polytame.cli.parser import refuse_options
 
 if TYPE_CHECKING:
@@ -27,9 +27,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    kind, model = models.load(arguments, "predict", ("curve", "groups", "additive"))
+    kind, model = models.load(arguments, "predict", ("curve", "groups", "additive", "surface"))
     if not arguments.band:
         refuse_options(arguments, "level simultaneous weight sigma", "without --band")
+    if kind == "surface":
+        surfaces.run(arguments, model)
+        return
     if kind == "additive":
         refuse_options(arguments, "standard-error sigma-x", "with an additive model")
         additive.run(arguments, model)

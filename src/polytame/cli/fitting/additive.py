@@ -81,7 +81,7 @@ def run(arguments: argparse.Namespace) -> None:
             target,
             family=family,
             power=arguments.power,
-            shape=_shapes(arguments, names),
+            shape=shapes_of(arguments, names),
             interactions=_pairs(arguments, names),
             degree=arguments.degree,
             **given,
@@ -181,7 +181,7 @@ def _target(arguments: argparse.Namespace, y: "Column") -> tuple[Any, Any, Any]:
     return codes, Bernoulli(classes=found.size), found
 
 
-def _shapes(arguments: argparse.Namespace, names: list[str]) -> dict[str, list[str]]:
+def shapes_of(arguments: argparse.Namespace, names: list[str]) -> dict[str, list[str]]:
     shapes: dict[str, list[str]] = {}
     for (text,) in arguments.shape:
         column, _, kinds = text.rpartition("=")

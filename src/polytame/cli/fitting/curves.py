@@ -72,7 +72,7 @@ def request_of(arguments: argparse.Namespace) -> tuple[dict[str, "Wanted"], dict
     wanted = {"x": Wanted(x, dates=True), "y": Wanted(arguments.y)}
     given = {name: getattr(arguments, name) for name in _PASSED_ON}
     given["loss"] = _loss(arguments)
-    given |= {"penalty": _penalty(arguments)} | constraints.keywords_from(arguments, options)
+    given |= {"penalty": penalty_of(arguments)} | constraints.keywords_from(arguments, options)
     numbers, columns = reading.numbers_and_columns(arguments, "sigma", "sigma_x")
     given |= {key: str(number) if arguments.exact else number for key, number in numbers.items()}
     if arguments.weights is not None:
@@ -136,7 +136,7 @@ def _loss(arguments: argparse.Namespace) -> "str | pt.Quantile":
     return pt.Quantile(arguments.quantile)
 
 
-def _penalty(arguments: argparse.Namespace) -> "Penalty | None":
+def penalty_of(arguments: argparse.Namespace) -> "Penalty | None":
     if arguments.order is not None and arguments.penalty in (None, "ridge"):
         raise UsageError("--order needs --penalty difference or --penalty roughness.")
     if arguments.penalty is None:
@@ -172,9 +172,11 @@ def listed_values(texts: list[str], options: "ReadOptions", flag: str, kind: str
     )
 
 
-def _degree(text: str) -> int | Literal["select"]:
+def _degree(text: str) -> int | list[int] | Literal["select"]:
     if text == "select":
         return "select"
+    if "," in text and all(map(str.isdecimal, caps := text.replace(" ", "").split(","))):
+        return list(map(int, caps))
     if not text.isdecimal():
         raise argparse.ArgumentTypeError(f"{text!r} is neither a whole number from 0 nor select")
     return int(text)

@@ -54,7 +54,7 @@ def is_chosen(arguments: argparse.Namespace, reader: "Reader") -> bool:
 def fit_in_chunks(
     reader: "Reader", given: dict[str, Any]
 ) -> tuple["pt.Fit", "Table", dict[int, int]]:
-    """The curve, the last chunk with the account of all rows left out, and the lines of the rows
+    """The fit, the last chunk with the account of all rows left out, and the lines of the rows
     that a report may name.
     """
     from polytame.io.tables.table import merged
@@ -73,23 +73,28 @@ def fit_in_chunks(
                 used += len(table.lines)
                 if is_first_pass:
                     places.add(_packed(table.lines))
-                yield tuple(column.values for column in table.columns.values())
+                values = [column.values for column in table.columns.values()]
+                x = dict(zip(inputs, values, strict=False)) if inputs[1:] else values[0]
+                yield x, *values[len(inputs) :]
             elif not used:
                 filled.update(complete_cases.filled_counts(chunk))
         if not used:
             complete_cases.refuse_no_rows(latest[0], filled)
 
-    x, y = reader.fields["x"].name, reader.fields["y"].name
+    inputs = [reader.fields[key].name for key in reader.wanted if key.split()[0] == "x"]
+    names = (*inputs, reader.fields["y"].name)
     third = "sigma" if "sigma" in reader.wanted else "weights"
     # A pass that is cut short must stop its threads and wipe its bar before any message.
     with contextlib.ExitStack() as passes:
         places = passes.enter_context(new_spool())
         try:
-            fit = pt.fit_batches(batches, third=third, names=(x, y), **given)
+            fit = pt.fit_batches(batches, third=third, names=names, **given)
         except InputError as error:
             if error.part is None:
                 raise
             raise messages.with_lines(error, latest[0].unit, latest[0].lines) from None
+        if inputs[1:]:
+            return fit, latest[0], _lines_at(fit.outliers, places)
         kept = fit.sample and fit.sample.places(fit.statistics.rows_given)
         return fit, latest[0], _lines_at(fit.noise.outliers if kept is None else kept, places)
 

@@ -18,6 +18,7 @@ from polytame.functions.pieces.basis import CurveBasis
 from polytame.functions.sections import has_sections
 from polytame.functions.shapes import EVERYWHERE, Shape
 from polytame.functions.space import Block, Space
+from polytame.functions.surface import MOST_INPUTS, is_surface
 from polytame.functions.trend import MOST_BENDS, TrendLines
 from polytame.functions.warps import Asinh, Warp
 from polytame.io.model_file.basis import basis_from
@@ -165,18 +166,23 @@ def _check_blocks(space: Space) -> None:
         return
     for block in space.blocks:
         columns = block.columns
-        require(len(columns) in (1, 2) and list(columns) == sorted(set(columns)), "factors")
+        require(
+            0 < len(columns) <= MOST_INPUTS and list(columns) == sorted(set(columns)), "factors"
+        )
         require(columns[0] >= 0 and columns[-1] < len(space.inputs), "factors")
         require(block.orders.shape[1:] == (len(columns),), "orders")
+        # Only a surface, which is one block of polynomials, has terms that leave out a factor.
+        lowest = 0 if is_surface(space) else 1
+        require(len(columns) <= 2 or not lowest, "factors")
         for (index, scale), orders in zip(block.factors, block.orders.T, strict=True):
             own = space.inputs[index]
             if factor := own.factors.get(scale):
-                require(_is_standard(factor.basis) and factor.has_tangents, "factors")
+                require(_is_standard(factor.basis) and factor.extrapolate != "trend", "factors")
                 require(not factor.stretch, "stretch")
             else:
                 require(scale == own.indicator_scale, "factors")
             highest = factor.basis.degree if factor else own.shares.size
-            require(np.all((orders >= 1) & (orders <= highest)), "orders")
+            require(np.all((orders >= lowest) & (orders <= highest)), "orders")
     in_terms = sum(place.stop - place.start for place in space.terms.values())
     require(in_terms == space.size - 1, "blocks")
     for index, own in enumerate(space.inputs):

@@ -64,7 +64,8 @@ def cholesky(gram: Array, score: Array, squares: float) -> tuple[Array, Array, f
         projection = np.linalg.solve(lower[::-1, ::-1], score[::-1])[::-1].copy()  # no pivoting
     except np.linalg.LinAlgError:
         return np.full(gram.shape, np.nan), np.full(score.size, np.nan), np.nan
-    return lower.T.copy(), np.asarray(projection), float(squares - projection @ projection)
+    remainder = float(squares - projection @ projection)
+    return np.ascontiguousarray(lower.T, float), np.asarray(projection), remainder
 
 
 @shared()

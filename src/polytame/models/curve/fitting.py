@@ -44,7 +44,7 @@ def fit(
     exact: bool = False,
     missing: str = "raise",
     extrapolate: str | None = None,
-    names: tuple[str, str] | None = None,
+    names: Sequence[str] | None = None,
 ) -> Fit:
     """Fit a polynomial to the points (x, y).
 

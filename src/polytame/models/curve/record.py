@@ -86,7 +86,7 @@ class _QuantileRecord(Struct):
     peaks: CountFromZero
 
 
-class _StatisticsRecord(Struct):
+class StatisticsRecord(Struct):
     rows_given: Count
     rows_used: Count
     weighting: Literal["equal", "weights", "sigma"]
@@ -125,7 +125,7 @@ class _EstimateRecord(Struct):
 
     function: Record
     spread: Array
-    statistics: _StatisticsRecord
+    statistics: StatisticsRecord
     learned: Record | None
 
 
@@ -230,15 +230,20 @@ def _estimate_from(record: _EstimateRecord) -> tuple[Function, Statistics, Learn
     require(function.space.blocks is None, "function")
     require(not (function.space.factor.warps or function.space.factor.stretch), "function")
     require(record.spread.ndim == 2 and len(record.spread) == function.space.size, "spread")
-    candidates = tuple(Candidate(**asdict(each)) for each in record.statistics.candidates)
-    statistics = Statistics(**asdict(record.statistics))._replace(candidates=candidates)
-    if (facts := record.statistics.quantile) is not None:
-        statistics = statistics._replace(quantile=QuantileFacts(**asdict(facts)))
+    statistics = statistics_from(record.statistics)
     if record.learned is None:
         return function, statistics, None
     require(statistics.noise_sd is not None, "noise_sd")
     learned = noise_from(record.learned, statistics.rows_given, statistics.rows_used)
     return function, statistics, learned
+
+
+def statistics_from(record: StatisticsRecord) -> Statistics:
+    candidates = tuple(Candidate(**asdict(each)) for each in record.candidates)
+    statistics = Statistics(**asdict(record))._replace(candidates=candidates)
+    if (facts := record.quantile) is not None:
+        statistics = statistics._replace(quantile=QuantileFacts(**asdict(facts)))
+    return statistics
 
 
 def _spread_record(curve: Curve, spread: Array) -> Record:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any, Literal
 
 from polytame.errors import InputError, Option
+from polytame.inputs.containers import is_table
 from polytame.models.curve.fit import Fit
 from polytame.models.curve.request import Request, request_for
 from polytame.polynomial.checks import checked_choice, checked_number
@@ -29,14 +30,15 @@ def fit_batches(
     sigma: float | None = None,
     **options: Any,
 ) -> Fit:
-    """Fit one curve to batches of rows, in memory that does not grow with their number.
+    """Fit one curve or surface to batches of rows, in memory that does not grow with their number.
 
     Parameters
     ----------
     batches : iterable of (x, y) or (x, y, third column), or a function that gives one
         With pieces or under learned noise, as in the automatic fit, it is read once and kept in a
         temporary file. Other fits read it once only with ``domain=`` and the squared loss, and
-        otherwise refuse an iterator.
+        otherwise refuse an iterator. For a surface, x is a table and `domain` has a pair for each
+        column.
     third : {"weights", "sigma"}
         What a third column holds. For counts, it is always the trials or the exposure.
     weights : {"1/x", "1/x^2", "1/y", "1/y^2"}, optional
@@ -53,14 +55,24 @@ def fit_batches(
     array([1., 2.])
     """
     checked_choice(third, "third", ("weights", "sigma"))
-    request = request_for("fit_batches", degree, options).without_rows_in_memory()
-    if (rule := request.model.choose_rule(weights)) is None and weights is not None:
+    if not isinstance(weights, str | None):
         raise InputError("Give the weights in the batches, each as (x, y, weights).")
     check_one_weighting(weights, sigma)
     if sigma is not None and (sigma := checked_number(sigma, "sigma")) <= 0:
         raise InputError(Option("sigma"), f" must be positive, not {sigma:g}.")
+    parts = Batches(batches)
+    if _may_look(parts, degree, options):
+        first, parts = parts.peeked()
+        if isinstance(first, tuple | list) and len(first) > 1 and is_table(first[0]):
+            from polytame.models.surface.fitting import fit_surface_batches
+
+            return fit_surface_batches(  # type: ignore[return-value]
+                parts, first, third, weights, sigma, degree=degree, **options
+            )
+    request = request_for("fit_batches", degree, options).without_rows_in_memory()
+    rule = request.model.choose_rule(weights)
     third = "weights" if rule else third
-    parts, reader = Batches(batches), PartReader(third, sigma, request.missing, request.log_x, rule)
+    reader = PartReader(third, sigma, request.missing, request.log_x, rule)
     if isinstance(noise := options.get("noise"), Counts):
         refuse_weighting(noise, weights=weights, sigma=True if third == "sigma" else sigma)
         checked_number(noise.size, f"With batches, {noise.size_name} (unless it is a third column)")
@@ -69,6 +81,18 @@ def fit_batches(
         with spooled(parts, reader.columns) as kept:
             return _fit_to(kept, replace(reader, prepare=None), request)
     return _fit_to(parts, reader, request)
+
+
+def _may_look(parts: Batches, degree: Any, options: dict[str, Any]) -> bool:
+    """Whether to read a batch, to count its columns. An iterator that a curve's options would
+    be refused for is left unread, so that it can be given again."""
+    names, domain = options.get("names"), options.get("domain")
+    is_by_column = isinstance(names, list | tuple) and len(names) > 2
+    is_by_column |= isinstance(degree, list | tuple | dict) or is_table(domain)
+    is_by_column |= isinstance(options.get("shape"), dict) or isinstance(domain, dict)
+    if parts.is_repeatable or is_by_column:
+        return True
+    return request_for("fit_batches", degree, options).without_rows_in_memory().model.rereads
 
 
 def _awaits_least_dose(request: Request) -> bool:

@@ -53,6 +53,7 @@ class SurfaceState:
     weight_range: Domain  # of the rows' standard weights
     sample: Chunk | None  # with standard weights or none; a model file and Dask give no rows
     learned: SurfaceNoise | None = None  # unless the noise is even and normal
+    saved_leave_one_out_error: float | None = None  # what a model file has in their place
 
     @property
     def inputs(self) -> list[NumberInput]:
@@ -71,12 +72,27 @@ class SurfaceState:
         return exponents
 
     @property
+    def degree(self) -> int:
+        """The total degree."""
+        return int(self.exponents.sum(axis=1).max())
+
+    @property
+    def degrees(self) -> tuple[int, ...]:
+        """The highest power of each column."""
+        return tuple(self.exponents.max(axis=0).tolist())
+
+    @property
     def extrapolate(self) -> str:
         return self.inputs[0].factors[SCALE].extrapolate
 
     @property
     def missing(self) -> str:
         return self.inputs[0].missing
+
+    @property
+    def outliers(self) -> Indices:
+        """The positions in the user's rows of those that were discounted."""
+        return np.empty(0, np.intp)
 
     @property
     def known_noise_sd(self) -> float:
@@ -129,17 +145,20 @@ class SurfaceState:
         hidden = np.logical_or.reduce(masks) if masks else None
         return NewPoints(columns, shape, hidden, self._known(columns, hidden))
 
+    def labels_in(self, table: Any) -> tuple[str, ...] | None:
+        """What to find a data frame's columns by: their labels in the fit, or else their names."""
+        own = getattr(table, "column_names", getattr(table, "columns", table))
+        held = set(map(str, own)) if own is not table or isinstance(table, dict) else set()
+        known = [each for each in (self.labels, self.names[:-1]) if each and held >= set(each)]
+        return known[0] if known else self.labels
+
     def _columns_of(self, table: Any) -> list[Any]:
         if is_dask(table):
             raise InputError("Predict a Dask collection part by part, with its map_partitions.")
-        labels = self.labels
-        if hasattr(table, "iloc") and table.ndim == 1 and set(labels or [None]) <= set(table.index):
+        if hasattr(table, "iloc") and table.ndim == 1 and table.index.inferred_type == "string":
             table = table.to_dict()  # one row of a data frame
-        own = getattr(table, "column_names", getattr(table, "columns", table))
         if hasattr(table, "columns") or isinstance(table, dict):
-            has_names = set(self.names[:-1]) <= set(map(str, own))
-            has_labels = labels is not None and set(labels) <= set(map(str, own))
-            return columns_of(table, self.names[:-1] if has_names and not has_labels else labels)
+            return columns_of(table, self.labels_in(table))
         if getattr(table, "ndim", 0) > 2:
             return list(np.moveaxis(table, -1, 0))
         if is_table(table) or np.ndim(table) == 2:

@@ -70,7 +70,7 @@ class SurfaceReader:
     ) -> SurfaceRows:
         outline = parts.reduce(self.outline, merge_outlines) or Outline((), 0, 0)
         rows, sigma_unit = self._rows_of(outline, domains)
-        opened = functools.partial(self._open, rows.axes, sigma_unit)
+        opened = functools.partial(self.open, rows.axes, sigma_unit)
         return rows.over(kind(parts, opened, outline.used))
 
     def outline(self, part: Any) -> Outline:
@@ -101,19 +101,20 @@ class SurfaceReader:
             columns[len(self.names)] = np.ma.masked_array(points.y, points.hidden)
         return tuple(columns)
 
-    def _open(self, axes: tuple[Axis, ...], sigma_unit: float | None, part: Any) -> Rows:
+    def open(self, axes: tuple[Axis, ...], sigma_unit: float | None, part: Any) -> Rows:
         return _in_units(self.outlined(part)[0], axes, sigma_unit)
 
     def _points(self, part: Any) -> TablePoints:
         if not isinstance(part, tuple | list) or len(part) not in (2, 3):
             raise InputError(f"it must be a pair (X, y) or a triple, not {part!r:.60}.")
+        table: Any
         table, y, third = part if len(part) == 3 else (*part, None)
         if third is not None and self.sigma is not None:
             raise InputError("give a third column or one sigma for all rows, not both.")
         check_same_order(**{"X": table, "y": y, self.third: third})
         given = columns_of(table, self.labels)
         if len(given) != len(self.names):
-            raise InputError(f"X has {len(given)} columns, where the first had {len(self.names)}.")
+            raise InputError(f"X has {len(given)} columns, but {len(self.names)} are needed.")
         found = [
             as_column(column, f"Column {name!r}", long_integers=True)
             for name, column in zip(self.names, given, strict=True)

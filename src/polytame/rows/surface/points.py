@@ -23,6 +23,7 @@ class TablePoints(Points):
     axes: Sequence[Axis] = ()
 
     def raw(self, part: Any) -> Columns:
+        table: Any
         if isinstance(self.columns, np.ndarray) and all(axis == NUMBERS for axis in self.axes):
             table = self.columns[:, part]
         else:

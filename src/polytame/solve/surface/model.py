@@ -31,5 +31,10 @@ class SurfaceModel:
         return "automatic" if self.degree is None else "least squares"
 
     @property
+    def is_linear(self) -> bool:
+        """Whether the fitted values are linear in y, once any strength has been chosen."""
+        return self.method != "automatic" and self.noise == "even" and not any(self.shapes)
+
+    @property
     def is_plain(self) -> bool:
         return self.method == "least squares" and self.noise == "even" and not any(self.shapes)

@@ -69,27 +69,17 @@ def reading_of(
     curve: Curve, kind: Any, weight: Any, sigma: Any, shape: tuple[int, ...], y: Any = None
 ) -> NewReading:
     """For a confidence band, the curve itself is read, with no noise. `y` is what was read."""
-    checked_choice(kind, "kind", KINDS)
     statistics = curve.statistics
+    check_reading(kind, weight, sigma, statistics.weighting)
     if kind == "confidence":
-        if weight is not None or sigma is not None:
-            raise InputError(
-                "weight and sigma describe a new reading. Add ", Option("kind", "prediction"), "."
-            )
         return NewReading(curve, np.zeros(()), is_sized=False)
     if sigma is not None:
-        if weight is not None:
-            raise InputError("Give the new reading's weight or its sigma, not both.")
         stated = positive(sigma, "sigma", shape)
         if statistics.weighting == "sigma" and not curve.sigma_stands:
             # Whatever the rows showed of their own sigma goes for this one too.
             return NewReading(curve, stated * (noise_sd(curve) / statistics.root_scale))
         return NewReading(curve, stated, is_sized=False)
     if weight is not None:
-        if statistics.weighting == "sigma":
-            raise InputError(
-                "The fit was given sigma, so give the new reading's sigma, not weight."
-            )
         root_weight = np.sqrt(positive(weight, "weight", shape)) * statistics.root_scale
         return NewReading(curve, np.asarray(noise_sd(curve) / root_weight**curve.weight_power))
     if rule := curve.model.rule:
@@ -98,14 +88,31 @@ def reading_of(
             return NewReading(curve, sd * rule.relative_sd(y))
         return NewReading(curve, sd, rule=rule)
     if (common := common_weight(curve) if curve.weight_power else 1.0) is None:
-        name = "sigma" if statistics.weighting == "sigma" else "weight"
-        raise InputError(
-            f"The fitted rows differ in {name}, so the noise of a new reading is unknown. "
-            f"Give its {name} with ",
-            Option(name, "VALUE", quote=""),
-            ".",
-        )
+        raise unknown_noise_error(statistics.weighting)
     return NewReading(curve, np.asarray(noise_sd(curve) / np.sqrt(common)))
+
+
+def check_reading(kind: Any, weight: Any, sigma: Any, weighting: str) -> None:
+    """Whether these describe a new reading of a fit whose rows had this weighting."""
+    checked_choice(kind, "kind", KINDS)
+    if kind == "confidence" and (weight is not None or sigma is not None):
+        raise InputError(
+            "weight and sigma describe a new reading. Add ", Option("kind", "prediction"), "."
+        )
+    if weight is not None and sigma is not None:
+        raise InputError("Give the new reading's weight or its sigma, not both.")
+    if weight is not None and weighting == "sigma":
+        raise InputError("The fit was given sigma, so give the new reading's sigma, not weight.")
+
+
+def unknown_noise_error(weighting: str) -> InputError:
+    name = "sigma" if weighting == "sigma" else "weight"
+    return InputError(
+        f"The fitted rows differ in {name}, so the noise of a new reading is unknown. "
+        f"Give its {name} with ",
+        Option(name, "VALUE", quote=""),
+        ".",
+    )
 
 
 def positive(given: Any, name: str, shape: tuple[int, ...]) -> Array:

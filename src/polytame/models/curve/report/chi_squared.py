@@ -17,11 +17,20 @@ class ChiSquared:
     freedom: float
     p_value: float
 
-    def complaint(self, sigma_stands: bool) -> str | None:
+    @classmethod
+    def of(cls, norm: float, freedom: float) -> "ChiSquared":
+        """From the norm of the residuals, each over its sigma."""
+        value = min(norm, 1e154) ** 2
+        return cls(value, freedom, chi_squared_tail(value, freedom))
+
+    def __str__(self) -> str:
+        return f"{self.value:.6g} on {self.freedom:.6g} degrees of freedom, p = {self.p_value:.3g}"
+
+    def complaint(self, sigma_stands: bool, subject: str = "curve") -> str | None:
         if _UNLIKELY <= self.p_value <= 1 - _UNLIKELY:
             return None
         cause = (
-            "The curve misses structure in the data, or sigma is too small"
+            f"The {subject} misses structure in the data, or sigma is too small"
             if self.p_value < _UNLIKELY
             else "Probably sigma is too large"
         )
@@ -43,5 +52,4 @@ def chi_squared_of(curve: Curve) -> ChiSquared | None:
     freedom = curve.rows_counted - statistics.effective_degrees
     if statistics.weighting != "sigma" or curve.model.loss != "squared" or freedom < 0.5:
         return None
-    value = min(statistics.residual_norm / statistics.root_scale, 1e154) ** 2
-    return ChiSquared(value, freedom, chi_squared_tail(value, freedom))
+    return ChiSquared.of(statistics.residual_norm / statistics.root_scale, freedom)

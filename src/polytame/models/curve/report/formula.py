@@ -1,5 +1,6 @@
 """The simplest written form that holds a fitted curve."""
 
+import itertools
 from collections.abc import Iterable
 
 from polytame.arrays import Array
@@ -91,10 +92,14 @@ def _sum_of(coefficients: Array, variable: str) -> str:
 
 
 def sum_of(coefficients: Iterable[str], variable: str) -> str:
+    return sum_of_terms(coefficients, (term_name(power, variable) for power in itertools.count()))
+
+
+def sum_of_terms(coefficients: Iterable[str], names: Iterable[str]) -> str:
+    """The first term is the constant."""
     terms = [
-        ("- " + text[1:] if text[0] == "-" else "+ " + text)
-        + (f"*{term_name(power, variable)}" if power else "")
-        for power, text in enumerate(coefficients)
+        ("- " + text[1:] if text[0] == "-" else "+ " + text) + (f"*{name}" if place else "")
+        for place, (text, name) in enumerate(zip(coefficients, names, strict=False))
         if float(text)
     ]
     text = " ".join(terms) or "+ 0"

@@ -151,17 +151,14 @@ def _facts(report: Report) -> dict[str, str]:
         "parameters": f"{report.effective_degrees:.4g}"
         + ("" if report.effective_degrees % 1 == 0 else " (effective)"),
         "noise": report.noise,
-        "residual SD": _shown(report.residual_sd, ".6g", per_row),
+        "residual SD": shown(report.residual_sd, ".6g", per_row),
         **(report.quantile.facts() if report.quantile else {}),
-        "worst error": _shown(report.worst_error, ".6g", per_row),
-        "leave-one-out": _shown(report.leave_one_out_error, ".6g", per_row + estimate),
-        "R-squared": _shown(report.r_squared, ".10g", " (uncentred)" * report.r_squared_uncentred),
+        "worst error": shown(report.worst_error, ".6g", per_row),
+        "leave-one-out": shown(report.leave_one_out_error, ".6g", per_row + estimate),
+        "R-squared": shown(report.r_squared, ".10g", " (uncentred)" * report.r_squared_uncentred),
     }
     facts |= report.counts.facts() if report.counts else {}
-    if check := report.chi_squared:
-        facts["chi-squared"] = (
-            f"{check.value:.6g} on {check.freedom:.6g} degrees of freedom, p = {check.p_value:.3g}"
-        )
+    facts["chi-squared"] = str(report.chi_squared or "")
     facts |= diagnostic_facts(
         Findings(report.lack_of_fit, report.influential_rows, report.contradicted_shapes),
         report.rows_used,
@@ -177,7 +174,7 @@ def _extrapolation(report: Report) -> str:
     return f"trend (its slope settles at {below:.3g} below the rows, and {above:.3g} above)"
 
 
-def _shown(value: float | None, style: str, suffix: str = "") -> str | None:
+def shown(value: float | None, style: str, suffix: str = "") -> str | None:
     return None if value is None else f"{value:{style}}{suffix}"
 
 
@@ -220,13 +217,19 @@ def _cells(columns: dict[str, list[str]]) -> Cells:
 
 
 def _candidates(report: Report) -> Cells:
+    size = "residual SD" if report.counts is None else "RMS deviance"
+    return candidate_cells(report.candidates, report.degree, size)
+
+
+def candidate_cells(
+    candidates: list[dict[str, Any]], chosen: int, size: str = "residual SD"
+) -> Cells:
     rows = [
         [
-            ("chosen: " if row["degree"] == report.degree else "") + f"{row['degree']}",
+            ("chosen: " if row["degree"] == chosen else "") + f"{row['degree']}",
             f"{row['residual_sd']:.6g}",
             f"{row['p_value']:.3g}",
         ]
-        for row in report.candidates
+        for row in candidates
     ]
-    size = "residual SD" if report.counts is None else "RMS deviance"
     return [["degree", size, "p against higher degrees"], *rows] if rows else []

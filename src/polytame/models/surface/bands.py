@@ -1,0 +1,99 @@
+"""The uncertainty of a surface's values, and of new readings."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from polytame.arrays import Array
+from polytame.models.curve.intervals import critical
+from polytame.models.curve.intervals.bands import Band
+from polytame.models.curve.intervals.readings import check_reading, positive, unknown_noise_error
+from polytame.models.surface.state import NewPoints, SurfaceState
+from polytame.polynomial import brackets
+from polytame.polynomial.checks import checked_level
+from polytame.special import chi_squared_tail, f_tail
+
+
+def band(
+    surface: SurfaceState,
+    points: NewPoints,
+    kind: str,
+    level: float,
+    simultaneous: bool,
+    weight: Any,
+    sigma: Any,
+) -> Band:
+    level, freedom = checked_level(level), _freedom_of(surface)
+    readings = _reading_sds(surface, points, kind, weight, sigma)
+    centre, errors = surface.values_at(points), _errors_at(surface, points)
+    count = max(centre.size, 1) if simultaneous and kind == "prediction" else 1
+    reading_width = width = critical.quantile(critical.tail_of(level, count), freedom)
+    if simultaneous and kind == "confidence":
+        width = _scheffe(level, math.ceil(surface.statistics.effective_degrees), freedom)
+    reach = np.hypot(width * errors, reading_width * readings)
+    return Band(points.shaped(centre - reach), points.shaped(centre + reach))
+
+
+def standard_error(
+    surface: SurfaceState, points: NewPoints, kind: str, weight: Any, sigma: Any
+) -> Any:
+    readings = _reading_sds(surface, points, kind, weight, sigma)
+    return points.shaped(np.hypot(_errors_at(surface, points), readings))
+
+
+def relative_variances(design: Any, spread: Array, columns: Any) -> Array:
+    """Of the surface's values, in units of the noise's."""
+    out = np.empty(len(columns[0]))
+    with np.errstate(over="ignore", invalid="ignore"):
+        for part, batch in design.batches(columns, out.size) if out.size else ():
+            responses = spread.T @ batch.matrix()
+            out[part] = np.einsum("ij,ij->j", responses, responses)
+    return out
+
+
+def _errors_at(surface: SurfaceState, points: NewPoints) -> Array:
+    variances = relative_variances(surface.function.design, surface.spread, points.columns)
+    return np.asarray(surface.known_noise_sd * np.sqrt(variances))
+
+
+def _reading_sds(
+    surface: SurfaceState, points: NewPoints, kind: str, weight: Any, sigma: Any
+) -> Any:
+    """For a confidence band the surface itself is read, with no noise."""
+    statistics = surface.statistics
+    check_reading(kind, weight, sigma, statistics.weighting)
+    if kind == "confidence":
+        return 0.0
+    if sigma is not None:
+        return np.ravel(positive(sigma, "sigma", points.shape))
+    if weight is not None:
+        root = np.sqrt(np.ravel(positive(weight, "weight", points.shape))) * statistics.root_scale
+    elif (least := surface.weight_range[0]) == surface.weight_range[1]:
+        root = np.sqrt(least)
+    else:
+        raise unknown_noise_error(statistics.weighting)
+    return surface.known_noise_sd / root
+
+
+def _freedom_of(surface: SurfaceState) -> float:
+    """The degrees of freedom of the noise's size: infinite for a known sigma."""
+    statistics = surface.statistics
+    if statistics.weighting == "sigma":
+        return math.inf
+    return max(statistics.rows_used - statistics.effective_degrees, 1.0)
+
+
+def _scheffe(level: float, terms: int, freedom: float) -> float:
+    """The width, in standard errors, that holds every combination of so many terms at once."""
+
+    def excess(widths: Array, _: object = None) -> Array:
+        squared = float(widths[0]) ** 2
+        if math.isinf(freedom):
+            return np.array([chi_squared_tail(squared, terms) - (1 - level)])
+        return np.array([f_tail(squared / terms, terms, freedom) - (1 - level)])
+
+    low = high = np.array([critical.quantile(critical.tail_of(level), freedom) / 2])
+    while excess(high)[0] > 0:
+        low, high = high, 2 * high + 1
+    return float(brackets.solve(excess, low, high)[0])
