@@ -133,7 +133,7 @@ class _Exchange:
             change = np.linalg.solve(system, reference.errors)[:-1]
         except np.linalg.LinAlgError:
             return False
-        # The bound is de la Vallée Poussin's, on errors as measured: the system may be near singular.
+        # De la Vallée Poussin's bound, on measured errors: the system may be near singular.
         coefficients = self.latest + self.directions @ change
         x, y, _ = reference
         levels = Errors.of(self.target, self.basis, coefficients, x, y).errors * system[:, -1]
