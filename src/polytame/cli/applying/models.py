@@ -13,7 +13,13 @@ if TYPE_CHECKING:
     from polytame.models.curve.fit import Fit
 
 # By the name of the class, since importing them all would load scikit-learn.
-_KINDS = {"Fit": "curve", "Approximation": "curve", "Surface": "surface", "Groups": "groups", "AdditiveModel": "additive"}
+_KINDS = {
+    "Fit": "curve",
+    "Approximation": "curve",
+    "Surface": "surface",
+    "Groups": "groups",
+    "AdditiveModel": "additive",
+}
 _REFUSALS = {
     "groups": "a curve for each group. Choose one with --group NAME",
     "surface": "a surface, but polytame {command} needs a curve. Use polytame predict",
