@@ -13,10 +13,10 @@ _DRIVER = """
 #include <stdio.h>
 int main(void)
 {{
-    {0} x;
-    while (fread(&x, sizeof x, 1, stdin)) {{
-        x = curve(x);
-        fwrite(&x, sizeof x, 1, stdout);
+    {0} x[{1}];
+    while (fread(x, sizeof x, 1, stdin)) {{
+        const {0} y = curve({2});
+        fwrite(&y, sizeof y, 1, stdout);
     }}
     return 0;
 }}
@@ -26,10 +26,10 @@ int main(void)
 def run(source, x, folder, flags=""):
     """The results at int32 or float32 x. Any warning or undefined behaviour is an error."""
     c_type, program = "float" if x.dtype == np.float32 else "int32_t", folder / "curve"
+    count = x[0].size
+    driver = _DRIVER.format(c_type, count, ", ".join(f"x[{k}]" for k in range(count)))
     command = f"gcc {WARNINGS} -O1 -fsanitize=undefined -fno-sanitize-recover=all {flags} -xc - -o"
-    subprocess.run(
-        [*command.split(), program], input=source + _DRIVER.format(c_type), text=True, check=True
-    )
+    subprocess.run([*command.split(), program], input=source + driver, text=True, check=True)
     return np.frombuffer(subprocess.check_output([program], input=x.tobytes()), x.dtype)
 
 

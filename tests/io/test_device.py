@@ -91,7 +91,7 @@ def check_fixed(fit, scale, tolerance, direction, folder):
 
 @pytest.mark.parametrize("name", CURVES)
 def test_fixed_point_meets_its_stated_error_and_keeps_order(name, tmp_path):
-    for scale, tolerance in ((1000, 0.004), (10**5, None)):
+    for scale, tolerance in ((1000, 0.004), (10**4, None)):
         results = check_fixed(curve(name), scale, tolerance, DIRECTIONS.get(name, 1), tmp_path)
         low, high = {"bounded": (0.1, 0.9), "doses": (0, 1)}.get(name, (-np.inf, np.inf))
         assert low <= results.min() / scale <= results.max() / scale <= high
@@ -124,6 +124,11 @@ def test_float_serves_any_units(x_size, y_size, tmp_path):
 
 def test_results_may_fill_32_bits(tmp_path):
     check_fixed(pt.fit(COUNTS, 2.14 * np.sin(3.14 * UNIT - 1.57), 9), 10**9, 1e-6, 1, tmp_path)
+
+
+def test_rounding_does_not_build_up_along_a_slow_fall(tmp_path):
+    fit = pt.fit(np.geomspace(1e6, 2e8, 50), np.linspace(301, 300, 50), degree=1, log_x=True)
+    check_fixed(fit, 10**6, 6e-6, -1, tmp_path)
 
 
 def test_the_proof_of_order_holds_at_every_input():

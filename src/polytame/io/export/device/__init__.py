@@ -2,12 +2,13 @@
 
 `reference` is the fitted curve at the inputs that a type of number can hold. `fixed` and `single`
 each make one segment in their arithmetic and bound its error, `search` finds the cheapest table of
-such segments, and `source` writes it.
+such segments, and `source` writes it. `products` writes a surface.
 """
 
 from polytame.errors import InputError, Option
 from polytame.functions.function import Function
 from polytame.io.export.device import fixed, single
+from polytame.io.export.device.products import surface_source
 from polytame.io.export.device.search import cheapest_table
 from polytame.io.export.device.source import source_of
 from polytame.io.export.names import function_name
@@ -37,12 +38,16 @@ def device_source(
     tolerance: float | None,
 ) -> str:
     """`target` names the result, and `name` the C function."""
-    if function.space.blocks is not None:
-        raise InputError(
-            Option("number", number),
-            " is for a curve in one input. Leave it out, to export this model in double.",
-        )
     name, tolerance = function_name(name, "C"), _checked_positive(tolerance, "tolerance")
+    if function.space.blocks is not None:
+        if number == "int32":
+            raise InputError(
+                Option("number", number),
+                " is for a curve in one input. Export a surface with ",
+                Option("number", "float32"),
+                ".",
+            )
+        return surface_source(function, target, name, tolerance)
     if number == "int32":
         choices = fixed.arithmetics(function, _checked_positive(scale, "scale") or 1.0, tolerance)
         return source_of(cheapest_table(choices), target, name)

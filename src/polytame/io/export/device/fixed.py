@@ -103,15 +103,22 @@ class FixedPoint:
     ) -> Segment | None:
         if (span := int(last - first)) > MOST:
             return None
+        shape = self.reference.interpolant(first, last, min(degree, span)) * self._gain
+        # With half a unit added, the last shift rounds to the nearest.
+        nearest = math.floor(shape[0] + 2.0**self.guard / 2)
+        constant, terms = self._continuing(nearest, first, previous), shape[1:]
+        if move := constant - nearest:
+            # Aim at the curve's end all the same, or such moves would add up from piece to piece.
+            is_behind = abs(terms.sum()) > abs(move)
+            terms = np.r_[terms[0] - move, terms[1:]] if is_behind else np.zeros(0)
         # Where the curve is nearly level, rounding could turn it back. Steps of several inputs
         # rise by more, and a line cannot turn at all.
-        shape = self.reference.interpolant(first, last, min(degree, span)) * self._gain
         steepest = float(np.abs(shape) @ np.arange(shape.size)) / max(span, 1)
         stride = _DROPPED_SHARE * self.tolerance * self._gain / max(steepest, EPSILON)
         drop = min(math.frexp(stride)[1], span.bit_length()) - 1
-        line = np.array([shape[0], shape[1:].sum()])
-        for own_shape, own_drop in [(shape, 0), *[(shape, drop)] * (drop > 0), (line, 0)]:
-            horner = self._rounded(own_shape, first, span, own_drop, previous)
+        line = terms.sum(keepdims=True)
+        for own_terms, own_drop in [(terms, 0), *[(terms, drop)] * (drop > 0), (line, 0)]:
+            horner = self._rounded(constant, own_terms, span, own_drop)
             sums, products = horner.extents()
             if sums > MOST:
                 return None
@@ -125,15 +132,12 @@ class FixedPoint:
                 return Segment(first, last, [*horner.coefficients], scaling, error, result, is_wide)
         return None
 
-    def _rounded(
-        self, shape: Array, first: float, span: int, drop: int, previous: Segment | None
-    ) -> FixedHorner:
-        terms = (shape * (2.0 ** span.bit_length() / max(span, 1)) ** np.arange(shape.size))[1:]
+    def _rounded(self, constant: int, terms: Array, span: int, drop: int) -> FixedHorner:
+        """`terms` go with the powers of distance / span, from the first."""
+        terms = terms * (2.0 ** span.bit_length() / max(span, 1)) ** np.arange(1, terms.size + 1)
         room = 30 - math.frexp(max(np.abs(terms).sum(), 1.0))[1]
         extra = max(room, 0) if self.is_finest else 0
         rest = np.trim_zeros([round(term * 2**extra) for term in terms.tolist()], "b")
-        # With half a unit added, the last shift rounds to the nearest.
-        constant = self._continuing(math.floor(shape[0] + 2.0**self.guard / 2), first, previous)
         return FixedHorner((constant, *rest), span, drop, extra)
 
     def _continuing(self, constant: int, first: float, previous: Segment | None) -> int:

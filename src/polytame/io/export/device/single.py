@@ -13,8 +13,8 @@ from polytame.io.export.device.reference import BETWEEN_SAMPLES, Reference
 from polytame.io.export.device.table import Segment, SegmentTable
 from polytame.polynomial.rounding import rounded_up
 
-_ROUNDOFF = 2.0**-24
-_SMALLEST = 2.0**-126  # a processor may flush anything less to zero
+ROUNDOFF = 2.0**-24
+SMALLEST = 2.0**-126  # a processor may flush anything less to zero
 _LARGEST = 2.0**126  # leaves room for the difference of two numbers
 _PLAIN_POWERS = 64  # t is scaled only if its highest power would pass 2 to the ± this
 _DEFAULT_TOLERANCE = 1e-6  # of the largest y
@@ -32,33 +32,46 @@ class Singles:
 
     def ends(self, domain: Domain) -> Domain:
         first, last = self.nearest(np.array(domain)).tolist()
-        if not -_LARGEST < first < last < _LARGEST:
+        if max(-first, last) >= _LARGEST or last - first < SMALLEST / ROUNDOFF:
             raise InputError(
                 f"A float cannot hold x from {domain[0]:.17g} to {domain[1]:.17g}. "
                 "Shift or rescale x, and fit again."
             )
         return first, last
 
+    def literal(self, x: float) -> str:
+        return self.show(x) + "f"
+
+    def inward(self, interval: Domain) -> Domain:
+        """The outermost floats within it."""
+        low, high = self.nearest(np.array(interval))
+        low = self.next(low, 1) if low < interval[0] else low
+        high = self.next(high, -1) if high > interval[1] else high
+        return float(low), float(high)
+
+
+SINGLES = Singles()
+
+
+def require_held(size: float) -> None:
+    if size >= _LARGEST or 0 < size < SMALLEST / ROUNDOFF:
+        raise InputError(
+            f"A float cannot hold y, whose size is {size:.3g}. Rescale y, and fit again."
+        )
+
 
 def arithmetic(function: Function, tolerance: float | None) -> "SinglePrecision":
-    lattice = Singles()
-    reference = Reference(function, lattice)
-    if reference.size >= _LARGEST or 0 < reference.size < _SMALLEST / _ROUNDOFF:
-        raise InputError(
-            f"A float cannot hold y, whose size is {reference.size:.3g}. Rescale y, and fit again."
-        )
-    least = BETWEEN_SAMPLES * _ROUNDOFF * reference.size
+    reference = Reference(function, SINGLES)
+    require_held(reference.size)
+    least = BETWEEN_SAMPLES * ROUNDOFF * reference.size
     if tolerance is not None and tolerance < least:
         raise InputError(
             Option("tolerance", tolerance),
             f" cannot be met in float, which rounds a y of {reference.size:.4g} by up to "
             f"{least:.2g}. Raise it, or leave it out.",
         )
-    low, high = lattice.nearest(bounds := np.array(reference.bounds))
-    low = lattice.next(low, 1) if low < bounds[0] else low
-    high = lattice.next(high, -1) if high > bounds[1] else high
     tolerance = tolerance or rounded_up(_DEFAULT_TOLERANCE * (reference.size or 1.0))
-    return SinglePrecision(reference, tolerance, (float(low), float(high)))
+    return SinglePrecision(reference, tolerance, SINGLES.inward(reference.bounds))
 
 
 @dataclass(frozen=True)
@@ -86,8 +99,8 @@ class SinglePrecision:
         exponent, size = math.frexp(length)[1], math.frexp(self.reference.size)[1]
         is_plain = abs(exponent) * degree + abs(size) <= _PLAIN_POWERS
         gain = 1.0 if is_plain else 2.0 ** -max(exponent, -126)
-        coefficients = self.reference.lattice.nearest(shape / (length * gain) ** powers)
-        coefficients[np.abs(coefficients) < _SMALLEST] = 0.0
+        coefficients = SINGLES.nearest(shape / (length * gain) ** powers)
+        coefficients[np.abs(coefficients) < SMALLEST] = 0.0
         x, y = self.reference.samples(first, last)
         values, rounding = _with_rounding(coefficients, (x - first) * gain, is_exact=not first)
         error = BETWEEN_SAMPLES * float((np.abs(values - y) + rounding).max())
@@ -99,7 +112,7 @@ class SinglePrecision:
         return 4, "float"
 
     def literal(self, value: float) -> str:
-        return self.reference.lattice.show(value) + "f"
+        return SINGLES.literal(value)
 
     def evaluation(self, table: SegmentTable, fields: dict[str, str]) -> list[str]:
         distance = "x" if fields["start"] == "0.0f" else f"x - {fields['start']}"
@@ -117,7 +130,7 @@ class SinglePrecision:
     def remarks(self, table: SegmentTable) -> list[str]:
         reference = self.reference
         x = np.setdiff1d(reference.x[:-1], reference.breakpoints)
-        moves = np.abs(reference(reference.lattice.next(x, 1)) - reference(x))
+        moves = np.abs(reference(SINGLES.next(x, 1)) - reference(x))
         if (move := moves.max(initial=0.0) / 2) <= table.error:
             return []
         return [f"That is at the float given. Rounding x to a float moves y by up to {move:.2g}."]
@@ -135,6 +148,6 @@ def _with_rounding(coefficients: Array, t: Array, is_exact: bool) -> tuple[Array
     for coefficient in coefficients[-2::-1]:
         slope, product = y + slope * t, y * t
         y = coefficient + product
-        bound = bound * t + _ROUNDOFF * (np.abs(product) + np.abs(y)) + 2 * _SMALLEST
+        bound = bound * t + ROUNDOFF * (np.abs(product) + np.abs(y)) + 2 * SMALLEST
         bound[np.maximum(np.abs(product), np.abs(y)) >= _LARGEST] = _LARGEST
-    return y, bound if is_exact else bound + _ROUNDOFF * np.abs(slope) * t
+    return y, bound if is_exact else bound + ROUNDOFF * np.abs(slope) * t

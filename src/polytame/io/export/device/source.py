@@ -22,14 +22,21 @@ def source_of(table: SegmentTable, target: str, name: str) -> str:
         *_bisection(len(table.segments)),
         *arithmetic.evaluation(table, fields),
         *_cut_off(table),
-        "return y;",
     ]
     signature = f"{arithmetic.c_type} {name}({arithmetic.c_type} x)"
+    return function_text(signature, arithmetic.headers, _comment(table, target), body)
+
+
+def function_text(
+    signature: str, headers: tuple[str, ...], comment: list[str], body: list[str]
+) -> str:
+    """`body` sets y."""
+    statements = "\n".join([*body, "return y;"]).replace(" - -", " + ")
     lines = [
-        *(f"#include <{header}>\n" for header in arithmetic.headers),
-        *(f"// {line}" for line in _comment(table, target)),
+        *(f"#include <{header}>\n" for header in headers),
+        *(f"// {line}" for line in comment),
         f"{signature};\n\n{signature}\n{{",
-        textwrap.indent("\n".join(body).replace(" - -", " + "), _INDENT),
+        textwrap.indent(statements, _INDENT),
         "}\n",
     ]
     return "\n".join(lines)
