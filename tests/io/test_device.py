@@ -220,6 +220,31 @@ def test_x_in_the_wrong_units_is_named():
         pt.fit([1e9, 1e9 + 1], [1, 2], 1).export("c", number="float32")
 
 
+@pytest.mark.parametrize("columns, degree", [(2, 9), (4, 3)])
+def test_a_surface_in_float_meets_its_stated_error(columns, degree, tmp_path):
+    generator = np.random.default_rng(2)
+    units, gains = generator.uniform(size=(300, columns)), np.array([4095, 3, 1e-6, 1])[:columns]
+    table = units * gains + np.array([0, 1000.1, 0, -7])[:columns]
+    surface = pt.fit(table, np.exp(units[:, 0]) * np.cos(2 * units[:, 1]), degree=degree)
+    x = np.float32(generator.uniform(table.min(axis=0), table.max(axis=0), (10**4, columns)))
+    outside, lengths = np.float32([[1e30] * columns, [1e9] * columns, [np.nan] * columns]), []
+    for tolerance in (None, 0.02):
+        source = surface.export("c", number="float32", tolerance=tolerance)
+        results, held = np.split(devices.run(source, np.r_[x, outside], tmp_path), [-3])
+        error = np.abs(results - surface(x.astype(float))).max()
+        assert error <= devices.stated_error(source) <= (tolerance or 1e-5)
+        assert held[0] == held[1] and np.isnan(held[2])
+        lengths.append(len(source))
+    assert lengths[1] < lengths[0]
+    for options, message in [
+        ({"number": "int32"}, "is for a curve in one input"),
+        ({"number": "float32", "tolerance": 1e-9}, "cannot be met in float"),
+        ({"tolerance": 0.1}, "shortens a surface only with"),
+    ]:
+        with pytest.raises(pt.InputError, match=message):
+            surface.export("c", **options)
+
+
 def test_the_command_gives_the_same_text(tmp_path):
     model, output = tmp_path / "model.json", tmp_path / "curve.c"
     curve("doses").save(model)

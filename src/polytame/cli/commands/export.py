@@ -11,7 +11,7 @@ from polytame.cli.parser import refuse_options
 # The options that only some kinds of model take, and how a message names each kind.
 _KINDS = {
     "curve": ("a curve", {"tolerance", "number", "scale"}),
-    "surface": ("a surface", set()),
+    "surface": ("a surface", {"tolerance", "number", "scale"}),
     "additive": ("an additive model", {"label"}),
     "Calibrator": ("a calibrator", set()),
 }

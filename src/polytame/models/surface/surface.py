@@ -4,7 +4,7 @@ import math
 from typing import TYPE_CHECKING, Any
 
 from polytame.arrays import Array
-from polytame.errors import warn
+from polytame.errors import InputError, Option, warn
 from polytame.io.atomic import PathLike
 from polytame.models.curve.intervals.bands import Band
 from polytame.models.surface import bands, coefficients
@@ -130,15 +130,37 @@ class Surface(SurfaceState):
 
         return draw_surface(picture_of(self, X, y, columns), path)
 
-    def export(self, language: str, *, name: "Name" = None, dialect: str | None = None) -> str:
+    def export(
+        self,
+        language: str,
+        *,
+        name: "Name" = None,
+        dialect: str | None = None,
+        number: str = "float64",
+        tolerance: float | None = None,
+        scale: float | None = None,
+    ) -> str:
         """Source text that gives the values of `predict`, inside and outside the domain.
 
         `name` is the function's, or a list of the SQL columns or Excel cells that hold the inputs.
+        `number="float32"` gives C for a microcontroller, with the fewest terms that meet
+        `tolerance`, rounding included. Fixed point and its `scale` are only for curves.
         """
         from polytame.io.export import writer_for
+        from polytame.io.export.device import device_source, is_for_device
         from polytame.io.export.function import formula_of
 
-        return writer_for(language, name, dialect)(formula_of(self.function, self.target))
+        write = writer_for(language, name, dialect)
+        if is_for_device(language, number, scale):
+            return device_source(self.function, self.target, name, number, scale, tolerance)
+        if tolerance is not None:
+            raise InputError(
+                Option("tolerance"),
+                " shortens a surface only with ",
+                Option("number", "float32"),
+                ". Leave it out, or fit a lower degree.",
+            )
+        return write(formula_of(self.function, self.target))
 
     def save(self, path: PathLike) -> None:
         """Write the model, without any rows, as JSON that `pt.load` reads back exactly."""

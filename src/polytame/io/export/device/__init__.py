@@ -11,7 +11,7 @@ from polytame.io.export.device import fixed, single
 from polytame.io.export.device.products import surface_source
 from polytame.io.export.device.search import cheapest_table
 from polytame.io.export.device.source import source_of
-from polytame.io.export.names import function_name
+from polytame.io.export.names import Name, function_name
 from polytame.kernels.blas import serial_blas
 from polytame.polynomial.checks import checked_choice, checked_number
 
@@ -32,7 +32,7 @@ def is_for_device(language: str, number: object, scale: object) -> bool:
 def device_source(
     function: Function,
     target: str,
-    name: str | None,
+    name: Name,
     number: str,
     scale: float | None,
     tolerance: float | None,
