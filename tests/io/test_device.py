@@ -168,6 +168,11 @@ def test_a_fit_that_refuses_to_extrapolate_gives_nan_in_float(tmp_path):
     np.testing.assert_allclose(results, [np.nan, 1, 2, np.nan], rtol=1e-6)
 
 
+def test_an_approximation_states_its_own_error_too():
+    source = pt.approximate(np.exp, (0, 1), degree=4).export("c", number="float32")
+    assert "The fit approximates a function, with a worst error of 2.7" in source
+
+
 def test_a_short_polynomial_needs_no_table():
     fit = pt.fit(COUNTS, 1 + UNIT + UNIT**2, degree=6)
     for options in ({"number": "float32"}, {"number": "int32", "scale": 1000}):

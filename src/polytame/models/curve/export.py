@@ -22,7 +22,8 @@ def export(
 ) -> str:
     write, remarks = writer_for(language, name, dialect), list(curve.remarks)
     if is_for_device(language, number, scale):
-        return device_source(curve.function, curve.target, name, number, scale, tolerance)
+        options = name, number, scale, tolerance
+        return device_source(curve.function, curve.target, *options, curve.remarks)
     if tolerance is not None:
         whole = curve.polynomial
         curve, error = shortened(curve, tolerance)

@@ -36,8 +36,9 @@ def device_source(
     number: str,
     scale: float | None,
     tolerance: float | None,
+    remarks: tuple[str, ...] = (),
 ) -> str:
-    """`target` names the result, and `name` the C function."""
+    """`target` names the result, and `name` the C function. `remarks` are about a curve's fit."""
     name, tolerance = function_name(name, "C"), _checked_positive(tolerance, "tolerance")
     if function.space.blocks is not None:
         if number == "int32":
@@ -50,8 +51,9 @@ def device_source(
         return surface_source(function, target, name, tolerance)
     if number == "int32":
         choices = fixed.arithmetics(function, _checked_positive(scale, "scale") or 1.0, tolerance)
-        return source_of(cheapest_table(choices), target, name)
-    return source_of(cheapest_table([single.arithmetic(function, tolerance)]), target, name)
+        return source_of(cheapest_table(choices), target, name, remarks)
+    table = cheapest_table([single.arithmetic(function, tolerance)])
+    return source_of(table, target, name, remarks)
 
 
 def _checked_positive(value: float | None, name: str) -> float | None:

@@ -49,7 +49,7 @@ class Integers:
         )
         if count < 2:
             raise InputError(shortage)
-        if count < _FEW_INPUTS and (first, last) != domain:
+        if count < _FEW_INPUTS:
             warn(shortage)
         return first, last
 

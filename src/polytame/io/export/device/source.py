@@ -10,7 +10,7 @@ from polytame.polynomial.rounding import rounded_up
 _INDENT = "    "
 
 
-def source_of(table: SegmentTable, target: str, name: str) -> str:
+def source_of(table: SegmentTable, target: str, name: str, remarks: tuple[str, ...]) -> str:
     arithmetic = table.arithmetic
     fields = {
         field: f"piece->{field}" if field in table.stored else arithmetic.literal(values[0])
@@ -24,7 +24,7 @@ def source_of(table: SegmentTable, target: str, name: str) -> str:
         *_cut_off(table),
     ]
     signature = f"{arithmetic.c_type} {name}({arithmetic.c_type} x)"
-    return function_text(signature, arithmetic.headers, _comment(table, target), body)
+    return function_text(signature, arithmetic.headers, _comment(table, target, remarks), body)
 
 
 def function_text(
@@ -42,7 +42,7 @@ def function_text(
     return "\n".join(lines)
 
 
-def _comment(table: SegmentTable, target: str) -> list[str]:
+def _comment(table: SegmentTable, target: str, remarks: tuple[str, ...]) -> list[str]:
     arithmetic, reference, count = table.arithmetic, table.arithmetic.reference, len(table.segments)
     form = f"{count:,} polynomial pieces" if count > 1 else "one polynomial"
     error = min(rounded_up(table.error), arithmetic.tolerance)
@@ -55,7 +55,7 @@ def _comment(table: SegmentTable, target: str) -> list[str]:
         f"Inside it, {result} is within {error!r} of the fit, rounding included.",
     )
     x = tree.Variable("x", reference.function.space.input.name, reference.axis.kind)
-    remarks = tuple(arithmetic.remarks(table))
+    remarks = (*arithmetic.remarks(table), *remarks)
     *lines, meaning = prose(tree.Formula((x,), None, target, description, remarks), "")
     if arithmetic.scale != 1:
         meaning = meaning.replace("It gives", f"It gives {arithmetic.scale:.15g} times", 1)
