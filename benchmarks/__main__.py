@@ -21,6 +21,7 @@ SUITES = (
     "formulas",
     "diagnostics",
     "device",
+    "export",
     "files",
     "precision",
     "taylor",

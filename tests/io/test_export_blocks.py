@@ -4,6 +4,7 @@ import ctypes
 import itertools
 import re
 
+import databases
 import numpy as np
 import pytest
 from exported import compiled
@@ -13,7 +14,7 @@ from polytame.functions.function import Function
 from polytame.functions.inputs import NumberInput
 from polytame.functions.space import Block, Space
 from polytame.functions.warps import Affine
-from polytame.io.export import writer_for
+from polytame.io.export import tree, writer_for
 from polytame.io.export.function import formula_of
 from polytame.polynomial.basis import Basis
 
@@ -76,6 +77,14 @@ def test_sql(count, degree, rule, database):
     for dialect in (None, database.dialect):
         found = database.over(writer_for("sql", None, dialect)(formula), table)
         assert np.array(found, float) == near(values)
+
+
+def test_sqlite_reads_every_number_to_the_last_bit():
+    numbers = (1.7e9 + np.random.default_rng(0).normal(size=20_000)).tolist()
+    write = writer_for("sql", None, "sqlite")
+    texts = (write(tree.Formula((), tree.Number(each), "y", ())) for each in numbers)
+    with databases.opened("sqlite") as database:
+        assert [database.run(f"SELECT {text}")[0] for text in texts] == numbers
 
 
 @each_surface

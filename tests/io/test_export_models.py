@@ -233,6 +233,22 @@ def test_calibrators_for_the_databases_that_are_not_run(dialect):
     assert databases.translated(text, dialect, {"score": x.tolist()}) == near(expected)
 
 
+def test_python_takes_lists_and_masks():
+    table = pd.DataFrame({"k": ["a", "b", None] * 9})
+    model = AdditiveRegressor().fit(table, [1, 2, 4] * 9)
+    expected = near(model.predict(table[:3]))
+    assert python_function(model)(["a", "b", None]) == expected
+    assert python_function(model)(np.ma.array(["a", "b", "a"], mask=[0, 0, 1])) == expected
+
+
+def test_models_of_no_terms_and_of_one_level(database, tmp_path):
+    table = pd.DataFrame({"k": ["a"] * 9, "u": 2.0})
+    model = AdditiveRegressor().fit(table, np.arange(9))
+    assert run(database, model.export, cells(table)) == near([4] * 9)
+    assert python_function(model)("b", None) == near(4)
+    compiled([model.export("c")], tmp_path)
+
+
 def test_the_other_class_of_two():
     export, table, expected = prepared("two")
     model = in_python(export("python", label="no"))
@@ -246,6 +262,7 @@ def test_the_other_class_of_two():
         ("cubic", "c", {"dialect": "mysql"}, "is for SQL"),
         ("cubic", "sql", {"dialect": "oracle"}, "sqlite, duckdb, postgresql"),
         ("cubic", "sql", {"name": "x"}, "one column for each"),
+        ("cubic", "sql", {"name": list("abcdeA")}, "for one column"),
         ("cubic", "c", {"name": ["f", "g"]}, "one word"),
         ("cubic", "sql", {"label": 1}, "no classifier"),
         ("three", "sql", {"label": None}, "The classes are 0, 1, 2"),

@@ -30,7 +30,8 @@ class _Indicators(NamedTuple):
 
     def series(self, top: int, rest: Rest, in_powers: bool) -> Expression:
         # The last row serves all the levels that have no member of their own.
-        levels = np.eye(top + 1, top) - self.shares[:top]
+        count = min(top + 1, len(self.shares)) if self.has_unseen else 2
+        levels = np.eye(count, top) - self.shares[:top]
         rows = np.vstack([np.zeros((int(self.has_unseen), top)), levels])
         return tree.Lookup(self.position, tuple(rest(np.r_[1.0, row]) for row in rows))
 

@@ -31,6 +31,7 @@ class Dialect:
     logarithm = "LN"
     # A derived table that the planner may not merge, which would repeat its work at each use.
     fenced = "SELECT {} LIMIT 1 OFFSET 0"
+    tells_case = False  # of the names of columns
     longest: int | None = None  # characters in a query
 
     def identifier(self, name: str) -> str:
@@ -78,6 +79,7 @@ class _Postgres(Dialect):
     to_code = f"CASE WHEN {to_text} ~ {_NUMERAL} THEN {_TEXT_TO_FLOAT} END"
     flag = _FLAG.format("TEXT", _TEXT_TO_FLOAT)
     fenced = "SELECT {} OFFSET 0"
+    tells_case = True
 
     def literal(self, label: str) -> str:
         return _with_character_codes(label, "CHR")

@@ -207,6 +207,10 @@ class _CWriter(_StatementWriter):
     when, otherwise = "if ({}) {{", "else {"
     refusal = "return NAN;"
 
+    def __init__(self, formula: tree.Formula) -> None:
+        super().__init__(formula)
+        self.matched: set[tree.Variable] = set()
+
     def is_missing(self, x: tree.Variable) -> str:
         if x.is_integer:
             return f"{x.symbol} == {'INT64_MIN' if _c_type(x) == 'int64_t' else 'UINT64_MAX'}"
@@ -215,6 +219,7 @@ class _CWriter(_StatementWriter):
     def level(self, level: tree.Level) -> str:
         name, x, positions = self.fresh("level"), level.x, dict(level.positions)
         missing = positions.pop(None, level.otherwise)
+        self.matched.add(x)
         if x.kind != "labels" or not positions:
             test = f"!{x.symbol}" if x.kind == "labels" else self.is_missing(x)
             self.lines.append(f"int {name} = {test} ? {missing} : {level.otherwise};")
@@ -263,8 +268,9 @@ def python(formula: tree.Formula, name: Name) -> str:
     helpers = _IS_MISSING.split("\n") * any(x.optional for x in formula.inputs)
     helpers += [*_LABEL_OF.split("\n"), *writer.constants, ""] if writer.constants else []
     is_array = f'hasattr({arguments}, "dtype")'
-    if formula.inputs[1:]:
-        is_array = f'any(hasattr(each, "dtype") for each in ({arguments}))'
+    if formula.is_eager:
+        each = 'hasattr(each, "dtype") or isinstance(each, (list, tuple))'
+        is_array = f"any({each} for each in [{arguments}])"
     body = [
         *(f"# {line}" for line in prose(formula, "it raises ValueError")),
         *helpers,
@@ -294,10 +300,13 @@ def _python_door(x: tree.Variable) -> list[str]:
 
 
 def _over_arrays(formula: tree.Formula, arguments: str) -> list[str]:
-    if not formula.inputs[1:]:
+    if len(formula.inputs) == 1 and not formula.inputs[0].optional:
         return [f"return numpy.vectorize(value, otypes=[float])({arguments})[()]"]
     return [  # numpy.vectorize takes at most 64 arguments
-        f"columns = numpy.broadcast_arrays({arguments})",
+        "columns = numpy.broadcast_arrays(*(",
+        "    numpy.where(numpy.ma.getmaskarray(each), math.nan, each.astype(object))",
+        f"    for each in [{arguments}]",
+        "))",
         "rows = zip(*(column.ravel().tolist() for column in columns))",
         "return numpy.reshape([value(*row) for row in rows], columns[0].shape)[()]",
     ]
@@ -307,12 +316,13 @@ def c(formula: tree.Formula, name: Name) -> str:
     name, writer = function_name(name, "C"), _CWriter(formula)
     for x in formula.inputs:
         if x.kind == "labels":
-            writer.lines.append(f"(void){x.symbol};  // the model may have no use for it")
             continue
         test = "isinf" if x.optional else "!isfinite"
         with writer.block(f"if ({test}({'(double)' * x.is_integer}{x.symbol})) {{"):
             writer.assign("", None)
     result = writer.text(formula.value)
+    unused = [x for x in formula.inputs if x.kind == "labels" and x not in writer.matched]
+    writer.lines += [f"(void){x.symbol};" for x in unused]
     parameters = ", ".join(f"{_c_type(x)} {x.symbol}" for x in formula.inputs).replace("* ", "*")
     signature = f"double {name}({parameters})"
     headers = "#include <math.h>\n" + "#include <stdint.h>\n" * ("64_t " in parameters)

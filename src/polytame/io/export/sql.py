@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Sequence
+from fractions import Fraction
 
 from polytame.errors import InputError, Option
 from polytame.io.export import tree
@@ -49,8 +50,15 @@ class _SqlWriter(Writer):
         return super().spell(node)
 
     def magnitude(self, value: float, every_digit: bool) -> Spelling:
-        """Without an exponent, a literal is a DECIMAL."""
-        return repr(value) if "e" in repr(value) else f"{value!r}e0", ATOM
+        """Without an exponent, a literal is a DECIMAL.
+
+        SQLite rounds twice as it reads one, so it can misread digits that lie almost halfway
+        between two floats. Seventeen digits never lie that close.
+        """
+        text = repr(value)
+        if abs(Fraction(text) - Fraction(value)) > 0.49 * math.ulp(value):
+            text = f"{value:.17g}"
+        return text if "e" in text else f"{text}e0", ATOM
 
     def _cases(self, cases: tree.Cases) -> str:
         """Two levels of about √n cases, since SQL Server and SQLite limit their nesting."""
@@ -188,6 +196,8 @@ def _case(subject: str, tests: Sequence[str], values: Sequence[str]) -> str:
 
 def expression(formula: tree.Formula, name: Name, dialect: Dialect = PORTABLE) -> str:
     names = holders(name, [x.label for x in formula.inputs], "column")
+    if not dialect.tells_case:
+        _refuse_twins(names)
     columns, tests = {}, []
     for x, own in zip(formula.inputs, names, strict=True):
         quoted = _quoted(own, dialect)
@@ -210,6 +220,17 @@ def expression(formula: tree.Formula, name: Name, dialect: Dialect = PORTABLE) -
             f"{dialect.longest:,}. Fit it with fewer columns, or with a lower degree."
         )
     return text
+
+
+def _refuse_twins(names: list[str]) -> None:
+    spellings: dict[str, str] = {}
+    for name in names:
+        if (twin := spellings.setdefault(name.lower(), name)) != name:
+            raise InputError(
+                f"Most databases take {twin!r:.60} and {name!r:.60} for one column. Give ",
+                Option("name"),
+                " the table's own names, one for each input.",
+            )
 
 
 def _is_column(name: str) -> str:
