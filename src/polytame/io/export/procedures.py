@@ -268,7 +268,7 @@ def python(formula: tree.Formula, name: Name) -> str:
     helpers = _IS_MISSING.split("\n") * any(x.optional for x in formula.inputs)
     helpers += [*_LABEL_OF.split("\n"), *writer.constants, ""] if writer.constants else []
     is_array = f'hasattr({arguments}, "dtype")'
-    if formula.is_eager:
+    if formula.is_eager or formula.inputs[1:]:
         each = 'hasattr(each, "dtype") or isinstance(each, (list, tuple))'
         is_array = f"any({each} for each in [{arguments}])"
     body = [
