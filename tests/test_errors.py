@@ -44,11 +44,14 @@ def test_a_row_and_its_way_out():
         ({"loss": "l1"}, (None, "loss", None)),
         ({"bounds": (2, 1)}, (None, "bounds", None)),
         ({"weights": 2 - X}, (3, "weights", None)),
-        ({"log_x": True}, (0, None, None)),
     ],
 )
 def test_fields_of_a_fit(options, expected):
     assert fields(refusal(pt.fit, X, X, **options)) == expected
+
+
+def test_fields_of_a_negative_dose():
+    assert fields(refusal(pt.fit, X - 1, X, log_x=True)) == (0, None, None)
 
 
 @pytest.mark.parametrize(

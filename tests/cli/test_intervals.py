@@ -55,13 +55,13 @@ def test_invert_answers_with_dates(fit, capsys):
 
 
 def test_the_librarys_refusals_name_the_line(fit, capsys):
-    Path("doses.csv").write_text("Run 7\ndose,y\n1,2\n2,\n0,3\n4,5\n8,6\n")
+    Path("doses.csv").write_text("Run 7\ndose,y\n1,2\n2,\n-1,3\n4,5\n8,6\n")
     pt.fit([1, 2, 4], [1, 2, 3], 1, log_x=True, names=("dose", "y")).save("log.json")
     for line, place in [
-        ("fit doses.csv --log-x", "is 0 in line 5."),
-        ("predict log.json doses.csv", "is 0 in line 5."),
+        ("fit doses.csv --log-x", "is -1 in line 5."),
+        ("predict log.json doses.csv", "is -1 in line 5."),
         ("predict log.json 1 NA 0", "is 0 in value 3."),
-        ("invert model.json doses.csv --y y --sigma dose", "is 0 at line 5."),
+        ("invert model.json doses.csv --y y --sigma dose", "is -1 at line 5."),
     ]:
         assert run(line) == 1
         assert place in capsys.readouterr().err

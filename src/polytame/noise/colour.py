@@ -39,7 +39,7 @@ class Colour(NamedTuple):
     y: Array
 
 
-def colour_of(y: Array) -> Colour | None:
+def colour_of(y: Array, may_be_autoregression: bool = True) -> Colour | None:
     """Of rows in order of x. None if the noise is white, a first-order autoregression, or curve."""
     longest = y.size // _FEWEST_BATCHES
     if longest < 4 or _batch_variance(y, longest) <= COLOURED * _batch_variance(y, 1):
@@ -53,7 +53,7 @@ def colour_of(y: Array) -> Colour | None:
     if not _is_normal(calm, y.size):
         return None
     reach = _settled_length(y)
-    if reach is None or _is_autoregression(y, residuals, reach):
+    if reach is None or (may_be_autoregression and _is_autoregression(y, residuals, reach)):
         return None
     if not _is_stationary(calm, reach) or _swings(calm, reach):
         return None

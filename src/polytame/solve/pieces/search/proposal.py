@@ -29,7 +29,7 @@ _DOUBT = 8.0
 _BURST_ORDER, _BURST_CELLS = 5, 15
 _BURST = 1.5
 _BUSY_TERMS, _BUSY_CORRELATION = 12, 2.5  # the second in standard errors
-_HEAVY = 0.003  # the share of cells that are spikes
+_HEAVY, _HELD = 0.003, 0.08  # shares of cells that are spikes
 _MEDIAN_CELLS, _LIGHT = 7, 2.0
 _FEW_SEGMENTS, _MOST_SEGMENTS, _MEAN_LENGTH = 30, 2_000, 10
 _MANY_LEVELS, _MANY_FLICKERS, _BRIEF = 20, 3, 2  # the last in cells
@@ -59,10 +59,11 @@ def proposal_for(series: Series, step: float, is_skewed: bool, is_correlated: bo
     """
     clusters = clusters_of(series.x)
     u, fixed = np.concatenate(clusters), [0, *itertools.accumulate(map(len, clusters))]
-    if len(clusters) == 1 and (colour := colour_of(series.y)):
-        return _under_colour(series, u, colour)
     runs = [slice(*run) for run in itertools.pairwise(fixed)]
     is_spike = np.concatenate([_lone_spikes(u[run], series.taking(run), step) for run in runs])
+    # Held readings have an autoregression's variances, but each change stands out as a spike.
+    if len(clusters) == 1 and (colour := colour_of(series.y, bool(is_spike.mean() < _HELD))):
+        return _under_colour(series, u, colour)
     if is_spike.any() and not is_skewed:
         series, u = series.without(is_spike), u[~is_spike]
         fixed = np.append(0, np.cumsum(~is_spike))[fixed].tolist()
