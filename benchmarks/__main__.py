@@ -22,6 +22,7 @@ SUITES = (
     "diagnostics",
     "device",
     "export",
+    "surfaces",
     "files",
     "precision",
     "taylor",

@@ -164,20 +164,19 @@ def _check_trends(trends: tuple[TrendLines, ...], space: Space) -> None:
 def _check_blocks(space: Space) -> None:
     if space.blocks is None:
         return
+    require(all(block.orders.ndim == 2 for block in space.blocks), "orders")
+    lowest, widest = (0, MOST_INPUTS) if is_surface(space) else (1, 2)
     for block in space.blocks:
         columns = block.columns
-        require(
-            0 < len(columns) <= MOST_INPUTS and list(columns) == sorted(set(columns)), "factors"
-        )
+        require(0 < len(columns) <= widest and list(columns) == sorted(set(columns)), "factors")
         require(columns[0] >= 0 and columns[-1] < len(space.inputs), "factors")
         require(block.orders.shape[1:] == (len(columns),), "orders")
-        # Only a surface, which is one block of polynomials, has terms that leave out a factor.
-        lowest = 0 if is_surface(space) else 1
-        require(len(columns) <= 2 or not lowest, "factors")
         for (index, scale), orders in zip(block.factors, block.orders.T, strict=True):
             own = space.inputs[index]
             if factor := own.factors.get(scale):
-                require(_is_standard(factor.basis) and factor.extrapolate != "trend", "factors")
+                require(
+                    _is_standard(factor.basis) and (factor.has_tangents or not lowest), "factors"
+                )
                 require(not factor.stretch, "stretch")
             else:
                 require(scale == own.indicator_scale, "factors")
@@ -187,4 +186,4 @@ def _check_blocks(space: Space) -> None:
     require(in_terms == space.size - 1, "blocks")
     for index, own in enumerate(space.inputs):
         require(all(shape.on == EVERYWHERE for shape in own.shapes), "shapes")
-        require(not own.shapes or has_sections(space, index), "blocks")
+        require(not own.shapes or is_surface(space) or has_sections(space, index), "blocks")

@@ -47,15 +47,13 @@ def noise_record(noise: LearnedNoise) -> Record:
 
 def noise_from(values: Record, rows_given: int, rows_used: int) -> LearnedNoise:
     record = parsed(values, _LearnedRecord)
-    knots, quantiles, steps = record.knots, record.quantiles, record.outlier_steps
-    require(knots.ndim == 1 and (knots[1:] > knots[:-1]).all(), "knots")
-    require(record.sizes.shape == knots.shape and record.sizes.min() > 0, "sizes")
+    quantiles, steps = record.quantiles, record.outlier_steps
     if quantiles is not None:
         rises = quantiles.shape == SCORES.shape and (quantiles[1:] >= quantiles[:-1]).all()
         require(rises, "quantiles")
     require(sum(steps) <= rows_given and len(steps) < rows_used, "outlier_steps")
     return LearnedNoise(
-        Size(knots, record.sizes),
+        size_from(record.knots, record.sizes),
         math.inf if record.freedom is None else record.freedom,
         record.tails,
         quantiles,
@@ -66,3 +64,9 @@ def noise_from(values: Record, rows_given: int, rows_used: int) -> LearnedNoise:
         record.weight_power,
         record.tied_correlation,
     )
+
+
+def size_from(knots: Array, sizes: Array) -> Size:
+    require(knots.ndim == 1 and (knots[1:] > knots[:-1]).all(), "knots")
+    require(sizes.shape == knots.shape and sizes.min() > 0, "sizes")
+    return Size(knots, sizes)

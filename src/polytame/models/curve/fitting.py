@@ -24,7 +24,7 @@ from polytame.solve.distance.stated import rows_with_errors
 def fit(
     x: Any,
     y: Any,
-    degree: int | Literal["select"] | None = None,
+    degree: int | Sequence[int] | Literal["select"] | None = None,
     *,
     pieces: Literal["auto", 1] | Sequence[Any] | None = None,
     basis: str | None = None,
@@ -46,13 +46,14 @@ def fit(
     extrapolate: str | None = None,
     names: Sequence[str] | None = None,
 ) -> Fit:
-    """Fit a polynomial to the points (x, y).
+    """Fit a polynomial to the points (x, y): a curve or, if x has 2 to 8 columns, a `Surface`.
 
     Parameters
     ----------
     x, y : array_like
         Lists, arrays, masked arrays, pandas or Polars series, or Dask arrays or series.
-        x may hold dates or times.
+        x may hold dates or times. For a surface it is a table, and `degree`, `domain` and `shape`
+        may have an entry for each column.
     degree : int or "select", optional
         A number gives least squares at that degree, and "select" the lowest adequate degree.
         By default the smoothness is chosen from the data.

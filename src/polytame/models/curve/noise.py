@@ -19,8 +19,8 @@ from polytame.models.curve.report.diagnostics import common_weight
 from polytame.models.curve.state import Curve, NoiseCheck
 from polytame.noise.learned import EVEN, Size
 
-_TEXTBOOK = "even, independent and normal"
-_TAILS = {
+EVEN_NOISE = "even, independent and normal"
+TAILS = {
     "heavy": "heavy-tailed",
     "skewed right": "skewed to the right",
     "skewed left": "skewed to the left",
@@ -115,19 +115,18 @@ class FittedNoise:
             shown = {"uneven along x": self._size.varies, "correlated": self.correlation > 0}
             return ", ".join(["of any distribution", *filter(shown.get, shown)])
         if curve.model.noise == "even" or curve.statistics.noise_sd is None:
-            return (
-                f"taken as {_TEXTBOOK if curve.model.loss == 'squared' else 'even and independent'}"
-            )
+            is_squared = curve.model.loss == "squared"
+            return f"taken as {EVEN_NOISE if is_squared else 'even and independent'}"
         if curve.model.noise is None:
-            return f"taken as {_TEXTBOOK}; {self._verdict()}"
+            return f"taken as {EVEN_NOISE}; {self._verdict()}"
         traits = [
             "uneven along x" if self._size.varies else "",
-            _TAILS.get(self.tails, ""),
+            TAILS.get(self.tails, ""),
             "correlated" if self.correlation else "",
             "partly shared by replicates" if self.shared else "",
             _WEIGHTS.get(curve.weight_power, ""),
         ]
-        found = ", ".join(filter(None, traits)) or _TEXTBOOK
+        found = ", ".join(filter(None, traits)) or EVEN_NOISE
         if count := self.outliers.size + check.unplaced_outliers:
             found += f", with {count:,} gross outlier{'s' * (count > 1)}"
         if self._is_sampled():
@@ -165,14 +164,14 @@ class FittedNoise:
         if self.outliers.size:
             fate = "still pull the curve" if is_textbook else "were discounted"
             sentences.append(
-                Message(f"Gross outliers, which {fate}: ", *_listed(self.outliers), ".")
+                Message(f"Gross outliers, which {fate}: ", *listed_rows(self.outliers), ".")
             )
         if is_textbook:
             sentences.append(self._consequence())
         if self._check.lacks_fit:
             sentences.append(
                 "The curve may miss structure in the data, since a more flexible one leaves "
-                f"{_TEXTBOOK} noise. No band allows for a wrong form of curve."
+                f"{EVEN_NOISE} noise. No band allows for a wrong form of curve."
             )
         return sentences
 
@@ -194,7 +193,7 @@ class FittedNoise:
         return "no other noise was found"
 
     def _consequence(self) -> Message:
-        rejected = "the stated sigma" if self._curve.learned is None else f"{_TEXTBOOK} noise"
+        rejected = "the stated sigma" if self._curve.learned is None else f"{EVEN_NOISE} noise"
         told = Message(
             f"The residuals reject {rejected}. Bands, inverse intervals and the report's robust "
             "errors allow for the noise that was found. The curve and the other figures do not."
@@ -223,7 +222,7 @@ class FittedNoise:
         return " at weight 1" if is_weighted else ""
 
 
-def _listed(positions: Indices) -> list[Phrase]:
+def listed_rows(positions: Indices) -> list[Phrase]:
     *others, last = positions[:_MOST_OUTLIERS_SHOWN].tolist()
     phrases: list[Phrase] = []
     for position in others:

@@ -6,9 +6,11 @@ from typing import Any
 import numpy as np
 
 from polytame.arrays import Array
+from polytame.functions.design import Design
 from polytame.models.curve.intervals import critical
 from polytame.models.curve.intervals.bands import Band
 from polytame.models.curve.intervals.readings import check_reading, positive, unknown_noise_error
+from polytame.models.curve.intervals.scatter import quantiles_of_means
 from polytame.models.surface.state import NewPoints, SurfaceState
 from polytame.polynomial import brackets
 from polytame.polynomial.checks import checked_level
@@ -25,24 +27,42 @@ def band(
     sigma: Any,
 ) -> Band:
     level, freedom = checked_level(level), _freedom_of(surface)
-    readings = _reading_sds(surface, points, kind, weight, sigma)
+    sds = reading_sds(surface, points, kind, weight, sigma)
     centre, errors = surface.values_at(points), _errors_at(surface, points)
     count = max(centre.size, 1) if simultaneous and kind == "prediction" else 1
-    reading_width = width = critical.quantile(critical.tail_of(level, count), freedom)
+    tail = critical.tail_of(level, count)
+    width = critical.quantile(tail, freedom)
     if simultaneous and kind == "confidence":
         width = _scheffe(level, math.ceil(surface.statistics.effective_degrees), freedom)
-    reach = np.hypot(width * errors, reading_width * readings)
-    return Band(points.shaped(centre - reach), points.shaped(centre + reach))
+    low, median, high = _scatter(surface, tail)
+    centre = centre + median * sds
+    below, above = (
+        np.hypot(width * errors, reach * sds) for reach in (median - low, high - median)
+    )
+    return Band(points.shaped(centre - below), points.shaped(centre + above))
+
+
+def _scatter(surface: SurfaceState, tail: float) -> tuple[float, float, float]:
+    """A reading's lower limit, median and upper limit about the true surface, over its SD."""
+    width = critical.quantile(tail, _freedom_of(surface, of_readings=True))
+    if surface.learned is None or surface.learned.quantiles is None:
+        return -width, 0.0, width
+    score = critical.quantile(tail)
+    low, median, high = map(
+        float, quantiles_of_means(surface.learned.quantiles, score, np.ones(()))
+    )
+    stretch = width / score if score else 1.0  # for the doubt in the SD itself
+    return median - stretch * (median - low), median, median + stretch * (high - median)
 
 
 def standard_error(
     surface: SurfaceState, points: NewPoints, kind: str, weight: Any, sigma: Any
 ) -> Any:
-    readings = _reading_sds(surface, points, kind, weight, sigma)
+    readings = reading_sds(surface, points, kind, weight, sigma)
     return points.shaped(np.hypot(_errors_at(surface, points), readings))
 
 
-def relative_variances(design: Any, spread: Array, columns: Any) -> Array:
+def relative_variances(design: Design, spread: Array, columns: Any) -> Array:
     """Of the surface's values, in units of the noise's."""
     out = np.empty(len(columns[0]))
     with np.errstate(over="ignore", invalid="ignore"):
@@ -57,7 +77,7 @@ def _errors_at(surface: SurfaceState, points: NewPoints) -> Array:
     return np.asarray(surface.known_noise_sd * np.sqrt(variances))
 
 
-def _reading_sds(
+def reading_sds(
     surface: SurfaceState, points: NewPoints, kind: str, weight: Any, sigma: Any
 ) -> Any:
     """For a confidence band the surface itself is read, with no noise."""
@@ -66,22 +86,33 @@ def _reading_sds(
     if kind == "confidence":
         return 0.0
     if sigma is not None:
-        return np.ravel(positive(sigma, "sigma", points.shape))
+        return np.full(points.shape, positive(sigma, "sigma", points.shape)).ravel()
     if weight is not None:
         root = np.sqrt(np.ravel(positive(weight, "weight", points.shape))) * statistics.root_scale
     elif (least := surface.weight_range[0]) == surface.weight_range[1]:
         root = np.sqrt(least)
     else:
         raise unknown_noise_error(statistics.weighting)
-    return surface.known_noise_sd / root
+    sizes = np.ones(points.columns[0].size)
+    if surface.learned is not None:
+        pairs = zip(surface.inputs, points.columns, strict=True)
+        numbers = [own.numbers(column) for own, column in pairs]
+        sizes = surface.learned.size(numbers, surface.values_at(points))
+    return surface.known_noise_sd / root * sizes
 
 
-def _freedom_of(surface: SurfaceState) -> float:
+def _freedom_of(surface: SurfaceState, of_readings: bool = False) -> float:
     """The degrees of freedom of the noise's size: infinite for a known sigma."""
     statistics = surface.statistics
     if statistics.weighting == "sigma":
         return math.inf
-    return max(statistics.rows_used - statistics.effective_degrees, 1.0)
+    spare = max(surface.spare_rows, 1.0)
+    if surface.model.method == "automatic":
+        spare = max(spare, min(statistics.rows_used - 2, critical.FREEDOM_OF_THE_PRIOR))
+    if surface.learned is None:
+        return spare
+    # The surface at one point draws on rows all round, over which errors in the size partly cancel.
+    return min(spare, surface.learned.freedom * (1 if of_readings else 2))
 
 
 def _scheffe(level: float, terms: int, freedom: float) -> float:

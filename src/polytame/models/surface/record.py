@@ -1,5 +1,6 @@
 """A surface as plain JSON values, and back."""
 
+import math
 from typing import Annotated, Literal, TypeVar, get_args
 
 import numpy as np
@@ -8,8 +9,9 @@ from msgspec import Meta, Struct
 from polytame.arrays import Array
 from polytame.functions.function import Function
 from polytame.functions.inputs import NumberInput
-from polytame.functions.surface import MOST_INPUTS, MOST_TERMS, SCALE, orders_in, surface_space
+from polytame.functions.surface import MOST_INPUTS, SCALE, orders_in, surface_space
 from polytame.io.model_file.function import function_from, function_record
+from polytame.io.model_file.noise import noise_from, noise_record, size_from
 from polytame.io.model_file.packing import packed
 from polytame.io.model_file.schema import (
     NonNegative,
@@ -23,8 +25,10 @@ from polytame.io.model_file.schema import (
 from polytame.models.curve.record import Degree, StatisticsRecord, statistics_from
 from polytame.models.surface.residuals import leave_one_out_error
 from polytame.models.surface.state import SurfaceState
+from polytame.noise.learned import LearnedNoise
 from polytame.polynomial.checks import checked_domain
 from polytame.priors.penalties import Penalty
+from polytame.solve.surface.learning.noise import SurfaceNoise, SurfaceSize
 from polytame.solve.surface.model import SurfaceModel
 
 Kind = TypeVar("Kind", bound=SurfaceState)
@@ -42,6 +46,8 @@ class _SurfaceRecord(Struct):
     domain: Annotated[tuple[tuple[float, float], ...], Meta(min_length=2, max_length=MOST_INPUTS)]
     labels: tuple[str, ...] | None
     weight_range: tuple[NonNegative, NonNegative]
+    learned: Record | None  # as a curve's, with the size along y
+    column_sizes: tuple[tuple[Array, Array], ...]  # the knots and sizes along each column
     leave_one_out_error: NonNegative | None
 
 
@@ -59,6 +65,7 @@ def record_of(surface: SurfaceState) -> Record:
         "domain": plain(surface.domain),
         "labels": plain(surface.labels),
         "weight_range": plain(surface.weight_range),
+        **_noise_record(surface.learned),
         "leave_one_out_error": leave_one_out_error(surface),
     }
 
@@ -84,9 +91,27 @@ def surface_from(kind: type[Kind], values: Record) -> Kind:
         record.labels,
         record.weight_range,
         None,
-        None,
+        _noise_from(record),
         record.leave_one_out_error,
     )
+
+
+def _noise_record(noise: SurfaceNoise | None) -> Record:
+    if noise is None:
+        return {"learned": None, "column_sizes": []}
+    *columns, last = noise.size.factors
+    facts = last, noise.freedom, noise.tails, noise.quantiles, 0.0, noise.outliers, -math.inf
+    sizes = [[packed(size.knots), packed(size.values)] for size in columns]
+    return {"learned": noise_record(LearnedNoise(*facts)), "column_sizes": sizes}
+
+
+def _noise_from(record: _SurfaceRecord) -> SurfaceNoise | None:
+    if record.learned is None:
+        return None
+    require(len(record.column_sizes) == len(record.domain), "column_sizes")
+    own = noise_from(record.learned, record.statistics.rows_given, record.statistics.rows_used)
+    size = SurfaceSize((*(size_from(*pair) for pair in record.column_sizes), own.size))
+    return SurfaceNoise(size, own.freedom, own.tails, own.quantiles, own.outliers)
 
 
 def _check_function(function: Function, domain: tuple[tuple[float, float], ...]) -> None:
@@ -95,7 +120,7 @@ def _check_function(function: Function, domain: tuple[tuple[float, float], ...])
     inputs = [own for own in space.inputs if isinstance(own, NumberInput) and SCALE in own.factors]
     require(len(inputs) == len(space.inputs) == len(domain), "inputs")
     widths = [len(block.factors) for block in space.blocks or ()]
-    require(widths in ([], [len(inputs)]) and space.size <= MOST_TERMS, "blocks")
+    require(widths in ([], [len(inputs)]), "blocks")
     orders = orders_in(space)
     terms = set(map(tuple, orders.tolist()))
     lower = np.maximum(orders[:, None] - np.eye(len(inputs), dtype=int), 0).reshape(-1, len(inputs))

@@ -18,13 +18,14 @@ from polytame.models.curve.report.chi_squared import ChiSquared
 from polytame.models.curve.report.layout import candidate_cells, shown
 from polytame.models.surface import coefficients
 from polytame.models.surface.formula import formula_of, symbols_of
+from polytame.models.surface.noise import FittedSurfaceNoise
 from polytame.models.surface.residuals import leave_one_out_error
+from polytame.models.surface.short import MOST_SHORT_TERMS, ShortSurface, short_surface_of
 from polytame.models.surface.state import SurfaceState
 from polytame.polynomial.rounding import TOLERABLE_LOSS
 from polytame.solve.solution import selection_threshold
 
 _MOST_TERMS_SHOWN = 66  # past this, the coefficients would bury the rest
-_MOST_SMOOTH_TERMS_SHOWN = 28
 
 
 @dataclass(frozen=True, repr=False)
@@ -48,6 +49,7 @@ class SurfaceReport:
     certified: bool | None
     formula: list[str]
     rounded_formula: list[str]
+    simplified: ShortSurface | None
     exponents: list[list[int]]
     coefficients: list[float] | None
     standard_errors: list[float] | None
@@ -78,7 +80,7 @@ def report_of(surface: SurfaceState) -> SurfaceReport:
     statistics, model, notes = surface.statistics, surface.model, []
     powers = errors = formula = None
     is_smooth = model.method != "least squares"
-    if not is_smooth or len(surface.exponents) <= _MOST_SMOOTH_TERMS_SHOWN:
+    if not is_smooth or len(surface.exponents) <= MOST_SHORT_TERMS:
         changes = coefficients.changes_to(surface, None)
         powers = coefficients.converted(surface, changes)
         holds = coefficients.rounding_loss(surface, changes, powers) <= TOLERABLE_LOSS
@@ -92,12 +94,14 @@ def report_of(surface: SurfaceState) -> SurfaceReport:
             errors = coefficients.standard_errors(surface, changes)
     if statistics.noise_sd is None:
         notes.append("The surface passes through every row, so the noise cannot be estimated.")
-    spare, chi_squared = statistics.rows_used - statistics.effective_degrees, None
+    spare, chi_squared = surface.spare_rows, None
     if statistics.weighting == "sigma" and spare >= 0.5:
         chi_squared = ChiSquared.of(statistics.residual_norm / statistics.root_scale, spare)
         if complaint := chi_squared.complaint(sigma_stands=True, subject="surface"):
             notes.append(complaint)
             warn(complaint)
+    noise = FittedSurfaceNoise(surface)
+    notes += noise.details + ["The statistics above leave the outliers out."] * bool(noise.details)
     per_row = 1 / statistics.root_scale if statistics.weighting == "weights" else 1.0
     left_out, proof = leave_one_out_error(surface), surface.function.certify()
     unexplained = statistics.residual_norm / (statistics.total_norm or math.nan)
@@ -123,6 +127,7 @@ def report_of(surface: SurfaceState) -> SurfaceReport:
         certified=bool(proof) if proof.claims else None,
         formula=formula.full if formula else [],
         rounded_formula=formula.rounded if formula else [],
+        simplified=short_surface_of(surface) if is_smooth else None,
         exponents=surface.exponents.tolist(),
         coefficients=_listed(powers),
         standard_errors=_listed(errors),
@@ -132,8 +137,8 @@ def report_of(surface: SurfaceState) -> SurfaceReport:
         leave_one_out_error=None if left_out is None else left_out * per_row,
         r_squared=None if math.isnan(unexplained) else 1 - unexplained * unexplained,
         chi_squared=chi_squared,
-        noise="taken to be even, independent and normal",
-        outliers=[],
+        noise=noise.description,
+        outliers=noise.outliers.tolist(),
         candidates=[
             row._replace(residual_sd=row.residual_sd * per_row)._asdict()
             for row in statistics.candidates
@@ -166,7 +171,13 @@ def layout_of(report: SurfaceReport) -> ReportLayout:
     *others, last = map(shown_name, report.x)
     title = f"{shown_name(report.y)} against {', '.join(others)} and {last}: {report.description}"
     notes, formula, table = list(report.notes), report.rounded_formula, _coefficients(report)
-    if not formula or len(report.exponents) > _MOST_TERMS_SHOWN:
+    if report.simplified and report.simplified.degree < report.degree:
+        formula, table = report.simplified.rounded_formula, []
+        notes.append(
+            f"The formula is within about {report.simplified.error:.2g} of the fit, and within its "
+            "standard error, over the domain."
+        )
+    elif not formula or len(report.exponents) > _MOST_TERMS_SHOWN:
         formula, table = [], []
         notes.append(
             Message(

@@ -92,7 +92,12 @@ class SurfaceState:
     @property
     def outliers(self) -> Indices:
         """The positions in the user's rows of those that were discounted."""
-        return np.empty(0, np.intp)
+        return np.empty(0, np.intp) if self.learned is None else self.learned.outliers
+
+    @property
+    def spare_rows(self) -> float:
+        """Those that the sums of squares are over, less the parameters."""
+        return self.statistics.rows_used - self.outliers.size - self.statistics.effective_degrees
 
     @property
     def known_noise_sd(self) -> float:

@@ -8,6 +8,7 @@ from polytame.errors import InputError, Option, warn
 from polytame.io.atomic import PathLike
 from polytame.models.curve.intervals.bands import Band
 from polytame.models.surface import bands, coefficients
+from polytame.models.surface.noise import FittedSurfaceNoise
 from polytame.models.surface.report import SurfaceReport, report_of
 from polytame.models.surface.state import SurfaceState
 from polytame.polynomial.certificate import Certificate
@@ -49,6 +50,11 @@ class Surface(SurfaceState):
     def alpha(self) -> float | None:
         """The strength of the penalty, given or chosen; None without one."""
         return self.statistics.alpha
+
+    @property
+    def noise(self) -> FittedSurfaceNoise:
+        """What was found of the noise: its `sd(X)`, `tails` and `outliers`."""
+        return FittedSurfaceNoise(self)
 
     def coefficients(self, basis: str | None = None) -> Array:
         """One for each row of `exponents`, in powers of the user's own columns.

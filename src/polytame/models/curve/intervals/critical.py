@@ -16,21 +16,21 @@ from polytame.special import student_quantile, student_tail
 # Where smoothness is learnt from the rows, the size of what they leave unresolved is uncertain too,
 # however many there are. The posterior is then a scale mixture of normals, with the tails of a t.
 # Empirical: these degrees of freedom bring smooth curves from about 93% to 96%.
-_FREEDOM_OF_SMOOTHNESS = 20.0
-_FREEDOM_OF_THE_PRIOR = 5.0  # what the automatic fit's prior says of the noise
+FREEDOM_OF_SMOOTHNESS = 20.0
+FREEDOM_OF_THE_PRIOR = 5.0  # what the automatic fit's prior says of the noise
 
 
 def freedom_of(curve: Curve, of_readings: bool = False) -> float:
     """The degrees of freedom of the curve's errors, or a reading's: infinite for a known sigma."""
     statistics, learned = curve.statistics, curve.learned
     if curve.counts is not None:
-        own = 1 / curve.counts.freedom + _learns_smoothness(curve) / _FREEDOM_OF_SMOOTHNESS
+        own = 1 / curve.counts.freedom + _learns_smoothness(curve) / FREEDOM_OF_SMOOTHNESS
         return 1 / own if own else math.inf
     if curve.sigma_stands:
         return math.inf
     spare = curve.rows_counted - statistics.effective_degrees
     if curve.model.method == "automatic":
-        spare = max(spare, min(statistics.rows_used - 2, _FREEDOM_OF_THE_PRIOR))
+        spare = max(spare, min(statistics.rows_used - 2, FREEDOM_OF_THE_PRIOR))
     if spare < 0.5:
         raise InputError(
             f"The curve passes through all {statistics.rows_used} rows, which leaves none to "
@@ -44,10 +44,10 @@ def freedom_of(curve: Curve, of_readings: bool = False) -> float:
         inflation = (1 + rho) / (1 - rho)
         loss = (1 + rho**2) / (1 - rho**2) if of_readings else 1 + 2 * inflation
         left = statistics.rows_used - inflation * statistics.effective_degrees
-        spare = max(left / loss, min(spare, _FREEDOM_OF_THE_PRIOR))
+        spare = max(left / loss, min(spare, FREEDOM_OF_THE_PRIOR))
     if shared := learned.shared:
         # Satterthwaite's rule. The curve's errors rest on the levels alone.
-        prior = _FREEDOM_OF_THE_PRIOR if curve.model.method == "automatic" else 0.0
+        prior = FREEDOM_OF_THE_PRIOR if curve.model.method == "automatic" else 0.0
         share = shared.share if of_readings else 1.0
         spare = 1 / (share**2 / (shared.freedom + prior) + (1 - share) ** 2 / spare)
     # The curve at one x draws on rows to both sides, over which errors in the size partly cancel.
@@ -75,7 +75,7 @@ def over_the_domain(part: Derivative, level: float, freedom: float) -> float:
     Each break in that path starts another tube, and so adds the first term again.
     """
     if _learns_smoothness(part.curve) and part.curve.counts is None:  # whose freedom has it already
-        freedom = 1 / (1 / freedom + 1 / _FREEDOM_OF_SMOOTHNESS)
+        freedom = 1 / (1 / freedom + 1 / FREEDOM_OF_SMOOTHNESS)
     paths = (part.piece(index).directions(grid) for index, grid in enumerate(part.grids()))
     length, freedom = sum(map(_path_length, paths)), min(freedom, 1e12)
     tubes = 1 + sum(not join.keeps(part.order) for join in part.frame.joins)

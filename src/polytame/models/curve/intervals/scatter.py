@@ -35,7 +35,7 @@ class Scatter:
             reach = width * sd
             return cls(reading, np.zeros(1), reach, reach)
         score = critical.quantile(tail)
-        low, median, high = _quantiles_of_means(curve.learned.quantiles, score, replicates)
+        low, median, high = quantiles_of_means(curve.learned.quantiles, score, replicates)
         stretch = sd * (width / score if score else 1.0)  # for the doubt in the SD itself
         return cls(reading, sd * median, stretch * (median - low), stretch * (high - median))
 
@@ -57,7 +57,7 @@ class Scatter:
         return centre - down, centre + up
 
 
-def _quantiles_of_means(quantiles: Array, score: float, count: Array) -> tuple[Array, Array, Array]:
+def quantiles_of_means(quantiles: Array, score: float, count: Array) -> tuple[Array, Array, Array]:
     """At the normal scores −score, 0 and score, for a standardised mean of `count` readings.
 
     As in the Cornish–Fisher expansion, skew fades as 1/√count and heavy tails as 1/count.
