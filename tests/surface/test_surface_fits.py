@@ -157,6 +157,8 @@ def test_batches_and_dask_agree_with_memory(rng, degree):
         (lambda t: np.c_[np.cos(t @ [5, 1]), np.sin(t @ [5, 1])], 2, r"x1\^2 is a combination"),
         (lambda t: np.tile(t, 5), 1, "2 to 8 columns, but X has 10"),
         (lambda t: t, (1, 2, 3), "each of its 2 columns"),
+        (lambda t: [[0, 1], [2]], 1, "rows are uneven"),
+        (lambda t: t, {0: 2}, "no entry for the column 'x1'"),
         (lambda t: t, 99, "above the limit"),
         (lambda t: t[1:], 1, "X has 34 rows but y has 35"),
     ],

@@ -42,7 +42,10 @@ def split_columns(table: Any) -> tuple[tuple[str, ...] | None, list[Any]]:
     if hasattr(table, "columns"):
         return _frame_columns(table)
     table = unwrapped(table, "X")
-    array = np.asanyarray(table, object if needs_objects(table) else None)
+    try:
+        array = np.asanyarray(table, object if needs_objects(table) else None)
+    except ValueError:
+        raise InputError("X must be a table of rows by columns, but its rows are uneven.") from None
     if array.ndim != 2:
         raise InputError(
             f"X must be a table of rows by columns, but its shape is {array.shape}. "

@@ -65,6 +65,8 @@ def surface_request(
 
     if isinstance(degree, Mapping | list | tuple | np.ndarray):
         degree = by_column(degree, "degree", "2")
+        if lacking := [name for name, cap in zip(names, degree, strict=True) if cap is None]:
+            raise InputError(Option("degree"), f" has no entry for the column {lacking[0]!r}.")
     if not isinstance(penalty, Penalty | None):
         raise InputError(
             f"penalty must be pt.Ridge, pt.Difference or pt.Roughness, not {penalty!r:.60}."
