@@ -144,6 +144,14 @@ def test_batches_and_dask_agree_with_memory(rng, degree):
         assert_allclose(fit.standard_errors(), expected.standard_errors(), rtol=1e-10)
 
 
+def test_noise_is_learned_from_partitions(rng):
+    table, y = noisy(rng, 300)
+    y[200] += 5
+    fit = pt.fit(da.from_array(table, 120), y, 3, noise="learned")
+    assert fit.noise.outliers.tolist() == [200]
+    assert_allclose(fit(table), pt.fit(table, y, 3, noise="learned")(table), atol=1e-10)
+
+
 @pytest.mark.parametrize(
     ("change", "degree", "message"),
     [

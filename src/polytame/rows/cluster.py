@@ -3,7 +3,7 @@
 import functools
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 import numpy as np
@@ -109,13 +109,21 @@ class ClusterRows(PartedRows):
 
     def without(self, test: Task[np.ndarray], count: int) -> Rows:
         opened = functools.partial(_part_without, self.open, test)
-        return ClusterRows(self.parts, opened, self.count - count)
+        return replace(self, open=opened, count=self.count - count)
 
     def on_sample(self, share: float, task: Callable[[Rows], Result]) -> Result:
         """One worker gathers the sample, and the client gets only the result."""
         draw = functools.partial(_sample_of_part, self.open, share)
         then = functools.partial(_run_on_sample, task, self.count, share)
         return self.parts.on_a_worker(draw, joined, then)
+
+
+class SampledClusterRows(ClusterRows):
+    """For several columns, which have no order to take neighbours in."""
+
+    def sample(self, share: float) -> Chunk:
+        """The rows themselves, which thus reach the client."""
+        return Rows.sample(self, share)
 
 
 def _sample_of_part(opened: Callable[[Any], Rows], share: float, part: Any) -> Chunk | None:
