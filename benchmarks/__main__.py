@@ -23,6 +23,7 @@ SUITES = (
     "device",
     "export",
     "surfaces",
+    "surface_methods",
     "files",
     "precision",
     "taylor",

@@ -146,6 +146,11 @@ def test_dense_algebra_agrees_with_scipy(rng):
     assert_agree(dense.upper_triangle, matrix)
     for sides in (rng.normal(size=9), rng.normal(size=(9, 2))):
         assert_agree(dense.solve_upper_banded, rng.uniform(1, 2, (3, 9)), sides)
+    gram = np.eye(7) + matrix.T @ matrix
+    lower = np.linalg.cholesky(gram)
+    assert_agree(dense.lower_factor, gram)
+    assert_agree(dense.cholesky_solve, lower, matrix[0])
+    assert_agree(dense.lower_inverse, lower)
     blocks = [matrix, np.empty((0, 2)), matrix[:3]]
     assert_array_equal(dense.block_diagonal(blocks), linalg.block_diag(*blocks))
     assert_allclose(dense.null_space(matrix[:3]), linalg.null_space(matrix[:3]).T)

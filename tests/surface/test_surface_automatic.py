@@ -29,7 +29,7 @@ def test_a_small_grid_comes_out_about_as_well_as_the_right_cubic():
 
 
 def test_exact_rows_are_reproduced():
-    x, points = np.random.default_rng(1).random((2, 200, 2))
+    x, points = np.random.default_rng(1).random((200, 2)), 0.05 + 0.9 * grid(9, 9)
     assert error(pt.fit(x, cubic(*x.T)), cubic, points) < 1e-12
     assert error(pt.fit(x, np.exp(x.prod(axis=1))), lambda a, b: np.exp(a * b), points) < 1e-5
     assert_allclose(pt.fit(x, np.full(200, 3.0))(points), 3.0)

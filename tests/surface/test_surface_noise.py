@@ -49,10 +49,10 @@ def test_a_slip_in_a_small_grid_is_not_fitted(row):
     assert_allclose(fit(x), truth, atol=0.015)
 
 
-@pytest.mark.parametrize("levels", [(7, 5), (9, 9), (15, 15)])
+@pytest.mark.parametrize("levels", [(7, 5), (9, 9), (11, 11), (15, 15)])
 def test_detail_is_not_taken_for_slips(levels):
     x = grid(*levels)
-    for y in (franke(*x.T), np.hypot(*(x.T - 0.5)), 1.0 * (x.sum(axis=1) > 1.01)):
+    for y in (franke(*x.T), np.exp(9 * x.prod(axis=1)), 1.0 * (x.sum(axis=1) > 1.01)):
         assert pt.fit(x, y + 0.003 * drawn(len(x))[1]).noise.outliers.size == 0
 
 
@@ -99,9 +99,9 @@ def test_the_command_line_names_a_slip_by_its_line(tmp_path, capsys):
     x, errors = drawn(100)
     y = x[:, 0] + x.prod(axis=1) + 0.01 * errors + (np.arange(100) == 40)
     np.savetxt(path := tmp_path / "rows.csv", np.c_[x, y], "%.6f", ",", header="a,b,y", comments="")
-    command = ["fit", str(path), *"--surface --x a --x b --y y --shape a=increasing".split()]
+    command = ["fit", str(path), "--surface", "--x=a", "--x=b", "--y=y", "--shape=a=increasing"]
     main(command)
     assert "line 42" in capsys.readouterr().out
     main([*command, "--json"])
     report = json.loads(capsys.readouterr().out)
-    assert (report["outliers"], report["certified"]) == ([40], True)
+    assert (report["outliers"], report["certified"]) == ([42], True)

@@ -26,7 +26,9 @@ def penalty_matrix(penalty, exponents):
 
     def along(order):
         if isinstance(penalty, pt.Difference):
-            return np.diff(np.linalg.solve(bernstein, chebyshev.chebvander(nodes, DEGREE)), order, 0)
+            return np.diff(
+                np.linalg.solve(bernstein, chebyshev.chebvander(nodes, DEGREE)), order, 0
+            )
         values = chebyshev.chebval(nodes, chebyshev.chebder(np.eye(DEGREE + 1), order))
         return np.sqrt(weights)[:, None] * values.T
 

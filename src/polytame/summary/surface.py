@@ -27,6 +27,7 @@ from polytame.summary import passes
 from polytame.summary.summary import NormalEquations, Summary
 
 _FEWEST_ROWS_FOR_MOMENTS = 4096  # with fewer, QR is over before the moments are laid out
+_MOST_COLUMNS_FOR_MOMENTS = 3  # of many terms: with more, the moments are hardly fewer
 _QR_ROWS = 2048
 
 
@@ -57,7 +58,7 @@ def summarise(rows: SurfaceRows, orders: Indices, smoothed: bool = False) -> Sum
 
 def normal_equations(rows: SurfaceRows, orders: Indices, level: float) -> NormalEquations:
     """For standard y less the offset and a `level`, and for a caller with a prior."""
-    if rows.count >= _FEWEST_ROWS_FOR_MOMENTS:
+    if rows.count >= _FEWEST_ROWS_FOR_MOMENTS and orders.shape[1] <= _MOST_COLUMNS_FOR_MOMENTS:
         return summarise(rows, orders, smoothed=True).squared(level)
     scaling = rows.y_scale, rows.offset + level, rows.scaling[2]
     task = partial(_equations_in, scaling, rows.design(orders))

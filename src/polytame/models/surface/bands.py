@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from polytame.arrays import Array
-from polytame.functions.design import Design
 from polytame.models.curve.intervals import critical
 from polytame.models.curve.intervals.bands import Band
 from polytame.models.curve.intervals.readings import check_reading, positive, unknown_noise_error
@@ -14,6 +13,7 @@ from polytame.models.curve.intervals.scatter import quantiles_of_means
 from polytame.models.surface.state import NewPoints, SurfaceState
 from polytame.polynomial import brackets
 from polytame.polynomial.checks import checked_level
+from polytame.solve.surface.values import relative_variances
 from polytame.special import chi_squared_tail, f_tail
 
 
@@ -60,16 +60,6 @@ def standard_error(
 ) -> Any:
     readings = reading_sds(surface, points, kind, weight, sigma)
     return points.shaped(np.hypot(_errors_at(surface, points), readings))
-
-
-def relative_variances(design: Design, spread: Array, columns: Any) -> Array:
-    """Of the surface's values, in units of the noise's."""
-    out = np.empty(len(columns[0]))
-    with np.errstate(over="ignore", invalid="ignore"):
-        for part, batch in design.batches(columns, out.size) if out.size else ():
-            responses = spread.T @ batch.matrix()
-            out[part] = np.einsum("ij,ij->j", responses, responses)
-    return out
 
 
 def _errors_at(surface: SurfaceState, points: NewPoints) -> Array:

@@ -20,7 +20,7 @@ from polytame.models.surface.surface import Surface
 from polytame.polynomial.rounding import require_finite
 from polytame.rows.checks import check_one_weighting
 from polytame.rows.chunk import Chunk, joined
-from polytame.rows.cluster import SampledClusterRows, Partitions, is_dask, is_frame
+from polytame.rows.cluster import Partitions, SampledClusterRows, is_dask, is_frame
 from polytame.rows.curve import MOST_ROWS_KEPT, SAMPLE_ROWS
 from polytame.rows.rows import Batches
 from polytame.rows.spool import is_worth_spooling, spooled
@@ -38,7 +38,9 @@ def fit_surface(table: Any, y: Any, weights: Any, sigma: Any, **options: Any) ->
     if is_dask(table):
         check_same_order(X=table, y=y, weights=weights, sigma=sigma)
         partitions = Partitions.of(X=table, y=y, **{name: third})
-        return _fitted(request, reader.parted(partitions, request.domains, SampledClusterRows), None)
+        return _fitted(
+            request, reader.parted(partitions, request.domains, SampledClusterRows), None
+        )
     if is_dask(y) or is_dask(third):
         raise InputError(f"X is in memory, so y and {name} must be too. Compute them first.")
     rows = reader.whole((table, y, third), request.domains)

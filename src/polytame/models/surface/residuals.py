@@ -8,10 +8,10 @@ from polytame.arrays import Array
 from polytame.errors import InputError
 from polytame.functions.function import Function
 from polytame.functions.surface import SCALE, surface_space
-from polytame.models.surface.bands import relative_variances
 from polytame.models.surface.state import SurfaceState
 from polytame.rows.chunk import Chunk, joined
 from polytame.rows.surface.checks import SurfaceReader
+from polytame.solve.surface.values import relative_variances
 
 _FULL_LEVERAGE = 1 - 1e-9  # such a row is fitted exactly, whatever its y
 

@@ -116,7 +116,7 @@ class Surface(SurfaceState):
         return bands.standard_error(self, self.points(X), kind, weight, sigma)
 
     def certify(self) -> Certificate:
-        """Prove, in rational arithmetic, that the surface has every shape that was asked for."""
+        """Prove, with all rounding bounded, that the surface has every shape that was asked for."""
         return self.function.certify()
 
     def summary(self) -> SurfaceReport:

@@ -31,6 +31,7 @@ MOST_TERMS = 800
 _FIRST_TERMS, _ROWS_A_FIRST_TERM = (60, 300), 8
 _FIRST_ORDER = 6  # of each column alone
 _MOST_STAGES, _MOST_GROWTH, _LEAST_GROWTH = 7, 3.0, 0.15  # growth is in the number of terms
+_LATER_STAGES = 3  # of a call that goes on from another
 _TERMS_A_ROW, _TERMS_FOR_FEW_ROWS = 1.5, 100
 _REACH = 8  # orders that a column may gain in a stage
 _VISIBLE = math.log(0.1)  # a term's prior variance times its information, if it is worth having
@@ -78,8 +79,12 @@ class AutomaticSurface:
         self._tops = np.clip((levels - 1) * np.minimum(levels - 1, 3), 1, HIGHEST_ORDER)
         self._first = self._orders = _first_orders(self._tops, rows.count / copies)
         self._contenders: list[_Contender] = []
+        self._count = 0
 
     def __call__(self, rows: SurfaceRows) -> SurfaceSolution:
+        if rows.count < self._count:  # slips have gone, and with them the need for their terms
+            self._orders, self._contenders = self._first, []
+        self._count = rows.count
         first = summarise(rows, self._first).discounted(self._copies)
         rank.require_independent_columns(rows, self._first, first.factor)
         least = max(rows.known_variance or 0.0, rounding_variance(first))
@@ -90,11 +95,12 @@ class AutomaticSurface:
         prior = HierarchicalPrior(
             np.empty(0), centre, precision, centre, _STEPS, unit, None, least, _LEAST_GAIN, _WIDEST
         )
+        stages = _LATER_STAGES if self._contenders else _MOST_STAGES
         kept = {each.series: each for each in self._contenders}
         self._contenders = [kept.get(s, _Contender(s, self._first, centre)) for s in SERIES]
         # The constant is free, so it is taken out before the squares can lose digits to it.
         mean = float(first.projection[0] / first.factor[0, 0])
-        for stages_left in reversed(range(_MOST_STAGES)):
+        for stages_left in reversed(range(stages)):
             equations = self._equations(rows, first, mean)
             found = _contending(
                 [each.posterior(prior, equations, self._orders) for each in self._contenders]

@@ -42,7 +42,7 @@ def solve_penalised(
         2 * math.log(rows.root_scale / balance),
     )
     if penalty.alpha is None:
-        remainder = np.array([summary.remainder + (EPSILON * factor[0, 0]) ** 2])
+        remainder = np.array([summary.remainder + np.square(EPSILON * target).sum() + 1e-300])
         known = rows.known_variance and rows.known_variance * copies
         log_ridge = spectrum.likeliest_log_ridges(target, remainder, rows.count / copies, known)[0]
     else:

@@ -2,6 +2,7 @@
 
 import functools
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -33,6 +34,16 @@ class Values:
 
 def standard_weights(chunk: Chunk, scaling: Scaling) -> Array:
     return chunk.weights * scaling[2] if chunk.weights.size else np.ones(chunk.y.size)
+
+
+def relative_variances(design: Design, spread: Array, columns: Any) -> Array:
+    """Of the surface's values, in units of the noise's."""
+    out = np.empty(len(columns[0]))
+    with np.errstate(over="ignore", invalid="ignore"):
+        for part, batch in design.batches(columns, out.size) if out.size else ():
+            responses = spread.T @ batch.matrix()
+            out[part] = np.einsum("ij,ij->j", responses, responses)
+    return out
 
 
 def with_sums(rows: SurfaceRows, solution: SurfaceSolution) -> SurfaceSolution:

@@ -22,17 +22,21 @@ from polytame.rows.chunk import Chunk
 from polytame.rows.rows import MemoryRows, Task, added
 from polytame.rows.surface.rows import SurfaceRows
 from polytame.solve.surface.learning.noise import SurfaceNoise, SurfaceSize
-from polytame.solve.surface.learning.residuals import Detail, SurfaceResiduals
-from polytame.solve.surface.learning.suspects import without_suspects
+from polytame.solve.surface.learning.residuals import Detail, SampleResiduals
+from polytame.solve.surface.learning.suspects import without_suspects, without_wild_rows
 from polytame.solve.surface.solution import SurfaceSolution
-from polytame.solve.surface.values import Values, standard_weights, with_sums
+from polytame.solve.surface.values import Values, relative_variances, standard_weights, with_sums
 
 Solver = Callable[[SurfaceRows], SurfaceSolution]
 
 _SAMPLE = 8192
+_FAR = 4.0  # standard deviations
 _MOST_ROUNDS = 8
 _FEWEST_SPARE, _AMPLE_SPARE = 8, 30  # rows
-_UNMISTAKABLE = 10.0  # standard deviations, for a slip among few spare rows
+_UNMISTAKABLE = 12.0  # standard deviations, for a slip among few spare rows
+_DOUBTFUL_SPARE, _LEAST_SLIPS = (30, 80), (_UNMISTAKABLE, 6.0)
+_COARSE, _STEPS = 4.0, 2.5  # y's squared step over the noise variance; steps that are no slip
+_EXTRAPOLATED = 4.0  # the variance of a left-out row's residual, over that of its noise
 _LEAST_FREEDOM = 0.02
 _SETTLED = 0.05  # the mean squared step, in standard errors
 _EXACT = 1e-10  # a residual sum of squares over the total, below which there is no noise to see
@@ -66,7 +70,11 @@ def solve_learning(
     if sample.y.size < rows.count:
         screen = learner.screen()
         histogram = rows.chunks.reduce(screen.histogram, added)
-        tails = ONLY_GROSS if learner.is_exact else tails_of(histogram, may_discount)
+        tails = (
+            ONLY_GROSS
+            if learner.is_exact or not learner.is_ample
+            else tails_of(histogram, may_discount)
+        )
         screen = replace(screen, tails=tails)
         is_slip, dropped = screen.is_slip, int(histogram[tails.influence[:, 0] == 0].sum())
         working = rows.changed(screen.working).chunks.without(_has_no_weight, dropped)
@@ -93,10 +101,17 @@ class _SurfaceLearner(Reweighting[Influence]):
         self._rows, self._sample, self._solver = rows, sample, solver
         self._may_discount, self._widths = may_discount, np.ptp(rows.intervals, axis=1)
         self._y, self._weights = sample.y * rows.y_scale, standard_weights(sample, rows.scaling)
+        self._step, self._returns = _step_of(self._y), np.zeros(self._y.size, int)
         self.size, self.size_freedom = SurfaceSize.even(len(rows.names)), math.inf
         self.tails, self.histogram = NORMAL, np.zeros(BIN_CENTRES.size)
         self.influence, self.has_refitted = Influence(*np.ones((3, sample.y.size))), False
         self._detail = Detail(self._widths, np.empty((0, self._widths.size)), np.empty(0))
+        if may_discount and not (kept := without_wild_rows(self._y)).all():
+            with contextlib.suppress(InputError):  # the others may not determine the surface
+                self._fit(sample.taking(kept > 0))
+                if self._spare - np.count_nonzero(kept == 0) >= 1:
+                    self.influence, self.has_refitted = self.influence._replace(kept=kept), True
+                    return
         self._fit(sample)
 
     @property
@@ -107,28 +122,44 @@ class _SurfaceLearner(Reweighting[Influence]):
     def _spare(self) -> float:
         return np.count_nonzero(self.influence.kept) - self.solution.effective_degrees
 
+    @property
+    def is_ample(self) -> bool:
+        """Otherwise what the surface misses, or coarse rounding, could pass for any noise."""
+        is_coarse = self._step**2 > _COARSE * self.solution.noise_variance / self._weights.mean()
+        return self._spare > max(_AMPLE_SPARE, self.solution.effective_degrees) and not is_coarse
+
+    def _in_doubt(self, seen: SampleResiduals, z: Array) -> np.ndarray:
+        """The rows that must keep their full influence, whatever the tails."""
+        usual = 0.0 if self.is_ample else np.interp(self._spare, _DOUBTFUL_SPARE, _LEAST_SLIPS)
+        least = np.where(seen.freedom > _EXTRAPOLATED, _UNMISTAKABLE, usual)
+        is_small = (np.abs(z) < least) | (np.abs(seen.residuals) < _STEPS * self._step)
+        return np.asarray(is_small | (self._returns > 1))
+
     def unmask_slips(self) -> None:
         """With few rows to spare, a surface can bend to a slip and hide it. So leave out the rows
-        that a stiff one misses most, and keep that fit if they all prove to be slips."""
-        if self.is_exact or self._spare > _AMPLE_SPARE or not self._may_discount:
+        that a stiff one misses most, and keep that fit if any proves to be a slip."""
+        if self.is_exact or self.is_ample or not self._may_discount:
             return
-        for kept in without_suspects(self._rows, self._sample):
-            before = dict(vars(self))
-            with contextlib.suppress(InputError):  # the others may not determine the surface
-                self.solve(self.fitted, self.influence._replace(kept=kept))
-                z, tails = self._judged(self._residuals(self.fitted))
-                chances, _ = _influences(tails, z, np.abs(z) < _UNMISTAKABLE)
-                if self._spare >= _FEWEST_SPARE and not chances[kept == 0].any():
-                    return
-            vars(self).update(before)
+        before, kept = (
+            dict(vars(self)),
+            without_suspects(self._rows, self._sample, self.influence.kept),
+        )
+        if not (is_suspect := kept < self.influence.kept).any():
+            return
+        with contextlib.suppress(InputError):  # the others may not determine the surface
+            self.solve(self.fitted, self.influence._replace(kept=kept))
+            z, tails = self._judged(seen := self._residuals(self.fitted))
+            chances, _ = _influences(tails, z, self._in_doubt(seen, z))
+            if self._spare >= _FEWEST_SPARE and not chances[is_suspect].all():
+                return
+        vars(self).update(before)
 
     def summarise(self, estimate: Array) -> Influence:
         if self.is_exact or (spare := self._spare) < _FEWEST_SPARE:
-            return self.influence
+            return self._with_sound_rows_restored(estimate)
         seen = self._residuals(estimate)
         z, tails = self._judged(seen)
-        is_ample = spare > _AMPLE_SPARE  # with less, lack of fit passes for any kind of noise
-        if self._rows.known_variance is None and is_ample:
+        if self._rows.known_variance is None and self.is_ample:
             # Uneven noise looks heavy-tailed, and a slip looks like a burst. Logs see neither.
             if tails is not NORMAL and not self.has_refitted:
                 self.size = seen.rough_size()
@@ -140,17 +171,20 @@ class _SurfaceLearner(Reweighting[Influence]):
             )
             if size.varies or not was_even:
                 z, tails = self._judged(seen)
-        self.tails = tails
+        self.tails = tails if self.is_ample else ONLY_GROSS
         used = tails if tails.discounts(self.histogram) else NORMAL
-        is_in_doubt = np.abs(z) < (0.0 if is_ample else _UNMISTAKABLE)
-        kept, gains = _influences(used, z, is_in_doubt | self._detail.holds(self._sample))
-        if not is_ample or ((kept < 0.5) & (self.influence.kept >= 0.5)).any():
+        kept, gains = _influences(
+            used, z, self._in_doubt(seen, z) | self._detail.holds(self._sample)
+        )
+        if not self.is_ample or ((kept < 0.5) & (self.influence.kept >= 0.5)).any():
             gains = np.ones(gains.size)  # new slips have spoiled the residuals of the other rows
         return Influence(kept, gains, self.size(self._sample.columns, seen.fitted))
 
     def solve(self, estimate: Array, sums: Influence) -> Array:
         if np.allclose(sums, self.influence, rtol=0.02, atol=0):
             return estimate
+        # A row that the others predict well time and again is no slip, however odd it looks.
+        self._returns = self._returns + ((self.influence.kept == 0) & (sums.kept == 1))
         self.influence, self.has_refitted = sums, True
         working = sums.working(self._sample, (self._y - estimate) / self._rows.y_scale)
         self._fit(working.taking(sums.kept > 0))
@@ -162,6 +196,10 @@ class _SurfaceLearner(Reweighting[Influence]):
         doubt = self.solution.noise_variance * self.solution.effective_degrees
         return float(product / (_SETTLED * doubt)) if doubt > 0 else 0.0
 
+    def swings(self, step: Step[Influence], last: Step[Influence]) -> bool:
+        """No step is shortened: residuals must be those of the fit that gave the leverages."""
+        return False
+
     def screen(self) -> "_ManyRowJudge":
         seen = self._residuals(self.fitted)
         usual = np.median(np.abs(seen.standardised(self.size))) / 0.6745
@@ -170,15 +208,29 @@ class _SurfaceLearner(Reweighting[Influence]):
         )
         values = Values.of(self._rows, self.solution)
         return _ManyRowJudge(
-            values, self.size, float(max(usual, least)) or 1.0, self._detail, NORMAL
+            values,
+            self.solution.spread,
+            self.size,
+            float(max(usual, least, self._step / 4)) or 1.0,
+            self._detail,
+            NORMAL,
         )
+
+    def _with_sound_rows_restored(self, fitted: Array) -> Influence:
+        """Where the noise cannot be seen, only a row that is missed by far stays out."""
+        if self.influence.kept.all():
+            return self.influence
+        squares = self._residuals(fitted).standardised(self.size) ** 2
+        usual = max(self.solution.noise_variance, _EXACT * self.solution.total_sum)
+        kept = np.where(squares < _UNMISTAKABLE**2 * usual, 1.0, self.influence.kept)
+        return self.influence._replace(kept=kept)
 
     def _fit(self, working: Chunk) -> None:
         self.solution = self._solver(self._rows.over(MemoryRows([working])))
         self._design = self._rows.design(self.solution.orders).matrix(self._sample.columns)
         self.fitted: Array = self._design @ self.solution.coefficients
 
-    def _residuals(self, fitted: Array) -> SurfaceResiduals:
+    def _residuals(self, fitted: Array) -> SampleResiduals:
         """A row that was fitted loses its leverage from its variance, and one left out gains it."""
         kept, _, sizes = self.influence
         variances = np.square(self._design @ self.solution.spread).sum(axis=1)
@@ -188,11 +240,14 @@ class _SurfaceLearner(Reweighting[Influence]):
         leverages = variances * self._weights / sizes**2
         freedom = np.maximum(1 + (1 - 2 * kept) * leverages, _LEAST_FREEDOM)
         users = fitted / self._rows.y_scale
-        return SurfaceResiduals(self._sample, users, self._y - fitted, self._weights, freedom)
+        return SampleResiduals(self._sample, users, self._y - fitted, self._weights, freedom)
 
-    def _judged(self, seen: SurfaceResiduals) -> tuple[Array, Tails]:
+    def _judged(self, seen: SampleResiduals) -> tuple[Array, Tails]:
         z = seen.standardised(self.size)
         z /= np.median(np.abs(z)) / 0.6745 or np.abs(z).mean() or 1.0
+        if not self.is_ample:
+            sound = z[(np.abs(z) < _UNMISTAKABLE) & (self.influence.kept > 0)]
+            z /= max(math.sqrt(np.square(sound).mean()), 1.0)
         self._detail = seen.detail(z, self._widths)
         self.histogram = _histogram(z[~self._detail.holds(self._sample)])
         return z, tails_of(self.histogram, self._may_discount)
@@ -200,9 +255,10 @@ class _SurfaceLearner(Reweighting[Influence]):
 
 @dataclass(frozen=True)
 class _ManyRowJudge:
-    """Judges rows that are so many that none has any leverage."""
+    """Judges all the rows by the fit to a sample of them."""
 
     values: Values
+    spread: Array
     size: SurfaceSize
     unit: float  # the usual size of a residual
     detail: Detail
@@ -225,7 +281,12 @@ class _ManyRowJudge:
         fitted = self.values(chunk) / scaling[0]
         residuals, sizes = chunk.y - fitted, self.size(chunk.columns, fitted)
         roots = np.sqrt(standard_weights(chunk, scaling))
-        return residuals * scaling[0] * roots / sizes / self.unit, residuals, sizes
+        z = residuals * scaling[0] * roots / sizes / self.unit
+        # Only for a far row is it worth allowing for the doubt in the surface itself.
+        far = np.flatnonzero(np.abs(z) > _FAR)
+        doubts = relative_variances(self.values.design, self.spread, chunk.taking(far).columns)
+        z[far] /= np.sqrt(1 + doubts * np.square(roots[far] / sizes[far]))
+        return z, residuals, sizes
 
 
 def _described(
@@ -246,6 +307,12 @@ def _evened_squares(values: Values, size: SurfaceSize, chunk: Chunk) -> float:
     fitted, y_scale = values(chunk), values.scaling[0]
     evened = (chunk.y * y_scale - fitted) / size(chunk.columns, fitted / y_scale)
     return float(standard_weights(chunk, values.scaling) @ evened**2)
+
+
+def _step_of(y: Array) -> float:
+    """The least gap between readings, where so many tie that they must have been rounded."""
+    values = np.unique(y)
+    return float(np.diff(values).min()) if 2 < values.size <= y.size / 2 else 0.0
 
 
 def _histogram(z: Array) -> Array:

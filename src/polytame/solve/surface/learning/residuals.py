@@ -39,7 +39,7 @@ class Detail(NamedTuple):
 
 
 @dataclass(frozen=True)
-class SurfaceResiduals:
+class SampleResiduals:
     """In standard units. Each residual has `freedom` times the variance of its row's noise."""
 
     chunk: Chunk
