@@ -16,7 +16,7 @@ from polytame.solve.surface.values import relative_variances
 _FULL_LEVERAGE = 1 - 1e-9  # such a row is fitted exactly, whatever its y
 
 
-class SurfaceResiduals(NamedTuple):
+class FittedRows(NamedTuple):
     rows: Chunk  # whose columns are numbers
     fitted: Array
 
@@ -32,7 +32,7 @@ def over_numbers(surface: SurfaceState) -> Function:
     return Function(space, surface.function.coefficients)
 
 
-def residuals_of(surface: SurfaceState, table: Any, y: Any) -> SurfaceResiduals | None:
+def residuals_of(surface: SurfaceState, table: Any, y: Any) -> FittedRows | None:
     """At the complete rows of those given or, by default, at any that the surface kept."""
     rows = surface.sample
     if (table is None) != (y is None):
@@ -41,7 +41,7 @@ def residuals_of(surface: SurfaceState, table: Any, y: Any) -> SurfaceResiduals 
         reader = SurfaceReader(surface.names[:-1], surface.labels_in(table), "weights", "drop")
         points = reader.open(tuple(own.axis for own in surface.inputs), None, (table, y))
         rows = joined([points.sample(1.0)]) if points.count else None
-    return None if rows is None else SurfaceResiduals(rows, over_numbers(surface)(*rows.columns))
+    return None if rows is None else FittedRows(rows, over_numbers(surface)(*rows.columns))
 
 
 def leave_one_out_error(surface: SurfaceState) -> float | None:
