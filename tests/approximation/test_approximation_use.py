@@ -80,7 +80,7 @@ def test_it_is_a_fit_that_saves_and_exports(fit, tmp_path):
         assert isinstance(copy, pt.Fit) and np.array_equal(copy(x), fit(x))
         assert copy.summary() == fit.summary()
     assert fit.summary().as_dict()["worst_error"] == fit.worst_error
-    for tolerance in (None, 0.01):
+    for tolerance in (None,) if fit.accuracy.relative else (None, 0.01):
         exec(fit.export("python", tolerance=tolerance), names := {})
         inside = [names["curve"](each) for each in x[25:75]]
         assert inside == pytest.approx(fit(x[25:75]), abs=tolerance or 1e-14)

@@ -173,6 +173,42 @@ def test_an_approximation_states_its_own_error_too():
     assert "The fit approximates a function, with a worst error of 2.7" in source
 
 
+def from_the_function(source):
+    return float(re.search(r"In all, this code is within (\S+)", source)[1])
+
+
+def test_the_distance_from_an_approximated_function_is_stated(tmp_path):
+    fit = pt.approximate(np.sqrt, (0, 4095), degree=3, tolerance=0.01)
+    source, x = fit.export("c", number="int32", scale=256, tolerance=0.01), np.arange(4096)
+    error = np.abs(devices.run(source, x.astype(np.int32), tmp_path) / 256 - np.sqrt(x)).max()
+    assert devices.stated_error(source) < error <= from_the_function(source) <= 0.02
+
+
+@pytest.mark.parametrize(
+    ("f", "domain", "options"),
+    [
+        (np.exp, (-20, 20), {"degree": 4, "tolerance": 1e-5}),
+        (np.sin, (-0.78, 0.78), {"terms": [1, 3, 5, 7]}),
+        (np.log1p, (0, 1), {"terms": range(1, 9)}),
+        (lambda x: np.sin(x / 200) ** 2, (-100, 30), {"terms": [2, 4, 6]}),
+    ],
+)
+def test_a_relative_error_stays_relative_in_float(f, domain, options, tmp_path):
+    fit = pt.approximate(f, domain, relative=True, **options)
+    source = fit.export("c", number="float32")
+    x = np.outer(domain, np.r_[np.geomspace(1e-12, 0.01, 200), np.linspace(0.01, 0.999, 4000)])
+    x = x[x != 0].astype(np.float32)
+    error = np.abs(devices.run(source, x, tmp_path) / f(x.astype(float)) - 1).max()
+    assert error <= from_the_function(source) <= 1.01 * (fit.worst_error + 1e-6)
+    with pytest.raises(pt.InputError, match="lose its relative error"):
+        fit.export("c", tolerance=1e-3)
+
+
+def test_a_scale_that_rounds_the_curve_away_is_warned_of():
+    with pytest.warns(UserWarning, match="steps of 1 in y, which varies by only 1. "):
+        pt.fit(COUNTS, UNIT, degree=1).export("c", number="int32")
+
+
 def test_a_short_polynomial_needs_no_table():
     fit = pt.fit(COUNTS, 1 + UNIT + UNIT**2, degree=6)
     for options in ({"number": "float32"}, {"number": "int32", "scale": 1000}):
@@ -216,11 +252,20 @@ def test_refusals_give_the_cause(options, message):
         curve("thermistor").export(**{"language": "c"} | options)
 
 
+def test_a_surface_far_from_zero_says_what_rounding_its_inputs_costs(tmp_path):
+    x = np.mgrid[0:600:7j, -20:80:5j].reshape(2, -1).T
+    y = 0.01 * x[:, 0] + 1e-5 * x.prod(axis=1)
+    assert "Rounding" not in pt.fit(x, y, 2).export("c", number="float32")
+    source = pt.fit(x + 1e8, y, 2).export("c", number="float32")
+    error = np.abs(devices.run(source, np.float32(x + 1e8), tmp_path) - y).max()
+    assert 0.01 < error <= float(re.search(r"moves y by up to (\S+)\.", source)[1]) < 0.1
+
+
 def test_x_in_the_wrong_units_is_named():
     with pytest.raises(pt.InputError, match=r"holds none of those\. Fit with x as the device"):
         pt.fit([0.1, 0.9], [1, 2], 1).export("c", number="int32")
     with pytest.warns(pt.PolytameWarning, match="holds 3 of those"):
-        pt.fit([0.3, 3.1], [1, 2], 1).export("c", number="int32")
+        pt.fit([0.3, 3.1], [1, 99], 1).export("c", number="int32")
     with pytest.raises(pt.InputError, match="cannot hold x"):
         pt.fit([1e9, 1e9 + 1], [1, 2], 1).export("c", number="float32")
 

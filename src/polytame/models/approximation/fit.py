@@ -20,6 +20,8 @@ from polytame.solve.model import Model
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+    from polytame.io.export.approximated import Approximated
+
 
 def _inapplicable(subject: str, remedy: str = "Its worst error is in its summary.") -> Any:
     """A method in the place of one of `Fit`'s that needs rows or noise."""
@@ -78,8 +80,12 @@ class Approximation(Fit):
         return "approximation"
 
     @property
-    def remarks(self) -> tuple[str, ...]:
-        return (f"The fit approximates a function, with a worst error of {self.accuracy}.",)
+    def approximated(self) -> "Approximated":
+        from polytame.io.export.approximated import Approximated
+
+        (low, high), relative, terms = self.domain, self.accuracy.relative, self.model.terms
+        zero_order = terms[0] if terms and relative and low <= 0 <= high else 0
+        return Approximated(self.worst_error, str(self.accuracy), relative, zero_order)
 
     band = _inapplicable("Bands do not apply")
     standard_error = standard_errors = _inapplicable("Standard errors do not apply")

@@ -1,5 +1,6 @@
 """What `Fit.export` hands to the writers of source text."""
 
+from polytame.errors import InputError, Option
 from polytame.functions.pieces.piecewise import CurveValue
 from polytame.io.export import writer_for
 from polytame.io.export.device import device_source, is_for_device
@@ -20,14 +21,23 @@ def export(
     scale: float | None,
     dialect: str | None,
 ) -> str:
-    write, remarks = writer_for(language, name, dialect), list(curve.remarks)
+    write, approximated = writer_for(language, name, dialect), curve.approximated
     if is_for_device(language, number, scale):
         options = name, number, scale, tolerance
-        return device_source(curve.function, curve.target, *options, curve.remarks)
+        return device_source(curve.function, curve.target, *options, approximated)
+    remarks, error = list[str](), 0.0
     if tolerance is not None:
+        if approximated and approximated.relative:
+            raise InputError(
+                Option("tolerance"),
+                " would shorten this approximation in the units of y, and lose its relative error. "
+                "Approximate the function again, to a larger tolerance.",
+            )
         whole = curve.polynomial
         curve, error = shortened(curve, tolerance)
         remarks.append(_remark(whole, curve.polynomial, error))
+    if approximated:
+        remarks += approximated.remarks(error)
     is_short = (
         isinstance(curve.polynomial, Polynomial) and curve.polynomial.degree <= HORNER_DEGREE_LIMIT
     )

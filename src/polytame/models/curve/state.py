@@ -22,6 +22,7 @@ from polytame.solve.rational import RationalFit
 from polytame.solve.solution import Candidate, Solution
 
 if TYPE_CHECKING:
+    from polytame.io.export.approximated import Approximated
     from polytame.models.curve.diagnostics.findings import Findings
 
 _WORTH_TELLING = 0.005  # of the SD of y
@@ -151,9 +152,9 @@ class Curve:
         return self.model.method if self.simplification is None else "simplified"
 
     @property
-    def remarks(self) -> tuple[str, ...]:
-        """What exported source says of it, in a comment."""
-        return ()
+    def approximated(self) -> "Approximated | None":
+        """How near it is to the function that it stands for, if it was not fitted to rows."""
+        return None
 
     @property
     def has_link(self) -> bool:

@@ -7,6 +7,7 @@ such segments, and `source` writes it. `products` writes a surface.
 
 from polytame.errors import InputError, Option
 from polytame.functions.function import Function
+from polytame.io.export.approximated import Approximated
 from polytame.io.export.device import fixed, single
 from polytame.io.export.device.products import surface_source
 from polytame.io.export.device.search import cheapest_table
@@ -36,9 +37,9 @@ def device_source(
     number: str,
     scale: float | None,
     tolerance: float | None,
-    remarks: tuple[str, ...] = (),
+    approximated: Approximated | None = None,
 ) -> str:
-    """`target` names the result, and `name` the C function. `remarks` are about a curve's fit."""
+    """`target` names the result, and `name` the C function."""
     name, tolerance = function_name(name, "C"), _checked_positive(tolerance, "tolerance")
     if function.space.blocks is not None:
         if number == "int32":
@@ -51,9 +52,12 @@ def device_source(
         return surface_source(function, target, name, tolerance)
     if number == "int32":
         choices = fixed.arithmetics(function, _checked_positive(scale, "scale") or 1.0, tolerance)
-        return source_of(cheapest_table(choices), target, name, remarks)
-    table = cheapest_table([single.arithmetic(function, tolerance)])
-    return source_of(table, target, name, remarks)
+        table = cheapest_table(choices)
+    elif approximated and approximated.relative:
+        table = cheapest_table([single.relative(function, tolerance, approximated.zero_order)])
+    else:
+        table = cheapest_table([single.arithmetic(function, tolerance)])
+    return source_of(table, target, name, approximated)
 
 
 def _checked_positive(value: float | None, name: str) -> float | None:

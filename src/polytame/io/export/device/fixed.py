@@ -22,7 +22,7 @@ _HEADROOM = 3  # bits, since a coefficient can be larger than any value
 _RESOLUTION = 2.0**-24  # of the largest result: a default tolerance that leaves room for rounding
 _LISTED = 2**12  # a segment with no more inputs is run on each of them
 _DROPPED_SHARE = 1 / 16  # of the tolerance
-_FEW_INPUTS = 16
+_FEW_INTEGERS = 16
 
 
 class Integers:
@@ -49,7 +49,7 @@ class Integers:
         )
         if count < 2:
             raise InputError(shortage)
-        if count < _FEW_INPUTS:
+        if count < _FEW_INTEGERS:
             warn(shortage)
         return first, last
 
@@ -64,6 +64,8 @@ def arithmetics(function: Function, scale: float, tolerance: float | None) -> li
             Option("scale", 10.0 ** math.floor(math.log10(MOST / reference.size))),
             " or less.",
         )
+    if tolerance is None:
+        _warn_of_few_results(reference, scale)
     tolerance = tolerance or max(1 / scale, rounded_up(_RESOLUTION * reference.size))
     most = max(31 - _HEADROOM - math.frexp(max(largest, 1.0))[1], 0)
     least = max(3 - math.frexp(tolerance * scale)[1], 0)
@@ -72,6 +74,17 @@ def arithmetics(function: Function, scale: float, tolerance: float | None) -> li
     limits = _inward((max(low * scale, LEAST), min(high * scale, MOST)))
     finest = FixedPoint(reference, tolerance, limits, scale, most, is_finest=True)
     return [finest, *(replace(finest, guard=guard, is_finest=False) for guard in guards)]
+
+
+def _warn_of_few_results(reference: Reference, scale: float) -> None:
+    extent = float(np.ptp(reference.y))
+    if _RESOLUTION * reference.size < extent < _FEW_INTEGERS / scale:
+        warn(
+            f"Results are rounded to steps of {1 / scale:g} in y, which varies by only "
+            f"{extent:.3g}. For finer steps, give a larger ",
+            Option("scale"),
+            ".",
+        )
 
 
 def _inward(interval: Domain) -> Domain:
@@ -91,6 +104,7 @@ class FixedPoint:
     is_finest: bool  # whether coefficients fill their 32 bits
 
     c_type: ClassVar[str] = "int32_t"
+    is_relative: ClassVar[bool] = False
     headers: ClassVar[tuple[str, ...]] = ("stdint.h",)
 
     @property

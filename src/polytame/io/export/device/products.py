@@ -57,13 +57,15 @@ def surface_source(function: Function, target: str, name: str, tolerance: float 
         tree.Variable(f"x{k}", own.name) for k, own in enumerate(function.space.inputs, 1)
     )
     ranges = (" to ".join(map(SINGLES.show, mapping.ends)) for mapping in mappings)
-    description = (
+    description: tuple[str, ...] = (
         f"A surface fitted by polytame, as a Chebyshev series of {len(orders):,} terms.",
         f"The domain is {' by '.join(ranges)}. Outside it, "
         + ("the result is NAN." if refuses else "each x counts as its nearer end."),
         f"Inside it, the result is within {min(rounded_up(errors[first]), tolerance)!r} of the "
         "fit at the floats given, rounding included.",
     )
+    if (move := _rounding_move(np.abs(coefficients), orders, mappings)) > errors[first]:
+        description += (f"Rounding each x to a float moves y by up to {rounded_up(move)!r}.",)
     body = []
     for x, mapping, degree in zip(inputs, mappings, orders.max(axis=0), strict=True):
         body += _members(x.symbol, mapping, degree)
@@ -108,6 +110,12 @@ def _errors(sizes: Array, orders: Indices, offsets: Array) -> Array:
     sums = np.cumsum(sizes)
     rounding = ROUNDOFF * (sizes * roundings + sums) + SMALLEST * roundings
     return np.asarray(sums - sizes + _SECOND_ORDER * np.cumsum(rounding[::-1])[::-1])
+
+
+def _rounding_move(sizes: Array, orders: Indices, mappings: list[_Mapping]) -> float:
+    """The slope of Tₖ is at most k² (Markov)."""
+    steps = [ROUNDOFF * max(map(abs, mapping.domain)) * mapping.gain for mapping in mappings]
+    return float(sizes @ orders**2 @ steps)
 
 
 def _members(x: str, mapping: _Mapping, degree: int) -> list[str]:

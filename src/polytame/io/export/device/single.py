@@ -1,7 +1,7 @@
 """Segments in IEEE single precision: Horner's rule in t = (x − start)·gain."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import numpy as np
@@ -9,15 +9,17 @@ import numpy as np
 from polytame.arrays import Array, Domain
 from polytame.errors import InputError, Message, Option
 from polytame.functions.function import Function
+from polytame.functions.space import Space
 from polytame.io.export.device.reference import BETWEEN_SAMPLES, Reference
 from polytame.io.export.device.table import Segment, SegmentTable
+from polytame.polynomial.polynomial import Polynomial
 from polytame.polynomial.rounding import rounded_up
 
 ROUNDOFF = 2.0**-24
 SMALLEST = 2.0**-126  # a processor may flush anything less to zero
 _LARGEST = 2.0**126  # leaves room for the difference of two numbers
 _PLAIN_POWERS = 64  # t is scaled only if its highest power would pass 2 to the ± this
-_DEFAULT_TOLERANCE = 1e-6  # of the largest y
+_DEFAULT_TOLERANCE = 1e-6  # of the largest y, or of each y under relative error
 
 
 class Singles:
@@ -74,11 +76,34 @@ def arithmetic(function: Function, tolerance: float | None) -> "SinglePrecision"
     return SinglePrecision(reference, tolerance, SINGLES.inward(reference.bounds))
 
 
+def relative(function: Function, tolerance: float | None, zero_order: int) -> "SinglePrecision":
+    """No sum keeps its relative error at a zero, so the table is of y / x^zero_order."""
+    if zero_order:
+        require_held(Reference(function, SINGLES).size)
+        function = _divided(function, zero_order)
+    reference = Reference(function, SINGLES)
+    require_held(reference.size)
+    require_held(float(np.abs(reference.y).min()))
+    limits = SINGLES.inward(reference.bounds)
+    return SinglePrecision(reference, tolerance or _DEFAULT_TOLERANCE, limits, True, zero_order)
+
+
+def _divided(function: Function, zero_order: int) -> Function:
+    own, whole = function.space.input, function.polynomial
+    assert isinstance(whole, Polynomial)
+    quotient = whole // Polynomial([0] * zero_order + [1], "power")
+    factor = replace(function.space.factor, basis=quotient.frame)
+    space = Space((replace(own, factors=dict.fromkeys(own.factors, factor)),))
+    return replace(function, space=space, coefficients=quotient.coefficients[None])
+
+
 @dataclass(frozen=True)
 class SinglePrecision:
     reference: Reference
     tolerance: float
     limits: Domain
+    is_relative: bool = False
+    zero_order: int = 0  # the table's value is multiplied by x so many times
 
     scale: ClassVar[float] = 1.0
     c_type: ClassVar[str] = "float"
@@ -103,10 +128,14 @@ class SinglePrecision:
         coefficients[np.abs(coefficients) < SMALLEST] = 0.0
         x, y = self.reference.samples(first, last)
         values, rounding = _with_rounding(coefficients, (x - first) * gain, is_exact=not first)
-        error = BETWEEN_SAMPLES * float((np.abs(values - y) + rounding).max())
+        errors = (np.abs(values - y) + rounding) / self._units(y) + ROUNDOFF * self.zero_order
+        error = BETWEEN_SAMPLES * float(errors.max())
         if not error <= self.tolerance:
             return None
         return Segment(first, last, coefficients.tolist(), {"gain": gain}, error)
+
+    def _units(self, y: Array) -> Array | float:
+        return np.abs(y) + SMALLEST if self.is_relative else 1.0
 
     def storage(self, values: Array) -> tuple[int, str]:
         return 4, "float"
@@ -121,6 +150,7 @@ class SinglePrecision:
             f"const float t = {t};",
             f"float y = {fields[f'c{table.degree}']};",
             *(f"y = {fields[f'c{power}']} + y * t;" for power in range(table.degree)[::-1]),
+            *["y *= x;"] * self.zero_order,
         ]
 
     def guards(self) -> list[str]:
@@ -130,10 +160,19 @@ class SinglePrecision:
     def remarks(self, table: SegmentTable) -> list[str]:
         reference = self.reference
         x = np.setdiff1d(reference.x[:-1], reference.breakpoints)
-        moves = np.abs(reference(SINGLES.next(x, 1)) - reference(x))
-        if (move := moves.max(initial=0.0) / 2) <= table.error:
-            return []
-        return [f"That is at the float given. Rounding x to a float moves y by up to {move:.2g}."]
+        y, sentences = reference(x), []
+        moves = np.abs(reference(SINGLES.next(x, 1)) - y) / self._units(y)
+        if (move := moves.max(initial=0.0) / 2 + ROUNDOFF * self.zero_order) > table.error:
+            sentences.append(
+                f"That is at the float given. Rounding x to a float moves y by up to {move:.2g}"
+                f"{' (relative)' * self.is_relative}."
+            )
+        if self.zero_order:
+            sentences.append(
+                f"It is multiplied by x^{self.zero_order}, which keeps that error near 0, "
+                "unless the result underflows."
+            )
+        return sentences
 
     def remedy(self) -> Message:
         return Message("Raise the tolerance.")

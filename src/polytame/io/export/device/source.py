@@ -3,6 +3,7 @@
 import textwrap
 
 from polytame.io.export import tree
+from polytame.io.export.approximated import Approximated
 from polytame.io.export.device.table import SegmentTable
 from polytame.io.export.writer import prose
 from polytame.polynomial.rounding import rounded_up
@@ -10,7 +11,9 @@ from polytame.polynomial.rounding import rounded_up
 _INDENT = "    "
 
 
-def source_of(table: SegmentTable, target: str, name: str, remarks: tuple[str, ...]) -> str:
+def source_of(
+    table: SegmentTable, target: str, name: str, approximated: Approximated | None
+) -> str:
     arithmetic = table.arithmetic
     fields = {
         field: f"piece->{field}" if field in table.stored else arithmetic.literal(values[0])
@@ -24,7 +27,8 @@ def source_of(table: SegmentTable, target: str, name: str, remarks: tuple[str, .
         *_cut_off(table),
     ]
     signature = f"{arithmetic.c_type} {name}({arithmetic.c_type} x)"
-    return function_text(signature, arithmetic.headers, _comment(table, target, remarks), body)
+    comment = _comment(table, target, approximated)
+    return function_text(signature, arithmetic.headers, comment, body)
 
 
 def function_text(
@@ -42,20 +46,23 @@ def function_text(
     return "\n".join(lines)
 
 
-def _comment(table: SegmentTable, target: str, remarks: tuple[str, ...]) -> list[str]:
+def _comment(table: SegmentTable, target: str, approximated: Approximated | None) -> list[str]:
     arithmetic, reference, count = table.arithmetic, table.arithmetic.reference, len(table.segments)
     form = f"{count:,} polynomial pieces" if count > 1 else "one polynomial"
     error = min(rounded_up(table.error), arithmetic.tolerance)
     low, high = map(reference.lattice.show, (reference.first, reference.last))
     outside = "the result is NAN" if arithmetic.guards() else "x counts as the nearer end"
     result = "the result" if arithmetic.scale == 1 else f"the result / {arithmetic.scale:.15g}"
+    kind = " (relative)" * arithmetic.is_relative
     description = (
         f"A curve fitted by polytame, as {form} of degree {table.degree}.",
         f"The domain is {low} to {high}. Outside it, {outside}.",
-        f"Inside it, {result} is within {error!r} of the fit, rounding included.",
+        f"Inside it, {result} is within {error!r}{kind} of the fit, rounding included.",
     )
     x = tree.Variable("x", reference.function.space.input.name, reference.axis.kind)
-    remarks = (*arithmetic.remarks(table), *remarks)
+    remarks = tuple(arithmetic.remarks(table))
+    if approximated:
+        remarks += approximated.remarks(error, arithmetic.is_relative)
     *lines, meaning = prose(tree.Formula((x,), None, target, description, remarks), "")
     if arithmetic.scale != 1:
         meaning = meaning.replace("It gives", f"It gives {arithmetic.scale:.15g} times", 1)

@@ -18,7 +18,7 @@ class Segment(NamedTuple):
     last: float
     coefficients: list[float]  # from the constant up
     scaling: dict[str, float]  # of the distance, by the names that the code gives these numbers
-    error: float  # in the units of y
+    error: float  # in the units of y, or a share of it
     last_result: int = 0  # in fixed point; a monotone curve must not step back from it
     is_wide: bool = False  # whether a product needs 64 bits
 
@@ -31,6 +31,10 @@ class DeviceArithmetic(Protocol):
 
     @property
     def tolerance(self) -> float: ...
+
+    @property
+    def is_relative(self) -> bool:
+        """Whether the tolerance and the errors are shares of y."""
 
     @property
     def scale(self) -> float:
