@@ -168,7 +168,7 @@ def test_constant_x_gives_only_the_mean():
         ([], [], {}, "no rows"),
         ([np.nan], [1], {"missing": "drop"}, "no rows"),
         ([1, 2], [1, 2, 3], {}, "x has 2 values but y has 3"),
-        ([[1, 2], [3, 4]], [1, 2], {}, "shape"),
+        (np.ones((2, 2, 2)), [1, 2], {}, "shape"),
         ([[1, 2], [3]], [1, 2], {}, "uneven"),
         (["1", "2"], [1, 2], {}, "row 0 is the str '1'"),
         ([1, 2], [1, 2j], {}, "complex"),

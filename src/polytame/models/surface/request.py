@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from polytame.errors import InputError, Option
+from polytame.errors import InputError, Message, Option
 from polytame.functions.factor import EXTRAPOLATIONS, Extrapolation
 from polytame.functions.inputs import Missing
 from polytame.functions.shapes import Shape
@@ -24,12 +24,12 @@ _OPTIONS = ("degree", "domain", "penalty", "shape", "noise", "missing", "extrapo
 _CURVES_ONLY: dict[str, tuple[Any, str]] = {
     "pieces": (1, "a surface is one polynomial"),
     "basis": ("chebyshev", "a surface's penalty acts on products of Chebyshev polynomials"),
-    "terms": (None, "give a degree for each column, such as degree=(2, 3)"),
+    "terms": (None, Message("cap each column instead, as in ", Option("degree", [2, 3]))),
     "bounds": (None, "a surface can only be held monotone, with shape"),
     "constraints": (None, "a surface can only be held monotone, with shape"),
     "shape_method": ("exact", "a surface has one way to keep a shape"),
     "sigma_x": (None, "a surface takes its columns as exact"),
-    "loss": ("squared", 'to resist outliers, a surface has noise="learned"'),
+    "loss": ("squared", Message("to resist outliers, a surface has ", Option("noise", "learned"))),
     "log_x": (False, "take the logarithm of a column first"),
     "exact": (False, "a surface is fitted in floating point, refined in double length"),
 }
@@ -111,7 +111,7 @@ def _refuse_others(options: Mapping[str, Any]) -> None:
             raise InputError(f"A surface has no option {name!r}. It takes {', '.join(_OPTIONS)}.")
         neutral, reason = _CURVES_ONLY[name]
         if value is not None and not (np.isscalar(value) and value == neutral):
-            raise InputError(Option(name), f" is for curves of one x: {reason}.")
+            raise InputError(Option(name), " is for curves of one x: ", reason, ".")
 
 
 def _checked_names(given: Any, names: Sequence[str], target: str) -> list[str]:
