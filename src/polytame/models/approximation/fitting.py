@@ -66,7 +66,9 @@ def approximate(
     if not callable(f):
         raise InputError(
             f"f must be a function of x, such as np.exp or lambda x: x**3, not {reprlib.repr(f)}. "
-            'For a table of values, use pt.fit with loss="minimax".'
+            "For a table of values, use pt.fit with ",
+            Option("loss", "minimax"),
+            ".",
         )
     if not isinstance(relative, bool | np.bool_):
         raise InputError(Option("relative"), f" must be True or False, not {relative!r}.")
