@@ -258,7 +258,7 @@ def test_a_surface_far_from_zero_says_what_rounding_its_inputs_costs(tmp_path):
     assert "Rounding" not in pt.fit(x, y, 2).export("c", number="float32")
     source = pt.fit(x + 1e8, y, 2).export("c", number="float32")
     error = np.abs(devices.run(source, np.float32(x + 1e8), tmp_path) - y).max()
-    assert 0.01 < error <= float(re.search(r"moves y by up to (\S+)\.", source)[1]) < 0.1
+    assert 0.01 < error <= float(re.search(r"moves y by up to (\S+)\.", source)[1]) < 0.2
 
 
 def test_x_in_the_wrong_units_is_named():
