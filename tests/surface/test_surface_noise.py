@@ -49,6 +49,13 @@ def test_a_slip_in_a_small_grid_is_not_fitted(row):
     assert_allclose(fit(x), truth, atol=0.015)
 
 
+def test_a_slip_is_found_where_the_surface_leaves_few_rows_spare():
+    x = grid(7, 5)
+    y = np.sin(5 * x[:, 0] + 3 * x[:, 1] ** 2) + 0.003 * drawn(35)[1]
+    y[17] += 1.5
+    assert pt.fit(x, y).noise.outliers.tolist() == [17]
+
+
 @pytest.mark.parametrize("levels", [(7, 5), (9, 9), (11, 11), (15, 15)])
 def test_detail_is_not_taken_for_slips(levels):
     x = grid(*levels)

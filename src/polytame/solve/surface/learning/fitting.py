@@ -148,9 +148,12 @@ class _SurfaceLearner(Reweighting[Influence]):
             return
         with contextlib.suppress(InputError):  # the others may not determine the surface
             self.solve(self.fitted, self.influence._replace(kept=kept))
-            z, tails = self._judged(seen := self._residuals(self.fitted))
-            chances, _ = _influences(tails, z, self._in_doubt(seen, z))
-            if self._spare >= _FEWEST_SPARE and not chances[is_suspect].all():
+            if self._spare < _FEWEST_SPARE:
+                chances = self._with_sound_rows_restored(self.fitted).kept
+            else:
+                z, tails = self._judged(seen := self._residuals(self.fitted))
+                chances, _ = _influences(tails, z, self._in_doubt(seen, z))
+            if not chances[is_suspect].all():
                 return
         vars(self).update(before)
 
@@ -222,7 +225,7 @@ class _SurfaceLearner(Reweighting[Influence]):
             return self.influence
         squares = self._residuals(fitted).standardised(self.size) ** 2
         usual = max(self.solution.noise_variance, _EXACT * self.solution.total_sum)
-        kept = np.where(squares < _UNMISTAKABLE**2 * usual, 1.0, self.influence.kept)
+        kept = np.where(squares > _UNMISTAKABLE**2 * usual, self.influence.kept, 1.0)
         return self.influence._replace(kept=kept)
 
     def _fit(self, working: Chunk) -> None:
