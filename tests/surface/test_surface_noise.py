@@ -56,6 +56,16 @@ def test_a_slip_is_found_where_the_surface_leaves_few_rows_spare():
     assert pt.fit(x, y).noise.outliers.tolist() == [17]
 
 
+@pytest.mark.parametrize("levels", [(5, 5), (7, 5), (8, 6)])
+@pytest.mark.parametrize("slip", [1, -3])
+def test_a_slip_that_flattens_the_fit_or_leaves_few_spare_rows_is_found(levels, slip):
+    a, b = (x := grid(*levels)).T
+    for truth in (6 * a + a * b + a**2 + b**2, np.exp(1.5 * a) * (1 + 0.3 * b) + np.sin(1.7 * b)):
+        for row in (0, 7, 13, 17):
+            y = truth + 0.005 * drawn(len(x), row)[1] + slip * (np.arange(len(x)) == row)
+            assert pt.fit(x, y).noise.outliers.tolist() == [row]
+
+
 @pytest.mark.parametrize("levels", [(7, 5), (9, 9), (11, 11), (15, 15)])
 def test_detail_is_not_taken_for_slips(levels):
     x = grid(*levels)

@@ -39,6 +39,7 @@ def test_the_proof_sees_a_dip_that_no_grid_would(least):
     assert proof.failure == (None if least > 0 else "increasing in a")
 
 
+@pytest.mark.filterwarnings("ignore:The rows go against")
 def test_least_squares_under_a_shape_is_the_optimum():
     rng, x = np.random.default_rng(0), grid(9, 9)
     y = ramp(*x.T) + rng.normal(0, 0.05, 81)
@@ -64,6 +65,7 @@ def test_a_true_shape_costs_no_accuracy(width):
 
 
 @pytest.mark.parametrize("options", [{}, {"degree": 4}, {"penalty": pt.Roughness()}], ids=str)
+@pytest.mark.filterwarnings("ignore:The rows go against")
 def test_shapes_hold_against_the_rows_and_outside_the_domain(options):
     x = grid(12, 12)
     y = franke(*x.T) + np.random.default_rng(1).normal(0, 0.02, 144)
@@ -87,3 +89,13 @@ def test_a_surface_that_has_the_shape_is_left_alone():
 def test_extrapolation_that_could_break_the_shape_is_refused():
     with pytest.raises(pt.InputError, match="could break"):
         pt.fit(grid(3, 3), range(9), 1, shape={0: "increasing"}, extrapolate="polynomial")
+
+
+@pytest.mark.parametrize("degree", [None, 2])
+def test_a_shape_that_the_rows_go_against_is_warned_of(degree):
+    rng = np.random.default_rng(0)
+    load, temp = rng.random((2, 60))
+    table, y = {"load": load, "temp": temp}, load**2 + rng.normal(0, 0.01, 60)
+    pt.fit(table, y, degree, shape={"load": "increasing", "temp": "decreasing"})
+    with pytest.warns(pt.PolytameWarning, match="go against .* decreasing in 'load'"):
+        pt.fit(table, y, degree, shape={"load": "decreasing"})

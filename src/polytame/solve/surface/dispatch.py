@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from polytame.arrays import Indices
+from polytame.errors import warn
 from polytame.functions.surface import graded_orders, term_count
 from polytame.kernels.blas import serial_blas
 from polytame.rows.copies import repeats_of_points
@@ -17,8 +18,11 @@ from polytame.solve.surface.penalised import solve_penalised
 from polytame.solve.surface.shaped import shaped
 from polytame.solve.surface.solution import SurfaceSolution
 from polytame.solve.surface.values import with_sums
+from polytame.special import f_tail
 
 _PENALISED_DEGREE, _PENALISED_TERMS = 16, 500  # the most of each, where no degree is given
+_NOTABLE, _NEGLIGIBLE = 0.2, 1e-4  # what shapes add: of the residual, and the total, sum of squares
+_LEVEL = 0.001
 
 
 def solve_surface(model: SurfaceModel, rows: SurfaceRows) -> SurfaceSolution:
@@ -58,7 +62,36 @@ def _penalised_orders(rows: SurfaceRows) -> Indices:
 def _with_shapes(model: SurfaceModel, rows: SurfaceRows, free: SurfaceSolution) -> SurfaceSolution:
     """Any lack of fit that the shapes add counts as noise."""
     found = with_sums(rows, shaped(free, model.shapes))
-    added = max(found.residual_sum - free.residual_sum, 0.0) / rows.count
+    added = max(found.residual_sum - free.residual_sum, 0.0)
+    if _is_contradicted(free, added, rows.count):
+        warn(_contradiction(model, rows, free, found))
     if rows.known_variance is not None or math.isnan(free.noise_variance):
         return found
-    return replace(found, noise_variance=free.noise_variance + added)
+    return replace(found, noise_variance=free.noise_variance + added / rows.count)
+
+
+def _is_contradicted(free: SurfaceSolution, added: float, count: int) -> bool:
+    """If the truth has the shapes, the free fit is no further from them than from the truth."""
+    if added <= _NOTABLE * free.residual_sum + _NEGLIGIBLE * free.total_sum:
+        return False
+    if not free.noise_variance > 0:
+        return True
+    size = free.effective_degrees
+    return f_tail(added / size / free.noise_variance, size, max(count - size, 1.0)) < _LEVEL
+
+
+def _contradiction(
+    model: SurfaceModel, rows: SurfaceRows, free: SurfaceSolution, found: SurfaceSolution
+) -> str:
+    asked = " and ".join(
+        f"{shape.kind} in {name!r:.60}"
+        for name, shapes in zip(rows.names, model.shapes, strict=True)
+        for shape in shapes
+    )
+    before, after = (
+        math.sqrt(each.residual_sum / rows.count) / rows.y_scale for each in (free, found)
+    )
+    return (
+        f"The rows go against the request that the surface be {asked}. It keeps to the request, "
+        f"which takes its RMS residual from {before:.3g} to {after:.3g}."
+    )

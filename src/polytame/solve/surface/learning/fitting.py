@@ -31,6 +31,7 @@ Solver = Callable[[SurfaceRows], SurfaceSolution]
 
 _SAMPLE = 8192
 _FAR = 4.0  # standard deviations
+_FEW_ROWS = 200  # among which one slip can flatten a fit, so that rows seem to be spare
 _MOST_ROUNDS = 8
 _FEWEST_SPARE, _AMPLE_SPARE = 8, 30  # rows
 _UNMISTAKABLE = 12.0  # standard deviations, for a slip among few spare rows
@@ -138,7 +139,7 @@ class _SurfaceLearner(Reweighting[Influence]):
     def unmask_slips(self) -> None:
         """With few rows to spare, a surface can bend to a slip and hide it. So leave out the rows
         that a stiff one misses most, and keep that fit if any proves to be a slip."""
-        if self.is_exact or self.is_ample or not self._may_discount:
+        if self.is_exact or (self.is_ample and self._y.size > _FEW_ROWS) or not self._may_discount:
             return
         before, kept = (
             dict(vars(self)),
