@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
 import polytame as pt
+from polytame.cli import main
 from polytame.io.model_file.document import checksum
 
 
@@ -115,3 +116,17 @@ def test_an_automatic_surface_reports_a_short_formula_within_its_error(rows):
     values = eval(short.formula[0].split("=")[1].replace("^", "**"), dict(table))
     assert short.degree <= 3
     assert (abs(values - fit(table)) <= 1.05 * fit.standard_error(table)).all()
+
+
+def test_the_report_is_a_page_in_which_names_stay_text(tmp_path):
+    a, b = np.mgrid[0:6, 0:4].reshape(2, -1)
+    table = pd.DataFrame({"<b>a": a, "b": b, "y": a * b + np.sin(7 * a + b) / 100})
+    table.to_csv(tmp_path / "rows.csv", index=False)
+    pt.fit(table[["<b>a", "b"]], table["y"], 2).report(tmp_path / "own.html", title="Sensor 7")
+    options = ["--surface", "--x", "<b>a", "--x", "b", "--y", "y", "--degree", "2"]
+    page = ["--report", str(tmp_path / "command.html"), "--title", "Sensor 7"]
+    assert main(["fit", str(tmp_path / "rows.csv"), *options, *page]) == 0
+    for name in ("own.html", "command.html"):
+        text = (tmp_path / name).read_text(encoding="utf-8")
+        assert all(part in text for part in ("Sensor 7", "&lt;b&gt;a", "standard error", "svg"))
+        assert "<b>a" not in text

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, cast
 
 import polytame as pt
 from polytame.cli import console, messages, reading
-from polytame.cli.fitting import additive, complete_cases, curves, streaming
+from polytame.cli.fitting import additive, complete_cases, curves, diagnostics, streaming
 from polytame.cli.parser import UsageError, refuse_options
 from polytame.errors import InputError
 from polytame.io.reports.text import as_text
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 _NOT_FOR_SURFACES = (
     "by terms pieces basis domain loss quantile log-x exact digits simplify shape-on bounds "
     "through derivative coefficient-bounds shape-method sigma-x covariance-x covariance-y family "
-    "trials exposure interactions categorical plot-slope report residuals limits risk "
+    "trials exposure interactions categorical plot-slope report-at residuals limits risk "
     "limit-factor replicates"
 )
 
@@ -47,6 +47,13 @@ def run(arguments: argparse.Namespace) -> None:
             fit, lines = _fit_to(table, names, given), table.lines
     surface = cast("pt.Surface", fit)
     report = messages.located(surface.summary(), table.unit, lines)
+    layout = layout_of(report)
+    layout = layout._replace(notes=[messages.worded(note, arguments) for note in layout.notes])
+    if arguments.report:
+        from polytame.models.surface.page import page_of
+
+        page = page_of(surface, layout, None, None, (0, 1), arguments.title)
+        diagnostics.write_report(arguments, [page], table)
     if arguments.plot:
         surface.plot(path=arguments.plot)
     if arguments.save:
@@ -55,9 +62,7 @@ def run(arguments: argparse.Namespace) -> None:
         notes = [messages.worded(note, arguments) for note in report.notes]
         console.show_json(report.as_dict() | {"notes": notes} | complete_cases.account_of(table))
     else:
-        layout = layout_of(report)
-        notes = [messages.worded(note, arguments) for note in layout.notes]
-        reading.show_report(as_text(layout._replace(notes=notes)), table)
+        reading.show_report(as_text(layout), table)
 
 
 def _request_of(arguments: argparse.Namespace) -> tuple[dict[str, "Wanted"], dict[str, Any]]:

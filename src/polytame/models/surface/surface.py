@@ -9,7 +9,7 @@ from polytame.io.atomic import PathLike
 from polytame.models.curve.intervals.bands import Band
 from polytame.models.surface import bands, coefficients
 from polytame.models.surface.noise import FittedSurfaceNoise
-from polytame.models.surface.report import SurfaceReport, report_of
+from polytame.models.surface.report import SurfaceReport, layout_of, report_of
 from polytame.models.surface.state import SurfaceState
 from polytame.polynomial.certificate import Certificate
 from polytame.polynomial.rounding import TOLERABLE_LOSS, require_finite
@@ -135,6 +135,21 @@ class Surface(SurfaceState):
         from polytame.plots.surface import draw_surface
 
         return draw_surface(picture_of(self, X, y, columns), path)
+
+    def report(
+        self,
+        path: PathLike,
+        X: Any = None,
+        y: Any = None,
+        *,
+        columns: Any = (0, 1),
+        title: str | None = None,
+    ) -> None:
+        """Write the summary and the plot as one HTML page. X and y are as in `plot`."""
+        from polytame.io.reports.page import write_pages
+        from polytame.models.surface.page import page_of
+
+        write_pages(path, [page_of(self, layout_of(report_of(self)), X, y, columns, title)])
 
     def export(
         self,
