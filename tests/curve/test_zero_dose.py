@@ -10,14 +10,16 @@ import polytame as pt
 DOSES = np.repeat([0, 0.5, 1, 2, 4, 8, 16, 32], 4)
 NOISE = np.random.default_rng(0).normal(0, 0.1, DOSES.size)
 RESPONSE = 1 + 7 / (1 + (DOSES / 4) ** 2) + NOISE
+LINE = 3 + 2 * np.log(np.maximum(DOSES, 0.02)) + NOISE
+DEAD = np.random.default_rng(1).binomial(50, DOSES / (DOSES + 3))
 PROBES = np.array([0, 0.1, 0.49, 0.5, 3, 32])
 
 
 def place(x, least=0.5):
-    return np.log(np.maximum(x, least)) + np.minimum(x / least - 1, 0)
+    return np.log(np.maximum(x, x + (least - x) / np.e))
 
 
-def test_the_scale_is_the_logarithm_and_below_the_least_dose_its_tangent():
+def test_the_scale_is_the_logarithm_and_squeezed_below_the_least_dose():
     fit = pt.fit(DOSES, RESPONSE, 3, log_x=True)
     powers = np.polyfit(place(DOSES), RESPONSE, 3)
     assert_allclose(fit.coefficients(), powers[::-1])
@@ -37,8 +39,12 @@ def test_an_inverse_reaches_the_control_and_no_farther():
     fit = pt.fit(DOSES, 3 - 2 * place(DOSES) + NOISE, 1, log_x=True)
     found = fit.inverse([fit(0), fit(0.02), fit(0.3), fit(0) + 1], unsolved="mark")
     assert_allclose(found.x, [0, 0.02, 0.3, np.nan], atol=1e-12)
-    assert found.lower[1] == 0 < found.lower[2] < 0.3 < found.upper[2] < 0.5
-    assert list(found.status[2:]) == ["ok", "no root"]
+    assert_allclose([found.lower[:3], found.upper[:3]], [[0] * 3, [0.5] * 3])
+    assert list(found.status) == ["extrapolated"] * 3 + ["no root"]
+    assert fit.inverse(fit(0.5)).status == "ok"
+    with pytest.warns(pt.PolytameWarning, match="below the least dose"):
+        known = fit.inverse(fit(0.2), within=(0.1, 0.4))
+    assert_allclose([known.lower, known.upper], [0.1, 0.4])
 
 
 def test_constraints_and_the_domain_may_name_zero():
@@ -62,18 +68,20 @@ def test_negative_doses_are_refused():
         pt.fit(DOSES, RESPONSE, 2, log_x=True)(-1e-9)
 
 
+@pytest.mark.parametrize("degree", [1, 3])
 @pytest.mark.parametrize("domain", [None, (0, 32)])
-def test_every_source_of_rows_gives_the_same_curve(domain, tmp_path):
-    options = {"degree": 3, "log_x": True, "domain": domain}
-    whole = pt.fit(DOSES, RESPONSE, **options)
+def test_every_source_of_rows_gives_the_same_curve(domain, degree, tmp_path):
+    options = {"degree": degree, "log_x": True, "domain": domain}
+    y = LINE if degree == 1 else RESPONSE
+    whole = pt.fit(DOSES, y, **options)
     whole.save(tmp_path / "model.json")
-    batches = list(zip(np.split(DOSES, 8), np.split(RESPONSE, 8), strict=True))
+    batches = list(zip(np.split(DOSES, 8), np.split(y, 8), strict=True))
     for fit in (
         pt.load(tmp_path / "model.json"),
         pt.fit_batches(batches, **options),
         pt.fit_batches(iter(batches[::-1]) if domain else batches[::-1], **options),
-        pt.fit(da.from_array(DOSES, 4), da.from_array(RESPONSE, 4), **options),
-        pt.fit_many(DOSES, np.column_stack([RESPONSE, NOISE]), **options)[0],
+        pt.fit(da.from_array(DOSES, 4), da.from_array(y, 4), **options),
+        pt.fit_many(DOSES, np.column_stack([y, NOISE]), **options)[0],
     ):
         assert_allclose(fit(PROBES), whole(PROBES))
 
@@ -95,10 +103,77 @@ def test_ryegrass_has_the_ed50_that_drc_gives(options, shared):
     assert found.upper - found.lower == pytest.approx(0.78, rel=0.25)
 
 
-def test_the_report_of_a_line_says_where_the_controls_pull_it():
-    line, cubic = (pt.fit(DOSES, RESPONSE, degree, log_x=True).summary() for degree in (1, 3))
-    assert "as a dose of 0.184 would" in " ".join(line.notes)
-    logit_line = pt.fit([0, 1, 2, 4], [0, 3, 9, 16], 1, noise=pt.Binomial(20), log_x=True)
-    assert "as a dose of 0.368 would" in " ".join(logit_line.summary().notes)
-    assert "controls" not in " ".join(cubic.notes)
-    assert line.variable == "u = ln(max(x, 0.5)) + min(x/0.5 - 1, 0)"
+@pytest.mark.parametrize(
+    ("y", "options"),
+    [
+        (LINE, {"degree": 1}),
+        (LINE, {"degree": 2}),
+        (LINE, {"degree": 1, "sigma": 0.1}),
+        (LINE, {"degree": 1, "loss": "huber"}),
+        (LINE, {"degree": 1, "noise": "learned"}),
+        (LINE, {"degree": 1, "weights": "1/y^2"}),
+        (LINE, {"degree": 1, "shape": "increasing"}),
+        (LINE, {"degree": 1, "constraints": [pt.Through(1, 3)]}),
+        (DEAD, {"degree": 1, "noise": pt.Binomial(50)}),
+        (DEAD + 1, {"degree": 1, "noise": pt.Poisson()}),
+    ],
+)
+def test_controls_set_their_own_level_and_do_not_bend_a_low_degree(y, options):
+    fit, alone = (pt.fit(DOSES[k:], y[k:], log_x=True, **options) for k in (0, 4))
+    assert_allclose(fit.coefficients(), alone.coefficients(), rtol=1e-5)
+    assert_allclose(fit.band(DOSES[4:]), alone.band(DOSES[4:]), rtol=1e-3)
+    assert fit(0) == pytest.approx(y[:4].mean(), abs=0.01, rel=0.15 * ("noise" in options))
+
+
+def test_a_quantile_line_has_that_quantile_of_the_controls():
+    x = np.repeat(DOSES, 20)
+    y = np.log(np.maximum(x, 0.02)) + np.random.default_rng(2).normal(size=x.size)
+    fit = pt.fit(x, y, 1, log_x=True, loss=pt.Quantile(0.9))
+    assert fit(0) == pytest.approx(np.quantile(y[x == 0], 0.9), abs=0.2)
+    alone = pt.fit(x[80:], y[80:], 1, log_x=True, loss=pt.Quantile(0.9))
+    assert_allclose(fit.coefficients(), alone.coefficients(), rtol=1e-6)
+
+
+def test_a_line_that_overshoots_the_controls_stays_flat_below_the_doses():
+    fit = pt.fit(DOSES, RESPONSE, 1, log_x=True)
+    assert_allclose(fit.coefficients()[::-1], np.polyfit(np.log(DOSES[4:]), RESPONSE[4:], 1))
+    assert fit(0) == pytest.approx(fit(0.5), abs=0.01)
+
+
+def test_controls_stay_among_the_rows_where_the_curve_needs_them():
+    assert pt.fit(DOSES[:8], LINE[:8], 1, log_x=True).rows_used == 8
+    pinned = pt.fit(DOSES, LINE, 1, log_x=True, constraints=[pt.Through(0, -5)])
+    assert pinned.rows_used == 32 and pinned(0) == pytest.approx(-5)
+
+
+def test_the_report_plot_and_export_of_a_line_keep_its_controls(tmp_path):
+    fit = pt.fit(DOSES, LINE, 1, log_x=True)
+    fit.save(tmp_path / "line.json")
+    for each in (fit, pt.load(tmp_path / "line.json")):
+        assert "28, and 4 at x = 0" in str(each.summary()) and not each.summary().rows_dropped
+        assert list(each.residuals(DOSES, LINE).row) == list(range(4, 32))
+    assert list(fit.residuals().row) == list(range(4, 32))
+    axes = fit.plot().axes[0]
+    drawn = [line.get_xydata() for line in axes.lines] + [c.get_offsets() for c in axes.collections]
+    assert {(0, y) for y in LINE[:4]} <= set(map(tuple, np.vstack(drawn)))
+    exec(fit.export("python", name="line"), scope := {})
+    assert_allclose([scope["line"](x) for x in PROBES], fit(PROBES))
+
+
+def test_lethal_doses_are_covered_above_and_below_the_least_dose():
+    rng, x = np.random.default_rng(3), np.array([0, 1, 2, 4, 8, 16, 32, 64.0])
+    truth, covered = np.array([54, 0.4]), []
+    for _ in range(200):
+        dead = rng.binomial(200, x / (x + 6))
+        fit = pt.fit(x, dead, 1, noise=pt.Binomial(200), log_x=True)
+        found = fit.inverse(truth / (truth + 6), unsolved="mark")
+        covered.append((found.lower <= truth) & (truth <= found.upper))
+        assert found.status[1] == "extrapolated"
+    above, below = np.mean(covered, axis=0)
+    assert 0.92 <= above <= 0.985 and below >= 0.95
+
+
+def test_an_automatic_curve_does_not_claim_to_know_a_dose_below_the_least():
+    fit = pt.fit(DOSES, 10 * DOSES / (DOSES + 0.02) + NOISE, log_x=True, shape="increasing")
+    found = fit.inverse(5, kind="confidence", unsolved="mark")
+    assert (found.status, found.lower, found.upper) == ("extrapolated", 0, pytest.approx(0.5))

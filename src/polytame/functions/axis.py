@@ -32,8 +32,8 @@ class Axis:
     in seconds since 1970, UTC, which are whole unless the dates lie nanoseconds apart.
     With `log`, numbers give their natural logarithm. With `nanoseconds`, times come back that fine.
 
-    A log scale with a control at x = 0 has a `least_dose`, below which it follows the logarithm's
-    tangent. The control thus lies 1 below that dose, whatever the units of x.
+    A log scale with a control at x = 0 has a `least_dose`. Smaller x are drawn in proportion
+    towards it, so that the control lies `control_gap` below that dose, whatever the units of x.
     """
 
     kind: str = "numbers"
@@ -42,6 +42,7 @@ class Axis:
     log: bool = False
     nanoseconds: bool = False
     least_dose: float | None = None
+    control_gap: float = 1.0
 
     @classmethod
     def suiting(cls, x: np.ndarray, hidden: np.ndarray | None, log: bool = False) -> "Axis":
@@ -77,7 +78,18 @@ class Axis:
     @property
     def least_number(self) -> float:
         """The least that any x gives: that of the control, if there is one."""
-        return -math.inf if self.least_dose is None else float(np.log(self.least_dose)) - 1
+        return -math.inf if self.least_dose is None else float(np.log(self.squeeze[0]))
+
+    @property
+    def first_dose_number(self) -> float:
+        """Between the control and this, there are no rows."""
+        return -math.inf if self.least_dose is None else float(np.log(self.least_dose))
+
+    @property
+    def squeeze(self) -> tuple[float, float]:
+        """a and b such that an x below the least dose counts as a + b·x."""
+        assert self.least_dose is not None
+        return self.least_dose * math.exp(-self.control_gap), -math.expm1(-self.control_gap)
 
     @property
     def has_integer_origin(self) -> bool:
@@ -95,7 +107,7 @@ class Axis:
         if self.origin:
             return f"counted from {self.origin}"
         if self.least_dose is not None:
-            return f"natural logarithm, straight from 0 to {self.least_dose:.12g}"
+            return f"natural logarithm, squeezed from 0 to {self.least_dose:.12g}"
         return "natural logarithm" if self.log else self.unit
 
     def checked(self, values: Any, name: str = "x") -> tuple[np.ndarray, np.ndarray | None]:
@@ -126,25 +138,32 @@ class Axis:
         counted = elapsed(ticks, origin >> 32, origin & 0xFFFFFFFF, float(seconds / tick))
         return frozen(counted - float(excess / seconds) if excess else counted)
 
+    def _squeezed(self, x: Array) -> Array:
+        if self.least_dose is None:
+            return x
+        start, rate = self.squeeze
+        return np.where((x >= 0) & (x < self.least_dose), start + rate * x, x)
+
     def _logarithms(self, x: Array) -> Array:
         with np.errstate(divide="ignore", invalid="ignore"):
-            logarithms = np.log(x)
-        if self.least_dose is not None:
-            low = (x >= 0) & (x < self.least_dose)
-            logarithms[low] = np.log(self.least_dose) + (x[low] / self.least_dose - 1)
-        return np.asarray(logarithms)
+            return np.asarray(np.log(self._squeezed(x)))
 
     def _exponentials(self, numbers: Array) -> Array:
         with np.errstate(over="ignore"):
             x = np.exp(numbers)
-        if self.least_dose is None:
-            return np.asarray(x)
-        shares = np.clip(numbers - self.least_number, 0.0, 1.0)
-        return np.where(shares < 1, self.least_dose * shares, x)
+            if self.least_dose is None:
+                return np.asarray(x)
+            start, rate = self.squeeze
+            low = start / rate * np.expm1(np.maximum(numbers - self.least_number, 0.0))
+        return np.where(numbers < self.first_dose_number, low, x)
 
     def slopes(self, x: np.ndarray) -> Any:
         """How far the number moves at each x, as x moves by 1 or by one `unit`."""
-        return 1 / np.maximum(frozen(x), self.least_dose or 0.0) if self.log else 1.0
+        if not self.log:
+            return 1.0
+        x = frozen(x)
+        rates = np.where(x < self.least_dose, self.squeeze[1], 1.0) if self.least_dose else 1.0
+        return rates / self._squeezed(x)
 
     def lengths(self, durations: np.ndarray) -> Array:
         """In this axis's unit of time."""

@@ -35,6 +35,7 @@ class Sample(NamedTuple):
     # Where x is uncertain, `weights` are the effective ones, which allow for that.
     x_sds: Array | None = None
     y_weights: Array | None = None
+    controls: Chunk | None = None  # for the plot, where they are not among the rows
 
     @classmethod
     def of(
@@ -62,6 +63,13 @@ class Sample(NamedTuple):
     def places(self, rows_given: int) -> Indices | None:
         """The position of each row among the user's, where that is known."""
         return np.arange(rows_given) if self.x.size == rows_given else self.positions
+
+
+class Controls(NamedTuple):
+    """Rows at x = 0 that were set apart from the doses."""
+
+    size: int
+    sample: Chunk
 
 
 def mantissa_bits(column: np.ndarray) -> int:
@@ -97,6 +105,7 @@ class CurveRows(RowFacts):
     copies: float | None = None  # rows to each independent one, once that is known
     is_discrete: bool = False  # as in `Repeats`; it is found along with the copies
     extremes: Extremes | None = None  # likewise
+    controls: Controls | None = None
 
     @property
     def scaling(self) -> Scaling:
@@ -105,7 +114,11 @@ class CurveRows(RowFacts):
 
     def sample(self) -> Sample:
         bits = mantissa_bits(self.source.x), mantissa_bits(self.source.y)
-        return Sample.of(self.chunks, self.given, self.scaling[2], bits, self.count)
+        sample = Sample.of(self.chunks, self.given, self.scaling[2], bits, self.count)
+        if self.controls is None:
+            return sample
+        kept = self.controls.sample
+        return sample._replace(controls=kept._replace(weights=kept.weights * self.scaling[2]))
 
     def with_outliers(self, sample: Sample, positions: Indices) -> Sample:
         """The sample, with the rows at these positions beside it unless it can tell them."""

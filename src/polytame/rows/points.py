@@ -1,7 +1,7 @@
 """A curve's points in the user's own arrays, read chunk by chunk."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -55,6 +55,12 @@ class Points(Rows):
         if weights.size:
             keep &= (weights > 0) & (weights < np.inf)
         return np.asarray(keep)
+
+    def hiding(self, mask: np.ndarray) -> "Points":
+        """With these rows left out too. The others keep their positions."""
+        count = self.count - int(np.count_nonzero(self.usable(mask)))
+        hidden = mask if self.hidden is None else mask | self.hidden
+        return replace(self, hidden=hidden, has_gaps=True, count=count)
 
     def map(self, task: Task[Result]) -> list[Result]:
         """The task's result for each chunk that has rows."""

@@ -41,6 +41,10 @@ class Rows(ABC):
     def reduce(self, task: Task[Result], merge: Merge[Result]) -> Result:
         """Merge the task's results over the chunks, none of which is empty."""
 
+    def gathered(self) -> Chunk:
+        """All the rows, together in memory."""
+        return self.reduce(_itself, joined)
+
     def sample(self, share: float) -> Chunk:
         """A copy of this share of the rows, spread among them."""
         return self.reduce(functools.partial(drawn, share), joined)
@@ -219,6 +223,10 @@ def merge_marked(runs: Sequence[Marked]) -> Marked:
     starts = np.cumsum([0, *(run.given for run in runs)])
     positions = [run.positions + start for run, start in zip(runs, starts, strict=False)]
     return Marked(np.concatenate(positions), int(starts[-1]))
+
+
+def _itself(chunk: Chunk) -> Chunk:
+    return chunk
 
 
 def _passing(test: Task[np.ndarray], chunk: Chunk) -> Marked:

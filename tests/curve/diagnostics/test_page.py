@@ -43,7 +43,7 @@ def test_users_text_stays_text(page):
     [
         (X, Y, {}, "marginal likelihood"),
         (X, Y + 5 * (X > 20), {}, "Where the pieces meet"),
-        (X - 1, Y, {"degree": 2, "log_x": True}, "its tangent"),
+        (X - 1, Y, {"degree": 2, "log_x": True}, "x = 0 counts as"),
         (X.astype("M8[D]"), Y, {"degree": "select"}, "days since"),
         (X, Y, {"degree": 3, "sigma": 0.1, "sigma_x": 0.2}, "generalised distance"),
         (X, Y, {"degree": 3, "noise": pt.Covariance(0.01 * np.eye(40) + 0.1)}, "matrix was given"),

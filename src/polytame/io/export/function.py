@@ -3,11 +3,9 @@
 import math
 from collections.abc import Iterator
 
-import numpy as np
-
 from polytame.arrays import EPSILON, Array
 from polytame.errors import InputError
-from polytame.functions.axis import UNIT_SECONDS
+from polytame.functions.axis import UNIT_SECONDS, Axis
 from polytame.functions.function import Function
 from polytame.functions.pieces.basis import CurveBasis, PiecewiseBasis
 from polytame.functions.pieces.piecewise import Piecewise
@@ -67,7 +65,7 @@ def _value(function: Function, x: tree.Variable, powers: Array | None) -> Expres
     axis, extrapolate = function.space.input.axis, function.space.factor.extrapolate
     u: Expression = x
     if axis.log or x.origin or x.unit != 1:
-        u = tree.Named("u", _log_scale(x, axis.least_dose) if axis.log else x)
+        u = tree.Named("u", _log_scale(x, axis) if axis.log else x)
     confined = extrapolate != "polynomial"
     if isinstance(function.polynomial, Polynomial):
         value = safe_form(function.polynomial, u, powers, confined)
@@ -90,11 +88,12 @@ def _value(function: Function, x: tree.Variable, powers: Array | None) -> Expres
     return apply("if", is_off_scale, None, value) if axis.log else value
 
 
-def _log_scale(x: tree.Variable, least_dose: float | None) -> Expression:
-    if least_dose is None:
+def _log_scale(x: tree.Variable, axis: Axis) -> Expression:
+    if axis.least_dose is None:
         return apply("ln", x)
-    tangent = plus(minus(over(x, least_dose), 1.0), Number(float(np.log(least_dose))))
-    return apply("if", apply("<", x, Number(least_dose)), tangent, apply("ln", x))
+    start, rate = axis.squeeze
+    squeezed = apply("ln", plus(apply("*", Number(rate), x), Number(start)))
+    return apply("if", apply("<", x, Number(axis.least_dose)), squeezed, apply("ln", x))
 
 
 def _pieces(curve: Piecewise, u: Expression, slack: float, confined: bool) -> Expression:

@@ -11,6 +11,7 @@ import numpy as np
 from polytame.errors import InputError, Option, PolytameWarning, warn
 from polytame.inputs.containers import check_same_order
 from polytame.models.curve.checking import checked, needs_check
+from polytame.models.curve.controls import with_controls_apart
 from polytame.models.curve.fit import Fit
 from polytame.models.curve.request import Request, names_of
 from polytame.models.curve.state import NoiseCheck
@@ -52,12 +53,16 @@ def fit_on_a_cluster(
             reader, prepare=functools.partial(counted_part, type(counts)(), request.missing)
         )
     rows = reader.rows_of(partitions.reduce(reader.outline, merge_outlines), request.domain)
+    ends = rows.chunks
+    chunks: Rows = ClusterRows(partitions, functools.partial(reader.open, rows.source), rows.count)
+    rows = with_controls_apart(request, rows.over(chunks))
+    chunks, rows = rows.chunks, replace(rows, chunks=ends)
+    assert isinstance(chunks, ClusterRows)
     request = request.placed_on(rows)
-    ends = replace(rows, count=2).sample()  # the fit keeps no rows, only the range of their weights
-    chunks = ClusterRows(partitions, functools.partial(reader.open, rows.source), rows.count)
+    extremes = replace(rows, count=2).sample()  # the fit keeps only the range of the weights
     # A Dask array's name is its key in the graph.
     names = names_of(*(column if is_frame(column) else None for column in (x, y)))
-    sample = Sample.of_no_rows(ends.weights, ends.bits)
+    sample = Sample.of_no_rows(extremes.weights, extremes.bits)
     fit = request.result(_solved(request.model, rows, chunks), rows, sample, names)
     return replace(fit, check=_check_on_workers(fit, rows, chunks)) if needs_check(fit) else fit
 

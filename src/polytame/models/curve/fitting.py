@@ -6,6 +6,7 @@ from typing import Any, Literal
 from polytame.errors import InputError, Option
 from polytame.inputs.containers import check_same_order
 from polytame.models.curve.cluster import fit_on_a_cluster
+from polytame.models.curve.controls import with_controls_apart
 from polytame.models.curve.exactness import ExactRows
 from polytame.models.curve.fit import Fit
 from polytame.models.curve.request import checked_request, names_of
@@ -143,6 +144,7 @@ def fit(
         given = ExactRows.of(request.model, x=x, y=y, weights=weights, sigma=sigma)
         x, y, weights, sigma = given.floats.values()
     rows = checked_rows(x, y, rule or weights, sigma, missing, domain, log_x)
+    rows = with_controls_apart(request, rows)
     request = request.placed_on(rows)
     solution, sample = solve(request.model, rows), rows.sample()
     if solution.noise is not None:

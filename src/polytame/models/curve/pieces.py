@@ -72,8 +72,9 @@ def pieces_of(curve: Curve) -> tuple[Piece, ...]:
 
 def variable_name(axis: Axis, warp: Logarithm | None = None) -> str:
     x = "x"
-    if (dose := axis.least_dose) is not None:
-        x = f"ln(max(x, {dose!r})) + min(x/{dose!r} - 1, 0)"
+    if axis.least_dose is not None:
+        start, rate = axis.squeeze
+        x = f"ln(max(x, {start!r} + {rate!r}*x))"
     elif axis.log:
         x = "ln(x)"
     elif axis.has_integer_origin:
@@ -84,7 +85,7 @@ def variable_name(axis: Axis, warp: Logarithm | None = None) -> str:
         return x
     if warp.side > 0 and not warp.origin:
         return f"ln({x})"
-    x = f"({x})" if axis.has_integer_origin or axis.is_time or dose else x
+    x = f"({x})" if axis.has_integer_origin or axis.is_time else x
     if warp.side > 0:
         return f"ln({x} {signed(-float(warp.origin))})"
     return f"-ln({float(warp.origin)!r} - {x})" if warp.origin else f"-ln(-{x})"

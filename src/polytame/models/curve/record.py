@@ -102,6 +102,7 @@ class _StatisticsRecord(Struct):
     unresolved: bool = False
     estimated_share: Annotated[float, Meta(gt=0, le=1)] = 1.0
     quantile: _QuantileRecord | None = None
+    controls: Annotated[int, Meta(ge=0)] = 0
 
 
 class _DiagnosticsRecord(Struct):

@@ -15,7 +15,7 @@ from polytame.functions.pieces.piecewise import CurveValue
 from polytame.noise.learned import LearnedNoise
 from polytame.noise.pinball import QuantileFacts
 from polytame.polynomial.polynomial import Polynomial
-from polytame.rows.curve import RowFacts, Sample
+from polytame.rows.curve import CurveRows, RowFacts, Sample
 from polytame.solve.counts.dispersion import CountFacts
 from polytame.solve.model import Model
 from polytame.solve.rational import RationalFit
@@ -48,6 +48,7 @@ class Statistics(NamedTuple):
     unresolved: bool = False  # the rows show detail that is too fine for the curve
     estimated_share: float = 1.0  # of the rows' variance, where `sigma_x` alone is stated
     quantile: QuantileFacts | None = None
+    controls: int = 0  # rows at x = 0 that only placed it on a log scale; not among `rows_used`
 
     @classmethod
     def of(cls, solution: Solution, rows: RowFacts, uncentred: bool) -> "Statistics":
@@ -70,6 +71,7 @@ class Statistics(NamedTuple):
             bool(solution.unresolved >= _WORTH_TELLING),
             solution.estimated_share,
             solution.quantile,
+            rows.controls.size if isinstance(rows, CurveRows) and rows.controls else 0,
         )
 
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any, Literal
 
 from polytame.errors import InputError, Option
+from polytame.models.curve.controls import with_controls_apart
 from polytame.models.curve.fit import Fit
 from polytame.models.curve.request import Request, request_for
 from polytame.polynomial.checks import checked_choice, checked_number
@@ -95,13 +96,13 @@ def _fit_to(parts: Batches, reader: PartReader, request: Request) -> Fit:
                 ", a list, or a function that makes the batches anew.",
             )
         known = reader.rows_of(parts.reduce(reader.outline, merge_outlines), request.domain)
-        request = request.placed_on(known)
+        request.placed_on(known)  # which settles the units and domain that the rows are read in
     one_pass = OnePass(highest_degree(request.model), request.model.method == "automatic")
     can_reread = known is not None or is_robust or isinstance(parts.given, Sequence)
     can_reread = can_reread or request.model.rereads
     rows = streamed_rows(parts, reader, one_pass, request.domain, known, can_reread)
-    if known is None:
-        request = request.placed_on(rows)
+    rows = with_controls_apart(request, rows)
+    request = request.placed_on(rows)
     solution, sample = solve(request.model, rows), rows.sample()
     if solution.noise is not None:
         sample = rows.with_outliers(sample, solution.noise.outliers)

@@ -10,7 +10,7 @@ import numpy as np
 from polytame.arrays import Array, frozen
 from polytame.functions.pieces.basis import CurveBasis
 from polytame.noise.reweighting import Reweighting, Step
-from polytame.rows.chunk import Chunk, joined
+from polytame.rows.chunk import Chunk
 from polytame.rows.curve import MOST_ROWS_KEPT, CurveRows
 from polytame.rows.rows import ChangedRows, MemoryRows, Rows
 from polytame.solve.counts.dispersion import heterogeneity_of
@@ -37,7 +37,7 @@ class CountRows:
     def of(cls, family: CountFamily, rows: CurveRows) -> "CountRows":
         if rows.count > MOST_ROWS_KEPT:
             return cls(family, rows, rows.chunks, rows.chunks.sample(MOST_ROWS_KEPT / rows.count))
-        probe = rows.chunks.reduce(_itself, joined)
+        probe = rows.chunks.gathered()
         return cls(family, rows, MemoryRows([probe]), probe)
 
     def working(self, change: Callable[[Chunk], Chunk], dispersion: float | None) -> CurveRows:
@@ -197,10 +197,6 @@ class Scoring(Reweighting[Linearisation]):
         x, first = np.unique(self._counts.probe.x, return_index=True)
         spread = self.solution.basis.combined(self.solution.spread, x)
         return x, variances[first] * np.einsum("ij,ij->i", spread, spread)
-
-
-def _itself(chunk: Chunk) -> Chunk:
-    return chunk
 
 
 def _empirical(family: CountFamily, chunk: Chunk) -> Chunk:

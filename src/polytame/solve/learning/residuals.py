@@ -72,7 +72,7 @@ def residuals_of(rows: CurveRows) -> Residuals:
         sample = rows.sample()
         return BinnedResiduals(rows, sample, _bins_for_colour(sample.x, sample.y))
     if copies == 1:
-        chunk = rows.chunks.reduce(_itself, joined)
+        chunk = rows.chunks.gathered()
     else:
         chunk = rows.chunks.reduce(_distinct, _joined_distinct)
     if bins := _bins_for_colour(chunk.x, chunk.y):
@@ -323,10 +323,6 @@ def step_of(y: Array) -> float:
 
 def _empty_sums(cells: int) -> tuple[Array, Array]:
     return np.zeros((cells, sum_of.COLUMNS)), np.zeros(sum_of.BIN_CENTRES.size)
-
-
-def _itself(chunk: Chunk) -> Chunk:
-    return chunk
 
 
 def _distinct(chunk: Chunk) -> Chunk:

@@ -96,6 +96,8 @@ def given_rows(
         stated = rule or weights, sigma, sigma_x, None
         checked, errors = rows_with_errors(x, y, *stated, "drop", None, curve.axis.log)
         source, x_sds = checked.source, errors.x_sds
+    if curve.statistics.controls:
+        source = source.hiding(source.x == 0)
     rows = PlacedRows(standard_chunk(curve, source), np.arange(source.x.size), source.x)
     if source.has_gaps:
         positions = np.flatnonzero(source.usable(slice(None)))

@@ -26,6 +26,7 @@ STATUSES = ("ok", "extrapolated", "unbounded", "no root", "several roots", "miss
 _OK, _EXTRAPOLATED, _UNBOUNDED, _NO_ROOT, _SEVERAL, _MISSING = range(len(STATUSES))
 _BLOCK = 2**14  # readings at a time, whose working arrays stay in the cache
 _ROOTS_SHOWN = 5
+_LOG_ROUNDING = 1e-9
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,8 +39,8 @@ class Inverse:
         In the fit's own kind of x. An open side is infinite: 0 below on a log scale, NaT for times.
         A fit from an integer origin gives Python's integers.
     status
-        "ok"; "extrapolated" if x is outside the domain; "unbounded" if a side is open; or, where
-        x is NaN, "no root", "several roots" or "missing".
+        "ok"; "extrapolated" if x is outside the domain or below the least dose; "unbounded" if a
+        side is open; or, where x is NaN, "no root", "several roots" or "missing".
     standard_error
         The standard uncertainty of x, from those of the curve and the reading; for times, a
         duration. It is of first order, so where the curve is nearly flat, trust the interval.
@@ -168,9 +169,18 @@ def _inverted(
     inside = roots if limiting is profile else _roots(limiting, y)[0]
     lower, upper = limiting.limits(y, scatter, np.where(np.isnan(inside), roots, inside))
     found[:, single] = roots, np.minimum(lower, roots), np.maximum(upper, roots)
-    low, high = profile.part.frame.domain
+    axis, (low, high) = profile.part.curve.axis, profile.part.frame.domain
     outside = (found[0] < low) | (found[0] > high)
-    cases = [counts == 0, counts > 1, np.isinf(found).any(axis=0), outside]
+    is_open = np.isinf(found).any(axis=0)
+    if axis.least_dose is not None:
+        # No row says where the curve passes a level between the control and the least dose.
+        first, (least, most) = axis.first_dose_number, profile.ends
+        is_below = found < first - _LOG_ROUNDING
+        found[1, is_below[1]] = np.minimum(found[1, is_below[1]], max(least, axis.least_number))
+        found[2, is_below[2]] = min(first, most)
+        outside |= is_below[0]
+        is_open = np.where(is_below[0], np.isinf(found[2]), is_open)
+    cases = [counts == 0, counts > 1, is_open, outside]
     return found, np.select(cases, [_NO_ROOT, _SEVERAL, _UNBOUNDED, _EXTRAPOLATED], _OK)
 
 
@@ -223,6 +233,9 @@ def _warn_of_doubts(profile: Profile, found: Array, codes: np.ndarray) -> None:
         "the interval is unbounded, as the band never rules out x on one side": codes == _UNBOUNDED,
         "the whole interval is outside the domain, so x rests on extrapolation": (
             (found[1] > high) | (found[2] < low)
+        ),
+        "x is below the least dose, and the rows cannot say how far": (
+            (codes == _EXTRAPOLATED) & (found[2] <= profile.part.curve.axis.first_dose_number)
         ),
     }
     for doubt, applies in doubts.items():

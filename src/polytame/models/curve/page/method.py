@@ -55,8 +55,13 @@ def _form(curve: Curve) -> str:
         text += (
             f" A {name} penalty of strength {statistics.alpha:.4g}{chosen} was added to the loss."
         )
-    if curve.axis.least_dose is not None:
-        text += f" From x = 0 to {curve.axis.least_dose:.12g}, ln x is replaced by its tangent."
+    if (dose := curve.axis.least_dose) is not None:
+        text += (
+            f" Below {dose:.12g} the scale is squeezed, so that x = 0 counts as "
+            f"{curve.axis.squeeze[0]:.4g}."
+        )
+    if statistics.controls:
+        text += f" The controls, {statistics.controls:,} more rows, decided that place alone."
     return text + " The arithmetic was exact." * (curve.rational is not None)
 
 

@@ -127,7 +127,9 @@ def _rows(
         raise InputError('plot needs both x and y, or neither. A file goes in path="curve.png".')
     kept, outliers = _kept_rows(curve, noise)
     if x is None:
-        return kept.taking(~_is_among(kept, outliers)), outliers
+        kept = kept.taking(~_is_among(kept, outliers))
+        controls = curve.sample and curve.sample.controls
+        return joined([controls, kept]) if controls else kept, outliers
     rule = curve.model.rule
     source = source_of(curve, x, y, None if rule else weights, sigma)
     rows = standard_chunk(curve, source)

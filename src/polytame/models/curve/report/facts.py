@@ -64,12 +64,6 @@ def report_of(
         notes.append(unresolved_detail(curve.model))
     if curve.model.loss == "huber":
         notes.append("Outliers count less in the residual SD, leave-one-out error and R-squared.")
-    if curve.axis.least_dose and _is_own_line(curve):
-        notes.append(
-            "A line in ln x has no plateau, so the controls pull it as a dose of "
-            f"{curve.axis.least_dose / math.e:.3g} would. For the classical line, leave them out. "
-            "For a curve that can level off, leave out the degree."
-        )
     noise, chi_squared, refit = FittedNoise.of(curve), chi_squared_of(curve), check_of(curve).refit
     sigma_stands = (refit or curve).sigma_stands
     if chi_squared and (complaint := chi_squared.complaint(sigma_stands)):
@@ -107,7 +101,8 @@ def report_of(
         description=_description(curve),
         degree=curve.polynomial.degree,
         rows_used=statistics.rows_used,
-        rows_dropped=statistics.rows_given - statistics.rows_used,
+        rows_dropped=statistics.rows_given - statistics.rows_used - statistics.controls,
+        controls=statistics.controls,
         extrapolate=curve.extrapolate,
         trend_slopes=_trend_slopes(curve),
         constraints=constraint_texts(curve),
@@ -155,14 +150,6 @@ def report_of(
 
 def _has_borrowed_statistics(short: Curve, original: Curve) -> bool:
     return short.statistics == original.statistics._replace(alpha=None, candidates=())
-
-
-def _is_own_line(curve: Curve) -> bool:
-    return (
-        curve.model.method == "plain"
-        and curve.polynomial.frame.size == 2
-        and curve.simplification is None
-    )
 
 
 def _robust_errors(curve: Curve) -> Array | None:

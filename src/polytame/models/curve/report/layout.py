@@ -45,6 +45,7 @@ class Report:
     degree: int
     rows_used: int
     rows_dropped: int
+    controls: int  # further rows at x = 0, which set the level there and nothing else
     extrapolate: str
     trend_slopes: list[float] | None
     constraints: list[str]
@@ -140,9 +141,10 @@ def _facts(report: Report) -> dict[str, str]:
     per_row += " for a row whose x is exact" * report.uncertain_x
     estimate = "" if report.leave_one_out_exact else " (an estimate)"
     left_out = f" ({report.rows_dropped:,} left out)" if report.rows_dropped else ""
+    controls = f", and {report.controls:,} at x = 0 for the level there" if report.controls else ""
     facts = {
         "formula error": _formula_error(report),
-        "rows used": f"{report.rows_used:,}{left_out}",
+        "rows used": f"{report.rows_used:,}{controls}{left_out}",
         "x from": report.x_range,
         "variable": report.variable,
         **facts_of_pieces(report.pieces, report.breakpoints),
