@@ -134,10 +134,14 @@ def test_a_quantile_line_has_that_quantile_of_the_controls():
     assert_allclose(fit.coefficients(), alone.coefficients(), rtol=1e-6)
 
 
-def test_a_line_that_overshoots_the_controls_stays_flat_below_the_doses():
-    fit = pt.fit(DOSES, RESPONSE, 1, log_x=True)
-    assert_allclose(fit.coefficients()[::-1], np.polyfit(np.log(DOSES[4:]), RESPONSE[4:], 1))
-    assert fit(0) == pytest.approx(fit(0.5), abs=0.01)
+def test_a_line_that_overshoots_the_controls_still_has_their_level():
+    fit, alone = (pt.fit(DOSES[k:], RESPONSE[k:], 1, log_x=True) for k in (0, 4))
+    assert_allclose(fit.coefficients(), alone.coefficients())
+    assert fit(0) == pytest.approx(RESPONSE[:4].mean(), abs=1e-3) and fit(0) < fit(0.5)
+    found, expected = fit.inverse(8.1, within=(0, 32)), alone.inverse(8.1)
+    assert_allclose([found.x, found.upper], [expected.x, expected.upper])
+    shaped = pt.fit(DOSES, RESPONSE, 1, log_x=True, shape="decreasing")
+    assert (np.diff(shaped(PROBES)) <= 0).all()
 
 
 def test_controls_stay_among_the_rows_where_the_curve_needs_them():
@@ -146,16 +150,19 @@ def test_controls_stay_among_the_rows_where_the_curve_needs_them():
     assert pinned.rows_used == 32 and pinned(0) == pytest.approx(-5)
 
 
-def test_the_report_plot_and_export_of_a_line_keep_its_controls(tmp_path):
-    fit = pt.fit(DOSES, LINE, 1, log_x=True)
+@pytest.mark.parametrize("extrapolate", [None, "raise"])
+@pytest.mark.parametrize("y", [LINE, RESPONSE])
+def test_the_report_plot_and_export_of_a_line_keep_its_controls(y, extrapolate, tmp_path):
+    fit = pt.fit(DOSES, y, 1, log_x=True, extrapolate=extrapolate)
     fit.save(tmp_path / "line.json")
     for each in (fit, pt.load(tmp_path / "line.json")):
         assert "28, and 4 at x = 0" in str(each.summary()) and not each.summary().rows_dropped
-        assert list(each.residuals(DOSES, LINE).row) == list(range(4, 32))
+        assert each(0) == fit(0)
+        assert list(each.residuals(DOSES, y).row) == list(range(4, 32))
     assert list(fit.residuals().row) == list(range(4, 32))
     axes = fit.plot().axes[0]
     drawn = [line.get_xydata() for line in axes.lines] + [c.get_offsets() for c in axes.collections]
-    assert {(0, y) for y in LINE[:4]} <= set(map(tuple, np.vstack(drawn)))
+    assert {(0, level) for level in y[:4]} <= set(map(tuple, np.vstack(drawn)))
     exec(fit.export("python", name="line"), scope := {})
     assert_allclose([scope["line"](x) for x in PROBES], fit(PROBES))
 

@@ -1,6 +1,7 @@
 """The record of a `Function`, whatever model holds it."""
 
 import math
+import sys
 from dataclasses import replace
 from fractions import Fraction
 
@@ -128,7 +129,7 @@ def _checked_axis(axis: Axis) -> Axis:
     require(len(text := parsed(axis.origin, Ratio)) < 400, "origin")
     origin = Fraction(text)
     require(axis.least_dose is None or (axis.log and 0 < axis.least_dose < math.inf), "least_dose")
-    require(0 < axis.control_gap < math.inf, "control_gap")
+    require(0 < abs(axis.control_gap) < math.log(sys.float_info.max), "control_gap")
     if axis.kind == "numbers":
         require(axis.unit is None and not (axis.log and origin), "axis")
         require(origin.denominator == 1 and abs(origin) < _FARTHEST_INTEGER, "origin")

@@ -1,15 +1,16 @@
 """Controls at x = 0 on a log scale, which must not bend a curve that cannot level off.
 
 Such a curve is fitted to the doses alone. The controls have a parameter of their own: their
-distance below the least dose, which is where the curve's continuation reaches their level.
+distance below the least dose, which is where the curve or its continuation has their level.
 """
 
 import functools
+import math
 from dataclasses import replace
 
 import numpy as np
 
-from polytame.arrays import Array, frozen
+from polytame.arrays import Array
 from polytame.errors import PolytameError
 from polytame.models.curve.request import Request
 from polytame.polynomial.polynomial import Polynomial
@@ -22,7 +23,7 @@ from polytame.solve.dispatch import solve
 from polytame.solve.model import Model
 from polytame.summary.passes import distinct_points
 
-_GAPS = frozen(np.geomspace(1e-3, 30, 2000))  # in ln x
+_LEAST_GAP, _GREATEST_GAP, _GAPS_TRIED = 1e-3, 30.0, 2000  # in ln x
 
 
 def with_controls_apart(request: Request, rows: CurveRows) -> CurveRows:
@@ -39,7 +40,7 @@ def with_controls_apart(request: Request, rows: CurveRows) -> CurveRows:
         return rows
     axis = replace(rows.axis, control_gap=gap)
     sample = controls.chunks.sample(min(MOST_ROWS_KEPT / rows.count, 1.0))
-    sample = sample._replace(columns=(np.full(sample.y.size, axis.least_number),))
+    sample = sample._replace(columns=(np.full(sample.y.size, axis.control_number),))
     domain = axis.least_number, rows.domain[1]
     return replace(doses, axis=axis, domain=domain, controls=Controls(count, sample))
 
@@ -66,19 +67,29 @@ def _gap(request: Request, doses: CurveRows, controls: CurveRows) -> float | Non
     if len(distinct_points(doses, model.degree + 1)) <= model.degree:
         return None
     constant = replace(model, degree=0, terms=None, constraints=(), noise="even")
+    gaps = np.geomspace(_LEAST_GAP, _GREATEST_GAP, _GAPS_TRIED)
+    inward = -np.geomspace(_LEAST_GAP, doses.domain[1] - start, _GAPS_TRIED)
     doses = replace(doses)  # placing a request changes its rows
     try:
-        values = _fitted(replace(request, domain=None), doses, start - _GAPS)
+        values = _fitted(replace(request, domain=None), doses, start - np.array([gaps, inward]))
         level = _fitted(replace(request, model=constant), controls, np.array([start]))[0]
     except PolytameError:  # the fit to all rows will name any fault that remains
         return None
     if doses.domain[0] < start:  # it must pass through a point down there
         return None
+    below, above = values
+    # A level that the curve has among the doses means a turn below them, which a shape forbids.
+    if (level - below[0]) * (below[1] - below[0]) < 0 and not model.constraints:
+        gaps, values = inward, above
+    else:
+        values = below
     way = np.sign(values[1] - values[0])
     reached = np.maximum.accumulate(way * values)
     if model.degree > 1 and not reached[0] <= way * level <= reached[-1]:
         return None  # a parabola that misses the controls has to bend to them
-    return float(np.interp(way * level, reached, _GAPS)) if way else 1.0
+    # Rounded for the formula's sake, and towards 0 so that it stays inside the domain.
+    gap = math.trunc(1e5 * np.interp(way * level, reached, gaps)) / 1e5
+    return gap if way and gap else 1.0
 
 
 def _fitted(request: Request, rows: CurveRows, numbers: Array) -> Array:

@@ -73,8 +73,7 @@ def pieces_of(curve: Curve) -> tuple[Piece, ...]:
 def variable_name(axis: Axis, warp: Logarithm | None = None) -> str:
     x = "x"
     if axis.least_dose is not None:
-        start, rate = axis.squeeze
-        x = f"ln(max(x, {start!r} + {rate!r}*x))"
+        x = f"ln(max(x, x + ({axis.least_dose!r} - x)*exp({-axis.control_gap:.15g})))"
     elif axis.log:
         x = "ln(x)"
     elif axis.has_integer_origin:

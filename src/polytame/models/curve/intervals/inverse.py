@@ -134,7 +134,7 @@ def _ranges(curve: Curve, within: Any) -> tuple[Domain, Domain]:
     sought, ends = list(domain), [-math.inf, math.inf]
     for side, end in enumerate(() if within is None else checked_pair(within, "within")):
         if end is not None:
-            number = axis.numbers(axis.checked(end, "within")[0].reshape(-1))
+            number = axis.limits(axis.checked(end, "within")[0].reshape(-1))
             if number.size != 1 or np.isnan(number[0]):
                 raise InputError(
                     Option("within"), f" needs two values of x, or None, not {within!r}."

@@ -59,14 +59,17 @@ def picture_of(
         return numbers if _is_drawn_as_counted(curve) else axis.values(numbers)
 
     def with_residuals(chunk: Chunk) -> DrawnRows:
+        places = shown(chunk.x)
+        if curve.statistics.controls:  # whose number may be that of a dose too
+            places = np.where(chunk.x == axis.control_number, 0.0, places)
         if curve.has_link:
-            return DrawnRows(shown(chunk.x), chunk.y, pearson_residuals(curve, chunk))
+            return DrawnRows(places, chunk.y, pearson_residuals(curve, chunk))
         residuals = chunk.y - polynomial(chunk.x)
         if sizes is not None and is_uneven:
             standard = chunk.weights if chunk.weights.size else common_weight(curve) or 1
             residuals *= standard ** (_weight_power(curve) / 2)
             residuals /= np.interp(chunk.x, knots, sizes)
-        return DrawnRows(shown(chunk.x), chunk.y, residuals)
+        return DrawnRows(places, chunk.y, residuals)
 
     bands = {
         name: (np.interp(grid, knots, lower), np.interp(grid, knots, upper))
