@@ -45,15 +45,16 @@ def number_of(own: NumberInput, x: tree.Variable) -> Expression:
     """The input on its axis, with any missing value filled."""
     if own.filler is not None:
         return Named("u", apply("filled", x, Number(own.filler)))
-    u = _log_scale(x, own.axis.least_dose) if own.axis.log else x
+    u = _log_scale(x, own.axis) if own.axis.log else x
     return x if u is x and not x.origin and x.unit == 1 else Named("u", u)
 
 
-def _log_scale(x: tree.Variable, least_dose: float | None) -> Expression:
-    if least_dose is None:
+def _log_scale(x: tree.Variable, axis: Axis) -> Expression:
+    if axis.least_dose is None:
         return apply("ln", x)
-    tangent = plus(minus(over(x, least_dose), 1.0), Number(float(np.log(least_dose))))
-    return apply("if", apply("<", x, Number(least_dose)), tangent, apply("ln", x))
+    start, rate = axis.squeeze
+    squeezed = apply("ln", plus(apply("*", Number(rate), x), Number(start)))
+    return apply("if", apply("<", x, Number(axis.least_dose)), squeezed, apply("ln", x))
 
 
 def on_scale(axis: Axis, x: tree.Variable, value: Expression) -> Expression:
