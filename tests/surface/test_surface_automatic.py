@@ -72,3 +72,12 @@ def test_collinear_columns_are_named():
     a = np.linspace(0, 1, 30)
     with pytest.raises(pt.InputError, match="twice"):
         pt.fit({"once": a, "twice": 2 * a}, np.sin(a))
+
+
+@pytest.mark.parametrize("options", [{}, {"degree": "select", "noise": "learned"}], ids=str)
+def test_nearly_collinear_columns_are_warned_of_once(options):
+    a, b, errors = np.random.default_rng(0).normal(size=(3, 200))
+    y = a + 0.01 * errors + (np.arange(200) == 7)
+    with pytest.warns(pt.PolytameWarning, match="nearly collinear") as caught:
+        pt.fit(np.c_[a, a + 0.003 * b], y, **options)
+    assert len(caught) == 1

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -37,6 +37,7 @@ class SurfaceRows:
     offset: float
     known_variance: float | None
     weight_range: Domain  # of the standard weights
+    doubted: set[int] = field(default_factory=set)  # columns warned of; shared by reweighted rows
 
     @property
     def count(self) -> int:

@@ -56,6 +56,9 @@ def require_independent_columns(rows: SurfaceRows, orders: Indices, factor: Arra
                 f"Columns {listed} are collinear: {relation}, so their effects cannot be told "
                 "apart. Leave one of them out."
             )
+        if column in rows.doubted:
+            continue
+        rows.doubted.add(column)
         warn(
             f"Columns {listed} are nearly collinear: {relation} to within {own / spread:.1e} of "
             "its spread. The surface is known only near the rows. Consider leaving one out."
