@@ -173,6 +173,17 @@ def test_an_approximation_states_its_own_error_too():
     assert "The fit approximates a function, with a worst error of 2.7" in source
 
 
+@pytest.mark.parametrize("control", [-1.0, 0.3])
+def test_a_zero_dose_is_in_the_domain_wherever_its_level_lies(control, tmp_path):
+    dose = np.array([0, 10, 30, 100, 300, 1000])
+    fit = pt.fit(dose, np.r_[control, np.log(dose[1:] / 10)], 1, log_x=True)
+    for x, scale in ((np.arange(1001, dtype=np.int32), 1000), (np.float32(UNIT * 20), None)):
+        source = fit.export("c", number=x.dtype.name, scale=scale)
+        results = devices.run(source, x, tmp_path) / (scale or 1)
+        assert np.abs(results - fit(x.astype(float))).max() <= devices.stated_error(source)
+        assert results[0] == pytest.approx(control, abs=0.002)
+
+
 def from_the_function(source):
     return float(re.search(r"In all, this code is within (\S+)", source)[1])
 

@@ -48,6 +48,8 @@ class Reference:
         self._along = replace(function, space=Space((own,))).along
 
         low, high = self._inputs(np.array(factor.domain)).tolist()
+        if self.axis.least_dose is not None and factor.domain[0] <= self.axis.control_number:
+            low = 0.0  # the control may lie among the doses, and so not at the domain's end
         self.first, self.last = lattice.ends((low, high))
         frame = PiecewiseBasis.of(factor.basis)
         self.breakpoints = self._last_inputs_up_to(frame.breakpoints)
@@ -121,6 +123,9 @@ class Reference:
         turns = self._last_inputs_up_to(self.function.polynomial.extrema().x)
         marks = np.append(turns, self.breakpoints)
         inside = self.lattice.nearest(self._inputs(np.concatenate(spread)))
+        if self.axis.least_dose is not None:
+            inside = np.append(inside, self.lattice.nearest(self.axis.least_dose * _FRACTIONS))
+            marks = np.append(marks, self.lattice.next(inside[-1:], -1))
         x = np.concatenate([inside, marks, self.lattice.next(marks, 1), [self.first, self.last]])
         return np.unique(x.clip(self.first, self.last))
 
