@@ -70,6 +70,7 @@ class Controls(NamedTuple):
 
     size: int
     sample: Chunk
+    error: float  # of their level, in units of the noise's SD
 
 
 def mantissa_bits(column: np.ndarray) -> int:

@@ -36,13 +36,18 @@ def with_controls_apart(request: Request, rows: CurveRows) -> CurveRows:
         return rows
     controls, doses = _split(rows, start, count)
     doses.domain = start, rows.domain[1]
-    if (gap := _gap(request, doses, controls)) is None:
+    constant = replace(request.model, degree=0, terms=None, constraints=(), noise="even")
+    try:
+        mean = solve(constant, controls)
+    except PolytameError:  # the fit to all rows will name any fault that remains
+        return rows
+    if (gap := _gap(request, doses, float(mean.coefficients[0]))) is None:
         return rows
     axis = replace(rows.axis, control_gap=gap)
     sample = controls.chunks.sample(min(MOST_ROWS_KEPT / rows.count, 1.0))
     sample = sample._replace(columns=(np.full(sample.y.size, axis.control_number),))
-    domain = axis.least_number, rows.domain[1]
-    return replace(doses, axis=axis, domain=domain, controls=Controls(count, sample))
+    domain, error = (axis.least_number, rows.domain[1]), float(np.linalg.norm(mean.spread))
+    return replace(doses, axis=axis, domain=domain, controls=Controls(count, sample, error))
 
 
 def _split(rows: CurveRows, start: float, count: int) -> tuple[CurveRows, CurveRows]:
@@ -61,19 +66,17 @@ def _is_rigid(model: Model) -> bool:
     return is_low and not any(isinstance(each, CoefficientBounds) for each in model.constraints)
 
 
-def _gap(request: Request, doses: CurveRows, controls: CurveRows) -> float | None:
+def _gap(request: Request, doses: CurveRows, level: float) -> float | None:
     """None if the doses do not settle the curve, or if it has a say at the control already."""
     model, start = request.model, doses.domain[0]
     if len(distinct_points(doses, model.degree + 1)) <= model.degree:
         return None
-    constant = replace(model, degree=0, terms=None, constraints=(), noise="even")
     gaps = np.geomspace(_LEAST_GAP, _GREATEST_GAP, _GAPS_TRIED)
     inward = -np.geomspace(_LEAST_GAP, doses.domain[1] - start, _GAPS_TRIED)
     doses = replace(doses)  # placing a request changes its rows
     try:
         values = _fitted(replace(request, domain=None), doses, start - np.array([gaps, inward]))
-        level = _fitted(replace(request, model=constant), controls, np.array([start]))[0]
-    except PolytameError:  # the fit to all rows will name any fault that remains
+    except PolytameError:
         return None
     if doses.domain[0] < start:  # it must pass through a point down there
         return None

@@ -103,6 +103,7 @@ class StatisticsRecord(Struct):
     estimated_share: Annotated[float, Meta(gt=0, le=1)] = 1.0
     quantile: _QuantileRecord | None = None
     controls: Annotated[int, Meta(ge=0)] = 0
+    control_error: NonNegative = 0.0
 
 
 class _DiagnosticsRecord(Struct):

@@ -50,10 +50,12 @@ class Statistics(NamedTuple):
     estimated_share: float = 1.0  # of the rows' variance, where `sigma_x` alone is stated
     quantile: QuantileFacts | None = None
     controls: int = 0  # rows at x = 0 that only placed it on a log scale; not among `rows_used`
+    control_error: float = 0.0  # of their level, in units of `noise_sd`
 
     @classmethod
     def of(cls, solution: Solution, rows: RowFacts, uncentred: bool) -> "Statistics":
         unit = 1 / rows.y_scale
+        controls = rows.controls if isinstance(rows, CurveRows) else None
         noise_sd = math.sqrt(solution.noise_variance) * unit
         total_sum = solution.total_sum + (solution.mean_sum if uncentred else 0.0)
         return cls(
@@ -72,7 +74,8 @@ class Statistics(NamedTuple):
             bool(solution.unresolved >= _WORTH_TELLING),
             solution.estimated_share,
             solution.quantile,
-            rows.controls.size if isinstance(rows, CurveRows) and rows.controls else 0,
+            controls.size if controls else 0,
+            controls.error if controls else 0.0,
         )
 
 
