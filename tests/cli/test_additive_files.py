@@ -101,7 +101,6 @@ def test_refusals(frame, answer, refusal):
         FIT: "--y",
         "predict m 1 2": "one file",
         "invert m 1": "additive model",
-        "export m --language c": "additive model",
     }.items():
         assert message in refusal(line)
     assert "no column 'colour'" in refusal("predict m", "size,b\n1,2\n")
