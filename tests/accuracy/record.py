@@ -31,7 +31,7 @@ def peer_version(peer: str) -> str:
         return f"its {peer}"
     if peer == "trend filter":
         return "the tuned L1 trend filter"
-    package = "interpret-core" if peer == "EBM" else "scikit-learn"
+    package = {"EBM": "interpret-core", "LightGBM": "lightgbm"}.get(peer, "scikit-learn")
     return f"{peer} of {package} {version(package)}"
 
 

@@ -10,11 +10,12 @@ from functools import partial
 
 import numpy as np
 from peers import calibrators, r
-from peers.boosting import boosting_machine
+from peers.boosting import boosting_machine, light_boosting
+from peers.linear import linear_model
 from peers.quantiles import fit_quantiles
 from peers.told_axis import fit_on_told_axis
 from peers.trend_filter import tuned_trend_filter
-from problems import curves, random_curves, random_tables, real_curves, real_tables, scores
+from problems import curves, public_tables, random_curves, random_tables, real_curves, real_tables, scores
 from problems.piecewise_curves import piecewise_suite
 from problems.problem import Problem
 from problems.quantile_curves import quantile_suite
@@ -92,6 +93,11 @@ _few_scores = partial(scores.simulated_suite, sizes=(100,), draws=8)
 _GAM, _SCAM = {"mgcv": _in_r(r.fit_curves, "gam")}, {"scam": _in_r(r.fit_curves, "scam")}
 _BAM = {"mgcv": _in_r(r.fit_tables)}
 _EBM = {"EBM": _one_by_one(additive, estimator=boosting_machine, n_jobs=1)}
+TABLE_PEERS = {
+    "EBM": partial(boosting_machine, outer_bags=4, n_jobs=1),
+    "LightGBM": light_boosting,
+    "linear": linear_model,
+}
 _CALIBRATORS = {
     "isotonic": _one_by_one(calibrators.isotonic),
     "Platt": _one_by_one(calibrators.platt),
@@ -159,6 +165,16 @@ SUITES = {
         additive,
         _EBM,
         (0.015, 0.04),
+        needs_shared_tables=True,
+    ),
+    "public_tables": Suite(
+        {
+            "tuning": partial(public_tables.suite, public_tables.TUNING),
+            "unseen": partial(public_tables.suite, public_tables.UNSEEN),
+        },
+        additive,
+        {name: _one_by_one(additive, estimator=peer) for name, peer in TABLE_PEERS.items()},
+        (0.01, 0.04),
         needs_shared_tables=True,
     ),
     "scores": Suite(
