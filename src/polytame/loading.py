@@ -59,7 +59,7 @@ def _additive(record: Record, estimator: bool) -> Any:
     if not estimator or record.get("estimator") is None:
         return model
     from polytame.sklearn.additive import AdditiveClassifier, AdditiveRegressor
-    from polytame.sklearn.additive_record import estimator_from
+    from polytame.sklearn.additive.record import estimator_from
 
     kind = AdditiveClassifier if model.family.classes else AdditiveRegressor
     return estimator_from(kind, record["estimator"], model)

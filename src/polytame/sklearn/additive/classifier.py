@@ -1,0 +1,99 @@
+"""`AdditiveClassifier`."""
+
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import ClassifierMixin
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_array
+
+from polytame.arrays import Array
+from polytame.errors import InputError, RowIndex
+from polytame.inputs.containers import check_same_order, unwrapped
+from polytame.inputs.tables import label_of
+from polytame.models.additive.classes import lazy_classes
+from polytame.models.additive.model import AdditiveModel
+from polytame.noise.families import Bernoulli
+from polytame.rows.cluster import is_dask
+from polytame.rows.lazy import lazily
+from polytame.sklearn.additive.base import AdditiveEstimator, name_of
+
+
+class AdditiveClassifier(ClassifierMixin, AdditiveEstimator):  # type: ignore[misc]
+    """An additive model of the log-odds. Over two classes, each is set against the rest.
+
+    The parameters are those of `AdditiveRegressor`. A shape needs two classes, and is that of the
+    log-odds of `classes_[1]`.
+
+    Examples
+    --------
+    >>> model = AdditiveClassifier().fit([[1], [2], [3], [4], [5], [6]], list("aaabbb"))
+    >>> model.predict([[1], [6]]).tolist()
+    ['a', 'b']
+    """
+
+    def __init__(
+        self,
+        *,
+        shape: Any = None,
+        interactions: Any = "auto",
+        categorical: Any = None,
+        degree: int | None = None,
+        penalty: str | None = "auto",
+    ) -> None:
+        self.shape = shape
+        self.interactions = interactions
+        self.categorical = categorical
+        self.degree = degree
+        self.penalty = penalty
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Whole-number weights stand for repeated rows."""
+        check_same_order(X=X, y=y, sample_weight=sample_weight)
+        name, y = name_of(y), self._target(y)
+        X = self._checked(X, reset=True)
+        self.classes_, codes = _classes(y)
+        if self.classes_.size < 2:
+            raise InputError(f"y holds one class, {self.classes_[0]}, but two or more are needed.")
+        family = Bernoulli(classes=self.classes_.size)
+        return self._fit(X, codes, name, weights=sample_weight, family=family)
+
+    def decision_function(self, X: Any) -> Array:
+        """The log-odds of the second class, or of each class if there are over two."""
+        X = self._checked(X)
+        return self.model_.linear_predictor(X)
+
+    def predict_proba(self, X: Any) -> Array:
+        """Rows by classes, never exactly 0 or 1."""
+        X = self._checked(X)
+        return self.model_.predict(X)
+
+    def predict(self, X: Any) -> Any:
+        """The likeliest class."""
+        X = self._checked(X)
+        likeliest = partial(_likeliest, self.model_, self.classes_)
+        return lazily(likeliest, X) if is_dask(X) else likeliest(X)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of rows whose class is predicted."""
+        check_same_order(X=X, y=y, sample_weight=sample_weight)
+        return float(super().score(X, unwrapped(y, "y"), sample_weight))
+
+
+def _likeliest(model: AdditiveModel, classes: np.ndarray, X: Any) -> np.ndarray:
+    odds = model.linear_predictor(X)
+    return np.asarray(classes[odds.argmax(axis=1) if odds.ndim == 2 else 1 * (odds > 0)])
+
+
+def _classes(y: Any) -> tuple[np.ndarray, Any]:
+    """The sorted labels, and each row's index among them."""
+    if is_dask(y):
+        classes, codes = lazy_classes(y)
+        check_classification_targets(classes.repeat(3))  # it warns unless labels recur
+        return classes, codes
+    if y.dtype.kind == "O" and None in (labels := list(map(label_of, y))):
+        raise InputError("y is missing in ", RowIndex(labels.index(None)), ". Leave that row out.")
+    y = check_array(y, dtype=None, ensure_2d=False, input_name="y")
+    check_classification_targets(y)
+    return np.unique(y, return_inverse=True)

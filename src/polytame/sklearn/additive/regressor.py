@@ -1,0 +1,86 @@
+"""`AdditiveRegressor`."""
+
+from typing import Any, Self
+
+from sklearn.base import RegressorMixin
+
+from polytame.arrays import Array
+from polytame.inputs.containers import check_same_order, unwrapped
+from polytame.sklearn.additive.base import AdditiveEstimator, name_of
+
+
+class AdditiveRegressor(RegressorMixin, AdditiveEstimator):  # type: ignore[misc]
+    """A sum of smooth effects of columns and of pairs, with the smoothness of each learned.
+
+    Parameters
+    ----------
+    shape : dict, optional
+        Maps a column's name or position to "increasing", "decreasing", "convex", "concave" or
+        several. Shapes hold for the linear predictor at all inputs.
+    interactions : "auto", None or list of pairs
+        "auto" finds the pairs that matter, unless `degree` is given.
+    family : {"gaussian", "poisson", "gamma", "tweedie"}
+        All but the first have a log link and take an exposure.
+    power : float
+        The Tweedie variance's power of the mean, from 1 to 2.
+    categorical : list, optional
+        Columns whose numbers are category codes. Text and categorical types need no listing.
+    degree : int, optional
+        Make each effect a polynomial of this degree in the column itself.
+    penalty : "auto" or None
+        None fits the given degree by plain maximum likelihood.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> X = np.random.default_rng(0).uniform(size=(300, 2))
+    >>> model = AdditiveRegressor(shape={0: "increasing"}).fit(X, X[:, 0] ** 2 + np.sin(X[:, 1]))
+    >>> model.predict([[0.5, 0.5]]).round(2), bool(model.certify())
+    (array([0.73]), True)
+    """
+
+    def __init__(
+        self,
+        *,
+        shape: Any = None,
+        interactions: Any = "auto",
+        family: str = "gaussian",
+        power: float = 1.5,
+        categorical: Any = None,
+        degree: int | None = None,
+        penalty: str | None = "auto",
+    ) -> None:
+        self.shape = shape
+        self.interactions = interactions
+        self.family = family
+        self.power = power
+        self.categorical = categorical
+        self.degree = degree
+        self.penalty = penalty
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, exposure: Any = None) -> Self:
+        """Whole weights stand for repeated rows. The mean of y is proportional to exposure."""
+        check_same_order(X=X, y=y, sample_weight=sample_weight, exposure=exposure)
+        name, y = name_of(y), self._target(y)
+        X = self._checked(X, reset=True)
+        return self._fit(X, y, name, weights=sample_weight, exposure=exposure)
+
+    def predict(self, X: Any, exposure: Any = None) -> Array:
+        """The mean of y, for an exposure of 1 unless one is given."""
+        X = self._checked(X)
+        return self.model_.predict(X, exposure)
+
+    def predict_interval(self, X: Any, level: float = 0.95) -> tuple[Array, Array]:
+        """The lower and upper limits for a new y, in a Gaussian model."""
+        X = self._checked(X)
+        return self.model_.prediction_interval(X, level)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R² of the predictions."""
+        check_same_order(X=X, y=y, sample_weight=sample_weight)
+        return float(super().score(X, unwrapped(y, "y"), sample_weight))
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.positive_only = self.family != "gaussian"
+        return tags
