@@ -74,12 +74,14 @@ class Design:
             return lambda part: tensor.level_factor(codes[part], shares, out)
         assert isinstance(own, NumberInput)
         factor = own.factors[scale]
-        if cache is None or (u := cache.get(key)) is None:
+        # Only ranks are slow to find. A fit may change them between passes.
+        ranks = [warp.ranks.tobytes() for warp in factor.warps if isinstance(warp, Ranks)]
+        if cache is None or (u := cache.get((key, *ranks))) is None:
             u = factor.variable(own.numbers(values))
             if factor.extrapolate == "constant":  # the quick way to follow level tangents
                 u = frozen(u.clip(*factor.domain))
-            if cache is not None and Ranks in map(type, factor.warps):  # these are slow to find
-                cache[key] = u
+            if cache is not None and ranks:
+                cache[key, *ranks] = u
         steps = factor.single_basis.truncated(len(out) - 1).steps
         is_continued = factor.extrapolate == "linear" and factor.is_outside(u).any()
         tangents = factor.member_tangents(len(out) - 1) if is_continued else None

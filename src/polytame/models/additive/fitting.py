@@ -23,6 +23,8 @@ from polytame.models.additive.options import (
     checked_family,
     checked_options,
 )
+from polytame.models.additive.scales.ranks import Spacing
+from polytame.models.additive.scales.steps import with_steps
 from polytame.models.additive.search.planner import Planner, refuse_too_many
 from polytame.models.additive.search.pruning import needed_blocks
 from polytame.models.additive.search.screening import ranked_pairs
@@ -34,6 +36,7 @@ from polytame.models.additive.sketch import (
     is_identifier,
     merge_sketches,
     sketch_columns,
+    spacings_of,
 )
 from polytame.noise.families import Family
 from polytame.progress import progress
@@ -88,7 +91,7 @@ def fit_table(table: TableRows, options: Options) -> AdditiveModel:
     """Fit the rows of any table."""
     # Our own threads share out the rows; those of BLAS would only get in their way.
     with serial_blas(), progress("Fitting: passes over the rows") as advance:
-        fitter, planner = _prepared(table, options, advance)
+        fitter, planner, spacings = _prepared(table, options, advance)
         blocks = planner.single_blocks()
         for pair in options.pairs or ():
             blocks += planner.pair_blocks(pair, _PAIR_DEGREE)
@@ -99,13 +102,14 @@ def fit_table(table: TableRows, options: Options) -> AdditiveModel:
         if _is_lookup(fitter, blocks):
             fitter = replace(fitter, penalised=False)
         elif options.degree is None:
+            fitter, planner, state = with_steps(fitter, planner, state, spacings)
             state = _explored(fitter, planner, state, options.pairs is None)
         return assembled(fitter, fitter.fit(state, final=True))
 
 
 def _prepared(
     table: TableRows, options: Options, advance: Callable[[float], None]
-) -> tuple[Fitter, Planner]:
+) -> tuple[Fitter, Planner, dict[int, Spacing]]:
     family = options.family
     totals = table.chunks.reduce(functools.partial(passes.totals, family), added)
     sketches = table.chunks.reduce(functools.partial(sketch_columns, table.names), merge_sketches)
@@ -152,6 +156,7 @@ def _prepared(
             advance,
         ),
         Planner(columns, distinct, rows, options.degree, family.outputs, ceiling),
+        spacings_of(sketches, unit),
     )
 
 

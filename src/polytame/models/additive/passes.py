@@ -40,7 +40,7 @@ def normal_equations(
     outputs = [NormalEquations.empty(centre) for centre in coefficients]
     # A small batch stays in the cache, but a large Gram matrix is slow to add up often.
     length = 544 if design.size < 250 else 1056 if design.size < 400 else 2080
-    for batch, expansion in _expansions(design, family, coefficients, chunk, length):
+    for batch, expansion in expansions(design, family, coefficients, chunk, length):
         for sums, deviances, score, information in zip(outputs, *expansion, strict=True):
             roots = np.sqrt(information)
             sums.include(batch.matrix(roots), score / roots, known)
@@ -51,11 +51,11 @@ def normal_equations(
 
 
 def deviance(design: Design, family: Family, coefficients: Array, chunk: Chunk) -> Array:
-    expansions = _expansions(design, family, coefficients, chunk)
-    return np.asarray(sum(expansion.deviance.sum(axis=1) for _, expansion in expansions))
+    batches = expansions(design, family, coefficients, chunk)
+    return np.asarray(sum(expansion.deviance.sum(axis=1) for _, expansion in batches))
 
 
-def _expansions(
+def expansions(
     design: Design, family: Family, coefficients: Array, chunk: Chunk, length: int = 1024
 ) -> Iterator[tuple[Batch, Expansion]]:
     for part, batch in design.batches(chunk.columns, chunk.y.size, chunk.cache, length):
@@ -91,9 +91,9 @@ def screen(
     design: Design, family: Family, coefficients: Array, probes: Design, chunk: Chunk
 ) -> Screen:
     sums = Screen(*np.zeros((2, len(coefficients), probes.size, probes.size)))
-    expansions = _expansions(design, family, coefficients, chunk)
+    batches = expansions(design, family, coefficients, chunk)
     probed = probes.batches(chunk.columns, chunk.y.size, chunk.cache)
-    for (_, (_, score, information)), (_, probe) in zip(expansions, probed, strict=True):
+    for (_, (_, score, information)), (_, probe) in zip(batches, probed, strict=True):
         matrix = probe.matrix()
         for output in range(len(coefficients)):
             sums.score[output] += (matrix * score[output]) @ matrix.T

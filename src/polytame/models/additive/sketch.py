@@ -16,11 +16,11 @@ from polytame.functions.shapes import Shape
 from polytame.inputs.columns import EXACT_INTEGERS
 from polytame.inputs.tables import Labels, Values
 from polytame.models.additive.column import factors_over, refuse_infinity
+from polytame.models.additive.scales.ranks import Spacing, evenly
 from polytame.rows.chunk import Chunk
 
 _KEPT = 4096  # values or levels in a sketch
 _FEW_LEVELS, _MOST_LEVELS = 50, 500
-_RANK_SHARE = 0.7  # of the rank scale; the rest is the column's own
 _BRIEF_SECONDS = 60  # as days since 1970, dates are rounded to about 0.3 microseconds
 _TIME_AXES = {"M": Axis("dates", "days"), "m": Axis("durations", "days")}
 
@@ -126,16 +126,9 @@ def _quantiles(axis: Axis, x: Array, weights: Array, missing: float) -> Quantile
     last = np.flatnonzero(np.append(x[1:] != x[:-1], True))
     x, below = x[last], np.cumsum(weights)[last]
     if x.size > _KEPT:
-        picks = _evenly(below, _KEPT)
+        picks = evenly(below, _KEPT)
         x, below = x[picks], below[picks]
     return Quantiles(axis, x, np.diff(below, prepend=0.0), missing)
-
-
-def _evenly(rising: Array, count: int) -> np.ndarray:
-    """The indices of about `count` evenly spread values, both ends and both sides of any gap."""
-    steps = np.floor((rising - rising[0]) * ((count - 1) / (rising[-1] - rising[0])))
-    rises = np.diff(steps)
-    return np.flatnonzero(np.concatenate([[True], (rises[:-1] > 0) | (rises[1:] > 1), [True]]))
 
 
 def column_of(
@@ -153,7 +146,7 @@ def column_of(
     extends = straight or "convex" in shapes or "concave" in shapes
     return NumberInput(
         name,
-        factors_over(*_rank_scale(x, masses / unit), extends),
+        factors_over(*Spacing(x, masses / unit).scale(), extends),
         sketch.axis,
         tuple(map(Shape, shapes)),
         filler=float(x[np.searchsorted(below, below[-1] / 2)]),
@@ -161,13 +154,10 @@ def column_of(
     )
 
 
-def _rank_scale(x: Array, masses: Array) -> tuple[Array, Array]:
-    if x.size == 1:
-        return x, np.zeros(1)
-    # A value that most rows share, such as zero, must leave room for the others.
-    capped = np.minimum(masses, max(0.1, 1 / x.size) * masses.sum())
-    middles = np.cumsum(capped) - capped / 2
-    ranks = _RANK_SHARE * (middles - middles[0]) / (middles[-1] - middles[0])
-    ranks += (1 - _RANK_SHARE) * (0.5 * x - 0.5 * x[0]) / (0.5 * x[-1] - 0.5 * x[0])
-    picks = _evenly(ranks, int(np.clip(np.sqrt(masses.sum()), 4, 128)))
-    return x[picks], ranks[picks] / ranks[-1]
+def spacings_of(sketches: Sequence[Sketch], unit: float) -> dict[int, Spacing]:
+    """Of each column whose numbers vary. A row weighs `unit`."""
+    return {
+        index: Spacing(sketch.values, sketch.masses / unit)
+        for index, sketch in enumerate(sketches)
+        if isinstance(sketch, Quantiles) and sketch.values.size > 1
+    }

@@ -26,7 +26,10 @@ _LEAST_RATIO = 0.15  # of prior variance to sampling variance, for a function to
 
 @dataclass(frozen=True)
 class Planner:
-    """`distinct` counts a column's values, `rows` is their weight, `ceiling` caps the budget."""
+    """`distinct` counts a column's values, `rows` is their weight, `ceiling` caps the budget.
+
+    The rank scales of the `stepped` columns have room for a step that the rows show.
+    """
 
     columns: Sequence[Input]
     distinct: Sequence[int]
@@ -34,6 +37,7 @@ class Planner:
     degree: int | None
     outputs: int
     ceiling: float
+    stepped: frozenset[int] = frozenset()
 
     def budget(self, pairs: bool) -> int:
         """How many functions the polynomials may grow to. Time goes as rows times its square."""
@@ -82,6 +86,7 @@ class Planner:
             return index, "levels"
         own, rank = own_scale(column), rank_scale(column)
         even = np.abs(own(rank.knots) - (2 * rank.ranks - 1)).max() < 0.4
+        even &= index not in self.stepped
         return index, "own" if extends(column) or (column.shapes and even) else "rank"
 
     def highest(self, factor: FactorKey) -> int:
