@@ -15,7 +15,15 @@ from peers.linear import linear_model
 from peers.quantiles import fit_quantiles
 from peers.told_axis import fit_on_told_axis
 from peers.trend_filter import tuned_trend_filter
-from problems import curves, public_tables, random_curves, random_tables, real_curves, real_tables, scores
+from problems import (
+    curves,
+    public_tables,
+    random_curves,
+    random_tables,
+    real_curves,
+    real_tables,
+    scores,
+)
 from problems.piecewise_curves import piecewise_suite
 from problems.problem import Problem
 from problems.quantile_curves import quantile_suite

@@ -67,7 +67,11 @@ def _restarted(state: State, planner: Planner) -> State:
 
 
 def _sums(
-    design: Design, family: Family, coefficients: Array, values: dict[int, tuple[Input, Array]], chunk: Chunk
+    design: Design,
+    family: Family,
+    coefficients: Array,
+    values: dict[int, tuple[Input, Array]],
+    chunk: Chunk,
 ) -> list[Array]:
     """For each column, the score and the information at or just below each value, by output."""
     expansions = passes.expansions(design, family, coefficients, chunk)
