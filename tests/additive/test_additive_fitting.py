@@ -36,13 +36,16 @@ def test_plain_fits_agree_with_statsmodels(rng, name):
     }[name]
     given = {} if name in ("gaussian", "binomial") else {"exposure": exposure}
     scale = None if name == "binomial" else "X2"
-    truth = sm.GLM(y, sm.add_constant(X), peer, **given).fit(tol=1e-13, scale=scale)
+    years = given.get("exposure", np.ones(400))
+    truth = sm.GLM(y / years, sm.add_constant(X), peer, var_weights=years).fit(
+        tol=1e-13, scale=scale
+    )
     family = BINARY if name == "binomial" else name
     model = fit_additive(X, y, family=family, degree=1, penalty=None, **given)
     intercept, slopes = model.linear_coefficients()
     np.testing.assert_allclose(np.r_[intercept, slopes[0]], truth.params, atol=1e-6)
     predicted = model.predict(X, **given).reshape(400, -1)[:, -1]
-    np.testing.assert_allclose(predicted, truth.fittedvalues, rtol=1e-6)
+    np.testing.assert_allclose(predicted, years * truth.fittedvalues, rtol=1e-6)
     error = model.effect(0, [X[:, 0].mean() + 1]).standard_errors
     assert error == pytest.approx(truth.bse[1], rel=1e-4)
 

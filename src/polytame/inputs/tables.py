@@ -54,6 +54,12 @@ def split_columns(table: Any) -> tuple[tuple[str, ...] | None, list[Any]]:
     return None, list(array.T)
 
 
+def name_of(column: Any) -> str | None:
+    """A series' name. That of a Dask array is only its key."""
+    name = None if hasattr(column, "map_blocks") else getattr(column, "name", None)
+    return name if isinstance(name, str) and name else None
+
+
 def needs_objects(table: Any) -> bool:
     """Whether one type for all cells of a list would turn numbers into text, or round integers."""
     if not isinstance(table, list | tuple):

@@ -36,6 +36,14 @@ class Family:
         """What each output's mean should match: outputs by rows."""
         return y[None]
 
+    def precisions(self, weights: Array, offset: Array) -> Array:
+        """The weights that `expanded` needs for rows whose log exposure is `offset`."""
+        return weights
+
+    def saturated_deviance(self, y: Array) -> Array | float:
+        """What `expanded` gives a row of unit weight whose mean is y itself."""
+        return 0.0
+
     def expanded(self, y: Array, predictor: Array, weights: Array) -> Expansion:
         score = weights * (y - predictor)
         return Expansion(score * (y - predictor), score, np.broadcast_to(weights, score.shape))
@@ -55,6 +63,21 @@ class Tweedie(Family):
                 f" needs y to be {needed}, but it holds {y.min():g}. Use another family.",
             )
         return y[None]
+
+    def precisions(self, weights: Array, offset: Array) -> Array:
+        """y sums independent amounts, so its variance is exposure·rate^power.
+
+        That is mean^power / exposure^(power − 1): the rate y/exposure has the weight exposure.
+        """
+        return np.asarray(weights * np.exp((self.power - 1) * offset))
+
+    def saturated_deviance(self, y: Array) -> Array:
+        if self.power == 1:
+            return np.asarray(2 * y * (1 - np.log(np.where(y > 0, y, 1.0))))
+        if self.power == 2:
+            with np.errstate(divide="ignore"):
+                return np.asarray(2 * (np.log(y) + 1))
+        return np.asarray(2 * y ** (2 - self.power) / ((2 - self.power) * (self.power - 1)))
 
     def expanded(self, y: Array, predictor: Array, weights: Array) -> Expansion:
         mean = self.link.mean(predictor)

@@ -20,7 +20,7 @@ from polytame.inputs.tables import (
 from polytame.kernels.threads import equal_slices
 from polytame.polynomial.checks import checked_number
 from polytame.rows.chunk import Chunk
-from polytame.rows.cluster import Partitions, is_dask
+from polytame.rows.cluster import Partitions, is_dask, is_frame
 from polytame.rows.lazy import without_rows
 from polytame.rows.rows import MemoryRows, PartedRows, Rows
 
@@ -34,6 +34,7 @@ class TableRows(NamedTuple):
     names: tuple[str, ...]
     named: bool  # whether the names are the user's, not x0, x1, …
     chunks: Rows
+    total_weight: float  # as the user gave it
 
 
 def table_rows(X: Any, y: Any, weights: Any, exposure: Any, categorical: Any) -> TableRows:
@@ -48,12 +49,25 @@ def table_rows(X: Any, y: Any, weights: Any, exposure: Any, categorical: Any) ->
     if not is_dask(X):
         whole = reader.checked(raw, y, weights, exposure)
         reader = reader.settled(_Survey.of(whole))
-        return TableRows(names, given is not None, reader.weighed(whole))
+        return TableRows(
+            names, given is not None, reader.weighed(whole), float(whole.weights.sum())
+        )
     partitions = Partitions.of(X=X, y=y, weights=weights, exposure=exposure)
     survey = partitions.reduce(reader.survey, _Survey.merged)
     reader = reader.settled(survey)
     assert survey is not None
-    return TableRows(names, given is not None, PartedRows(partitions, reader.open, survey.positive))
+    rows = PartedRows(partitions, reader.open, survey.positive)
+    return TableRows(names, given is not None, rows, survey.weight)
+
+
+def find_column(X: Any, key: Any, option: Option) -> tuple[int, str, Any]:
+    """The position, the name and the values of the column that an option gives."""
+    given, raw = split_columns(without_rows(X) if is_dask(X) else X)
+    names = _column_names(given, len(raw))
+    index = index_of(key, names, option)
+    if not is_dask(X):
+        return index, names[index], raw[index]
+    return index, names[index], X.iloc[:, index] if is_frame(X) else X[:, index]
 
 
 def pieces(rows: int) -> list[slice]:
@@ -98,7 +112,7 @@ class _TableReader:
         columns = list(map(_values, raw, self.names, self.kinds))
         rows = common_length(columns)
         y, offset = row_numbers(y, "y", rows), offset_of(exposure, rows)
-        return Chunk(columns, y, _row_weights(weights, rows), offset)
+        return Chunk(columns, y, row_weights(weights, rows), offset)
 
     def weighed(self, whole: Chunk) -> Rows:
         if not whole.weights.all():
@@ -186,7 +200,7 @@ def coded_columns(categorical: Any, names: Sequence[str]) -> set[int]:
     return {index_of(item, names, "categorical") for item in listed}
 
 
-def _row_weights(given: Any, rows: int) -> Array:
+def row_weights(given: Any, rows: int) -> Array:
     if given is None:
         return np.broadcast_to(1.0, rows)
     weights = row_numbers(np.full(rows, given) if np.isscalar(given) else given, "weights", rows)

@@ -61,6 +61,7 @@ def has_own_options(arguments: argparse.Namespace) -> bool:
 
 def run(arguments: argparse.Namespace) -> None:
     from polytame.models.additive.fitting import fit_additive
+    from polytame.models.additive.options import Exposure
 
     _check(arguments)
     whole = _read(arguments)
@@ -87,6 +88,8 @@ def run(arguments: argparse.Namespace) -> None:
             **given,
         )
     model = replace(model, target=y.name, classes=classes)
+    if "exposure" in given:
+        model = replace(model, exposure=Exposure(table.columns["exposure"].name))
     report = model.summary()
     if arguments.plot:
         model.plot(path=arguments.plot)

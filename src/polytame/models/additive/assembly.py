@@ -12,6 +12,7 @@ from polytame.models.additive import passes
 from polytame.models.additive.effects import Term
 from polytame.models.additive.model import AdditiveModel
 from polytame.models.additive.newton import Fitter, State
+from polytame.models.additive.output.deviance import training_of
 from polytame.rows.rows import added
 from polytame.solve.evidence.posterior import Posterior
 
@@ -57,8 +58,10 @@ def _model(
 ) -> AdditiveModel:
     # The order of a sum can depend on the layout, which a saved model must share.
     coefficients, means, root = map(np.ascontiguousarray, (coefficients, means, root))
+    function = Function(space, coefficients, fitter.family.link)
+    spread = sum(term.importance for term in terms)
     return AdditiveModel(
-        Function(space, coefficients, fitter.family.link),
+        function,
         fitter.table.named,
         fitter.family,
         terms,
@@ -67,6 +70,7 @@ def _model(
         dispersion,
         fitter.rows,
         fitter.table.chunks.count,
+        training=training_of(fitter.table, fitter.family, function, fitter.null_intercepts, spread),
     )
 
 

@@ -12,6 +12,8 @@ from polytame.functions.function import Function
 from polytame.functions.inputs import Input, NumberInput
 from polytame.inputs.tables import index_of
 from polytame.models.additive.column import checked_column, extends, grid_of, own_scale
+from polytame.models.additive.options import Exposure
+from polytame.models.additive.output.deviance import Training
 from polytame.noise.families import Family
 
 
@@ -44,7 +46,8 @@ class Effects:
     `means` are those of the basis functions over these rows. `root` is outputs by functions by
     draws, and root·rootᵀ is the covariance of the coefficients. `rows` is the weight, less copies.
     `named` tells whether the columns' names are the user's. `target` names y, and `classes` holds
-    the labels that its indices stand for, if they are known.
+    the labels that its indices stand for, if they are known. A model of format 1 recorded neither
+    its `exposure` nor its `training`.
     """
 
     function: Function
@@ -58,6 +61,8 @@ class Effects:
     rows_used: int
     target: str = "y"
     classes: np.ndarray | None = None
+    exposure: Exposure | None = None
+    training: Training | None = None
 
     @property
     def columns(self) -> tuple[Input, ...]:

@@ -14,6 +14,7 @@ from polytame.inputs.containers import check_same_order
 from polytame.kernels.blas import serial_blas
 from polytame.models.additive import passes
 from polytame.models.additive.assembly import assembled, constant_model
+from polytame.models.additive.classes import ClassWeights, class_weighted
 from polytame.models.additive.model import AdditiveModel
 from polytame.models.additive.newton import Fitter, State
 from polytame.models.additive.options import (
@@ -22,6 +23,8 @@ from polytame.models.additive.options import (
     check_exposure,
     checked_family,
     checked_options,
+    exposure_from,
+    with_exposure,
 )
 from polytame.models.additive.scales.ranks import Spacing
 from polytame.models.additive.scales.steps import with_steps
@@ -66,6 +69,8 @@ def fit_additive(
     penalty: str | None = "auto",
     weights: Any = None,
     exposure: Any = None,
+    exposure_column: str | int | None = None,
+    class_weight: ClassWeights = None,
 ) -> AdditiveModel:
     """Fit y to an array, a data frame or a mapping from names to columns.
 
@@ -79,12 +84,14 @@ def fit_additive(
     array([21.])
     """
     family = family if isinstance(family, Family) else checked_family(family, power)
+    exposure, source = exposure_from(X, exposure, exposure_column)
     check_exposure(exposure, family)
     first = next(iter(X.values()), None) if isinstance(X, Mapping) else X
     check_same_order(X=first, y=y, weights=weights, exposure=exposure)
     table = table_rows(X, y, weights, exposure, categorical)
     options = checked_options(table.names, family, shape, interactions, degree, penalty)
-    return fit_table(table, options)
+    options = replace(with_exposure(options, source), class_weight=class_weight)
+    return replace(fit_table(table, options), exposure=source)
 
 
 def fit_table(table: TableRows, options: Options) -> AdditiveModel:
@@ -111,9 +118,10 @@ def _prepared(
     table: TableRows, options: Options, advance: Callable[[float], None]
 ) -> tuple[Fitter, Planner, dict[int, Spacing]]:
     family = options.family
-    totals = table.chunks.reduce(functools.partial(passes.totals, family), added)
     sketches = table.chunks.reduce(functools.partial(sketch_columns, table.names), merge_sketches)
     unit = _weight_of_one_row(table, sketches, family) if options.penalised else 1.0
+    table = class_weighted(table, family.classes, options.class_weight)  # which are no copies
+    totals = table.chunks.reduce(functools.partial(passes.totals, family), added)
     if unit != 1:
         table = table._replace(
             chunks=ChangedRows(table.chunks, functools.partial(_discounted, unit))
@@ -129,6 +137,8 @@ def _prepared(
                 f"Column {name!r} has a different category in every row, so it gets no effect. "
                 "Drop it or, if it holds numbers or dates as text, convert it."
             )
+    if options.exposure_column is not None:
+        distinct[options.exposure_column] = 1  # so that it gets no term
     # Zeros that X explains add nothing to the misfit. If the functions could pass through all
     # the other rows, the dispersion would fall to zero and nothing would be smoothed.
     ceiling, least_noise = math.inf, 0.0
@@ -141,7 +151,8 @@ def _prepared(
         raise InputError(
             Option("family", family.name, quote="'"), " needs some y above zero, but all are zero."
         )
-    variances = 1 / family.expanded(mean, family.link.predictor(mean), np.ones(1)).information
+    precision = family.precisions(np.ones(1), np.log([totals.exposure / totals.weight]))
+    variances = 1 / family.expanded(mean, family.link.predictor(mean), precision).information
     intercepts = family.link.predictor(totals.targets / totals.exposure)[:, None]
     return (
         Fitter(

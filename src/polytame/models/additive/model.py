@@ -9,17 +9,28 @@ import numpy as np
 from polytame.arrays import Array
 from polytame.errors import InputError
 from polytame.inputs.containers import check_same_order
-from polytame.inputs.tables import Values, common_length, split_columns
+from polytame.inputs.tables import (
+    Labels,
+    Values,
+    column_values,
+    common_length,
+    label_of,
+    row_numbers,
+    split_columns,
+)
 from polytame.io.atomic import PathLike
 from polytame.models.additive.column import checked_column
 from polytame.models.additive.effects import Effects
 from polytame.models.additive.options import check_exposure
+from polytame.models.additive.output.deviance import Deviance, deviance_of, predictor_at
 from polytame.models.additive.output.report import AdditiveReport, report_of
 from polytame.polynomial.certificate import Certificate
 from polytame.polynomial.checks import checked_level
-from polytame.rows.cluster import is_dask
+from polytame.rows.chunk import Chunk
+from polytame.rows.cluster import Partitions, is_dask
 from polytame.rows.lazy import lazily
-from polytame.rows.table import offset_of
+from polytame.rows.rows import added
+from polytame.rows.table import offset_of, row_weights
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -55,7 +66,8 @@ class AdditiveModel(Effects):
             return cast(Array, lazily(self.predict, X, exposure=exposure))
         predictor = self.linear_predictor(X)
         if not self.family.classes:
-            return self.function.link.mean(predictor + offset_of(exposure, len(predictor)))
+            offset = offset_of(self.exposure_in(X, exposure), len(predictor))
+            return self.function.link.mean(predictor + offset)
         odds = self.function.link.mean(
             predictor if predictor.ndim == 2 else np.c_[-predictor, predictor]
         )
@@ -84,6 +96,35 @@ class AdditiveModel(Effects):
             self.dispersion + variance
         )
         return centre - half_width, centre + half_width
+
+    def exposure_in(self, X: Any, given: Any = None) -> Any:
+        """The exposure that is given, or else the column of X that the model takes it from."""
+        if given is not None or self.exposure is None or self.exposure.column is None:
+            return given
+        return self._given_columns(X)[self.exposure.column]
+
+    def deviance(self, X: Any, y: Any, sample_weight: Any = None, exposure: Any = None) -> float:
+        """The weighted sum of the rows' deviances. For classes, y holds their labels."""
+        return self.deviance_sums(X, y, sample_weight, exposure).total
+
+    def deviance_sums(self, X: Any, y: Any, weights: Any, exposure: Any) -> Deviance:
+        self.require_exposure(exposure)
+        check_same_order(X=X, y=y, sample_weight=weights, exposure=exposure)
+        if not is_dask(X):
+            return self._deviance_in((X, y, weights, exposure))
+        partitions = Partitions.of(X=X, y=y, weights=weights, exposure=exposure)
+        return cast(Deviance, partitions.reduce(self._deviance_in, added))
+
+    def require_exposure(self, exposure: Any) -> None:
+        """Totals that are judged against rates would make any model look bad."""
+        check_exposure(exposure, self.family)
+        if exposure is None and self.exposure is not None and self.exposure.column is None:
+            raise InputError(
+                "The model was fitted with an exposure, so it needs one to be scored: give "
+                "exposure=..., or exposure=1 if y is a rate. In cross-validation or a search, call "
+                "sklearn.set_config(enable_metadata_routing=True) first, or keep the exposure in X "
+                f"and name it, as in AdditiveRegressor(exposure={self.exposure.name or 'years'!r})."
+            )
 
     def certify(self) -> Certificate:
         """True if every shape is proved for the linear predictor, whatever the inputs are."""
@@ -123,7 +164,32 @@ class AdditiveModel(Effects):
 
         save_model(self, path)
 
+    def _deviance_in(self, partition: tuple[Any, ...]) -> Deviance:
+        X, y, weights, exposure = partition
+        values = self._checked(X)
+        if not (rows := len(values[0])):
+            return Deviance(0.0, 0.0)
+        y = row_numbers(self._class_indices(y) if self.family.classes else y, "y", rows)
+        offset = offset_of(self.exposure_in(X, exposure), rows)
+        chunk = Chunk(values, y, row_weights(weights, rows), offset)
+        return deviance_of(self.family, predictor_at(self.function, chunk), chunk)
+
+    def _class_indices(self, y: Any) -> np.ndarray:
+        labels = column_values(y, "y", categorical=True)
+        assert isinstance(labels, Labels)
+        known = {label_of(label): index for index, label in enumerate(self.class_labels)}
+        if new := [label for label in labels.levels if label not in known]:
+            raise InputError(f"y holds {new[0]!r}, a class that the model lacks. Drop those rows.")
+        return np.array([known[label] for label in labels.levels]).take(labels.codes)
+
     def _checked(self, X: Any) -> list[Values]:
+        pairs = zip(self.columns, self._given_columns(X), strict=True)
+        values = [checked_column(*pair) for pair in pairs]
+        common_length(values)
+        return values
+
+    def _given_columns(self, X: Any) -> list[Any]:
+        """The model's columns, as the user holds them."""
         names, given = split_columns(X)
         if self.named and names is not None:
             if absent := [column.name for column in self.columns if column.name not in names]:
@@ -131,6 +197,4 @@ class AdditiveModel(Effects):
             given = [given[names.index(column.name)] for column in self.columns]
         if len(given) != len(self.columns):
             raise InputError(f"X has {len(given)} columns, but the model has {len(self.columns)}.")
-        values = [checked_column(*pair) for pair in zip(self.columns, given, strict=True)]
-        common_length(values)
-        return values
+        return given

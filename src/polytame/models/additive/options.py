@@ -2,14 +2,16 @@
 
 import numbers
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from polytame.errors import InputError, Option
-from polytame.inputs.tables import index_of, pairs_of
+from polytame.inputs.tables import index_of, name_of, pairs_of
+from polytame.models.additive.classes import ClassWeights
 from polytame.noise.families import POWERS, Family, family_of
 from polytame.polynomial.checks import checked_choice
 from polytame.polynomial.claims import SHAPES, checked_shapes
+from polytame.rows.table import find_column
 
 _HIGHEST_DEGREE = 60
 
@@ -25,6 +27,16 @@ class Options:
     pairs: tuple[Pair, ...] | None
     degree: int | None
     penalised: bool
+    exposure_column: int | None = None
+    class_weight: ClassWeights = None
+
+
+@dataclass(frozen=True)
+class Exposure:
+    """What a model was fitted with: the name if it had one, and the position if it is in X."""
+
+    name: str | None = None
+    column: int | None = None
 
 
 def checked_family(name: Any, power: Any) -> Family:
@@ -42,6 +54,31 @@ def checked_family(name: Any, power: Any) -> Family:
 def check_exposure(exposure: Any, family: Family) -> None:
     if exposure is not None and not family.has_log_link:
         raise InputError(Option("exposure"), " needs the Poisson, Gamma or Tweedie family.")
+
+
+def exposure_from(X: Any, given: Any, column: Any) -> tuple[Any, Exposure | None]:
+    """The exposure that is given, or that a column of X holds, and where it came from."""
+    if column is None:
+        return given, None if given is None else Exposure(name_of(given))
+    if given is not None:
+        raise InputError(f"The exposure is the column {column!r:.60} of X. Give no other to fit.")
+    if not isinstance(column, str | numbers.Integral):
+        raise InputError(
+            "The parameter exposure names a column of X. Give values as fit(X, y, exposure=...)."
+        )
+    index, name, values = find_column(X, column, Option("exposure"))
+    return values, Exposure(name, index)
+
+
+def with_exposure(options: Options, exposure: Exposure | None) -> Options:
+    if exposure is None or (index := exposure.column) is None:
+        return options
+    if options.shapes[index] or any(index in pair for pair in options.pairs or ()):
+        raise InputError(
+            f"Column {exposure.name!r} is the exposure, so it has no effect to shape or to pair. "
+            "For an effect as well, add a copy of the column."
+        )
+    return replace(options, exposure_column=index)
 
 
 def checked_options(

@@ -29,7 +29,8 @@ def totals(family: Family, chunk: Chunk) -> Totals:
 
 def smallest_event(family: Family, chunk: Chunk) -> float:
     """The dispersion at which the least y above zero would be one event."""
-    sizes = np.minimum(chunk.weights, 1.0) * chunk.y ** (2 - family.power)
+    weights = family.precisions(np.minimum(chunk.weights, 1.0), chunk.offset)
+    sizes = weights * chunk.y ** (2 - family.power)
     return float(sizes.min(initial=np.inf, where=chunk.y > 0))
 
 
@@ -60,7 +61,8 @@ def expansions(
 ) -> Iterator[tuple[Batch, Expansion]]:
     for part, batch in design.batches(chunk.columns, chunk.y.size, chunk.cache, length):
         predictor = batch.combined(coefficients) + chunk.offset[part]
-        yield batch, family.expanded(family.targets(chunk.y[part]), predictor, chunk.weights[part])
+        weights = family.precisions(chunk.weights[part], chunk.offset[part])
+        yield batch, family.expanded(family.targets(chunk.y[part]), predictor, weights)
 
 
 class Moments(NamedTuple):

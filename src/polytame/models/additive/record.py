@@ -22,6 +22,8 @@ from polytame.io.model_file.schema import (
 )
 from polytame.models.additive.column import is_column
 from polytame.models.additive.effects import Effects, Term
+from polytame.models.additive.options import Exposure
+from polytame.models.additive.output.deviance import Training
 from polytame.noise.families import POWERS, Family, family_of
 
 Kind = TypeVar("Kind", bound=Effects)
@@ -46,6 +48,8 @@ class _AdditiveRecord(Struct):
     terms: tuple[Term, ...]
     means: Array
     root: Array
+    exposure: Exposure | None = None
+    training: Training | None = None
 
 
 def save_model(model: Effects, path: PathLike, estimator: Any = None) -> None:
@@ -63,6 +67,8 @@ def save_model(model: Effects, path: PathLike, estimator: Any = None) -> None:
         "terms": plain(model.terms),
         "means": plain(model.means),
         "root": packed(model.root),
+        "exposure": plain(model.exposure),
+        "training": plain(model.training),
     }
     write_model(path, "additive", record)
 
@@ -77,6 +83,11 @@ def model_from(kind: type[Kind], values: Record) -> Kind:
     require(all(term.importance >= 0 for term in record.terms), "importance")
     require(record.means.shape == shape[1:], "means")
     require(record.root.shape[:-1] == shape, "root")
+    if record.exposure is not None:
+        require(family.has_log_link, "exposure")
+        require(record.exposure.column in (None, *range(len(space.inputs))), "exposure")
+    fifths = record.training.fifths if record.training else ()
+    require(all(part.exposure > 0 and part.expected >= 0 for part in fifths), "fifths")
     return kind(
         function,
         record.named,
@@ -89,6 +100,8 @@ def model_from(kind: type[Kind], values: Record) -> Kind:
         record.rows_used,
         record.target,
         None if record.classes is None else _classes_from(record.classes, family),
+        exposure=record.exposure,
+        training=record.training,
     )
 
 

@@ -10,12 +10,13 @@ from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d,
 
 from polytame.arrays import Array
 from polytame.errors import InputError
-from polytame.inputs.containers import unwrapped
+from polytame.inputs.containers import check_same_order, unwrapped
 from polytame.inputs.tables import needs_objects
 from polytame.io.atomic import PathLike
 from polytame.models.additive.effects import Effect
 from polytame.models.additive.fitting import fit_additive
 from polytame.models.additive.model import AdditiveModel
+from polytame.models.additive.output.deviance import Deviance
 from polytame.models.additive.output.report import AdditiveReport
 from polytame.models.additive.record import save_model
 from polytame.polynomial.certificate import Certificate
@@ -51,6 +52,10 @@ class AdditiveEstimator(BaseEstimator):  # type: ignore[misc]
         """Each term's importance and degrees of freedom, ready for a data frame."""
         check_is_fitted(self)
         return self.model_.term_table()
+
+    def deviance(self, X: Any, y: Any, sample_weight: Any = None, exposure: Any = None) -> float:
+        """The weighted sum of the rows' deviances, as statsmodels and R give it."""
+        return self._deviance(X, y, sample_weight, exposure).total
 
     def certify(self) -> Certificate:
         """True if every shape is proved for the whole model, at all inputs."""
@@ -131,6 +136,11 @@ class AdditiveEstimator(BaseEstimator):  # type: ignore[misc]
             X = check_array(X, dtype=object if needs_objects(X) else None, ensure_all_finite=False)
         return validate_data(self, X, reset=reset, skip_check_array=True)
 
+    def _deviance(self, X: Any, y: Any, sample_weight: Any, exposure: Any) -> Deviance:
+        check_same_order(X=X, y=y, sample_weight=sample_weight, exposure=exposure)
+        X = self._checked(X)
+        return self.model_.deviance_sums(X, self._target(y), sample_weight, exposure)
+
     def _target(self, y: Any) -> Any:
         if y is None:
             raise InputError(
@@ -139,13 +149,9 @@ class AdditiveEstimator(BaseEstimator):  # type: ignore[misc]
         y = unwrapped(y, "y")
         return y if is_dask(y) or np.ma.isMaskedArray(y) else column_or_1d(y, warn=True)
 
-    def _fit(self, X: Any, y: Any, name: Any, **given: Any) -> Self:
-        model = fit_additive(X, y, **self.get_params(), **given)
-        target = name if isinstance(name, str) else model.target
+    def _fit(self, X: Any, y: Any, name: str | None, **given: Any) -> Self:
+        """What is `given` takes the place of any parameter of its name."""
+        model = fit_additive(X, y, **self.get_params() | given)
+        target = name or model.target
         self.model_ = replace(model, target=target, classes=getattr(self, "classes_", None))
         return self
-
-
-def name_of(y: Any) -> Any:
-    """A series' name. That of a Dask array is only its key."""
-    return None if hasattr(y, "map_blocks") else getattr(y, "name", None)

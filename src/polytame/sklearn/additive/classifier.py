@@ -1,7 +1,8 @@
 """`AdditiveClassifier`."""
 
+from collections.abc import Mapping
 from functools import partial
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 from sklearn.base import ClassifierMixin
@@ -11,13 +12,14 @@ from sklearn.utils.validation import check_array
 from polytame.arrays import Array
 from polytame.errors import InputError, RowIndex
 from polytame.inputs.containers import check_same_order, unwrapped
-from polytame.inputs.tables import label_of
-from polytame.models.additive.classes import lazy_classes
+from polytame.inputs.tables import label_of, name_of
+from polytame.models.additive.classes import ClassWeights, lazy_classes
 from polytame.models.additive.model import AdditiveModel
 from polytame.noise.families import Bernoulli
+from polytame.polynomial.checks import checked_number
 from polytame.rows.cluster import is_dask
 from polytame.rows.lazy import lazily
-from polytame.sklearn.additive.base import AdditiveEstimator, name_of
+from polytame.sklearn.additive.base import AdditiveEstimator
 
 
 class AdditiveClassifier(ClassifierMixin, AdditiveEstimator):  # type: ignore[misc]
@@ -25,6 +27,12 @@ class AdditiveClassifier(ClassifierMixin, AdditiveEstimator):  # type: ignore[mi
 
     The parameters are those of `AdditiveRegressor`. A shape needs two classes, and is that of the
     log-odds of `classes_[1]`.
+
+    Parameters
+    ----------
+    class_weight : None, "balanced" or dict
+        Multiplies the weight of each row by that of its label, 1 where the dict has none.
+        "balanced" gives all classes the same total. The probabilities shift to match.
 
     Examples
     --------
@@ -41,12 +49,14 @@ class AdditiveClassifier(ClassifierMixin, AdditiveEstimator):  # type: ignore[mi
         categorical: Any = None,
         degree: int | None = None,
         penalty: str | None = "auto",
+        class_weight: Any = None,
     ) -> None:
         self.shape = shape
         self.interactions = interactions
         self.categorical = categorical
         self.degree = degree
         self.penalty = penalty
+        self.class_weight = class_weight
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Whole-number weights stand for repeated rows."""
@@ -57,7 +67,10 @@ class AdditiveClassifier(ClassifierMixin, AdditiveEstimator):  # type: ignore[mi
         if self.classes_.size < 2:
             raise InputError(f"y holds one class, {self.classes_[0]}, but two or more are needed.")
         family = Bernoulli(classes=self.classes_.size)
-        return self._fit(X, codes, name, weights=sample_weight, family=family)
+        by_class = _class_weights(self.class_weight, self.classes_)
+        return self._fit(
+            X, codes, name, weights=sample_weight, family=family, class_weight=by_class
+        )
 
     def decision_function(self, X: Any) -> Array:
         """The log-odds of the second class, or of each class if there are over two."""
@@ -84,6 +97,25 @@ class AdditiveClassifier(ClassifierMixin, AdditiveEstimator):  # type: ignore[mi
 def _likeliest(model: AdditiveModel, classes: np.ndarray, X: Any) -> np.ndarray:
     odds = model.linear_predictor(X)
     return np.asarray(classes[odds.argmax(axis=1) if odds.ndim == 2 else 1 * (odds > 0)])
+
+
+def _class_weights(given: Any, classes: np.ndarray) -> ClassWeights:
+    if given is None or (isinstance(given, str) and given == "balanced"):
+        return cast(ClassWeights, given)
+    if not isinstance(given, Mapping):
+        raise InputError(
+            f'class_weight must be None, "balanced" or a dict by label, not {given!r:.60}.'
+        )
+    labels = classes.tolist()
+    # A fold may lack a class, so a spare key is a mistake only if some class has none.
+    if (spare := given.keys() - labels) and labels - given.keys():
+        raise InputError(
+            f"class_weight names {spare.pop()!r}, but the classes are {labels!r:.300}. Use these."
+        )
+    weights = tuple(checked_number(given.get(label, 1.0), "class_weight") for label in labels)
+    if min(weights) <= 0:
+        raise InputError("class_weight must be positive. To ignore a class, leave out its rows.")
+    return weights
 
 
 def _classes(y: Any) -> tuple[np.ndarray, Any]:

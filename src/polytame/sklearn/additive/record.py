@@ -19,8 +19,9 @@ def parameters_record(parameters: dict[str, Any], model: AdditiveModel) -> dict[
 
 def estimator_from(kind: type[Any], record: Any, model: AdditiveModel) -> Any:
     require(isinstance(record, dict), "estimator")
-    parameters = {name: _decoded(value, name) for name, value in record.items()}
-    require(set(parameters) == set(kind().get_params()), "estimator")
+    defaults = kind().get_params()  # for the parameters that are newer than the file
+    require(set(record) <= set(defaults), "estimator")
+    parameters = defaults | {name: _decoded(value, name) for name, value in record.items()}
     require(model.classes is not None or not model.family.classes, "classes")
     _check(parameters, model)
     estimator = kind(**parameters)
@@ -62,7 +63,7 @@ def _decoded(value: Any, name: str) -> Any:
             return tuple(_decoded(items, name))
         case {"dict": list(pairs)}:
             require(all(isinstance(pair, list) and len(pair) == 2 for pair in pairs), name)
-            require(all(isinstance(key, str | int) for key, _ in pairs), name)
+            require(all(isinstance(key, str | int | float) for key, _ in pairs), name)
             return dict(_decoded(pairs, name))
     require(not isinstance(value, dict), name)
     return value

@@ -1,12 +1,14 @@
 """`AdditiveRegressor`."""
 
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 from sklearn.base import RegressorMixin
+from sklearn.metrics import r2_score
 
 from polytame.arrays import Array
 from polytame.inputs.containers import check_same_order, unwrapped
-from polytame.sklearn.additive.base import AdditiveEstimator, name_of
+from polytame.inputs.tables import name_of
+from polytame.sklearn.additive.base import AdditiveEstimator
 
 
 class AdditiveRegressor(RegressorMixin, AdditiveEstimator):  # type: ignore[misc]
@@ -23,6 +25,9 @@ class AdditiveRegressor(RegressorMixin, AdditiveEstimator):  # type: ignore[misc
         All but the first have a log link and take an exposure.
     power : float
         The Tweedie variance's power of the mean, from 1 to 2.
+    exposure : str or int, optional
+        The column of X that holds the exposure, and so gets no effect. `predict` then gives
+        totals, and every scorer is right with no metadata routing.
     categorical : list, optional
         Columns whose numbers are category codes. Text and categorical types need no listing.
     degree : int, optional
@@ -39,6 +44,11 @@ class AdditiveRegressor(RegressorMixin, AdditiveEstimator):  # type: ignore[misc
     (array([0.73]), True)
     """
 
+    # An exposure has one meaning, so routing need not be told to pass it on.
+    __metadata_request__fit: ClassVar = {"exposure": True}
+    __metadata_request__predict: ClassVar = {"exposure": True}
+    __metadata_request__score: ClassVar = {"exposure": True}
+
     def __init__(
         self,
         *,
@@ -46,6 +56,7 @@ class AdditiveRegressor(RegressorMixin, AdditiveEstimator):  # type: ignore[misc
         interactions: Any = "auto",
         family: str = "gaussian",
         power: float = 1.5,
+        exposure: str | int | None = None,
         categorical: Any = None,
         degree: int | None = None,
         penalty: str | None = "auto",
@@ -54,19 +65,21 @@ class AdditiveRegressor(RegressorMixin, AdditiveEstimator):  # type: ignore[misc
         self.interactions = interactions
         self.family = family
         self.power = power
+        self.exposure = exposure
         self.categorical = categorical
         self.degree = degree
         self.penalty = penalty
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, exposure: Any = None) -> Self:
-        """Whole weights stand for repeated rows. The mean of y is proportional to exposure."""
+        """Whole weights stand for repeated rows. y is a total over its exposure."""
         check_same_order(X=X, y=y, sample_weight=sample_weight, exposure=exposure)
         name, y = name_of(y), self._target(y)
         X = self._checked(X, reset=True)
-        return self._fit(X, y, name, weights=sample_weight, exposure=exposure)
+        exposures = {"exposure": exposure, "exposure_column": self.exposure}
+        return self._fit(X, y, name, weights=sample_weight, **exposures)
 
     def predict(self, X: Any, exposure: Any = None) -> Array:
-        """The mean of y, for an exposure of 1 unless one is given."""
+        """The mean of y, for an exposure of 1 unless one is given or X holds it."""
         X = self._checked(X)
         return self.model_.predict(X, exposure)
 
@@ -75,10 +88,12 @@ class AdditiveRegressor(RegressorMixin, AdditiveEstimator):  # type: ignore[misc
         X = self._checked(X)
         return self.model_.prediction_interval(X, level)
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """R² of the predictions."""
-        check_same_order(X=X, y=y, sample_weight=sample_weight)
-        return float(super().score(X, unwrapped(y, "y"), sample_weight))
+    def score(self, X: Any, y: Any, sample_weight: Any = None, exposure: Any = None) -> float:
+        """R² of the predictions. A model that was fitted with an exposure needs one."""
+        check_same_order(X=X, y=y, sample_weight=sample_weight, exposure=exposure)
+        predicted = self.predict(X, exposure)
+        self.model_.require_exposure(exposure)
+        return float(r2_score(unwrapped(y, "y"), predicted, sample_weight=sample_weight))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

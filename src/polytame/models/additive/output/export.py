@@ -8,6 +8,7 @@ from polytame.errors import InputError, Option
 from polytame.inputs.tables import label_of
 from polytame.io.export import PROGRAMS, Name, writer_for
 from polytame.io.export.function import sum_formula
+from polytame.io.export.tree import Formula, Number, apply
 from polytame.models.additive.effects import Effects
 
 
@@ -27,9 +28,20 @@ def export(model: Effects, language: str, name: Name, dialect: str | None, label
             function = replace(function, coefficients=np.negative(function.coefficients))
     elif label is not None:
         raise InputError(Option("label"), " chooses a class, and this model is no classifier.")
+    elif model.exposure is not None and model.exposure.column is not None:
+        return write(
+            _times_input(sum_formula(function, target, description), model.exposure.column)
+        )
     elif model.family.has_log_link:
         description += ("The result is the mean for an exposure of 1.",)
     return write(sum_formula(function, target, description, output))
+
+
+def _times_input(rate: Formula, index: int) -> Formula:
+    """The exposure, which must be positive."""
+    exposure = rate.inputs[index]
+    total = apply("*", rate.value, exposure)
+    return rate._replace(value=apply("if", apply(">", exposure, Number(0.0)), total, None))
 
 
 def _position(model: Effects, label: object) -> int:

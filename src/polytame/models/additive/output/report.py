@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +10,7 @@ from polytame.io.reports.html import as_html
 from polytame.io.reports.layout import ReportLayout, shown_name
 from polytame.io.reports.text import as_text
 from polytame.models.additive.effects import Effects
+from polytame.models.additive.output.deviance import Balance, Training
 
 
 @dataclass(frozen=True, repr=False)
@@ -17,6 +19,8 @@ class AdditiveReport:
 
     `terms` come most important first, each with its "term", "importance" and "degrees_of_freedom".
     `intercept` is the mean linear predictor of the training rows, for each class if over two.
+    The deviances and actual over expected are of those rows too. `fifths` split them by predicted
+    rate, each with its "share" of the exposure, its mean "rate" and its "actual_over_expected".
     """
 
     x: list[str]
@@ -32,6 +36,12 @@ class AdditiveReport:
     effective_degrees: float
     residual_sd: float | None
     dispersion: float | None
+    exposure: str | None
+    deviance: float | None
+    null_deviance: float | None
+    deviance_explained: float | None
+    actual_over_expected: float | None
+    fifths: list[dict[str, float]] | None
     constraints: list[str]
     certified: bool | None
 
@@ -49,6 +59,8 @@ class AdditiveReport:
 def report_of(model: Effects) -> AdditiveReport:
     family, table = model.family, model.term_table()
     proof = model.function.certify()
+    training = model.training or Training(None, None, ())
+    deviance, null, fifths = training.deviance, training.null_deviance, training.fifths
     return AdditiveReport(
         x=[column.name for column in model.columns],
         y=model.target,
@@ -63,8 +75,44 @@ def report_of(model: Effects) -> AdditiveReport:
         effective_degrees=family.outputs + float(sum(table["degrees_of_freedom"])),
         residual_sd=math.sqrt(model.dispersion) if family.name == "gaussian" else None,
         dispersion=model.dispersion if family.has_log_link else None,
+        exposure=None if model.exposure is None else model.exposure.name or "(unnamed)",
+        deviance=deviance,
+        null_deviance=null,
+        deviance_explained=1 - deviance / null if deviance is not None and null else None,
+        actual_over_expected=_actual_over_expected(fifths) if fifths else None,
+        fifths=[_fifth(part, fifths) for part in fifths] or None,
         constraints=[claim.name for claim in proof.claims],
         certified=bool(proof) if proof.claims else None,
+    )
+
+
+def _actual_over_expected(parts: Sequence[Balance]) -> float:
+    expected = sum(part.expected for part in parts)
+    return sum(part.actual for part in parts) / expected if expected else 1.0
+
+
+def _fifth(part: Balance, whole: Sequence[Balance]) -> dict[str, float]:
+    return {
+        "share": part.exposure / sum(each.exposure for each in whole),
+        "rate": part.expected / part.exposure,
+        "actual_over_expected": _actual_over_expected([part]),
+    }
+
+
+def _deviance_line(report: AdditiveReport) -> str:
+    if report.deviance is None:
+        return ""
+    share = report.deviance_explained
+    return f"{report.deviance:.6g}" + ("" if share is None else f" ({share:.1%} explained)")
+
+
+def _balance_line(report: AdditiveReport) -> str:
+    if not report.fifths:
+        return ""
+    overall = f"{report.actual_over_expected:.3f} of expected"
+    ratios = ", ".join(f"{part['actual_over_expected']:.2f}" for part in report.fifths)
+    return (
+        f"{overall} (from low to high predicted rate: {ratios})" if report.fifths[1:] else overall
     )
 
 
@@ -77,6 +125,7 @@ def _layout(report: AdditiveReport) -> ReportLayout:
     facts = {
         "rows used": f"{report.rows_used:,}"
         + (f" (counting as {report.total_weight:,.0f})" if weighted else ""),
+        "exposure": shown_name(report.exposure or ""),
         "classes": ", ".join(shown_name(str(label)) for label in report.classes or ()),
         "constraints": "; ".join(map(shown_name, report.constraints))
         + (" (proved)" if report.certified else ""),
@@ -84,6 +133,8 @@ def _layout(report: AdditiveReport) -> ReportLayout:
         "parameters": f"{report.effective_degrees:.4g} (effective)",
         "residual SD": "" if report.residual_sd is None else f"{report.residual_sd:.6g}",
         "dispersion": "" if report.dispersion is None else f"{report.dispersion:.6g}",
+        "deviance": _deviance_line(report),
+        "actual": _balance_line(report),
     }
     power = "" if report.power is None else f" of power {report.power:g}"
     scale = {"identity": "the units of y", "log": "the logarithm of y", "logit": "log-odds"}

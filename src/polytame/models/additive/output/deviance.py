@@ -1,0 +1,91 @@
+"""How well a model fits rows: its deviance, and actual over expected."""
+
+import functools
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from polytame.arrays import Array
+from polytame.functions.function import Function
+from polytame.noise.families import Family
+from polytame.rows.chunk import Chunk
+from polytame.rows.rows import added
+from polytame.rows.table import TableRows
+
+_GROUPS = 5
+_BINS, _REACH = 4096, 8.0  # of the predictor, and their half-width in its standard deviations
+
+
+@dataclass(frozen=True)
+class Balance:
+    """The totals of rows whose predicted rates are alike."""
+
+    exposure: float
+    actual: float
+    expected: float
+
+
+@dataclass(frozen=True)
+class Training:
+    """The fit to the training rows. A deviance is None where it is infinite.
+
+    Under a log link, `fifths` split the exposure by rising predicted rate. Rows of one rate stay
+    together, so there may be fewer than five.
+    """
+
+    deviance: float | None
+    null_deviance: float | None
+    fifths: tuple[Balance, ...]
+
+
+class Deviance(NamedTuple):
+    """The sum over some rows, and that of their weights times their exposures."""
+
+    total: float
+    exposure: float
+
+
+def deviance_of(family: Family, predictor: Array, chunk: Chunk) -> Deviance:
+    """`predictor` is outputs by rows, at unit exposure."""
+    y, weights = family.targets(chunk.y), family.precisions(chunk.weights, chunk.offset)
+    deviances = family.expanded(y, predictor + chunk.offset, weights).deviance
+    total = (deviances - weights * family.saturated_deviance(y)).sum()
+    return Deviance(max(float(total), 0.0), float(chunk.weights @ np.exp(chunk.offset)))
+
+
+def predictor_at(function: Function, chunk: Chunk) -> Array:
+    """Outputs by rows."""
+    return np.atleast_2d(function.predictor(*chunk.columns).T)
+
+
+def training_of(
+    table: TableRows, family: Family, function: Function, null_intercepts: Array, spread: float
+) -> Training:
+    """One pass over the rows. `spread` is at least the predictor's standard deviation."""
+    task = functools.partial(_sums, family, function, null_intercepts, spread or 1.0)
+    weight, deviance, null_deviance, bins = table.chunks.reduce(task, added)
+    scale = table.total_weight / weight  # the fit may have rescaled the user's weights
+    deviances = (scale * d if math.isfinite(d) else None for d in (deviance, null_deviance))
+    return Training(*deviances, fifths=_fifths(scale * bins))  # type: ignore[misc]
+
+
+def _sums(
+    family: Family, function: Function, null_intercepts: Array, spread: float, chunk: Chunk
+) -> tuple[float, float, float, Array]:
+    predictor, bins = predictor_at(function, chunk), np.zeros((3, 0))
+    if family.has_log_link:
+        distances = (predictor - null_intercepts)[0] / (_REACH * spread)
+        places = (0.5 * (_BINS - 1) * (1 + distances.clip(-1, 1))).astype(np.intp)
+        amounts = np.exp(chunk.offset), chunk.y, family.link.mean(predictor[0] + chunk.offset)
+        bins = np.array([np.bincount(places, chunk.weights * each, _BINS) for each in amounts])
+    fitted, null = (deviance_of(family, each, chunk) for each in (predictor, null_intercepts))
+    return float(chunk.weights.sum()), fitted.total, null.total, bins
+
+
+def _fifths(bins: Array) -> tuple[Balance, ...]:
+    bins = bins[:, bins[0] > 0]
+    middles = (np.cumsum(bins[0]) - bins[0] / 2) / bins[0].sum()
+    groups = np.minimum(_GROUPS * middles, _GROUPS - 1).astype(int)
+    return tuple(Balance(*bins[:, groups == k].sum(axis=1).tolist()) for k in np.unique(groups))
