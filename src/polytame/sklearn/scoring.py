@@ -34,9 +34,9 @@ class DevianceScorer:
     def __call__(
         self, estimator: Any, X: Any, y: Any, sample_weight: Any = None, exposure: Any = None
     ) -> float:
-        estimator, X = _last_step(estimator, X)
-        total, volume = estimator._deviance(X, y, sample_weight, exposure)
-        return -total / volume
+        last, X = _last_step(estimator, X)
+        deviance = last._deviance(X, y, sample_weight, exposure)
+        return -deviance.total / deviance.exposure
 
     def get_metadata_routing(self) -> Any:
         request = MetadataRequest(owner=repr(self))

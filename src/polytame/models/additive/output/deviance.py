@@ -65,10 +65,10 @@ def training_of(
 ) -> Training:
     """One pass over the rows. `spread` is at least the predictor's standard deviation."""
     task = functools.partial(_sums, family, function, null_intercepts, spread or 1.0)
-    weight, deviance, null_deviance, bins = table.chunks.reduce(task, added)
+    weight, *deviances, bins = table.chunks.reduce(task, added)
     scale = table.total_weight / weight  # the fit may have rescaled the user's weights
-    deviances = (scale * d if math.isfinite(d) else None for d in (deviance, null_deviance))
-    return Training(*deviances, fifths=_fifths(scale * bins))  # type: ignore[misc]
+    fitted, null = (scale * each if math.isfinite(each) else None for each in deviances)
+    return Training(fitted, null, _fifths(scale * bins))
 
 
 def _sums(
