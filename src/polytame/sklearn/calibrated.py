@@ -1,15 +1,23 @@
 """`CalibratedClassifier`."""
 
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
+from sklearn import get_config
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
 from sklearn.frozen import FrozenEstimator
-from sklearn.model_selection import check_cv
+from sklearn.model_selection import GridSearchCV, RandomizedSearchCV, check_cv
+from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing, get_tags, indexable
+from sklearn.utils.metadata_routing import UNUSED, MetadataRouter, MethodMapping, process_routing
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.parallel import Parallel, delayed
-from sklearn.utils.validation import check_is_fitted, column_or_1d, has_fit_parameter
+from sklearn.utils.validation import (
+    _check_method_params,
+    check_is_fitted,
+    column_or_1d,
+    has_fit_parameter,
+)
 
 from polytame.arrays import EPSILON, Array
 from polytame.errors import InputError, warn
@@ -17,6 +25,8 @@ from polytame.inputs.containers import check_same_order, unwrapped
 from polytame.models.calibration.checks import checked_scores, checked_weights
 from polytame.rows.copies import as_counts
 from polytame.sklearn.calibration import Calibrator
+
+Params = dict[str, Any]
 
 
 class CalibratedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
@@ -49,22 +59,26 @@ class CalibratedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator): 
     array([[1., 0., 0.]])
     """
 
+    __metadata_request__fit: ClassVar = {"groups": UNUSED}  # they are the splitter's to request
+
     def __init__(self, estimator: Any, cv: Any = 5, n_jobs: int | None = None) -> None:
         self.estimator = estimator
         self.cv = cv
         self.n_jobs = n_jobs
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        """Fit the classifier and its calibrators. `groups` goes to the splitter."""
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, **params: Any
+    ) -> Self:
+        """Fit the classifier and its calibrators.
+
+        `groups` go to the splitter, `params` to the classifier, and weights to the calibrators and
+        to each step that takes them. Under metadata routing, each gets what it requests.
+        """
         check_same_order(X=X, y=y, sample_weight=sample_weight, groups=groups)
         X, y = indexable(X, column_or_1d(unwrapped(y, "y"), warn=True))
         weights = None if sample_weight is None else checked_weights(sample_weight, len(y))
         frozen = isinstance(self.estimator, FrozenEstimator)
-        passed = weights if has_fit_parameter(self.estimator, "sample_weight") else None
-        if weights is not None and passed is None and not frozen:
-            warn(
-                f"{type(self.estimator).__name__} takes no weights; only its calibrators use them."
-            )
+        passed, for_splitter = self._routed(weights, groups, params)
         self.estimator_ = self.estimator if frozen else _fitted(self.estimator, X, y, passed)
         check_classification_targets(y)
         self.classes_ = np.asarray(self.estimator_.classes_)
@@ -75,7 +89,7 @@ class CalibratedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator): 
         if frozen:
             rows, scores = np.arange(len(y)), _scores(self.estimator_, X)
         else:
-            splits = list(check_cv(self.cv, y, classifier=True).split(X, y, groups))
+            splits = list(check_cv(self.cv, y, classifier=True).split(X, y, **for_splitter))
             folds = Parallel(self.n_jobs)(
                 delayed(_fold_scores)(self.estimator, X, y, passed, *split) for split in splits
             )
@@ -107,6 +121,27 @@ class CalibratedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator): 
         likeliest = self.predict_proba(X).argmax(axis=1)
         return np.asarray(self.classes_[likeliest])
 
+    def get_metadata_routing(self) -> Any:
+        """What `fit` takes for its calibrators, its classifier and its splitter."""
+        router = MetadataRouter(owner=type(self).__name__).add_self_request(self)
+        if not isinstance(self.estimator, FrozenEstimator):
+            to_fit = MethodMapping().add(caller="fit", callee="fit")
+            router.add(estimator=self.estimator, method_mapping=to_fit)
+        to_split = MethodMapping().add(caller="fit", callee="split")
+        return router.add(splitter=self.cv, method_mapping=to_split)
+
+    def _routed(self, weights: Array | None, groups: Any, params: Params) -> tuple[Params, Params]:
+        """The arguments of the classifier's `fit`, and of the splitter's `split`."""
+        if get_config()["enable_metadata_routing"]:
+            given = {"sample_weight": weights, "groups": groups} | params
+            routed = process_routing(
+                self, "fit", **{k: v for k, v in given.items() if v is not None}
+            )
+            frozen = isinstance(self.estimator, FrozenEstimator)
+            return {} if frozen else dict(routed.estimator.fit), dict(routed.splitter.split)
+        names = [] if weights is None else _weight_names(self.estimator)
+        return dict.fromkeys(names, weights) | params, {"groups": groups}
+
     @property
     def n_features_in_(self) -> Any:
         return self.estimator_.n_features_in_
@@ -121,12 +156,33 @@ class CalibratedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator): 
         return tags
 
 
-def _fitted(estimator: Any, X: Any, y: np.ndarray, weights: Array | None) -> Any:
-    return clone(estimator).fit(X, y, **({} if weights is None else {"sample_weight": weights}))
+def _weight_names(estimator: Any, is_classifier: bool = True) -> list[str]:
+    """The arguments of `fit` that bring weights to each step that takes them, without routing."""
+    if isinstance(estimator, Pipeline):
+        last, _ = estimator.steps[-1]
+        return [
+            f"{step}__{name}"
+            for step, part in estimator.steps
+            for name in _weight_names(part, is_classifier and step == last)
+        ]
+    if isinstance(estimator, GridSearchCV | RandomizedSearchCV):
+        return _weight_names(estimator.estimator, is_classifier)
+    if has_fit_parameter(estimator, "sample_weight"):
+        return ["sample_weight"]
+    if is_classifier and not isinstance(estimator, FrozenEstimator):
+        warn(
+            f"{type(estimator).__name__} takes no weights; only its calibrators use them. If it "
+            "wraps a classifier that does, turn on scikit-learn's metadata routing."
+        )
+    return []
+
+
+def _fitted(estimator: Any, X: Any, y: np.ndarray, params: Params) -> Any:
+    return clone(estimator).fit(X, y, **params)
 
 
 def _fold_scores(
-    estimator: Any, X: Any, y: np.ndarray, weights: Array | None, train: Any, test: Any
+    estimator: Any, X: Any, y: np.ndarray, params: Params, train: Any, test: Any
 ) -> Array:
     if absent := set(y.tolist()) - set(y[train].tolist()):
         raise InputError(
@@ -136,7 +192,7 @@ def _fold_scores(
     seen, unseen = _safe_indexing(X, train), _safe_indexing(X, test)
     if get_tags(estimator).input_tags.pairwise:
         seen, unseen = (_safe_indexing(part, train, axis=1) for part in (seen, unseen))
-    model = _fitted(estimator, seen, y[train], None if weights is None else weights[train])
+    model = _fitted(estimator, seen, y[train], _check_method_params(X, params, train))
     return _scores(model, unseen)
 
 

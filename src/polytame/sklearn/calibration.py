@@ -1,10 +1,11 @@
 """`Calibrator`."""
 
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 import numpy as np
 from msgspec import Struct
 from sklearn.base import BaseEstimator
+from sklearn.utils.metadata_routing import UNUSED
 from sklearn.utils.validation import check_is_fitted
 
 from polytame.arrays import Array
@@ -58,6 +59,11 @@ class Calibrator(BaseEstimator):  # type: ignore[misc]
     >>> bool(0 < low < 0.5 < high < 1)
     True
     """
+
+    # The scores are its X, and no metadata.
+    __metadata_request__fit: ClassVar = {"scores": UNUSED}
+    __metadata_request__predict: ClassVar = {"scores": UNUSED}
+    __metadata_request__score: ClassVar = {"scores": UNUSED}
 
     def __init__(self, kind: str = "auto", pos_label: Any = None) -> None:
         self.kind = kind
