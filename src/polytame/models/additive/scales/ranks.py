@@ -16,7 +16,7 @@ _RANK_SHARE = 0.7  # of the rank scale; the rest is the column's own
 _LARGEST_SHARE = 0.1  # that one value counts for, so that a common zero leaves room for the others
 _MOST_KNOTS = 128
 _LEAST_STEP = 0.003  # of the scale; no polynomial of ours would follow a shorter one
-_STEP_ROOM = 2.0  # the length that a step gets, over what plain ranks would add
+_STEP_ROOM = 4.0  # the length that a step gets, over what plain ranks would add
 _MOST_ROOM = 0.1  # of the scale
 
 
