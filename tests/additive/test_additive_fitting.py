@@ -11,7 +11,7 @@ import polytame as pt
 from polytame.models.additive import newton
 from polytame.models.additive.fitting import fit_additive, fit_table
 from polytame.models.additive.options import checked_options
-from polytame.noise.families import Bernoulli, Tweedie
+from polytame.noise.families import Bernoulli, Multinomial, Tweedie
 from polytame.rows.chunk import Chunk
 from polytame.rows.rows import Rows
 from polytame.rows.table import table_rows
@@ -121,7 +121,7 @@ def test_three_classes_get_near_their_true_probabilities(rng):
     x = rng.uniform(-2, 2, (3000, 1))
     scores = np.c_[2 * x, 1 - x**2, -2 * x]
     y = (scores + rng.gumbel(size=scores.shape)).argmax(axis=1)
-    model = fit_additive(x, y, family=Bernoulli(classes=3))
+    model = fit_additive(x, y, family=Multinomial(classes=3))
     truth = np.exp(scores) / np.exp(scores).sum(axis=1, keepdims=True)
     assert np.abs(model.predict(x) - truth).mean() < 0.015
     assert model.effect(0, points=7).values.shape == (7, 3)

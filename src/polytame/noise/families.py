@@ -7,7 +7,7 @@ import numpy as np
 
 from polytame.arrays import Array
 from polytame.errors import InputError, Option
-from polytame.functions.links import IDENTITY, LOG, LOGIT, Link
+from polytame.functions.links import IDENTITY, LOG, LOGIT, SOFTMAX, Link, log_softmax
 from polytame.noise.likelihood import Expansion
 
 POWERS = {"gaussian": 0.0, "poisson": 1.0, "gamma": 2.0}
@@ -18,7 +18,6 @@ class Family:
     """Normal noise. The other families override what differs."""
 
     link: ClassVar[Link] = IDENTITY
-    known_dispersion: ClassVar[float | None] = None
 
     name: str = "gaussian"
     power: float = 0.0
@@ -27,6 +26,14 @@ class Family:
     @property
     def outputs(self) -> int:
         return self.classes if self.classes > 2 else 1
+
+    @property
+    def free_outputs(self) -> int:
+        return self.outputs
+
+    @property
+    def known_dispersion(self) -> float | None:
+        return None
 
     @property
     def has_log_link(self) -> bool:
@@ -90,16 +97,19 @@ class Tweedie(Family):
 
 @dataclass(frozen=True)
 class Bernoulli(Family):
-    """y is the index of one of `classes` classes.
+    """y is the index of one of two classes, and the output is the log-odds of the second.
 
-    Two classes have one output, the log-odds of the second. More have one each, against the rest.
+    A model file of format 1 can hold more classes, each with its log-odds against the rest.
     """
 
     link = LOGIT
-    known_dispersion = 1.0
 
     name: str = "binomial"
     classes: int = 2
+
+    @property
+    def known_dispersion(self) -> float:
+        return 1.0
 
     def targets(self, y: Array) -> Array:
         return np.asarray(y == np.arange(self.classes)[-self.outputs :, None], float)
@@ -111,5 +121,40 @@ class Bernoulli(Family):
         return Expansion(weights * deviance, weights * (y - mean), weights * information)
 
 
+@dataclass(frozen=True)
+class Multinomial(Bernoulli):
+    """y is the index of one of K classes, whose probabilities are the softmax of K outputs.
+
+    Only K − 1 of these are free. So the information is K/(K − 1) times the Hessian's diagonal, and
+    the dispersion (K − 1)/K. Where the classes are equally likely, each output alone then has the
+    exact Newton step, posterior and evidence of its distance from the mean of all.
+    """
+
+    link = SOFTMAX
+
+    name: str = "multinomial"
+    classes: int = 3
+
+    @property
+    def free_outputs(self) -> int:
+        return self.classes - 1
+
+    @property
+    def known_dispersion(self) -> float:
+        return self.free_outputs / self.classes
+
+    def expanded(self, y: Array, predictor: Array, weights: Array) -> Expansion:
+        logs = log_softmax(predictor.T).T
+        mean = LOG.mean(logs)
+        information = np.maximum(mean * (1 - mean), 1e-12) * (weights / self.known_dispersion)
+        return Expansion(-2 * weights * y * logs, weights * (y - mean), information)
+
+
 def family_of(name: str, power: float, classes: int) -> Family:
+    if name == "multinomial":
+        return Multinomial(name, power, classes)
     return (Bernoulli if classes else Tweedie if power else Family)(name, power, classes)
+
+
+def family_of_classes(count: int) -> Family:
+    return Multinomial(classes=count) if count > 2 else Bernoulli()

@@ -4,8 +4,6 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
-import numpy as np
-
 # An estimate is whatever can be added and scaled: coefficients, or a `Polynomial`.
 Estimate = Any
 Sums = TypeVar("Sums")
@@ -41,8 +39,8 @@ class Reweighting(ABC, Generic[Sums]):
         """The inner product of two steps, in the first one's metric. Below 1 a step is too short
         to matter."""
 
-    def overshoots(self, step: Step[Sums], estimate: Estimate, sums: Sums) -> Any:
-        """Whether this estimate is worse than the step's start; an array, for several outputs.
+    def overshoots(self, step: Step[Sums], estimate: Estimate, sums: Sums) -> bool:
+        """Whether this estimate is worse than the step's start.
 
         Only a model with one objective from round to round can tell. Others rely on `swings`.
         """
@@ -61,8 +59,8 @@ class Reweighting(ABC, Generic[Sums]):
         stride = 1.0
         for _ in range(most_rounds):
             sums = self.summarise(estimate)
-            if last is not None and np.any(worse := self.overshoots(last, estimate, sums)):
-                estimate = _between(last.start, estimate, np.where(worse, _BACKTRACK, 1.0)[()])
+            if last is not None and self.overshoots(last, estimate, sums):
+                estimate = _between(last.start, estimate, _BACKTRACK)
                 continue
             step = Step(estimate, sums, self.solve(estimate, sums))
             settled = self.is_settled(step, stride)
@@ -74,5 +72,5 @@ class Reweighting(ABC, Generic[Sums]):
         return estimate if last is None else last.start, False
 
 
-def _between(start: Estimate, end: Estimate, share: Any) -> Estimate:
+def _between(start: Estimate, end: Estimate, share: float) -> Estimate:
     return start + (end - start) * share

@@ -157,7 +157,7 @@ def _target(arguments: argparse.Namespace, y: "Column") -> tuple[Any, Any, Any]:
     """The values to fit, their family, and any classes that they are positions in."""
     import numpy as np
 
-    from polytame.noise.families import Bernoulli
+    from polytame.noise.families import family_of_classes
 
     if arguments.family not in _CLASSIFIERS:
         return y.values, arguments.family, None
@@ -181,7 +181,7 @@ def _target(arguments: argparse.Namespace, y: "Column") -> tuple[Any, Any, Any]:
         codes = order[codes]
     elif (found % 1 == 0).all() and np.abs(found).max() < 2**53:
         found = found.astype(np.int64)
-    return codes, Bernoulli(classes=found.size), found
+    return codes, family_of_classes(found.size), found
 
 
 def shapes_of(arguments: argparse.Namespace, names: list[str]) -> dict[str, list[str]]:

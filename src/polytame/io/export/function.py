@@ -2,11 +2,14 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
 
 from polytame.arrays import Array
 from polytame.functions.function import Function
 from polytame.functions.inputs import NumberInput
-from polytame.functions.links import KNEES
+from polytame.functions.links import KNEES, LOG, LOGIT, SOFTMAX
 from polytame.functions.pieces.basis import CurveBasis, PiecewiseBasis
 from polytame.functions.pieces.piecewise import Piecewise
 from polytame.io.export import blocks, inputs, tree
@@ -52,13 +55,11 @@ def sum_formula(
     owns = function.space.inputs
     symbols = [f"x{k + 1}" for k in range(len(owns))] if owns[1:] else ["x"]
     xs = tuple(map(inputs.variable_of, owns, symbols))
-    means = []
-    for value in blocks.predictors(function.space, function.coefficients, xs):
-        if any(map(math.isfinite, limits := _limits(function))):
-            low, high = (min(max(limit, -_HUGE), _HUGE) for limit in limits)
-            value = clipped(tree.Named("q", value), low, high)
-        means.append(_mean(function.link.name, value))
-    value = apply("/", means[output], tree.total(means)) if means[1:] else means[0]
+    if function.link == SOFTMAX:
+        value = _softmax(function, xs, output)
+    else:
+        means = _means(function, xs)
+        value = apply("/", means[output], tree.total(means)) if means[1:] else means[0]
     for own, x in zip(owns, xs, strict=True):
         if isinstance(own, NumberInput):
             if any(factor.extrapolate == "raise" for factor in own.factors.values()):
@@ -67,6 +68,24 @@ def sum_formula(
                     value = apply("if", apply(sign, u, Number(end)), None, value)
             value = inputs.on_scale(own.axis, x, value)
     return tree.Formula(xs, value, target, description, remarks, is_eager=True)
+
+
+def _means(function: Function, xs: tuple[tree.Variable, ...]) -> list[Expression]:
+    means = []
+    for value in blocks.predictors(function.space, function.coefficients, xs):
+        if any(map(math.isfinite, limits := _limits(function))):
+            low, high = (min(max(limit, -_HUGE), _HUGE) for limit in limits)
+            value = clipped(tree.Named("q", value), low, high)
+        means.append(_mean(function.link.name, value))
+    return means
+
+
+def _softmax(function: Function, xs: tuple[tree.Variable, ...], output: int) -> Expression:
+    """1 / (1 + the odds of each other class against this one), which cannot overflow."""
+    against = np.delete(function.coefficients, output, axis=0) - function.coefficients[output]
+    odds = _means(replace(function, coefficients=against, link=LOG), xs)
+    total = tree.Named("q", tree.total([Number(1.0), *odds]))
+    return apply("/", Number(1.0), clipped(total, 1.0, math.exp(LOGIT.limit)))
 
 
 def _surface_description(function: Function) -> tuple[str, ...]:

@@ -24,6 +24,7 @@ def assembled(fitter: Fitter, state: State) -> AdditiveModel:
     places = list(space.terms.values())
     means, variances = _moments(fitter, state, places)
     freedom = np.r_[1.0, np.sum([posterior.freedom for posterior in state.posteriors], axis=0)]
+    freedom[1:] *= fitter.family.free_outputs / fitter.family.outputs
     inflation = 1.0
     if fitter.penalised and not fitter.family.classes:
         # Tuning the smoothness of an active term takes one more degree of freedom from the noise.

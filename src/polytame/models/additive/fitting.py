@@ -75,7 +75,7 @@ def fit_additive(
     """Fit y to an array, a data frame or a mapping from names to columns.
 
     The options are those of `polytame.sklearn.AdditiveRegressor`. For classes, y holds their
-    indices and `family` is ``Bernoulli(classes=count)``.
+    indices and `family` is ``family_of_classes(count)``.
 
     Examples
     --------

@@ -3,7 +3,6 @@
 import functools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
 
@@ -17,6 +16,7 @@ from polytame.kernels.solvers.exchange import Region
 from polytame.models.additive import passes
 from polytame.models.additive.priors import hyperprior_moments, hyperprior_of
 from polytame.models.additive.shapes import shape_region
+from polytame.models.additive.softmax.descent import JointProblem
 from polytame.noise.families import Family
 from polytame.noise.reweighting import Reweighting, Step
 from polytame.rows.rows import added
@@ -28,6 +28,7 @@ from polytame.summary.summary import NormalEquations
 _MOST_PASSES = 60
 _TUNING_PASSES = 8  # after these the prior is held, so that one objective falls to its minimum
 _REFINEMENTS = 4  # passes of a plain Gaussian fit
+_JOINT_TOLERANCE = 0.01  # of the squared length of a step that is too short to matter
 
 Outputs = list[NormalEquations]
 
@@ -100,6 +101,8 @@ class Fitter:
         elif fit.shaped or not state.posteriors:  # if not, it is at its optimum already
             for _ in range(1 if self.penalised else _REFINEMENTS):
                 at = fit.solve(at, fit.summarise(at))
+        if final and len(at) > 1:
+            at = at - at.mean(axis=0)
         return replace(fit.state, coefficients=fit.proved(at) if fit.shaped else at)
 
 
@@ -139,7 +142,7 @@ class _BlockFit(Reweighting[Outputs]):
         self._is_comparable = not (is_first and self.shaped)  # the start may lack the shapes
         # Dropped functions or new shapes can leave a start far worse than none.
         is_warm = is_first and not is_gaussian and estimate[:, 1:].any()
-        if is_warm and not (_deviances(sums) <= _deviances(fitter.null_sums)).all():
+        if is_warm and not _deviance(sums) <= _deviance(fitter.null_sums):
             self._is_comparable = False
             return np.hstack([fitter.null_intercepts, np.zeros_like(estimate[:, 1:])])
 
@@ -152,7 +155,9 @@ class _BlockFit(Reweighting[Outputs]):
             self.state = replace(state, settings={b.factors: tuned[:, p] for b, p in places})
         if is_gaussian:
             self.state = replace(self.state, gram=sums[0].gram, places=np.arange(estimate.shape[1]))
-        best = np.array([posterior.mean for posterior in posteriors])
+        if len(sums) > 1:
+            return self._joint_optimum(estimate, sums)
+        best = posteriors[0].mean[None]
         if fitter.family.power > 1.5 and self._is_comparable:
             # Near the Gamma, a mean far too high costs little deviance and is slow to fall.
             move, gram = (best - estimate)[0], sums[0].gram
@@ -162,19 +167,19 @@ class _BlockFit(Reweighting[Outputs]):
     def overlap(self, step: Step[Outputs], other: Step[Outputs]) -> float:
         if not self._is_comparable:
             return np.inf
-        moves = (each.end - each.start for each in (step, other))
+        moves = [each.end - each.start for each in (step, other)]
+        if len(step.sums) > 1:  # what all classes share changes no probability
+            moves = [move - move.mean(axis=0) for move in moves]
         products = [
             first @ sums.gram @ second / posterior.noise_variance
             for first, second, sums, posterior in zip(
                 *moves, step.sums, self.state.posteriors, strict=True
             )
         ]
-        # In squared standard errors; the next step would be far shorter.
-        short = (0.03 if self._final else 1.0) * step.end.shape[1]
-        return float(max(products) / (short if self._fitter.penalised else 1e-10))
+        return float(max(products) / self._short)
 
-    def overshoots(self, step: Step[Outputs], estimate: Array, sums: Outputs) -> Any:
-        return self._is_comparable and self._rises(step, estimate, _deviances(sums))[:, None]
+    def overshoots(self, step: Step[Outputs], estimate: Array, sums: Outputs) -> bool:
+        return self._is_comparable and self._rises(step, estimate, _deviance(sums))
 
     def swings(self, step: Step[Outputs], last: Step[Outputs]) -> bool:
         return False  # backtracking keeps the objective falling, at Newton's full stride
@@ -185,12 +190,10 @@ class _BlockFit(Reweighting[Outputs]):
         if not super().is_settled(step, stride):
             return False
         # A step's length is blind to rows of tiny mean, where it can still go far astray.
-        fitter, noise = self._fitter, [p.noise_variance for p in self.state.posteriors]
+        fitter, noise = self._fitter, self.state.posteriors[0].noise_variance
         design, end = Design(fitter.columns, self.state.blocks), step.at(stride)
         task = functools.partial(passes.deviance, design, fitter.family, end)
-        return not self._rises(
-            step, end, fitter.table.chunks.reduce(task, added), np.array(noise)
-        ).any()
+        return not self._rises(step, end, fitter.table.chunks.reduce(task, added), noise)
 
     def proved(self, estimate: Array) -> Array:
         if not (shapes := self._shapes(self.state.posteriors[0], estimate[0])):
@@ -202,6 +205,30 @@ class _BlockFit(Reweighting[Outputs]):
         if point is None:
             raise PolytameError("The shapes could not be proved. Use fewer pairs, or a low degree.")
         return point[None]
+
+    @property
+    def _short(self) -> float:
+        """In squared standard errors, a step after which the next would be far shorter."""
+        if not self._fitter.penalised:
+            return 1e-10
+        return (0.03 if self._final else 1.0) * self._space.size
+
+    def _joint_optimum(self, estimate: Array, sums: Outputs) -> Array:
+        """Of all classes under their present priors. It becomes the mean of their posteriors."""
+        fitter, posteriors = self._fitter, self.state.posteriors
+        design = Design(fitter.columns, self.state.blocks)
+
+        def gradient_at(at: Array) -> passes.Gradient:
+            task = functools.partial(passes.gradient, design, fitter.family, at)
+            gradient: passes.Gradient = fitter.table.chunks.reduce(task, added)
+            return gradient
+
+        gradient = passes.Gradient(_deviance(sums), np.array([each.score for each in sums]))
+        problem = JointProblem(gradient_at, posteriors, fitter.penalised)
+        best = problem.optimum(estimate, gradient, _JOINT_TOLERANCE * self._short)
+        posteriors = [replace(each, mean=mean) for each, mean in zip(posteriors, best, strict=True)]
+        self.state = replace(self.state, posteriors=posteriors)
+        return best
 
     def _posterior(self, output: int, sums: NormalEquations, steps: int) -> TunedPosterior:
         fitter, known = self._fitter, self._fitter.family.known_dispersion
@@ -223,18 +250,15 @@ class _BlockFit(Reweighting[Outputs]):
         least = 1e-3 * np.sqrt(posterior.noise_variance * self._fitter.unit_variances[0])
         return shape_region(self._space, at, float(least))
 
-    def _rises(
-        self, step: Step[Outputs], end: Array, deviances: Array, slack: Array | float = 0.0
-    ) -> np.ndarray:
-        """Whether each output's penalised deviance is higher at `end` than at the step's start."""
-        before = _deviances(step.sums) + self._penalties(step.start)
-        rise = deviances + self._penalties(end) - before
-        return np.asarray(~(rise <= slack + 1e-9 * np.abs(before)))
+    def _rises(self, step: Step[Outputs], end: Array, deviance: float, slack: float = 0.0) -> bool:
+        """Whether the penalised deviance is higher at `end` than at the step's start."""
+        before = _deviance(step.sums) + self._penalty(step.start)
+        return not deviance + self._penalty(end) - before <= slack + 1e-9 * abs(before)
 
-    def _penalties(self, estimate: Array) -> Array:
+    def _penalty(self, estimate: Array) -> float:
         pairs = zip(self.state.posteriors, estimate, strict=True)
-        return np.array([posterior.penalty(c) * self._fitter.penalised for posterior, c in pairs])
+        return sum(posterior.penalty(c) for posterior, c in pairs) * self._fitter.penalised
 
 
-def _deviances(outputs: Outputs) -> Array:
-    return np.array([sums.deviance for sums in outputs])
+def _deviance(outputs: Outputs) -> float:
+    return sum(sums.deviance for sums in outputs)

@@ -51,9 +51,26 @@ def normal_equations(
     return outputs
 
 
-def deviance(design: Design, family: Family, coefficients: Array, chunk: Chunk) -> Array:
+def deviance(design: Design, family: Family, coefficients: Array, chunk: Chunk) -> float:
     batches = expansions(design, family, coefficients, chunk)
-    return np.asarray(sum(expansion.deviance.sum(axis=1) for _, expansion in batches))
+    return float(sum(expansion.deviance.sum() for _, expansion in batches))
+
+
+class Gradient(NamedTuple):
+    """The deviance, and minus half its slope in the coefficients."""
+
+    deviance: float
+    score: Array
+
+
+def gradient(design: Design, family: Family, coefficients: Array, chunk: Chunk) -> Gradient:
+    total, score = 0.0, np.zeros_like(coefficients)
+    for part, batch in design.batches(chunk.columns, chunk.y.size, chunk.cache, 544):
+        matrix, targets = batch.matrix(), family.targets(chunk.y[part])
+        expansion = family.expanded(targets, coefficients @ matrix, chunk.weights[part])
+        total += float(expansion.deviance.sum())
+        score += expansion.score @ matrix.T
+    return Gradient(total, score)
 
 
 def expansions(

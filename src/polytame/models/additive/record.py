@@ -107,9 +107,10 @@ def model_from(kind: type[Kind], values: Record) -> Kind:
 
 def _checked_family(family: Family) -> Family:
     name, power, classes = family.name, family.power, family.classes
-    require(name in (*POWERS, "tweedie", "binomial"), "family")
+    require(name in (*POWERS, "tweedie", "binomial", "multinomial"), "family")
     require(1 <= power <= 2 if name == "tweedie" else power == POWERS.get(name, 0), "power")
-    require(classes >= 2 if name == "binomial" else classes == 0, "classes")
+    fewest = {"binomial": 2, "multinomial": 3}.get(name)
+    require(classes >= fewest if fewest else classes == 0, "classes")
     return family_of(name, power, classes)
 
 

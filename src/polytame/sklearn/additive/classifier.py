@@ -15,7 +15,7 @@ from polytame.inputs.containers import check_same_order, unwrapped
 from polytame.inputs.tables import label_of, name_of
 from polytame.models.additive.classes import ClassWeights, lazy_classes
 from polytame.models.additive.model import AdditiveModel
-from polytame.noise.families import Bernoulli
+from polytame.noise.families import family_of_classes
 from polytame.polynomial.checks import checked_number
 from polytame.rows.cluster import is_dask
 from polytame.rows.lazy import lazily
@@ -23,7 +23,7 @@ from polytame.sklearn.additive.base import AdditiveEstimator
 
 
 class AdditiveClassifier(ClassifierMixin, AdditiveEstimator):  # type: ignore[misc]
-    """An additive model of the log-odds. Over two classes, each is set against the rest.
+    """An additive model of the log-odds. Over two classes share one softmax.
 
     The parameters are those of `AdditiveRegressor`. A shape needs two classes, and is that of the
     log-odds of `classes_[1]`.
@@ -66,14 +66,14 @@ class AdditiveClassifier(ClassifierMixin, AdditiveEstimator):  # type: ignore[mi
         self.classes_, codes = _classes(y)
         if self.classes_.size < 2:
             raise InputError(f"y holds one class, {self.classes_[0]}, but two or more are needed.")
-        family = Bernoulli(classes=self.classes_.size)
+        family = family_of_classes(self.classes_.size)
         by_class = _class_weights(self.class_weight, self.classes_)
         return self._fit(
             X, codes, name, weights=sample_weight, family=family, class_weight=by_class
         )
 
     def decision_function(self, X: Any) -> Array:
-        """The log-odds of the second class, or of each class if there are over two."""
+        """The log-odds of the second class or, of over two, predictors that sum to zero."""
         X = self._checked(X)
         return self.model_.linear_predictor(X)
 

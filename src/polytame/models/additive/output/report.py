@@ -72,7 +72,7 @@ def report_of(model: Effects) -> AdditiveReport:
         total_weight=model.rows,
         intercept=model.intercept.tolist(),
         terms=[dict(zip(table, row, strict=True)) for row in zip(*table.values(), strict=True)],
-        effective_degrees=family.outputs + float(sum(table["degrees_of_freedom"])),
+        effective_degrees=family.free_outputs + float(sum(table["degrees_of_freedom"])),
         residual_sd=math.sqrt(model.dispersion) if family.name == "gaussian" else None,
         dispersion=model.dispersion if family.has_log_link else None,
         exposure=None if model.exposure is None else model.exposure.name or "(unnamed)",
@@ -137,8 +137,8 @@ def _layout(report: AdditiveReport) -> ReportLayout:
         "actual": _balance_line(report),
     }
     power = "" if report.power is None else f" of power {report.power:g}"
-    scale = {"identity": "the units of y", "log": "the logarithm of y", "logit": "log-odds"}
-    note = f"Importance is a term's standard deviation over the rows, in {scale[report.link]}."
+    scale = {"identity": "the units of y", "log": "the logarithm of y"}.get(report.link, "log-odds")
+    note = f"Importance is a term's standard deviation over the rows, in {scale}."
     kind = f"{report.family} family{power}, {report.link} link"
     return ReportLayout(
         f"{shown_name(report.y)}: additive model, {kind}",

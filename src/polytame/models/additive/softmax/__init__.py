@@ -1,0 +1,1 @@
+"""What over two classes need: one joint fit, and shapes between classes."""
