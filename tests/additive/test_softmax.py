@@ -2,13 +2,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from saved_models import TABLE
 from scipy.special import softmax
 from sklearn.linear_model import LogisticRegression
 
 import polytame as pt
-from polytame.errors import PolytameWarning
 from polytame.sklearn import AdditiveClassifier
-from saved_models import TABLE
 
 
 def drawn(rng, scores):
@@ -60,11 +59,10 @@ def test_separated_and_tiny_classes_converge(rng):
     assert model.score(X, y) > 0.96
 
 
-def test_separated_classes_have_no_plain_optimum(rng):
+def test_a_plain_fit_separates_classes_that_have_no_optimum(rng):
     X = rng.uniform(0, 3, (90, 1))
-    with pytest.warns(PolytameWarning, match="separated"):
-        model = AdditiveClassifier(degree=1, penalty=None).fit(X, X[:, 0].astype(int))
-    assert model.score(X, X[:, 0].astype(int)) == 1
+    model = AdditiveClassifier(degree=1, penalty=None).fit(X, X[:, 0].astype(int))
+    assert np.allclose(model.predict_proba(X), np.eye(3)[X[:, 0].astype(int)], atol=1e-8)
 
 
 def test_26_classes_get_near_their_true_probabilities(rng):
