@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from polytame.arrays import EPSILON, Array, frozen
+from polytame.arrays import EPSILON, Array, Indices, frozen
 from polytame.errors import InputError, Option
 from polytame.functions.boxes import Slope
 from polytame.functions.design import Design
@@ -19,7 +19,7 @@ from polytame.functions.pieces.claims import certify_pieces
 from polytame.functions.pieces.piecewise import CurveValue, curve_over
 from polytame.functions.sections import sections_along
 from polytame.functions.shapes import EVERYWHERE, claims_on
-from polytame.functions.space import Space
+from polytame.functions.space import Space, spans
 from polytame.functions.surface import is_surface, orders_in
 from polytame.functions.trend import TrendLines, chained
 from polytame.inputs.tables import Values
@@ -93,16 +93,39 @@ class Function:
         """What the functions in each of `places` add up to: rows by places by outputs."""
         rows = len(columns[0])
         out = np.empty((rows, len(places), len(self.coefficients)))
+        design, positions, tables = self._evaluation
+        coefficients = self.coefficients.take(positions, axis=1)
+        ends = [place.indices(self.space.size)[:2] for place in places]
+        runs = [slice(*positions.searchsorted(pair)) for pair in ends]
 
         def fill(part: slice) -> None:
             own = out[part]
-            for run, batch in self.design.batches([each[part] for each in columns], len(own)):
-                for index, place in enumerate(places):
-                    own[run, index] = batch.combined(self.coefficients[:, place], place).T
+            for run, batch in design.batches([each[part] for each in columns], len(own)):
+                for index, place in enumerate(runs):
+                    own[run, index] = batch.combined(coefficients[:, place], place).T
 
         count = 1 if rows < _FEWEST_ROWS_TO_SHARE else 2 * -(-rows // (2 * _SHARED_ROWS))
         map_parts(fill, equal_slices(rows, count))
+        for position, column, table in tables:
+            codes = self.space.inputs[column].codes(columns[column]).astype(np.intp)
+            for index, (start, stop) in enumerate(ends):
+                if start <= position < stop:
+                    out[:, index] += table[codes]
         return out
+
+    @cached_property
+    def _evaluation(self) -> tuple[Design, Indices, list[tuple[int, int, Array]]]:
+        """A design and the positions of its functions. The other blocks are looked up, and each
+        has a position, an input and a table of levels by outputs."""
+        blocks, inputs = self.space.blocks or (), self.space.inputs
+        is_designed, tables = np.ones(self.space.size, bool), []
+        for block, span in zip(blocks, spans(blocks, 1), strict=True):
+            if block.is_table:
+                is_designed[span], (column,) = False, block.columns
+                table = block.table(self.coefficients[:, span], inputs[column].shares)
+                tables.append((span.start, column, table.T))
+        design = Design(inputs, [block for block in blocks if not block.is_table])
+        return design, np.flatnonzero(is_designed), tables
 
     @cached_property
     def design(self) -> Design:

@@ -7,9 +7,9 @@ from functools import cached_property
 
 import numpy as np
 
-from polytame.arrays import Indices
+from polytame.arrays import Array, Indices
 from polytame.functions.factor import Factor
-from polytame.functions.inputs import Input, NumberInput
+from polytame.functions.inputs import CategoryInput, Input, NumberInput
 
 FactorKey = tuple[int, str]  # an input's index, and the scale of its polynomials or indicators
 
@@ -32,6 +32,18 @@ class Block:
     @cached_property
     def size(self) -> int:
         return len(self.orders)
+
+    @property
+    def is_table(self) -> bool:
+        """Whether it holds the levels of one category, so that its sum can be looked up."""
+        return [scale for _, scale in self.factors] == [CategoryInput.indicator_scale]
+
+    def table(self, coefficients: Array, shares: Array) -> Array:
+        """The sum at each level and, last, at an unseen one. Leading axes are kept."""
+        sums = np.zeros((*coefficients.shape[:-1], shares.size + 1))
+        np.add.at(sums.T, self.orders[:, 0] - 1, coefficients.T)
+        sums[..., :-1] -= (sums[..., :-1] * shares).sum(axis=-1, keepdims=True)
+        return sums
 
 
 def size_of(blocks: Iterable[Block]) -> int:

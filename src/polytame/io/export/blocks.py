@@ -102,6 +102,9 @@ def _members(own: Input, x: tree.Variable, scale: str) -> _Members:
 
 def _block(block: Block, coefficients: Array, members: dict[FactorKey, _Members]) -> Expression:
     factors = [members[key] for key in block.factors]
+    if block.is_table and isinstance(only := factors[0], _Indicators):
+        sums = np.roll(block.table(coefficients, only.shares), 1).tolist()
+        return tree.Lookup(only.position, tuple(Number(each, every_digit=False) for each in sums))
     is_smooth = np.array([isinstance(factor, _Polynomials) for factor in factors])
     in_powers = forms.powers_are_safe(block.orders[:, is_smooth], coefficients)
     order = np.argsort(is_smooth, kind="stable")  # tables first, so that one row is worked out

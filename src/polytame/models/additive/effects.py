@@ -1,5 +1,6 @@
 """The numbers of an additive model, and what they say of each term. It holds none of the rows."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -10,8 +11,9 @@ from polytame.errors import InputError
 from polytame.functions.design import Design
 from polytame.functions.function import Function
 from polytame.functions.inputs import Input, NumberInput
-from polytame.inputs.tables import index_of
+from polytame.inputs.tables import Values, index_of
 from polytame.models.additive.column import checked_column, extends, grid_of, own_scale
+from polytame.models.additive.levels.covariance import LevelCovariance, rooted
 from polytame.models.additive.options import Exposure
 from polytame.models.additive.output.deviance import Training
 from polytame.noise.families import Family
@@ -48,6 +50,8 @@ class Effects:
     `named` tells whether the columns' names are the user's. `target` names y, and `classes` holds
     the labels that its indices stand for, if they are known. A model of format 1 recorded neither
     its `exposure` nor its `training`.
+
+    The columns in `absorbed` have so many levels that their own terms are left out of `root`.
     """
 
     function: Function
@@ -63,6 +67,7 @@ class Effects:
     classes: np.ndarray | None = None
     exposure: Exposure | None = None
     training: Training | None = None
+    absorbed: tuple[LevelCovariance, ...] = ()
 
     @property
     def columns(self) -> tuple[Input, ...]:
@@ -96,7 +101,7 @@ class Effects:
 
         The default grid holds every category, or up to `points` values over the training range.
         """
-        term, space = self.term(key), self.function.space
+        term = self.term(key)
         columns = [self.columns[index] for index in term.columns]
         if len(grid) not in (0, len(columns)):
             raise InputError(f"{term.name} needs {len(columns)} arrays of values, not {len(grid)}.")
@@ -105,15 +110,52 @@ class Effects:
         shape = tuple(map(len, axes))
         cells = np.indices(shape).reshape(len(shape), -1)
         values = {k: axis[cell] for k, axis, cell in zip(term.columns, axes, cells, strict=True)}
-        blocks = [block for block in space.blocks or () if block.columns == term.columns]
-        place = space.terms[term.columns]
-        result = np.empty((2, cells.shape[1], self.family.outputs))
-        for part, batch in Design(self.columns, blocks).batches(values, cells.shape[1]):
-            centred = batch.matrix()[1:].T - self.means[place]
-            result[0, part] = centred @ self.function.coefficients[:, place].T
-            result[1, part] = np.linalg.norm(centred @ self.root[:, place], axis=2).T
+        result = np.array(self._term_at(term, values, cells.shape[1]))
         effect, errors = self._squeezed(result.reshape(2, *shape, self.family.outputs))
         return Effect(term.name, tuple(map(np.asarray, grid)), effect, errors)
+
+    def _term_at(self, term: Term, values: dict[int, Values], rows: int) -> tuple[Array, Array]:
+        """The term and its standard error, each rows by outputs."""
+        space = self.function.space
+        blocks = [block for block in space.blocks or () if block.columns == term.columns]
+        place = space.terms[term.columns]
+        coefficients, means = self.function.coefficients[:, place], self.means[place]
+        if covariance := self._covariance_of(term):
+            column = self.columns[covariance.column]
+            codes = column.codes(values[covariance.column]).astype(np.intp)
+            effects = blocks[0].table(coefficients, column.shares).T[codes] - coefficients @ means
+            return effects, np.sqrt(covariance.effect_variances(codes))
+        places = rooted(space, self.absorbed)
+        root = self.root[:, places[blocks[0]].start : places[blocks[-1]].stop]
+        effects, errors = np.empty((2, rows, self.family.outputs))
+        for part, batch in Design(self.columns, blocks).batches(values, rows):
+            centred = batch.matrix()[1:].T - means
+            effects[part] = centred @ coefficients.T
+            errors[part] = np.linalg.norm(centred @ root, axis=2).T
+        return effects, errors
+
+    def predictor_draws(self, values: Sequence[Values]) -> Iterator[tuple[slice, Array, Array]]:
+        """For each run of these checked rows, a root of the predictor's covariance (outputs by
+        rows by draws), and the variance (outputs by rows) that their levels add to that."""
+        design = Design(self.columns, list(rooted(self.function.space, self.absorbed)))
+        codes = {
+            each: self.columns[each.column].codes(values[each.column]).astype(np.intp)
+            for each in self.absorbed
+        }
+        for part, batch in design.batches(values, len(values[0])):
+            draws = batch.matrix().T @ self.root
+            variances = np.zeros(draws.shape[:2])
+            for covariance, own in codes.items():
+                covariance.add_to(draws, variances, own[part])
+            yield part, draws, variances
+
+    def unknown_variance(self, term: Term) -> Array:
+        """Of each output's term, at a value unlike any in training."""
+        covariance = self._covariance_of(term)
+        return covariance.unseen if covariance else np.full(len(self.root), term.importance**2)
+
+    def _covariance_of(self, term: Term) -> LevelCovariance | None:
+        return next((each for each in self.absorbed if (each.column,) == term.columns), None)
 
     def term_table(self) -> dict[str, list[Any]]:
         """Columns "term", "importance" and "degrees_of_freedom", most important term first."""

@@ -86,11 +86,12 @@ class AdditiveModel(Effects):
         values = self._checked(X)
         centre = self.function.predictor(*values)
         variance = np.empty(len(centre))
-        for part, batch in self.function.design.batches(values, len(centre)):
-            variance[part] = ((self.root[0].T @ batch.matrix()) ** 2).sum(axis=0)
+        for part, draws, further in self.predictor_draws(values):
+            variance[part] = np.square(draws[0]).sum(axis=1) + further[0]
         unknown = [column.unknown(v) for column, v in zip(self.columns, values, strict=True)]
         for term in self.terms:  # such a row could have any of the term's values
-            variance[np.any([unknown[k] for k in term.columns], axis=0)] += term.importance**2
+            is_unknown = np.any([unknown[k] for k in term.columns], axis=0)
+            variance[is_unknown] += self.unknown_variance(term)[0]
         residual_freedom = max(self.rows - 1 - sum(term.freedom for term in self.terms), 1.0)
         half_width = stdtrit(residual_freedom, 0.5 + level / 2) * np.sqrt(
             self.dispersion + variance

@@ -22,6 +22,8 @@ from polytame.io.model_file.schema import (
 )
 from polytame.models.additive.column import is_column
 from polytame.models.additive.effects import Effects, Term
+from polytame.models.additive.levels.covariance import LevelCovariance
+from polytame.models.additive.levels.record import check_covariance, covariance_record
 from polytame.models.additive.options import Exposure
 from polytame.models.additive.output.deviance import Training
 from polytame.noise.families import POWERS, Family, family_of
@@ -50,6 +52,7 @@ class _AdditiveRecord(Struct):
     root: Array
     exposure: Exposure | None = None
     training: Training | None = None
+    absorbed: tuple[LevelCovariance, ...] = ()
 
 
 def save_model(model: Effects, path: PathLike, estimator: Any = None) -> None:
@@ -69,6 +72,7 @@ def save_model(model: Effects, path: PathLike, estimator: Any = None) -> None:
         "root": packed(model.root),
         "exposure": plain(model.exposure),
         "training": plain(model.training),
+        "absorbed": list(map(covariance_record, model.absorbed)),
     }
     write_model(path, "additive", record)
 
@@ -82,12 +86,12 @@ def model_from(kind: type[Kind], values: Record) -> Kind:
     require([term.columns for term in record.terms] == list(space.terms), "terms")
     require(all(term.importance >= 0 for term in record.terms), "importance")
     require(record.means.shape == shape[1:], "means")
-    require(record.root.shape[:-1] == shape, "root")
     if record.exposure is not None:
         require(family.has_log_link, "exposure")
         require(record.exposure.column in (None, *range(len(space.inputs))), "exposure")
     fifths = record.training.fifths if record.training else ()
     require(all(part.exposure > 0 and part.expected >= 0 for part in fifths), "fifths")
+    check_covariance(function, record.root, record.absorbed)
     return kind(
         function,
         record.named,
@@ -102,6 +106,7 @@ def model_from(kind: type[Kind], values: Record) -> Kind:
         None if record.classes is None else _classes_from(record.classes, family),
         exposure=record.exposure,
         training=record.training,
+        absorbed=record.absorbed,
     )
 
 

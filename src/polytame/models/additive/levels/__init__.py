@@ -1,0 +1,1 @@
+"""Columns of many levels, as random effects that are absorbed out of the normal equations."""
