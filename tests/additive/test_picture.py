@@ -1,3 +1,5 @@
+from itertools import combinations
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -89,3 +91,65 @@ def test_bad_requests_are_refused(path):
         with pytest.raises(pt.InputError, match=message):
             call()
     assert not path.exists()
+
+
+def density(axes):
+    """The corners of each bar."""
+    (bars,) = [each for each in axes.collections if each.get_gid() == "density"]
+    return np.array([each.vertices[:4] for each in bars.get_paths()])
+
+
+def test_bars_under_the_effects_follow_the_rows(rng, path):
+    X = {"x": rng.gamma(4, size=4000), "n": rng.poisson(2, 4000)}
+    X["kind"] = rng.choice(["b", "a", "c"], 4000, p=[0.6, 0.1, 0.3])
+    figure = fit_additive(X, X["x"] + rng.normal(size=4000), degree=1).plot(*X, path=path)
+    curve, counts, kinds = map(density, figure.axes)
+    truth = np.histogram(X["x"], np.r_[curve[:, 0, 0], np.inf])[0]
+    assert_allclose(curve[:, 1, 1] / curve[:, 1, 1].sum(), truth / 4000, atol=0.004)
+    assert_allclose(counts[:, 1, 1] / counts[:, 1, 1].sum(), np.bincount(X["n"]) / 4000)
+    truth = np.unique(X["kind"], return_counts=True)[1]
+    assert_allclose(kinds[:, 1, 0] / kinds[:, 1, 0].sum(), truth / 4000)
+
+
+def tick_labels(figure):
+    for axes in figure.axes:
+        for each in (axes, *axes.child_axes):
+            for axis in (each.xaxis, each.yaxis):
+                low, high = sorted(axis.get_view_interval())
+                ticks = zip(axis.get_majorticklocs(), axis.get_majorticklabels(), strict=False)
+                yield from (text for at, text in ticks if low <= at <= high and text.get_text())
+                yield from (text for text in (axis.label, axis.offsetText) if text.get_text())
+
+
+def awkward_table(rng, rows=500):
+    return pd.DataFrame(
+        {
+            "job": [f"WAREHOUSE MANAGEMENT AND WHOLESALE {k}" for k in rng.integers(0, 40, rows)],
+            "county": [f"{k} Upper Westmorland and Furness" for k in rng.integers(0, 20, rows)],
+            "code": rng.integers(10, 30, rows).astype(str),
+            "day": np.datetime64("2023-11-20") + rng.integers(0, 200, rows),
+            "turnover": np.where(rng.uniform(size=rows) < 0.1, np.nan, rng.lognormal(12, 4, rows)),
+            "price": rng.uniform(-950_000, -100_000, rows),
+            "serial": 1e9 + rng.uniform(0, 0.01, rows),
+        }
+    )
+
+
+@pytest.mark.parametrize(
+    "terms",
+    [
+        [],
+        [("job", "county")],
+        [("job", "code"), ("job", "day"), ("county", "turnover"), ("day", "price"), "serial"],
+    ],
+)
+def test_tick_labels_never_collide(rng, path, terms):
+    X, pairs = awkward_table(rng), [term for term in terms if isinstance(term, tuple)]
+    y = X.price + 1e5 * rng.normal(size=len(X))
+    figure = fit_additive(X, y, degree=1, interactions=pairs).plot(*terms, path=path)
+    figure.draw_without_rendering()
+    texts = [text for text in tick_labels(figure) if text.get_visible()]
+    boxes = [(text.get_text(), text.get_window_extent()) for text in texts]
+    assert len(boxes) > 40
+    assert not [(a, b) for (a, one), (b, other) in combinations(boxes, 2) if one.overlaps(other)]
+    assert all(figure.bbox.contains(*corner) for _, box in boxes for corner in box.corners())

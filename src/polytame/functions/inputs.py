@@ -17,6 +17,29 @@ Missing = Literal["raise", "drop"]
 
 
 @dataclass(frozen=True, eq=False)
+class Distribution:
+    """The shares of the rows `below` each of some rising values, and `up_to` it inclusive."""
+
+    values: Array
+    below: Array
+    up_to: Array
+
+    @property
+    def rises(self) -> bool:
+        if not self.values.shape == self.below.shape == self.up_to.shape == (self.values.size,):
+            return False
+        shares = np.r_[0.0, np.c_[self.below, self.up_to].ravel(), 1.0]
+        return bool((self.values[1:] > self.values[:-1]).all() and (np.diff(shares) >= 0).all())
+
+    def shares_nearest(self, points: Array) -> Array:
+        """Of the rows that are nearest to each of these rising points. A tie goes up."""
+        steps, shares = self.values.repeat(2), np.c_[self.up_to, self.below][::-1].ravel()
+        # Mirrored, so that a heap at an edge does not count as below it.
+        below = np.interp(-(0.5 * points[:-1] + 0.5 * points[1:]), -steps[::-1], shares)
+        return np.diff(np.r_[0.0, below, 1.0])
+
+
+@dataclass(frozen=True, eq=False)
 class NumberInput:
     """Numbers, or times that `axis` turns into numbers.
 
@@ -32,6 +55,7 @@ class NumberInput:
     missing: Missing = "raise"
     filler: float | None = None
     missing_share: float = 0.0
+    distribution: Distribution | None = None  # of the others; an additive model's tables use it
 
     indicator_scale: ClassVar[str] = "missing"
 

@@ -5,16 +5,21 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import NullLocator, StrMethodFormatter
+from matplotlib.ticker import FixedLocator, NullLocator, StrMethodFormatter
 
 from polytame.arrays import Array
 from polytame.io.atomic import PathLike
 from polytame.plots.figures import ACCENT, INK, finish, label, label_dates, new_figure
 from polytame.plots.picture import EffectPicture, Side
+from polytame.plots.ticks import text_room, thin_ticks
 
-_LONGEST_LABEL, _LONGEST_NAME = 24, 44
+_LONGEST_LABEL, _LONGEST_TERM, _LONGEST_NAME = 24, 32, 44
+_LEAST_AXIS, _MARGIN, _COLOUR_BAR, _HEADING = 2.0, 0.7, 1.2, 0.3  # inches
+_DENSITY_SHARE, _DENSITY_BARS = 0.15, 40  # of a panel, and along a curve
+_DENSITY_STYLE: dict[str, Any] = {"color": INK, "alpha": 0.25, "linewidth": 0, "gid": "density"}
 
 
 def draw_effects(
@@ -27,9 +32,15 @@ def draw_effects(
     count = len(pictures) + bool(importances)
     across = 2 if count == 4 else min(count, 3)
     down = math.ceil(count / across)
-    figure = new_figure(path, (6.4, 4.2) if count == 1 else (4.0 * across, 3.2 * down))
+    sizes = np.zeros((down * across, 2))
+    bars = [_room(None, _labels([name for name, _ in importances], _LONGEST_TERM))]
+    sizes[:count] = bars * bool(importances) + list(map(_room_for, pictures))
+    sizes = np.maximum(sizes, (6.4, 4.2) if count == 1 else (4.0, 3.2)).reshape(down, across, 2)
+    widths, heights = sizes[..., 0].max(axis=0), sizes[..., 1].max(axis=1)
+    legend = next((p for p in pictures if len(p.sides) == 1 and p.classes), None)
+    figure = new_figure(path, (widths.sum(), heights.sum() + _HEADING))
     # Each panel is laid out alone, so that long labels in one do not squeeze its neighbours.
-    cells = figure.subfigures(down, across, squeeze=False).flat
+    cells = figure.subfigures(down, across, False, width_ratios=widths, height_ratios=heights).flat
     panels = [cell.subplots() for cell in cells[:count]]
     if importances:
         _draw_importances(panels.pop(0), importances)
@@ -41,16 +52,34 @@ def draw_effects(
         else:
             _draw_curves(axes, picture)
     heading = _short(title[0].upper() + title[1:], 70)
-    if singles := [p for p in pictures if len(p.sides) == 1 and p.classes]:
-        _add_legend(figure, singles[0], 2 * across + 1)
+    if legend is not None:
+        _add_legend(figure, legend)
     figure.suptitle(heading, parse_math=False)
+    scales = [axis for axes in figure.axes for axis in (axes.xaxis, axes.yaxis)]
+    # Every category keeps its name, for which its panel has room.
+    thin_ticks(figure, [a for a in scales if not isinstance(a.get_major_locator(), FixedLocator)])
     return finish(figure, path)
+
+
+def _room_for(picture: EffectPicture) -> tuple[float, float]:
+    sides = sorted(picture.sides, key=_fitness_across, reverse=True)
+    *across, down = (_labels(s.grid.tolist()) if s.is_categorical else [] for s in sides)
+    return _room(across[0] if across else None, down)
+
+
+def _room(across: list[str] | None, down: list[str]) -> tuple[float, float]:
+    """The inches that a panel needs for the names along its axes. Only a map has any `across`."""
+    (width, line), (height, _) = text_room(down), text_room(across or [])
+    width += (
+        max(len(across or []) * line, _LEAST_AXIS) + _MARGIN + _COLOUR_BAR * (across is not None)
+    )
+    return width, height + max(len(down) * line, _LEAST_AXIS) + _MARGIN
 
 
 def _draw_importances(axes: Any, importances: Sequence[tuple[str, float]]) -> None:
     names, sizes = zip(*importances, strict=True)
     axes.barh(range(len(sizes)), sizes, color=INK)
-    _name_ticks(axes.yaxis, names, 32)
+    _name_ticks(axes.yaxis, names, _LONGEST_TERM)
     axes.invert_yaxis()
     label(axes, "importance")
 
@@ -67,6 +96,35 @@ def _draw_curves(axes: Any, picture: EffectPicture) -> None:
     _set_scale(axes, "x", side)
     if side.has_missing:
         _draw_missing(axes, picture)
+    if side.shares is not None:
+        _draw_density(axes, "x", *_histogram(axes.xaxis, side, side.shares))
+
+
+def _histogram(axis: Any, side: Side, shares: Array) -> tuple[Array, Array]:
+    """The ends of bars that look equally wide on this axis, and the share of the rows in each."""
+    scale = axis.get_transform()
+    if shares.size <= _DENSITY_BARS:
+        places = scale.transform(axis.convert_units(side.grid))
+        half = 0.4 * np.diff(places).min()
+        ends = np.array([places - half, places + half])
+    else:
+        cells = scale.transform(axis.convert_units(_edges(side)))
+        edges = np.linspace(cells[0], cells[-1], _DENSITY_BARS + 1)
+        shares = np.diff(np.interp(edges, cells, np.r_[0.0, np.cumsum(shares)]))
+        ends = np.array([edges[:-1], edges[1:]])
+    return scale.inverted().transform(ends.ravel()).reshape(ends.shape), shares
+
+
+def _draw_density(axes: Any, along: str, ends: Array, shares: Array) -> None:
+    """Bars that stand on one axis, in room that is made for them clear of the effects."""
+    other = "y" if along == "x" else "x"
+    low, high = getattr(axes, f"get_{other}lim")()
+    axes.set(**{f"{other}lim": (low - (high - low) * _DENSITY_SHARE / (1 - _DENSITY_SHARE), high)})
+    heights = _DENSITY_SHARE * shares / shares.max()
+    corners = np.stack([ends[[0, 0, 1, 1]].T, np.outer(heights, [0, 1, 1, 0])], axis=-1)
+    bars = PolyCollection(list(corners if along == "x" else corners[..., ::-1]), **_DENSITY_STYLE)
+    bars.set_transform(getattr(axes, f"get_{along}axis_transform")())
+    axes.add_collection(bars, autolim=False)
 
 
 def _draw_missing(axes: Any, picture: EffectPicture) -> None:
@@ -77,6 +135,8 @@ def _draw_missing(axes: Any, picture: EffectPicture) -> None:
         strip.errorbar(shift, value, margin, fmt="o", color=colour, ms=4)
     strip.axhline(0, color=INK, linewidth=0.6)
     strip.set(xlim=(-0.5, 0.5), xticks=[0], xticklabels=["missing"])
+    strip.xaxis.tick_top()  # clear of the curve's last number
+    strip.tick_params(top=False)
     strip.tick_params(left=False, labelleft=False)
     label(strip)
     strip.spines["left"].set_visible(False)
@@ -91,6 +151,8 @@ def _draw_levels(axes: Any, picture: EffectPicture) -> None:
     _name_ticks(axes.yaxis, side.grid.tolist())
     axes.set_ylim(side.grid.size - 0.5, -0.5)
     label(axes, "effect", _short(side.name, _LONGEST_NAME))
+    if side.shares is not None:
+        _draw_density(axes, "y", np.arange(side.grid.size) + np.c_[[-0.4, 0.4]], side.shares)
 
 
 def _draw_map(axes: Any, picture: EffectPicture) -> None:
@@ -133,7 +195,7 @@ def _set_scale(axes: Any, which: str, side: Side) -> None:
         _name_ticks(axis, grid.tolist())
         if which == "y":
             axes.invert_yaxis()
-        elif max(map(len, grid)) > 2:
+        elif max(map(len, grid)) > 1:
             axes.tick_params("x", labelrotation=90)
     elif grid.dtype.kind == "M":
         if which == "x":
@@ -150,11 +212,20 @@ def _set_scale(axes: Any, which: str, side: Side) -> None:
 
 
 def _name_ticks(axis: Any, names: Sequence[str], longest: int = _LONGEST_LABEL) -> None:
-    labels = [_short(name, longest) for name in names]
-    axis.set_ticks(range(len(names)), labels, parse_math=False, fontsize="small")
+    axis.set_ticks(range(len(names)), _labels(names, longest), parse_math=False, fontsize="small")
 
 
-def _add_legend(figure: Figure, picture: EffectPicture, across: int) -> None:
+def _labels(names: Sequence[str], longest: int = _LONGEST_LABEL) -> list[str]:
+    return [_short(name, longest) for name in names]
+
+
+def _add_legend(figure: Figure, picture: EffectPicture) -> None:
+    """Below the panels, which it takes no room from."""
+    width, line = text_room(_labels(picture.classes), "medium")
+    across = max(int(figure.get_figwidth() / (width + 4 * line)), 1)
+    figure.set_figheight(
+        figure.get_figheight() + 1.2 * line * math.ceil(len(picture.classes) / across)
+    )
     handles = [Line2D([], [], color=colour) for colour in _colours(picture)]
     legend = figure.legend(
         handles, [""] * len(handles), loc="outside lower center", ncols=across, frameon=False

@@ -35,11 +35,15 @@ class CurvePicture:
 
 
 class Side(NamedTuple):
-    """One column of a term. `grid` holds rising numbers or dates, or the names of categories."""
+    """One column of a term. `grid` holds rising numbers or dates, or the names of categories.
+
+    `shares` are those of the rows nearest to each, if they are known.
+    """
 
     name: str
     grid: np.ndarray
     has_missing: bool = False
+    shares: Array | None = None
 
     @property
     def is_categorical(self) -> bool:

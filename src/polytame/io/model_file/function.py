@@ -13,7 +13,7 @@ from polytame.arrays import Array, Domain
 from polytame.functions.axis import NUMBERS, UNIT_SECONDS, Axis
 from polytame.functions.factor import Extrapolation, Factor
 from polytame.functions.function import Function
-from polytame.functions.inputs import CategoryInput, Input, Missing, NumberInput
+from polytame.functions.inputs import CategoryInput, Distribution, Input, Missing, NumberInput
 from polytame.functions.links import Link
 from polytame.functions.pieces.basis import CurveBasis
 from polytame.functions.sections import has_sections
@@ -48,6 +48,7 @@ class _NumberInputRecord(msgspec.Struct):
     missing: Missing = "raise"
     filler: float | None = None
     missing_share: float = 0.0
+    distribution: Distribution | None = None
 
 
 class _FunctionRecord(msgspec.Struct):
@@ -116,6 +117,7 @@ def _input_from(values: Record) -> Input:
         return own
     record = parsed(values, _NumberInputRecord)
     require(0 <= record.missing_share <= 1, "missing_share")
+    require(record.distribution is None or record.distribution.rises, "distribution")
     require(NumberInput.indicator_scale not in record.factors, "factors")
     factors = {scale: _factor_from(factor) for scale, factor in record.factors.items()}
     shapes = tuple(

@@ -1,6 +1,6 @@
 """The numbers of an additive model, and what they say of each term. It holds none of the rows."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -156,6 +156,44 @@ class Effects:
 
     def _covariance_of(self, term: Term) -> LevelCovariance | None:
         return next((each for each in self.absorbed if (each.column,) == term.columns), None)
+
+    def contrast(
+        self, index: int, values: Values, bases: Mapping[int, Values]
+    ) -> tuple[Array, Array]:
+        """How the predictor changes as one column goes from its base to each value, and the
+        standard error of that: rows by outputs. Every other column stays at its one base."""
+        terms = [term for term in self.terms if index in term.columns]
+        positions = np.zeros(len(values), np.intp)
+        varied = {k: bases[k][positions] for term in terms for k in term.columns} | {index: values}
+        space, column = self.function.space, self.columns[index]
+        changes = np.zeros((len(values), self.family.outputs))
+        for term in terms:
+            changes += (
+                self._term_at(term, varied, len(values))[0] - self._term_at(term, bases, 1)[0]
+            )
+
+        places = {b: p for b, p in rooted(space, self.absorbed).items() if index in b.columns}
+        design, root = (
+            Design(self.columns, list(places)),
+            self.root[:, np.r_[(0, *places.values())]],
+        )
+        ((_, batch),) = design.batches(bases, 1)
+        at_base, variances = batch.matrix().T, np.empty_like(changes)
+        covariance = self._covariance_of(terms[0])
+        if covariance:
+            codes, base = column.codes(values).astype(np.intp), int(column.codes(bases[index])[0])
+        for part, batch in design.batches(varied, len(values)):
+            draws = (batch.matrix().T - at_base) @ root
+            further = covariance.add_difference(draws, codes[part], base) if covariance else 0.0
+            variances[part] = (np.square(draws).sum(axis=2) + further).T
+        return changes, np.sqrt(variances)
+
+    def column_importances(self) -> Array:
+        """Each column's share of the terms' importances, of which a pair gives half to each."""
+        sizes = np.zeros(len(self.columns))
+        for term in self.terms:
+            sizes[list(term.columns)] += term.importance / len(term.columns)
+        return sizes / sizes.sum() if sizes.any() else np.full(sizes.size, 1 / sizes.size)
 
     def term_table(self) -> dict[str, list[Any]]:
         """Columns "term", "importance" and "degrees_of_freedom", most important term first."""

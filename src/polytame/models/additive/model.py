@@ -23,6 +23,8 @@ from polytame.models.additive.column import checked_column
 from polytame.models.additive.effects import Effects
 from polytame.models.additive.options import check_exposure
 from polytame.models.additive.output.deviance import Deviance, deviance_of, predictor_at
+from polytame.models.additive.output.explanations import explanation_of, lazy_reasons, reasons_of
+from polytame.models.additive.output.relativities import relativities_of
 from polytame.models.additive.output.report import AdditiveReport, report_of
 from polytame.polynomial.certificate import Certificate
 from polytame.polynomial.checks import checked_level
@@ -57,6 +59,20 @@ class AdditiveModel(Effects):
         for index, place in enumerate(places):
             sums[:, index] -= self.function.coefficients[:, place] @ self.means[place]
         return self._squeezed(sums)
+
+    def explain(self, X: Any) -> Any:
+        """`contributions` by the names of the terms: a data frame like X, or else a dict."""
+        return explanation_of(self, self.contributions, X)
+
+    def reasons(self, X: Any, top: int = 3) -> Any:
+        """The `top` terms that move each row furthest from the mean, ready for a data frame."""
+        if is_dask(X):
+            return lazy_reasons(partial(self.reasons, top=top), X)
+        return reasons_of(self, self._checked(X), self.contributions(X), top, X)
+
+    def relativities(self, level: float = 0.95) -> dict[str, list[Any]]:
+        """Each level or round value against its column's base, ready for a data frame."""
+        return relativities_of(self, level)
 
     def predict(self, X: Any, exposure: Any = None) -> Array:
         """The mean of y, or for classes their probabilities, rows by classes."""

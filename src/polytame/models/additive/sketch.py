@@ -11,7 +11,7 @@ import numpy as np
 from polytame.arrays import Array
 from polytame.errors import InputError
 from polytame.functions.axis import UNIT_SECONDS, Axis
-from polytame.functions.inputs import CategoryInput, Input, NumberInput
+from polytame.functions.inputs import CategoryInput, Distribution, Input, NumberInput
 from polytame.functions.shapes import Shape
 from polytame.inputs.columns import EXACT_INTEGERS
 from polytame.inputs.tables import Labels, Values
@@ -19,6 +19,7 @@ from polytame.models.additive.column import factors_over, refuse_infinity
 from polytame.models.additive.scales.ranks import Spacing, evenly
 from polytame.rows.chunk import Chunk
 
+_DRAWN = 128  # values at which a model keeps a column's distribution
 _KEPT = 4096  # values or levels in a sketch
 _FEW_LEVELS, _MOST_LEVELS = 50, 500
 _BRIEF_SECONDS = 60  # as days since 1970, dates are rounded to about 0.3 microseconds
@@ -151,7 +152,16 @@ def column_of(
         tuple(map(Shape, shapes)),
         filler=float(x[np.searchsorted(below, below[-1] / 2)]),
         missing_share=float(sketch.missing / (sketch.missing + sketch.masses.sum())),
+        distribution=_distribution(x, below / below[-1]),
     )
+
+
+def _distribution(x: Array, up_to: Array) -> Distribution:
+    """At every value if there are few, or else at enough to draw both the bulk and the tails."""
+    picks = np.arange(x.size)
+    if x.size > _DRAWN:
+        picks = evenly(up_to + (0.5 * x - 0.5 * x[0]) / (0.5 * x[-1] - 0.5 * x[0]), _DRAWN)
+    return Distribution(x[picks], np.r_[0.0, up_to][picks], up_to[picks])
 
 
 def spacings_of(sketches: Sequence[Sketch], unit: float) -> dict[int, Spacing]:

@@ -17,6 +17,7 @@ from polytame.models.additive.effects import Effect
 from polytame.models.additive.fitting import fit_additive
 from polytame.models.additive.model import AdditiveModel
 from polytame.models.additive.output.deviance import Deviance
+from polytame.models.additive.output.explanations import explanation_of
 from polytame.models.additive.output.report import AdditiveReport
 from polytame.models.additive.record import save_model
 from polytame.polynomial.certificate import Certificate
@@ -42,6 +43,32 @@ class AdditiveEstimator(BaseEstimator):  # type: ignore[misc]
             origin = np.zeros((1, self.n_features_in_))
             contributions -= self.model_.contributions(origin)
         return contributions
+
+    def explain(self, X: Any) -> Any:
+        """`contributions` with a column named for each term (and class, if over two).
+
+        A data frame gives one of its own kind, with its index. An array gives a dict of arrays.
+        """
+        check_is_fitted(self)
+        return explanation_of(self.model_, self.contributions, X)
+
+    def reasons(self, X: Any, top: int = 3) -> Any:
+        """The `top` terms that move each row furthest from the mean, ready for a data frame.
+
+        Its columns are "row", "rank", "term", "value" and "contribution". With over two classes,
+        the reasons are for the predicted "class".
+        """
+        X = self._checked(X)
+        return self.model_.reasons(X, top)
+
+    def relativities(self, level: float = 0.95) -> dict[str, list[Any]]:
+        """Each level or round value against its column's commonest, ready for a data frame.
+
+        Its columns are "column", "level", "relativity", "lower", "upper", "share" and "is_base".
+        A relativity is a ratio of means or of odds, or under the identity link a difference.
+        """
+        check_is_fitted(self)
+        return self.model_.relativities(level)
 
     def effect(self, term: Any, *grid: Any, points: int = 100) -> Effect:
         """A column's or a pair's effect and its standard error, on a grid."""
@@ -105,6 +132,12 @@ class AdditiveEstimator(BaseEstimator):  # type: ignore[misc]
     @property
     def term_names_(self) -> list[str]:
         return [term.name for term in self.model_.terms]
+
+    @property
+    def feature_importances_(self) -> Array:
+        """Each column's share of the terms' importances, of which a pair gives half to each."""
+        check_is_fitted(self)
+        return self.model_.column_importances()
 
     @property
     def intercept_(self) -> Any:

@@ -35,6 +35,11 @@ class LevelCovariance:
         draws[..., : self.loadings.shape[2]] += self.loadings[:, codes] * is_seen[:, None]
         variances += self.conditional[:, codes] * is_seen
 
+    def add_difference(self, draws: Array, codes: Indices, base: int) -> Array:
+        """Add the draws of these levels less those of `base`, and give the further variances."""
+        draws[..., : self.loadings.shape[2]] += self.loadings[:, codes] - self.loadings[:, [base]]
+        return np.asarray((self.own[:, codes] + self.own[:, [base]]) * (codes != base))
+
 
 def rooted(space: Space, covariances: tuple[LevelCovariance, ...]) -> dict[Block, slice]:
     """The blocks that have rows in the root, and where those are."""

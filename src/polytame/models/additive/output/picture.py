@@ -12,6 +12,7 @@ from polytame.functions.inputs import CategoryInput, Input
 from polytame.io.atomic import PathLike
 from polytame.models.additive.column import grid_of, rank_scale
 from polytame.models.additive.effects import Effects, Term
+from polytame.models.additive.output.labels import MISSING, level_label
 from polytame.plots.effects import draw_effects
 from polytame.plots.picture import EffectPicture, Side
 from polytame.polynomial.checks import checked_level
@@ -22,7 +23,6 @@ if TYPE_CHECKING:
 _OVERVIEW_PANELS, _OVERVIEW_BARS, _MOST_PANELS = 8, 15, 36
 _MOST_CLASSES, _MOST_LEVELS = 10, 20
 _CURVE_POINTS, _MAP_POINTS = 400, 90
-_MISSING = "(missing)"
 
 
 def plot_of(
@@ -74,8 +74,9 @@ def _side(column: Input, points: int) -> tuple[Side, np.ndarray]:
         levels = sorted(column.levels[:_MOST_LEVELS], key=_natural_order)
         note = f" ({len(levels)} commonest of {len(column.levels)})"
         name = column.name + note * (len(levels) < len(column.levels))
-        labels = np.array([_MISSING if level is None else level for level in levels], object)
-        return Side(name, labels), np.array(levels, object)
+        labels = np.array(list(map(level_label, levels)), object)
+        shares = column.shares[list(map(column.code_of, levels))]
+        return Side(name, labels, shares=shares), np.array(levels, object)
     grid, knots = grid_of(column, points), rank_scale(column).knots
     if column.axis.origin:
         grid = np.unique(grid)  # each was rounded to a whole number or a tick
@@ -85,15 +86,23 @@ def _side(column: Input, points: int) -> tuple[Side, np.ndarray]:
         grid = column.axis.values(knots)
     missing = bool(column.missing_share)
     asked = np.append(grid, np.array(None, grid.dtype)) if missing else grid
+    side = Side(column.name, grid, missing)
+    if column.distribution is not None:
+        side = side._replace(shares=column.distribution.shares_nearest(column.axis.numbers(grid)))
     if is_flag:
-        labels = np.array([*map(column.axis.show, knots), *[_MISSING] * missing], object)
-        return Side(column.name, labels), asked
+        labels = np.array([*map(column.axis.show, knots), *[MISSING] * missing], object)
+        if side.shares is not None and missing:
+            absent = column.missing_share
+            side = side._replace(shares=np.append((1 - absent) * side.shares, absent))
+        return side._replace(grid=labels, has_missing=False), asked
     if column.axis.origin:  # Matplotlib would round these
         counted = replace(column.axis, unit=column.axis.unit and "seconds")
-        return Side(f"{column.name} ({counted.meaning})", counted.numbers(grid), missing), asked
+        name = f"{column.name} ({counted.meaning})"
+        return side._replace(name=name, grid=counted.numbers(grid)), asked
     if column.axis.kind == "durations":
-        return Side(f"{column.name} (days)", grid / np.timedelta64(1, "D"), missing), asked
-    return Side(column.name, grid, missing), asked
+        days = grid / np.timedelta64(1, "D")
+        return side._replace(name=f"{column.name} (days)", grid=days), asked
+    return side, asked
 
 
 def _natural_order(level: str | None) -> tuple[bool, int, str]:
