@@ -1,6 +1,7 @@
 """Keep tick labels clear of each other."""
 
 from collections.abc import Iterable
+from itertools import pairwise
 from typing import Any
 
 from matplotlib.figure import Figure
@@ -32,16 +33,16 @@ def thin_ticks(figure: Figure, scales: Iterable[Any]) -> None:
 
 
 def _thinned(axis: Any) -> bool:
-    """Keep every second tick, or every third and so on, if their labels need that."""
+    """Keep every second tick, or every third and so on, with zero, if their labels need that."""
     low, high = sorted(axis.get_view_interval())
     ticks = zip(axis.get_majorticklocs(), axis.get_majorticklabels(), strict=False)
     shown = [(at, text.get_window_extent()) for at, text in ticks if low <= at <= high]
-    boxes = [box.padded(_GAP * box.height) for _, box in shown]
+    places, boxes = [at for at, _ in shown], [box.padded(_GAP * box.height) for _, box in shown]
+    anchor = places.index(0) if 0 in places else 0
     for stride in range(1, len(boxes) + 1):
-        if not any(
-            a.overlaps(b) for a, b in zip(boxes[::stride], boxes[stride::stride], strict=False)
-        ):
+        kept = slice(anchor % stride, None, stride)
+        if not any(first.overlaps(second) for first, second in pairwise(boxes[kept])):
             if stride > 1:
-                axis.set_major_locator(FixedLocator([at for at, _ in shown[::stride]]))
+                axis.set_major_locator(FixedLocator(places[kept]))
             return stride > 1
     return False

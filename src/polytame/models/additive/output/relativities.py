@@ -15,7 +15,6 @@ from polytame.models.additive.output.labels import MISSING, level_label, number_
 from polytame.polynomial.checks import checked_level
 
 _FEW_VALUES = 12  # are all listed
-_WINDOWS = np.r_[0.0, np.arange(0.05, 1, 0.1), 1.0]  # shares of the rows; a round value for each
 _CALENDAR = ("10Y", "Y", "6M", "3M", "M", "D", "h", "m", "s")
 
 
@@ -64,23 +63,25 @@ def _levels(column: Input) -> _Levels:
     values, labels = column.axis.values(numbers), [number_label(column, x) for x in numbers]
     if column.missing_share:
         values, labels = np.append(values, np.array(None, values.dtype)), [*labels, MISSING]
-    if column.distribution is None:
-        median = int(np.abs(numbers - (column.filler or 0.0)).argmin())
-        return _Levels(values, labels, [None] * len(labels), median)
-    shares = column.distribution.shares_nearest(numbers) * (1 - column.missing_share)
+    base = int(np.abs(numbers - (column.filler or 0.0)).argmin())  # the nearest to the median
+    if (known := column.distribution) is None:
+        return _Levels(values, labels, [None] * len(labels), base)
+    shares = known.shares_nearest(numbers) * (1 - column.missing_share)
     listed = np.append(shares, column.missing_share)[: len(labels)].tolist()
-    return _Levels(values, labels, listed, int(shares.argmax()))
+    is_complete = numbers.size == known.values.size
+    return _Levels(values, labels, listed, int(shares.argmax()) if is_complete else base)
 
 
 def _round_numbers(column: NumberInput) -> Array:
-    """The roundest number in each of some windows that hold equal shares of the rows."""
+    """The roundest number in each of some windows, which are narrow where the rows are many."""
     if (known := column.distribution) is None:
         values, up_to = rank_scale(column).knots, rank_scale(column).ranks
     else:
         values, up_to = known.values, known.up_to
     if values.size <= _FEW_VALUES:
         return values
-    ends = values[up_to.searchsorted(_WINDOWS).clip(max=values.size - 1)]
+    scale = up_to + (0.5 * values - 0.5 * values[0]) / (0.5 * values[-1] - 0.5 * values[0])
+    ends = values[scale.searchsorted(np.linspace(scale[0], scale[-1], _FEW_VALUES))]
     windows = pairwise(ends.tolist())
     if column.axis.kind == "dates":
         return np.unique([_roundest_date(column, *window) for window in windows])
