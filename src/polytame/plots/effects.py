@@ -35,8 +35,8 @@ def draw_effects(
     sizes = np.zeros((down * across, 2))
     bars = [_room(None, _labels([name for name, _ in importances], _LONGEST_TERM))]
     sizes[:count] = bars * bool(importances) + list(map(_room_for, pictures))
-    sizes = np.maximum(sizes, (6.4, 4.2) if count == 1 else (4.0, 3.2)).reshape(down, across, 2)
-    widths, heights = sizes[..., 0].max(axis=0), sizes[..., 1].max(axis=1)
+    grid = np.maximum(sizes, (6.4, 4.2) if count == 1 else (4.0, 3.2)).reshape(down, across, 2)
+    widths, heights = grid[..., 0].max(axis=0), grid[..., 1].max(axis=1)
     legend = next((p for p in pictures if len(p.sides) == 1 and p.classes), None)
     figure = new_figure(path, (widths.sum(), heights.sum() + _HEADING))
     # Each panel is laid out alone, so that long labels in one do not squeeze its neighbours.

@@ -114,7 +114,7 @@ class Effects:
         effect, errors = self._squeezed(result.reshape(2, *shape, self.family.outputs))
         return Effect(term.name, tuple(map(np.asarray, grid)), effect, errors)
 
-    def _term_at(self, term: Term, values: dict[int, Values], rows: int) -> tuple[Array, Array]:
+    def _term_at(self, term: Term, values: Mapping[int, Values], rows: int) -> tuple[Array, Array]:
         """The term and its standard error, each rows by outputs."""
         space = self.function.space
         blocks = [block for block in space.blocks or () if block.columns == term.columns]

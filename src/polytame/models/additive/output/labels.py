@@ -1,5 +1,7 @@
 """The values of a column as text, for tables and plots."""
 
+import math
+
 import numpy as np
 
 from polytame.functions.inputs import Input, NumberInput
@@ -12,10 +14,6 @@ def level_label(level: str | None) -> str:
     return MISSING if level is None else level
 
 
-def number_label(column: NumberInput, number: float) -> str:
-    return MISSING if np.isnan(number) else column.axis.show(number)
-
-
 def value_labels(column: Input, values: Values) -> np.ndarray:
     """The text of each checked value."""
     if isinstance(values, Labels):
@@ -25,5 +23,6 @@ def value_labels(column: Input, values: Values) -> np.ndarray:
     if distinct.dtype.kind == "M":  # days since 1970 would round the time of day
         text = np.where(np.isnat(distinct), MISSING, np.datetime_as_string(distinct, unit="auto"))
         return text.astype(object).take(codes)
-    labels = [number_label(column, number) for number in column.axis.numbers(distinct).tolist()]
+    numbers = column.axis.numbers(distinct).tolist()
+    labels = [MISSING if math.isnan(number) else column.axis.show(number) for number in numbers]
     return np.array(labels, object).take(codes)

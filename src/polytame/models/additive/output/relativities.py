@@ -8,13 +8,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from polytame.arrays import Array
-from polytame.functions.inputs import CategoryInput, Input, NumberInput
+from polytame.functions.inputs import CategoryInput, Distribution, Input, NumberInput
 from polytame.models.additive.column import checked_column, rank_scale
 from polytame.models.additive.effects import Effects
-from polytame.models.additive.output.labels import MISSING, level_label, number_label
+from polytame.models.additive.output.labels import MISSING, level_label
 from polytame.polynomial.checks import checked_level
 
 _FEW_VALUES = 12  # are all listed
+_RANK_WEIGHT = 1.5  # against that of the values, in the widths of the windows
 _CALENDAR = ("10Y", "Y", "6M", "3M", "M", "D", "h", "m", "s")
 
 
@@ -60,7 +61,7 @@ def _levels(column: Input) -> _Levels:
         values, labels = np.array(column.levels, object), list(map(level_label, column.levels))
         return _Levels(values, labels, column.shares.tolist(), int(column.shares.argmax()))
     numbers = _round_numbers(column)
-    values, labels = column.axis.values(numbers), [number_label(column, x) for x in numbers]
+    values, labels = column.axis.values(numbers), [column.axis.show(x, 15) for x in numbers]
     if column.missing_share:
         values, labels = np.append(values, np.array(None, values.dtype)), [*labels, MISSING]
     base = int(np.abs(numbers - (column.filler or 0.0)).argmin())  # the nearest to the median
@@ -74,14 +75,15 @@ def _levels(column: Input) -> _Levels:
 
 def _round_numbers(column: NumberInput) -> Array:
     """The roundest number in each of some windows, which are narrow where the rows are many."""
-    if (known := column.distribution) is None:
-        values, up_to = rank_scale(column).knots, rank_scale(column).ranks
-    else:
-        values, up_to = known.values, known.up_to
-    if values.size <= _FEW_VALUES:
-        return values
-    scale = up_to + (0.5 * values - 0.5 * values[0]) / (0.5 * values[-1] - 0.5 * values[0])
-    ends = values[scale.searchsorted(np.linspace(scale[0], scale[-1], _FEW_VALUES))]
+    ranks = rank_scale(column)
+    known = column.distribution or Distribution(ranks.knots, ranks.ranks, ranks.ranks)
+    if known.values.size <= _FEW_VALUES:
+        return known.values
+    values = known.values.repeat(2)
+    scale = (0.5 * values - 0.5 * values[0]) / (0.5 * values[-1] - 0.5 * values[0])
+    scale += _RANK_WEIGHT * np.c_[known.below, known.up_to].ravel()
+    ends = np.interp(np.linspace(0, scale[-1], _FEW_VALUES), scale, values)
+    ends = ends if (values % 1).any() else ends.round()
     windows = pairwise(ends.tolist())
     if column.axis.kind == "dates":
         return np.unique([_roundest_date(column, *window) for window in windows])
