@@ -14,7 +14,7 @@ from polytame.functions.inputs import Input
 from polytame.functions.space import Block, FactorKey, Space
 from polytame.kernels.solvers.exchange import Region
 from polytame.models.additive import passes
-from polytame.models.additive.priors import hyperprior_moments, hyperprior_of
+from polytame.models.additive.priors import hyperprior_moments, hyperprior_of, pooled_centre
 from polytame.models.additive.shapes import shape_region
 from polytame.models.additive.softmax.descent import JointProblem
 from polytame.noise.families import Family
@@ -234,9 +234,11 @@ class _BlockFit(Reweighting[Outputs]):
         fitter, known = self._fitter, self._fitter.family.known_dispersion
         prior: FlatPrior | HierarchicalPrior = FlatPrior(known)
         if fitter.penalised:
-            start = np.hstack([self.state.settings[b.factors][output] for b in self.state.blocks])
+            starts = np.hstack([self.state.settings[b.factors] for b in self.state.blocks])
+            features, centre, precision, _ = self._hyperprior
+            centre = pooled_centre(centre, np.delete(starts, output, axis=0))
             noise = fitter.unit_variances[output], known, fitter.least_noise
-            prior = HierarchicalPrior(*self._hyperprior[:3], start, steps, *noise)
+            prior = HierarchicalPrior(features, centre, precision, starts[output], steps, *noise)
         free = prior.condition(sums)
         if not (self.shaped and (shapes := self._shapes(free, free.mean))):
             return free

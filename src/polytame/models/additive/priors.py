@@ -18,6 +18,7 @@ _LEVELS = {1: -3.0, 2: -5.0}  # by the number of columns
 _LEVEL_SD, _SHARED_SD = 2.0, 2.0
 _DECAYS = {"own": (4.0, 1.5), "rank": (2.5, 0.8)}
 _PAIR_DECAY, _RADIAL_DECAY = (1.0, 0.7), (2.0, 1.0)
+_CENTRE_WEIGHT = 0.25  # beside one other class's settings
 
 
 def features(block: Block) -> Array:
@@ -63,3 +64,8 @@ def hyperprior_of(blocks: Sequence[Block]) -> Hyperprior:
         shared = _LEVEL_SD**-4 / (_SHARED_SD**-2 + len(levels) * _LEVEL_SD**-2)
         precision[np.ix_(levels, levels)] -= shared
     return Hyperprior(matrix, centre, precision, places)
+
+
+def pooled_centre(centre: Array, others: Array) -> Array:
+    """Where one class's settings are expected, given those of the `others`, a row for each."""
+    return np.asarray(centre + (others - centre).sum(axis=0) / (len(others) + _CENTRE_WEIGHT))

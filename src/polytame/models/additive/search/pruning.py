@@ -39,7 +39,8 @@ def needed_blocks(state: State, candidates: int) -> list[Block]:
 
 
 def _log_bayes_factor(means: Array, covariances: Array, own: list[int]) -> float:
-    """The log Bayes factor against zero, by Savage and Dickey's ratio, at the best output."""
+    """The log Bayes factor against zero, by Savage and Dickey's ratio, averaged over outputs."""
     covariance, mean = covariances[:, np.array(own)[:, None], own], means[:, own]
     distance = (mean * np.linalg.solve(covariance, mean[..., None])[..., 0]).sum(axis=1)
-    return float(0.5 * (distance + np.linalg.slogdet(covariance)[1]).max())
+    log_factors = 0.5 * (distance + np.linalg.slogdet(covariance)[1])
+    return float(np.logaddexp.reduce(log_factors) - np.log(len(log_factors)))
