@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 import pytest
 
+import polytame as pt
 from polytame.models.additive.fitting import fit_additive
 
 FIT = "fit data.csv --x size --x colour"
@@ -111,3 +112,19 @@ def test_scikit_learn_is_not_loaded(frame):
     work = f"any(map(cli.main, {lines}))"
     code = f"import sys; from polytame import cli; sys.exit({work} or 'sklearn' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True, capture_output=True)
+
+
+def test_relativities_and_reasons_are_the_librarys(frame, command, answer):
+    options = "--y count --family poisson --exposure hours --relativities r.csv --save m"
+    assert answer(f"{FIT} {options}")["exposure"] == "hours"
+    model, written = pt.load("m"), pl.read_csv("r.csv")
+    table = pl.DataFrame(model.relativities())
+    assert written.drop("level").equals(table.drop("level")) and "'=blue" in written["level"]
+    found, reasons = answer("predict m data.csv --reasons 2"), model.reasons(frame, top=2)
+    for name in ("term", "value", "contribution"):
+        assert found[f"{name}_2"] == reasons[name][1::2]
+
+
+def test_balanced_classes_have_even_odds(frame, command, answer):
+    answer("fit data.csv --x hours --y kind --class-weight balanced --save m")
+    assert pt.load("m").predict(frame).mean(axis=0) == pytest.approx([0.5, 0.5], abs=0.01)

@@ -36,7 +36,7 @@ class Distribution:
         steps, shares = self.values.repeat(2), np.c_[self.up_to, self.below][::-1].ravel()
         # Mirrored, so that a heap at an edge does not count as below it.
         below = np.interp(-(0.5 * points[:-1] + 0.5 * points[1:]), -steps[::-1], shares)
-        return np.diff(below, prepend=0.0, append=1.0)
+        return np.asarray(np.diff(below, prepend=0.0, append=1.0))
 
 
 @dataclass(frozen=True, eq=False)

@@ -48,17 +48,31 @@ def run(arguments: argparse.Namespace, model: "AdditiveModel") -> None:
     if arguments.band:
         level = 0.95 if arguments.level is None else arguments.level
         limits = dict(zip(("lower", "upper"), model.prediction_interval(data, level), strict=True))
+    reasons = {} if arguments.reasons is None else _reasons(model, data, arguments.reasons)
     names = [column.name for column in columns]
     if arguments.json:
         result: dict[str, Any] = {"x_names": names, "y_name": model.target}
-        result |= as_json({"predictions": predictions} | limits)
+        result |= as_json({"predictions": predictions} | limits | reasons)
         if odds:
             result |= {"classes": model.class_labels, "probabilities": mean.tolist()}
         console.show_json(result | reading.facts_on(table))
         return
-    found = [predictions, *odds.values(), *limits.values()]
-    show_csv([*names, model.target, *odds, *limits], [*(c.cells() for c in columns), *found])
+    found = [predictions, *odds.values(), *limits.values(), *reasons.values()]
+    titles = [*names, model.target, *odds, *limits, *reasons]
+    show_csv(titles, [*(c.cells() for c in columns), *found])
     reading.tell_of_rows(table)
+
+
+def _reasons(model: "AdditiveModel", data: dict[str, Any], top: int) -> dict[str, Any]:
+    """Three columns for each rank, so that there is still a line for each row."""
+    import numpy as np
+
+    table, count = model.reasons(data, top), min(top, len(model.terms))
+    return {
+        f"{name}_{rank + 1}": np.array(table[name][rank::count], kind)
+        for rank in range(count)
+        for name, kind in (("term", object), ("value", object), ("contribution", float))
+    }
 
 
 def _read(arguments: argparse.Namespace, model: "AdditiveModel") -> tuple["Table", Any]:

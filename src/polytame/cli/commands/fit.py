@@ -57,6 +57,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     pictures = {"--plot": arguments.plot, "--plot-slope": arguments.plot_slope}
     records = {"--report": arguments.report, "--residuals": arguments.residuals}
+    records |= {"--relativities": arguments.relativities}
     check_outputs(
         arguments.file,
         {"--save": arguments.save} | pictures | records,

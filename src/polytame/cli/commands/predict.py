@@ -22,14 +22,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--sigma-x", metavar="SD|COL", help="the standard deviation of x; adds --standard-error")
     add("--by", metavar="COL", help="the table's column of groups (default: the model's name)")
     add("--exposure", metavar="E|COL", help="for a model with a log link (default: 1)")
+    add("--reasons", type=int, metavar="N", help="an additive model's N greatest terms in each row")
     reading.add_arguments(parser)
-    parser.set_defaults(option_for={"kind": "band"})
+    parser.set_defaults(option_for={"kind": "band", "top": "reasons"})
 
 
 def run(arguments: argparse.Namespace) -> None:
     kind, model = models.load(arguments, "predict", ("curve", "groups", "additive", "surface"))
     if not arguments.band:
         refuse_options(arguments, "level simultaneous weight sigma", "without --band")
+    if kind != "additive":
+        refuse_options(arguments, "reasons", "without an additive model")
     if kind == "surface":
         surfaces.run(arguments, model)
         return

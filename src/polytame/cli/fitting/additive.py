@@ -43,6 +43,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     repeated: dict[str, Any] = {"action": "append", "default": []}
     add("--interactions", metavar="A:B", help="a pair of columns, none or auto", **repeated)
     add("--categorical", metavar="COL", help="a column whose numbers are categories", **repeated)
+    add("--class-weight", choices=["balanced"], help="give every class the same total weight")
+    add("--relativities", metavar="CSV", help="write each level's effect against the commonest")
 
 
 def is_asked_for(arguments: argparse.Namespace) -> bool:
@@ -55,7 +57,8 @@ def has_options_of_curves(arguments: argparse.Namespace) -> bool:
 
 
 def has_own_options(arguments: argparse.Namespace) -> bool:
-    own = (arguments.interactions, arguments.categorical)
+    own: tuple[Any, ...] = (arguments.interactions, arguments.categorical)
+    own += (arguments.class_weight, arguments.relativities)
     return len(arguments.x) > 1 or any(own) or any("=" in shape for (shape,) in arguments.shape)
 
 
@@ -73,6 +76,8 @@ def run(arguments: argparse.Namespace) -> None:
     if repeated := [name for name in names if [*names, y.name].count(name) > 1]:
         raise InputError(f"The column {repeated[0]!r} is named twice by --x and --y. Name it once.")
     target, family, classes = _target(arguments, y)
+    if classes is None:
+        refuse_options(arguments, "class-weight", "where y holds no classes")
     given: dict[str, Any] = {
         key: table.columns[key].values for key in {"weights", "exposure"} & {*table.columns}
     }
@@ -85,6 +90,7 @@ def run(arguments: argparse.Namespace) -> None:
             shape=shapes_of(arguments, names),
             interactions=_pairs(arguments, names),
             degree=arguments.degree,
+            class_weight=arguments.class_weight,
             **given,
         )
     model = replace(model, target=y.name, classes=classes)
@@ -93,6 +99,8 @@ def run(arguments: argparse.Namespace) -> None:
     report = model.summary()
     if arguments.plot:
         model.plot(path=arguments.plot)
+    if arguments.relativities:
+        _write_table(arguments.relativities, model.relativities())
     if arguments.save:
         model.save(arguments.save)
     categorical = [column.name for column in columns if column.labels is not None]
@@ -107,6 +115,22 @@ def run(arguments: argparse.Namespace) -> None:
         for name, count in gaps.items()
     ]
     reading.show_report("\n\n".join(filter(None, [str(report), "\n".join(notes)])), table)
+
+
+def _write_table(path: str, table: dict[str, list[Any]]) -> None:
+    import numpy as np
+
+    from polytame.cli.columns import csv_batches, csv_header
+    from polytame.io.atomic import write_atomically
+
+    columns = [
+        np.array(c, float if c and isinstance(c[0], float) else object) for c in table.values()
+    ]
+    text = csv_header(list(table)) + "".join(csv_batches(columns))
+    # Without a byte order mark, Excel would misread names such as µg/l.
+    write_atomically(
+        path, text.encode("ascii" if text.isascii() else "utf-8-sig", "backslashreplace")
+    )
 
 
 def _check(arguments: argparse.Namespace) -> None:

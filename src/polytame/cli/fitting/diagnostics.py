@@ -50,8 +50,10 @@ def check(arguments: argparse.Namespace) -> None:
         from polytame.io.reports.page import check_suffix
 
         check_suffix(arguments.report)
-    if os.path.splitext(arguments.residuals or "")[1].lower() in (".xlsx", ".xls", ".parquet"):
-        raise UsageError("--residuals writes CSV. Give a name that ends in .csv.")
+    for option in ("residuals", "relativities"):
+        suffix = os.path.splitext(getattr(arguments, option) or "")[1]
+        if suffix.lower() in (".xlsx", ".xls", ".parquet"):
+            raise UsageError(f"--{option} writes CSV. Give a name that ends in .csv.")
 
 
 def unkept_columns(table: "Table", given: Mapping[str, Any]) -> dict[str, Any]:
