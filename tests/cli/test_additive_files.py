@@ -128,3 +128,13 @@ def test_relativities_and_reasons_are_the_librarys(frame, command, answer):
 def test_balanced_classes_have_even_odds(frame, command, answer):
     answer("fit data.csv --x hours --y kind --class-weight balanced --save m")
     assert pt.load("m").predict(frame).mean(axis=0) == pytest.approx([0.5, 0.5], abs=0.01)
+
+
+def test_an_order_of_categories(answer, refusal):
+    rows = "size,y\n" + 'small,1\n"big,very",5\nbig,3.1\nbig,2.9\nNA,0\n' * 9
+    fit = "fit - --x size --y y --shape size=increasing"
+    assert "--ordered size=" in refusal(fit, rows)
+    assert "big,very" in refusal(f"{fit} --ordered size=small,big", rows)
+    assert answer(f"""{fit} --ordered size=small,mid,big,"big,very" --save m""", rows)["certified"]
+    small, mid, big, gap = answer("predict m", "size\nsmall\nmid\nbig\nNA\n")["predictions"]
+    assert (small, big, gap) == pytest.approx((1, 3, 0), abs=0.1) and small < mid < big

@@ -41,6 +41,7 @@ MODELS = {
     "convex": (AdditiveRegressor(interactions=None, shape={"_u": "convex"}), lambda y: y),
     "cubic": (AdditiveRegressor(interactions=PAIRS[:2], degree=3), lambda y: y),
     "poisson": (AdditiveRegressor(interactions=None, family="poisson"), lambda y: np.rint(y * y)),
+    "ordered": (AdditiveRegressor(interactions=PAIRS, shape={"code": "increasing"}), lambda y: y),
     "two": (AdditiveClassifier(interactions=None), lambda y: np.where(y > 1, "yes\n*/", "no")),
     "three": (AdditiveClassifier(interactions=None), lambda y: np.digitize(y, [0, 2])),
 }
@@ -51,6 +52,8 @@ each_model = pytest.mark.parametrize("case", MODELS)
 def prepared(case):
     """The model's `export`, a new table, and the predictions for it."""
     (model, target), (table, y) = MODELS[case], rows(0, ROWS)
+    if case == "ordered":
+        table["code"] = pd.Categorical(table["code"], [1, 4, 2, 3], ordered=True)
     model.set_params(categorical=["code"]).fit(table, target(y))
     new = rows(1, 80, new=True)[0]
     if not hasattr(model, "classes_"):

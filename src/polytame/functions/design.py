@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from polytame.arrays import WIDTH, Array, Indices, frozen
-from polytame.functions.inputs import Input, NumberInput
+from polytame.functions.inputs import Input, NumberInput, OrderedInput
 from polytame.functions.space import Block, FactorKey, size_of, spans
 from polytame.functions.warps import Ranks
 from polytame.inputs.tables import Values
@@ -57,9 +57,9 @@ class Design:
                 fill(part)
             yield part, batch
 
-    def matrix(self, values: Any) -> Array:
+    def matrix(self, values: Any, rows: int | None = None) -> Array:
         """Rows by functions, for few enough rows to hold them all."""
-        out = np.empty((len(values[0]), self.size))
+        out = np.empty((rows or len(values[0]), self.size))
         for part, batch in self.batches(values, len(out)):
             out[part] = batch.matrix().T
         return out
@@ -72,7 +72,7 @@ class Design:
         if scale == own.indicator_scale:
             codes, shares = frozen(own.codes(values)), frozen(own.shares)
             return lambda part: tensor.level_factor(codes[part], shares, out)
-        assert isinstance(own, NumberInput)
+        assert isinstance(own, NumberInput | OrderedInput)
         factor = own.factors[scale]
         # Only ranks are slow to find. A fit may change them between passes.
         ranks = [warp.ranks.tobytes() for warp in factor.warps if isinstance(warp, Ranks)]

@@ -91,9 +91,15 @@ class CategoryInput:
     levels: tuple[str | None, ...]
     shares: Array
 
-    factors: ClassVar[dict[str, Factor]] = {}
-    shapes: ClassVar[tuple[Shape, ...]] = ()
     indicator_scale: ClassVar[str] = "levels"
+
+    @property
+    def factors(self) -> dict[str, Factor]:
+        return {}
+
+    @property
+    def shapes(self) -> tuple[Shape, ...]:
+        return ()
 
     def codes(self, values: Values) -> Array:
         """The index of each row's level, or −1 for one that the function lacks."""
@@ -123,6 +129,34 @@ class CategoryInput:
             if number is not None:
                 found.setdefault(_as_float32(number), []).append((code, number))
         return found
+
+
+@dataclass(frozen=True, eq=False)
+class OrderedInput(CategoryInput):
+    """Categories that also have polynomials, and shapes, in their `positions` along an `order`.
+
+    In these, missing and unseen levels stand at the filler.
+    """
+
+    order: tuple[str, ...]
+    positions: NumberInput
+
+    @property
+    def factors(self) -> dict[str, Factor]:
+        return self.positions.factors
+
+    @property
+    def shapes(self) -> tuple[Shape, ...]:
+        return self.positions.shapes
+
+    @cached_property
+    def places(self) -> Array:
+        """The position of each level and, last, of an unseen one."""
+        known: dict[str | None, int] = {level: place for place, level in enumerate(self.order)}
+        return frozen([known.get(level, self.positions.filler) for level in (*self.levels, None)])
+
+    def numbers(self, values: Values) -> Array:
+        return frozen(self.places[self.codes(values).astype(np.intp)])
 
 
 Input = NumberInput | CategoryInput

@@ -26,7 +26,7 @@ def unwrapped(values: Any, name: str) -> Any:
         return values.to_list()  # Polars has integers that NumPy lacks
     if is_dictionary(values):
         # NumPy's own way in turns each null into the last level.
-        arrow = values.array.__arrow_array__() if _is_pandas(values) else values
+        arrow = arrow_dictionary(values)
         return arrow.cast(arrow.type.value_type)
     if hasattr(type(values), "column_names") and any(map(is_dictionary, values.columns)):
         columns = [unwrapped(column, name) for column in values.columns]
@@ -67,6 +67,11 @@ def is_dictionary(column: Any) -> bool:
     if _is_pandas(column):
         return hasattr(getattr(getattr(column, "dtype", None), "pyarrow_dtype", None), "index_type")
     return hasattr(getattr(column, "type", None), "index_type")
+
+
+def arrow_dictionary(column: Any) -> Any:
+    """Arrow's own array, out of any pandas series that holds it."""
+    return column.array.__arrow_array__() if _is_pandas(column) else column
 
 
 def refuse_units(values: Any, name: str) -> None:

@@ -2,7 +2,7 @@
 
 import numbers
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from polytame.arrays import Array, frozen
 from polytame.errors import InputError, Option, RowIndex
 from polytame.inputs.columns import as_column, cells_of, is_long, refuse_rounded, with_gaps
 from polytame.inputs.containers import check_same_order, is_dictionary, unwrapped
+from polytame.inputs.orders import Order, common_order, declared_levels
 
 
 class CellError(InputError, TypeError):
@@ -19,16 +20,20 @@ class CellError(InputError, TypeError):
 
 @dataclass(frozen=True)
 class Labels:
-    """A categorical column: row i holds `levels[codes[i]]`, where None stands for missing."""
+    """A categorical column: row i holds `levels[codes[i]]`, where None stands for missing.
+
+    An ordered column has an `order`, which also lists the levels that no row holds.
+    """
 
     codes: np.ndarray
     levels: tuple[str | None, ...]
+    order: Order = ()
 
     def __len__(self) -> int:
         return len(self.codes)
 
     def __getitem__(self, rows: Any) -> "Labels":
-        return Labels(self.codes[rows], self.levels)
+        return Labels(self.codes[rows], self.levels, self.order)
 
 
 Values = np.ndarray | Labels
@@ -86,9 +91,10 @@ def column_values(column: Any, name: str, categorical: bool | None = None) -> Va
         return column
     kind = type(getattr(column, "dtype", None)).__name__
     declared = kind in ("CategoricalDtype", "Categorical", "Enum") or is_dictionary(column)
+    order = common_order(map(order_of, declared_levels(column)))
     column = unwrapped(column, f"Column {name!r}")
     if categorical or (categorical is None and (declared or _holds_text(column, name))):
-        return _labels(column)
+        return replace(_labels(column), order=order)
     array, hidden = as_column(column, f"Column {name!r}", long_integers=True)
     if array.ndim != 1:
         raise InputError(f"Column {name!r} must be flat, but its shape is {array.shape}.")
@@ -125,6 +131,10 @@ def _labels(column: Any) -> Labels:
     levels: dict[str | None, int] = {}
     merged = np.array([levels.setdefault(label_of(cell), len(levels)) for cell in seen], np.intp)
     return Labels(merged[codes], tuple(levels))
+
+
+def order_of(cells: Sequence[Any]) -> Order:
+    return tuple(label for label in dict.fromkeys(map(label_of, cells)) if label is not None)
 
 
 def label_of(cell: Any) -> str | None:

@@ -8,6 +8,7 @@ import numpy as np
 
 from polytame.arrays import Array
 from polytame.errors import InputError, Option, RowIndex
+from polytame.inputs.orders import Order, common_order
 from polytame.inputs.tables import (
     Labels,
     Values,
@@ -35,6 +36,7 @@ class TableRows(NamedTuple):
     named: bool  # whether the names are the user's, not x0, x1, …
     chunks: Rows
     total_weight: float  # as the user gave it
+    orders: tuple[Order, ...]  # of each column's levels, or empty
 
 
 def table_rows(X: Any, y: Any, weights: Any, exposure: Any, categorical: Any) -> TableRows:
@@ -50,14 +52,18 @@ def table_rows(X: Any, y: Any, weights: Any, exposure: Any, categorical: Any) ->
         whole = reader.checked(raw, y, weights, exposure)
         reader = reader.settled(_Survey.of(whole))
         return TableRows(
-            names, given is not None, reader.weighed(whole), float(whole.weights.sum())
+            names,
+            given is not None,
+            reader.weighed(whole),
+            float(whole.weights.sum()),
+            reader.orders,
         )
     partitions = Partitions.of(X=X, y=y, weights=weights, exposure=exposure)
     survey = partitions.reduce(reader.survey, _Survey.merged)
     reader = reader.settled(survey)
     assert survey is not None
     rows = PartedRows(partitions, reader.open, survey.positive)
-    return TableRows(names, given is not None, rows, survey.weight)
+    return TableRows(names, given is not None, rows, survey.weight, reader.orders)
 
 
 def find_column(X: Any, key: Any, option: Option) -> tuple[int, str, Any]:
@@ -79,6 +85,7 @@ class _Survey(NamedTuple):
     """What one partition cannot know alone. `kinds` holds what each column's values are."""
 
     kinds: tuple[frozenset[str], ...]
+    orders: tuple[frozenset[Order], ...]
     largest_y: float
     weight: float
     positive: int  # weights
@@ -91,13 +98,17 @@ class _Survey(NamedTuple):
             return None
         counts = (int(np.count_nonzero(test)) for test in (weights, weights != np.floor(weights)))
         kinds, largest = tuple(map(_kinds_in, chunk.columns)), max(y.max(), -y.min())
-        return cls(kinds, largest, float(weights.sum()), *counts)
+        orders = tuple(frozenset([getattr(values, "order", ())]) for values in chunk.columns)
+        return cls(kinds, orders, largest, float(weights.sum()), *counts)
 
     @classmethod
     def merged(cls, surveys: Sequence["_Survey"]) -> "_Survey":
-        kinds, largest, *sums = zip(*surveys, strict=True)
-        united = tuple(frozenset[str]().union(*column) for column in zip(*kinds, strict=True))
-        return cls(united, max(largest), *map(sum, sums))
+        kinds, orders, largest, *sums = zip(*surveys, strict=True)
+        return cls(_united(kinds), _united(orders), max(largest), *map(sum, sums))
+
+
+def _united(parts: Sequence[Sequence[frozenset[Any]]]) -> tuple[frozenset[Any], ...]:
+    return tuple(frozenset().union(*column) for column in zip(*parts, strict=True))
 
 
 @dataclass(frozen=True)
@@ -107,6 +118,7 @@ class _TableReader:
     names: tuple[str, ...]
     kinds: tuple[str | None, ...]
     unit_weight: float = 1.0
+    orders: tuple[Order, ...] = ()
 
     def checked(self, raw: list[Any], y: Any, weights: Any, exposure: Any) -> Chunk:
         columns = list(map(_values, raw, self.names, self.kinds))
@@ -148,6 +160,7 @@ class _TableReader:
         return replace(
             self,
             kinds=tuple(min(kinds, default="numbers") for kinds in survey.kinds),
+            orders=tuple(map(common_order, survey.orders)),
             unit_weight=survey.weight / survey.positive if survey.fractional else 1.0,
         )
 

@@ -105,9 +105,11 @@ def _read(arguments: argparse.Namespace, model: "AdditiveModel") -> tuple["Table
 
 def _is_flag(own: Any) -> bool:
     """Whether the model's column held just 0 and 1, as a data frame's booleans become."""
+    from polytame.functions.inputs import NumberInput
     from polytame.models.additive.column import rank_scale
 
-    return bool(own.factors) and rank_scale(own).knots.tolist() == [0, 1] and not own.axis.is_time
+    is_number = isinstance(own, NumberInput)
+    return is_number and rank_scale(own).knots.tolist() == [0, 1] and not own.axis.is_time
 
 
 def _as_flags(column: "Column", table: "Table") -> "Column":

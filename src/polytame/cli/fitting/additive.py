@@ -1,6 +1,7 @@
 """`polytame fit` with several x columns: an additive model."""
 
 import argparse
+import csv
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -45,6 +46,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--categorical", metavar="COL", help="a column whose numbers are categories", **repeated)
     add("--class-weight", choices=["balanced"], help="give every class the same total weight")
     add("--relativities", metavar="CSV", help="write each level's effect against the commonest")
+    add("--ordered", metavar="COL=A,B,C", help="a column's categories, lowest first", **repeated)
 
 
 def is_asked_for(arguments: argparse.Namespace) -> bool:
@@ -58,7 +60,7 @@ def has_options_of_curves(arguments: argparse.Namespace) -> bool:
 
 def has_own_options(arguments: argparse.Namespace) -> bool:
     own: tuple[Any, ...] = (arguments.interactions, arguments.categorical)
-    own += (arguments.class_weight, arguments.relativities)
+    own += (arguments.ordered, arguments.class_weight, arguments.relativities)
     return len(arguments.x) > 1 or any(own) or any("=" in shape for (shape,) in arguments.shape)
 
 
@@ -83,7 +85,7 @@ def run(arguments: argparse.Namespace) -> None:
     }
     with messages.naming_lines(table.unit, table.lines):
         model = fit_additive(
-            {column.name: reading.as_input(column) for column in columns},
+            _inputs(arguments, columns),
             target,
             family=family,
             power=arguments.power,
@@ -155,13 +157,50 @@ def _read(arguments: argparse.Namespace) -> "Table":
         if getattr(arguments, key) is not None:
             wanted[key] = Wanted(getattr(arguments, key))
     # The reader knows which of the other columns these names mean.
-    coded = {f"categorical {k}": Wanted(c, text=True) for k, c in enumerate(arguments.categorical)}
+    listed = [*arguments.categorical, *_orders(arguments)]
+    coded = {f"categorical {k}": Wanted(name, text=True) for k, name in enumerate(listed)}
     table = read_table(arguments.file, wanted | coded, reading.options_from(arguments))
     names = [table.columns.pop(key).name for key in coded]
     held = {column.name for column in table.columns.values() if column.labels is not None}
     if unused := [name for name in names if name not in held]:
-        raise InputError(f"--categorical names {unused[0]!r}, which no --x does. Add it there.")
+        is_coded = names.index(unused[0]) < len(arguments.categorical)
+        flag = "--categorical" if is_coded else "--ordered"
+        raise InputError(f"{flag} names {unused[0]!r}, which no --x does. Add it there.")
     return table
+
+
+def _orders(arguments: argparse.Namespace) -> dict[str, list[str]]:
+    """The levels of each --ordered column, which may be quoted as in a CSV file."""
+    orders = {}
+    for text in arguments.ordered:
+        column, _, listed = text.partition("=")
+        cells = next(csv.reader([" ".join(listed.splitlines())], skipinitialspace=True))
+        orders[column] = levels = [cell.strip() for cell in cells]
+        if len(levels) < 2 or len(set(levels)) < len(levels):
+            raise UsageError("--ordered lists each level once, as in --ordered size=low,mid,high.")
+    return orders
+
+
+def _inputs(arguments: argparse.Namespace, columns: list["Column"]) -> dict[str, Any]:
+    import numpy as np
+
+    from polytame.io.tables.cells.kinds import is_missing
+
+    inputs = {column.name: reading.as_input(column) for column in columns}
+    for typed, order in _orders(arguments).items():
+        given = inputs[name := _named(typed, "ordered", arguments.x, list(inputs))]
+        known = {*order, None}
+        levels = [
+            level if level in known or not is_missing(level) else None for level in given.levels
+        ]
+        if unlisted := [str(level) for level in levels if level not in known]:
+            raise InputError(
+                f"--ordered {name} lacks {console.listed(unlisted)}. List every level."
+            )
+        merged = list(dict.fromkeys(levels))
+        codes = np.array([merged.index(level) for level in levels])[given.codes]
+        inputs[name] = replace(given, codes=codes, levels=tuple(merged), order=tuple(order))
+    return inputs
 
 
 def _with_gaps_marked(y: "Column") -> "Column":

@@ -18,7 +18,7 @@ _NOT_FOR_SURFACES = (
     "by terms pieces basis domain loss quantile log-x exact digits simplify shape-on bounds "
     "through derivative coefficient-bounds shape-method sigma-x covariance-x covariance-y family "
     "trials exposure interactions categorical plot-slope report-at residuals limits risk "
-    "limit-factor replicates class-weight relativities"
+    "limit-factor replicates class-weight relativities ordered"
 )
 
 

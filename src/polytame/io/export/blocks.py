@@ -12,7 +12,7 @@ import numpy as np
 
 from polytame.arrays import Array, Indices
 from polytame.functions.factor import Factor
-from polytame.functions.inputs import CategoryInput, Input
+from polytame.functions.inputs import CategoryInput, Input, OrderedInput
 from polytame.functions.space import Block, FactorKey, Space, spans
 from polytame.io.export import forms, inputs, tree
 from polytame.io.export.tree import Expression, Named, Number, apply, clipped, minus, over
@@ -92,6 +92,8 @@ def predictors(space: Space, coefficients: Array, xs: Sequence[tree.Variable]) -
 
 
 def _members(own: Input, x: tree.Variable, scale: str) -> _Members:
+    if isinstance(own, OrderedInput) and scale in own.factors:
+        return _Polynomials(own.factors[scale], inputs.position_of(own, x))
     if isinstance(own, CategoryInput):
         return _Indicators(inputs.level_of(own, x), own.shares, has_unseen=True)
     if scale == own.indicator_scale:

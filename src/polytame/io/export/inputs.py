@@ -8,7 +8,7 @@ from polytame.arrays import EPSILON, Domain
 from polytame.errors import InputError
 from polytame.functions import warps
 from polytame.functions.axis import UNIT_SECONDS, Axis
-from polytame.functions.inputs import CategoryInput, Input, NumberInput
+from polytame.functions.inputs import CategoryInput, Input, NumberInput, OrderedInput
 from polytame.inputs.tables import label_of
 from polytame.io.export import tree
 from polytame.io.export.tree import Expression, Named, Number, apply, clipped, minus, over, plus
@@ -75,6 +75,12 @@ def level_of(own: CategoryInput, x: tree.Variable) -> Expression:
     labels = [*own.levels, *(twin for level in own.levels for twin in _in_float32(level))]
     positions = {label: own.code_of(label) + 1 for label in labels}
     return Named("level", tree.Level(x, tuple(item for item in positions.items() if item[1])))
+
+
+def position_of(own: OrderedInput, x: tree.Variable) -> Expression:
+    """Where the level stands along the order."""
+    places = np.roll(own.places, 1).tolist()
+    return Named("u", tree.Lookup(level_of(own, x), tuple(map(Number, places))))
 
 
 def _in_float32(level: str | None) -> list[str | None]:

@@ -13,7 +13,14 @@ from polytame.arrays import Array, Domain
 from polytame.functions.axis import NUMBERS, UNIT_SECONDS, Axis
 from polytame.functions.factor import Extrapolation, Factor
 from polytame.functions.function import Function
-from polytame.functions.inputs import CategoryInput, Distribution, Input, Missing, NumberInput
+from polytame.functions.inputs import (
+    CategoryInput,
+    Distribution,
+    Input,
+    Missing,
+    NumberInput,
+    OrderedInput,
+)
 from polytame.functions.links import Link
 from polytame.functions.pieces.basis import CurveBasis
 from polytame.functions.sections import has_sections
@@ -49,6 +56,11 @@ class _NumberInputRecord(msgspec.Struct):
     filler: float | None = None
     missing_share: float = 0.0
     distribution: Distribution | None = None
+
+
+class _OrderRecord(msgspec.Struct):
+    order: tuple[str, ...]
+    positions: Record
 
 
 class _FunctionRecord(msgspec.Struct):
@@ -104,17 +116,37 @@ def limits_from(limits: Limits) -> Domain:
 
 def _input_record(own: Input) -> Record:
     record = tagged(own)
+    if isinstance(own, OrderedInput):
+        record["positions"] = _input_record(own.positions)
     if "axis" in record:  # as text, since JSON tools and the checksum round long numbers
         record["axis"]["origin"] = str(record["axis"]["origin"])
     return record
 
 
 def _input_from(values: Record) -> Input:
+    if values.get("type") == OrderedInput.__name__:
+        return _ordered_from(values)
     if values.get("type") != NumberInput.__name__:
         own: CategoryInput = one_of(values, [CategoryInput])
         require(own.shares.ndim == 1 and 0 <= own.shares.min() <= own.shares.max() <= 1, "shares")
         require(len(own.levels) == len(set(own.levels)) == own.shares.size, "levels")
         return own
+    return _number_from(values)
+
+
+def _ordered_from(values: Record) -> OrderedInput:
+    own = _input_from(values | {"type": CategoryInput.__name__})
+    assert isinstance(own, CategoryInput)
+    record = parsed(values, _OrderRecord)
+    positions = _number_from(record.positions)
+    require(len(record.order) == len(set(record.order)), "order")
+    require(
+        positions.filler is not None and own.indicator_scale not in positions.factors, "factors"
+    )
+    return OrderedInput(own.name, own.levels, own.shares, record.order, positions)
+
+
+def _number_from(values: Record) -> NumberInput:
     record = parsed(values, _NumberInputRecord)
     require(0 <= record.missing_share <= 1, "missing_share")
     require(record.distribution is None or record.distribution.rises, "distribution")

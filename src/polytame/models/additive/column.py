@@ -1,5 +1,6 @@
 """The inputs of an additive model: the scales of a column of numbers, and checks of new values."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -8,7 +9,7 @@ import numpy as np
 from polytame.arrays import Array
 from polytame.errors import InputError
 from polytame.functions.factor import HIGHEST_DEGREE, Factor
-from polytame.functions.inputs import CategoryInput, Input, NumberInput
+from polytame.functions.inputs import CategoryInput, Input, OrderedInput
 from polytame.functions.warps import Affine, Ranks
 from polytame.inputs.tables import Values, column_values
 from polytame.polynomial.basis import Basis
@@ -33,7 +34,7 @@ def factors_over(knots: Array, ranks: Array, extends: bool) -> dict[str, Factor]
 def is_column(column: Input) -> bool:
     """Whether an input has all that an additive model expects of it."""
     if isinstance(column, CategoryInput):
-        return True
+        return not isinstance(column, OrderedInput) or is_column(column.positions)
     warps = {scale: [*map(type, factor.warps)] for scale, factor in column.factors.items()}
     if warps != {"own": [Affine], "rank": [Ranks]} or column.axis.log or column.filler is None:
         return False
@@ -41,13 +42,13 @@ def is_column(column: Input) -> bool:
     return bool(knots[0] <= column.filler <= knots[-1])
 
 
-def own_scale(column: NumberInput) -> Affine:
+def own_scale(column: Input) -> Affine:
     (warp,) = column.factors["own"].warps
     assert isinstance(warp, Affine)
     return warp
 
 
-def rank_scale(column: NumberInput) -> Ranks:
+def rank_scale(column: Input) -> Ranks:
     (warp,) = column.factors["rank"].warps
     assert isinstance(warp, Ranks)
     return warp
@@ -61,8 +62,15 @@ def extends(column: Input) -> bool:
 def grid_of(column: Input, count: int) -> np.ndarray:
     """Every level, or points over the training range that are closer where the rows were."""
     if isinstance(column, CategoryInput):
-        return np.array(column.levels, object)
+        return np.array(in_order(column, column.levels), object)
     return column.axis.values(np.unique(rank_scale(column).quantiles(count)))
+
+
+def in_order(column: CategoryInput, levels: Sequence[str | None]) -> list[str | None]:
+    """These levels along the column's order if it has one, and then the missing level."""
+    order = column.order if isinstance(column, OrderedInput) else ()
+    places: dict[str | None, int] = {level: place for place, level in enumerate(order)}
+    return sorted(levels, key=lambda level: places.get(level, len(places)))
 
 
 def checked_column(column: Input, given: Any) -> Values:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from polytame.errors import InputError, Option, warn
+from polytame.functions.inputs import Input
 from polytame.functions.space import Block, size_of
 from polytame.inputs.containers import check_same_order
 from polytame.kernels.blas import serial_blas
@@ -26,6 +27,7 @@ from polytame.models.additive.options import (
     exposure_from,
     with_exposure,
 )
+from polytame.models.additive.scales.ordered import between_neighbours, ordered_column
 from polytame.models.additive.scales.ranks import Spacing
 from polytame.models.additive.scales.steps import with_steps
 from polytame.models.additive.search.planner import Planner, refuse_too_many
@@ -111,7 +113,9 @@ def fit_table(table: TableRows, options: Options) -> AdditiveModel:
         elif options.degree is None:
             fitter, planner, state = with_steps(fitter, planner, state, spacings)
             state = _explored(fitter, planner, state, options.pairs is None)
-        return assembled(fitter, fitter.fit(state, final=True))
+        state = fitter.fit(state, final=True)
+        coefficients = between_neighbours(fitter.columns, state.blocks, state.coefficients)
+        return assembled(fitter, replace(state, coefficients=coefficients))
 
 
 def _prepared(
@@ -127,9 +131,14 @@ def _prepared(
             chunks=ChangedRows(table.chunks, functools.partial(_discounted, unit))
         )
     rows = totals.weight / unit
-    columns, distinct = [], []
-    for sketch, name, shapes in zip(sketches, table.names, options.shapes, strict=True):
-        columns.append(column_of(sketch, name, shapes, options.degree is not None, unit))
+    columns, distinct = list[Input](), []
+    for sketch, name, order, shapes in zip(
+        sketches, table.names, table.orders, options.shapes, strict=True
+    ):
+        given = name, shapes, options.degree is not None, unit
+        columns.append(
+            ordered_column(sketch, order, *given) if order else column_of(sketch, *given)
+        )
         distinct.append(max(len(sketch.values if isinstance(sketch, Quantiles) else sketch), 1))
         if len(sketches) > 1 and is_identifier(sketch, table.chunks.count):
             distinct[-1] = 1

@@ -138,7 +138,11 @@ def column_of(
     """`straight` asks for effects that continue along their tangents. A row weighs `unit`."""
     if isinstance(sketch, Counter):
         if shapes:
-            raise InputError(f"Column {name!r} holds categories, which cannot be {shapes[0]}.")
+            raise InputError(
+                f"Column {name!r} holds categories in no order, which cannot be {shapes[0]}. "
+                "Order them with pandas.Categorical(values, levels, ordered=True) or "
+                f"polars.Enum(levels), or on the command line with --ordered {name}=low,mid,high."
+            )
         kept = _commonest(sketch, _MOST_LEVELS)
         masses = np.array(list(kept.values()), float)
         return CategoryInput(name, tuple(kept), masses / masses.sum())

@@ -10,7 +10,7 @@ import numpy as np
 from polytame.errors import InputError
 from polytame.functions.inputs import CategoryInput, Input
 from polytame.io.atomic import PathLike
-from polytame.models.additive.column import grid_of, rank_scale
+from polytame.models.additive.column import grid_of, in_order, rank_scale
 from polytame.models.additive.effects import Effects, Term
 from polytame.models.additive.output.labels import MISSING, level_label
 from polytame.plots.effects import draw_effects
@@ -71,7 +71,7 @@ def _shown_classes(model: Effects) -> list[int]:
 def _side(column: Input, points: int) -> tuple[Side, np.ndarray]:
     """An axis of the plot, and the values at which the model is asked along it."""
     if isinstance(column, CategoryInput):
-        levels = sorted(column.levels[:_MOST_LEVELS], key=_natural_order)
+        levels = in_order(column, sorted(column.levels[:_MOST_LEVELS], key=_natural_order))
         note = f" ({len(levels)} commonest of {len(column.levels)})"
         name = column.name + note * (len(levels) < len(column.levels))
         labels = np.array(list(map(level_label, levels)), object)

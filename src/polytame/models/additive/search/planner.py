@@ -8,7 +8,7 @@ import numpy as np
 
 from polytame.arrays import Array
 from polytame.errors import InputError
-from polytame.functions.inputs import CategoryInput, Input, NumberInput
+from polytame.functions.inputs import CategoryInput, Input, NumberInput, OrderedInput
 from polytame.functions.space import Block, FactorKey, size_of
 from polytame.models.additive.column import POLYNOMIAL_SCALES, extends, own_scale, rank_scale
 from polytame.models.additive.options import Pair
@@ -50,8 +50,10 @@ class Planner:
         blocks = []
         for index, column in enumerate(self.columns):
             if isinstance(column, CategoryInput):
-                sizes = {"levels": self.highest(self.factor(index))}
-            elif self.degree or column.shapes:
+                blocks.append(self._levels_block(index, column))
+                if not (column.shapes or self._borrows(index)):
+                    continue
+            if self.degree or column.shapes:
                 sizes = {self.factor(index)[1]: self.degree or _SHAPED_DEGREE}
             else:
                 own = min(_OWN_DEGREE, room // 2) if self.distinct[index] > 8 else 1
@@ -73,6 +75,9 @@ class Planner:
         blocks = [self.block(factors, self.degree or degree)]
         if all(scale == "rank" for _, scale in factors) and not self._is_shaped(pair):
             blocks.append(self.block(tuple((index, "own") for index in pair), 2))
+        elif any(map(self._borrows, pair)) and not self._is_shaped(pair):
+            along = tuple((k, "rank") if self._borrows(k) else self.factor(k) for k in pair)
+            blocks.append(self.block(along, 2))
         return [block for block in blocks if block.size]
 
     def may_pair(self, pair: Pair) -> bool:
@@ -82,19 +87,19 @@ class Planner:
     def factor(self, index: int) -> FactorKey:
         """The scale on which a column enters pairs, and the only one if it has a shape."""
         column = self.columns[index]
-        if isinstance(column, CategoryInput):
+        if isinstance(column, CategoryInput) and not column.shapes:
             return index, "levels"
         own, rank = own_scale(column), rank_scale(column)
         even = np.abs(own(rank.knots) - (2 * rank.ranks - 1)).max() < 0.4
-        even &= index not in self.stepped
+        even &= index not in self.stepped and isinstance(column, NumberInput)
         return index, "own" if extends(column) or (column.shapes and even) else "rank"
 
     def highest(self, factor: FactorKey) -> int:
         """The last order that the column's values can tell from the others."""
         index, scale = factor
         column, count = self.columns[index], self.distinct[index]
-        if isinstance(column, CategoryInput):
-            return len(column.levels) if count > 1 else 0
+        if scale == "levels":
+            return int(np.count_nonzero(column.shares)) if count > 1 else 0
         if scale == "missing":
             return 1
         # A shape must hold between the values too, which takes spare orders.
@@ -156,6 +161,19 @@ class Planner:
         for (index, scale), orders in zip(block.factors, block.orders.T, strict=True):
             squares *= self.columns[index].shares[orders - 1] if scale == "levels" else 0.5
         return squares
+
+    def _levels_block(self, index: int, column: CategoryInput) -> Block:
+        """Under a shape, only the missing level may depart from the smooth effect."""
+        levels = enumerate(column.levels if self.distinct[index] > 1 else (), 1)
+        orders = [order for order, level in levels if level is None or not column.shapes]
+        return Block(((index, "levels"),), np.array(orders, np.intp)[:, None])
+
+    def _borrows(self, index: int) -> bool:
+        """Whether a category's levels borrow strength from their neighbours."""
+        column = self.columns[index]
+        if self.degree or not isinstance(column, OrderedInput) or self.distinct[index] < 3:
+            return False
+        return rank_scale(column).knots.size > 1
 
     def _is_shaped(self, indices: Sequence[int]) -> bool:
         return any(self.columns[index].shapes for index in indices)
