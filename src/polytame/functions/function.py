@@ -10,7 +10,7 @@ import numpy as np
 from polytame.arrays import EPSILON, Array, Indices, frozen
 from polytame.errors import InputError, Option
 from polytame.functions.boxes import Slope
-from polytame.functions.design import Design
+from polytame.functions.design import Cache, Design
 from polytame.functions.factor import Tangents
 from polytame.functions.inputs import missing_x_error
 from polytame.functions.links import IDENTITY, Link
@@ -81,16 +81,19 @@ class Function:
         map_chunks(fill, x.size)
         return out
 
-    def predictor(self, *columns: Values) -> Array:
+    def predictor(self, *columns: Values, cache: Cache = None) -> Array:
         """The values on the link's scale, in a space of blocks."""
         # The constant comes last: a large one would round away the digits of every term.
-        values = self.sums(columns, [slice(1, None)])[:, 0] + self.coefficients[:, 0]
+        values = self.sums(columns, [slice(1, None)], cache)[:, 0] + self.coefficients[:, 0]
         if self.bounds != UNBOUNDED:
             values.clip(*self.bounds, out=values)
         return values[:, 0] if len(self.coefficients) == 1 else values
 
-    def sums(self, columns: Sequence[Values], places: Sequence[slice]) -> Array:
-        """What the functions in each of `places` add up to: rows by places by outputs."""
+    def sums(self, columns: Sequence[Values], places: Sequence[slice], cache: Cache = None) -> Array:
+        """What the functions in each of `places` add up to: rows by places by outputs.
+
+        `cache` is that of a chunk, whose rows are not shared out again.
+        """
         rows = len(columns[0])
         out = np.empty((rows, len(places), len(self.coefficients)))
         design, positions, tables = self._evaluation
@@ -100,11 +103,12 @@ class Function:
 
         def fill(part: slice) -> None:
             own = out[part]
-            for run, batch in design.batches([each[part] for each in columns], len(own)):
+            for run, batch in design.batches([each[part] for each in columns], len(own), cache):
                 for index, place in enumerate(runs):
                     own[run, index] = batch.combined(coefficients[:, place], place).T
 
-        count = 1 if rows < _FEWEST_ROWS_TO_SHARE else 2 * -(-rows // (2 * _SHARED_ROWS))
+        is_whole = cache is not None or rows < _FEWEST_ROWS_TO_SHARE
+        count = 1 if is_whole else 2 * -(-rows // (2 * _SHARED_ROWS))
         map_parts(fill, equal_slices(rows, count))
         for position, column, table in tables:
             codes = self.space.inputs[column].codes(columns[column]).astype(np.intp)

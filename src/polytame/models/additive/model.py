@@ -139,7 +139,8 @@ class AdditiveModel(Effects):
             raise InputError(
                 "The model was fitted with an exposure, so it needs one to be scored: give "
                 "exposure=..., or exposure=1 if y is a rate. In cross-validation or a search, call "
-                "sklearn.set_config(enable_metadata_routing=True) first, or keep the exposure in X "
+                "sklearn.set_config(enable_metadata_routing=True) and score by deviance_scorer, "
+                "or keep the exposure in X "
                 f"and name it, as in AdditiveRegressor(exposure={self.exposure.name or 'years'!r})."
             )
 

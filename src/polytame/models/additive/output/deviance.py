@@ -57,7 +57,7 @@ def deviance_of(family: Family, predictor: Array, chunk: Chunk) -> Deviance:
 
 def predictor_at(function: Function, chunk: Chunk) -> Array:
     """Outputs by rows."""
-    return np.atleast_2d(function.predictor(*chunk.columns).T)
+    return np.atleast_2d(function.predictor(*chunk.columns, cache=chunk.cache).T)
 
 
 def training_of(
