@@ -164,3 +164,18 @@ def test_importances_share_out_pairs_and_select_columns(model, rng):
     selector = SelectFromModel(AdditiveRegressor()).fit(numbers, numbers[:, 1] * numbers[:, 3])
     assert selector.get_support().tolist() == [False, True, False, True]
     assert not hasattr(AdditiveRegressor(), "feature_importances_")
+
+
+def test_ordered_categories_are_listed_in_their_order():
+    rows = X.assign(zone=pd.Categorical(X.zone, ["c", "a", "b"], ordered=True))[["zone"]]
+    model = AdditiveRegressor().fit(rows, Y)
+    table, means = model.relativities(), model.predict(pd.DataFrame({"zone": list("cab")}))
+    assert (table["level"], table["is_base"]) == (list("cab"), [False, False, True])
+    assert_allclose(table["relativity"], means - means[2])
+
+
+def test_a_constant_model_has_empty_tables():
+    rows = X[["age"]] * 0
+    model = AdditiveRegressor().fit(rows, Y)
+    assert model.explain(rows).index.equals(rows.index) and model.feature_importances_ == [1]
+    assert model.reasons(rows)["term"] == model.relativities()["level"] == []

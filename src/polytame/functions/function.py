@@ -89,7 +89,9 @@ class Function:
             values.clip(*self.bounds, out=values)
         return values[:, 0] if len(self.coefficients) == 1 else values
 
-    def sums(self, columns: Sequence[Values], places: Sequence[slice], cache: Cache = None) -> Array:
+    def sums(
+        self, columns: Sequence[Values], places: Sequence[slice], cache: Cache = None
+    ) -> Array:
         """What the functions in each of `places` add up to: rows by places by outputs.
 
         `cache` is that of a chunk, whose rows are not shared out again.

@@ -9,9 +9,9 @@ import numpy as np
 
 from polytame.arrays import Array
 from polytame.functions.inputs import CategoryInput, Distribution, Input, NumberInput
-from polytame.models.additive.column import checked_column, rank_scale
+from polytame.models.additive.column import checked_column, in_order, rank_scale
 from polytame.models.additive.effects import Effects
-from polytame.models.additive.output.labels import MISSING, level_label
+from polytame.models.additive.output.labels import MISSING, level_label, number_label
 from polytame.polynomial.checks import checked_level
 
 _FEW_VALUES = 12  # are all listed
@@ -58,10 +58,12 @@ def relativities_of(model: Effects, level: float) -> dict[str, list[Any]]:
 
 def _levels(column: Input) -> _Levels:
     if isinstance(column, CategoryInput):
-        values, labels = np.array(column.levels, object), list(map(level_label, column.levels))
-        return _Levels(values, labels, column.shares.tolist(), int(column.shares.argmax()))
+        levels = in_order(column, column.levels)
+        shares = column.shares[list(map(column.code_of, levels))]
+        labels = list(map(level_label, levels))
+        return _Levels(np.array(levels, object), labels, shares.tolist(), int(shares.argmax()))
     numbers = _round_numbers(column)
-    values, labels = column.axis.values(numbers), [column.axis.show(x, 15) for x in numbers]
+    values, labels = column.axis.values(numbers), [number_label(column, x) for x in numbers]
     if column.missing_share:
         values, labels = np.append(values, np.array(None, values.dtype)), [*labels, MISSING]
     base = int(np.abs(numbers - (column.filler or 0.0)).argmin())  # the nearest to the median
