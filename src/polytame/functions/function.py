@@ -1,7 +1,7 @@
 """The one type that is evaluated, proved, saved and exported."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -12,7 +12,7 @@ from polytame.errors import InputError, Option
 from polytame.functions.boxes import Slope
 from polytame.functions.design import Cache, Design
 from polytame.functions.factor import Tangents
-from polytame.functions.inputs import missing_x_error
+from polytame.functions.inputs import NumberInput, missing_x_error
 from polytame.functions.links import IDENTITY, Link
 from polytame.functions.pieces.basis import CurveBasis, PiecewiseBasis
 from polytame.functions.pieces.claims import certify_pieces
@@ -21,7 +21,7 @@ from polytame.functions.sections import sections_along
 from polytame.functions.shapes import EVERYWHERE, claims_on
 from polytame.functions.space import Space, spans
 from polytame.functions.surface import is_surface, orders_in
-from polytame.functions.trend import TrendLines, chained
+from polytame.functions.trend import Ramp, TrendLines, chained
 from polytame.inputs.tables import Values
 from polytame.kernels.threads import equal_slices, map_chunks, map_parts
 from polytame.polynomial.certificate import Certificate
@@ -37,7 +37,7 @@ class Function:
 
     `coefficients` are outputs by functions. The predictor is kept within `bounds`, and has the
     shapes that each input names. A curve that extrapolates by "trend" has `trends` for its two
-    ends, which may be worked out only when they are read.
+    ends, which may be worked out only when they are read. Blocks go on by `ramps`.
 
     Inputs come as flat, checked columns. Results have a row for each of their rows and, if there
     are several outputs, a column for each.
@@ -49,6 +49,7 @@ class Function:
     bounds: tuple[float, float] = UNBOUNDED
     coefficient_bounds: tuple[float, float] = UNBOUNDED
     trends: Iterable[TrendLines] = ()
+    ramps: tuple[Ramp, ...] = ()
 
     def __call__(self, *columns: Values) -> Array:
         if self.space.blocks is None:
@@ -117,7 +118,22 @@ class Function:
             for index, (start, stop) in enumerate(ends):
                 if start <= position < stop:
                     out[:, index] += table[codes]
+        for ramp in self.ramps:
+            rises = self.rises_of(ramp, columns[ramp.column])
+            for index, (start, stop) in enumerate(ends):
+                if start <= self.space.terms[ramp.column,].start < stop:
+                    out[:, index] += rises
         return out
+
+    def rises_of(self, ramp: Ramp, values: Values) -> Array:
+        own = self.space.inputs[ramp.column]
+        assert isinstance(own, NumberInput)
+        return ramp.rises(own.numbers(values))
+
+    def with_outputs(self, change: Callable[[Array], Array]) -> "Function":
+        """With other outputs, which a linear `change` along the first axis makes of these."""
+        ramps = tuple(replace(ramp, slopes=change(ramp.slopes)) for ramp in self.ramps)
+        return replace(self, coefficients=change(self.coefficients), ramps=ramps)
 
     @cached_property
     def _evaluation(self) -> tuple[Design, Indices, list[tuple[int, int, Array]]]:
@@ -171,6 +187,11 @@ class Function:
                 is_placed = any(claim.interval != UNBOUNDED for claim in stated)
                 point = proof.point if is_placed else None
                 return Certificate(stated, f"{proof.failure}{suffix}", point)
+        for ramp in self.ramps:
+            for shape in self.space.inputs[ramp.column].shapes:
+                order, sign = SHAPES[shape.kind]
+                if order > 1 or ramp.slopes.size > 1 or sign * ramp.slopes[0] < 0:
+                    return Certificate(stated, shape.kind + self._suffix(ramp.column))
         low, high = self.coefficient_bounds
         if self.coefficients.min() < low or self.coefficients.max() > high:
             return Certificate(stated, "within the coefficient bounds")

@@ -27,6 +27,23 @@ class TrendLines:
     slopes: tuple[float, ...]
 
 
+@dataclass(frozen=True, eq=False)
+class Ramp:
+    """What one input of a sum of blocks adds to each output, outwards from an end of its range.
+
+    That is nothing as far as `start`, then a straight line, which stays level from `stop` on.
+    """
+
+    column: int
+    start: float
+    stop: float
+    slopes: Array
+
+    def rises(self, numbers: Array) -> Array:
+        """Rows by outputs."""
+        return (numbers.clip(*sorted((self.start, self.stop))) - self.start)[:, None] * self.slopes
+
+
 def chained(
     tangents: Tangents, trends: Sequence[TrendLines], claims: Sequence[Claim], whole: Domain
 ) -> Tangents:

@@ -156,6 +156,11 @@ def _repeats_among(bits: Bits, chunk: Chunk) -> Repeats:
     return _least((_hashes(bits, chunk) >> _Y_BITS << _Y_BITS) | outcomes, chunk.weights)
 
 
+def row_hashes(bits: Bits, chunk: Chunk) -> np.ndarray:
+    """Of each whole row, y included."""
+    return _mixed(_mixed(_hashes(bits, chunk._replace(columns=[*chunk.columns, chunk.y]))))
+
+
 def _hashes(bits: Bits, chunk: Chunk) -> np.ndarray:
     """Of each row's X and exposure."""
     columns = [*chunk.columns, chunk.offset] if chunk.offset.size else chunk.columns

@@ -12,8 +12,10 @@ import numpy as np
 
 from polytame.arrays import Array, Indices
 from polytame.functions.factor import Factor
-from polytame.functions.inputs import CategoryInput, Input, OrderedInput
-from polytame.functions.space import Block, FactorKey, Space, spans
+from polytame.functions.function import Function
+from polytame.functions.inputs import CategoryInput, Input, NumberInput, OrderedInput
+from polytame.functions.space import Block, FactorKey, spans
+from polytame.functions.trend import Ramp
 from polytame.io.export import forms, inputs, tree
 from polytame.io.export.tree import Expression, Named, Number, apply, clipped, minus, over
 
@@ -73,22 +75,28 @@ class _Polynomials:
 _Members = _Indicators | _Polynomials
 
 
-def predictors(space: Space, coefficients: Array, xs: Sequence[tree.Variable]) -> list[Expression]:
-    """One for each row of coefficients. The constant comes last, as it does in `Function`."""
-    blocks = space.blocks
+def predictors(function: Function, xs: Sequence[tree.Variable]) -> list[Expression]:
+    """One for each output. The constant comes last, as it does in `Function`."""
+    space, blocks = function.space, function.space.blocks
     if blocks is None:
         (scale,) = space.input.factors
         blocks = (Block(((0, scale),), np.arange(1, space.size)[:, None]),)
     keys = {key for block in blocks for key in block.factors}
     members = {key: _members(space.inputs[key[0]], xs[key[0]], key[1]) for key in keys}
     places = list(zip(blocks, spans(blocks, 1), strict=True))
-    return [
-        tree.plus(
-            tree.total([_block(block, row[span], members) for block, span in places]),
-            Number(float(row[0])),
-        )
-        for row in coefficients
-    ]
+    sums = []
+    for output, row in enumerate(function.coefficients):
+        terms = [_block(block, row[span], members) for block, span in places]
+        ramps = [ramp for ramp in function.ramps if ramp.slopes[output]]
+        terms += [_ramp(ramp, space.inputs[ramp.column], xs[ramp.column], output) for ramp in ramps]
+        sums.append(tree.plus(tree.total(terms), Number(float(row[0]))))
+    return sums
+
+
+def _ramp(ramp: Ramp, own: Input, x: tree.Variable, output: int) -> Expression:
+    assert isinstance(own, NumberInput)
+    run = minus(clipped(inputs.number_of(own, x), *sorted((ramp.start, ramp.stop))), ramp.start)
+    return apply("*", run, Number(float(ramp.slopes[output])))
 
 
 def _members(own: Input, x: tree.Variable, scale: str) -> _Members:

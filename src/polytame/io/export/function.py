@@ -72,7 +72,7 @@ def sum_formula(
 
 def _means(function: Function, xs: tuple[tree.Variable, ...]) -> list[Expression]:
     means = []
-    for value in blocks.predictors(function.space, function.coefficients, xs):
+    for value in blocks.predictors(function, xs):
         if any(map(math.isfinite, limits := _limits(function))):
             low, high = (min(max(limit, -_HUGE), _HUGE) for limit in limits)
             value = clipped(tree.Named("q", value), low, high)
@@ -82,8 +82,8 @@ def _means(function: Function, xs: tuple[tree.Variable, ...]) -> list[Expression
 
 def _softmax(function: Function, xs: tuple[tree.Variable, ...], output: int) -> Expression:
     """1 / (1 + the odds of each other class against this one), which cannot overflow."""
-    against = np.delete(function.coefficients, output, axis=0) - function.coefficients[output]
-    odds = _means(replace(function, coefficients=against, link=LOG), xs)
+    against = function.with_outputs(lambda own: np.delete(own, output, axis=0) - own[output])
+    odds = _means(replace(against, link=LOG), xs)
     total = tree.Named("q", tree.total([Number(1.0), *odds]))
     return apply("/", Number(1.0), clipped(total, 1.0, math.exp(LOGIT.limit)))
 

@@ -27,7 +27,7 @@ from polytame.functions.sections import has_sections
 from polytame.functions.shapes import EVERYWHERE, Shape
 from polytame.functions.space import Block, Space
 from polytame.functions.surface import MOST_INPUTS, is_surface
-from polytame.functions.trend import MOST_BENDS, TrendLines
+from polytame.functions.trend import MOST_BENDS, Ramp, TrendLines
 from polytame.functions.warps import Asinh, Warp
 from polytame.io.model_file.basis import basis_from
 from polytame.io.model_file.schema import Ratio, Record, one_of, parsed, plain, require, tagged
@@ -71,6 +71,7 @@ class _FunctionRecord(msgspec.Struct):
     bounds: Limits
     coefficient_bounds: Limits
     trends: tuple[TrendLines, ...] = ()
+    ramps: tuple[Ramp, ...] = ()
 
 
 def function_record(function: Function) -> Record:
@@ -82,6 +83,7 @@ def function_record(function: Function) -> Record:
         "bounds": limits_record(function.bounds),
         "coefficient_bounds": limits_record(function.coefficient_bounds),
         "trends": plain(tuple(function.trends)),
+        "ramps": plain(function.ramps),
     }
 
 
@@ -94,13 +96,15 @@ def function_from(values: Record) -> Function:
         require([len(own.factors) for own in inputs] == [1], "inputs")
         require(len(record.coefficients) == 1, "coefficients")
     space = Space(inputs, record.blocks)
-    _check_blocks(space)
+    check_blocks(space)
     require(record.coefficients.shape[1:] == (space.size,), "coefficients")
     _check_trends(record.trends, space)
+    for ramp in record.ramps:
+        require((ramp.column,) in space.terms and inputs[ramp.column].factors, "ramps")
+        require(ramp.slopes.shape == record.coefficients.shape[:1], "ramps")
     bounds, coefficient_bounds = map(limits_from, (record.bounds, record.coefficient_bounds))
-    return Function(
-        space, record.coefficients, record.link, bounds, coefficient_bounds, record.trends
-    )
+    beyond = record.trends, record.ramps
+    return Function(space, record.coefficients, record.link, bounds, coefficient_bounds, *beyond)
 
 
 def limits_record(limits: Domain) -> list[float | None]:
@@ -197,7 +201,7 @@ def _check_trends(trends: tuple[TrendLines, ...], space: Space) -> None:
         require((np.diff([0.0, *trend.bends]) > 0).all(), "trends")
 
 
-def _check_blocks(space: Space) -> None:
+def check_blocks(space: Space) -> None:
     if space.blocks is None:
         return
     require(all(block.orders.ndim == 2 for block in space.blocks), "orders")

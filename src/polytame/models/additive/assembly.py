@@ -10,6 +10,7 @@ from polytame.functions.function import Function
 from polytame.functions.space import Space
 from polytame.models.additive import passes
 from polytame.models.additive.effects import Term
+from polytame.models.additive.intervals.learning import with_intervals
 from polytame.models.additive.model import AdditiveModel
 from polytame.models.additive.newton import Fitter, State
 from polytame.models.additive.output.deviance import training_of
@@ -61,7 +62,7 @@ def _model(
     coefficients, means, root = map(np.ascontiguousarray, (coefficients, means, root))
     function = Function(space, coefficients, fitter.family.link)
     spread = sum(term.importance for term in terms)
-    return AdditiveModel(
+    model = AdditiveModel(
         function,
         fitter.table.named,
         fitter.family,
@@ -73,6 +74,7 @@ def _model(
         fitter.table.chunks.count,
         training=training_of(fitter.table, fitter.family, function, fitter.null_intercepts, spread),
     )
+    return with_intervals(model, fitter.table.chunks, fitter.penalised)
 
 
 def _moments(fitter: Fitter, state: State, places: list[slice]) -> tuple[Array, list[float]]:

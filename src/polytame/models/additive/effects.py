@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,8 +12,11 @@ from polytame.errors import InputError
 from polytame.functions.design import Design
 from polytame.functions.function import Function
 from polytame.functions.inputs import Input, NumberInput
+from polytame.functions.space import Block
 from polytame.inputs.tables import Values, index_of
 from polytame.models.additive.column import checked_column, extends, grid_of, own_scale
+from polytame.models.additive.intervals.ends import End, ends_of, even_grid
+from polytame.models.additive.intervals.spread import Spread
 from polytame.models.additive.levels.covariance import LevelCovariance, rooted
 from polytame.models.additive.options import Exposure
 from polytame.models.additive.output.deviance import Training
@@ -52,6 +56,7 @@ class Effects:
     its `exposure` nor its `training`.
 
     The columns in `absorbed` have so many levels that their own terms are left out of `root`.
+    Without a `spread`, the errors are taken to be the family's own.
     """
 
     function: Function
@@ -68,6 +73,7 @@ class Effects:
     exposure: Exposure | None = None
     training: Training | None = None
     absorbed: tuple[LevelCovariance, ...] = ()
+    spread: Spread | None = None
 
     @property
     def columns(self) -> tuple[Input, ...]:
@@ -125,19 +131,47 @@ class Effects:
             codes = column.codes(values[covariance.column]).astype(np.intp)
             effects = blocks[0].table(coefficients, column.shares).T[codes] - coefficients @ means
             return effects, np.sqrt(covariance.effect_variances(codes))
-        places = rooted(space, self.absorbed)
-        root = self.root[:, places[blocks[0]].start : places[blocks[-1]].stop]
-        effects, errors = np.empty((2, rows, self.family.outputs))
+        effects, variances = np.empty((2, rows, self.family.outputs))
+        for part, inside, draws in self._term_draws(term, values, rows):
+            effects[part], variances[part] = inside, np.square(draws).sum(axis=2).T
+        for ramp in (ramp for ramp in self.function.ramps if (ramp.column,) == term.columns):
+            effects += self.function.rises_of(ramp, values[ramp.column])
+        for end in (end for end in self.ends if (end.column,) == term.columns):
+            beyond, added = end.variances(self.function, values[end.column])
+            variances[beyond] += added
+        return effects, np.sqrt(variances)
+
+    def _term_draws(
+        self, term: Term, values: dict[int, Values], rows: int
+    ) -> Iterator[tuple[slice, Array, Array]]:
+        """For each run of rows, the term without its ramps, and a root of its covariance."""
+        blocks = [block for block in self._rooted if block.columns == term.columns]
+        root = self.root[:, self._rooted[blocks[0]].start : self._rooted[blocks[-1]].stop]
+        place = self.function.space.terms[term.columns]
         for part, batch in Design(self.columns, blocks).batches(values, rows):
-            centred = batch.matrix()[1:].T - means
-            effects[part] = centred @ coefficients.T
-            errors[part] = np.linalg.norm(centred @ root, axis=2).T
-        return effects, errors
+            centred = batch.matrix()[1:].T - self.means[place]
+            yield part, centred @ self.function.coefficients[:, place].T, centred @ root
+
+    @cached_property
+    def _rooted(self) -> dict[Block, slice]:
+        return rooted(self.function.space, self.absorbed)
+
+    @cached_property
+    def ends(self) -> list[End]:
+        """Both ends of each column of numbers whose polynomials stay level beyond them."""
+        ends = []
+        for term in (term for term in self.terms if len(term.columns) == 1):
+            column = self.columns[index := term.columns[0]]
+            if isinstance(column, NumberInput) and not extends(column):
+                grid = even_grid(column)
+                ((_, effect, draws),) = self._term_draws(term, {index: grid}, len(grid))
+                ends += ends_of(index, column, effect.T, draws)
+        return ends
 
     def predictor_draws(self, values: Sequence[Values]) -> Iterator[tuple[slice, Array, Array]]:
         """For each run of these checked rows, a root of the predictor's covariance (outputs by
         rows by draws), and the variance (outputs by rows) that their levels add to that."""
-        design = Design(self.columns, list(rooted(self.function.space, self.absorbed)))
+        design = Design(self.columns, list(self._rooted))
         codes = {
             each: self.columns[each.column].codes(values[each.column]).astype(np.intp)
             for each in self.absorbed

@@ -21,6 +21,7 @@ from polytame.inputs.tables import (
 from polytame.io.atomic import PathLike
 from polytame.models.additive.column import checked_column
 from polytame.models.additive.effects import Effects
+from polytame.models.additive.intervals.limits import prediction_limits, probability_limits
 from polytame.models.additive.options import check_exposure
 from polytame.models.additive.output.deviance import Deviance, deviance_of, predictor_at
 from polytame.models.additive.output.explanations import explanation_of, lazy_reasons, reasons_of
@@ -89,30 +90,24 @@ class AdditiveModel(Effects):
         )
         return np.asarray(np.minimum(odds / odds.sum(axis=1, keepdims=True), np.nextafter(1, 0)))
 
-    def prediction_interval(self, X: Any, level: float = 0.95) -> tuple[Array, Array]:
-        """The lower and upper limits for a new y of unit weight, in a Gaussian model."""
-        from scipy.special import stdtrit
-
-        if self.family.name != "gaussian":
-            raise InputError(f"Prediction intervals need a Gaussian model, not {self.family.name}.")
+    def prediction_interval(
+        self, X: Any, level: float = 0.95, exposure: Any = None
+    ) -> tuple[Array, Array]:
+        """The lower and upper limits for a new y or, for classes, for each probability."""
         level = checked_level(level)
+        check_exposure(exposure, self.family)
+        check_same_order(X=X, exposure=exposure)
         if is_dask(X):
-            lower, upper = lazily(partial(self.prediction_interval, level=level), X)
+            lower, upper = lazily(partial(self._limits, level), X, exposure=exposure)
             return lower, upper
+        return self._limits(level, X, exposure)
+
+    def _limits(self, level: float, X: Any, exposure: Any = None) -> tuple[Array, Array]:
         values = self._checked(X)
-        centre = self.function.predictor(*values)
-        variance = np.empty(len(centre))
-        for part, draws, further in self.predictor_draws(values):
-            variance[part] = np.square(draws[0]).sum(axis=1) + further[0]
-        unknown = [column.unknown(v) for column, v in zip(self.columns, values, strict=True)]
-        for term in self.terms:  # such a row could have any of the term's values
-            is_unknown = np.any([unknown[k] for k in term.columns], axis=0)
-            variance[is_unknown] += self.unknown_variance(term)[0]
-        residual_freedom = max(self.rows - 1 - sum(term.freedom for term in self.terms), 1.0)
-        half_width = stdtrit(residual_freedom, 0.5 + level / 2) * np.sqrt(
-            self.dispersion + variance
-        )
-        return centre - half_width, centre + half_width
+        if self.family.classes:
+            return probability_limits(self, values, self.predict(X), level)
+        offset = offset_of(self.exposure_in(X, exposure), len(values[0]))
+        return prediction_limits(self, values, offset, level)
 
     def exposure_in(self, X: Any, given: Any = None) -> Any:
         """The exposure that is given, or else the column of X that the model takes it from."""

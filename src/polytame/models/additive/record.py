@@ -22,6 +22,7 @@ from polytame.io.model_file.schema import (
 )
 from polytame.models.additive.column import is_column
 from polytame.models.additive.effects import Effects, Term
+from polytame.models.additive.intervals.spread import Spread
 from polytame.models.additive.levels.covariance import LevelCovariance
 from polytame.models.additive.levels.record import check_covariance, covariance_record
 from polytame.models.additive.options import Exposure
@@ -53,6 +54,7 @@ class _AdditiveRecord(Struct):
     exposure: Exposure | None = None
     training: Training | None = None
     absorbed: tuple[LevelCovariance, ...] = ()
+    spread: Spread | None = None
 
 
 def save_model(model: Effects, path: PathLike, estimator: Any = None) -> None:
@@ -73,6 +75,7 @@ def save_model(model: Effects, path: PathLike, estimator: Any = None) -> None:
         "exposure": plain(model.exposure),
         "training": plain(model.training),
         "absorbed": list(map(covariance_record, model.absorbed)),
+        "spread": plain(model.spread),
     }
     write_model(path, "additive", record)
 
@@ -92,6 +95,8 @@ def model_from(kind: type[Kind], values: Record) -> Kind:
     fifths = record.training.fifths if record.training else ()
     require(all(part.exposure > 0 and part.expected >= 0 for part in fifths), "fifths")
     check_covariance(function, record.root, record.absorbed)
+    if record.spread is not None:
+        record.spread.check(space.inputs)
     return kind(
         function,
         record.named,
@@ -107,6 +112,7 @@ def model_from(kind: type[Kind], values: Record) -> Kind:
         exposure=record.exposure,
         training=record.training,
         absorbed=record.absorbed,
+        spread=record.spread,
     )
 
 

@@ -82,6 +82,11 @@ class AdditiveClassifier(ClassifierMixin, AdditiveEstimator):  # type: ignore[mi
         X = self._checked(X)
         return self.model_.predict(X)
 
+    def predict_interval(self, X: Any, level: float = 0.95) -> tuple[Array, Array]:
+        """The lower and upper limits for each probability of `predict_proba`."""
+        X = self._checked(X)
+        return self.model_.prediction_interval(X, level)
+
     def predict(self, X: Any) -> Any:
         """The likeliest class."""
         X = self._checked(X)

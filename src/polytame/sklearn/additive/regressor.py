@@ -83,10 +83,12 @@ class AdditiveRegressor(RegressorMixin, AdditiveEstimator):  # type: ignore[misc
         X = self._checked(X)
         return self.model_.predict(X, exposure)
 
-    def predict_interval(self, X: Any, level: float = 0.95) -> tuple[Array, Array]:
-        """The lower and upper limits for a new y, in a Gaussian model."""
+    def predict_interval(
+        self, X: Any, level: float = 0.95, exposure: Any = None
+    ) -> tuple[Array, Array]:
+        """The lower and upper limits for a new y, which follow the size and skew of the noise."""
         X = self._checked(X)
-        return self.model_.prediction_interval(X, level)
+        return self.model_.prediction_interval(X, level, exposure)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, exposure: Any = None) -> float:
         """R² of the predictions. A model that was fitted with an exposure needs one."""

@@ -1,6 +1,5 @@
 """What an additive model hands to the writers of source text."""
 
-from dataclasses import replace
 
 import numpy as np
 
@@ -25,7 +24,7 @@ def export(model: Effects, language: str, name: Name, dialect: str | None, label
         if model.family.outputs > 1:
             output = position
         elif position == 0:
-            function = replace(function, coefficients=np.negative(function.coefficients))
+            function = function.with_outputs(np.negative)
     elif label is not None:
         raise InputError(Option("label"), " chooses a class, and this model is no classifier.")
     elif model.exposure is not None and model.exposure.column is not None:

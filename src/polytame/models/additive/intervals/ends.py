@@ -1,0 +1,128 @@
+"""The trend of a column's effect at each end of the training range, and the doubt beyond it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from polytame.arrays import Array
+from polytame.functions.function import Function
+from polytame.functions.inputs import NumberInput
+from polytame.functions.trend import Ramp
+from polytame.inputs.tables import Values
+from polytame.models.additive.column import checked_column, rank_scale
+from polytame.polynomial.claims import SHAPES
+
+_GRID = np.linspace(0, 1, 65)  # over the training range, the unit of all distances here
+_WINDOWS = np.array([1 / 8, 1 / 4, 1 / 2, 1])
+_FEWEST_VALUES = 4
+_AGREEING, _CLEAR = 2.0, 3.0  # in standard errors
+_ERRORS_A_WINDOW = 8.0  # a slope of this many standard errors goes on as far as it has held
+_FARTHEST, _FARTHEST_UNDER_A_LINK = 100.0, 1.0
+_OUTER = 0.25  # the part of the range whose share of the rows says how well an end is filled
+_DOUBT_LENGTH = 0.25  # past which a doubt in the slope adds only as the logarithm of the distance
+_BEND = 0.5  # the SD of a trend's rise over one range or more, as a share of it
+_RESUMED = 0.7  # the same of a rise that was left out
+
+
+@dataclass(frozen=True, eq=False)
+class End:
+    """Beyond `start`, distances count outwards in the signed `width` of the training range.
+
+    Each output has a supported slope, a doubt in it, and the distance for which it may be `trusted`.
+    """
+
+    column: int
+    start: float
+    width: float
+    slopes: Array
+    doubts: Array
+    trusted: Array
+
+    def ramp(self, function: Function, sample: Values, weights: Array) -> Ramp | None:
+        """The trend, for as far as its evidence and the rows near this end support it."""
+        column = function.space.inputs[self.column]
+        assert isinstance(column, NumberInput)
+        with np.errstate(over="ignore"):
+            slopes = self.slopes / self.width
+        for shape in column.shapes:
+            sign = SHAPES[shape.kind][1] if slopes.size == 1 else 0
+            slopes = sign * np.maximum(sign * slopes, 0.0)
+        if not slopes.any():
+            return None
+        weights = weights * column.codes(sample)
+        near = weights @ (self._distances(function, sample) > -_OUTER)
+        filled = min(near / max(_OUTER * weights.sum(), 1e-300), 1.0)
+        farthest = _FARTHEST if function.link.name == "identity" else _FARTHEST_UNDER_A_LINK
+        reach = filled * min(float(self.trusted[slopes != 0].min()), farthest)
+        stop = self.start + float(reach) * self.width
+        is_usable = stop != self.start and np.isfinite([stop, *slopes]).all()
+        return Ramp(self.column, self.start, stop, slopes) if is_usable else None
+
+    def variances(self, function: Function, values: Values) -> tuple[np.ndarray, Array]:
+        """Which rows lie beyond, and the variance that this adds: those rows by outputs."""
+        distances = self._distances(function, values)
+        rows = np.flatnonzero(distances > 0)
+        distances = np.minimum(distances[rows, None], 1e20)
+        own = [r for r in function.ramps if (r.column, r.start) == (self.column, self.start)]
+        followed = np.minimum(distances, (own[0].stop - self.start) / self.width if own else 0.0)
+        astray = _BEND * followed * np.minimum(distances, 1.0) + _RESUMED * (distances - followed)
+        doubted = _DOUBT_LENGTH * np.log1p(distances / _DOUBT_LENGTH)
+        return rows, (self.slopes * astray) ** 2 + (self.doubts * doubted) ** 2
+
+    def _distances(self, function: Function, values: Values) -> Array:
+        column = function.space.inputs[self.column]
+        assert isinstance(column, NumberInput)
+        with np.errstate(over="ignore"):
+            return (column.numbers(values) - self.start) / self.width
+
+
+def even_grid(column: NumberInput) -> Values:
+    low, high = rank_scale(column).knots[[0, -1]]
+    return checked_column(column, column.axis.values(low * (1 - _GRID) + high * _GRID))
+
+
+def ends_of(index: int, column: NumberInput, effect: Array, draws: Array) -> list[End]:
+    """From the effect on the `even_grid` (outputs by points) and a root of its covariance there."""
+    knots = rank_scale(column).knots
+    low, high = knots[[0, -1]].tolist()
+    if not 0 < high - low < np.inf:
+        return []
+    ends = []
+    for start, width, inwards in ((low, low - high, 1), (high, high - low, -1)):
+        slopes, doubts, trusted = _trend(effect[:, ::inwards], draws[:, ::inwards])
+        if knots.size < _FEWEST_VALUES:
+            trusted = np.zeros_like(trusted)
+        ends.append(End(index, start, width, slopes, doubts, trusted))
+    return ends
+
+
+def _trend(effect: Array, draws: Array) -> tuple[Array, Array, Array]:
+    """By the widest window whose slope agrees with all narrower ones' (Lepski's method)."""
+    slopes, errors = _window_slopes(effect, draws)
+    lows = np.maximum.accumulate(slopes - _AGREEING * errors, axis=1)
+    highs = np.minimum.accumulate(slopes + _AGREEING * errors, axis=1)
+    widest = np.maximum((lows <= highs).sum(axis=1) - 1, 0)
+    slope, error = (each[np.arange(len(effect)), widest] for each in (slopes, errors))
+    clearness = np.abs(slope) / np.maximum(error, 1e-300 + 1e-12 * np.abs(slope))
+    slope = slope * (1 - (_CLEAR / np.maximum(clearness, _CLEAR)) ** 2)
+    # The last wiggle is no trend, and neither is a slope that the effect has already lost.
+    for limit in (2 * slopes[:, -2], slopes[:, 0] + np.sign(slope) * _AGREEING * errors[:, 0]):
+        slope = slope.clip(np.minimum(limit, 0.0), np.maximum(limit, 0.0))
+    doubts = np.sqrt((slopes[:, 0] - slope) ** 2 + errors[:, 0] ** 2 + effect.var(axis=1))
+    return slope, doubts, _WINDOWS[widest] * clearness / _ERRORS_A_WINDOW
+
+
+def _window_slopes(effect: Array, draws: Array) -> tuple[Array, Array]:
+    """Outward slopes of least-squares lines, and their standard errors: outputs by windows.
+
+    What the effect does about a line counts as one more error, since it could as well tilt it.
+    """
+    inside = _WINDOWS[:, None] >= _GRID
+    counts = inside.sum(axis=1)
+    offsets = inside * (_WINDOWS[:, None] / 2 - _GRID)
+    squares = np.square(offsets).sum(axis=1)
+    contrasts = offsets / squares[:, None]
+    slopes, levels = effect @ contrasts.T, effect @ inside.T / counts
+    wiggles = inside * (effect[:, None] - levels[..., None]) - slopes[..., None] * offsets
+    variances = np.square(contrasts @ draws).sum(axis=2) + np.square(wiggles).sum(axis=2) / squares
+    return slopes, np.sqrt(variances)

@@ -1,0 +1,103 @@
+"""Each family's own distribution of a new y, from its mean and variance, in normal scores."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from polytame.arrays import Array
+from polytame.noise.families import Family
+
+FARTHEST_SCORE = 8.0  # beyond which a probability rounds to 1
+_LEAST_EXCESS = 1e-6  # of a count's variance over Poisson's
+_HALVINGS = 80
+
+
+@dataclass(frozen=True)
+class NormalLaw:
+    """The other laws override what differs."""
+
+    mean: Array
+    variance: Array
+
+    def scores(self, y: Array) -> tuple[Array, Array]:
+        """The normal scores of P(Y < y) and of P(Y ≤ y)."""
+        scores = (y - self.mean) / np.sqrt(self.variance)
+        return scores, scores
+
+    def quantile(self, scores: Array) -> Array:
+        return self.mean + np.sqrt(self.variance) * scores
+
+
+@dataclass(frozen=True)
+class AmountLaw(NormalLaw):
+    """Tweedie's mass at zero, and above it the Gamma that gives the whole its mean and variance."""
+
+    power: float
+
+    def scores(self, y: Array) -> tuple[Array, Array]:
+        from scipy.special import gammainc
+
+        nonzero, shape, scale = self._parts()
+        through = 1 - nonzero + nonzero * gammainc(shape, y / scale)
+        return _scores_of(np.where(y > 0, through, 0.0)), _scores_of(through)
+
+    def quantile(self, scores: Array) -> Array:
+        from scipy.special import gammainccinv
+
+        nonzero, shape, scale = self._parts()
+        return np.asarray(scale * gammainccinv(shape, np.minimum(_chances(-scores) / nonzero, 1.0)))
+
+    def _parts(self) -> tuple[Array, Array, Array]:
+        relative = np.clip(self.variance / self.mean / self.mean, 1e-12, 1e12)
+        with np.errstate(divide="ignore"):
+            nonzero = -np.expm1(-1 / (relative * (2 - self.power)))
+        shape = 1 / np.maximum((1 + relative) * nonzero - 1, 1e-12)
+        return nonzero, shape, self.mean / nonzero / shape
+
+
+@dataclass(frozen=True)
+class CountLaw(NormalLaw):
+    """The negative binomial, which is Poisson's where the variance is no more than the mean."""
+
+    def scores(self, y: Array) -> tuple[Array, Array]:
+        return _scores_of(np.where(y > 0, self._through(y - 1), 0.0)), _scores_of(self._through(y))
+
+    def quantile(self, scores: Array) -> Array:
+        """By bisection, between the limits of Cantelli's inequality."""
+        chances, variance = _chances(scores), np.maximum(self.variance, self.mean)
+        odds = chances / (1 - chances)
+        below = np.maximum(np.floor(self.mean - np.sqrt(variance / odds)) - 1, -1.0)
+        above = np.ceil(self.mean + np.sqrt(variance * odds))
+        for _ in range(_HALVINGS):
+            if (above - below <= 1).all():
+                break
+            middle = np.ceil((below + above) / 2)
+            is_enough = self._through(middle) >= chances
+            below, above = np.where(is_enough, below, middle), np.where(is_enough, middle, above)
+        return np.asarray(above)
+
+    def _through(self, counts: Array) -> Array:
+        from scipy.special import betainc
+
+        excess = np.maximum(self.variance / self.mean - 1, _LEAST_EXCESS)
+        return np.asarray(betainc(self.mean / excess, counts + 1, 1 / (1 + excess)))
+
+
+def law_of(family: Family, is_whole: bool, mean: Array, variance: Array) -> NormalLaw:
+    if not family.has_log_link:
+        return NormalLaw(mean, variance)
+    if family.power == 1 and is_whole:
+        return CountLaw(mean, variance)
+    return AmountLaw(mean, variance, family.power)
+
+
+def _chances(scores: Array) -> Array:
+    from scipy.special import ndtr
+
+    return np.asarray(ndtr(scores.clip(-FARTHEST_SCORE, FARTHEST_SCORE)))
+
+
+def _scores_of(chances: Array) -> Array:
+    from scipy.special import ndtri
+
+    return np.asarray(ndtri(chances).clip(-FARTHEST_SCORE, FARTHEST_SCORE))

@@ -1,0 +1,88 @@
+"""What a fitted model learns from a sample of its rows, each as if it had been left out."""
+
+from dataclasses import replace
+from typing import TypeVar
+
+import numpy as np
+
+from polytame.arrays import Array
+from polytame.models.additive.effects import Effects
+from polytame.models.additive.intervals.laws import law_of
+from polytame.models.additive.intervals.limits import mean_and_variance, predictions_at
+from polytame.models.additive.intervals.sample import sample_of
+from polytame.models.additive.intervals.scale import features_for, fitted_scale, left_out_pulls
+from polytame.models.additive.intervals.shape import score_quantiles
+from polytame.models.additive.intervals.spread import Spread
+from polytame.rows.chunk import Chunk
+from polytame.rows.rows import Rows
+
+Model = TypeVar("Model", bound=Effects)
+
+_OPTIMISM = 0.25
+_CLEAR_LOG_ODDS = 6.0
+_HEAP_SHARE, _HEAP_ROWS = 0.01, 5
+
+
+def with_intervals(model: Model, rows: Rows, is_penalised: bool) -> Model:
+    """The model that was fitted to these rows, with its trends and the spread of its errors."""
+    sample = sample_of(rows)
+    ramps = (
+        end.ramp(model.function, sample.columns[end.column], sample.weights) for end in model.ends
+    )
+    function = replace(model.function, ramps=tuple(filter(None, ramps)))
+    spread = None if model.family.classes else learned_spread(model, sample, is_penalised)
+    return replace(model, function=function, spread=spread)
+
+
+def learned_spread(model: Effects, sample: Chunk, is_penalised: bool) -> Spread | None:
+    """None stands for the family's own. Least squares keeps that unless the rows refute it."""
+    family, y, weights = model.family, sample.y, sample.weights
+    fitted = predictions_at(model, sample.columns, sample.offset)
+    noise = fitted.noise_variance(family, model.dispersion)
+    pulls = left_out_pulls(fitted.variance / noise, weights)
+    fitted = fitted._replace(variance=fitted.variance * (1 + pulls))
+    mean = family.link.mean(fitted.predictor)
+    moves = pulls * ((y / mean - 1) if family.has_log_link else (y - mean))
+    left_out = fitted._replace(predictor=fitted.predictor - moves.clip(*_move_limits(model)))
+    mean, variance = mean_and_variance(model, left_out)
+    errors = (y - mean) / np.sqrt(variance)
+    if not errors.any():
+        return None
+
+    # Absolute errors are the steadier, but those of small counts say little of their variance.
+    power, normal_size = (2, 1.0) if family.has_log_link else (1, np.sqrt(2 / np.pi))
+    features = features_for(model, fitted, weights)
+    matrix = features.matrix(model.columns, fitted, noise)
+    scale = fitted_scale(features.blocks, matrix, np.abs(errors) ** power / normal_size, weights)
+    is_least_squares = not (is_penalised or family.has_log_link)
+    if is_least_squares and max(scale.log_odds, _odds_of_shape(errors, weights)) < _CLEAR_LOG_ODDS:
+        return None
+
+    is_whole = bool(family.has_log_link and (y == np.rint(y)).all())
+    law = law_of(family, is_whole, mean, variance * scale.left_out ** (2 / power))
+    quantiles = score_quantiles(*law.scores(y), features.ranks(fitted.predictor), weights)
+    coefficients = scale.coefficients / power
+    if is_penalised:
+        coefficients[0] += _OPTIMISM * min(sum(t.freedom for t in model.terms) / model.rows, 0.5)
+    floor, cap = (_heap(sample, end) for end in (y.min(), y.max()))
+    return Spread(features, coefficients, quantiles, floor, cap, is_whole)
+
+
+def _move_limits(model: Effects) -> tuple[float, float]:
+    """One Newton step is no guide to a long move under a log link."""
+    return (-2.0, 2.0) if model.family.has_log_link else (-np.inf, np.inf)
+
+
+def _odds_of_shape(errors: Array, weights: Array) -> float:
+    """Log-odds against normal errors: half of Jarque and Bera's statistic, less Schwarz's price."""
+    second, third, fourth = (np.average(errors**k, weights=weights) for k in (2, 3, 4))
+    rows = float(weights.sum())
+    statistic = rows / 6 * (third**2 / second**3 + (fourth / second**2 - 3) ** 2 / 4)
+    return float(statistic / 2 - np.log(rows))
+
+
+def _heap(sample: Chunk, end: float) -> float | None:
+    """An extreme of y that many rows share is a limit, such as a cap or a scale's last point."""
+    is_there = sample.y == end
+    is_common = sample.weights @ is_there >= _HEAP_SHARE * sample.weights.sum()
+    return float(end) if is_common and is_there.sum() >= _HEAP_ROWS else None

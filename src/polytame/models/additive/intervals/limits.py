@@ -1,0 +1,152 @@
+"""The limits of a new y, or of a probability, at checked rows."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from polytame.arrays import Array
+from polytame.functions.links import LOGIT
+from polytame.inputs.tables import Values
+from polytame.models.additive.effects import Effects
+from polytame.models.additive.intervals.laws import NormalLaw, law_of
+from polytame.models.additive.intervals.spread import Predictions
+from polytame.noise.learned import SCORES
+
+_BLOCK_ROWS = 2**13
+_WIDEST_LOG = 2.0  # the most that unfamiliar values add to the SD of a log mean
+_INWARDS = 1e-9  # so that rounding does not carry a probability across a whole number's step
+
+
+def predictions_at(model: Effects, values: Sequence[Values], offset: Array) -> Predictions:
+    variance = np.empty(offset.size)
+    for part, draws, further in model.predictor_draws(values):
+        variance[part] = np.einsum("ij,ij->i", draws[0], draws[0]) + further[0]
+    return Predictions(values, model.function.predictor(*values) + offset, offset, variance)
+
+
+def mean_and_variance(model: Effects, rows: Predictions) -> tuple[Array, Array]:
+    """Of a new y, by the family's own noise and the doubt in the fit."""
+    mean = model.family.link.mean(rows.predictor)
+    variance = rows.noise_variance(model.family, model.dispersion) + rows.variance
+    return mean, variance * mean**2 if model.family.has_log_link else variance
+
+
+def prediction_limits(
+    model: Effects, values: Sequence[Values], offset: Array, level: float
+) -> tuple[Array, Array]:
+    rows, unfamiliar = predictions_at(model, values, offset), _unfamiliar_variances(model, values)
+    limits = np.empty((2, offset.size))
+    for start in range(0, offset.size, _BLOCK_ROWS):
+        part = slice(start, start + _BLOCK_ROWS)
+        limits[:, part] = _limits(model, rows.taking(part), unfamiliar[part, 0], 1 - level)
+    return limits[0], limits[1]
+
+
+def probability_limits(
+    model: Effects, values: Sequence[Values], chances: Array, level: float
+) -> tuple[Array, Array]:
+    """Of `chances`, rows by classes, by a normal law for each one's log-odds against the rest."""
+    from scipy.special import ndtri
+
+    family, variances = model.family, _unfamiliar_variances(model, values)
+    for part, draws, further in model.predictor_draws(values):
+        variances[part] += (np.square(draws).sum(axis=2) + further).T
+    # An output of the softmax is a distance from the mean of all, its own included.
+    errors = np.sqrt(variances) * (family.outputs / family.free_outputs)
+    factors = np.exp(np.minimum(ndtri(0.5 + level / 2) * errors, LOGIT.limit))
+    lower, upper = (chances / (chances + (1 - chances) * f) for f in (factors, 1 / factors))
+    return np.minimum(lower, chances), np.maximum(upper, chances)
+
+
+def _unfamiliar_variances(model: Effects, values: Sequence[Values]) -> Array:
+    """What values unlike any in training add to the predictor's variance: rows by outputs."""
+    variances = np.zeros((len(values[0]), model.family.outputs))
+    unknown = [column.unknown(own) for column, own in zip(model.columns, values, strict=True)]
+    for term in model.terms:  # such a row could have any of the term's values
+        variances[np.any([unknown[k] for k in term.columns], axis=0)] += model.unknown_variance(
+            term
+        )
+    for end in model.ends:
+        rows, added = end.variances(model.function, values[end.column])
+        variances[rows] += added
+    return variances
+
+
+def _limits(model: Effects, rows: Predictions, unfamiliar: Array, risk: float) -> list[Array]:
+    """The limits of a familiar row, moved apart as far as a normal error of the predictor would."""
+    family, spread = model.family, model.spread
+    freedom = max(model.rows - 1 - sum(term.freedom for term in model.terms), 1.0)
+    mean, variance = mean_and_variance(model, rows)
+    shape = _Shape(np.broadcast_to(SCORES, (mean.size, SCORES.size)), freedom)
+    is_whole = family.power == 1
+    if spread is not None:
+        noise = rows.noise_variance(family, model.dispersion)
+        variance = variance * spread.scales(model.columns, rows, noise) ** 2
+        shape, is_whole = _Shape(spread.quantiles_at(rows.predictor), freedom), spread.is_whole
+    law = law_of(family, is_whole, mean, variance)
+    lower, upper = _central(law, shape, risk, is_continuous=not 0 < family.power < 2)
+    if spread is not None:
+        floor = -np.inf if spread.floor is None else spread.floor
+        cap = np.inf if spread.cap is None else spread.cap
+        lower = np.minimum(np.maximum(lower, np.minimum(floor, mean)), cap)
+        upper = np.maximum(np.minimum(upper, np.maximum(cap, mean)), floor)
+
+    own = np.log1p(variance / mean**2) if family.has_log_link else variance
+    if family.has_log_link:
+        unfamiliar = np.minimum(unfamiliar, _WIDEST_LOG**2)
+    margin = -shape.student(risk / 2) * (np.sqrt(own + unfamiliar) - np.sqrt(own))
+    if not family.has_log_link:
+        return [lower - margin, upper + margin]
+    limits = [
+        lower * np.exp(-margin),
+        upper * np.exp(margin) + (upper == 0) * mean * np.expm1(margin),
+    ]
+    return list(np.rint(limits)) if is_whole else limits
+
+
+def _central(law: NormalLaw, shape: "_Shape", risk: float, is_continuous: bool) -> list[Array]:
+    """The narrowest pair of opposite quantiles that leaves out no more than `risk`.
+
+    Where one limit is a value of some mass, as zero is, the other takes the risk that it spares.
+    """
+
+    def opposite(tail: Array | float) -> list[Array]:
+        score = shape.student(tail)
+        return [law.quantile(shape.scores(side * score)) for side in (1, -1)]
+
+    lower, upper = opposite(risk / 2)
+    if is_continuous:
+        return [lower, upper]
+    below, through = map(shape.chances, law.scores(lower))
+    onward, above = (1 - shape.chances(scores) for scores in law.scores(upper))
+    below[lower == 0] = 0.0
+    spared = np.where(through >= onward, below, above)
+    tail = np.minimum(np.maximum(through, onward) * (1 - _INWARDS), risk - spared)
+    return opposite(tail.clip(risk / 2, 0.5))
+
+
+class _Shape:
+    """Each row's `quantiles` at the normal `SCORES`. Its errors' size has some `freedom`."""
+
+    def __init__(self, quantiles: Array, freedom: float) -> None:
+        self._quantiles, self._freedom, self._rows = quantiles, freedom, np.arange(len(quantiles))
+
+    def student(self, chances: Array | float) -> Array:
+        from scipy.special import stdtrit
+
+        return np.asarray(stdtrit(self._freedom, chances))
+
+    def scores(self, nominal: Array) -> Array:
+        """Straight between the quantiles, and beyond them."""
+        below = (SCORES.searchsorted(nominal) - 1).clip(0, SCORES.size - 2)
+        low, high = (self._quantiles[self._rows, below + k] for k in (0, 1))
+        return np.asarray(low + (high - low) * (nominal - SCORES[below]) / np.diff(SCORES)[below])
+
+    def chances(self, scores: Array) -> Array:
+        """The reverse of `student` and `scores`."""
+        from scipy.special import stdtr
+
+        below = ((self._quantiles < scores[:, None]).sum(axis=1) - 1).clip(0, SCORES.size - 2)
+        low, high = (self._quantiles[self._rows, below + k] for k in (0, 1))
+        steps = (scores - low) / np.maximum(high - low, 1e-12)
+        return np.asarray(stdtr(self._freedom, SCORES[below] + steps * np.diff(SCORES)[below]))
