@@ -28,7 +28,7 @@ _RESUMED = 0.7  # the same of a rise that was left out
 class End:
     """Beyond `start`, distances count outwards in the signed `width` of the training range.
 
-    Each output has a supported slope, a doubt in it, and the distance for which it may be `trusted`.
+    Each output has a supported slope, a doubt in it, and the distance for which it is `trusted`.
     """
 
     column: int

@@ -18,7 +18,7 @@ from polytame.rows.rows import Rows
 
 Model = TypeVar("Model", bound=Effects)
 
-_OPTIMISM = 0.25
+_OPTIMISM, _TUNING = 0.1, 0.6
 _CLEAR_LOG_ODDS = 6.0
 _HEAP_SHARE, _HEAP_ROWS = 0.01, 5
 
@@ -63,9 +63,17 @@ def learned_spread(model: Effects, sample: Chunk, is_penalised: bool) -> Spread 
     quantiles = score_quantiles(*law.scores(y), features.ranks(fitted.predictor), weights)
     coefficients = scale.coefficients / power
     if is_penalised:
-        coefficients[0] += _OPTIMISM * min(sum(t.freedom for t in model.terms) / model.rows, 0.5)
+        coefficients[0] += _optimism(model)
     floor, cap = (_heap(sample, end) for end in (y.min(), y.max()))
     return Spread(features, coefficients, quantiles, floor, cap, is_whole)
+
+
+def _optimism(model: Effects) -> float:
+    """What the log of the errors' size lacks, since their rows chose the terms and the priors."""
+    freedom = sum(term.freedom for term in model.terms)
+    tuned = sum(min(term.freedom, 1.0) for term in model.terms)
+    spare = max(model.rows - freedom, tuned, 1.0)
+    return _OPTIMISM * min(freedom / model.rows, 0.5) + _TUNING * float(np.log1p(tuned / spare))
 
 
 def _move_limits(model: Effects) -> tuple[float, float]:

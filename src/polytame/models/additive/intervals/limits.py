@@ -77,12 +77,12 @@ def _limits(model: Effects, rows: Predictions, unfamiliar: Array, risk: float) -
     family, spread = model.family, model.spread
     freedom = max(model.rows - 1 - sum(term.freedom for term in model.terms), 1.0)
     mean, variance = mean_and_variance(model, rows)
-    shape = _Shape(np.broadcast_to(SCORES, (mean.size, SCORES.size)), freedom)
+    shape = _Calibration(np.broadcast_to(SCORES, (mean.size, SCORES.size)), freedom)
     is_whole = family.power == 1
     if spread is not None:
         noise = rows.noise_variance(family, model.dispersion)
         variance = variance * spread.scales(model.columns, rows, noise) ** 2
-        shape, is_whole = _Shape(spread.quantiles_at(rows.predictor), freedom), spread.is_whole
+        shape, is_whole = _Calibration(spread.quantiles_at(rows.predictor), freedom), spread.is_whole
     law = law_of(family, is_whole, mean, variance)
     lower, upper = _central(law, shape, risk, is_continuous=not 0 < family.power < 2)
     if spread is not None:
@@ -104,7 +104,7 @@ def _limits(model: Effects, rows: Predictions, unfamiliar: Array, risk: float) -
     return list(np.rint(limits)) if is_whole else limits
 
 
-def _central(law: NormalLaw, shape: "_Shape", risk: float, is_continuous: bool) -> list[Array]:
+def _central(law: NormalLaw, shape: "_Calibration", risk: float, is_continuous: bool) -> list[Array]:
     """The narrowest pair of opposite quantiles that leaves out no more than `risk`.
 
     Where one limit is a value of some mass, as zero is, the other takes the risk that it spares.
@@ -125,7 +125,7 @@ def _central(law: NormalLaw, shape: "_Shape", risk: float, is_continuous: bool) 
     return opposite(tail.clip(risk / 2, 0.5))
 
 
-class _Shape:
+class _Calibration:
     """Each row's `quantiles` at the normal `SCORES`. Its errors' size has some `freedom`."""
 
     def __init__(self, quantiles: Array, freedom: float) -> None:

@@ -14,7 +14,7 @@ from polytame.rows.rows import Rows
 _KEPT = 4096
 
 
-class _Sample(NamedTuple):
+class _Hashed(NamedTuple):
     hashes: np.ndarray
     rows: Chunk
 
@@ -24,7 +24,7 @@ def sample_of(rows: Rows) -> Chunk:
     return rows.reduce(_sampled, _merged).rows
 
 
-def _sampled(chunk: Chunk) -> _Sample:
+def _sampled(chunk: Chunk) -> _Hashed:
     hashes = row_hashes(bits_of, chunk)
     if hashes.size > 4 * _KEPT:  # most rows need never be sorted
         low = np.flatnonzero(hashes < int(2 * _KEPT / hashes.size * 2**64))
@@ -33,7 +33,7 @@ def _sampled(chunk: Chunk) -> _Sample:
     return _least(hashes, chunk)
 
 
-def _merged(parts: Sequence[_Sample]) -> _Sample:
+def _merged(parts: Sequence[_Hashed]) -> _Hashed:
     hashes, chunks = zip(*parts, strict=True)
     columns, *numbers, _ = zip(*chunks, strict=True)
     joined = [_joined(column) for column in zip(*columns, strict=True)]
@@ -41,10 +41,10 @@ def _merged(parts: Sequence[_Sample]) -> _Sample:
     return _least(np.concatenate(hashes), Chunk(joined, y, weights, offset))
 
 
-def _least(hashes: np.ndarray, chunk: Chunk) -> _Sample:
+def _least(hashes: np.ndarray, chunk: Chunk) -> _Hashed:
     distinct, first, places = np.unique(hashes, return_index=True, return_inverse=True)
     weights = np.bincount(places, chunk.weights)[:_KEPT].astype(float)
-    return _Sample(distinct[:_KEPT], chunk.taking(first[:_KEPT])._replace(weights=weights))
+    return _Hashed(distinct[:_KEPT], chunk.taking(first[:_KEPT])._replace(weights=weights))
 
 
 def _joined(parts: Sequence[Values]) -> Values:

@@ -19,12 +19,12 @@ from polytame.models.additive.intervals.spread import (
 from polytame.solve.evidence.hierarchical import HierarchicalPrior
 from polytame.summary.summary import NormalEquations
 
-_MOST_COLUMNS, _COLUMN_DEGREE, _MOST_LEVELS = 24, 4, 8
+_MOST_COLUMNS, _COLUMN_DEGREE, _MOST_LEVELS = 16, 6, 8
 _KNOTS = 33
 _SCORING_STEPS = 5
-_LARGEST_RESIDUAL = 8.0  # over the expected size, so that one slip cannot shape the model
+_LARGEST_RESIDUAL = 15.0  # over the expected size, so that one slip cannot shape the model
 # The means of the log-variances' hyperpriors, and the SDs of all. These are empirical.
-_COLUMN_LEVEL, _PREDICTOR_LEVEL, _LEVERAGE_LEVEL, _EXPOSURE_LEVEL = -6.0, -3.0, -1.0, -4.0
+_COLUMN_LEVEL, _PREDICTOR_LEVEL, _LEVERAGE_LEVEL, _EXPOSURE_LEVEL = -5.0, -3.0, -1.0, -4.0
 _LEVEL_SD, _DECAY, _DECAY_SD = 2.0, 2.0, 0.5
 
 

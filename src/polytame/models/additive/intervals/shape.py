@@ -9,7 +9,7 @@ from polytame.noise.quantiles import quantiles_of
 
 _RANKS = np.linspace(0, 1, 9)
 _BANDWIDTH = 0.1  # in ranks
-_FAMILY_ROWS, _POOLED_ROWS = 100.0, 200.0  # that the family's shape, and that of all rows, count as
+_FAMILY_ROWS, _POOLED_ROWS = 50.0, 120.0  # that the family's shape, and that of all rows, count as
 _POINTS, _MOST_POINTS_A_ROW = 2**14, 256
 _GOLDEN_RATIO = (5**0.5 - 1) / 2
 
