@@ -41,7 +41,8 @@ class Ramp:
 
     def rises(self, numbers: Array) -> Array:
         """Rows by outputs."""
-        return (numbers.clip(*sorted((self.start, self.stop))) - self.start)[:, None] * self.slopes
+        low, high = sorted((self.start, self.stop))
+        return np.outer(numbers.clip(low, high) - self.start, self.slopes)
 
 
 def chained(

@@ -142,7 +142,7 @@ class Effects:
         return effects, np.sqrt(variances)
 
     def _term_draws(
-        self, term: Term, values: dict[int, Values], rows: int
+        self, term: Term, values: Mapping[int, Values], rows: int
     ) -> Iterator[tuple[slice, Array, Array]]:
         """For each run of rows, the term without its ramps, and a root of its covariance."""
         blocks = [block for block in self._rooted if block.columns == term.columns]

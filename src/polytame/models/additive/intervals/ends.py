@@ -50,8 +50,8 @@ class End:
         if not slopes.any():
             return None
         weights = weights * column.codes(sample)
-        near = weights @ (self._distances(function, sample) > -_OUTER)
-        filled = min(near / max(_OUTER * weights.sum(), 1e-300), 1.0)
+        near = float(weights @ (self._distances(function, sample) > -_OUTER))
+        filled = min(near / max(_OUTER * float(weights.sum()), 1e-300), 1.0)
         farthest = _FARTHEST if function.link.name == "identity" else _FARTHEST_UNDER_A_LINK
         reach = filled * min(float(self.trusted[slopes != 0].min()), farthest)
         stop = self.start + float(reach) * self.width

@@ -82,7 +82,10 @@ def _limits(model: Effects, rows: Predictions, unfamiliar: Array, risk: float) -
     if spread is not None:
         noise = rows.noise_variance(family, model.dispersion)
         variance = variance * spread.scales(model.columns, rows, noise) ** 2
-        shape, is_whole = _Calibration(spread.quantiles_at(rows.predictor), freedom), spread.is_whole
+        shape, is_whole = (
+            _Calibration(spread.quantiles_at(rows.predictor), freedom),
+            spread.is_whole,
+        )
     law = law_of(family, is_whole, mean, variance)
     lower, upper = _central(law, shape, risk, is_continuous=not 0 < family.power < 2)
     if spread is not None:
@@ -104,7 +107,9 @@ def _limits(model: Effects, rows: Predictions, unfamiliar: Array, risk: float) -
     return list(np.rint(limits)) if is_whole else limits
 
 
-def _central(law: NormalLaw, shape: "_Calibration", risk: float, is_continuous: bool) -> list[Array]:
+def _central(
+    law: NormalLaw, shape: "_Calibration", risk: float, is_continuous: bool
+) -> list[Array]:
     """The narrowest pair of opposite quantiles that leaves out no more than `risk`.
 
     Where one limit is a value of some mass, as zero is, the other takes the risk that it spares.

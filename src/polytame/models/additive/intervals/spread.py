@@ -61,7 +61,8 @@ class ScaleFeatures:
         waves = np.cos(np.pi * self.ranks(rows.predictor)[:, None] * orders)
         leverages = rows.variance / (rows.variance + noise)
         offsets = rows.offset.clip(*self.offsets) - np.mean(self.offsets)
-        return np.c_[Design(columns, self.blocks).matrix(rows.columns), waves, leverages, offsets]
+        functions = Design(columns, self.blocks).matrix(rows.columns)
+        return np.column_stack([functions, waves, leverages, offsets])
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,6 +1,5 @@
 """What an additive model hands to the writers of source text."""
 
-
 import numpy as np
 
 from polytame.errors import InputError, Option
