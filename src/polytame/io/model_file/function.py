@@ -97,10 +97,13 @@ def function_from(values: Record) -> Function:
         require(len(record.coefficients) == 1, "coefficients")
     space = Space(inputs, record.blocks)
     check_blocks(space)
+    _check_shapes(space)
     require(record.coefficients.shape[1:] == (space.size,), "coefficients")
     _check_trends(record.trends, space)
     for ramp in record.ramps:
-        require((ramp.column,) in space.terms and inputs[ramp.column].factors, "ramps")
+        require(
+            (ramp.column,) in space.terms and isinstance(inputs[ramp.column], NumberInput), "ramps"
+        )
         require(ramp.slopes.shape == record.coefficients.shape[:1], "ramps")
     bounds, coefficient_bounds = map(limits_from, (record.bounds, record.coefficient_bounds))
     beyond = record.trends, record.ramps
@@ -224,6 +227,9 @@ def check_blocks(space: Space) -> None:
             require(np.all((orders >= lowest) & (orders <= highest)), "orders")
     in_terms = sum(place.stop - place.start for place in space.terms.values())
     require(in_terms == space.size - 1, "blocks")
-    for index, own in enumerate(space.inputs):
+
+
+def _check_shapes(space: Space) -> None:
+    for index, own in enumerate(space.inputs if space.blocks is not None else ()):
         require(all(shape.on == EVERYWHERE for shape in own.shapes), "shapes")
         require(not own.shapes or is_surface(space) or has_sections(space, index), "blocks")

@@ -1,14 +1,14 @@
 """What a fit has learned of the size and the shape of its errors. It holds none of the rows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from polytame.arrays import Array
 from polytame.functions.design import Design
-from polytame.functions.inputs import Input, NumberInput
+from polytame.functions.inputs import Input
 from polytame.functions.space import Block, Space, size_of
 from polytame.inputs.tables import Values
 from polytame.io.model_file.function import check_blocks
@@ -96,14 +96,10 @@ class Spread:
 
     def check(self, columns: tuple[Input, ...]) -> None:
         """For one from a file."""
-        check_blocks(Space(tuple(map(_unshaped, columns)), self.features.blocks))
+        check_blocks(Space(columns, self.features.blocks))
         knots, quantiles = self.features.knots, self.quantiles
         require(knots.ndim == 1 and (np.diff(knots) >= 0).all(), "knots")
         size = 1 + size_of(self.features.blocks) + OWN_FEATURES
         require(self.coefficients.shape == (size,), "coefficients")
         require(quantiles.shape[1:] == SCORES.shape and len(quantiles) > 1, "quantiles")
         require((np.diff(quantiles) >= 0).all(), "quantiles")
-
-
-def _unshaped(column: Input) -> Input:
-    return replace(column, shapes=()) if isinstance(column, NumberInput) else column
