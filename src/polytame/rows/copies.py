@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from polytame.arrays import Array
+from polytame.kernels.threads import map_chunks
 from polytame.rows.chunk import NO_VALUES, Chunk, by_blocks
 from polytame.rows.extremes import Extremes, extremes_of, merge_extremes
 from polytame.rows.rows import Rows
@@ -112,6 +113,17 @@ def repeats_of_points(rows: Rows) -> Repeats:
     return rows.reduce(_repeats_of_points, merge_repeats)
 
 
+def at_some_x(chunk: Chunk, share: float) -> Chunk:
+    """All the rows at about this share of the distinct x, whatever their order."""
+    if share >= 1:
+        return chunk
+
+    def positions(part: slice) -> np.ndarray:
+        return part.start + _of_low_hash(_float_bits, chunk.taking(part), share)
+
+    return chunk.taking(np.concatenate(map_chunks(positions, chunk.y.size)))
+
+
 def merge_repeats(parts: Sequence[Repeats]) -> Repeats:
     keys, weights, extremes = zip(*parts, strict=True)
     merged = _least(np.concatenate(keys), np.concatenate(weights))
@@ -145,10 +157,14 @@ def _repeats_of_points(chunk: Chunk) -> Repeats:
 
 def _repeats(bits: Bits, chunk: Chunk) -> Repeats:
     if (share := 2 * _KEPT / chunk.y.size) < 0.5:  # most rows need never be sorted
-        low = by_blocks(lambda block: _hashes(bits, block) < int(share * 2**64), chunk)
-        if (repeats := _repeats_among(bits, chunk.taking(np.flatnonzero(low)))).keys.size == _KEPT:
+        repeats = _repeats_among(bits, chunk.taking(_of_low_hash(bits, chunk, share)))
+        if repeats.keys.size == _KEPT:
             return repeats
     return _repeats_among(bits, chunk)
+
+
+def _of_low_hash(bits: Bits, chunk: Chunk, share: float) -> np.ndarray:
+    return np.flatnonzero(by_blocks(lambda block: _hashes(bits, block) < int(share * 2**64), chunk))
 
 
 def _repeats_among(bits: Bits, chunk: Chunk) -> Repeats:

@@ -6,6 +6,8 @@ import statsmodels.api as sm
 from scipy import stats
 
 import polytame as pt
+from polytame.models.curve.diagnostics.examination import findings_of
+from polytame.models.curve.diagnostics.rows import given_rows
 from polytame.special import f_tail
 
 X = np.arange(8.0)
@@ -268,3 +270,20 @@ def test_other_kinds_of_fit_test_their_shapes(rng, kind):
     }[kind]
     assert contradictions(x, y, 2, shape="decreasing", **options)
     assert not contradictions(x, y, 2, shape="increasing", **options)
+
+
+@pytest.mark.parametrize(("levels", "repeats"), [(20, 10_000), (200_000, 2)])
+def test_lack_of_fit_among_many_rows_keeps_the_replicates_together(rng, levels, repeats):
+    x = np.repeat(np.linspace(0, 1, levels), repeats)
+    y = x + 0.2 * np.sin(20 * x) + 0.2 * rng.normal(size=x.size)
+    fit, order = pt.fit(x, y, 1), rng.permutation(x.size)
+    tests = [
+        findings_of(fit, given_rows(fit, x[rows], y[rows])).lack_of_fit
+        for rows in (slice(None), order)
+    ]
+    table = (y - fit(x)).reshape(levels, repeats)
+    between = repeats * np.square(table.mean(axis=1)).sum() / (levels - 2)
+    expected = between / table.var(axis=1, ddof=1).mean()
+    assert tests[0].f == pytest.approx(tests[1].f)
+    assert tests[0].f == pytest.approx(expected, rel=1e-9 if levels == 20 else 0.03)
+    assert tests[0].sample == (None if levels == 20 else pytest.approx(2**17, rel=0.05))

@@ -1,4 +1,7 @@
-"""The pass that reduces rows to bins along x, for the search for pieces."""
+"""The pass that reduces rows to bins along x, for the search for pieces and for pure error."""
+
+import functools
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -44,3 +47,26 @@ def sums_in_bins(bins: Indices, x: Array, y: Array, weights: Array, count: int) 
     for column, values in terms.items():
         np.add.at(sums[:, column], bins, values)
     return sums
+
+
+def within(sums: Array) -> Array:
+    """The weighted sum of squares about the mean of each bin, none of which is empty."""
+    return np.asarray(np.maximum(sums[:, SQUARES] - sums[:, Y] ** 2 / sums[:, WEIGHT], 0.0))
+
+
+def merged(parts: Sequence[Array]) -> Array:
+    return functools.reduce(_added, parts)
+
+
+def _added(first: Array, second: Array) -> Array:
+    """The second's sums of y are moved to the first's origin."""
+    total, shift = first + second, second[:, FIRST_Y] - first[:, FIRST_Y]
+    moved = shift * second[:, WEIGHT]
+    total[:, Y] += moved
+    total[:, SQUARES] += shift * (moved + 2 * second[:, Y])
+    total[:, FIRST_Y] = first[:, FIRST_Y]
+    total[:, LOW] = np.minimum(first[:, LOW], second[:, LOW])
+    total[:, HIGH] = np.maximum(first[:, HIGH], second[:, HIGH])
+    for one, other in ((first, second), (second, first)):
+        np.copyto(total, one, where=other[:, [ROWS]] == 0)
+    return total

@@ -7,12 +7,13 @@ import numpy as np
 
 from polytame.arrays import Array, Indices
 from polytame.errors import InputError, Option, Phrase
+from polytame.kernels.threads import map_chunks
 from polytame.models.curve.coefficients import noise_sd
 from polytame.models.curve.intervals.uncertainty import Derivative
 from polytame.models.curve.report.diagnostics import common_weight
 from polytame.models.curve.state import Curve
 from polytame.rows.checks import checked_rows
-from polytame.rows.chunk import Chunk, joined
+from polytame.rows.chunk import Chunk
 from polytame.rows.copies import repeats_of_points
 from polytame.rows.points import Points
 from polytame.rows.rows import MemoryRows
@@ -55,7 +56,7 @@ class PlacedRows(NamedTuple):
 
 def copies_in(chunk: Chunk) -> float:
     """The rows to each independent one, where rows were repeated."""
-    return repeats_of_points(MemoryRows([joined([chunk])])).copies_of_a_point()
+    return repeats_of_points(MemoryRows(map_chunks(chunk.taking, chunk.y.size))).copies_of_a_point()
 
 
 def kept_rows(curve: Curve) -> PlacedRows | None:

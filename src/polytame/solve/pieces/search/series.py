@@ -2,7 +2,6 @@
 
 import functools
 import math
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -68,7 +67,7 @@ def _adaptive(rows: CurveRows) -> Series:
     edges = _dividing(low, high, np.array([_BINS]))
     for _ in range(_MOST_PASSES):
         task = functools.partial(_binned, rows.scaling, rows.domain, frozen(edges))
-        series = _series_from(rows.chunks.reduce(task, _merged))
+        series = _series_from(rows.chunks.reduce(task, sum_of.merged))
         parts = _parts(series)
         if parts.max() == 1:
             break
@@ -140,26 +139,8 @@ def _sums(bins: Indices, x: Array, y: Array, weights: Array, count: int) -> Arra
     return sum_of.sums_in_bins(bins, frozen(x), frozen(y), frozen(weights), count)
 
 
-def _merged(parts: Sequence[Array]) -> Array:
-    return functools.reduce(_added, parts)
-
-
-def _added(first: Array, second: Array) -> Array:
-    """The second's sums of y are moved to the first's origin."""
-    total, shift = first + second, second[:, sum_of.FIRST_Y] - first[:, sum_of.FIRST_Y]
-    moved = shift * second[:, sum_of.WEIGHT]
-    total[:, sum_of.Y] += moved
-    total[:, sum_of.SQUARES] += shift * (moved + 2 * second[:, sum_of.Y])
-    total[:, sum_of.FIRST_Y] = first[:, sum_of.FIRST_Y]
-    total[:, sum_of.LOW] = np.minimum(first[:, sum_of.LOW], second[:, sum_of.LOW])
-    total[:, sum_of.HIGH] = np.maximum(first[:, sum_of.HIGH], second[:, sum_of.HIGH])
-    for one, other in ((first, second), (second, first)):
-        np.copyto(total, one, where=other[:, [sum_of.ROWS]] == 0)
-    return total
-
-
 def _series_from(sums: Array) -> Series:
-    rows, weights, x, y, squares, first_y, low, high = sums[sums[:, sum_of.WEIGHT] > 0].T.copy()
-    within = np.maximum(squares - y * y / weights, 0.0)
+    filled = sums[sums[:, sum_of.WEIGHT] > 0]
+    rows, weights, x, y, _, first_y, low, high = filled.T.copy()
     mean_x = np.clip(x / weights, low, high)
-    return Series(mean_x, first_y + y / weights, weights, rows, within, low, high)
+    return Series(mean_x, first_y + y / weights, weights, rows, sum_of.within(filled), low, high)
