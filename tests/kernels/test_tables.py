@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from polytame.arrays import frozen
-from polytame.kernels.tables.lookup import cells_of, clip_reaches, interpolated
+from polytame.kernels.tables.lookup import cells_of, clip_reaches, grouped, interpolated
 
 
 @pytest.mark.parametrize("count", [0, 1, 20000])
@@ -13,6 +13,10 @@ def test_both_forms_of_each_look_up_agree(rng, count):
     cells = cells_of.compiled(knots, x, (-1.0, 1.0))
     assert_array_equal(cells, cells_of.plain(knots, x, (-1.0, 1.0)))
     assert cells_of.compiled(knots, frozen([np.nan]), (-1.0, 1.0)) == 0
+
+    for own in (cells, np.sort(cells)):
+        for ours, plain in zip(grouped.compiled(own, 302), grouped.plain(own, 302), strict=True):
+            assert_array_equal(ours, plain)
 
     values = interpolated.compiled(knots, heights, x, cells)
     assert_allclose(values, np.interp(x, knots, heights), atol=1e-12)

@@ -33,8 +33,9 @@ class Summary:
 
     @property
     def triangle(self) -> Array:
-        triangle = np.pad(self.factor, (0, 1))
-        triangle[:, -1] = np.append(self.projection, np.sqrt(self.remainder))
+        triangle = np.zeros(np.add(self.factor.shape, 1))
+        triangle[:-1, :-1], triangle[:-1, -1] = self.factor, self.projection
+        triangle[-1, -1] = np.sqrt(self.remainder)
         return triangle
 
     @property

@@ -11,7 +11,7 @@ import numpy as np
 from polytame.arrays import Array, Domain, Indices, frozen
 from polytame.functions.warps import Logarithm
 from polytame.kernels.polynomials.bases import Extent
-from polytame.kernels.tables.lookup import cells_of
+from polytame.kernels.tables.lookup import cells_of, grouped
 from polytame.kernels.threads import map_chunks
 from polytame.polynomial.basis import Basis
 from polytame.polynomial.convert import conversion_matrix, derivative
@@ -150,22 +150,18 @@ class PiecewiseBasis:
             yield 0, slice(None)
             return
         owners = cells_of(self.breakpoints, frozen(x), self.domain)
-        is_sorted = bool((owners[1:] >= owners[:-1]).all())
-        # NumPy sorts short integers by radix, in linear time.
-        order = None if is_sorted else owners.astype(np.uint16).argsort(kind="stable")
-        counts = np.bincount(owners)
-        ends = np.cumsum(counts)
-        for index in np.flatnonzero(counts).tolist():
-            run = slice(ends[index] - counts[index], ends[index])
-            yield index, run if order is None else order[run]
+        order, ends = grouped(owners, len(self.pieces))
+        for index, (start, stop) in enumerate(itertools.pairwise([0, *ends.tolist()])):
+            if start < stop:
+                yield index, order[start:stop] if order.size else slice(start, stop)
 
     def evaluate_into(self, coefficients: Array, x: Array, out: Array) -> Extent:
         """As `Basis.evaluate_into`. Beyond the origin of a logarithm, values are not finite."""
-        is_finite = True
+        is_finite, coefficients = True, frozen(coefficients)
         for index, rows in self.shared_out(x):
             piece = self.pieces[index]
             u = piece.variable(x[rows])
-            values, own = np.empty(u.size), frozen(coefficients[self.places[index]])
+            values, own = np.empty(u.size), coefficients[self.places[index]]
             is_finite &= piece.basis.evaluate_into(own, u, values)[2]
             out[rows] = values
         low, high = self.domain

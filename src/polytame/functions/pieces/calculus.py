@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polytame.arrays import EPSILON, Array, Domain
+from polytame.arrays import EPSILON, Array, Domain, frozen
 from polytame.errors import InputError
 from polytame.functions.pieces.basis import Join, PieceBasis, PiecewiseBasis
 from polytame.functions.warps import Logarithm
@@ -127,26 +127,35 @@ def _summed(terms: list[Part], interval: Domain) -> Iterator[Part]:
 
 def _integrands(series: PieceSeries, interval: Domain) -> Iterator[Part]:
     """The curve times dx/du over the interval, as Chebyshev series in each piece's variable u."""
-    breakpoints, (low, high) = series[0].breakpoints, interval
-    inner = breakpoints[(low < breakpoints) & (breakpoints < high)].tolist()
-    for span in itertools.pairwise([low, *inner, high]):
-        part = _part_after(series, span[0])
-        if (warp := part.piece.warp) is None:
-            piece = PieceBasis.chebyshev(span, part.piece.basis.degree, None)
+    (frame, coefficients), (low, high) = series, interval
+    first = int(frame.breakpoints.searchsorted(low, "right"))
+    inner = frame.breakpoints[first : frame.breakpoints.searchsorted(high)].tolist()
+    for index, span in enumerate(itertools.pairwise([low, *inner, high]), first):
+        part = Part(frame.pieces[index], coefficients[frame.places[index]])
+        basis, warp = part.piece.basis, part.piece.warp
+        if warp is None and basis.name == "chebyshev" and span == basis.domain:
+            yield part
+        elif warp is None:
+            piece = PieceBasis.chebyshev(span, basis.degree, None)
             yield Part(piece, _expressed(part, piece))
         elif np.isfinite(warp(np.array(span))).all():
             yield from _times_distance(part, span, 1)
         else:
             raise InputError(
                 f"The curve ends in a logarithm of the distance from {warp.origin:g}, so it has "
-                f"no integral from {low:g} to {high:g}. Its domain is {series[0].domain}."
+                f"no integral from {low:g} to {high:g}. Its domain is {frame.domain}."
             )
 
 
 def _area(part: Part) -> float:
-    """The integral of Tₖ over [-1, 1] is 2 / (1 − k²) for even k, and 0 for odd k."""
     even = part.coefficients[::2]
-    return float(even @ (2 / (1 - 4.0 * np.arange(even.size) ** 2)) * part.piece.basis.half_width)
+    return float(even.dot(_even_areas(even.size)) * part.piece.basis.half_width)
+
+
+@functools.cache
+def _even_areas(count: int) -> Array:
+    """The integral of Tₖ over [-1, 1] is 2 / (1 − k²) for even k, and 0 for odd k."""
+    return frozen(2 / (1 - 4.0 * np.arange(count) ** 2))
 
 
 def _times_distance(part: Part, interval: Domain, power: int) -> Iterator[Part]:
@@ -179,7 +188,7 @@ def _interpolated(function: Callable[[Array], Array], basis: Basis) -> Array:
     """By a discrete cosine transform of the values at Chebyshev points of the first kind."""
     size, centre = basis.size, 0.5 * basis.domain[0] + 0.5 * basis.domain[1]
     values = function(centre + basis.half_width * np.cos(np.pi * (np.arange(size) + 0.5) / size))
-    spectrum = np.fft.rfft(np.r_[require_finite(values), values[::-1]] / size)[:size]
+    spectrum = np.fft.rfft(np.append(require_finite(values), values[::-1]) / size)[:size]
     coefficients = (spectrum * np.exp(-0.5j * np.pi * np.arange(size) / size)).real.copy()
     coefficients[0] /= 2
     return coefficients

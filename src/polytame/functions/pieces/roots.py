@@ -1,10 +1,8 @@
 """The roots and extrema of a curve in pieces: those of each piece, reconciled at the joins."""
 
-import itertools
-
 import numpy as np
 
-from polytame.arrays import EPSILON, Array, frozen
+from polytame.arrays import EPSILON, Array, Indices, frozen
 from polytame.errors import InputError
 from polytame.functions.pieces.basis import PiecewiseBasis
 from polytame.polynomial import roots as within_piece
@@ -17,26 +15,27 @@ _LEVEL = 16 * EPSILON
 
 
 def real_roots(frame: PiecewiseBasis, coefficients: Array) -> Array:
-    found = []
-    for piece, own in frame.split(coefficients):
-        if not own.any():
-            low, high = piece.interval
-            raise InputError(
-                f"The curve is zero from {low:g} to {high:g}, so each x there is a root."
-            )
-        # No Chebyshev polynomial passes 1, so a large enough constant rules out a root.
-        is_clear = piece.basis.name == "chebyshev" and abs(own[0]) > _CLEAR * np.abs(own[1:]).sum()
-        found.append(np.empty(0) if is_clear else within_piece.real_roots(piece.basis, own))
+    sizes, starts = np.abs(coefficients), _starts(frame)
+    totals = np.add.reduceat(sizes, starts)
+    if not totals.all():
+        low, high = frame.pieces[int(totals.argmin())].interval
+        raise InputError(f"The curve is zero from {low:g} to {high:g}, so each x there is a root.")
+    # No Chebyshev polynomial passes 1, so a large enough constant rules out a root.
+    is_clear = sizes[starts] > _CLEAR * (totals - sizes[starts])
+    is_clear &= [piece.basis.name == "chebyshev" for piece in frame.pieces]
+    found = [
+        np.empty(0) if has_none else within_piece.real_roots(piece.basis, own)
+        for (piece, own), has_none in zip(frame.split(coefficients), is_clear, strict=True)
+    ]
     ends, is_jump = _ends(frame, coefficients)
-    at_joins = []
-    for index in np.flatnonzero(~is_jump).tolist():
+    crosses, at_joins = np.sign(ends[:-1, 1]) != np.sign(ends[1:, 0]), []
+    for index in np.flatnonzero(~is_jump & (crosses | ~(is_clear[:-1] | is_clear[1:]))).tolist():
         left, right = (piece.basis for piece in frame.pieces[index : index + 2])
         is_before = left.domain[1] - found[index] <= _SAME_ROOT * left.half_width
         is_after = found[index + 1] - right.domain[0] <= _SAME_ROOT * right.half_width
-        crosses = np.sign(ends[index, 1]) != np.sign(ends[index + 1, 0])
         if is_before.any() and is_after.any():  # both pieces found it
             found[index + 1] = found[index + 1][1:]
-        elif crosses and not (is_before.any() or is_after.any()):  # rounding hid it from both
+        elif crosses[index] and not (is_before.any() or is_after.any()):  # hidden by rounding
             at_joins.append(frame.breakpoints[index])
     return np.union1d(np.concatenate(_points(frame, found, is_jump)), at_joins)
 
@@ -58,8 +57,12 @@ def extrema(frame: PiecewiseBasis, coefficients: Array) -> Extrema:
     return Extrema(frozen(x[chosen]), frozen(y[chosen]), np.r_[~rises[0], rises[turns], rises[-1]])
 
 
+def _starts(frame: PiecewiseBasis) -> Indices:
+    return np.array([place.start for place in frame.places])
+
+
 def _sizes(frame: PiecewiseBasis, coefficients: Array) -> Array:
-    return np.array([np.abs(coefficients[place]).max() for place in frame.places])
+    return np.maximum.reduceat(np.abs(coefficients), _starts(frame))
 
 
 def _ends(frame: PiecewiseBasis, coefficients: Array) -> tuple[Array, np.ndarray]:
@@ -68,7 +71,8 @@ def _ends(frame: PiecewiseBasis, coefficients: Array) -> tuple[Array, np.ndarray
     ends = np.array(
         [piece.basis.evaluate(own, frozen(piece.basis.domain)) for piece, own in pieces]
     )
-    sizes = np.array(list(map(max, itertools.pairwise(_sizes(frame, coefficients)))))
+    sizes = _sizes(frame, coefficients)
+    sizes = np.maximum(sizes[:-1], sizes[1:])
     is_free = np.array([not join.keeps(0) for join in frame.joins], bool)
     return ends, is_free & (np.abs(ends[1:, 0] - ends[:-1, 1]) > _SAME_VALUE * sizes)
 

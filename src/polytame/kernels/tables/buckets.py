@@ -34,6 +34,22 @@ def cells_of(edges: Array, x: Array, usual: Domain) -> Indices:
 
 
 @kernel
+def grouped(cells: Indices, count: int) -> tuple[Indices, Indices]:
+    places, previous, is_sorted = np.zeros(count + 1, np.intp), 0, True
+    for cell in cells:
+        places[np.uintp(cell + 1)] += 1
+        is_sorted &= cell >= previous
+        previous = cell
+    places = places.cumsum()
+    ends, order = places[1:].copy(), np.empty(0 if is_sorted else cells.size, np.intp)
+    for i in range(order.size):
+        own = np.uintp(cells[i])
+        order[np.uintp(places[own])] = i
+        places[own] += 1
+    return order, ends
+
+
+@kernel
 def interpolated(knots: Array, values: Array, x: Array, cells: Indices) -> Array:
     found = np.empty(x.size)
     for i in range(x.size):

@@ -14,6 +14,16 @@ def cells_of(edges: Array, x: Array, usual: Domain) -> Indices:
     return np.where(np.isnan(x), 0, edges.searchsorted(x))
 
 
+@deferred(lambda cells, _: 1e-8 * cells.size, f"{_COMPILED}:grouped")
+def grouped(cells: Indices, count: int) -> tuple[Indices, Indices]:
+    """The positions in order of cell, or none if they are so already; and where each cell ends."""
+    ends = np.bincount(cells, minlength=count).cumsum()
+    if (cells[1:] >= cells[:-1]).all():
+        return np.empty(0, np.intp), ends
+    # NumPy sorts short integers by radix, in linear time.
+    return cells.astype(np.min_scalar_type(count)).argsort(kind="stable"), ends
+
+
 @deferred(lambda knots, values, x, cells: 2e-8 * x.size, f"{_COMPILED}:interpolated")
 def interpolated(knots: Array, values: Array, x: Array, cells: Indices) -> Array:
     """`np.interp`, given the cells of x among the knots."""

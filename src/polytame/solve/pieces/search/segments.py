@@ -64,7 +64,8 @@ class Segmenter:
             return []
         residuals, costs = self._residuals(start, stop), self._split_costs(start, stop)
         pays = costs.min() + self._price < self._leading(start, stop)[-1]
-        if not pays and scan_statistic(residuals, self.correlation) < self._price:
+        # Among many cells, noise alone has some window that is worth the price of one cut.
+        if not pays and scan_statistic(residuals, self.correlation) < 2 * self._price:
             return []
         margin = costs.size // 5  # cuts near the middle keep the recursion shallow
         cut = start + _SHORTEST + margin + int(costs[margin : costs.size - margin].argmin())
