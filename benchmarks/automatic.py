@@ -1,7 +1,5 @@
 """The automatic fit's speed beside mgcv's and scam's, which R times itself."""
 
-from functools import partial
-
 import numpy as np
 from peers.r import fit_curves
 from problems.problem import Problem
@@ -21,17 +19,30 @@ CASES = [
     (10**6, "bam", None, 50, ["smooth", "kinked"]),
     (200, "scam", "increasing", 5, ["sigmoid", "root", "line"]),
 ]
+NOISES = {
+    "even": lambda rng, x: rng.normal(size=x.size),
+    "growing": lambda rng, x: 20**x / 8 * rng.normal(size=x.size),
+    "t(3)": lambda rng, x: rng.standard_t(3, x.size) / np.sqrt(3),
+}
+DRAWS = 20  # of a small table, since chance sends some on a search for pieces or correlation
+
+
+def mean_times(curve, noise, rows, peer, shape=None):
+    """Ours and the peer's, over draws of the noise."""
+    rng, problems = np.random.default_rng(0), []
+    for draw in range(DRAWS if rows <= 1000 else 1):
+        x = rng.random(rows)
+        truth = curve(x)
+        y = truth + 0.3 * truth.std() * noise(rng, x)
+        problems.append(Problem(str(draw), x, y, x[:1], truth[:1]))
+    theirs = np.mean([each.seconds for each in fit_curves(problems, peer, repeats=3)])
+    (ours,) = best_times(lambda: [pt.fit(each.x, each.y, shape=shape) for each in problems])
+    return ours / len(problems), theirs
 
 
 def main():
     heading("automatic fit")
-    rng = np.random.default_rng(0)
     for rows, peer, shape, target, names in CASES:
         for name in names:
-            x = rng.random(rows)
-            truth = CURVES[name](x)
-            y = truth + 0.3 * truth.std() * rng.normal(size=rows)
-            problem = Problem(name, x, y, x[:1], truth[:1])
-            (theirs,) = fit_curves([problem], peer, repeats=2 if rows > 1000 else 9)
-            (ours,) = best_times(partial(pt.fit, x, y, shape=shape))
-            show(f"{rows:,} rows, {name}", f"`{peer}`", ours, theirs.seconds, target)
+            times = mean_times(CURVES[name], NOISES["even"], rows, peer, shape)
+            show(f"{rows:,} rows, {name}", f"`{peer}`", *times, target)

@@ -7,17 +7,15 @@
 import sys
 from functools import partial
 
-import numpy as np
 import pandas as pd
+from automatic import NOISES, mean_times
 from coverage_rates import band_coverage
 from noise_suites import NOISY_CURVES, REAL_BANDS, by_kind, by_table
-from peers.r import fit_curves
 from problems import curves, random_curves
 from problems.noisy_curves import KINDS, MAIN_KINDS
-from problems.problem import Problem
 from ratios import errors, ratios_by_kind, read
 from targets import print_table, target, target_heading
-from timing import best_times, heading, show
+from timing import heading, show
 
 import polytame as pt
 
@@ -81,18 +79,7 @@ def _rising_targets(half: str) -> None:
 
 def _times() -> None:
     heading("default fit")
-    rng = np.random.default_rng(0)
     for rows, peer, goal in TIMINGS:
-        x = rng.random(rows)
-        truth = curves.STANDARD_CURVES["two humps"](x)
-        noises = {
-            "even": rng.normal(size=rows),
-            "growing": 20**x / 8 * rng.normal(size=rows),
-            "t(3)": rng.standard_t(3, rows) / np.sqrt(3),
-        }
-        for name, noise in noises.items():
-            y = truth + 0.3 * truth.std() * noise
-            problem = Problem(name, x, y, x[:1], truth[:1])
-            (theirs,) = fit_curves([problem], peer, repeats=2 if rows > 1000 else 9)
-            (ours,) = best_times(partial(pt.fit, x, y))
-            show(f"{rows:,} rows, {name} noise", f"`{peer}`", ours, theirs.seconds, goal)
+        for name, noise in NOISES.items():
+            times = mean_times(curves.STANDARD_CURVES["two humps"], noise, rows, peer)
+            show(f"{rows:,} rows, {name} noise", f"`{peer}`", *times, goal)

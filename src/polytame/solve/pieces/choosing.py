@@ -3,12 +3,14 @@
 import functools
 import math
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
 from polytame.kernels.solvers.segments import scan_statistic
 from polytame.noise.autoregression import innovations
 from polytame.noise.waves import strongest_wave
+from polytame.polynomial.rounding import chebyshev_points
 from polytame.rows.curve import CurveRows
 from polytame.solve.automatic.free import DEGREES
 from polytame.solve.learning.correlation import Neighbours
@@ -73,9 +75,13 @@ def _shows_a_need(learner: Learner) -> bool:
 
 def _is_rough(seen: Neighbours) -> bool:
     """Whether the evidence has gone to families with corners, jumps or roughness."""
-    solution = seen.trial.solution
-    variance = solution.noise_variance * np.square(solution.spread[DEGREES[0] // 2 :]).sum() / 2
-    return bool(variance * seen.cells.weights.sum() > _ROUGH)
+    solution, spread = seen.trial.solution, seen.trial.solution.spread.copy()
+    spread[: DEGREES[0] // 2] = 0.0
+    top_half = replace(seen.trial, solution=replace(solution, spread=spread))
+    x = chebyshev_points(solution.basis.domain, DEGREES[0] + 1)
+    # The curve is less sure where the noise is large, and that is no roughness.
+    variance = np.mean(top_half.variances(x) / seen.cells.size(x) ** 2)
+    return bool(variance * seen.cells.cells.weights.sum() > _ROUGH)
 
 
 def _have_structure(seen: Neighbours) -> bool:

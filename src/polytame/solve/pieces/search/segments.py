@@ -15,6 +15,7 @@ from polytame.solve.pieces.search.descent import descended
 TERM_PRICE = 6.0
 _SHORTEST = 2  # cells in a segment
 _LEAST_GAIN = 1e-6
+_LONG_RUN = (500, 4_000)  # cells, over which a run comes to count as long
 
 
 class Segmentation(NamedTuple):
@@ -64,8 +65,9 @@ class Segmenter:
             return []
         residuals, costs = self._residuals(start, stop), self._split_costs(start, stop)
         pays = costs.min() + self._price < self._leading(start, stop)[-1]
-        # Among many cells, noise alone has some window that is worth the price of one cut.
-        if not pays and scan_statistic(residuals, self.correlation) < 2 * self._price:
+        # In a long run, noise alone has a window that is worth one cut, so it must be worth both.
+        needed = self._price * np.interp(stop - start, _LONG_RUN, (1.0, 2.0))
+        if not pays and scan_statistic(residuals, self.correlation) < needed:
             return []
         margin = costs.size // 5  # cuts near the middle keep the recursion shallow
         cut = start + _SHORTEST + margin + int(costs[margin : costs.size - margin].argmin())
