@@ -386,3 +386,12 @@ def test_a_degree_selected_under_learned_noise_is_one_that_the_cells_determine()
     x = rng.normal(size=600)
     fit = pt.fit(x, (x > 0) + 0.002 * rng.standard_t(2, 600), "select", noise="learned")
     assert np.median(np.abs(fit(x) - (x > 0))) < 0.05
+
+
+def test_uneven_noise_in_many_rows_is_not_taken_for_correlation(rng):
+    correlations = []
+    for _ in range(20):
+        x = rng.normal(size=30_000)
+        y = np.sin(x) + 0.1 * np.exp(x / 2) * rng.normal(size=x.size)
+        correlations.append(pt.fit(x, y).noise.correlation)
+    assert np.count_nonzero(correlations) <= 4

@@ -119,7 +119,7 @@ def at_some_x(chunk: Chunk, share: float) -> Chunk:
         return chunk
 
     def positions(part: slice) -> np.ndarray:
-        return part.start + _of_low_hash(_float_bits, chunk.taking(part), share)
+        return _of_low_hash(_float_bits, chunk.taking(part), share) + int(part.start)
 
     return chunk.taking(np.concatenate(map_chunks(positions, chunk.y.size)))
 

@@ -111,6 +111,20 @@ class WeightedCells:
     def within(self) -> float:
         return float(self.cells.within @ self.precisions)
 
+    @cached_property
+    def unevenness(self) -> float:
+        """The variance of rows in the average bin, over that of the average row.
+
+        Tempered weights leave the noise uneven, and bins differ in their rows. So the bins' means
+        scatter this many times as much as `within` suggests, with no correlation at all.
+        """
+        freedom = self.cells.rows - 1
+        if not (self.cells.is_binned and (shows := freedom > 0.5).any()):
+            return 1.0
+        squares, freedom = (self.cells.within * self.precisions)[shows], freedom[shows]
+        total = squares.sum()
+        return float(np.mean(squares / freedom) * freedom.sum() / total) if total else 1.0
+
     def residuals(self, fitted: Array) -> Array:
         """Along the chain, at weight 1."""
         return np.asarray(((self.cells.y - fitted) * np.sqrt(self.weights))[self.chain])

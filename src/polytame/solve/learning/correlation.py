@@ -61,14 +61,22 @@ class Neighbours:
         if rows - cells.chain.size < 0.5:
             return ratio
         between = self.residuals @ self.residuals + self._absorbed
-        return float(ratio * (between / cells.chain.size) / ((between + cells.within) / rows))
+        total = between + cells.within * cells.unevenness
+        return float(ratio * (between / cells.chain.size) / (total / rows))
 
     @property
     def excess(self) -> float:
         """The variance of the cells' means, over what the scatter within them would give it."""
         cells, between = self.cells, self.residuals @ self.residuals + self._absorbed
         pure = cells.within / (cells.cells.rows.sum() - cells.chain.size)
-        return float(between / cells.chain.size / pure)
+        return float(between / cells.chain.size / pure / cells.unevenness)
+
+    @property
+    def gain_from_unevenness(self) -> float:
+        """In log likelihood, for any model that gives the cells' means a variance of their own."""
+        if (unevenness := self.cells.unevenness) == 1:
+            return 0.0
+        return self.cells.chain.size / 2 * (self.excess * (unevenness - 1) - math.log(unevenness))
 
     @property
     def significance(self) -> float:

@@ -139,7 +139,8 @@ class Learner(Reweighting[WeightedCells | None]):
             # Bins lose a little of the evidence, so both sides must be binned alike.
             is_alike = self.trial.cells is not None or isinstance(self._residuals, SortedResiduals)
             independent = self.trial if is_alike else self._fitter.fitted(sums)
-            if (log_odds := log_weight(correlated) - independent.log_evidence) > 0:
+            rival = independent.log_evidence + Neighbours(independent, sums).gain_from_unevenness
+            if (log_odds := log_weight(correlated) - rival) > 0:
                 self.trial, self._log_odds = correlated, max(self._log_odds, log_odds)
                 # Swells of strongly correlated noise pass for a size.
                 self._is_rough |= sums.size.varies and (correlated.correlation or 0.0) > _STRONG
