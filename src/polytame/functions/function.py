@@ -17,8 +17,8 @@ from polytame.functions.links import IDENTITY, Link
 from polytame.functions.pieces.basis import CurveBasis, PiecewiseBasis
 from polytame.functions.pieces.claims import certify_pieces
 from polytame.functions.pieces.piecewise import CurveValue, curve_over
-from polytame.functions.sections import sections_along
-from polytame.functions.shapes import EVERYWHERE, claims_on
+from polytame.functions.sections import ShapedSum, sections_along
+from polytame.functions.shapes import EVERYWHERE, Contrast, Shape, claims_on
 from polytame.functions.space import Space, spans
 from polytame.functions.surface import is_surface, orders_in
 from polytame.functions.trend import Ramp, TrendLines, chained
@@ -38,6 +38,7 @@ class Function:
     `coefficients` are outputs by functions. The predictor is kept within `bounds`, and has the
     shapes that each input names. A curve that extrapolates by "trend" has `trends` for its two
     ends, which may be worked out only when they are read. Blocks go on by `ramps`.
+    With several outputs, `contrasts` say which of their differences have the shapes.
 
     Inputs come as flat, checked columns. Results have a row for each of their rows and, if there
     are several outputs, a column for each.
@@ -50,6 +51,7 @@ class Function:
     coefficient_bounds: tuple[float, float] = UNBOUNDED
     trends: Iterable[TrendLines] = ()
     ramps: tuple[Ramp, ...] = ()
+    contrasts: tuple[Contrast, ...] = ()
 
     def __call__(self, *columns: Values) -> Array:
         if self.space.blocks is None:
@@ -197,16 +199,29 @@ class Function:
             return Certificate(stated, "within the coefficient bounds")
         return Certificate(stated)
 
+    def shaped_sums(self) -> Iterator[ShapedSum]:
+        """What must have shapes, in a space of blocks."""
+        outputs = np.eye(len(self.coefficients))
+        for contrast in self.contrasts:
+            sections = list(sections_along(self.space, contrast.input, [Shape(contrast.kind)]))
+            for first, second in contrast.pairs:
+                yield ShapedSum(self._scope(contrast), outputs[first] - outputs[second], sections)
+        for index, own in enumerate(self.space.inputs):
+            if own.shapes and not self.contrasts:
+                sections = list(sections_along(self.space, index, own.shapes))
+                yield ShapedSum(self._suffix(index), outputs[0], sections)
+
     def _stated(self) -> tuple[Claim, ...]:
         """The claims as users read them. Shapes with no interval hold for any input."""
         inputs, is_single = self.space.inputs, self.space.blocks is None
         if is_single and all(shape.on != EVERYWHERE for shape in inputs[0].shapes):
             return tuple(self.claims)
-        return tuple(
-            shape_claim(shape.kind, UNBOUNDED)._replace(name=shape.kind + self._suffix(index))
+        named = [(contrast.kind, self._scope(contrast)) for contrast in self.contrasts] or [
+            (shape.kind, self._suffix(index))
             for index, own in enumerate(inputs)
             for shape in own.shapes
-        )
+        ]
+        return tuple(shape_claim(kind, UNBOUNDED)._replace(name=kind + end) for kind, end in named)
 
     def _unproved_slopes(self) -> Iterator[str]:
         """Of a surface, whose proof bounds each slope on boxes that cover the domain."""
@@ -219,14 +234,17 @@ class Function:
     def _suffix(self, index: int) -> str:
         return "" if self.space.blocks is None else f" in {self.space.inputs[index].name}"
 
+    def _scope(self, contrast: Contrast) -> str:
+        return f"{self._suffix(contrast.input)} {contrast.scope}"
+
     def _proofs(self) -> Iterator[tuple[str, CurveBasis, Array, list[Claim]]]:
         """Polynomials, and claims on each, from which the stated claims follow."""
-        coefficients = self.coefficients[0]
         if self.space.blocks is None:
-            yield "", self.space.factor.basis, coefficients, self.claims
+            yield "", self.space.factor.basis, self.coefficients[0], self.claims
             return
-        for index in (index for index, own in enumerate(self.space.inputs) if own.shapes):
-            for basis, matrix, claims in sections_along(self.space, index):
+        for suffix, signs, sections in self.shaped_sums():
+            coefficients = signs @ self.coefficients
+            for basis, matrix, claims in sections:
                 terms, orders = np.count_nonzero(matrix, axis=1), np.arange(len(matrix))
                 errors = 2 * (terms + 2) * EPSILON * (np.abs(matrix) @ np.abs(coefficients))
                 # Leave room for that rounding. By Markov's inequality, |Tₖ⁽ʳ⁾| ≤ k^2r.
@@ -234,7 +252,7 @@ class Function:
                     claim._replace(level=claim.sign * float(errors @ orders ** (2.0 * claim.order)))
                     for claim in claims
                 ]
-                yield self._suffix(index), basis, matrix @ coefficients, tightened
+                yield suffix, basis, matrix @ coefficients, tightened
 
     def _refuse_bad_points(self, u: Array, values: Array, counted: Any, start: int) -> None:
         own, factor, known = self.space.input, self.space.factor, np.isfinite(u)

@@ -6,13 +6,13 @@ convex hull of a few vertices: Bernstein coefficients for a polynomial, or a cat
 """
 
 import functools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from polytame.arrays import Array
-from polytame.functions.shapes import claims_on
+from polytame.functions.shapes import Shape, claims_on
 from polytame.functions.space import Space, spans
 from polytame.polynomial import exact
 from polytame.polynomial.basis import Basis
@@ -29,8 +29,16 @@ class Section(NamedTuple):
     claims: list[Claim]
 
 
-def sections_along(space: Space, index: int) -> Iterator[Section]:
-    """The polynomials whose shapes give the function those of this input."""
+class ShapedSum(NamedTuple):
+    """The sum of a function's outputs, each times its sign, has shapes if these sections do."""
+
+    suffix: str  # of their names
+    signs: Array
+    sections: list[Section]
+
+
+def sections_along(space: Space, index: int, shapes: Sequence[Shape]) -> Iterator[Section]:
+    """The polynomials whose shapes give the function these shapes in one input."""
     blocks, own, size = space.blocks or (), space.inputs[index], space.size
     held = [
         (block, np.arange(size)[span], side)
@@ -42,7 +50,7 @@ def sections_along(space: Space, index: int) -> Iterator[Section]:
         return
     degree = int(max(block.orders[:, side].max() for block, _, side in held))
     basis = Basis("chebyshev", degree, _INTERVAL)
-    claims = [c for c in claims_on(_INTERVAL, own.shapes, UNBOUNDED) if c.order <= degree]
+    claims = [c for c in claims_on(_INTERVAL, shapes, UNBOUNDED) if c.order <= degree]
     (single, places, _), *pairs = held
     alone = np.zeros((degree + 1, size))
     alone[single.orders[:, 0], places] = 1 / max(len(pairs), 1)

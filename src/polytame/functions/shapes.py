@@ -44,6 +44,19 @@ class Shape:
         vars(self).update(on=EVERYWHERE if self.on is None else checked_pair(self.on, "on"))
 
 
+@dataclass(frozen=True)
+class Contrast:
+    """Along one input, the first output of each pair minus its second has the shape `kind`.
+
+    `scope` tells users which outputs these are.
+    """
+
+    input: int
+    kind: str
+    pairs: tuple[tuple[int, int], ...]
+    scope: str
+
+
 def are_opposed(first: Shape, second: Shape) -> bool:
     return first.kind != second.kind and SHAPES[first.kind][0] == SHAPES[second.kind][0]
 

@@ -14,6 +14,7 @@ from polytame.io.reports.text import labelled
 
 if TYPE_CHECKING:
     from polytame.io.tables import Column, Table
+    from polytame.models.additive.softmax.contrasts import ClassLabels
 
 _FOR_CURVES = (
     "sigma-x covariance-x covariance-y "
@@ -66,6 +67,7 @@ def has_own_options(arguments: argparse.Namespace) -> bool:
 
 def run(arguments: argparse.Namespace) -> None:
     from polytame.models.additive.fitting import fit_additive
+    from polytame.models.additive.softmax.contrasts import ClassLabels
     from polytame.models.additive.options import Exposure
 
     _check(arguments)
@@ -80,6 +82,7 @@ def run(arguments: argparse.Namespace) -> None:
     target, family, classes = _target(arguments, y)
     if classes is None:
         refuse_options(arguments, "class-weight", "where y holds no classes")
+    labels = ClassLabels.of([] if classes is None else classes.tolist())
     given: dict[str, Any] = {
         key: table.columns[key].values for key in {"weights", "exposure"} & {*table.columns}
     }
@@ -89,10 +92,11 @@ def run(arguments: argparse.Namespace) -> None:
             target,
             family=family,
             power=arguments.power,
-            shape=shapes_of(arguments, names),
+            shape=_by_class(shapes_of(arguments, names), labels),
             interactions=_pairs(arguments, names),
             degree=arguments.degree,
             class_weight=arguments.class_weight,
+            classes=labels,
             **given,
         )
     model = replace(model, target=y.name, classes=classes)
@@ -256,6 +260,20 @@ def shapes_of(arguments: argparse.Namespace, names: list[str]) -> dict[str, list
         name = _named(column or names[0], "shape", arguments.x, names)
         shapes.setdefault(name, []).extend(kind.strip() for kind in kinds.split(","))
     return shapes
+
+
+def _by_class(shapes: dict[str, list[str]], classes: "ClassLabels") -> dict[str, Any]:
+    """A column's shapes may each name a class, as in high:increasing."""
+    result: dict[str, Any] = {}
+    for column, kinds in shapes.items():
+        named: dict[str, list[str]] = {}
+        for label, _, kind in (text.rpartition(":") for text in kinds):
+            named.setdefault(label, []).append(kind)
+        if "" in named and (len(named) > 1 or (classes.order is None and classes.labels[2:])):
+            example = f"--shape {column}={(classes.labels or ['CLASS'])[0]}:{named[''][0]}"
+            raise UsageError(f"Say which class is {named[''][0]} in {column!r}, as in {example}.")
+        result[column] = named.get("", named)
+    return result
 
 
 def _pairs(arguments: argparse.Namespace, names: list[str]) -> Any:

@@ -24,7 +24,7 @@ from polytame.functions.inputs import (
 from polytame.functions.links import Link
 from polytame.functions.pieces.basis import CurveBasis
 from polytame.functions.sections import has_sections
-from polytame.functions.shapes import EVERYWHERE, Shape
+from polytame.functions.shapes import EVERYWHERE, Contrast, Shape
 from polytame.functions.space import Block, Space
 from polytame.functions.surface import MOST_INPUTS, is_surface
 from polytame.functions.trend import MOST_BENDS, Ramp, TrendLines
@@ -72,6 +72,7 @@ class _FunctionRecord(msgspec.Struct):
     coefficient_bounds: Limits
     trends: tuple[TrendLines, ...] = ()
     ramps: tuple[Ramp, ...] = ()
+    contrasts: tuple[Contrast, ...] = ()
 
 
 def function_record(function: Function) -> Record:
@@ -84,6 +85,7 @@ def function_record(function: Function) -> Record:
         "coefficient_bounds": limits_record(function.coefficient_bounds),
         "trends": plain(tuple(function.trends)),
         "ramps": plain(function.ramps),
+        "contrasts": plain(function.contrasts),
     }
 
 
@@ -105,9 +107,10 @@ def function_from(values: Record) -> Function:
             (ramp.column,) in space.terms and isinstance(inputs[ramp.column], NumberInput), "ramps"
         )
         require(ramp.slopes.shape == record.coefficients.shape[:1], "ramps")
+    _check_contrasts(record.contrasts, space, len(record.coefficients))
     bounds, coefficient_bounds = map(limits_from, (record.bounds, record.coefficient_bounds))
-    beyond = record.trends, record.ramps
-    return Function(space, record.coefficients, record.link, bounds, coefficient_bounds, *beyond)
+    others = record.trends, record.ramps, record.contrasts
+    return Function(space, record.coefficients, record.link, bounds, coefficient_bounds, *others)
 
 
 def limits_record(limits: Domain) -> list[float | None]:
@@ -202,6 +205,15 @@ def _check_trends(trends: tuple[TrendLines, ...], space: Space) -> None:
         require(len(trend.slopes) - 1 == len(trend.bends) <= MOST_BENDS, "trends")
         require(np.isfinite([*trend.slopes, *trend.bends]).all(), "trends")
         require((np.diff([0.0, *trend.bends]) > 0).all(), "trends")
+
+
+def _check_contrasts(contrasts: tuple[Contrast, ...], space: Space, outputs: int) -> None:
+    """Of several outputs, each shape is that of some contrast."""
+    shapes = {(index, shape.kind) for index, own in enumerate(space.inputs) for shape in own.shapes}
+    held = {(contrast.input, contrast.kind) for contrast in contrasts if contrast.pairs}
+    require(held == (shapes if outputs > 1 else set()) and len(held) == len(contrasts), "contrasts")
+    pairs = [pair for contrast in contrasts for pair in contrast.pairs]
+    require(all(0 <= min(pair) < max(pair) < outputs for pair in pairs), "contrasts")
 
 
 def check_blocks(space: Space) -> None:

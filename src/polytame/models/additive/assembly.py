@@ -60,7 +60,7 @@ def _model(
 ) -> AdditiveModel:
     # The order of a sum can depend on the layout, which a saved model must share.
     coefficients, means, root = map(np.ascontiguousarray, (coefficients, means, root))
-    function = Function(space, coefficients, fitter.family.link)
+    function = Function(space, coefficients, fitter.family.link, contrasts=fitter.contrasts)
     spread = sum(term.importance for term in terms)
     model = AdditiveModel(
         function,

@@ -43,6 +43,7 @@ from polytame.models.additive.sketch import (
     sketch_columns,
     spacings_of,
 )
+from polytame.models.additive.softmax.contrasts import ClassLabels
 from polytame.noise.families import Family
 from polytame.progress import progress
 from polytame.rows.chunk import Chunk
@@ -73,11 +74,12 @@ def fit_additive(
     exposure: Any = None,
     exposure_column: str | int | None = None,
     class_weight: ClassWeights = None,
+    classes: ClassLabels | None = None,
 ) -> AdditiveModel:
     """Fit y to an array, a data frame or a mapping from names to columns.
 
     The options are those of `polytame.sklearn.AdditiveRegressor`. For classes, y holds their
-    indices and `family` is ``family_of_classes(count)``.
+    indices, `family` is ``family_of_classes(count)``, and shapes may use the labels in `classes`.
 
     Examples
     --------
@@ -91,7 +93,7 @@ def fit_additive(
     first = next(iter(X.values()), None) if isinstance(X, Mapping) else X
     check_same_order(X=first, y=y, weights=weights, exposure=exposure)
     table = table_rows(X, y, weights, exposure, categorical)
-    options = checked_options(table.names, family, shape, interactions, degree, penalty)
+    options = checked_options(table.names, family, shape, interactions, degree, penalty, classes)
     options = replace(with_exposure(options, source), class_weight=class_weight)
     return replace(fit_table(table, options), exposure=source)
 
@@ -174,6 +176,7 @@ def _prepared(
             least_noise,
             options.penalised,
             advance,
+            options.contrasts,
         ),
         Planner(columns, distinct, rows, options.degree, family.outputs, ceiling),
         spacings_of(sketches, unit),

@@ -7,21 +7,20 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from polytame.arrays import Array
-from polytame.errors import PolytameError, warn
+from polytame.errors import warn
 from polytame.functions.design import Design
 from polytame.functions.function import Function
 from polytame.functions.inputs import Input
+from polytame.functions.shapes import Contrast
 from polytame.functions.space import Block, FactorKey, Space
-from polytame.kernels.solvers.exchange import Region
 from polytame.models.additive import passes
 from polytame.models.additive.priors import hyperprior_moments, hyperprior_of, pooled_centre
-from polytame.models.additive.shapes import shape_region
+from polytame.models.additive.shapes import ShapeRegion, shape_region
 from polytame.models.additive.softmax.descent import JointProblem
 from polytame.noise.families import Family
 from polytame.noise.reweighting import Reweighting, Step
 from polytame.rows.rows import added
 from polytame.rows.table import TableRows
-from polytame.solve.constraints.projection import projected, proved
 from polytame.solve.evidence.hierarchical import FlatPrior, HierarchicalPrior, TunedPosterior
 from polytame.summary.summary import NormalEquations
 
@@ -79,6 +78,7 @@ class Fitter:
     least_noise: float
     penalised: bool
     advance: Callable[[float], None]
+    contrasts: tuple[Contrast, ...] = ()
 
     @functools.cached_property
     def null_sums(self) -> Outputs:
@@ -196,15 +196,8 @@ class _BlockFit(Reweighting[Outputs]):
         return not self._rises(step, end, fitter.table.chunks.reduce(task, added), noise)
 
     def proved(self, estimate: Array) -> Array:
-        if not (shapes := self._shapes(self.state.posteriors[0], estimate[0])):
-            return estimate
-        moves = np.eye(estimate.shape[1])
-        point = proved(
-            estimate[0], *shapes, moves, lambda c: Function(self._space, c[None]).certify()
-        )
-        if point is None:
-            raise PolytameError("The shapes could not be proved. Use fewer pairs, or a low degree.")
-        return point[None]
+        shapes = self._shapes(self.state.posteriors[0], estimate)
+        return shapes.proved(self._function(estimate)) if shapes else estimate
 
     @property
     def _short(self) -> float:
@@ -224,8 +217,10 @@ class _BlockFit(Reweighting[Outputs]):
             return gradient
 
         gradient = passes.Gradient(_deviance(sums), np.array([each.score for each in sums]))
-        problem = JointProblem(gradient_at, posteriors, fitter.penalised)
-        best = problem.optimum(estimate, gradient, _JOINT_TOLERANCE * self._short)
+        shapes = self._shapes(posteriors[0], np.array([each.mean for each in posteriors]))
+        problem = JointProblem(gradient_at, posteriors, fitter.penalised, shapes)
+        tolerance = _JOINT_TOLERANCE * self._short
+        best = problem.optimum(estimate, gradient, tolerance, is_allowed=self._is_comparable)
         posteriors = [replace(each, mean=mean) for each, mean in zip(posteriors, best, strict=True)]
         self.state = replace(self.state, posteriors=posteriors)
         return best
@@ -240,17 +235,19 @@ class _BlockFit(Reweighting[Outputs]):
             noise = fitter.unit_variances[output], known, fitter.least_noise
             prior = HierarchicalPrior(features, centre, precision, starts[output], steps, *noise)
         free = prior.condition(sums)
-        if not (self.shaped and (shapes := self._shapes(free, free.mean))):
+        if fitter.contrasts or not (shapes := self._shapes(free, free.mean[None])):
             return free
-        shaped = replace(free, mean=projected(free.mean, free.root, *shapes))
+        shaped = replace(free, mean=shapes.projected(free))
         gap = shaped.mean - free.mean  # what a shape cannot follow counts as noise
         lack_of_fit = float(gap @ sums.gram @ gap) / sums.rows
         return shaped.with_noise(known or free.noise_variance + lack_of_fit)
 
-    def _shapes(self, posterior: TunedPosterior, at: Array) -> tuple[Region, float] | None:
-        """The region that the shapes allow, and the size of the effects that they act on."""
-        least = 1e-3 * np.sqrt(posterior.noise_variance * self._fitter.unit_variances[0])
-        return shape_region(self._space, at, float(least))
+    def _shapes(self, posterior: TunedPosterior, near: Array) -> ShapeRegion | None:
+        least = 1e-3 * np.sqrt(posterior.noise_variance * self._fitter.unit_variances.min())
+        return shape_region(self._function(near), float(least)) if self.shaped else None
+
+    def _function(self, coefficients: Array) -> Function:
+        return Function(self._space, coefficients, contrasts=self._fitter.contrasts)
 
     def _rises(self, step: Step[Outputs], end: Array, deviance: float, slack: float = 0.0) -> bool:
         """Whether the penalised deviance is higher at `end` than at the step's start."""

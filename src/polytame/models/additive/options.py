@@ -6,8 +6,10 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from polytame.errors import InputError, Option
+from polytame.functions.shapes import Contrast
 from polytame.inputs.tables import index_of, name_of, pairs_of
 from polytame.models.additive.classes import ClassWeights
+from polytame.models.additive.softmax.contrasts import ClassLabels, contrasts_of, of_second_class
 from polytame.noise.families import POWERS, Family, family_of
 from polytame.polynomial.checks import checked_choice
 from polytame.polynomial.claims import SHAPES, checked_shapes
@@ -27,6 +29,7 @@ class Options:
     pairs: tuple[Pair, ...] | None
     degree: int | None
     penalised: bool
+    contrasts: tuple[Contrast, ...] = ()
     exposure_column: int | None = None
     class_weight: ClassWeights = None
 
@@ -82,7 +85,13 @@ def with_exposure(options: Options, exposure: Exposure | None) -> Options:
 
 
 def checked_options(
-    names: tuple[str, ...], family: Family, shape: Any, interactions: Any, degree: Any, penalty: Any
+    names: tuple[str, ...],
+    family: Family,
+    shape: Any,
+    interactions: Any,
+    degree: Any,
+    penalty: Any,
+    classes: ClassLabels | None = None,
 ) -> Options:
     whole = isinstance(degree, numbers.Integral)
     if degree is not None and not (whole and 1 <= degree <= _HIGHEST_DEGREE):
@@ -99,21 +108,17 @@ def checked_options(
             Option("degree", 1),
             " for a linear model.",
         )
-    shapes = _shapes(shape, names)
-    if family.outputs > 1 and any(shapes):
-        raise InputError(
-            Option("shape"),
-            f" needs two classes, but y has {family.classes}, whose probabilities cannot all "
-            "rise together. Fit one class against the rest.",
-        )
+    shapes, contrasts = _shapes(shape, names, classes or ClassLabels.of(range(family.classes)))
     if isinstance(interactions, str) and interactions == "auto":
         pairs: tuple[Pair, ...] | None = None if degree is None else ()
     else:
         pairs = tuple(sorted(pairs_of(interactions, names, "auto")))
-    return Options(family, shapes, pairs, degree and int(degree), penalty is not None)
+    return Options(family, shapes, pairs, degree and int(degree), penalty is not None, contrasts)
 
 
-def _shapes(shape: Any, names: tuple[str, ...]) -> tuple[tuple[str, ...], ...]:
+def _shapes(
+    shape: Any, names: tuple[str, ...], classes: ClassLabels
+) -> tuple[tuple[tuple[str, ...], ...], tuple[Contrast, ...]]:
     if shape is not None and not isinstance(shape, Mapping):
         raise InputError(
             Option("shape"),
@@ -121,9 +126,19 @@ def _shapes(shape: Any, names: tuple[str, ...]) -> tuple[tuple[str, ...], ...]:
             f"not {shape!r:.60}.",
         )
     shapes: list[tuple[str, ...]] = [()] * len(names)
+    contrasts: list[Contrast] = []
     for column, given in (shape or {}).items():
         index = index_of(column, names, Option("shape"))
+        name, is_named = names[index], isinstance(given, Mapping)
+        if len(classes.labels) > 2:
+            if shapes[index]:
+                raise InputError(Option("shape"), f" holds column {name!r} twice. Give it once.")
+            own = contrasts_of(given, index, name, classes)
+            contrasts, given = contrasts + own, [contrast.kind for contrast in own]
+        elif is_named and classes.labels:
+            given = list(of_second_class(given, name, classes.labels))
         shapes[index] = kinds = checked_shapes(shapes[index] + checked_shapes(given))
-        if len({SHAPES[kind][0] for kind in kinds}) < len(kinds):
-            raise InputError(f"Column {names[index]!r} cannot be {' and '.join(kinds)}. Drop one.")
-    return tuple(shapes)
+        is_opposed = len({SHAPES[kind][0] for kind in kinds}) < len(kinds)
+        if is_opposed and not (is_named and contrasts):  # two named classes can be
+            raise InputError(f"Column {name!r} cannot be {' and '.join(kinds)}. Drop one.")
+    return tuple(shapes), tuple(contrasts)

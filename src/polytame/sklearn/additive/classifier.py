@@ -12,9 +12,11 @@ from sklearn.utils.validation import check_array
 from polytame.arrays import Array
 from polytame.errors import InputError, RowIndex
 from polytame.inputs.containers import check_same_order, unwrapped
-from polytame.inputs.tables import label_of, name_of
+from polytame.inputs.orders import Order, common_order, declared_levels
+from polytame.inputs.tables import label_of, name_of, order_of
 from polytame.models.additive.classes import ClassWeights, lazy_classes
 from polytame.models.additive.model import AdditiveModel
+from polytame.models.additive.softmax.contrasts import ClassLabels
 from polytame.noise.families import family_of_classes
 from polytame.polynomial.checks import checked_number
 from polytame.rows.cluster import is_dask
@@ -61,15 +63,21 @@ class AdditiveClassifier(ClassifierMixin, AdditiveEstimator):  # type: ignore[mi
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Whole-number weights stand for repeated rows."""
         check_same_order(X=X, y=y, sample_weight=sample_weight)
+        declared = _declared_order(y)
         name, y = name_of(y), self._target(y)
         X = self._checked(X, reset=True)
         self.classes_, codes = _classes(y)
         if self.classes_.size < 2:
             raise InputError(f"y holds one class, {self.classes_[0]}, but two or more are needed.")
         family = family_of_classes(self.classes_.size)
-        by_class = _class_weights(self.class_weight, self.classes_)
         return self._fit(
-            X, codes, name, weights=sample_weight, family=family, class_weight=by_class
+            X,
+            codes,
+            name,
+            weights=sample_weight,
+            family=family,
+            class_weight=_class_weights(self.class_weight, self.classes_),
+            classes=ClassLabels.of(self.classes_.tolist(), declared),
         )
 
     def decision_function(self, X: Any) -> Array:
@@ -102,6 +110,10 @@ class AdditiveClassifier(ClassifierMixin, AdditiveEstimator):  # type: ignore[mi
 def _likeliest(model: AdditiveModel, classes: np.ndarray, X: Any) -> np.ndarray:
     odds = model.linear_predictor(X)
     return np.asarray(classes[odds.argmax(axis=1) if odds.ndim == 2 else 1 * (odds > 0)])
+
+
+def _declared_order(y: Any) -> Order:
+    return common_order(map(order_of, declared_levels(y)))
 
 
 def _class_weights(given: Any, classes: np.ndarray) -> ClassWeights:

@@ -9,6 +9,7 @@ from polytame.errors import InputError
 from polytame.io.model_file.schema import require
 from polytame.models.additive.model import AdditiveModel
 from polytame.models.additive.options import checked_family, checked_options
+from polytame.models.additive.softmax.contrasts import ClassLabels
 from polytame.rows.table import coded_columns
 
 
@@ -38,8 +39,9 @@ def _check(given: dict[str, Any], model: AdditiveModel) -> None:
     if "family" in given:
         checked_family(given["family"], given["power"])
     coded_columns(given["categorical"], names)
-    options = (given[name] for name in ("shape", "interactions", "degree", "penalty"))
-    checked_options(names, model.family, *options)
+    shape, pairs, degree, penalty = map(given.get, ("shape", "interactions", "degree", "penalty"))
+    classes = ClassLabels(model.class_labels, range(model.family.classes))  # any order will do
+    checked_options(names, model.family, shape, pairs, degree, penalty, classes)
 
 
 def _encoded(value: Any) -> Any:

@@ -60,14 +60,20 @@ def projected(mean: Array, root: Array, region: Region, size: float) -> Array:
     Coefficients that no constraint touches follow the others as their correlation says.
     """
     touched = np.flatnonzero(region.normals.any(axis=0) | region.maps.any(axis=(0, 1)))
-    rotation, triangle = np.linalg.qr(root[touched].T)
-    whitening, centre = upper_inverse(triangle).T, mean[touched]
-    distance = Distance(whitening, whitening @ centre, centre, triangle, _UNSEEN)
+    found, move = nearest_move(mean[touched], root[touched], _among(region, touched), size)
+    point = mean + root @ move
+    point[touched] = found
+    return np.asarray(point)
+
+
+def nearest_move(mean: Array, root: Array, region: Region, size: float) -> tuple[Array, Array]:
+    """The region's most probable point, and the shortest u for which it is mean + root·u."""
+    rotation, triangle = np.linalg.qr(root.T)
+    whitening = upper_inverse(triangle).T
+    distance = Distance(whitening, whitening @ mean, mean, triangle, _UNSEEN)
     for slack in SLACKS:
-        if found := distance.nearest(_among(region, touched), size, slack):
-            point = mean + root @ (rotation @ (whitening @ (found[0] - centre)))
-            point[touched] = found[0]
-            return np.asarray(point)
+        if found := distance.nearest(region, size, slack):
+            return found[0], rotation @ (whitening @ (found[0] - mean))
     raise PolytameError("No optimum could be confirmed under the shapes. Use fewer, or a degree.")
 
 

@@ -2,6 +2,7 @@
 
 The full Hessian has (classes × functions)² entries. Each class's own posterior is one block of its
 inverse, and so whitens the problem. The steps then only have to learn how the classes interact.
+Under shapes, each step is projected in the metric learned so far (proximal quasi-Newton).
 """
 
 from collections.abc import Callable, Sequence
@@ -11,7 +12,9 @@ from functools import cached_property
 import numpy as np
 
 from polytame.arrays import Array
+from polytame.kernels.solvers.dense import block_diagonal
 from polytame.models.additive.passes import Gradient
+from polytame.models.additive.shapes import ShapeRegion
 from polytame.solve.evidence.hierarchical import TunedPosterior
 
 _MOST_STEPS = 40
@@ -29,15 +32,22 @@ class JointProblem:
     gradient_at: Callable[[Array], Gradient]
     posteriors: Sequence[TunedPosterior]
     penalised: bool
+    shapes: ShapeRegion | None
 
-    def optimum(self, start: Array, gradient: Gradient, tolerance: float) -> Array:
-        """From a start with this gradient, until a step promises to gain under `tolerance`."""
+    def optimum(
+        self, start: Array, gradient: Gradient, tolerance: float, is_allowed: bool
+    ) -> Array:
+        """From a start with this gradient, until a step promises to gain under `tolerance`.
+
+        From one that the shapes do not allow, the first step is taken whatever it costs.
+        """
         at, inverse = start, _InverseHessian()
         height, downhill = self._objective(at, gradient)
+        if not is_allowed:
+            height = np.inf
         for _ in range(_MOST_STEPS):
-            step = inverse.times(downhill)
-            move, promise = self._unwhitened(step), float(step @ downhill)
-            if promise < tolerance:
+            step, move = self._step(at, downhill, inverse)
+            if (promise := float(step @ downhill)) < tolerance and height < np.inf:
                 return self._least_penalised(at + move)
             for stride in _STRIDES:
                 trial = at + stride * move
@@ -49,6 +59,20 @@ class JointProblem:
             inverse.learn(stride * step, downhill - onward)
             at, height, downhill = trial, reached, onward
         return self._least_penalised(at)
+
+    def _step(self, at: Array, downhill: Array, inverse: "_InverseHessian") -> tuple[Array, Array]:
+        """The quasi-Newton step, whitened and not."""
+        step = inverse.root_times(inverse.times_root(downhill))
+        move = self._unwhitened(step)
+        if self.shapes is None:
+            return step, move
+        shaped = self.shapes.functions
+        root = block_diagonal([posterior.root[shaped] for posterior in self.posteriors])
+        values, back = self.shapes.nearest(at + move, inverse.times_root(root / self._unit))
+        step += inverse.root_times(back)
+        move = self._unwhitened(step)
+        move[:, shaped] = values - at[:, shaped]
+        return step, move
 
     def _objective(self, at: Array, gradient: Gradient) -> tuple[float, Array]:
         """The penalised deviance, and minus half its slope in the whitened coefficients."""
@@ -79,7 +103,10 @@ class JointProblem:
 
 @dataclass
 class _InverseHessian:
-    """The BFGS estimate from each step and its change of gradient, by the two-loop recursion."""
+    """The BFGS estimate from each step and its change of gradient, as root·rootᵀ.
+
+    The root has an extra column for each step. Its two products are the two-loop recursion.
+    """
 
     pairs: list[tuple[Array, Array, float]] = field(default_factory=list)
     scale: float = 1.0
@@ -89,13 +116,16 @@ class _InverseHessian:
             self.pairs.append((step, change, curvature))
             self.scale = curvature / float(change @ change)
 
-    def times(self, vectors: Array) -> Array:
-        """Of one vector, or of each row."""
-        shares = []
-        for step, change, curvature in reversed(self.pairs):
-            shares.append(vectors @ step / curvature)
-            vectors = vectors - np.multiply.outer(shares[-1], change)
-        vectors = self.scale * vectors
-        for step, change, curvature in self.pairs:
-            vectors += np.multiply.outer(shares.pop() - vectors @ change / curvature, step)
-        return vectors
+    def times_root(self, rows: Array) -> Array:
+        extra = np.empty((*rows.shape[:-1], len(self.pairs)))
+        for index, (step, change, curvature) in reversed(list(enumerate(self.pairs))):
+            shares = rows @ step / curvature
+            rows = rows - np.multiply.outer(shares, change)
+            extra[..., index] = shares * np.sqrt(curvature)
+        return np.concatenate([extra, np.sqrt(self.scale) * rows], axis=-1)
+
+    def root_times(self, column: Array) -> Array:
+        result = np.sqrt(self.scale) * column[len(self.pairs) :]
+        for extra, (step, change, curvature) in zip(column, self.pairs, strict=False):
+            result += (extra / np.sqrt(curvature) - result @ change / curvature) * step
+        return np.asarray(result)
