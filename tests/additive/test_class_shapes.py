@@ -35,7 +35,9 @@ def test_named_classes_rise_and_fall_at_all_inputs(table, tmp_path):
     X, y = table
     free = AdditiveClassifier(interactions=[("x", "z")]).fit(X, LABELS[y])
     assert slopes_along_x(free, ["high"]).min() < -1e-4
-    AdditiveClassifier(shape=NAMED, interactions=[("x", "z")]).fit(X, LABELS[y]).save(tmp_path / "m")
+    AdditiveClassifier(shape=NAMED, interactions=[("x", "z")]).fit(X, LABELS[y]).save(
+        tmp_path / "m"
+    )
     model = pt.load(tmp_path / "m")
     assert (slopes_along_x(model, ["high", "low"]) * [1, -1]).min() > -1e-14
     assert model.certify()

@@ -138,3 +138,11 @@ def test_an_order_of_categories(answer, refusal):
     assert answer(f"""{fit} --ordered size=small,mid,big,"big,very" --save m""", rows)["certified"]
     small, mid, big, gap = answer("predict m", "size\nsmall\nmid\nbig\nNA\n")["predictions"]
     assert (small, big, gap) == pytest.approx((1, 3, 0), abs=0.1) and small < mid < big
+
+
+def test_shapes_name_their_classes(frame, refusal, answer):
+    fit = "fit data.csv --x size --x hours --y colour --shape size="
+    result = answer(f"{fit}red:increasing,None:decreasing")
+    assert result["family"] == "multinomial" and result["certified"]
+    assert result["constraints"][0] == "increasing in size for class red"
+    assert "as in --shape size==blue:increasing" in refusal(f"{fit}increasing")

@@ -67,8 +67,8 @@ def has_own_options(arguments: argparse.Namespace) -> bool:
 
 def run(arguments: argparse.Namespace) -> None:
     from polytame.models.additive.fitting import fit_additive
-    from polytame.models.additive.softmax.contrasts import ClassLabels
     from polytame.models.additive.options import Exposure
+    from polytame.models.additive.softmax.contrasts import ClassLabels
 
     _check(arguments)
     whole = _read(arguments)

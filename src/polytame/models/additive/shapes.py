@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from polytame.arrays import Array, Indices
-from polytame.errors import PolytameError
+from polytame.errors import InputError, PolytameError
 from polytame.functions.function import Function
 from polytame.functions.sections import ShapedSum
 from polytame.kernels.solvers.exchange import Region
@@ -15,6 +15,7 @@ from polytame.solve.constraints.region import region_of
 from polytame.solve.evidence.posterior import Posterior
 
 _MARGIN = 1e-9  # of the effects' size, by which each shape holds, so that rounding cannot undo it
+_MOST_AMONG_CLASSES = 3000  # coefficients under shapes, which are projected together
 
 
 @dataclass(frozen=True)
@@ -66,11 +67,18 @@ class ShapeRegion:
 
 def shape_region(function: Function, least_size: float) -> ShapeRegion | None:
     """For a function whose coefficients are of about the right size."""
-    maps = [(each.signs, series) for each in function.shaped_sums() for series in _series_maps(each)]
+    maps = [
+        (each.signs, series) for each in function.shaped_sums() for series in _series_maps(each)
+    ]
     if not maps:
         return None
     functions = np.flatnonzero(np.any([series.any(axis=0) for _, series in maps], axis=0))
     near = function.coefficients[:, functions]
+    if function.contrasts and near.size > _MOST_AMONG_CLASSES:
+        raise InputError(
+            f"The shapes bind {near.size} coefficients of all classes, but the limit is "
+            f"{_MOST_AMONG_CLASSES}. Use fewer shapes, classes or pairs, or a low degree."
+        )
     stacked = np.zeros((len(maps), max(len(series) for _, series in maps), near.size))
     for padded, (signs, series) in zip(stacked, maps, strict=True):
         padded[: len(series)] = np.kron(signs, series[:, functions])

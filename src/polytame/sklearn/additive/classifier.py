@@ -25,13 +25,16 @@ from polytame.sklearn.additive.base import AdditiveEstimator
 
 
 class AdditiveClassifier(ClassifierMixin, AdditiveEstimator):  # type: ignore[misc]
-    """An additive model of the log-odds. Over two classes share one softmax.
+    """An additive model of the log-odds or, for over two classes, of one joint softmax.
 
-    The parameters are those of `AdditiveRegressor`. A shape needs two classes, and is that of the
-    log-odds of `classes_[1]`.
+    The other parameters are those of `AdditiveRegressor`.
 
     Parameters
     ----------
+    shape : dict, optional
+        ``{"x": {"high": "increasing"}}`` gives the shape to that class's log-odds against each
+        other class. ``{"x": "increasing"}`` gives it to each class's against the one before. Two
+        classes come as in `classes_`; more must be numbers or an ordered categorical.
     class_weight : None, "balanced" or dict
         Multiplies the weight of each row by that of its label, 1 where the dict has none.
         "balanced" gives all classes the same total. The probabilities shift to match.

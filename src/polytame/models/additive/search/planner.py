@@ -54,7 +54,7 @@ class Planner:
                 if not (column.shapes or self._borrows(index)):
                     continue
             if self.degree or column.shapes:
-                sizes = {self.factor(index)[1]: self.degree or _SHAPED_DEGREE}
+                sizes = {self.factor(index)[1]: self.degree or self._shaped(_SHAPED_DEGREE)}
             else:
                 own = min(_OWN_DEGREE, room // 2) if self.distinct[index] > 8 else 1
                 rank = min(_FIRST_DEGREE, room - own) if self.distinct[index] > 2 else 0
@@ -109,7 +109,7 @@ class Planner:
     def block(self, factors: tuple[FactorKey, ...], degree: int) -> Block:
         """All orders up to `degree`. Categories in a pair bring their commonest levels."""
         if len(factors) == 2 and self._is_shaped([index for index, _ in factors]):
-            degree = min(self.degree or _SHAPED_IN_PAIR, _SHAPED_IN_PAIR)
+            degree = min(self.degree or self._shaped(_SHAPED_IN_PAIR), _SHAPED_IN_PAIR)
         tops = [
             min(self.highest(f), degree if f[1] in POLYNOMIAL_SCALES else max(degree, 12))
             for f in factors
@@ -174,6 +174,10 @@ class Planner:
         if self.degree or not isinstance(column, OrderedInput) or self.distinct[index] < 3:
             return False
         return rank_scale(column).knots.size > 1
+
+    def _shaped(self, degree: int) -> int:
+        """Many classes get less: they are projected together, at the cube of their total size."""
+        return math.ceil(degree * min(2 / math.sqrt(self.outputs), 1.0))
 
     def _is_shaped(self, indices: Sequence[int]) -> bool:
         return any(self.columns[index].shapes for index in indices)
