@@ -45,3 +45,14 @@ def test_the_sparse_product_is_the_dense_one(rng):
     given = np.triu(rng.normal(size=(7, 5)), 2), rng.normal(size=(7, 3))
     product = tensor.sparse_product
     np.testing.assert_allclose(product.compiled(*given), product.plain(*given), atol=1e-14)
+
+
+def test_sums_by_level_are_products_with_indicators(rng):
+    functions, weights, places = (
+        rng.normal(size=(4, 30)),
+        rng.random(30),
+        rng.integers(0, 7, (30, 2)),
+    )
+    for form in (tensor.add_by_level.plain, tensor.add_by_level.compiled):
+        form(functions, frozen(weights), places, out := np.zeros((7, 4)))
+        np.testing.assert_allclose(out.T, functions * weights @ np.eye(7)[places].sum(axis=1))

@@ -137,6 +137,10 @@ class Function:
         ramps = tuple(replace(ramp, slopes=change(ramp.slopes)) for ramp in self.ramps)
         return replace(self, coefficients=change(self.coefficients), ramps=ramps)
 
+    def table_of(self, column: int) -> Array:
+        """A category's own indicators, summed: its levels and then an unseen one, by outputs."""
+        return next(table for _, own, table in self._evaluation[2] if own == column)
+
     @cached_property
     def _evaluation(self) -> tuple[Design, Indices, list[tuple[int, int, Array]]]:
         """A design and the positions of its functions. The other blocks are looked up, and each

@@ -19,7 +19,7 @@ class Chunk(NamedTuple):
     """A curve has one column, and no weights at all where they are equal.
 
     `offset` is the logarithm of a table's exposure. `cache` only saves work: it may be dropped
-    between passes.
+    between passes. `held` is a part of the predictor that a pass takes as known, outputs by rows.
     """
 
     columns: Sequence[Any]
@@ -27,6 +27,7 @@ class Chunk(NamedTuple):
     weights: Array
     offset: Array = NO_VALUES
     cache: dict[Any, Array] | None = None
+    held: Array | None = None
 
     @property
     def x(self) -> Array:
@@ -37,7 +38,9 @@ class Chunk(NamedTuple):
         weights, offset = (
             part[rows] if part.size else part for part in (self.weights, self.offset)
         )
-        return Chunk([column[rows] for column in self.columns], self.y[rows], weights, offset)
+        columns = [column[rows] for column in self.columns]
+        held = None if self.held is None else self.held[:, rows]
+        return Chunk(columns, self.y[rows], weights, offset, held=held)
 
 
 def blocks(chunk: Chunk) -> Iterator[Chunk]:

@@ -52,6 +52,14 @@ class Repeats(NamedTuple):
             return self._discount(_kish_weight(capped), coarse, ties=1.0)
         return self._discount(capped.mean(), coarse, self._ties())
 
+    def unevenness(self, coarse: bool, classes: bool) -> float:
+        """How many times larger the variance of a sum of rows is than their weights imply, once
+        those are in units of one row. It is 1 for counts, and for equal weights."""
+        kish = self._discount(
+            _kish_weight(self._capped()), coarse, 1.0 if classes else self._ties()
+        )
+        return kish / self.weight_of_one_row(coarse, classes)
+
     def copies_of_a_point(self) -> float:
         """Instruments round their readings, so a curve's y may tie however many values it has.
 

@@ -44,6 +44,19 @@ def level_factor(codes: Array, shares: Array, out: Array) -> None:
     out[1:, : codes.size] = ((codes == levels) - shares[levels]) * (codes >= 0)
 
 
+def _add_by_level(functions: Array, weights: Array, places: Indices, out: Array) -> None:
+    for i in range(weights.size):
+        for place in places[i]:
+            for j in range(len(functions)):
+                out[place, j] += weights[i] * functions[j, i]
+
+
+@deferred(lambda functions, _, places, __: 2e-8 * len(functions) * places.size, _add_by_level)
+def add_by_level(functions: Array, weights: Array, places: Indices, out: Array) -> None:
+    """Add weightsᵢ·functions[:, i] to each of the rows places[i] of `out`."""
+    np.add.at(out, places, (functions * weights).T[:, None])
+
+
 def without_ones(members: Indices) -> Indices:
     """Each function's members, with as little of row 0, which is all ones, as can be."""
     packed = np.take_along_axis(members, np.argsort(members == 0, axis=1, kind="stable"), axis=1)

@@ -1,6 +1,7 @@
 """From a finished fit to the model that users hold."""
 
 import functools
+from dataclasses import replace
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from polytame.functions.space import Space
 from polytame.models.additive import passes
 from polytame.models.additive.effects import Term
 from polytame.models.additive.intervals.learning import with_intervals
+from polytame.models.additive.levels.assembly import with_levels
 from polytame.models.additive.model import AdditiveModel
 from polytame.models.additive.newton import Fitter, State
 from polytame.models.additive.output.deviance import training_of
@@ -38,7 +40,8 @@ def assembled(fitter: Fitter, state: State) -> AdditiveModel:
         importance = float(np.sqrt(max(variance, 0.0)))
         terms.append(Term(name, columns, importance, float(freedom[span].sum())))
     dispersion = float(state.posteriors[0].noise_variance * inflation)
-    return _model(fitter, space, state.coefficients, tuple(terms), means, root, dispersion)
+    model = _model(fitter, space, state.coefficients, tuple(terms), means, root, dispersion)
+    return _reviewed(fitter, with_levels(model, state.levels) if state.levels else model)
 
 
 def constant_model(fitter: Fitter) -> AdditiveModel:
@@ -46,7 +49,15 @@ def constant_model(fitter: Fitter) -> AdditiveModel:
     outputs, space = fitter.null_sums, Space(tuple(fitter.columns), ())
     noise = fitter.family.known_dispersion or outputs[0].squares / max(fitter.rows - 1, 1)
     root = np.sqrt([noise / sums.gram for sums in outputs])
-    return _model(fitter, space, fitter.null_intercepts, (), np.ones(1), root, noise)
+    model = _model(fitter, space, fitter.null_intercepts, (), np.ones(1), root, noise)
+    return _reviewed(fitter, model)
+
+
+def _reviewed(fitter: Fitter, model: AdditiveModel) -> AdditiveModel:
+    """With how well it fits the training rows, and how far they stray from it."""
+    spread, null = sum(term.importance for term in model.terms), fitter.null_intercepts
+    training = training_of(fitter.table, fitter.family, model.function, null, spread)
+    return with_intervals(replace(model, training=training), fitter.table.chunks, fitter.penalised)
 
 
 def _model(
@@ -61,8 +72,7 @@ def _model(
     # The order of a sum can depend on the layout, which a saved model must share.
     coefficients, means, root = map(np.ascontiguousarray, (coefficients, means, root))
     function = Function(space, coefficients, fitter.family.link, contrasts=fitter.contrasts)
-    spread = sum(term.importance for term in terms)
-    model = AdditiveModel(
+    return AdditiveModel(
         function,
         fitter.table.named,
         fitter.family,
@@ -72,9 +82,7 @@ def _model(
         dispersion,
         fitter.rows,
         fitter.table.chunks.count,
-        training=training_of(fitter.table, fitter.family, function, fitter.null_intercepts, spread),
     )
-    return with_intervals(model, fitter.table.chunks, fitter.penalised)
 
 
 def _moments(fitter: Fitter, state: State, places: list[slice]) -> tuple[Array, list[float]]:
@@ -90,6 +98,7 @@ def _moments(fitter: Fitter, state: State, places: list[slice]) -> tuple[Array, 
     sums = fitter.table.chunks.reduce(task, added)
     means = sums.functions / fitter.rows
     centres = np.array([state.coefficients[:, span] @ means[span] for span in places])
+    centres = centres.reshape(sums.squares.shape)
     return means, (sums.squares / fitter.rows - centres**2).mean(axis=1).tolist()
 
 

@@ -12,7 +12,7 @@ from polytame.errors import InputError
 from polytame.functions.design import Design
 from polytame.functions.function import Function
 from polytame.functions.inputs import Input, NumberInput
-from polytame.functions.space import Block
+from polytame.functions.space import Block, size_of
 from polytame.inputs.tables import Values, index_of
 from polytame.models.additive.column import checked_column, extends, grid_of, own_scale
 from polytame.models.additive.intervals.ends import End, ends_of, even_grid
@@ -55,7 +55,7 @@ class Effects:
     the labels that its indices stand for, if they are known. A model of format 1 recorded neither
     its `exposure` nor its `training`.
 
-    The columns in `absorbed` have so many levels that their own terms are left out of `root`.
+    The columns in `absorbed` have so many levels that their tables are left out of `root`.
     Without a `spread`, the errors are taken to be the family's own.
     """
 
@@ -122,18 +122,15 @@ class Effects:
 
     def _term_at(self, term: Term, values: Mapping[int, Values], rows: int) -> tuple[Array, Array]:
         """The term and its standard error, each rows by outputs."""
-        space = self.function.space
-        blocks = [block for block in space.blocks or () if block.columns == term.columns]
-        place = space.terms[term.columns]
-        coefficients, means = self.function.coefficients[:, place], self.means[place]
+        effects, variances = np.zeros((2, rows, self.family.outputs))
         if covariance := self._covariance_of(term):
-            column = self.columns[covariance.column]
-            codes = column.codes(values[covariance.column]).astype(np.intp)
-            effects = blocks[0].table(coefficients, column.shares).T[codes] - coefficients @ means
-            return effects, np.sqrt(covariance.effect_variances(codes))
-        effects, variances = np.empty((2, rows, self.family.outputs))
+            codes = self.columns[covariance.column].codes(values[covariance.column]).astype(np.intp)
+            effects += self.function.table_of(covariance.column)[codes]
         for part, inside, draws in self._term_draws(term, values, rows):
-            effects[part], variances[part] = inside, np.square(draws).sum(axis=2).T
+            if covariance:
+                variances[part] = covariance.added_to(draws, codes[part], alone=True).T
+            effects[part] += inside
+            variances[part] += np.square(draws).sum(axis=2).T
         for ramp in (ramp for ramp in self.function.ramps if (ramp.column,) == term.columns):
             effects += self.function.rises_of(ramp, values[ramp.column])
         for end in (end for end in self.ends if (end.column,) == term.columns):
@@ -144,10 +141,12 @@ class Effects:
     def _term_draws(
         self, term: Term, values: Mapping[int, Values], rows: int
     ) -> Iterator[tuple[slice, Array, Array]]:
-        """For each run of rows, the term without its ramps, and a root of its covariance."""
+        """For each run of rows, the term without ramps or absorbed levels, and its draws."""
         blocks = [block for block in self._rooted if block.columns == term.columns]
-        root = self.root[:, self._rooted[blocks[0]].start : self._rooted[blocks[-1]].stop]
-        place = self.function.space.terms[term.columns]
+        start = self._rooted[blocks[0]].start if blocks else 0
+        root = self.root[:, start : start + size_of(blocks)]
+        stop = self.function.space.terms[term.columns].stop  # an absorbed table comes first
+        place = slice(stop - size_of(blocks), stop)
         for part, batch in Design(self.columns, blocks).batches(values, rows):
             centred = batch.matrix()[1:].T - self.means[place]
             yield part, centred @ self.function.coefficients[:, place].T, centred @ root
@@ -179,8 +178,9 @@ class Effects:
         for part, batch in design.batches(values, len(values[0])):
             draws = batch.matrix().T @ self.root
             variances = np.zeros(draws.shape[:2])
+            has_unseen = np.any([own[part] < 0 for own in codes.values()], axis=0)
             for covariance, own in codes.items():
-                covariance.add_to(draws, variances, own[part])
+                variances += covariance.added_to(draws, own[part], alone=has_unseen)
             yield part, draws, variances
 
     def unknown_variance(self, term: Term) -> Array:

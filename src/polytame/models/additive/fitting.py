@@ -16,6 +16,8 @@ from polytame.kernels.blas import serial_blas
 from polytame.models.additive import passes
 from polytame.models.additive.assembly import assembled, constant_model
 from polytame.models.additive.classes import ClassWeights, class_weighted
+from polytame.models.additive.levels.columns import absorbed_columns, room_beside
+from polytame.models.additive.levels.newton import absorbing
 from polytame.models.additive.model import AdditiveModel
 from polytame.models.additive.newton import Fitter, State
 from polytame.models.additive.options import (
@@ -36,6 +38,7 @@ from polytame.models.additive.search.screening import ranked_pairs
 from polytame.models.additive.sketch import (
     Quantiles,
     Sketch,
+    abridged,
     bits_of,
     column_of,
     is_identifier,
@@ -106,13 +109,16 @@ def fit_table(table: TableRows, options: Options) -> AdditiveModel:
         blocks = planner.single_blocks()
         for pair in options.pairs or ():
             blocks += planner.pair_blocks(pair, _PAIR_DEGREE)
-        if not blocks:
+        if not (blocks or planner.absorbed):
             return constant_model(fitter)
         refuse_too_many(blocks, options.family.outputs)
         state = State([], fitter.null_intercepts).moved_to(blocks)
-        if _is_lookup(fitter, blocks):
+        is_lookup = _is_lookup(fitter, planner, blocks)
+        if planner.absorbed:
+            fitter, state = absorbing(fitter, state, planner.absorbed, is_lookup)
+        elif is_lookup:
             fitter = replace(fitter, penalised=False)
-        elif options.degree is None:
+        if options.degree is None and not is_lookup:
             fitter, planner, state = with_steps(fitter, planner, state, spacings)
             state = _explored(fitter, planner, state, options.pairs is None)
         state = fitter.fit(state, final=True)
@@ -125,7 +131,7 @@ def _prepared(
 ) -> tuple[Fitter, Planner, dict[int, Spacing]]:
     family = options.family
     sketches = table.chunks.reduce(functools.partial(sketch_columns, table.names), merge_sketches)
-    unit = _weight_of_one_row(table, sketches, family) if options.penalised else 1.0
+    unit, unevenness = _copies(table, sketches, family) if options.penalised else (1.0, 1.0)
     table = class_weighted(table, family.classes, options.class_weight)  # which are no copies
     totals = table.chunks.reduce(functools.partial(passes.totals, family), added)
     if unit != 1:
@@ -137,17 +143,17 @@ def _prepared(
     for sketch, name, order, shapes in zip(
         sketches, table.names, table.orders, options.shapes, strict=True
     ):
-        given = name, shapes, options.degree is not None, unit
-        columns.append(
-            ordered_column(sketch, order, *given) if order else column_of(sketch, *given)
-        )
         distinct.append(max(len(sketch.values if isinstance(sketch, Quantiles) else sketch), 1))
         if len(sketches) > 1 and is_identifier(sketch, table.chunks.count):
-            distinct[-1] = 1
+            sketch, distinct[-1] = abridged(sketch), 1
             warn(
                 f"Column {name!r} has a different category in every row, so it gets no effect. "
                 "Drop it or, if it holds numbers or dates as text, convert it."
             )
+        given = name, shapes, options.degree is not None, unit
+        columns.append(
+            ordered_column(sketch, order, *given) if order else column_of(sketch, *given)
+        )
     if options.exposure_column is not None:
         distinct[options.exposure_column] = 1  # so that it gets no term
     # Zeros that X explains add nothing to the misfit. If the functions could pass through all
@@ -157,6 +163,8 @@ def _prepared(
         ceiling = totals.nonzero / unit / _ROWS_PER_FUNCTION
         events = functools.partial(passes.smallest_event, family)
         least_noise = 0.5 * table.chunks.reduce(events, _least)
+    absorbed = absorbed_columns(columns, distinct) if options.penalised else ()
+    ceiling = min(ceiling, room_beside(family.outputs * sum(distinct[k] for k in absorbed)))
     mean = totals.targets / totals.weight
     if family.has_log_link and not mean.all():
         raise InputError(
@@ -176,17 +184,20 @@ def _prepared(
             least_noise,
             options.penalised,
             advance,
+            unevenness,
             options.contrasts,
         ),
-        Planner(columns, distinct, rows, options.degree, family.outputs, ceiling),
+        Planner(columns, distinct, rows, options.degree, family.outputs, ceiling, absorbed),
         spacings_of(sketches, unit),
     )
 
 
-def _weight_of_one_row(table: TableRows, sketches: list[Sketch], family: Family) -> float:
+def _copies(table: TableRows, sketches: list[Sketch], family: Family) -> tuple[float, float]:
+    """The weight of one row, and how uneven the weights of distinct rows are."""
     # Where no column has many numbers, rows recur even if X settles y.
     coarse = all(s.values.size <= _FEW_NUMBERS for s in sketches if isinstance(s, Quantiles))
-    return repeats_of(table.chunks, bits_of).weight_of_one_row(coarse, bool(family.classes))
+    repeats, classes = repeats_of(table.chunks, bits_of), bool(family.classes)
+    return repeats.weight_of_one_row(coarse, classes), repeats.unevenness(coarse, classes)
 
 
 def _discounted(unit: float, chunk: Chunk) -> Chunk:
@@ -221,10 +232,11 @@ def _explored(fitter: Fitter, planner: Planner, state: State, find_pairs: bool) 
     return state
 
 
-def _is_lookup(fitter: Fitter, blocks: Sequence[Block]) -> bool:
+def _is_lookup(fitter: Fitter, planner: Planner, blocks: Sequence[Block]) -> bool:
     """One row for each category and nothing else: no sign of noise, so nothing is shrunk."""
-    alone = [scale for block in blocks for _, scale in block.factors] == ["levels"]
-    return alone and fitter.family.name == "gaussian" and blocks[0].size > fitter.rows - 0.5
+    sizes = [block.size for block in blocks] + [planner.distinct[k] for k in planner.absorbed]
+    alone = len(sizes) == 1 and all(block.is_table for block in blocks)
+    return alone and fitter.family.name == "gaussian" and sizes[0] > fitter.rows - 0.5
 
 
 def _least(sizes: Sequence[float]) -> float:

@@ -14,12 +14,13 @@ from polytame.functions.inputs import Input
 from polytame.functions.shapes import Contrast
 from polytame.functions.space import Block, FactorKey, Space
 from polytame.models.additive import passes
+from polytame.models.additive.levels.state import LevelState
 from polytame.models.additive.priors import hyperprior_moments, hyperprior_of, pooled_centre
 from polytame.models.additive.shapes import ShapeRegion, shape_region
 from polytame.models.additive.softmax.descent import JointProblem
 from polytame.noise.families import Family
 from polytame.noise.reweighting import Reweighting, Step
-from polytame.rows.rows import added
+from polytame.rows.rows import Rows, added
 from polytame.rows.table import TableRows
 from polytame.solve.evidence.hierarchical import FlatPrior, HierarchicalPrior, TunedPosterior
 from polytame.summary.summary import NormalEquations
@@ -37,7 +38,7 @@ class State:
     """Coefficients, with the intercept first, and settings have a row for each output.
 
     A Gaussian fit keeps its `gram` matrix, which no coefficient changes. `places` tells where each
-    function is in it, with −1 for a new one.
+    function is in it, with −1 for a new one. The `levels` of absorbed columns are in no block.
     """
 
     blocks: Sequence[Block]
@@ -46,6 +47,7 @@ class State:
     posteriors: Sequence[TunedPosterior] = ()
     gram: Array | None = None
     places: np.ndarray = field(default_factory=lambda: np.array([-1]))
+    levels: LevelState | None = None
 
     def moved_to(self, blocks: Sequence[Block]) -> "State":
         """The same fit in other blocks, as far as they can hold it."""
@@ -58,7 +60,8 @@ class State:
         settings = {b.factors: np.tile(hyperprior_moments(b)[0], (len(padded), 1)) for b in blocks}
         places = [old.get(key, -1) for key in keys(blocks)]
         in_gram = np.append(self.places, -1)[places]
-        return State(blocks, padded[:, places], settings | self.settings, (), self.gram, in_gram)
+        settings |= self.settings
+        return State(blocks, padded[:, places], settings, (), self.gram, in_gram, self.levels)
 
 
 @dataclass(frozen=True)
@@ -66,7 +69,7 @@ class Fitter:
     """Fits any blocks to a table, whose total weight is `rows`.
 
     `unit_variances` are those of one row's estimate of each output. `null_intercepts` are those of
-    the null model, which has no terms.
+    the null model, which has no terms. `unevenness` is that of `Repeats`.
     """
 
     table: TableRows
@@ -78,6 +81,7 @@ class Fitter:
     least_noise: float
     penalised: bool
     advance: Callable[[float], None]
+    unevenness: float
     contrasts: tuple[Contrast, ...] = ()
 
     @functools.cached_property
@@ -89,10 +93,17 @@ class Fitter:
         outputs: Outputs = self.table.chunks.reduce(task, added)
         return outputs
 
+    def rows_at(self, state: State) -> Rows:
+        """The rows, whose predictors hold what the state's blocks leave out."""
+        return state.levels.held_in(self.table.chunks) if state.levels else self.table.chunks
+
+    def steps(self, state: State, final: bool) -> "BlockFit":
+        return BlockFit(self, state, final)
+
     def fit(self, state: State, final: bool) -> State:
         """A `final` fit converges and has the shapes. Others only guide the choice of blocks."""
-        fit, at = _BlockFit(self, state, final), state.coefficients
-        if self.family.name != "gaussian":
+        fit, at = self.steps(state, final), state.coefficients
+        if self.family.name != "gaussian" or state.levels:
             at, settled = fit.run(at, _MOST_PASSES)
             if final and not settled:
                 remedy = "Check y for extreme values" if self.penalised else "Keep the penalty"
@@ -106,7 +117,7 @@ class Fitter:
         return replace(fit.state, coefficients=fit.proved(at) if fit.shaped else at)
 
 
-class _BlockFit(Reweighting[Outputs]):
+class BlockFit(Reweighting[Outputs]):
     """Newton steps on one set of blocks. `state` follows the latest posteriors."""
 
     def __init__(self, fitter: Fitter, state: State, final: bool) -> None:
@@ -126,7 +137,7 @@ class _BlockFit(Reweighting[Outputs]):
         task = functools.partial(
             passes.normal_equations, design, fitter.family, estimate[:, order], known=old.size
         )
-        outputs: Outputs = fitter.table.chunks.reduce(task, added)
+        outputs: Outputs = fitter.rows_at(state).reduce(task, added)
         fitter.advance(1)
         if state.gram is None:
             return outputs
@@ -156,7 +167,7 @@ class _BlockFit(Reweighting[Outputs]):
         if is_gaussian:
             self.state = replace(self.state, gram=sums[0].gram, places=np.arange(estimate.shape[1]))
         if len(sums) > 1:
-            return self._joint_optimum(estimate, sums)
+            return self.joint_optimum(estimate, sums)
         best = posteriors[0].mean[None]
         if fitter.family.power > 1.5 and self._is_comparable:
             # Near the Gamma, a mean far too high costs little deviance and is slow to fall.
@@ -193,7 +204,7 @@ class _BlockFit(Reweighting[Outputs]):
         fitter, noise = self._fitter, self.state.posteriors[0].noise_variance
         design, end = Design(fitter.columns, self.state.blocks), step.at(stride)
         task = functools.partial(passes.deviance, design, fitter.family, end)
-        return not self._rises(step, end, fitter.table.chunks.reduce(task, added), noise)
+        return not self._rises(step, end, fitter.rows_at(self.state).reduce(task, added), noise)
 
     def proved(self, estimate: Array) -> Array:
         shapes = self._shapes(self.state.posteriors[0], estimate)
@@ -206,19 +217,18 @@ class _BlockFit(Reweighting[Outputs]):
             return 1e-10
         return (0.03 if self._final else 1.0) * self._space.size
 
-    def _joint_optimum(self, estimate: Array, sums: Outputs) -> Array:
+    def gradient_at(self, at: Array) -> passes.Gradient:
+        design = Design(self._fitter.columns, self.state.blocks)
+        task = functools.partial(passes.gradient, design, self._fitter.family, at)
+        gradient: passes.Gradient = self._fitter.table.chunks.reduce(task, added)
+        return gradient
+
+    def joint_optimum(self, estimate: Array, sums: Outputs) -> Array:
         """Of all classes under their present priors. It becomes the mean of their posteriors."""
         fitter, posteriors = self._fitter, self.state.posteriors
-        design = Design(fitter.columns, self.state.blocks)
-
-        def gradient_at(at: Array) -> passes.Gradient:
-            task = functools.partial(passes.gradient, design, fitter.family, at)
-            gradient: passes.Gradient = fitter.table.chunks.reduce(task, added)
-            return gradient
-
         gradient = passes.Gradient(_deviance(sums), np.array([each.score for each in sums]))
         shapes = self._shapes(posteriors[0], np.array([each.mean for each in posteriors]))
-        problem = JointProblem(gradient_at, posteriors, fitter.penalised, shapes)
+        problem = JointProblem(self.gradient_at, posteriors, fitter.penalised, shapes)
         tolerance = _JOINT_TOLERANCE * self._short
         best = problem.optimum(estimate, gradient, tolerance, is_allowed=self._is_comparable)
         posteriors = [replace(each, mean=mean) for each, mean in zip(posteriors, best, strict=True)]

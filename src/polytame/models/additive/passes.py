@@ -78,6 +78,8 @@ def expansions(
 ) -> Iterator[tuple[Batch, Expansion]]:
     for part, batch in design.batches(chunk.columns, chunk.y.size, chunk.cache, length):
         predictor = batch.combined(coefficients) + chunk.offset[part]
+        if chunk.held is not None:
+            predictor += chunk.held[:, part]
         weights = family.precisions(chunk.weights[part], chunk.offset[part])
         yield batch, family.expanded(family.targets(chunk.y[part]), predictor, weights)
 

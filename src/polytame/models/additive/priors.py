@@ -39,6 +39,11 @@ def hyperprior_moments(block: Block) -> Array:
     return np.array([(_LEVELS[len(block.factors)], _LEVEL_SD), *decays]).T
 
 
+def level_hyperprior() -> tuple[float, float]:
+    """The mean and standard deviation of the level of a column's block, taken alone."""
+    return _LEVELS[1], float(np.hypot(_LEVEL_SD, _SHARED_SD))
+
+
 class Hyperprior(NamedTuple):
     """Log-variances are features·settings, where the settings are normal about `centre`."""
 
@@ -52,7 +57,7 @@ def hyperprior_of(blocks: Sequence[Block]) -> Hyperprior:
     moments = [hyperprior_moments(block) for block in blocks]
     ends = np.cumsum([each.shape[1] for each in moments])
     places = [slice(end - b.shape[1], end) for b, end in zip(moments, ends, strict=True)]
-    centre, deviations = np.hstack(moments)
+    centre, deviations = np.hstack([np.empty((2, 0)), *moments])
     matrix = np.zeros((size_of(blocks), centre.size))
     kinds: dict[tuple[str, ...], list[int]] = {}
     for block, span, place in zip(blocks, spans(blocks), places, strict=True):

@@ -20,8 +20,8 @@ from polytame.models.additive.scales.ranks import Spacing, evenly
 from polytame.rows.chunk import Chunk
 
 _DRAWN = 128  # values at which a model keeps a column's distribution
-_KEPT = 4096  # values or levels in a sketch
-_FEW_LEVELS, _MOST_LEVELS = 50, 500
+_KEPT = 4096  # numbers in a sketch
+_FEW_LEVELS, _MOST_LEVELS = 50, 1_000_000
 _BRIEF_SECONDS = 60  # as days since 1970, dates are rounded to about 0.3 microseconds
 _TIME_AXES = {"M": Axis("dates", "days"), "m": Axis("durations", "days")}
 
@@ -83,13 +83,20 @@ def is_identifier(sketch: Sketch, rows: int) -> bool:
     """Whether there are many levels, and no two rows share one."""
     if not isinstance(sketch, Counter) or len(sketch) <= _FEW_LEVELS:
         return False
-    return len(sketch) == rows or (len(sketch) == _KEPT and max(sketch.values()) <= 1)
+    return len(sketch) == rows or (len(sketch) > _MOST_LEVELS and max(sketch.values()) <= 1)
+
+
+def abridged(sketch: Sketch) -> Sketch:
+    """Just one of an identifier's levels, since a model has no use for them."""
+    return Counter(dict(sketch.most_common(1))) if isinstance(sketch, Counter) else sketch
 
 
 def _sketch(values: Values, weights: Array, name: str) -> Sketch:
     if isinstance(values, Labels):
         masses = np.bincount(values.codes, weights, len(values.levels))
-        return _commonest(Counter(dict(zip(values.levels, masses.tolist(), strict=True))), _KEPT)
+        present = np.flatnonzero(masses).tolist()
+        levels = map(values.levels.__getitem__, present)
+        return _capped(Counter(dict(zip(levels, masses[present].tolist(), strict=True))))
     axis = _axis_for(values)
     x = axis.numbers(values)
     refuse_infinity(x, name)
@@ -100,7 +107,7 @@ def _sketch(values: Values, weights: Array, name: str) -> Sketch:
 
 def _merged(a: Sketch, b: Sketch) -> Sketch:
     if isinstance(a, Counter) and isinstance(b, Counter):
-        return _commonest(a + b, _KEPT)
+        return _capped(a + b)
     assert isinstance(a, Quantiles) and isinstance(b, Quantiles)
     axes = [each.axis for each in (a, b) if each.values.size] or [a.axis]
     axis = min(axes, key=lambda each: (each.origin != 0, each.origin))
@@ -111,9 +118,15 @@ def _merged(a: Sketch, b: Sketch) -> Sketch:
     )
 
 
-def _commonest(masses: Counter[str | None], count: int) -> Counter[str | None]:
-    ordered = sorted(masses.items(), key=lambda item: (-item[1], item[0] is None, item[0]))
-    return Counter({level: mass for level, mass in ordered[:count] if mass > 0})
+def _capped(masses: Counter[str | None]) -> Counter[str | None]:
+    """One level past the limit is enough to show that there are too many."""
+    is_over = len(masses) > _MOST_LEVELS + 1
+    return Counter(dict(masses.most_common(_MOST_LEVELS + 1))) if is_over else masses
+
+
+def _commonest_first(masses: Counter[str | None]) -> tuple[str | None, ...]:
+    by_name = [*sorted(level for level in masses if level is not None), *masses.keys() & {None}]
+    return tuple(sorted(by_name, key=masses.__getitem__, reverse=True))
 
 
 def _quantiles(axis: Axis, x: Array, weights: Array, missing: float) -> Quantiles:
@@ -143,9 +156,14 @@ def column_of(
                 "Order them with pandas.Categorical(values, levels, ordered=True) or "
                 f"polars.Enum(levels), or on the command line with --ordered {name}=low,mid,high."
             )
-        kept = _commonest(sketch, _MOST_LEVELS)
-        masses = np.array(list(kept.values()), float)
-        return CategoryInput(name, tuple(kept), masses / masses.sum())
+        if len(sketch) > _MOST_LEVELS:
+            raise InputError(
+                f"Column {name!r} has over {_MOST_LEVELS:,} categories, which is the limit. "
+                "Merge the rare ones, or drop the column."
+            )
+        levels = _commonest_first(sketch)
+        masses = np.array([sketch[level] for level in levels], float)
+        return CategoryInput(name, levels, masses / masses.sum())
     x, masses = (sketch.values, sketch.masses) if sketch.values.size else (np.zeros(1), np.ones(1))
     below = np.cumsum(masses)
     extends = straight or "convex" in shapes or "concave" in shapes

@@ -35,7 +35,7 @@ def _sampled(chunk: Chunk) -> _Hashed:
 
 def _merged(parts: Sequence[_Hashed]) -> _Hashed:
     hashes, chunks = zip(*parts, strict=True)
-    columns, *numbers, _ = zip(*chunks, strict=True)
+    columns, *numbers = zip(*(chunk[:4] for chunk in chunks), strict=True)
     joined = [_joined(column) for column in zip(*columns, strict=True)]
     y, weights, offset = map(np.concatenate, numbers)
     return _least(np.concatenate(hashes), Chunk(joined, y, weights, offset))

@@ -10,11 +10,11 @@ from polytame.functions.space import Block, Space, spans
 
 @dataclass(frozen=True, eq=False)
 class LevelCovariance:
-    """Of one column's own term, which has no rows in the model's root. Arrays start with outputs.
+    """Of one column's table of levels, which has no rows in the model's root.
 
-    `loadings` (levels by draws) are the levels' rows in the first few columns of that root, and
-    `own` is the rest of each level's variance. Where columns are nested, much of that cancels in a
-    prediction, which takes the `conditional` variance, given all other effects. `unseen` is the
+    Arrays start with outputs. `loadings` (levels by draws) are the levels' rows in the first few
+    columns of that root, and `own` is the rest of each level's variance. Beside a level that is
+    nested in it, much of that cancels, and leaves the `conditional` variance. `unseen` is the
     variance of a new level.
     """
 
@@ -24,16 +24,12 @@ class LevelCovariance:
     conditional: Array
     unseen: Array
 
-    def effect_variances(self, codes: Indices) -> Array:
-        """Rows by outputs. An unseen level, of code −1, has the mean effect by definition."""
-        variances = self.own + np.square(self.loadings).sum(axis=2)
-        return np.asarray(variances[:, codes] * (codes >= 0)).T
-
-    def add_to(self, draws: Array, variances: Array, codes: Indices) -> None:
-        """Add to a predictor's `draws` (outputs by rows by draws) and its further `variances`."""
+    def added_to(self, draws: Array, codes: Indices, alone: np.ndarray | bool) -> Array:
+        """Add these levels to `draws` (outputs by rows by draws), and give their further variance,
+        `alone` or beside known levels of other columns. An unseen level (−1) adds nothing."""
         is_seen = codes >= 0
         draws[..., : self.loadings.shape[2]] += self.loadings[:, codes] * is_seen[:, None]
-        variances += self.conditional[:, codes] * is_seen
+        return np.asarray(np.where(alone, self.own[:, codes], self.conditional[:, codes]) * is_seen)
 
     def add_difference(self, draws: Array, codes: Indices, base: int) -> Array:
         """Add the draws of these levels less those of `base`, and give the further variances."""
@@ -44,5 +40,7 @@ class LevelCovariance:
 def rooted(space: Space, covariances: tuple[LevelCovariance, ...]) -> dict[Block, slice]:
     """The blocks that have rows in the root, and where those are."""
     absorbed = {(each.column,) for each in covariances}
-    blocks = [block for block in space.blocks or () if block.columns not in absorbed]
+    blocks = [
+        block for block in space.blocks or () if not (block.is_table and block.columns in absorbed)
+    ]
     return dict(zip(blocks, spans(blocks, 1), strict=True))

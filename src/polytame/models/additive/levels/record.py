@@ -21,7 +21,7 @@ def check_covariance(
     require(len({each.column for each in absorbed}) == len(absorbed), "absorbed")
     for each in absorbed:
         blocks = [block for block in space.blocks or () if block.columns == (each.column,)]
-        require([block.is_table for block in blocks] == [True], "absorbed")
+        require([k for k, block in enumerate(blocks) if block.is_table] == [0], "absorbed")
         shape = (outputs, space.inputs[each.column].shares.size)
         require(each.loadings.shape[:-1] == each.own.shape == shape, "absorbed")
         require(each.conditional.shape == shape and each.unseen.shape == (outputs,), "absorbed")

@@ -41,7 +41,7 @@ def with_steps(
     design = Design(fitter.columns, state.blocks)
     task = functools.partial(_sums, design, fitter.family, state.coefficients, values)
     columns, stepped = list(fitter.columns), set[int]()
-    for index, sums in zip(heaped, fitter.table.chunks.reduce(task, added), strict=True):
+    for index, sums in zip(heaped, fitter.rows_at(state).reduce(task, added), strict=True):
         statistics = _jumps(heaped[index], sums) / state.posteriors[0].noise_variance
         if (steps := np.interp(statistics, _SHOWN, (0.0, 1.0))).any():
             column = columns[index]

@@ -28,7 +28,8 @@ _LEAST_RATIO = 0.15  # of prior variance to sampling variance, for a function to
 class Planner:
     """`distinct` counts a column's values, `rows` is their weight, `ceiling` caps the budget.
 
-    The rank scales of the `stepped` columns have room for a step that the rows show.
+    The rank scales of the `stepped` columns have room for a step that the rows show. The
+    `absorbed` ones are fitted with no block for their levels.
     """
 
     columns: Sequence[Input]
@@ -37,6 +38,7 @@ class Planner:
     degree: int | None
     outputs: int
     ceiling: float
+    absorbed: tuple[int, ...] = ()
     stepped: frozenset[int] = frozenset()
 
     def budget(self, pairs: bool) -> int:
@@ -50,7 +52,8 @@ class Planner:
         blocks = []
         for index, column in enumerate(self.columns):
             if isinstance(column, CategoryInput):
-                blocks.append(self._levels_block(index, column))
+                if index not in self.absorbed:
+                    blocks.append(self._levels_block(index, column))
                 if not (column.shapes or self._borrows(index)):
                     continue
             if self.degree or column.shapes:

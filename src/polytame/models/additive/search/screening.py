@@ -21,7 +21,7 @@ _STRENGTHS = np.geomspace(0.3, 1e4, 10)  # prior variance of the first product o
 
 def ranked_pairs(fitter: Fitter, planner: Planner, state: State, tried: set[Pair]) -> list[Pair]:
     """The pairs not yet tried, by the gain in log-evidence that they promise."""
-    freedom: dict[int, float] = {}
+    freedom = dict.fromkeys(planner.absorbed, np.inf)
     for block, span in zip(state.blocks, spans(state.blocks), strict=True):
         share = sum(posterior.freedom[span].sum() for posterior in state.posteriors)
         freedom[block.columns[0]] = freedom.get(block.columns[0], 0.0) + share
@@ -35,7 +35,7 @@ def ranked_pairs(fitter: Fitter, planner: Planner, state: State, tried: set[Pair
     task = functools.partial(
         passes.screen, designs[0], fitter.family, state.coefficients, designs[1]
     )
-    sums = fitter.table.chunks.reduce(task, added)
+    sums = fitter.rows_at(state).reduce(task, added)
 
     # Products are taken as independent, with prior variances that fall with their orders.
     noise = np.array([posterior.noise_variance for posterior in state.posteriors])[:, None, None]
