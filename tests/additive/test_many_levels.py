@@ -251,3 +251,17 @@ def test_a_saved_model_is_small_and_whole(rng, tmp_path):
     exec(model.export("python", name="predict"), names := {})
     asked = {"a": np.r_[X["a"][:99], ["new"]], "x": x[:100]}
     assert_allclose(names["predict"](*asked.values()), model.predict(asked), atol=1e-9)
+
+
+def test_sql_refuses_more_levels_than_it_can_search(rng):
+    model = fit_additive({"a": np.arange(20_002) // 2}, rng.normal(size=20_002), categorical=["a"])
+    with pytest.raises(pt.InputError, match="10,001 categories, and SQL takes 10,000"):
+        model.export("sql")
+
+
+def test_classes_keep_their_shapes_beside_many_levels(rng):
+    X, mean = two_columns(rng, "nested")
+    y, options = drawn(rng, 3, mean)
+    model = fit_additive(X, y, shape={"x": "increasing"}, interactions=None, **options)
+    assert model.absorbed and model.certify()
+    assert np.corrcoef(model.linear_predictor(X)[:, 2], mean)[0, 1] > 0.8

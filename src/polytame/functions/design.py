@@ -70,7 +70,10 @@ class Design:
         """What writes the first members of one factor, at a run of the rows, into `out`."""
         own, scale = self._inputs[key[0]], key[1]
         if scale == own.indicator_scale:
-            codes, shares = frozen(own.codes(values)), frozen(own.shares)
+            known = {} if cache is None or isinstance(own, NumberInput) else cache
+            if own not in known:  # many levels are slow to match
+                known[own] = frozen(own.codes(values))
+            codes, shares = known[own], frozen(own.shares)
             return lambda part: tensor.level_factor(codes[part], shares, out)
         assert isinstance(own, NumberInput | OrderedInput)
         factor = own.factors[scale]

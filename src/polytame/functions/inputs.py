@@ -104,7 +104,7 @@ class CategoryInput:
     def codes(self, values: Values) -> Array:
         """The index of each row's level, or −1 for one that the function lacks."""
         assert isinstance(values, Labels)
-        return np.array(list(map(self.code_of, values.levels)), float).take(values.codes)
+        return values.mapped(self.code_of, float)
 
     def unknown(self, values: Values) -> np.ndarray:
         """Which rows hold a level that the function lacks."""
@@ -112,8 +112,8 @@ class CategoryInput:
 
     def code_of(self, level: str | None) -> int:
         """A number is also the level that it rounds to, or was rounded from, in float32."""
-        if level in self._codes or (number := _fraction(level)) is None:
-            return self._codes.get(level, -1)
+        if (code := self._codes.get(level, -1)) >= 0 or (number := _fraction(level)) is None:
+            return code
         rounded = _as_float32(number)
         alike = self._by_float32.get(rounded, ())
         return next((code for code, known in alike if rounded in (known, number)), -1)

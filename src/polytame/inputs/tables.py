@@ -1,7 +1,7 @@
 """Turn an array or a data frame into columns of numbers, times or labels."""
 
 import numbers
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -34,6 +34,13 @@ class Labels:
 
     def __getitem__(self, rows: Any) -> "Labels":
         return Labels(self.codes[rows], self.levels, self.order)
+
+    def mapped(self, function: Callable[[str | None], Any], dtype: type) -> np.ndarray:
+        """A function of each row's level. A slice pays only for the levels that it holds."""
+        table = np.zeros(len(self.levels), dtype)
+        held = np.flatnonzero(np.bincount(self.codes))
+        table[held] = list(map(function, map(self.levels.__getitem__, held.tolist())))
+        return table.take(self.codes)
 
 
 Values = np.ndarray | Labels

@@ -18,6 +18,7 @@ _CUT_OFF = """\
 (SELECT CASE WHEN polytame_y ? {1} THEN {1} ELSE polytame_y END FROM (SELECT
   {0} AS polytame_y) _uncut)"""
 _GROWTH = "CASE WHEN ABS({0}) > 1 THEN ABS({0}) + SQRT(({0} - 1) * ({0} + 1)) ELSE 1 END"
+_MOST_LEVELS = 10_000
 _FEW_CASES = 4
 _TRUTHS = {"True": ("true", "1"), "False": ("false", "0")}  # as Boolean columns are cast to text
 
@@ -139,6 +140,11 @@ class _LayeredWriter(_SqlWriter):
         return self._waves(series, angle, growth)
 
     def _level(self, level: tree.Level) -> str:
+        if len(level.x.levels) > _MOST_LEVELS:
+            raise InputError(
+                f"Column {level.x.label!r} has {len(level.x.levels):,} categories, and SQL takes "
+                f"{_MOST_LEVELS:,}, since a database tries them in turn. Export Python or C."
+            )
         dialect, column, positions = self.dialect, self.places[level.x], dict(level.positions)
         missing = str(positions.pop(None, level.otherwise))
         labels = {checked_label(str(label), "SQL"): str(k) for label, k in positions.items()}

@@ -66,8 +66,7 @@ def _fixed_axis(values: np.ndarray) -> Axis:
 def bits_of(values: Values) -> np.ndarray:
     """64 bits for each value, the same in every chunk."""
     if isinstance(values, Labels):
-        hashes = [zlib.crc32(ascii(level).encode()) for level in values.levels]
-        return np.array(hashes, np.uint64).take(values.codes)
+        return values.mapped(lambda level: zlib.crc32(ascii(level).encode()), np.uint64)
     numbers = _fixed_axis(values).numbers(values)
     # Every NaN becomes one value, and so do both zeros.
     bits = np.asarray(np.fmin(numbers, np.inf) + 0.0).view(np.uint64)

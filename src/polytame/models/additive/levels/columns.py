@@ -73,7 +73,7 @@ class LevelColumns:
     def codes(self, chunk: Chunk) -> Indices:
         """Columns by rows."""
         cache = {} if chunk.cache is None else chunk.cache
-        if (key := ("levels", *self.inputs)) not in cache:
+        if (key := tuple(self.inputs.values())) not in cache:
             codes = [own.codes(chunk.columns[index]) for index, own in self.inputs.items()]
             starts = [[span.start] for span in self.spans]
             cache[key] = np.add(codes, starts).astype(np.intp)
