@@ -58,6 +58,15 @@ def narrowed(root: Array) -> Array:
     return np.asarray(np.linalg.qr(root.T, mode="r")).T if root.shape[1] > len(root) else root
 
 
+def sketched(root: Array, kept: int, draws: int) -> Array:
+    """The first `kept` columns of a root, and the others mixed by random signs into few `draws`."""
+    first, others = root[..., :kept], root[..., kept:]
+    if others.shape[-1] > draws:
+        signs = np.random.default_rng(0).choice([-1.0, 1.0], (others.shape[-1], draws))
+        others = others @ signs / np.sqrt(draws)
+    return np.concatenate([first, others], axis=-1)
+
+
 def stacked_roots(roots: Sequence[Array]) -> Array:
     """The roots of some pieces in turn, on no more columns than the largest has rows."""
     narrow = list(map(narrowed, roots))

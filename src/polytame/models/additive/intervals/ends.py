@@ -15,26 +15,27 @@ from polytame.polynomial.claims import SHAPES
 _GRID = np.linspace(0, 1, 65)  # over the training range, the unit of all distances here
 _WINDOWS = np.array([1 / 8, 1 / 4, 1 / 2, 1])
 _FEWEST_VALUES = 4
-_AGREEING, _CLEAR = 2.0, 3.0  # in standard errors
+_AGREEING, _CLEAR = 2.5, 3.0  # in standard errors
 _ERRORS_A_WINDOW = 8.0  # a slope of this many standard errors goes on as far as it has held
 _FARTHEST, _FARTHEST_UNDER_A_LINK = 100.0, 1.0
 _OUTER = 0.25  # the part of the range whose share of the rows says how well an end is filled
 _DOUBT_LENGTH = 0.25  # past which a doubt in the slope adds only as the logarithm of the distance
 _BEND = 0.5  # the SD of a trend's rise over one range or more, as a share of it
-_RESUMED = 0.7  # the same of a rise that was left out
 
 
 @dataclass(frozen=True, eq=False)
 class End:
     """Beyond `start`, distances count outwards in the signed `width` of the training range.
 
-    Each output has a supported slope, a doubt in it, and the distance for which it is `trusted`.
+    Each output has a supported slope, the `steepness` that its effect has shown over long
+    stretches, a doubt in its last slope, and the distance for which the slope is `trusted`.
     """
 
     column: int
     start: float
     width: float
     slopes: Array
+    steepness: Array
     doubts: Array
     trusted: Array
 
@@ -65,9 +66,10 @@ class End:
         distances = np.minimum(distances[rows, None], 1e20)
         own = [r for r in function.ramps if (r.column, r.start) == (self.column, self.start)]
         followed = np.minimum(distances, (own[0].stop - self.start) / self.width if own else 0.0)
-        astray = _BEND * followed * np.minimum(distances, 1.0) + _RESUMED * (distances - followed)
+        bent = _BEND * self.steepness * distances * np.minimum(distances, 1.0)
+        stopped = (1 - _BEND) * np.abs(self.slopes) * (distances - followed)
         doubted = _DOUBT_LENGTH * np.log1p(distances / _DOUBT_LENGTH)
-        return rows, (self.slopes * astray) ** 2 + (self.doubts * doubted) ** 2
+        return rows, (bent + stopped) ** 2 + (self.doubts * doubted) ** 2
 
     def _distances(self, function: Function, values: Values) -> Array:
         column = function.space.inputs[self.column]
@@ -87,29 +89,33 @@ def ends_of(index: int, column: NumberInput, effect: Array, draws: Array) -> lis
     low, high = knots[[0, -1]].tolist()
     if not 0 < high - low < np.inf:
         return []
-    ends = []
-    for start, width, inwards in ((low, low - high, 1), (high, high - low, -1)):
-        slopes, doubts, trusted = _trend(effect[:, ::inwards], draws[:, ::inwards])
-        if knots.size < _FEWEST_VALUES:
-            trusted = np.zeros_like(trusted)
-        ends.append(End(index, start, width, slopes, doubts, trusted))
-    return ends
+    both = [np.concatenate([each, each[:, ::-1]]) for each in (effect, draws)]
+    trends = _trend(*both)
+    trends[-1] *= knots.size >= _FEWEST_VALUES
+    below, above = np.split(trends, 2, axis=1)
+    return [End(index, low, low - high, *below), End(index, high, high - low, *above)]
 
 
-def _trend(effect: Array, draws: Array) -> tuple[Array, Array, Array]:
-    """By the widest window whose slope agrees with all narrower ones' (Lepski's method)."""
+def _trend(effect: Array, draws: Array) -> Array:
+    """The arrays of an `End`, at the start of each effect.
+
+    The slope is that of the widest window that agrees with all narrower ones (Lepski's method).
+    """
     slopes, errors = _window_slopes(effect, draws)
     lows = np.maximum.accumulate(slopes - _AGREEING * errors, axis=1)
     highs = np.minimum.accumulate(slopes + _AGREEING * errors, axis=1)
-    widest = np.maximum((lows <= highs).sum(axis=1) - 1, 0)
+    widest = np.cumprod((lows <= slopes) & (slopes <= highs), axis=1)[:, 1:].sum(axis=1)
     slope, error = (each[np.arange(len(effect)), widest] for each in (slopes, errors))
     clearness = np.abs(slope) / np.maximum(error, 1e-300 + 1e-12 * np.abs(slope))
     slope = slope * (1 - (_CLEAR / np.maximum(clearness, _CLEAR)) ** 2)
     # The last wiggle is no trend, and neither is a slope that the effect has already lost.
     for limit in (2 * slopes[:, -2], slopes[:, 0] + np.sign(slope) * _AGREEING * errors[:, 0]):
         slope = slope.clip(np.minimum(limit, 0.0), np.maximum(limit, 0.0))
-    doubts = np.sqrt((slopes[:, 0] - slope) ** 2 + errors[:, 0] ** 2 + effect.var(axis=1))
-    return slope, doubts, _WINDOWS[widest] * clearness / _ERRORS_A_WINDOW
+    doubts = np.hypot(slopes[:, 0] - slope, errors[:, 0])
+    trusted = _WINDOWS[widest] * clearness / _ERRORS_A_WINDOW
+    return np.array(
+        [slope, np.maximum(np.abs(slope), np.abs(slopes[:, -2:]).max(axis=1)), doubts, trusted]
+    )
 
 
 def _window_slopes(effect: Array, draws: Array) -> tuple[Array, Array]:

@@ -30,22 +30,28 @@ class NormalLaw:
 
 @dataclass(frozen=True)
 class AmountLaw(NormalLaw):
-    """Tweedie's mass at zero, and above it the Gamma that gives the whole its mean and variance."""
+    """Tweedie's mass at zero, and above it the Gamma that gives the whole its mean and variance.
+
+    Whole amounts are taken to have been rounded.
+    """
 
     power: float
+    is_whole: bool
 
     def scores(self, y: Array) -> tuple[Array, Array]:
         from scipy.special import gammainc
 
         nonzero, shape, scale = self._parts()
-        through = 1 - nonzero + nonzero * gammainc(shape, y / scale)
-        return _scores_of(np.where(y > 0, through, 0.0)), _scores_of(through)
+        ends = np.maximum(y + self.is_whole * np.array([[-0.5], [0.5]]), 0.0)
+        below, through = 1 - nonzero + nonzero * gammainc(shape, ends / scale)
+        return _scores_of(np.where(y > 0, below, 0.0)), _scores_of(through)
 
     def quantile(self, scores: Array) -> Array:
         from scipy.special import gammainccinv
 
         nonzero, shape, scale = self._parts()
-        return np.asarray(scale * gammainccinv(shape, np.minimum(_chances(-scores) / nonzero, 1.0)))
+        amounts = scale * gammainccinv(shape, np.minimum(_chances(-scores) / nonzero, 1.0))
+        return np.asarray(np.rint(amounts) if self.is_whole else amounts)
 
     def _parts(self) -> tuple[Array, Array, Array]:
         relative = np.clip(self.variance / self.mean / self.mean, 1e-12, 1e12)
@@ -88,7 +94,7 @@ def law_of(family: Family, is_whole: bool, mean: Array, variance: Array) -> Norm
         return NormalLaw(mean, variance)
     if family.power == 1 and is_whole:
         return CountLaw(mean, variance)
-    return AmountLaw(mean, variance, family.power)
+    return AmountLaw(mean, variance, family.power, is_whole)
 
 
 def _chances(scores: Array) -> Array:

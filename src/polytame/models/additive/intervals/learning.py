@@ -15,11 +15,13 @@ from polytame.models.additive.intervals.shape import score_quantiles
 from polytame.models.additive.intervals.spread import Spread
 from polytame.rows.chunk import Chunk
 from polytame.rows.rows import Rows
+from polytame.solve.evidence.posterior import sketched
 
 Model = TypeVar("Model", bound=Effects)
 
-_OPTIMISM, _TUNING = 0.1, 0.6
-_CLEAR_LOG_ODDS = 6.0
+_OPTIMISM, _TUNING = 0.15, 0.6  # set by the coverage of held-out rows
+_DRAWS, _FEWEST_DRAWS = 2**17, 64  # for all rows together, and for each
+_CLEAR_LOG_ODDS = 6.0  # for a least-squares fit to leave the textbook's intervals
 _HEAP_SHARE, _HEAP_ROWS = 0.01, 5
 
 
@@ -37,7 +39,7 @@ def with_intervals(model: Model, rows: Rows, is_penalised: bool) -> Model:
 def learned_spread(model: Effects, sample: Chunk, is_penalised: bool) -> Spread | None:
     """None stands for the family's own. Least squares keeps that unless the rows refute it."""
     family, y, weights = model.family, sample.y, sample.weights
-    fitted = predictions_at(model, sample.columns, sample.offset)
+    fitted = predictions_at(_with_few_draws(model, y.size), sample.columns, sample.offset)
     noise = fitted.noise_variance(family, model.dispersion)
     pulls = left_out_pulls(fitted.variance / noise, weights)
     fitted = fitted._replace(variance=fitted.variance * (1 + pulls))
@@ -66,6 +68,12 @@ def learned_spread(model: Effects, sample: Chunk, is_penalised: bool) -> Spread 
         coefficients[0] += _optimism(model)
     floor, cap = (_heap(sample, end) for end in (y.min(), y.max()))
     return Spread(features, coefficients, quantiles, floor, cap, is_whole)
+
+
+def _with_few_draws(model: Effects, rows: int) -> Effects:
+    """Leverages take most of the time here, and among many rows a rough one does as well."""
+    kept = max([1, *(each.loadings.shape[2] for each in model.absorbed)])
+    return replace(model, root=sketched(model.root, kept, max(_DRAWS // rows, _FEWEST_DRAWS)))
 
 
 def _optimism(model: Effects) -> float:

@@ -87,7 +87,7 @@ def _limits(model: Effects, rows: Predictions, unfamiliar: Array, risk: float) -
             spread.is_whole,
         )
     law = law_of(family, is_whole, mean, variance)
-    lower, upper = _central(law, shape, risk, is_continuous=not 0 < family.power < 2)
+    lower, upper = _central(law, shape, risk, not (is_whole or 0 < family.power < 2))
     if spread is not None:
         floor = -np.inf if spread.floor is None else spread.floor
         cap = np.inf if spread.cap is None else spread.cap

@@ -21,7 +21,7 @@ from polytame.summary.summary import NormalEquations
 
 _MOST_COLUMNS, _COLUMN_DEGREE, _MOST_LEVELS = 16, 6, 8
 _KNOTS = 33
-_SCORING_STEPS = 5
+_TUNING_STEPS = (3, 0, 2, 0)  # of the priors, in each step of Fisher's scoring
 _LARGEST_RESIDUAL = 15.0  # over the expected size, so that one slip cannot shape the model
 # The means of the log-variances' hyperpriors, and the SDs of all. These are empirical.
 _COLUMN_LEVEL, _PREDICTOR_LEVEL, _LEVERAGE_LEVEL, _EXPOSURE_LEVEL = -5.0, -3.0, -1.0, -4.0
@@ -65,11 +65,10 @@ def fitted_scale(blocks: Sequence[Block], matrix: Array, sizes: Array, weights: 
     coefficients, settings = np.zeros(len(gram)), centre
     coefficients[0] = np.log(np.average(sizes, weights=weights))
     log_odds = 0.0
-    for step in range(_SCORING_STEPS):
+    for step, tuning in enumerate(_TUNING_STEPS):
         residuals = np.minimum(sizes * np.exp(-matrix @ coefficients), _LARGEST_RESIDUAL) - 1
         squares = float(weights @ residuals**2)
         sums = NormalEquations(coefficients, gram, weights * residuals @ matrix, squares, rows=rows)
-        tuning = 4 if step in (0, 2) else 0
         prior = HierarchicalPrior(features, centre, precision, settings, tuning, 1.0, None, 1e-6)
         posterior = prior.condition(sums)
         if not step:
