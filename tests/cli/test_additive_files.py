@@ -56,6 +56,10 @@ def test_classes(frame, command, answer, y, classes):
     assert result["predictions"] == classes
     assert result["probabilities"] == pytest.approx(np.eye(2), abs=0.05)
     assert "'green'" in command("predict m", "colour,size\ngreen,1\n")[2]
+    banded = answer("predict m --band confidence", "colour,size\nred,1\n")
+    assert (np.diff([banded[key] for key in ("lower", "probabilities", "upper")], axis=0) > 0).all()
+    title = command("predict m --band confidence", "colour,size\nred,1\n")[1].splitlines()[0]
+    assert title.endswith(f"lower P({classes[1]}),upper P({classes[1]})")
 
 
 def test_a_model_of_booleans_from_python(answer, refusal):
@@ -68,6 +72,9 @@ def test_exposure(frame, answer):
     answer(f"{FIT} --y count --family poisson --exposure hours --save m")
     result = answer("predict m --exposure h", "size,colour,h\n1,red,10\n1,red,\n")
     assert result["predictions"] == [pytest.approx(30, rel=0.1), None]
+    result = answer("predict m --exposure h --band prediction", "size,colour,h\n1,red,10\n1,red,\n")
+    assert result["lower"] == [pytest.approx(20, abs=4), None]
+    assert result["upper"] == [pytest.approx(41, abs=5), None]
 
 
 def test_codes_and_tables_of_words(answer):

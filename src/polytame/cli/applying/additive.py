@@ -47,16 +47,21 @@ def run(arguments: argparse.Namespace, model: "AdditiveModel") -> None:
         predictions = np.where(lacking, np.nan, mean)
     if arguments.band:
         level = 0.95 if arguments.level is None else arguments.level
-        limits = dict(zip(("lower", "upper"), model.prediction_interval(data, level), strict=True))
+        ends = zip(("lower", "upper"), model.prediction_interval(data, level, exposure), strict=True)
+        limits = {end: own if odds else np.where(lacking, np.nan, own) for end, own in ends}
     reasons = {} if arguments.reasons is None else _reasons(model, data, arguments.reasons)
     names = [column.name for column in columns]
     if arguments.json:
         result: dict[str, Any] = {"x_names": names, "y_name": model.target}
-        result |= as_json({"predictions": predictions} | limits | reasons)
+        result |= as_json({"predictions": predictions} | ({} if odds else limits) | reasons)
         if odds:
             result |= {"classes": model.class_labels, "probabilities": mean.tolist()}
+            result |= {end: own.tolist() for end, own in limits.items()}
         console.show_json(result | reading.facts_on(table))
         return
+    if odds:
+        places = list(enumerate(odds))
+        limits = {f"{end} {name}": own[:, k] for k, name in places for end, own in limits.items()}
     found = [predictions, *odds.values(), *limits.values(), *reasons.values()]
     titles = [*names, model.target, *odds, *limits, *reasons]
     show_csv(titles, [*(c.cells() for c in columns), *found])
@@ -81,8 +86,8 @@ def _read(arguments: argparse.Namespace, model: "AdditiveModel") -> tuple["Table
     from polytame.io.tables import Wanted, is_value, read_table
 
     refuse_options(arguments, "by simultaneous weight sigma", "with an additive model")
-    if arguments.band == "confidence":
-        raise UsageError("An additive model gives only --band prediction.")
+    if arguments.band == "confidence" and not model.family.classes:
+        raise UsageError("An additive regression gives only --band prediction.")
     if not model.family.has_log_link:
         refuse_options(arguments, "exposure", "without the Poisson, Gamma or Tweedie family")
     names = [column.name for column in model.columns]

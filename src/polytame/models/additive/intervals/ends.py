@@ -16,11 +16,12 @@ _GRID = np.linspace(0, 1, 65)  # over the training range, the unit of all distan
 _WINDOWS = np.array([1 / 8, 1 / 4, 1 / 2, 1])
 _FEWEST_VALUES = 4
 _AGREEING, _CLEAR = 2.5, 3.0  # in standard errors
+_ALIKE = 0.15  # slopes within this share of each other are one trend, however precise they are
 _ERRORS_A_WINDOW = 8.0  # a slope of this many standard errors goes on as far as it has held
 _FARTHEST, _FARTHEST_UNDER_A_LINK = 100.0, 1.0
 _OUTER = 0.25  # the part of the range whose share of the rows says how well an end is filled
 _DOUBT_LENGTH = 0.25  # past which a doubt in the slope adds only as the logarithm of the distance
-_BEND = 0.5  # the SD of a trend's rise over one range or more, as a share of it
+_BEND = 0.55  # the SD of a slope, as a share of it, so that a 95% interval allows for none at all
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +67,7 @@ class End:
         distances = np.minimum(distances[rows, None], 1e20)
         own = [r for r in function.ramps if (r.column, r.start) == (self.column, self.start)]
         followed = np.minimum(distances, (own[0].stop - self.start) / self.width if own else 0.0)
-        bent = _BEND * self.steepness * distances * np.minimum(distances, 1.0)
+        bent = _BEND * self.steepness * distances
         stopped = (1 - _BEND) * np.abs(self.slopes) * (distances - followed)
         doubted = _DOUBT_LENGTH * np.log1p(distances / _DOUBT_LENGTH)
         return rows, (bent + stopped) ** 2 + (self.doubts * doubted) ** 2
@@ -102,14 +103,15 @@ def _trend(effect: Array, draws: Array) -> Array:
     The slope is that of the widest window that agrees with all narrower ones (Lepski's method).
     """
     slopes, errors = _window_slopes(effect, draws)
-    lows = np.maximum.accumulate(slopes - _AGREEING * errors, axis=1)
-    highs = np.minimum.accumulate(slopes + _AGREEING * errors, axis=1)
+    margins = _AGREEING * errors + _ALIKE * np.abs(slopes)
+    lows = np.maximum.accumulate(slopes - margins, axis=1)
+    highs = np.minimum.accumulate(slopes + margins, axis=1)
     widest = np.cumprod((lows <= slopes) & (slopes <= highs), axis=1)[:, 1:].sum(axis=1)
     slope, error = (each[np.arange(len(effect)), widest] for each in (slopes, errors))
     clearness = np.abs(slope) / np.maximum(error, 1e-300 + 1e-12 * np.abs(slope))
     slope = slope * (1 - (_CLEAR / np.maximum(clearness, _CLEAR)) ** 2)
     # The last wiggle is no trend, and neither is a slope that the effect has already lost.
-    for limit in (2 * slopes[:, -2], slopes[:, 0] + np.sign(slope) * _AGREEING * errors[:, 0]):
+    for limit in (2 * slopes[:, -2], slopes[:, 0] + np.sign(slope) * margins[:, 0]):
         slope = slope.clip(np.minimum(limit, 0.0), np.maximum(limit, 0.0))
     doubts = np.hypot(slopes[:, 0] - slope, errors[:, 0])
     trusted = _WINDOWS[widest] * clearness / _ERRORS_A_WINDOW
