@@ -65,7 +65,10 @@ def test_neither_order_nor_repeats_for_weights_matter(rng, noise):
     X = X.round(3)  # so that the sketches of the columns are exact
     options = {"family": NOISES[noise][0], "degree": 2}
     order = rng.permutation(np.arange(6000).repeat(counts))
-    models = fit_additive(X, y, weights=counts, **options), fit_additive(X[order], y[order], **options)
+    models = (
+        fit_additive(X, y, weights=counts, **options),
+        fit_additive(X[order], y[order], **options),
+    )
     assert_allclose(*(model.prediction_interval(X[:200]) for model in models), atol=1e-6)
 
 

@@ -47,7 +47,9 @@ def run(arguments: argparse.Namespace, model: "AdditiveModel") -> None:
         predictions = np.where(lacking, np.nan, mean)
     if arguments.band:
         level = 0.95 if arguments.level is None else arguments.level
-        ends = zip(("lower", "upper"), model.prediction_interval(data, level, exposure), strict=True)
+        ends = zip(
+            ("lower", "upper"), model.prediction_interval(data, level, exposure), strict=True
+        )
         limits = {end: own if odds else np.where(lacking, np.nan, own) for end, own in ends}
     reasons = {} if arguments.reasons is None else _reasons(model, data, arguments.reasons)
     names = [column.name for column in columns]

@@ -17,7 +17,7 @@ from polytame.models.additive.model import AdditiveModel
 from polytame.models.additive.newton import Fitter, State
 from polytame.models.additive.output.deviance import training_of
 from polytame.rows.rows import added
-from polytame.solve.evidence.posterior import Posterior
+from polytame.solve.evidence.posterior import sketched
 
 _MOST_DRAWS = 400
 
@@ -33,7 +33,8 @@ def assembled(fitter: Fitter, state: State) -> AdditiveModel:
         # Tuning the smoothness of an active term takes one more degree of freedom from the noise.
         tuned = sum(min(freedom[span].sum(), 1.0) for span in places)
         inflation += tuned / max(fitter.rows - freedom.sum(), tuned, 1.0)
-    root = np.array([_root(posterior) for posterior in state.posteriors]) * np.sqrt(inflation)
+    roots = [sketched(posterior.root, 1, _MOST_DRAWS) for posterior in state.posteriors]
+    root = np.array(roots) * np.sqrt(inflation)
     terms = []
     for (columns, span), variance in zip(space.terms.items(), variances, strict=True):
         name = " × ".join(fitter.columns[index].name for index in columns)
@@ -100,12 +101,3 @@ def _moments(fitter: Fitter, state: State, places: list[slice]) -> tuple[Array, 
     centres = np.array([state.coefficients[:, span] @ means[span] for span in places])
     centres = centres.reshape(sums.squares.shape)
     return means, (sums.squares / fitter.rows - centres**2).mean(axis=1).tolist()
-
-
-def _root(posterior: Posterior) -> Array:
-    """A root of the covariance, intercept first. A large one is sketched by random signs."""
-    first, others = posterior.root[:, :1], posterior.root[:, 1:]
-    if others.shape[1] > _MOST_DRAWS:
-        signs = np.random.default_rng(0).choice([-1.0, 1.0], (others.shape[1], _MOST_DRAWS))
-        others = others @ signs / np.sqrt(_MOST_DRAWS)
-    return np.hstack([first, others])

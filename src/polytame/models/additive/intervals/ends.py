@@ -100,21 +100,22 @@ def ends_of(index: int, column: NumberInput, effect: Array, draws: Array) -> lis
 def _trend(effect: Array, draws: Array) -> Array:
     """The arrays of an `End`, at the start of each effect.
 
-    The slope is that of the widest window that agrees with all narrower ones (Lepski's method).
+    The slope is that of the clearest window that agrees with all narrower ones (after Lepski).
     """
     slopes, errors = _window_slopes(effect, draws)
     margins = _AGREEING * errors + _ALIKE * np.abs(slopes)
     lows = np.maximum.accumulate(slopes - margins, axis=1)
     highs = np.minimum.accumulate(slopes + margins, axis=1)
-    widest = np.cumprod((lows <= slopes) & (slopes <= highs), axis=1)[:, 1:].sum(axis=1)
-    slope, error = (each[np.arange(len(effect)), widest] for each in (slopes, errors))
-    clearness = np.abs(slope) / np.maximum(error, 1e-300 + 1e-12 * np.abs(slope))
+    agrees = np.logical_and.accumulate((lows <= slopes) & (slopes <= highs), axis=1)
+    ratios = np.abs(slopes) / np.maximum(errors, 1e-300 + 1e-12 * np.abs(slopes) / _WINDOWS)
+    best = (ratios * agrees).argmax(axis=1)
+    slope, clearness = (each[np.arange(len(effect)), best] for each in (slopes, ratios))
     slope = slope * (1 - (_CLEAR / np.maximum(clearness, _CLEAR)) ** 2)
     # The last wiggle is no trend, and neither is a slope that the effect has already lost.
     for limit in (2 * slopes[:, -2], slopes[:, 0] + np.sign(slope) * margins[:, 0]):
         slope = slope.clip(np.minimum(limit, 0.0), np.maximum(limit, 0.0))
     doubts = np.hypot(slopes[:, 0] - slope, errors[:, 0])
-    trusted = _WINDOWS[widest] * clearness / _ERRORS_A_WINDOW
+    trusted = _WINDOWS[best] * clearness / _ERRORS_A_WINDOW
     return np.array(
         [slope, np.maximum(np.abs(slope), np.abs(slopes[:, -2:]).max(axis=1)), doubts, trusted]
     )

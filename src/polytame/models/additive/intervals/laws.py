@@ -89,12 +89,26 @@ class CountLaw(NormalLaw):
         return np.asarray(betainc(self.mean / excess, counts + 1, 1 / (1 + excess)))
 
 
-def law_of(family: Family, is_whole: bool, mean: Array, variance: Array) -> NormalLaw:
-    if not family.has_log_link:
-        return NormalLaw(mean, variance)
-    if family.power == 1 and is_whole:
-        return CountLaw(mean, variance)
-    return AmountLaw(mean, variance, family.power, is_whole)
+@dataclass(frozen=True)
+class Support:
+    """The values that y takes under a log link."""
+
+    is_whole: bool
+    has_zeros: bool
+
+    @classmethod
+    def of(cls, family: Family, y: Array | None = None) -> "Support":
+        """Without `y`, what the family implies."""
+        if y is None or not family.has_log_link:
+            return cls(family.power == 1, 0 < family.power < 2)
+        return cls(bool((y == np.rint(y)).all()), not y.all())
+
+    def law(self, family: Family, mean: Array, variance: Array) -> NormalLaw:
+        if not family.has_log_link:
+            return NormalLaw(mean, variance)
+        if family.power == 1 and self.is_whole:
+            return CountLaw(mean, variance)
+        return AmountLaw(mean, variance, family.power if self.has_zeros else 2.0, self.is_whole)
 
 
 def _chances(scores: Array) -> Array:

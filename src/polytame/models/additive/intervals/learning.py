@@ -7,7 +7,7 @@ import numpy as np
 
 from polytame.arrays import Array
 from polytame.models.additive.effects import Effects
-from polytame.models.additive.intervals.laws import law_of
+from polytame.models.additive.intervals.laws import Support
 from polytame.models.additive.intervals.limits import mean_and_variance, predictions_at
 from polytame.models.additive.intervals.sample import sample_of
 from polytame.models.additive.intervals.scale import features_for, fitted_scale, left_out_pulls
@@ -22,6 +22,7 @@ Model = TypeVar("Model", bound=Effects)
 _OPTIMISM, _TUNING = 0.15, 0.6  # set by the coverage of held-out rows
 _DRAWS, _FEWEST_DRAWS = 2**17, 64  # for all rows together, and for each
 _CLEAR_LOG_ODDS = 6.0  # for a least-squares fit to leave the textbook's intervals
+_LONGEST_MOVE = 2.0  # of a log mean, beyond which one Newton step is no guide
 _HEAP_SHARE, _HEAP_ROWS = 0.01, 5
 
 
@@ -45,7 +46,8 @@ def learned_spread(model: Effects, sample: Chunk, is_penalised: bool) -> Spread 
     fitted = fitted._replace(variance=fitted.variance * (1 + pulls))
     mean = family.link.mean(fitted.predictor)
     moves = pulls * ((y / mean - 1) if family.has_log_link else (y - mean))
-    left_out = fitted._replace(predictor=fitted.predictor - moves.clip(*_move_limits(model)))
+    moves = moves.clip(-_LONGEST_MOVE, _LONGEST_MOVE) if family.has_log_link else moves
+    left_out = fitted._replace(predictor=fitted.predictor - moves)
     mean, variance = mean_and_variance(model, left_out)
     errors = (y - mean) / np.sqrt(variance)
     if not errors.any():
@@ -60,14 +62,14 @@ def learned_spread(model: Effects, sample: Chunk, is_penalised: bool) -> Spread 
     if is_least_squares and max(scale.log_odds, _odds_of_shape(errors, weights)) < _CLEAR_LOG_ODDS:
         return None
 
-    is_whole = bool(family.has_log_link and (y == np.rint(y)).all())
-    law = law_of(family, is_whole, mean, variance * scale.left_out ** (2 / power))
+    support = Support.of(family, y)
+    law = support.law(family, mean, variance * scale.left_out ** (2 / power))
     quantiles = score_quantiles(*law.scores(y), features.ranks(fitted.predictor), weights)
     coefficients = scale.coefficients / power
     if is_penalised:
         coefficients[0] += _optimism(model)
     floor, cap = (_heap(sample, end) for end in (y.min(), y.max()))
-    return Spread(features, coefficients, quantiles, floor, cap, is_whole)
+    return Spread(features, coefficients, quantiles, floor, cap, support)
 
 
 def _with_few_draws(model: Effects, rows: int) -> Effects:
@@ -82,11 +84,6 @@ def _optimism(model: Effects) -> float:
     tuned = sum(min(term.freedom, 1.0) for term in model.terms)
     spare = max(model.rows - freedom, tuned, 1.0)
     return _OPTIMISM * min(freedom / model.rows, 0.5) + _TUNING * float(np.log1p(tuned / spare))
-
-
-def _move_limits(model: Effects) -> tuple[float, float]:
-    """One Newton step is no guide to a long move under a log link."""
-    return (-2.0, 2.0) if model.family.has_log_link else (-np.inf, np.inf)
 
 
 def _odds_of_shape(errors: Array, weights: Array) -> float:

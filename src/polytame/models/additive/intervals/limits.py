@@ -8,7 +8,7 @@ from polytame.arrays import Array
 from polytame.functions.links import LOGIT
 from polytame.inputs.tables import Values
 from polytame.models.additive.effects import Effects
-from polytame.models.additive.intervals.laws import NormalLaw, law_of
+from polytame.models.additive.intervals.laws import NormalLaw, Support
 from polytame.models.additive.intervals.spread import Predictions
 from polytame.noise.learned import SCORES
 
@@ -75,41 +75,32 @@ def _unfamiliar_variances(model: Effects, values: Sequence[Values]) -> Array:
 def _limits(model: Effects, rows: Predictions, unfamiliar: Array, risk: float) -> list[Array]:
     """The limits of a familiar row, moved apart as far as a normal error of the predictor would."""
     family, spread = model.family, model.spread
-    freedom = max(model.rows - 1 - sum(term.freedom for term in model.terms), 1.0)
     mean, variance = mean_and_variance(model, rows)
-    shape = _Calibration(np.broadcast_to(SCORES, (mean.size, SCORES.size)), freedom)
-    is_whole = family.power == 1
+    quantiles, support = np.broadcast_to(SCORES, (mean.size, SCORES.size)), Support.of(family)
     if spread is not None:
         noise = rows.noise_variance(family, model.dispersion)
         variance = variance * spread.scales(model.columns, rows, noise) ** 2
-        shape, is_whole = (
-            _Calibration(spread.quantiles_at(rows.predictor), freedom),
-            spread.is_whole,
-        )
-    law = law_of(family, is_whole, mean, variance)
-    lower, upper = _central(law, shape, risk, not (is_whole or 0 < family.power < 2))
+        quantiles, support = spread.quantiles_at(rows.predictor), spread.support
+    freedom = max(model.rows - 1 - sum(term.freedom for term in model.terms), 1.0)
+    shape, law = _Calibration(quantiles, freedom), support.law(family, mean, variance)
+    lower, upper = _central(law, shape, risk, has_masses=support.is_whole or support.has_zeros)
     if spread is not None:
-        floor = -np.inf if spread.floor is None else spread.floor
-        cap = np.inf if spread.cap is None else spread.cap
-        lower = np.minimum(np.maximum(lower, np.minimum(floor, mean)), cap)
-        upper = np.maximum(np.minimum(upper, np.maximum(cap, mean)), floor)
+        lower, upper = spread.within_heaps(lower, upper, mean)
 
-    own = np.log1p(variance / mean**2) if family.has_log_link else variance
-    if family.has_log_link:
-        unfamiliar = np.minimum(unfamiliar, _WIDEST_LOG**2)
-    margin = -shape.student(risk / 2) * (np.sqrt(own + unfamiliar) - np.sqrt(own))
+    def margin(own: Array, added: Array) -> Array:
+        return np.asarray(shape.student(risk / 2) * (np.sqrt(own) - np.sqrt(own + added)))
+
     if not family.has_log_link:
-        return [lower - margin, upper + margin]
-    limits = [
-        lower * np.exp(-margin),
-        upper * np.exp(margin) + (upper == 0) * mean * np.expm1(margin),
-    ]
-    return list(np.rint(limits)) if is_whole else limits
+        width = margin(variance, unfamiliar)
+        return [lower - width, upper + width]
+    unfamiliar = np.minimum(unfamiliar, _WIDEST_LOG**2)
+    factor = family.link.mean(margin(np.log1p(variance / mean**2), unfamiliar))
+    # A limit of zero could not be moved by any factor.
+    limits = [lower / factor, upper + np.maximum(upper, mean) * (factor - 1)]
+    return list(np.abs(np.rint(limits))) if support.is_whole else limits
 
 
-def _central(
-    law: NormalLaw, shape: "_Calibration", risk: float, is_continuous: bool
-) -> list[Array]:
+def _central(law: NormalLaw, shape: "_Calibration", risk: float, has_masses: bool) -> list[Array]:
     """The narrowest pair of opposite quantiles that leaves out no more than `risk`.
 
     Where one limit is a value of some mass, as zero is, the other takes the risk that it spares.
@@ -120,7 +111,7 @@ def _central(
         return [law.quantile(shape.scores(side * score)) for side in (1, -1)]
 
     lower, upper = opposite(risk / 2)
-    if is_continuous:
+    if not has_masses:
         return [lower, upper]
     below, through = map(shape.chances, law.scores(lower))
     onward, above = (1 - shape.chances(scores) for scores in law.scores(upper))

@@ -13,6 +13,7 @@ from polytame.functions.space import Block, Space, size_of
 from polytame.inputs.tables import Values
 from polytame.io.model_file.function import check_blocks
 from polytame.io.model_file.schema import require
+from polytame.models.additive.intervals.laws import Support
 from polytame.noise.families import Family
 from polytame.noise.learned import SCORES
 
@@ -79,7 +80,7 @@ class Spread:
     quantiles: Array
     floor: float | None
     cap: float | None
-    is_whole: bool
+    support: Support
 
     def scales(self, columns: Sequence[Input], rows: Predictions, noise: Array) -> Array:
         log_scales = np.einsum(
@@ -93,6 +94,14 @@ class Spread:
         below = np.minimum(np.nan_to_num(places).astype(np.intp), len(self.quantiles) - 2)
         rises = np.diff(self.quantiles, axis=0)[below]
         return np.asarray(self.quantiles[below] + (places - below)[:, None] * rises)
+
+    def within_heaps(self, lower: Array, upper: Array, mean: Array) -> tuple[Array, Array]:
+        """Limits that pass the floor or the cap no farther than the prediction does."""
+        floor = -np.inf if self.floor is None else self.floor
+        cap = np.inf if self.cap is None else self.cap
+        return lower.clip(np.minimum(floor, mean), cap), upper.clip(
+            None, np.maximum(cap, mean)
+        ).clip(floor)
 
     def check(self, columns: tuple[Input, ...]) -> None:
         """For one from a file."""
