@@ -50,6 +50,11 @@ def test_the_order_of_the_labels_does_not_matter(rng):
     assert np.abs(first - second[:, renamed]).max() < 1e-8
 
 
+def test_linear_classes_seldom_get_a_pair(rng):
+    models = [AdditiveClassifier().fit(*linear_problem(rng, 2000, 6, 3, 1.5)[:2]) for _ in range(6)]
+    assert sum(len(model.term_names_) - 6 for model in models) <= 3
+
+
 def test_separated_and_tiny_classes_converge(rng):
     X = rng.uniform(0, 1, (300, 2))
     y = np.r_[4, 5, 5, (4 * X[3:, 0]).astype(int)]

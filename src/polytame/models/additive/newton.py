@@ -158,6 +158,9 @@ class BlockFit(Reweighting[Outputs]):
             return np.hstack([fitter.null_intercepts, np.zeros_like(estimate[:, 1:])])
 
         steps = 30 if is_gaussian else 3 if self._rounds <= _TUNING_PASSES else 0
+        if len(sums) > 1:  # a class's sums are evidence on its distance from the mean of all
+            common = np.mean([each.centre for each in sums], axis=0)
+            sums = [replace(each, centre=each.centre - common) for each in sums]
         posteriors = [self._posterior(*numbered, steps) for numbered in enumerate(sums)]
         self.state = state = replace(state, posteriors=posteriors)
         if fitter.penalised:
@@ -224,16 +227,13 @@ class BlockFit(Reweighting[Outputs]):
         return gradient
 
     def joint_optimum(self, estimate: Array, sums: Outputs) -> Array:
-        """Of all classes under their present priors. It becomes the mean of their posteriors."""
+        """Of all classes under their present priors."""
         fitter, posteriors = self._fitter, self.state.posteriors
         gradient = passes.Gradient(_deviance(sums), np.array([each.score for each in sums]))
         shapes = self._shapes(posteriors[0], np.array([each.mean for each in posteriors]))
         problem = JointProblem(self.gradient_at, posteriors, fitter.penalised, shapes)
         tolerance = _JOINT_TOLERANCE * self._short
-        best = problem.optimum(estimate, gradient, tolerance, is_allowed=self._is_comparable)
-        posteriors = [replace(each, mean=mean) for each, mean in zip(posteriors, best, strict=True)]
-        self.state = replace(self.state, posteriors=posteriors)
-        return best
+        return problem.optimum(estimate, gradient, tolerance, is_allowed=self._is_comparable)
 
     def _posterior(self, output: int, sums: NormalEquations, steps: int) -> TunedPosterior:
         fitter, known = self._fitter, self._fitter.family.known_dispersion
