@@ -28,7 +28,8 @@ from polytame.summary.summary import NormalEquations
 _MOST_PASSES = 60
 _TUNING_PASSES = 8  # after these the prior is held, so that one objective falls to its minimum
 _REFINEMENTS = 4  # passes of a plain Gaussian fit
-_JOINT_TOLERANCE = 0.01  # of the squared length of a step that is too short to matter
+# Of the squared length of a step that is too short to matter, with a penalty and without:
+_JOINT_TOLERANCE = {True: 0.01, False: 1e-5}
 
 Outputs = list[NormalEquations]
 
@@ -232,7 +233,7 @@ class BlockFit(Reweighting[Outputs]):
         gradient = passes.Gradient(_deviance(sums), np.array([each.score for each in sums]))
         shapes = self._shapes(posteriors[0], np.array([each.mean for each in posteriors]))
         problem = JointProblem(self.gradient_at, posteriors, fitter.penalised, shapes)
-        tolerance = _JOINT_TOLERANCE * self._short
+        tolerance = _JOINT_TOLERANCE[fitter.penalised] * self._short
         return problem.optimum(estimate, gradient, tolerance, is_allowed=self._is_comparable)
 
     def _posterior(self, output: int, sums: NormalEquations, steps: int) -> TunedPosterior:
