@@ -51,3 +51,43 @@ def test_a_few_settings_repeated_without_noise_are_believed(settings):
     X = np.repeat(np.arange(settings), 9)[:, None]
     y = 2 + 3 * X[:, 0] ** 2
     assert np.abs(AdditiveRegressor().fit(X, y).predict(X) - y).max() < 1e-3
+
+
+def surveyed(rng, columns, family, rows=1500):
+    X = {f"q{k}": rng.choice(list("abcd"), rows) for k in range(columns)}
+    signal = 0.8 * (X["q0"] == "a") - 0.3
+    draws = {BINARY: rng.logistic(signal) > 0, "poisson": rng.poisson(np.exp(signal))}
+    y = draws.get(family, rng.normal(signal))
+    return X, y, np.rint(rng.lognormal(7, 0.8, rows))
+
+
+@pytest.mark.parametrize("family", ["gaussian", "poisson", BINARY])
+@pytest.mark.parametrize("columns", [2, 4, 9])
+def test_survey_weights_on_categories_are_relative(rng, family, columns):
+    X, y, weights = surveyed(rng, columns, family)
+    model = fit_additive(X, y, family=family, weights=weights)
+    effective = weights.sum() ** 2 / (weights @ weights)
+    assert model.rows == pytest.approx(effective, rel=0.25)
+    assert len(model.terms) <= columns + 4  # of up to 36 pairs, all false
+    assert np.std(model.linear_predictor(X) - 0.8 * (X["q0"] == "a")) < 0.3
+    for factor in (1e-5, 0.37, 10):
+        scaled = fit_additive(X, y, family=family, weights=factor * weights)
+        np.testing.assert_allclose(scaled.predict(X), model.predict(X), atol=1e-8)
+
+
+def test_precisions_on_categories_keep_every_row(rng):
+    X, _, weights = surveyed(rng, 2, "gaussian")
+    y = rng.normal(0, weights**-0.5)
+    assert fit_additive(X, y, weights=weights).rows == pytest.approx(y.size, rel=0.1)
+
+
+@pytest.mark.parametrize("zeros", [0.0, 0.2])
+@pytest.mark.parametrize(
+    ("sizes", "used"), [((6, 2), 2), ((6, 2), 1), ((4, 2, 2), 3), ((9, 8, 7), 3), ((9, 8, 7), 2)]
+)
+def test_a_frequency_table_counts_as_its_rows(rng, sizes, used, zeros):
+    *cells, y = np.indices((*sizes, 2)).reshape(len(sizes) + 1, -1)
+    counts = rng.poisson(rng.lognormal(5, 1, y.size)) * (rng.random(y.size) >= zeros)
+    X = {f"c{k}": cells[k].astype(str) for k in range(used)}
+    model = fit_additive(X, y, family=BINARY, weights=counts, interactions=None)
+    assert model.rows == counts.sum()

@@ -51,6 +51,7 @@ def test_every_container_keeps_its_order(container, shape):
         model = AdditiveRegressor(shape=shape).fit(CONTAINERS[container](codes), y)
     assert model.effect("grade").grid[0].tolist() == [*GRADES, None]
     assert _side(model.model_.columns[0], 9)[1].tolist() == [*GRADES, None]
+    assert model.relativities()["level"][:5] == GRADES
     *found, unseen = model.predict(pd.DataFrame({"grade": [*GRADES, None, "superb"]}))
     assert_allclose(found, truth, atol=0.15)
     assert found[1] - 1e-12 <= found[2] <= found[3] + 1e-12

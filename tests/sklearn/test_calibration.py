@@ -181,3 +181,10 @@ def test_survey_weights_are_relative_but_a_table_of_counts_is_not(rng):
     assert_allclose(surveyed.predict(scores), Calibrator().fit(scores, y).predict(scores))
     counted = Calibrator().fit([1, 1, 2, 2, 3, 3], [0, 1] * 3, [9000, 1000, 8500, 1500, 1000, 9000])
     assert_allclose(counted.predict([1, 2, 3]), [0.1, 0.15, 0.9], atol=0.005)
+
+
+def test_survey_weights_are_relative_where_scores_tie(rng):
+    scores = rng.random(1000).round(2)
+    y = rng.random(1000) < scores
+    surveyed = Calibrator().fit(scores, y, np.full(1000, 700))
+    assert_allclose(surveyed.predict(scores), Calibrator().fit(scores, y).predict(scores))

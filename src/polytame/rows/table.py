@@ -37,33 +37,32 @@ class TableRows(NamedTuple):
     chunks: Rows
     total_weight: float  # as the user gave it
     orders: tuple[Order, ...]  # of each column's levels, or empty
+    is_weighted: bool
 
 
 def table_rows(X: Any, y: Any, weights: Any, exposure: Any, categorical: Any) -> TableRows:
     """Check the user's rows, and leave out those of zero weight.
 
-    Whole weights stand for repeated rows. Others get a mean of 1.
+    Whole weights may stand for repeated rows, and are kept. Others get a mean of 1.
     """
     given, raw = split_columns(without_rows(X) if is_dask(X) else X)
     names = _column_names(given, len(raw))
     coded = coded_columns(categorical, names)
     reader = _TableReader(names, tuple("text" if k in coded else None for k in range(len(names))))
-    if not is_dask(X):
-        whole = reader.checked(raw, y, weights, exposure)
-        reader = reader.settled(_Survey.of(whole))
-        return TableRows(
-            names,
-            given is not None,
-            reader.weighed(whole),
-            float(whole.weights.sum()),
-            reader.orders,
-        )
-    partitions = Partitions.of(X=X, y=y, weights=weights, exposure=exposure)
-    survey = partitions.reduce(reader.survey, _Survey.merged)
+    if is_dask(X):
+        partitions = Partitions.of(X=X, y=y, weights=weights, exposure=exposure)
+        survey = partitions.reduce(reader.survey, _Survey.merged)
+    else:
+        survey = _Survey.of(whole := reader.checked(raw, y, weights, exposure))
     reader = reader.settled(survey)
     assert survey is not None
-    rows = PartedRows(partitions, reader.open, survey.positive)
-    return TableRows(names, given is not None, rows, survey.weight, reader.orders)
+    rows = (
+        PartedRows(partitions, reader.open, survey.positive)
+        if is_dask(X)
+        else reader.weighed(whole)
+    )
+    named, is_weighted = given is not None, weights is not None
+    return TableRows(names, named, rows, survey.weight, reader.orders, is_weighted)
 
 
 def find_column(X: Any, key: Any, option: Option) -> tuple[int, str, Any]:

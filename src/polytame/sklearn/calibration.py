@@ -23,7 +23,7 @@ from polytame.models.calibration.checks import (
     checked_labels,
     checked_scores,
     checked_weights,
-    is_tabulated,
+    tabulation_of,
 )
 from polytame.models.calibration.fitting import calibrate
 from polytame.polynomial.certificate import Certificate
@@ -81,7 +81,9 @@ class Calibrator(BaseEstimator):  # type: ignore[misc]
         positive, label = checked_labels(y, values.size, self.pos_label)
         weights = checked_weights(sample_weight, values.size)
         counts = (
-            weights if sample_weight is None else as_counts(weights, is_tabulated(values, positive))
+            weights
+            if sample_weight is None
+            else as_counts(weights, tabulation_of(values, positive))
         )
         return self._fit_counts(values, positive, counts, label)
 
@@ -119,7 +121,7 @@ class Calibrator(BaseEstimator):  # type: ignore[misc]
 
         _, positive, weights = self._judged(scores, y, sample_weight)
         values = checked_scores(scores).ravel()
-        rows = values, positive, as_counts(weights, is_tabulated(values, positive))
+        rows = values, positive, as_counts(weights, tabulation_of(values, positive))
         return draw_reliability(*rows, self.calibration_, self.kind_ == "probability", path)
 
     def export(self, language: str, *, name: str | None = None, dialect: str | None = None) -> str:

@@ -37,9 +37,7 @@ from polytame.models.additive.search.pruning import needed_blocks
 from polytame.models.additive.search.screening import ranked_pairs
 from polytame.models.additive.sketch import (
     Quantiles,
-    Sketch,
     abridged,
-    bits_of,
     column_of,
     is_identifier,
     merge_sketches,
@@ -47,16 +45,20 @@ from polytame.models.additive.sketch import (
     spacings_of,
 )
 from polytame.models.additive.softmax.contrasts import ClassLabels
+from polytame.models.additive.weights import (
+    design_effect_of,
+    discounted,
+    weight_of_one_row,
+    with_fewer_rows,
+)
 from polytame.noise.families import Family
 from polytame.progress import progress
-from polytame.rows.chunk import Chunk
-from polytame.rows.copies import repeats_of
-from polytame.rows.rows import ChangedRows, added
+from polytame.rows.copies import RowWeight
+from polytame.rows.rows import added
 from polytame.rows.table import TableRows, table_rows
 
 _LEAST_GAIN = 1.0  # in log-evidence, for another round
 _ROWS_PER_FUNCTION = 3
-_FEW_NUMBERS = 10
 _PAIR_DEGREE = 4  # at first
 _SEARCHES = ((0.7, 0.7), (0.8, 0.3))  # the share of the budget, and of that for new pairs
 _MOST_REGROWTHS = 4  # they go on while each halves the noise variance
@@ -105,22 +107,32 @@ def fit_table(table: TableRows, options: Options) -> AdditiveModel:
     """Fit the rows of any table."""
     # Our own threads share out the rows; those of BLAS would only get in their way.
     with serial_blas(), progress("Fitting: passes over the rows") as advance:
-        fitter, planner, spacings = _prepared(table, options, advance)
+        fitter, planner, spacings, kish = _prepared(table, options, advance)
         blocks = planner.single_blocks()
         for pair in options.pairs or ():
             blocks += planner.pair_blocks(pair, _PAIR_DEGREE)
         if not (blocks or planner.absorbed):
             return constant_model(fitter)
         refuse_too_many(blocks, options.family.outputs)
-        state = State([], fitter.null_intercepts).moved_to(blocks)
         is_lookup = _is_lookup(fitter, planner, blocks)
-        if planner.absorbed:
-            fitter, state = absorbing(fitter, state, planner.absorbed, is_lookup)
-        elif is_lookup:
-            fitter = replace(fitter, penalised=False)
-        if options.degree is None and not is_lookup:
-            fitter, planner, state = with_steps(fitter, planner, state, spacings)
-            state = _explored(fitter, planner, state, options.pairs is None)
+
+        def started(fitter: Fitter) -> tuple[Fitter, State]:
+            state = State([], fitter.null_intercepts).moved_to(blocks)
+            if planner.absorbed:
+                return absorbing(fitter, state, planner.absorbed, is_lookup)
+            return replace(fitter, penalised=fitter.penalised and not is_lookup), state
+
+        def searched(fitter: Fitter) -> tuple[Fitter, State]:
+            fitter, state = started(fitter)
+            if options.degree is not None or is_lookup:
+                return fitter, state
+            fitter, stepped, state = with_steps(fitter, planner, state, spacings)
+            return fitter, _explored(fitter, stepped, state, options.pairs is None)
+
+        if kish > 1 and not is_lookup:
+            fitter = with_fewer_rows(fitter, min(design_effect_of(*started(fitter)), kish))
+            planner = replace(planner, rows=fitter.rows)
+        fitter, state = searched(fitter)
         state = fitter.fit(state, final=True)
         coefficients = between_neighbours(fitter.columns, state.blocks, state.coefficients)
         return assembled(fitter, replace(state, coefficients=coefficients))
@@ -128,17 +140,15 @@ def fit_table(table: TableRows, options: Options) -> AdditiveModel:
 
 def _prepared(
     table: TableRows, options: Options, advance: Callable[[float], None]
-) -> tuple[Fitter, Planner, dict[int, Spacing]]:
+) -> tuple[Fitter, Planner, dict[int, Spacing], float]:
     family = options.family
     sketches = table.chunks.reduce(functools.partial(sketch_columns, table.names), merge_sketches)
-    unit, unevenness = _copies(table, sketches, family) if options.penalised else (1.0, 1.0)
+    unit, unevenness, kish = (
+        weight_of_one_row(table, sketches, family) if options.penalised else RowWeight()
+    )
     table = class_weighted(table, family.classes, options.class_weight)  # which are no copies
     totals = table.chunks.reduce(functools.partial(passes.totals, family), added)
-    if unit != 1:
-        table = table._replace(
-            chunks=ChangedRows(table.chunks, functools.partial(_discounted, unit))
-        )
-    rows = totals.weight / unit
+    table, rows = discounted(table, unit), totals.weight / unit
     columns, distinct = list[Input](), []
     for sketch, name, order, shapes in zip(
         sketches, table.names, table.orders, options.shapes, strict=True
@@ -189,19 +199,8 @@ def _prepared(
         ),
         Planner(columns, distinct, rows, options.degree, family.outputs, ceiling, absorbed),
         spacings_of(sketches, unit),
+        kish,
     )
-
-
-def _copies(table: TableRows, sketches: list[Sketch], family: Family) -> tuple[float, float]:
-    """The weight of one row, and how uneven the weights of distinct rows are."""
-    # Where no column has many numbers, rows recur even if X settles y.
-    coarse = all(s.values.size <= _FEW_NUMBERS for s in sketches if isinstance(s, Quantiles))
-    repeats, classes = repeats_of(table.chunks, bits_of), bool(family.classes)
-    return repeats.weight_of_one_row(coarse, classes), repeats.unevenness(coarse, classes)
-
-
-def _discounted(unit: float, chunk: Chunk) -> Chunk:
-    return chunk._replace(weights=chunk.weights / unit)
 
 
 def _explored(fitter: Fitter, planner: Planner, state: State, find_pairs: bool) -> State:

@@ -9,6 +9,7 @@ from polytame.arrays import Array
 from polytame.errors import InputError, Option
 from polytame.inputs.containers import unwrapped
 from polytame.polynomial.checks import finite_array
+from polytame.rows.copies import tabulation
 
 
 def checked_scores(scores: Any, bounded: bool = False) -> Array:
@@ -73,9 +74,11 @@ def checked_weights(sample_weight: Any, count: int) -> Array:
     return weights
 
 
-def is_tabulated(scores: Array, positive: np.ndarray) -> bool:
-    """Whether many scores come with both labels, as in a table of counts."""
-    return 8 * np.intersect1d(scores[positive], scores[~positive]).size >= scores.size
+def tabulation_of(scores: Array, positive: np.ndarray) -> float:
+    """From 0 to 1, how surely the rows are a table of counts."""
+    cells = np.unique(scores, return_inverse=True)[1]
+    keys, listings = np.unique(2 * cells + positive, return_counts=True)
+    return tabulation(keys // 2, keys % 2, listings.astype(float))
 
 
 def _column(values: np.ndarray, name: str) -> np.ndarray:
