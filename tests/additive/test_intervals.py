@@ -56,7 +56,9 @@ def test_the_size_follows_a_column_that_leaves_the_mean_alone(rng, options):
 def test_limits_keep_to_a_cap(rng):
     x = rng.uniform(0, 10, (1500, 1))
     model = fit_additive(x, np.minimum(rng.normal(x[:, 0]), 8.0))
-    assert (model.prediction_interval([[7.5], [8.0]])[1] == 8).all()
+    lower, upper = model.prediction_interval([[7.5], [8.0]], 0.8)
+    assert (upper == 8).all()
+    assert_allclose(lower, stats.norm.ppf(0.2, [7.5, 8.0]), atol=0.25)  # it takes all the risk
 
 
 @pytest.mark.parametrize("noise", ["growing", "overdispersed"])

@@ -10,6 +10,7 @@ from polytame.noise.families import Family
 FARTHEST_SCORE = 8.0  # beyond which a probability rounds to 1
 _LEAST_EXCESS = 1e-6  # of a count's variance over Poisson's
 _HALVINGS = 80
+_HEAP_SHARE, _HEAP_ROWS = 0.01, 5
 
 
 @dataclass(frozen=True)
@@ -90,25 +91,64 @@ class CountLaw(NormalLaw):
 
 
 @dataclass(frozen=True)
+class CensoredLaw:
+    """A law whose values past a floor or a cap are heaped on it."""
+
+    law: NormalLaw
+    floor: float
+    cap: float
+
+    def scores(self, y: Array) -> tuple[Array, Array]:
+        below, through = self.law.scores(y)
+        below = np.where(y <= self.floor, np.minimum(through, -FARTHEST_SCORE), below)
+        return below, np.where(y >= self.cap, np.maximum(below, FARTHEST_SCORE), through)
+
+    def quantile(self, scores: Array) -> Array:
+        return self.law.quantile(scores).clip(self.floor, self.cap)
+
+
+@dataclass(frozen=True)
 class Support:
-    """The values that y takes under a log link."""
+    """The values that y takes. It is heaped on its `floor` and its `cap`, if it has them.
+
+    Whole numbers and zeros count only under a log link.
+    """
 
     is_whole: bool
     has_zeros: bool
+    floor: float | None = None
+    cap: float | None = None
 
     @classmethod
-    def of(cls, family: Family, y: Array | None = None) -> "Support":
-        """Without `y`, what the family implies."""
-        if y is None or not family.has_log_link:
-            return cls(family.power == 1, 0 < family.power < 2)
-        return cls(bool((y == np.rint(y)).all()), not y.all())
+    def implied_by(cls, family: Family) -> "Support":
+        return cls(family.power == 1, 0 < family.power < 2)
 
-    def law(self, family: Family, mean: Array, variance: Array) -> NormalLaw:
-        if not family.has_log_link:
-            return NormalLaw(mean, variance)
+    @classmethod
+    def of(cls, family: Family, y: Array, weights: Array) -> "Support":
+        """From distinct rows."""
+        is_whole, has_zeros = (y == np.rint(y)).all(), not y.all()
+        floor, cap = (_heap(y == end, weights, float(end)) for end in (y.min(), y.max()))
+        is_log = family.has_log_link
+        return cls(bool(is_log and is_whole), is_log and has_zeros, floor, cap)
+
+    @property
+    def is_continuous(self) -> bool:
+        return self == Support(False, False)
+
+    def law(self, family: Family, mean: Array, variance: Array) -> CensoredLaw:
+        law = NormalLaw(mean, variance)
         if family.power == 1 and self.is_whole:
-            return CountLaw(mean, variance)
-        return AmountLaw(mean, variance, family.power if self.has_zeros else 2.0, self.is_whole)
+            law = CountLaw(mean, variance)
+        elif family.has_log_link:
+            law = AmountLaw(mean, variance, family.power if self.has_zeros else 2.0, self.is_whole)
+        floor = -np.inf if self.floor is None else self.floor
+        return CensoredLaw(law, floor, np.inf if self.cap is None else self.cap)
+
+
+def _heap(is_there: np.ndarray, weights: Array, end: float) -> float | None:
+    """An extreme of y that many rows share is a limit, such as a cap or a scale's last point."""
+    is_common = weights @ is_there >= _HEAP_SHARE * weights.sum()
+    return end if is_common and is_there.sum() >= _HEAP_ROWS else None
 
 
 def _chances(scores: Array) -> Array:

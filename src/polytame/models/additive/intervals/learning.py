@@ -23,7 +23,6 @@ _OPTIMISM, _TUNING = 0.15, 0.6  # set by the coverage of held-out rows
 _DRAWS, _FEWEST_DRAWS = 2**17, 64  # for all rows together, and for each
 _CLEAR_LOG_ODDS = 6.0  # for a least-squares fit to leave the textbook's intervals
 _LONGEST_MOVE = 2.0  # of a log mean, beyond which one Newton step is no guide
-_HEAP_SHARE, _HEAP_ROWS = 0.01, 5
 
 
 def with_intervals(model: Model, rows: Rows, is_penalised: bool) -> Model:
@@ -62,14 +61,13 @@ def learned_spread(model: Effects, sample: Chunk, is_penalised: bool) -> Spread 
     if is_least_squares and max(scale.log_odds, _odds_of_shape(errors, weights)) < _CLEAR_LOG_ODDS:
         return None
 
-    support = Support.of(family, y)
+    support = Support.of(family, y, weights)
     law = support.law(family, mean, variance * scale.left_out ** (2 / power))
     quantiles = score_quantiles(*law.scores(y), features.ranks(fitted.predictor), weights)
     coefficients = scale.coefficients / power
     if is_penalised:
         coefficients[0] += _optimism(model)
-    floor, cap = (_heap(sample, end) for end in (y.min(), y.max()))
-    return Spread(features, coefficients, quantiles, floor, cap, support)
+    return Spread(features, coefficients, quantiles, support)
 
 
 def _with_few_draws(model: Effects, rows: int) -> Effects:
@@ -92,10 +90,3 @@ def _odds_of_shape(errors: Array, weights: Array) -> float:
     rows = float(weights.sum())
     statistic = rows / 6 * (third**2 / second**3 + (fourth / second**2 - 3) ** 2 / 4)
     return float(statistic / 2 - np.log(rows))
-
-
-def _heap(sample: Chunk, end: float) -> float | None:
-    """An extreme of y that many rows share is a limit, such as a cap or a scale's last point."""
-    is_there = sample.y == end
-    is_common = sample.weights @ is_there >= _HEAP_SHARE * sample.weights.sum()
-    return float(end) if is_common and is_there.sum() >= _HEAP_ROWS else None

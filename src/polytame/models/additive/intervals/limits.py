@@ -8,7 +8,7 @@ from polytame.arrays import Array
 from polytame.functions.links import LOGIT
 from polytame.inputs.tables import Values
 from polytame.models.additive.effects import Effects
-from polytame.models.additive.intervals.laws import NormalLaw, Support
+from polytame.models.additive.intervals.laws import FARTHEST_SCORE, CensoredLaw, Support
 from polytame.models.additive.intervals.spread import Predictions
 from polytame.noise.learned import SCORES
 
@@ -76,16 +76,19 @@ def _limits(model: Effects, rows: Predictions, unfamiliar: Array, risk: float) -
     """The limits of a familiar row, moved apart as far as a normal error of the predictor would."""
     family, spread = model.family, model.spread
     mean, variance = mean_and_variance(model, rows)
-    quantiles, support = np.broadcast_to(SCORES, (mean.size, SCORES.size)), Support.of(family)
+    quantiles, support = (
+        np.broadcast_to(SCORES, (mean.size, SCORES.size)),
+        Support.implied_by(family),
+    )
     if spread is not None:
         noise = rows.noise_variance(family, model.dispersion)
         variance = variance * spread.scales(model.columns, rows, noise) ** 2
         quantiles, support = spread.quantiles_at(rows.predictor), spread.support
     freedom = max(model.rows - 1 - sum(term.freedom for term in model.terms), 1.0)
     shape, law = _Calibration(quantiles, freedom), support.law(family, mean, variance)
-    lower, upper = _central(law, shape, risk, has_masses=support.is_whole or support.has_zeros)
-    if spread is not None:
-        lower, upper = spread.within_heaps(lower, upper, mean)
+    lower, upper = _central(law, shape, risk, support.is_continuous)
+    # A new mix of values may truly pass what was a floor or a cap.
+    lower, upper = np.where(mean < law.floor, mean, lower), np.where(mean > law.cap, mean, upper)
 
     def margin(own: Array, added: Array) -> Array:
         return np.asarray(shape.student(risk / 2) * (np.sqrt(own) - np.sqrt(own + added)))
@@ -100,7 +103,9 @@ def _limits(model: Effects, rows: Predictions, unfamiliar: Array, risk: float) -
     return list(np.abs(np.rint(limits))) if support.is_whole else limits
 
 
-def _central(law: NormalLaw, shape: "_Calibration", risk: float, has_masses: bool) -> list[Array]:
+def _central(
+    law: CensoredLaw, shape: "_Calibration", risk: float, is_continuous: bool
+) -> list[Array]:
     """The narrowest pair of opposite quantiles that leaves out no more than `risk`.
 
     Where one limit is a value of some mass, as zero is, the other takes the risk that it spares.
@@ -111,11 +116,10 @@ def _central(law: NormalLaw, shape: "_Calibration", risk: float, has_masses: boo
         return [law.quantile(shape.scores(side * score)) for side in (1, -1)]
 
     lower, upper = opposite(risk / 2)
-    if not has_masses:
+    if is_continuous:
         return [lower, upper]
     below, through = map(shape.chances, law.scores(lower))
     onward, above = (1 - shape.chances(scores) for scores in law.scores(upper))
-    below[lower == 0] = 0.0
     spared = np.where(through >= onward, below, above)
     tail = np.minimum(np.maximum(through, onward) * (1 - _INWARDS), risk - spared)
     return opposite(tail.clip(risk / 2, 0.5))
@@ -145,4 +149,5 @@ class _Calibration:
         below = ((self._quantiles < scores[:, None]).sum(axis=1) - 1).clip(0, SCORES.size - 2)
         low, high = (self._quantiles[self._rows, below + k] for k in (0, 1))
         steps = (scores - low) / np.maximum(high - low, 1e-12)
-        return np.asarray(stdtr(self._freedom, SCORES[below] + steps * np.diff(SCORES)[below]))
+        chances = stdtr(self._freedom, SCORES[below] + steps * np.diff(SCORES)[below])
+        return np.where(np.abs(scores) < FARTHEST_SCORE, chances, scores > 0)

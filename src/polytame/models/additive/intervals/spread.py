@@ -71,15 +71,12 @@ class Spread:
     """The errors' SD is the family's own times exp(features·`coefficients`).
 
     A new y has a normal score in the family's law of that SD. `quantiles` are those of this score
-    at the normal `SCORES`, with a row for each of some evenly spaced ranks of the predictor. y is
-    heaped at its `floor` and its `cap`, if it has them.
+    at the normal `SCORES`, with a row for each of some evenly spaced ranks of the predictor.
     """
 
     features: ScaleFeatures
     coefficients: Array
     quantiles: Array
-    floor: float | None
-    cap: float | None
     support: Support
 
     def scales(self, columns: Sequence[Input], rows: Predictions, noise: Array) -> Array:
@@ -94,14 +91,6 @@ class Spread:
         below = np.minimum(np.nan_to_num(places).astype(np.intp), len(self.quantiles) - 2)
         rises = np.diff(self.quantiles, axis=0)[below]
         return np.asarray(self.quantiles[below] + (places - below)[:, None] * rises)
-
-    def within_heaps(self, lower: Array, upper: Array, mean: Array) -> tuple[Array, Array]:
-        """Limits that pass the floor or the cap no farther than the prediction does."""
-        floor = -np.inf if self.floor is None else self.floor
-        cap = np.inf if self.cap is None else self.cap
-        return lower.clip(np.minimum(floor, mean), cap), upper.clip(
-            None, np.maximum(cap, mean)
-        ).clip(floor)
 
     def check(self, columns: tuple[Input, ...]) -> None:
         """For one from a file."""
