@@ -16,6 +16,7 @@ _MOST_STEPS = 20
 _LONGEST_STEP, _SHORTEST_STEP, _LEAST_GAIN = 3.0, 0.02, 0.01
 _WIDEST = 1e10  # prior variance times a level's information, which multiplies the rounding
 _WIDEST_LOG_ODDS = 400.0
+_CURVATURE_TOLERANCE = 1e-6
 _DRAWS, _BIAS_ROUNDS = 8, 3
 
 
@@ -92,7 +93,7 @@ class LevelPrior:
         pulls = np.zeros((effects.size, power.size))
         for index, span in enumerate(columns.spans):
             pulls[span, index] = (system.ridge * effects)[span]
-        curvature = np.diag(power) - pulls.T @ system.solve(pulls)
+        curvature = np.diag(power) - pulls.T @ system.solve(pulls, _CURVATURE_TOLERANCE)
         if not self.family.known_dispersion and noise > self.least_noise:
             curvature -= np.outer(power, power) / max(equations.dense.rows - 1, 1.0)
         return (power - freedom - excess) / 2, curvature / 2

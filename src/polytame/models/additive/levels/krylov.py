@@ -10,7 +10,7 @@ import numpy as np
 from polytame.arrays import Array
 
 _MOST_STEPS, _MOST_KEPT_STEPS = 500, 100
-_DRAW_TOLERANCE = 1e-6
+_DRAW_TOLERANCE = 1e-5
 _TINY = 1e-300
 
 

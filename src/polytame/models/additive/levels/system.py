@@ -16,7 +16,7 @@ from polytame.models.additive.levels.krylov import Krylov
 
 _SOLVE_TOLERANCE, _SCHUR_TOLERANCE = 1e-14, 1e-5
 _ROUNDING = 1e-13  # of a Gram matrix's diagonal, which keeps its Schur complement definite
-_DENSE_SHARE = 0.15  # of entries, from which on dense products are the quicker
+_DENSE_SHARE = 0.4  # of entries, from which on dense products are the quicker
 _DRAWN_NUMBERS = 2**18  # at a time
 
 
