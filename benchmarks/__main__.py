@@ -30,6 +30,7 @@ SUITES = (
     "approximation",
     "studies",
     "additive",
+    "levels",
     "calibration",
     "sweep",
 )

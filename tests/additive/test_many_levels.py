@@ -174,6 +174,17 @@ def test_a_useless_column_of_rare_levels_costs_nothing(rng, kind):
     assert model.dispersion > 0.94 * without.dispersion
 
 
+def test_many_columns_together_agree_with_their_indicators(rng, monkeypatch):
+    codes = rng.integers(0, 60, (8, 2500))
+    y = rng.normal(np.take_along_axis(rng.normal(size=(8, 60)), codes, 1).sum(axis=0))
+    X, fits = codes.T.astype(str), []
+    for most in (0, 1000):
+        monkeypatch.setattr(columns, "_MOST_INDICATORS", most)
+        fits.append(fit_additive(X, y, interactions=None))
+    assert_allclose(fits[0].predict(X), fits[1].predict(X), atol=0.03)
+    assert_allclose(*(model.effect(7).standard_errors for model in fits), rtol=0.05)
+
+
 def test_whole_weights_are_repeated_rows(rng, absorbing_all):
     X, mean = two_columns(rng, "crossed")
     y, weights = rng.normal(mean), rng.integers(1, 4, mean.size)

@@ -1,5 +1,6 @@
 """Which columns are absorbed, and where their levels lie among all of theirs."""
 
+import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -42,6 +43,15 @@ class LevelColumns:
     """The absorbed columns by their position in the table. Their levels are numbered in turn."""
 
     inputs: dict[int, Input]
+    rows: int
+
+    @cached_property
+    def is_factored(self) -> bool:
+        """Whether the rows' own levels are far fewer numbers than the pairs that they form, as
+        they are among many columns. The first column is always kept apart."""
+        rest = self.sizes[1:]
+        pairs = sum(min(a * b, self.rows) for a, b in itertools.combinations(rest, 2))
+        return pairs > 2 * len(rest) * self.rows
 
     @cached_property
     def sizes(self) -> list[int]:

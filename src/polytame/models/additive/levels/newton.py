@@ -42,7 +42,8 @@ def absorbing(
     fitter: Fitter, state: State, absorbed: Sequence[int], is_lookup: bool
 ) -> tuple[Fitter, State]:
     """A fitter that gives these columns their own terms, and its start."""
-    columns, family = LevelColumns({k: fitter.columns[k] for k in absorbed}), fitter.family
+    columns = LevelColumns({k: fitter.columns[k] for k in absorbed}, fitter.table.chunks.count)
+    family = fitter.family
     prior = LevelPrior(
         family, fitter.unit_variances, fitter.least_noise, fitter.unevenness, is_lookup
     )

@@ -28,7 +28,7 @@ class LevelEquations:
     def of(
         cls, levels: "LevelState", output: int, dense: NormalEquations, sums: LevelSums
     ) -> "LevelEquations":
-        gram = LevelGram(sums.gram, levels.columns.sizes[0])
+        gram = LevelGram(sums.gram, levels.columns.sizes[0], sums.roots)
         return cls(dense, sums, levels.effects[output], LevelSystem(gram, levels.ridge[output]))
 
     def under(self, ridge: Array) -> "LevelEquations":

@@ -14,7 +14,7 @@ from polytame.noise.families import Family
 from polytame.rows.chunk import Chunk
 from polytame.rows.rows import added
 
-_BATCH_ROWS = 544
+_BATCH_ROWS, _ROOT_ROWS = 544, 4096
 
 
 class LevelSums(NamedTuple):
@@ -23,6 +23,9 @@ class LevelSums(NamedTuple):
     `gram` is ZᵀWZ, which is sparse, and `cross` is ZᵀWX. `own_squares` and `own_information` are
     what each row's product with itself adds to the squares of a level's score, were its effect
     zero, and of its information.
+
+    If the columns are factored, `gram` pairs the later ones only with the first. Their products
+    with each other are those of the `roots`, which are runs of the rows of √W·Z.
     """
 
     gram: Any
@@ -30,6 +33,7 @@ class LevelSums(NamedTuple):
     own_squares: Array
     own_information: Array
     cross: Array
+    roots: list[Any]
 
 
 class Present(NamedTuple):
@@ -52,7 +56,7 @@ def level_sums(
     effects: Array,
     chunk: Chunk,
 ) -> Present:
-    from scipy.sparse import csr_array
+    from scipy.sparse import csr_array, diags_array
 
     codes, size = columns.codes(chunk), effects.shape[1]
     is_present = np.bincount(codes.ravel(), minlength=size) > 0
@@ -76,13 +80,29 @@ def level_sums(
         return csr_array((values.repeat(len(codes)), codes.T.ravel(), starts), (values.size, size))
 
     transposed = indicators(np.ones(chunk.y.size)).T.tocsr()
+    first = columns.sizes[0]
+
+    def gram(information: Array) -> Any:
+        if not columns.is_factored:
+            return transposed @ indicators(information)
+        with_first = transposed @ indicators(information)[:, :first]
+        with_first.resize(size, size)
+        return with_first + diags_array(by_level(information) * (np.arange(size) >= first))
+
+    def roots(information: Array) -> list[Any]:
+        if not columns.is_factored:
+            return []
+        root = indicators(np.sqrt(information))[:, first:]
+        return [root[start : start + _ROOT_ROWS] for start in range(0, chunk.y.size, _ROOT_ROWS)]
+
     outputs = [
         LevelSums(
-            transposed @ indicators(information),
+            gram(information),
             by_level(score),
             by_level((score + information * own[codes]) ** 2 / chunk.weights),
             by_level(information**2 / chunk.weights),
             cross,
+            roots(information),
         )
         for score, information, own, cross in zip(
             scores, informations, effects, crosses, strict=True
@@ -102,8 +122,9 @@ def _merged(parts: Sequence[Present], levels: Indices) -> list[LevelSums]:
         cross = np.zeros((levels.size, each[0].cross.shape[1]))
         for part, sums in zip(parts, each, strict=True):
             cross[levels.searchsorted(part.levels)] += sums.cross
-        gram, score, squares, information = added([sums[:-1] for sums in each])
-        outputs.append(LevelSums(gram, score, squares, information, cross))
+        gram, score, squares, information = added([sums[:4] for sums in each])
+        roots = [root for sums in each for root in sums.roots]
+        outputs.append(LevelSums(gram, score, squares, information, cross, roots))
     return outputs
 
 

@@ -4,7 +4,7 @@ The largest column's block is diagonal, so it is eliminated exactly. The others 
 conjugate gradients, which take one step for a column that the first is nested in.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -21,13 +21,18 @@ _DRAWN_NUMBERS = 2**18  # at a time
 
 
 class LevelGram:
-    """ZᵀWZ in blocks: the `first` levels, the `rest`, and the `coupling` of the rest to them."""
+    """ZᵀWZ in blocks: the `first` levels, the rest, and the `coupling` of the rest to them."""
 
-    def __init__(self, gram: Any, first: int) -> None:
-        self.first, self.diagonal = first, gram.diagonal()
+    def __init__(self, gram: Any, first: int, roots: Sequence[Any] = ()) -> None:
+        self.first, self.diagonal, self._roots = first, gram.diagonal(), roots
         coupling = gram[first:, :first]
         self.squared_coupling = coupling.power(2)
-        self.coupling, self.rest = map(_quickest, (coupling, gram[first:, first:]))
+        self.coupling, self._rest = map(_quickest, (coupling, gram[first:, first:]))
+
+    def rest_times(self, vectors: Array) -> Array:
+        if self._roots:
+            return np.asarray(sum(root.T @ (root @ vectors) for root in self._roots))
+        return np.asarray(self._rest @ vectors)
 
 
 @dataclass(frozen=True)
@@ -99,7 +104,7 @@ class LevelSystem:
         gram, ridge = self.gram, self.ridge[self.gram.first :, None]
 
         def times(rest: Array) -> Array:
-            product = gram.rest @ rest + ridge * rest
+            product = gram.rest_times(rest) + ridge * rest
             return np.asarray(product - gram.coupling @ self._following(rest))
 
         taken = gram.squared_coupling @ (1 / self._pivots)
