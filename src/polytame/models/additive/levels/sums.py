@@ -121,7 +121,8 @@ def _merged(parts: Sequence[Present], levels: Indices) -> list[LevelSums]:
     for each in zip(*(part.outputs for part in parts), strict=True):
         cross = np.zeros((levels.size, each[0].cross.shape[1]))
         for part, sums in zip(parts, each, strict=True):
-            cross[levels.searchsorted(part.levels)] += sums.cross
+            places = levels.searchsorted(part.levels).reshape(-1, 1)
+            add_by_level(sums.cross.T, frozen(np.ones(len(places))), places, cross)
         gram, score, squares, information = added([sums[:4] for sums in each])
         roots = [root for sums in each for root in sums.roots]
         outputs.append(LevelSums(gram, score, squares, information, cross, roots))
