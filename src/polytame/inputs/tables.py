@@ -37,7 +37,7 @@ class Labels:
 
     def mapped(self, function: Callable[[str | None], Any], dtype: type) -> np.ndarray:
         """A function of each row's level. A slice pays only for the levels that it holds."""
-        table = np.zeros(len(self.levels), dtype)
+        table: np.ndarray = np.zeros(len(self.levels), dtype)
         held = np.flatnonzero(np.bincount(self.codes))
         table[held] = list(map(function, map(self.levels.__getitem__, held.tolist())))
         return table.take(self.codes)
