@@ -153,3 +153,11 @@ def test_shapes_name_their_classes(frame, refusal, answer):
     assert result["family"] == "multinomial" and result["certified"]
     assert result["constraints"][0] == "increasing in size for class red"
     assert "as in --shape size==blue:increasing" in refusal(f"{fit}increasing")
+
+
+def test_a_quantile(frame, answer, refusal):
+    assert answer(f"{FIT} --y count --quantile 0.8 --save m")["quantile"] == 0.8
+    below = frame["count"].to_numpy() <= answer("predict m data.csv")["predictions"]
+    assert below.mean() == pytest.approx(0.8, abs=0.06)
+    assert "--quantile" in refusal(f"{FIT} --y count --loss huber")
+    assert "--family" in refusal(f"{FIT} --y count --quantile 0.8 --family poisson")

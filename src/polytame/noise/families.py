@@ -9,6 +9,7 @@ from polytame.arrays import Array
 from polytame.errors import InputError, Option
 from polytame.functions.links import IDENTITY, LOG, LOGIT, SOFTMAX, Link, log_softmax
 from polytame.noise.likelihood import Expansion
+from polytame.noise.pinball import pinball
 
 POWERS = {"gaussian": 0.0, "poisson": 1.0, "gamma": 2.0}
 
@@ -22,6 +23,7 @@ class Family:
     name: str = "gaussian"
     power: float = 0.0
     classes: int = 0
+    quantile: float | None = None
 
     @property
     def outputs(self) -> int:
@@ -54,6 +56,19 @@ class Family:
     def expanded(self, y: Array, predictor: Array, weights: Array) -> Expansion:
         score = weights * (y - predictor)
         return Expansion(score * (y - predictor), score, np.broadcast_to(weights, score.shape))
+
+
+@dataclass(frozen=True)
+class Pinball(Family):
+    """A `quantile`, whose deviance is twice the pinball loss. That has no curvature, so it only
+    judges a fit, which is made on the working rows of a smoothed loss."""
+
+    name: str = "quantile"
+    quantile: float = 0.5
+
+    def expanded(self, y: Array, predictor: Array, weights: Array) -> Expansion:
+        deviance = 2 * weights * pinball(y - predictor, self.quantile)
+        return super().expanded(y, predictor, weights)._replace(deviance=deviance)
 
 
 @dataclass(frozen=True)

@@ -48,6 +48,11 @@ def pinball(residuals: Array, q: float) -> Array:
     return np.asarray(residuals * (q - (residuals < 0)))
 
 
+def share_below(errors: Array, width: float) -> Array:
+    """Of each row, once it is blurred by a logistic kernel."""
+    return np.asarray(0.5 - 0.5 * np.tanh(errors / (2 * width)))
+
+
 class SmoothedPinball(NamedTuple):
     """The loss convolved with a logistic kernel of this `width`, about the error `centre`.
 
@@ -74,7 +79,7 @@ class SmoothedPinball(NamedTuple):
     def about(
         cls, errors: Array, weights: Array, centre: float, width: float, q: float | None = None
     ) -> "SmoothedPinball":
-        below = 0.5 - 0.5 * np.tanh((errors - centre) / (2 * width))
+        below = share_below(errors - centre, width)
         curvatures = below * (1 - below) / width
         information = np.average(curvatures, weights=weights)
         scores = (q or np.average(below, weights=weights)) - below

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from polytame.cli import console, messages, reading
-from polytame.cli.fitting import complete_cases, streaming
+from polytame.cli.fitting import complete_cases, losses, streaming
 from polytame.cli.parser import UsageError, refuse_options
 from polytame.errors import InputError
 from polytame.io.reports.layout import abridged
@@ -18,9 +18,9 @@ if TYPE_CHECKING:
 
 _FOR_CURVES = (
     "sigma-x covariance-x covariance-y "
-    "by sigma terms pieces basis penalty order alpha domain loss noise log-x exact digits "
+    "by sigma terms pieces basis penalty order alpha domain noise log-x exact digits "
     "extrapolate shape-on bounds through derivative coefficient-bounds shape-method plot-slope "
-    "simplify quantile report residuals limits risk limit-factor replicates"
+    "simplify report residuals limits risk limit-factor replicates"
 )
 _CLASSIFIERS = (None, "binomial", "multinomial")
 _MOST_CLASSES = 100
@@ -55,7 +55,7 @@ def is_asked_for(arguments: argparse.Namespace) -> bool:
 
 
 def has_options_of_curves(arguments: argparse.Namespace) -> bool:
-    keys = _FOR_CURVES.replace("-", "_").split()
+    keys = [*_FOR_CURVES.replace("-", "_").split(), "loss", "quantile"]
     return any(getattr(arguments, key) != arguments.default_of(key) for key in keys)
 
 
@@ -71,6 +71,8 @@ def run(arguments: argparse.Namespace) -> None:
     from polytame.models.additive.softmax.contrasts import ClassLabels
 
     _check(arguments)
+    if arguments.quantile is not None:  # so y holds numbers, even if it has just two
+        arguments.family = arguments.family or "gaussian"
     whole = _read(arguments)
     keys = [key for key in whole.columns if key.startswith("x ")]
     whole.columns["y"] = _with_gaps_marked(whole.columns["y"])
@@ -92,6 +94,7 @@ def run(arguments: argparse.Namespace) -> None:
             target,
             family=family,
             power=arguments.power,
+            loss=losses.loss_of(arguments),
             shape=_by_class(shapes_of(arguments, names), labels),
             interactions=_pairs(arguments, names),
             degree=arguments.degree,
@@ -143,6 +146,8 @@ def _check(arguments: argparse.Namespace) -> None:
     refuse_options(arguments, _FOR_CURVES, "with an additive model")
     if arguments.family not in ("poisson", "gamma", "tweedie"):
         refuse_options(arguments, "exposure", "without --family poisson, gamma or tweedie")
+    if (loss := losses.loss_of(arguments)) != "squared" and isinstance(loss, str):
+        raise UsageError(f"--loss {loss} is for curves. For an additive model, try --quantile 0.5.")
     if arguments.stream:
         raise UsageError(f"An additive model cannot be fitted {streaming.NEEDS_ROWS}.")
     if not arguments.x or arguments.y is None:

@@ -8,6 +8,7 @@ import polytame as pt
 from polytame.cli import messages, reading
 from polytame.cli.fitting import constraints, counts
 from polytame.cli.fitting.covariances import MatrixFile
+from polytame.cli.fitting.losses import loss_of
 from polytame.cli.parser import UsageError
 from polytame.errors import InputError
 
@@ -35,9 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--alpha", type=float, help="the penalty's strength (default: chosen from the data)")
     add("--domain", nargs=2, metavar=("A", "B"), help="the basis's interval (default: range of x)")
     add("--loss", default="squared", help="squared, huber (resists outliers) or minimax")
-    add(
-        "--quantile", type=float, metavar="Q", help="the curve with this share of the rows below it"
-    )
+    add("--quantile", type=float, metavar="Q", help="the fit with this share of the rows below it")
     add(
         "--noise",
         choices=["learned", "even"],
@@ -71,7 +70,7 @@ def request_of(arguments: argparse.Namespace) -> tuple[dict[str, "Wanted"], dict
     options, x = reading.options_from(arguments), arguments.x[0] if arguments.x else None
     wanted = {"x": Wanted(x, dates=True), "y": Wanted(arguments.y)}
     given = {name: getattr(arguments, name) for name in _PASSED_ON}
-    given["loss"] = _loss(arguments)
+    given["loss"] = loss_of(arguments)
     given |= {"penalty": penalty_of(arguments)} | constraints.keywords_from(arguments, options)
     numbers, columns = reading.numbers_and_columns(arguments, "sigma", "sigma_x")
     given |= {key: str(number) if arguments.exact else number for key, number in numbers.items()}
@@ -124,16 +123,6 @@ def simplified_if_asked(fit: "pt.Fit", arguments: argparse.Namespace) -> "pt.Fit
 
 def names_in(table: "Table") -> tuple[str, str]:
     return table.columns["x"].name, table.columns["y"].name
-
-
-def _loss(arguments: argparse.Namespace) -> "str | pt.Quantile":
-    if arguments.quantile is None:
-        if arguments.loss == "quantile":
-            raise UsageError("A quantile needs its probability, as in --quantile 0.9.")
-        return str(arguments.loss)
-    if arguments.loss not in ("squared", "quantile"):
-        raise UsageError("--quantile is a loss of its own. Leave out --loss.")
-    return pt.Quantile(arguments.quantile)
 
 
 def penalty_of(arguments: argparse.Namespace) -> "Penalty | None":

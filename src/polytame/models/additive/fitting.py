@@ -26,9 +26,11 @@ from polytame.models.additive.options import (
     check_exposure,
     checked_family,
     checked_options,
+    checked_quantile,
     exposure_from,
     with_exposure,
 )
+from polytame.models.additive.quantile.fitting import fitted_quantile, of_quantile
 from polytame.models.additive.scales.ordered import between_neighbours, ordered_column
 from polytame.models.additive.scales.ranks import Spacing
 from polytame.models.additive.scales.steps import with_steps
@@ -52,6 +54,7 @@ from polytame.models.additive.weights import (
     with_fewer_rows,
 )
 from polytame.noise.families import Family
+from polytame.noise.pinball import Quantile
 from polytame.progress import progress
 from polytame.rows.copies import RowWeight
 from polytame.rows.rows import added
@@ -70,6 +73,7 @@ def fit_additive(
     *,
     family: str | Family = "gaussian",
     power: float = 1.5,
+    loss: str | Quantile = "squared",
     shape: Any = None,
     interactions: Any = "auto",
     categorical: Any = None,
@@ -93,13 +97,14 @@ def fit_additive(
     array([21.])
     """
     family = family if isinstance(family, Family) else checked_family(family, power)
+    quantile = checked_quantile(loss, family)
     exposure, source = exposure_from(X, exposure, exposure_column)
     check_exposure(exposure, family)
     first = next(iter(X.values()), None) if isinstance(X, Mapping) else X
     check_same_order(X=first, y=y, weights=weights, exposure=exposure)
     table = table_rows(X, y, weights, exposure, categorical)
     options = checked_options(table.names, family, shape, interactions, degree, penalty, classes)
-    options = replace(with_exposure(options, source), class_weight=class_weight)
+    options = replace(with_exposure(options, source), class_weight=class_weight, quantile=quantile)
     return replace(fit_table(table, options), exposure=source)
 
 
@@ -108,11 +113,11 @@ def fit_table(table: TableRows, options: Options) -> AdditiveModel:
     # Our own threads share out the rows; those of BLAS would only get in their way.
     with serial_blas(), progress("Fitting: passes over the rows") as advance:
         fitter, planner, spacings, kish = _prepared(table, options, advance)
-        blocks = planner.single_blocks()
+        blocks, q = planner.single_blocks(), options.quantile
         for pair in options.pairs or ():
             blocks += planner.pair_blocks(pair, _PAIR_DEGREE)
         if not (blocks or planner.absorbed):
-            return constant_model(fitter)
+            return constant_model(of_quantile(fitter, q) if q else fitter)
         refuse_too_many(blocks, options.family.outputs)
         is_lookup = _is_lookup(fitter, planner, blocks)
 
@@ -132,8 +137,11 @@ def fit_table(table: TableRows, options: Options) -> AdditiveModel:
         if kish > 1 and not is_lookup:
             fitter = with_fewer_rows(fitter, min(design_effect_of(*started(fitter)), kish))
             planner = replace(planner, rows=fitter.rows)
-        fitter, state = searched(fitter)
-        state = fitter.fit(state, final=True)
+        if q:
+            fitter, state = fitted_quantile(fitter, searched, q)
+        else:
+            fitter, state = searched(fitter)
+            state = fitter.fit(state, final=True)
         coefficients = between_neighbours(fitter.columns, state.blocks, state.coefficients)
         return assembled(fitter, replace(state, coefficients=coefficients))
 

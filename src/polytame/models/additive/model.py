@@ -95,6 +95,8 @@ class AdditiveModel(Effects):
     ) -> tuple[Array, Array]:
         """The lower and upper limits for a new y or, for classes, for each probability."""
         level = checked_level(level)
+        if self.family.quantile:
+            raise InputError("A quantile has no interval for a new y. Fit two quantiles for that.")
         check_exposure(exposure, self.family)
         check_same_order(X=X, exposure=exposure)
         if is_dask(X):

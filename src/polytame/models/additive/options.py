@@ -11,6 +11,7 @@ from polytame.inputs.tables import index_of, name_of, pairs_of
 from polytame.models.additive.classes import ClassWeights
 from polytame.models.additive.softmax.contrasts import ClassLabels, contrasts_of, of_second_class
 from polytame.noise.families import POWERS, Family, family_of
+from polytame.noise.pinball import Quantile
 from polytame.polynomial.checks import checked_choice
 from polytame.polynomial.claims import SHAPES, checked_shapes
 from polytame.rows.table import find_column
@@ -32,6 +33,7 @@ class Options:
     contrasts: tuple[Contrast, ...] = ()
     exposure_column: int | None = None
     class_weight: ClassWeights = None
+    quantile: float | None = None
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,24 @@ def checked_family(name: Any, power: Any) -> Family:
         return family_of(name, float(power), 0)
     checked_choice(name, "family", [*POWERS, "tweedie"])
     return family_of(name, POWERS[name], 0)
+
+
+def checked_quantile(loss: Any, family: Family) -> float | None:
+    """The probability that the option `loss` asks for, if any."""
+    if isinstance(loss, str) and loss == "squared":
+        return None
+    if not isinstance(loss, Quantile):
+        raise InputError(
+            Option("loss"),
+            f' must be "squared" or a quantile such as pt.Quantile(0.9), not {loss!r:.60}.',
+        )
+    if family.name != "gaussian":
+        raise InputError(
+            "A quantile needs the identity link, so leave out ",
+            Option("family", family.name, quote="'"),
+            ". For effects that multiply, fit log y: the exponential of its quantile is that of y.",
+        )
+    return loss.q
 
 
 def check_exposure(exposure: Any, family: Family) -> None:

@@ -27,7 +27,8 @@ from polytame.models.additive.levels.covariance import LevelCovariance
 from polytame.models.additive.levels.record import check_covariance, covariance_record
 from polytame.models.additive.options import Exposure
 from polytame.models.additive.output.deviance import Training
-from polytame.noise.families import POWERS, Family, family_of
+from polytame.noise.families import POWERS, Family, Pinball, family_of
+from polytame.noise.pinball import Quantile
 
 Kind = TypeVar("Kind", bound=Effects)
 
@@ -118,6 +119,9 @@ def model_from(kind: type[Kind], values: Record) -> Kind:
 
 def _checked_family(family: Family) -> Family:
     name, power, classes = family.name, family.power, family.classes
+    if family.quantile is not None:
+        require(family.name == "quantile" and not (power or classes), "family")
+        return Pinball(quantile=Quantile(family.quantile).q)
     require(name in (*POWERS, "tweedie", "binomial", "multinomial"), "family")
     require(1 <= power <= 2 if name == "tweedie" else power == POWERS.get(name, 0), "power")
     fewest = {"binomial": 2, "multinomial": 3}.get(name)

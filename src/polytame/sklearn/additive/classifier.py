@@ -64,7 +64,7 @@ class AdditiveClassifier(ClassifierMixin, AdditiveEstimator):  # type: ignore[mi
         self.class_weight = class_weight
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Whole-number weights stand for repeated rows."""
+        """Weights are counts if they are small or those of a frequency table."""
         check_same_order(X=X, y=y, sample_weight=sample_weight)
         declared = _declared_order(y)
         name, y = name_of(y), self._target(y)

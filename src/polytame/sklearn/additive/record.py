@@ -8,8 +8,9 @@ import numpy as np
 from polytame.errors import InputError
 from polytame.io.model_file.schema import require
 from polytame.models.additive.model import AdditiveModel
-from polytame.models.additive.options import checked_family, checked_options
+from polytame.models.additive.options import checked_family, checked_options, checked_quantile
 from polytame.models.additive.softmax.contrasts import ClassLabels
+from polytame.noise.pinball import Quantile
 from polytame.rows.table import coded_columns
 
 
@@ -37,7 +38,7 @@ def estimator_from(kind: type[Any], record: Any, model: AdditiveModel) -> Any:
 def _check(given: dict[str, Any], model: AdditiveModel) -> None:
     names = tuple(column.name for column in model.columns)
     if "family" in given:
-        checked_family(given["family"], given["power"])
+        checked_quantile(given["loss"], checked_family(given["family"], given["power"]))
     coded_columns(given["categorical"], names)
     shape, pairs, degree, penalty = map(given.get, ("shape", "interactions", "degree", "penalty"))
     classes = ClassLabels(model.class_labels, range(model.family.classes))  # any order will do
@@ -49,6 +50,8 @@ def _encoded(value: Any) -> Any:
     value = value.item() if isinstance(value, np.generic) else value
     if value is None or isinstance(value, str | int | float):
         return value
+    if isinstance(value, Quantile):
+        return {"quantile": value.q}
     if isinstance(value, Mapping):
         return {"dict": [[_encoded(key), _encoded(item)] for key, item in value.items()]}
     if not isinstance(value, Iterable):
@@ -61,6 +64,8 @@ def _decoded(value: Any, name: str) -> Any:
     match value:
         case list():
             return [_decoded(item, name) for item in value]
+        case {"quantile": float(q)}:
+            return Quantile(q)
         case {"tuple": list(items)}:
             return tuple(_decoded(items, name))
         case {"dict": list(pairs)}:

@@ -1,13 +1,15 @@
 """`AdditiveRegressor`."""
 
+from functools import partial
 from typing import Any, ClassVar, Self
 
 from sklearn.base import RegressorMixin
-from sklearn.metrics import r2_score
+from sklearn.metrics import d2_pinball_score, r2_score
 
 from polytame.arrays import Array
 from polytame.inputs.containers import check_same_order, unwrapped
 from polytame.inputs.tables import name_of
+from polytame.noise.pinball import Quantile
 from polytame.sklearn.additive.base import AdditiveEstimator
 
 
@@ -25,6 +27,8 @@ class AdditiveRegressor(RegressorMixin, AdditiveEstimator):  # type: ignore[misc
         All but the first have a log link and take an exposure.
     power : float
         The Tweedie variance's power of the mean, from 1 to 2.
+    loss : "squared" or Quantile
+        ``pt.Quantile(0.9)`` fits that quantile of y in place of its mean, in the Gaussian family.
     exposure : str or int, optional
         The column of X that holds the exposure, and so gets no effect. `predict` then gives
         totals, and every scorer is right with no metadata routing.
@@ -56,6 +60,7 @@ class AdditiveRegressor(RegressorMixin, AdditiveEstimator):  # type: ignore[misc
         interactions: Any = "auto",
         family: str = "gaussian",
         power: float = 1.5,
+        loss: str | Quantile = "squared",
         exposure: str | int | None = None,
         categorical: Any = None,
         degree: int | None = None,
@@ -65,13 +70,14 @@ class AdditiveRegressor(RegressorMixin, AdditiveEstimator):  # type: ignore[misc
         self.interactions = interactions
         self.family = family
         self.power = power
+        self.loss = loss
         self.exposure = exposure
         self.categorical = categorical
         self.degree = degree
         self.penalty = penalty
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, exposure: Any = None) -> Self:
-        """Whole weights stand for repeated rows. y is a total over its exposure."""
+        """Weights are counts if small, or in a frequency table. y is a total over its exposure."""
         check_same_order(X=X, y=y, sample_weight=sample_weight, exposure=exposure)
         name, y = name_of(y), self._target(y)
         X = self._checked(X, reset=True)
@@ -79,7 +85,7 @@ class AdditiveRegressor(RegressorMixin, AdditiveEstimator):  # type: ignore[misc
         return self._fit(X, y, name, weights=sample_weight, **exposures)
 
     def predict(self, X: Any, exposure: Any = None) -> Array:
-        """The mean of y, for an exposure of 1 unless one is given or X holds it."""
+        """The mean of y or its quantile, for an exposure of 1 unless one is given or X holds it."""
         X = self._checked(X)
         return self.model_.predict(X, exposure)
 
@@ -91,11 +97,16 @@ class AdditiveRegressor(RegressorMixin, AdditiveEstimator):  # type: ignore[misc
         return self.model_.prediction_interval(X, level, exposure)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, exposure: Any = None) -> float:
-        """R² of the predictions. A model that was fitted with an exposure needs one."""
+        """R² of the predictions or, of a quantile, D² of the pinball loss.
+
+        A model that was fitted with an exposure needs one.
+        """
         check_same_order(X=X, y=y, sample_weight=sample_weight, exposure=exposure)
         predicted = self.predict(X, exposure)
         self.model_.require_exposure(exposure)
-        return float(r2_score(unwrapped(y, "y"), predicted, sample_weight=sample_weight))
+        q = self.model_.family.quantile
+        metric = partial(d2_pinball_score, alpha=q) if q else r2_score
+        return float(metric(unwrapped(y, "y"), predicted, sample_weight=sample_weight))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -32,7 +32,8 @@ def with_intervals(model: Model, rows: Rows, is_penalised: bool) -> Model:
         end.ramp(model.function, sample.columns[end.column], sample.weights) for end in model.ends
     )
     function = replace(model.function, ramps=tuple(filter(None, ramps)))
-    spread = None if model.family.classes else learned_spread(model, sample, is_penalised)
+    has_mean = not (model.family.classes or model.family.quantile)
+    spread = learned_spread(model, sample, is_penalised) if has_mean else None
     return replace(model, function=function, spread=spread)
 
 

@@ -12,8 +12,10 @@ from polytame.models.additive.effects import Effects
 
 def export(model: Effects, language: str, name: Name, dialect: str | None, label: object) -> str:
     write = writer_for(language, name, dialect, PROGRAMS)
+    q = model.family.quantile
+    kind = f"{q:g} quantile" if q else f"{model.family.name} family"
     description: tuple[str, ...] = (
-        f"An additive model of the {model.family.name} family, fitted by polytame.",
+        f"An additive model of the {kind}, fitted by polytame.",
         "It takes missing values and unseen levels as its predictions do.",
     )
     function, target, output = model.function, model.target, 0

@@ -27,6 +27,7 @@ class AdditiveReport:
     y: str
     family: str
     power: float | None
+    quantile: float | None
     link: str
     classes: list[Any] | None
     rows_used: int
@@ -66,6 +67,7 @@ def report_of(model: Effects) -> AdditiveReport:
         y=model.target,
         family=family.name,
         power=family.power if family.name == "tweedie" else None,
+        quantile=family.quantile,
         link=family.link.name,
         classes=model.class_labels or None,
         rows_used=model.rows_used,
@@ -140,6 +142,7 @@ def _layout(report: AdditiveReport) -> ReportLayout:
     scale = {"identity": "the units of y", "log": "the logarithm of y"}.get(report.link, "log-odds")
     note = f"Importance is a term's standard deviation over the rows, in {scale}."
     kind = f"{report.family} family{power}, {report.link} link"
+    kind = kind if report.quantile is None else f"quantile {report.quantile:g}"
     return ReportLayout(
         f"{shown_name(report.y)}: additive model, {kind}",
         [],
