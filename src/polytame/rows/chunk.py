@@ -20,6 +20,7 @@ class Chunk(NamedTuple):
 
     `offset` is the logarithm of a table's exposure. `cache` only saves work: it may be dropped
     between passes. `held` is a part of the predictor that a pass takes as known, outputs by rows.
+    `trust` multiplies the rows' precisions, where the weights also count them.
     """
 
     columns: Sequence[Any]
@@ -28,6 +29,7 @@ class Chunk(NamedTuple):
     offset: Array = NO_VALUES
     cache: dict[Any, Array] | None = None
     held: Array | None = None
+    trust: Array | None = None
 
     @property
     def x(self) -> Array:
@@ -40,7 +42,8 @@ class Chunk(NamedTuple):
         )
         columns = [column[rows] for column in self.columns]
         held = None if self.held is None else self.held[:, rows]
-        return Chunk(columns, self.y[rows], weights, offset, held=held)
+        trust = None if self.trust is None else self.trust[rows]
+        return Chunk(columns, self.y[rows], weights, offset, held=held, trust=trust)
 
 
 def blocks(chunk: Chunk) -> Iterator[Chunk]:

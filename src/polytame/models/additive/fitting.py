@@ -34,6 +34,8 @@ from polytame.models.additive.quantile.fitting import fitted_quantile, of_quanti
 from polytame.models.additive.scales.ordered import between_neighbours, ordered_column
 from polytame.models.additive.scales.ranks import Spacing
 from polytame.models.additive.scales.steps import with_steps
+from polytame.models.additive.search.exploration import explored
+from polytame.models.additive.search.influence import balanced
 from polytame.models.additive.search.planner import Planner, refuse_too_many
 from polytame.models.additive.search.pruning import needed_blocks
 from polytame.models.additive.search.screening import ranked_pairs
@@ -60,11 +62,7 @@ from polytame.rows.copies import RowWeight
 from polytame.rows.rows import added
 from polytame.rows.table import TableRows, table_rows
 
-_LEAST_GAIN = 1.0  # in log-evidence, for another round
 _ROWS_PER_FUNCTION = 3
-_PAIR_DEGREE = 4  # at first
-_SEARCHES = ((0.7, 0.7), (0.8, 0.3))  # the share of the budget, and of that for new pairs
-_MOST_REGROWTHS = 4  # they go on while each halves the noise variance
 
 
 def fit_additive(
@@ -115,7 +113,7 @@ def fit_table(table: TableRows, options: Options) -> AdditiveModel:
         fitter, planner, spacings, kish = _prepared(table, options, advance)
         blocks, q = planner.single_blocks(), options.quantile
         for pair in options.pairs or ():
-            blocks += planner.pair_blocks(pair, _PAIR_DEGREE)
+            blocks += planner.pair_blocks(pair)
         if not (blocks or planner.absorbed):
             return constant_model(of_quantile(fitter, q) if q else fitter)
         refuse_too_many(blocks, options.family.outputs)
@@ -132,7 +130,7 @@ def fit_table(table: TableRows, options: Options) -> AdditiveModel:
             if options.degree is not None or is_lookup:
                 return fitter, state
             fitter, stepped, state = with_steps(fitter, planner, state, spacings)
-            return fitter, _explored(fitter, stepped, state, options.pairs is None)
+            return explored(fitter, stepped, state, options)
 
         if kish > 1 and not is_lookup:
             fitter = with_fewer_rows(fitter, min(design_effect_of(*started(fitter)), kish))
@@ -142,7 +140,7 @@ def fit_table(table: TableRows, options: Options) -> AdditiveModel:
         else:
             fitter, state = searched(fitter)
             state = fitter.fit(state, final=True)
-        coefficients = between_neighbours(fitter.columns, state.blocks, state.coefficients)
+        coefficients = between_neighbours(fitter.columns, state.blocks, balanced(fitter, state))
         return assembled(fitter, replace(state, coefficients=coefficients))
 
 
@@ -203,40 +201,14 @@ def _prepared(
             options.penalised,
             advance,
             unevenness,
+            totals.weight,
+            float(mean[0]),
             options.contrasts,
         ),
         Planner(columns, distinct, rows, options.degree, family.outputs, ceiling, absorbed),
         spacings_of(sketches, unit),
         kish,
     )
-
-
-def _explored(fitter: Fitter, planner: Planner, state: State, find_pairs: bool) -> State:
-    """Fit, then drop idle pairs, try new ones and regrow the blocks, for a few rounds."""
-    paired = find_pairs or any(len(block.factors) == 2 for block in state.blocks)
-    rounds = [*(_SEARCHES if paired else ()), *[(1.0, 0.0)] * _MOST_REGROWTHS]
-    tried: set[Pair] = set()
-    noise = math.inf  # before the last regrowth at the full budget
-    for share, for_pairs in rounds:
-        state = fitter.fit(state, final=False)
-        if state.posteriors[0].noise_variance > 0.5 * noise:
-            break
-        noise = state.posteriors[0].noise_variance if share == 1 else math.inf
-        kept = needed_blocks(state, math.comb(len(planner.columns), 2)) if tried else state.blocks
-        budget, new = int(share * planner.budget(paired)), list[Block]()
-        if find_pairs and for_pairs:
-            for pair in ranked_pairs(fitter, planner, state, tried):
-                if size_of(new) >= min(for_pairs * budget, fitter.rows):
-                    break
-                new += planner.pair_blocks(pair, _PAIR_DEGREE)
-                tried.add(pair)
-        blocks, gain = planner.regrown(kept, state.settings, budget - size_of(new))
-        if not new and gain < _LEAST_GAIN:
-            return state if len(kept) == len(state.blocks) else state.moved_to(kept)
-        state = state.moved_to(blocks + new)
-        if share == 1 and fitter.family.classes:
-            break  # the noise is known, so it cannot fall
-    return state
 
 
 def _is_lookup(fitter: Fitter, planner: Planner, blocks: Sequence[Block]) -> bool:

@@ -20,6 +20,7 @@ from polytame.models.additive.shapes import ShapeRegion, shape_region
 from polytame.models.additive.softmax.descent import JointProblem
 from polytame.noise.families import Family
 from polytame.noise.reweighting import Reweighting, Step
+from polytame.rows.chunk import Chunk
 from polytame.rows.rows import Rows, added
 from polytame.rows.table import TableRows
 from polytame.solve.evidence.hierarchical import FlatPrior, HierarchicalPrior, TunedPosterior
@@ -64,13 +65,18 @@ class State:
         settings |= self.settings
         return State(blocks, padded[:, places], settings, (), self.gram, in_gram, self.levels)
 
+    def for_other_weights(self) -> "State":
+        """With no product of functions known."""
+        return replace(self, gram=None, places=np.full_like(self.places, -1))
+
 
 @dataclass(frozen=True)
 class Fitter:
     """Fits any blocks to a table, whose total weight is `rows`.
 
     `unit_variances` are those of one row's estimate of each output. `null_intercepts` are those of
-    the null model, which has no terms. `unevenness` is that of `Repeats`.
+    the null model, which has no terms. `unevenness` is that of `Repeats`. `weight` is the
+    total as the user gave it. `trust` is the change, if any, that bounds the rows' influence.
     """
 
     table: TableRows
@@ -83,7 +89,10 @@ class Fitter:
     penalised: bool
     advance: Callable[[float], None]
     unevenness: float
+    weight: float
+    mean_target: float
     contrasts: tuple[Contrast, ...] = ()
+    trust: Callable[[Chunk], Chunk] | None = None
 
     @functools.cached_property
     def null_sums(self) -> Outputs:

@@ -73,14 +73,23 @@ def gradient(design: Design, family: Family, coefficients: Array, chunk: Chunk) 
     return Gradient(total, score)
 
 
-def expansions(
-    design: Design, family: Family, coefficients: Array, chunk: Chunk, length: int = 1024
-) -> Iterator[tuple[Batch, Expansion]]:
+def predictors(
+    design: Design, coefficients: Array, chunk: Chunk, length: int = 1024
+) -> Iterator[tuple[slice, Batch, Array]]:
     for part, batch in design.batches(chunk.columns, chunk.y.size, chunk.cache, length):
         predictor = batch.combined(coefficients) + chunk.offset[part]
         if chunk.held is not None:
             predictor += chunk.held[:, part]
+        yield part, batch, predictor
+
+
+def expansions(
+    design: Design, family: Family, coefficients: Array, chunk: Chunk, length: int = 1024
+) -> Iterator[tuple[Batch, Expansion]]:
+    for part, batch, predictor in predictors(design, coefficients, chunk, length):
         weights = family.precisions(chunk.weights[part], chunk.offset[part])
+        if chunk.trust is not None:
+            weights = weights * chunk.trust[part]
         yield batch, family.expanded(family.targets(chunk.y[part]), predictor, weights)
 
 

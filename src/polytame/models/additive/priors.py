@@ -14,10 +14,10 @@ from polytame.functions.space import Block, size_of, spans
 from polytame.models.additive.column import POLYNOMIAL_SCALES
 
 # The mean and standard deviation of each setting's hyperprior. These are empirical.
-_LEVELS = {1: -3.0, 2: -5.0}  # by the number of columns
-_LEVEL_SD, _SHARED_SD = 2.0, 2.0
-_DECAYS = {"own": (4.0, 1.5), "rank": (2.5, 0.8)}
-_PAIR_DECAY, _RADIAL_DECAY = (1.0, 0.7), (2.0, 1.0)
+_LEVEL, _RANK_LEVEL, _PAIR_LEVEL = -3.0, -4.0, -5.0
+_LEVEL_SD, _SHARED_SD = 1.2, 2.0
+_DECAYS = {"own": (4.0, 0.8), "rank": (2.4, 0.6)}
+_PAIR_DECAY, _RADIAL_DECAY = (0.8, 0.4), (2.0, 0.5)
 _CENTRE_WEIGHT = 0.25  # beside one other class's settings
 
 
@@ -36,12 +36,14 @@ def hyperprior_moments(block: Block) -> Array:
     decays = [_DECAYS[scale] for _, scale in block.factors if scale in POLYNOMIAL_SCALES]
     if len(decays) == 2:
         decays = [_PAIR_DECAY, _PAIR_DECAY, _RADIAL_DECAY]
-    return np.array([(_LEVELS[len(block.factors)], _LEVEL_SD), *decays]).T
+    (_, scale), *partner = block.factors
+    level = _PAIR_LEVEL if partner else _RANK_LEVEL if scale == "rank" else _LEVEL
+    return np.array([(level, _LEVEL_SD), *decays]).T
 
 
 def level_hyperprior() -> tuple[float, float]:
     """The mean and standard deviation of the level of a column's block, taken alone."""
-    return _LEVELS[1], float(np.hypot(_LEVEL_SD, _SHARED_SD))
+    return _LEVEL, float(np.hypot(_LEVEL_SD, _SHARED_SD))
 
 
 class Hyperprior(NamedTuple):

@@ -56,7 +56,7 @@ def fitted_quantile(fitter: Fitter, search: Search, q: float) -> tuple[Fitter, S
     state = pilot.fit(state, final=True)
     noise = QuantileNoise.on(rows, q, assembled(pilot, state))
 
-    reweighted = replace(state, gram=None, places=np.full_like(state.places, -1))
+    reweighted = state.for_other_weights()
     first = _QuantileFit(_on(pilot, rows), reweighted, noise, sample, final=False)
     first.settle()
     for _ in range(_MOST_REVISIONS):

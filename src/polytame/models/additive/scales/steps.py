@@ -63,7 +63,7 @@ def _restarted(state: State, planner: Planner) -> State:
         return planner.factor(index) if is_only_scale else (index, scale)
 
     blocks = [Block(tuple(starmap(factor, b.factors)), b.orders) for b in state.blocks]
-    return replace(state, gram=None, places=np.full_like(state.places, -1)).moved_to(blocks)
+    return state.for_other_weights().moved_to(blocks)
 
 
 def _sums(

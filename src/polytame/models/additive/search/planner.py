@@ -15,7 +15,7 @@ from polytame.models.additive.options import Pair
 from polytame.models.additive.priors import features
 
 _OWN_DEGREE, _FIRST_DEGREE, _HIGHEST_DEGREE = 4, 12, 400
-_HIGHEST_IN_PAIR = 48
+_FIRST_IN_PAIR, _HIGHEST_IN_PAIR = 4, 48
 _GROWTH = 12  # how many times its degree a single column may grow in a round
 _SHAPED_DEGREE, _SHAPED_IN_PAIR = 24, 6
 _MOST_FUNCTIONS, _MOST_CELLS = 6000, 10**8  # the second counts the Gram matrices of all classes
@@ -67,7 +67,7 @@ class Planner:
             blocks += [self.block(((index, scale),), size) for scale, size in sizes.items()]
         return [block for block in blocks if block.size]
 
-    def pair_blocks(self, pair: Pair, degree: int) -> list[Block]:
+    def pair_blocks(self, pair: Pair) -> list[Block]:
         if not self.may_pair(pair):
             first, second = (self.columns[index].name for index in pair)
             raise InputError(
@@ -75,7 +75,7 @@ class Planner:
                 "range, where one of them goes on without limit. Drop the pair or the shape."
             )
         factors = tuple(self.factor(index) for index in pair)
-        blocks = [self.block(factors, self.degree or degree)]
+        blocks = [self.block(factors, self.degree or _FIRST_IN_PAIR)]
         if all(scale == "rank" for _, scale in factors) and not self._is_shaped(pair):
             blocks.append(self.block(tuple((index, "own") for index in pair), 2))
         elif any(map(self._borrows, pair)) and not self._is_shaped(pair):

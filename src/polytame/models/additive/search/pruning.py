@@ -1,46 +1,147 @@
-"""Drop the pairs that the evidence does not miss."""
+"""Drop the pairs that the evidence does not miss, or that rest on a few rows."""
+
+import functools
+import math
 
 import numpy as np
 
 from polytame.arrays import Array
-from polytame.functions.space import Block, size_of, spans
-from polytame.models.additive.newton import State
+from polytame.functions.design import Design
+from polytame.functions.space import Block, spans
+from polytame.models.additive import passes
+from polytame.models.additive.newton import Fitter, State
+from polytame.noise.families import Family
+from polytame.rows.chunk import Chunk
+from polytame.rows.rows import added
+
+Columns = tuple[int, ...]
+
+_ABSORBED_NOISE = 0.25  # the share of a pair's effect that is put back into the residuals
+_DENSE_PAIRS = 5.0  # how far the threshold would fall if every pair were clear
+_LEAST_SUPPORT = 0.3
 
 
-def needed_blocks(state: State, candidates: int) -> list[Block]:
+def needed_blocks(fitter: Fitter, state: State, most: float) -> list[Block]:
     """Remove pairs one at a time, weakest first, since several may explain the same thing.
 
-    The threshold rises with the number of `candidates`, as the best of them does by chance.
+    No more than `most` are left.
     """
-    indices = np.arange(size_of(state.blocks))
-    places: dict[tuple[int, ...], list[int]] = {}
-    held: list[int] = []
-    for block, span in zip(state.blocks, spans(state.blocks), strict=True):
-        if len(block.columns) == 2:
-            places.setdefault(block.columns, []).extend(range(len(held), len(held) + block.size))
-            held.extend(indices[span])
-    # In prior_sds of the prior's standard deviations, as the Savage–Dickey ratio needs.
-    prior_sds = [p.deviations[held] * np.sqrt(p.noise_variance) for p in state.posteriors]
-    pairs = list(zip(state.posteriors, prior_sds, strict=True))
-    roots = [posterior.root[1:][held] / sd[:, None] for posterior, sd in pairs]
-    covariances = np.array([root @ root.T for root in roots])
-    means = np.array([posterior.mean[1:][held] / sd for posterior, sd in pairs])
-    threshold = max(1.0 + 0.3 * np.log(candidates), 1.5 * np.log(candidates / 20))
-    while places:
-        support = {pair: _log_bayes_factor(means, covariances, own) for pair, own in places.items()}
-        if support[weakest := min(support, key=support.__getitem__)] > threshold:
+    pairs, candidates = _Pairs(state), math.comb(len(fitter.columns), 2)
+    pairs.thin(candidates, most)
+    while pairs.places:
+        pairs.allow_for_noise(fitter)
+        if not pairs.thin(candidates, most):
             break
-        own = places.pop(weakest)
-        for mean, covariance in zip(means, covariances, strict=True):  # given that these are zero
-            gain = np.linalg.solve(covariance[np.ix_(own, own)], covariance[own]).T
-            mean -= gain @ mean[own]
-            covariance -= gain @ covariance[own]
-    return [block for block in state.blocks if len(block.columns) == 1 or block.columns in places]
+    return [b for b in state.blocks if len(b.columns) == 1 or b.columns in pairs.places]
 
 
-def _log_bayes_factor(means: Array, covariances: Array, own: list[int]) -> float:
-    """The log Bayes factor against zero, by Savage and Dickey's ratio, averaged over outputs."""
-    covariance, mean = covariances[:, np.array(own)[:, None], own], means[:, own]
-    distance = (mean * np.linalg.solve(covariance, mean[..., None])[..., 0]).sum(axis=1)
-    log_factors = 0.5 * (distance + np.linalg.slogdet(covariance)[1])
-    return float(np.logaddexp.reduce(log_factors) - np.log(len(log_factors)))
+def _threshold(candidates: int, clear: int) -> float:
+    """The log Bayes factor that a pair needs.
+
+    It rises with the number of `candidates`, as the best of them does by chance, and falls with
+    the share of them that are `clear`.
+    """
+    chance = max(1.0 + 0.3 * math.log(candidates), 1.5 * math.log(candidates / 20))
+    return max(chance - _DENSE_PAIRS * max(clear - 1, 0) / candidates, _LEAST_SUPPORT)
+
+
+class _Pairs:
+    """Each output's posterior, given that the pairs no longer in `places` are zero.
+
+    The pairs' coefficients come last, in units of their priors' standard deviations, as the
+    Savage–Dickey ratio needs. `_covariances` are of all coefficients with those.
+    """
+
+    def __init__(self, state: State) -> None:
+        self._state = state
+        self.places: dict[Columns, list[int]] = {}
+        singles, held = [0], list[int]()
+        for block, span in zip(state.blocks, spans(state.blocks, 1), strict=True):
+            if len(block.columns) == 2:
+                own = self.places.setdefault(block.columns, [])
+                own.extend(range(len(held), len(held) + block.size))
+            (singles if len(block.columns) == 1 else held).extend(range(span.start, span.stop))
+        self._order, self._first = np.array(singles + held), len(singles)
+        self._units = np.ones((len(state.posteriors), self._order.size))
+        covariances = []
+        for posterior, units in zip(state.posteriors, self._units, strict=True):
+            prior_sds = np.r_[1.0, posterior.deviations] * np.sqrt(posterior.noise_variance)
+            units[self._first :] = prior_sds[held]
+            root = posterior.root[self._order] / units[:, None]
+            covariances.append(root @ root[self._first :].T)
+        self._covariances = np.array(covariances)
+        self._means = state.coefficients[:, self._order] / self._units
+        self._inflations = {pair: np.ones(len(covariances)) for pair in self.places}
+
+    def thin(self, candidates: int, most: float) -> bool:
+        """Whether any pair went."""
+        count = len(self.places)
+        while self.places:
+            support = {pair: self._log_bayes_factor(pair) for pair in self.places}
+            clear = sum(each > _threshold(candidates, 0) for each in support.values())
+            weakest = min(support, key=support.__getitem__)
+            if support[weakest] > _threshold(candidates, clear) and len(support) <= most:
+                break
+            self._remove(weakest)
+        return len(self.places) < count
+
+    def allow_for_noise(self, fitter: Fitter) -> None:
+        """Judge each pair by the noise of the rows that it moves, as a sandwich estimator does.
+
+        One that was built for a few wild rows then has little evidence left.
+        """
+        state = self._state
+        noise = np.array([posterior.noise_variance for posterior in state.posteriors])[:, None]
+        whitened = [self._whitened(pair) for pair in self.places]
+        distances = np.array([distance for _, distance in whitened]).T
+        moves = [
+            (self._covariances[:, :, own] @ solved[..., None])[..., 0] * self._units
+            for own, (solved, _) in zip(self.places.values(), whitened, strict=True)
+        ]
+        design = Design(fitter.columns, state.blocks, self._order)
+        fit = fitter.family, self._means * self._units, np.stack(moves, axis=1)
+        task = functools.partial(_sandwich_sums, design, *fit)
+        information, squares = fitter.rows_at(state).reduce(task, added)
+        expected = information * noise * (1 + _ABSORBED_NOISE**2 * distances / fitter.rows)
+        inflations = np.maximum(squares / (expected + 1e-300), 1.0)
+        self._inflations = dict(zip(self.places, inflations.T, strict=True))
+
+    def _log_bayes_factor(self, pair: Columns) -> float:
+        """Against zero, averaged over the outputs."""
+        distances = self._whitened(pair)[1] / self._inflations[pair]
+        log_factors = 0.5 * (distances + np.linalg.slogdet(self._own_covariances(pair))[1])
+        return float(np.logaddexp.reduce(log_factors) - np.log(len(log_factors)))
+
+    def _own_covariances(self, pair: Columns) -> Array:
+        own = np.array(self.places[pair])
+        return self._covariances[:, self._first + own[:, None], own]
+
+    def _whitened(self, pair: Columns) -> tuple[Array, Array]:
+        """The pair's precision times its mean, and that mean's squared distance from zero."""
+        means = self._means[:, self._first :][:, self.places[pair]]
+        solved = np.linalg.solve(self._own_covariances(pair), means[..., None])[..., 0]
+        return solved, (means * solved).sum(axis=1)
+
+    def _remove(self, pair: Columns) -> None:
+        blocks, own = self._own_covariances(pair), np.array(self.places.pop(pair))
+        for mean, covariance, block in zip(self._means, self._covariances, blocks, strict=True):
+            gain = np.linalg.solve(block, covariance[:, own].T).T
+            mean -= gain @ mean[self._first + own]
+            covariance -= gain @ covariance[self._first + own]
+
+
+def _sandwich_sums(
+    design: Design, family: Family, coefficients: Array, moves: Array, chunk: Chunk
+) -> Array:
+    """The information along each of `moves`, and the squares of the rows' scores along it.
+
+    Each sum is outputs by moves.
+    """
+    sums, stop = np.zeros((2, *moves.shape[:2])), 0
+    for batch, (_, scores, information) in passes.expansions(design, family, coefficients, chunk):
+        weights = chunk.weights[stop : (stop := stop + batch.count)]
+        falls = moves @ batch.matrix()
+        pulls = information[:, None] * falls
+        sums[0] += (pulls * falls).sum(axis=2)
+        sums[1] += (falls * (scores[:, None] + _ABSORBED_NOISE * pulls)) ** 2 @ (1 / weights)
+    return sums
