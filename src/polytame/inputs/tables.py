@@ -194,13 +194,13 @@ def index_of(column: Any, names: Sequence[str], option: Option | str) -> int:
     )
 
 
-def pairs_of(interactions: Any, names: Sequence[str], keyword: str) -> tuple[tuple[int, int], ...]:
-    """The positions in each distinct pair of columns. The option also takes the `keyword`."""
+def pairs_of(interactions: Any, names: Sequence[str], others: str) -> tuple[tuple[int, int], ...]:
+    """The positions in each distinct pair of columns. The option also takes these `others`."""
     listed = () if interactions is None else interactions
     if not _is_list(listed) or not all(_is_list(pair) and len(pair) == 2 for pair in listed):
         raise InputError(
             Option("interactions"),
-            f' must be "{keyword}", None or a list of pairs, not {interactions!r:.60}.',
+            f" must be {others}, None or a list of pairs, not {interactions!r:.60}.",
         )
     pairs = []
     for pair in listed:

@@ -170,7 +170,7 @@ class BasisFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     def _pairs(self) -> tuple[tuple[int, int], ...]:
         if isinstance(self.interactions, str) and self.interactions == "all":
             return tuple(itertools.combinations(range(self.n_features_in_), 2))
-        return pairs_of(self.interactions, self._names(), "all")
+        return pairs_of(self.interactions, self._names(), '"all"')
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

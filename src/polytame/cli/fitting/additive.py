@@ -43,7 +43,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--exposure", metavar="COL", help="what the mean of y is proportional to, with a log link")
     repeated: dict[str, Any] = {"action": "append", "default": []}
-    add("--interactions", metavar="A:B", help="a pair of columns, none or auto", **repeated)
+    add(
+        "--interactions",
+        metavar="A:B",
+        help="a pair of columns, their number, none or auto",
+        **repeated,
+    )
     add("--categorical", metavar="COL", help="a column whose numbers are categories", **repeated)
     add("--class-weight", choices=["balanced"], help="give every class the same total weight")
     add("--relativities", metavar="CSV", help="write each level's effect against the commonest")
@@ -284,9 +289,11 @@ def _by_class(shapes: dict[str, list[str]], classes: "ClassLabels") -> dict[str,
 def _pairs(arguments: argparse.Namespace, names: list[str]) -> Any:
     if arguments.interactions in ([], ["auto"], ["none"]):
         return None if arguments.interactions == ["none"] else "auto"
+    if len(arguments.interactions) == 1 and arguments.interactions[0].isdecimal():
+        return int(arguments.interactions[0])
     pairs = [text.split(":") for text in arguments.interactions]
     if any(len(pair) != 2 for pair in pairs):
-        raise UsageError("--interactions takes auto, none, or two columns as in a:b, repeated.")
+        raise UsageError("--interactions takes auto, none, a number, or columns as in a:b.")
     return [[_named(name, "interactions", arguments.x, names) for name in pair] for pair in pairs]
 
 

@@ -88,7 +88,9 @@ def _model(
 
 def _moments(fitter: Fitter, state: State, places: list[slice]) -> tuple[Array, list[float]]:
     """The mean of each function over the rows, and the variance of each term."""
-    if state.gram is not None and not fitter.trust:  # a Gaussian fit's has the rows' own weights
+    if (
+        state.gram is not None and not fitter.has_trust
+    ):  # a Gaussian fit's has the rows' own weights
         means, coefficients = state.gram[0] / fitter.rows, state.coefficients[0]
         parts = [(coefficients[span], state.gram[span, span], means[span]) for span in places]
         return means, [

@@ -10,7 +10,7 @@ import numpy as np
 
 from polytame.errors import InputError, Option, warn
 from polytame.functions.inputs import Input
-from polytame.functions.space import Block, size_of
+from polytame.functions.space import Block
 from polytame.inputs.containers import check_same_order
 from polytame.kernels.blas import serial_blas
 from polytame.models.additive import passes
@@ -22,7 +22,6 @@ from polytame.models.additive.model import AdditiveModel
 from polytame.models.additive.newton import Fitter, State
 from polytame.models.additive.options import (
     Options,
-    Pair,
     check_exposure,
     checked_family,
     checked_options,
@@ -37,8 +36,6 @@ from polytame.models.additive.scales.steps import with_steps
 from polytame.models.additive.search.exploration import explored
 from polytame.models.additive.search.influence import balanced
 from polytame.models.additive.search.planner import Planner, refuse_too_many
-from polytame.models.additive.search.pruning import needed_blocks
-from polytame.models.additive.search.screening import ranked_pairs
 from polytame.models.additive.sketch import (
     Quantiles,
     abridged,

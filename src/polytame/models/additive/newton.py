@@ -20,7 +20,6 @@ from polytame.models.additive.shapes import ShapeRegion, shape_region
 from polytame.models.additive.softmax.descent import JointProblem
 from polytame.noise.families import Family
 from polytame.noise.reweighting import Reweighting, Step
-from polytame.rows.chunk import Chunk
 from polytame.rows.rows import Rows, added
 from polytame.rows.table import TableRows
 from polytame.solve.evidence.hierarchical import FlatPrior, HierarchicalPrior, TunedPosterior
@@ -76,7 +75,7 @@ class Fitter:
 
     `unit_variances` are those of one row's estimate of each output. `null_intercepts` are those of
     the null model, which has no terms. `unevenness` is that of `Repeats`. `weight` is the
-    total as the user gave it. `trust` is the change, if any, that bounds the rows' influence.
+    total as the user gave it. If it `has_trust`, its chunks have a `trust` for each row.
     """
 
     table: TableRows
@@ -92,7 +91,7 @@ class Fitter:
     weight: float
     mean_target: float
     contrasts: tuple[Contrast, ...] = ()
-    trust: Callable[[Chunk], Chunk] | None = None
+    has_trust: bool = False
 
     @functools.cached_property
     def null_sums(self) -> Outputs:

@@ -1,5 +1,6 @@
 """The user's options, checked against the names of the columns."""
 
+import math
 import numbers
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -31,6 +32,7 @@ class Options:
     degree: int | None
     penalised: bool
     contrasts: tuple[Contrast, ...] = ()
+    most_pairs: float = math.inf
     exposure_column: int | None = None
     class_weight: ClassWeights = None
     quantile: float | None = None
@@ -129,11 +131,28 @@ def checked_options(
             " for a linear model.",
         )
     shapes, contrasts = _shapes(shape, names, classes or ClassLabels.of(range(family.classes)))
-    if isinstance(interactions, str) and interactions == "auto":
-        pairs: tuple[Pair, ...] | None = None if degree is None else ()
-    else:
-        pairs = tuple(sorted(pairs_of(interactions, names, "auto")))
-    return Options(family, shapes, pairs, degree and int(degree), penalty is not None, contrasts)
+    pairs, most_pairs = _pairs(interactions, names, degree)
+    degree, penalised = degree and int(degree), penalty is not None
+    return Options(family, shapes, pairs, degree, penalised, contrasts, most_pairs)
+
+
+def _pairs(
+    given: Any, names: tuple[str, ...], degree: Any
+) -> tuple[tuple[Pair, ...] | None, float]:
+    """The listed pairs, or None and the most that may be found."""
+    if isinstance(given, str) and given == "auto":
+        return None if degree is None else (), math.inf
+    if isinstance(given, bool) or not isinstance(given, numbers.Integral) or given < 0:
+        return tuple(sorted(pairs_of(given, names, '"auto", a whole number'))), math.inf
+    if given and degree is not None:
+        raise InputError(
+            "No pairs are sought with ",
+            Option("degree", degree),
+            ". List them in ",
+            Option("interactions"),
+            ", or leave the degree out.",
+        )
+    return None if given else (), int(given)
 
 
 def _shapes(

@@ -21,8 +21,9 @@ class AdditiveRegressor(RegressorMixin, AdditiveEstimator):  # type: ignore[misc
     shape : dict, optional
         Maps a column's name or position to "increasing", "decreasing", "convex", "concave" or
         several. Shapes hold for the linear predictor at all inputs.
-    interactions : "auto", None or list of pairs
-        "auto" finds the pairs that matter, unless `degree` is given.
+    interactions : "auto", int, None or list of pairs
+        "auto" finds the pairs that matter, unless `degree` is given. A number keeps at most so
+        many of them.
     family : {"gaussian", "poisson", "gamma", "tweedie"}
         All but the first have a log link and take an exposure.
     power : float

@@ -42,7 +42,8 @@ def learned_spread(model: Effects, sample: Chunk, is_penalised: bool) -> Spread 
     family, y, weights = model.family, sample.y, sample.weights
     fitted = predictions_at(_with_few_draws(model, y.size), sample.columns, sample.offset)
     noise = fitted.noise_variance(family, model.dispersion)
-    pulls = left_out_pulls(fitted.variance / noise, weights)
+    trust = 1.0 if sample.trust is None else sample.trust
+    pulls = left_out_pulls(trust * fitted.variance / noise, weights)
     fitted = fitted._replace(variance=fitted.variance * (1 + pulls))
     mean = family.link.mean(fitted.predictor)
     moves = pulls * ((y / mean - 1) if family.has_log_link else (y - mean))

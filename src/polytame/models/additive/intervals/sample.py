@@ -38,7 +38,9 @@ def _merged(parts: Sequence[_Hashed]) -> _Hashed:
     columns, *numbers = zip(*(chunk[:4] for chunk in chunks), strict=True)
     joined = [_joined(column) for column in zip(*columns, strict=True)]
     y, weights, offset = map(np.concatenate, numbers)
-    return _least(np.concatenate(hashes), Chunk(joined, y, weights, offset))
+    trusts = [chunk.trust for chunk in chunks if chunk.trust is not None]
+    trust = np.concatenate(trusts) if trusts else None
+    return _least(np.concatenate(hashes), Chunk(joined, y, weights, offset, trust=trust))
 
 
 def _least(hashes: np.ndarray, chunk: Chunk) -> _Hashed:

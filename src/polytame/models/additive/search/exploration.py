@@ -40,7 +40,7 @@ def explored(
                 tried.add(pair)
         blocks, gain = planner.regrown(kept, state.settings, budget - size_of(new))
         if not new and gain < _LEAST_GAIN:
-            is_fitted = len(kept) == len(state.blocks) and (number or not fitter.trust)
+            is_fitted = len(kept) == len(state.blocks) and (number or not fitter.has_trust)
             return fitter, state if is_fitted else state.moved_to(kept)
         state = state.moved_to(blocks + new)
         if share == 1 and fitter.family.classes:

@@ -54,7 +54,7 @@ class _Pilot:
 
 
 @dataclass(frozen=True, eq=False)
-class Trust:
+class _Trust:
     """A factor on each row's precision. Outliers have the rising `hashes`, and these `factors`."""
 
     hashes: np.ndarray
@@ -101,15 +101,17 @@ def with_bounded_influence(fitter: Fitter, state: State) -> tuple[Fitter, State]
     scales = posterior.noise_variance, fitter.weight / fitter.rows
     task = functools.partial(_survey, pilot, root, sketched(root, 1, _DRAWS), *scales)
     found = fitter.table.chunks.reduce(task, _merged)
-    overdispersion = _overdispersion(*found.bins) if family.power == 1 else 0.0
+    # Absorbed levels take up overdispersion themselves, and their leverages are not known here.
+    is_counted = family.power == 1 and not state.levels
+    overdispersion = _overdispersion(*found.bins) if is_counted else 0.0
     ratios = np.maximum(_variance_ratios(overdispersion, found.relative_means), 1.0)
     factors = np.maximum(ratios / found.excesses, _LEAST_TRUST)
     hashes, first = np.unique(found.hashes[factors < 1], return_index=True)
     if not (hashes.size or overdispersion):
         return fitter, state
-    trust = Trust(hashes, factors[factors < 1][first], overdispersion, pilot)
+    trust = _Trust(hashes, factors[factors < 1][first], overdispersion, pilot)
     table = fitter.table._replace(chunks=ChangedRows(fitter.table.chunks, trust))
-    return replace(fitter, table=table, trust=trust), state.for_other_weights()
+    return replace(fitter, table=table, has_trust=True), state.for_other_weights()
 
 
 def balanced(fitter: Fitter, state: State) -> Array:
@@ -117,7 +119,7 @@ def balanced(fitter: Fitter, state: State) -> Array:
 
     So what the outliers add to the total of y is spread over all rows, and not lost.
     """
-    if not fitter.trust:
+    if not fitter.has_trust:
         return state.coefficients
     design = Design(fitter.columns, state.blocks)
     task = functools.partial(_intercept_sums, design, fitter.family, state.coefficients)
@@ -129,7 +131,7 @@ def balanced(fitter: Fitter, state: State) -> Array:
 
 def _intercept_sums(design: Design, family: Family, coefficients: Array, chunk: Chunk) -> Array:
     batches = passes.expansions(design, family, coefficients, chunk._replace(trust=None))
-    return np.sum([[each.score.sum(), each.information.sum()] for _, each in batches], axis=0)
+    return np.asarray(sum(np.array([e.score.sum(), e.information.sum()]) for _, e in batches))
 
 
 def _variance_ratios(overdispersion: Array | float, relative_means: Array) -> Array:

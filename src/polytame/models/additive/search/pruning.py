@@ -99,10 +99,10 @@ class _Pairs:
             for own, (solved, _) in zip(self.places.values(), whitened, strict=True)
         ]
         design = Design(fitter.columns, state.blocks, self._order)
-        fit = fitter.family, self._means * self._units, np.stack(moves, axis=1)
-        task = functools.partial(_sandwich_sums, design, *fit)
+        fit = fitter.family, self._means * self._units, np.stack(moves, axis=1), noise
+        task = functools.partial(_sandwich_sums, design, *fit, fitter.weight / fitter.rows)
         information, squares = fitter.rows_at(state).reduce(task, added)
-        expected = information * noise * (1 + _ABSORBED_NOISE**2 * distances / fitter.rows)
+        expected = information * (1 + _ABSORBED_NOISE**2 * distances / fitter.rows)
         inflations = np.maximum(squares / (expected + 1e-300), 1.0)
         self._inflations = dict(zip(self.places, inflations.T, strict=True))
 
@@ -120,7 +120,7 @@ class _Pairs:
         """The pair's precision times its mean, and that mean's squared distance from zero."""
         means = self._means[:, self._first :][:, self.places[pair]]
         solved = np.linalg.solve(self._own_covariances(pair), means[..., None])[..., 0]
-        return solved, (means * solved).sum(axis=1)
+        return np.asarray(solved, float), (means * solved).sum(axis=1)
 
     def _remove(self, pair: Columns) -> None:
         blocks, own = self._own_covariances(pair), np.array(self.places.pop(pair))
@@ -131,17 +131,18 @@ class _Pairs:
 
 
 def _sandwich_sums(
-    design: Design, family: Family, coefficients: Array, moves: Array, chunk: Chunk
+    design: Design, family: Family, coefficients: Array, moves: Array, noise: Array, copies: float, chunk: Chunk
 ) -> Array:
     """The information along each of `moves`, and the squares of the rows' scores along it.
 
-    Each sum is outputs by moves.
+    Each sum is outputs by moves, in units of the `noise` variance. One row has the user's weight
+    `copies`, and a heavier one stands for repeats.
     """
     sums, stop = np.zeros((2, *moves.shape[:2])), 0
     for batch, (_, scores, information) in passes.expansions(design, family, coefficients, chunk):
-        weights = chunk.weights[stop : (stop := stop + batch.count)]
+        repeats = np.maximum(chunk.weights[stop : (stop := stop + batch.count)], 1 / copies)
         falls = moves @ batch.matrix()
-        pulls = information[:, None] * falls
+        pulls = (information / noise)[:, None] * falls
         sums[0] += (pulls * falls).sum(axis=2)
-        sums[1] += (falls * (scores[:, None] + _ABSORBED_NOISE * pulls)) ** 2 @ (1 / weights)
+        sums[1] += (falls * ((scores / noise)[:, None] + _ABSORBED_NOISE * pulls)) ** 2 @ (1 / repeats)
     return sums
