@@ -54,13 +54,13 @@ class Repeats(NamedTuple):
         capped = self._capped()
         if classes:  # they have no noise level to absorb uneven weights
             return self._discount(_kish_weight(capped), coarse, ties=1.0)
-        return self._discount(capped.mean(), coarse, self._ties())
+        return self._discount(capped.mean(), coarse, self._heaviest_ties())
 
     def unevenness(self, coarse: bool, classes: bool) -> float:
         """How many times larger the variance of a sum of rows is than their weights imply, once
         those are in units of one row. It is 1 for counts, and for equal weights."""
         kish = self._discount(
-            _kish_weight(self._capped()), coarse, 1.0 if classes else self._ties()
+            _kish_weight(self._capped()), coarse, 1.0 if classes else self._heaviest_ties()
         )
         return kish / self.weight_of_one_row(coarse, classes)
 
@@ -96,6 +96,12 @@ class Repeats(NamedTuple):
         counts = np.unique(self.keys % 2**_Y_BITS, return_counts=True)[1]
         return float(counts @ (counts - 1) / max(self.keys.size * (self.keys.size - 1), 1))
 
+    def _heaviest_ties(self) -> float:
+        """The same by weight, if that is more: claims of zero are few distinct rows, but heavy."""
+        shares = self.weights / self.weights.sum()
+        alike, own = np.square(np.bincount(self.indices()[1], shares)).sum(), shares @ shares
+        return max(self._ties(), float((alike - own) / max(1 - own, 1e-12)))
+
     def _capped(self) -> Array:
         """One very heavy row must not decide, since it is in the sketch only by chance."""
         return np.asarray(
@@ -122,12 +128,13 @@ class Repeats(NamedTuple):
 class RowWeight(NamedTuple):
     """One row weighs `unit`, or up to `design_effect` times that if weights are no precisions.
 
-    `unevenness` is that of `Repeats`.
+    `unevenness` is that of `Repeats`. A weight above `listed` stands for repeats of its row.
     """
 
     unit: float = 1.0
     unevenness: float = 1.0
     design_effect: float = 1.0
+    listed: float = 1.0
 
 
 class Weighing(NamedTuple):
@@ -152,7 +159,7 @@ class Weighing(NamedTuple):
         relative = repeats._replace(weights=repeats.weights / usual)
         unit = usual * relative.weight_of_one_row(coarse, classes)
         kish = round(squares / weight / usual, 12)
-        return RowWeight(unit, max(relative.unevenness(coarse, classes), kish), kish)
+        return RowWeight(unit, max(relative.unevenness(coarse, classes), kish), kish, usual)
 
 
 def weighing_of(rows: Rows, bits: Bits) -> Weighing:

@@ -146,7 +146,7 @@ def _prepared(
 ) -> tuple[Fitter, Planner, dict[int, Spacing], float]:
     family = options.family
     sketches = table.chunks.reduce(functools.partial(sketch_columns, table.names), merge_sketches)
-    unit, unevenness, kish = (
+    unit, unevenness, kish, listed = (
         weight_of_one_row(table, sketches, family) if options.penalised else RowWeight()
     )
     table = class_weighted(table, family.classes, options.class_weight)  # which are no copies
@@ -198,7 +198,7 @@ def _prepared(
             options.penalised,
             advance,
             unevenness,
-            totals.weight,
+            totals.weight / listed,
             float(mean[0]),
             options.contrasts,
         ),

@@ -74,8 +74,8 @@ class Fitter:
     """Fits any blocks to a table, whose total weight is `rows`.
 
     `unit_variances` are those of one row's estimate of each output. `null_intercepts` are those of
-    the null model, which has no terms. `unevenness` is that of `Repeats`. `weight` is the
-    total as the user gave it. If it `has_trust`, its chunks have a `trust` for each row.
+    the null model, which has no terms. `unevenness` is that of `Repeats`. `listed_rows` counts
+    the rows with their copies. If it `has_trust`, its chunks have a `trust` for each row.
     """
 
     table: TableRows
@@ -88,7 +88,7 @@ class Fitter:
     penalised: bool
     advance: Callable[[float], None]
     unevenness: float
-    weight: float
+    listed_rows: float
     mean_target: float
     contrasts: tuple[Contrast, ...] = ()
     has_trust: bool = False
@@ -101,6 +101,11 @@ class Fitter:
         )
         outputs: Outputs = self.table.chunks.reduce(task, added)
         return outputs
+
+    @property
+    def copies(self) -> float:
+        """How many listed rows count as one."""
+        return self.listed_rows / self.rows
 
     def rows_at(self, state: State) -> Rows:
         """The rows, whose predictors hold what the state's blocks leave out."""

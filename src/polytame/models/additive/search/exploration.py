@@ -32,7 +32,9 @@ def explored(
         if not (number or fitter.family.classes or options.quantile):
             fitter, state = with_bounded_influence(fitter, state)
         budget, new = int(share * planner.budget(paired)), list[Block]()
-        if find_pairs and for_pairs:
+        # If none of the likeliest pairs was needed, the others are not worth a fit.
+        is_promising = not tried or any(len(block.columns) == 2 for block in kept)
+        if find_pairs and for_pairs and is_promising:
             for pair in ranked_pairs(fitter, planner, state, tried):
                 if size_of(new) >= min(for_pairs * budget, fitter.rows):
                     break

@@ -98,12 +98,13 @@ def with_bounded_influence(fitter: Fitter, state: State) -> tuple[Fitter, State]
     design = Design(fitter.columns, state.blocks)
     pilot = _Pilot(design, family, state.coefficients, state.levels, fitter.mean_target)
     root = posterior.root / np.sqrt(posterior.noise_variance)
-    scales = posterior.noise_variance, fitter.weight / fitter.rows
+    scales = posterior.noise_variance, fitter.copies
     task = functools.partial(_survey, pilot, root, sketched(root, 1, _DRAWS), *scales)
     found = fitter.table.chunks.reduce(task, _merged)
     # Absorbed levels take up overdispersion themselves, and their leverages are not known here.
     is_counted = family.power == 1 and not state.levels
-    overdispersion = _overdispersion(*found.bins) if is_counted else 0.0
+    least = fitter.least_noise / posterior.noise_variance
+    overdispersion = _overdispersion(found.bins, least) if is_counted else 0.0
     ratios = np.maximum(_variance_ratios(overdispersion, found.relative_means), 1.0)
     factors = np.maximum(ratios / found.excesses, _LEAST_TRUST)
     hashes, first = np.unique(found.hashes[factors < 1], return_index=True)
@@ -139,11 +140,13 @@ def _variance_ratios(overdispersion: Array | float, relative_means: Array) -> Ar
     return np.asarray((1 + overdispersion * relative_means) / (1 + overdispersion))
 
 
-def _overdispersion(weights: Array, squares: Array) -> float:
-    """By the normal pseudo-likelihood of the residuals."""
+def _overdispersion(bins: Array, least: float) -> float:
+    """By the residuals' normal pseudo-likelihood. Small counts keep the `least` dispersion."""
+    weights, squares = bins
     ratios = _variance_ratios(_OVERDISPERSIONS[:, None], np.exp(_LOG_MEANS))
-    dispersions = np.maximum((squares / ratios).sum(axis=1), 1e-300)
-    log_odds = -0.5 * (weights.sum() * np.log(dispersions) + np.log(ratios) @ weights)
+    misfits = (squares / ratios).sum(axis=1)
+    dispersions = np.maximum(misfits / weights.sum(), (least + 1e-300) * (1 + _OVERDISPERSIONS))
+    log_odds = -0.5 * (misfits / dispersions + np.log(dispersions[:, None] * ratios) @ weights)
     log_odds[0] += _CLEAR_LOG_ODDS
     return float(_OVERDISPERSIONS[log_odds.argmax()])
 
@@ -151,9 +154,9 @@ def _overdispersion(weights: Array, squares: Array) -> float:
 def _survey(
     pilot: _Pilot, root: Array, sketch: Array, dispersion: float, copies: float, chunk: Chunk
 ) -> _Survey:
-    """`root` is of the covariance over the dispersion. One row has the user's weight `copies`."""
+    """`root` is of the covariance over the dispersion."""
     family, bins, found = pilot.family, np.zeros((2, _LOG_MEANS.size)), []
-    # A whole weight stands for repeats, and each is judged as one row.
+    # A weight above 1/copies stands for repeats, and each is judged as one row.
     own = family.precisions(np.minimum(chunk.weights * copies, 1.0), chunk.offset)
     for part, batch, predictor in passes.predictors(
         pilot.design, pilot.coefficients, pilot.with_levels(chunk)

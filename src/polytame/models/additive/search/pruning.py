@@ -41,7 +41,7 @@ def _threshold(candidates: int, clear: int) -> float:
     It rises with the number of `candidates`, as the best of them does by chance, and falls with
     the share of them that are `clear`.
     """
-    chance = max(1.0 + 0.3 * math.log(candidates), 1.5 * math.log(candidates / 20))
+    chance = max(1.0 + 0.3 * math.log(candidates), 2.2 * math.log(candidates / 30))
     return max(chance - _DENSE_PAIRS * max(clear - 1, 0) / candidates, _LEAST_SUPPORT)
 
 
@@ -67,22 +67,29 @@ class _Pairs:
         for posterior, units in zip(state.posteriors, self._units, strict=True):
             prior_sds = np.r_[1.0, posterior.deviations] * np.sqrt(posterior.noise_variance)
             units[self._first :] = prior_sds[held]
-            root = posterior.root[self._order] / units[:, None]
-            covariances.append(root @ root[self._first :].T)
+            others, paired = np.split(posterior.root[self._order] / units[:, None], [self._first])
+            covariances.append(np.vstack([others @ paired.T, paired @ paired.T]))
         self._covariances = np.array(covariances)
         self._means = state.coefficients[:, self._order] / self._units
         self._inflations = {pair: np.ones(len(covariances)) for pair in self.places}
 
     def thin(self, candidates: int, most: float) -> bool:
-        """Whether any pair went."""
-        count = len(self.places)
-        while self.places:
-            support = {pair: self._log_bayes_factor(pair) for pair in self.places}
-            clear = sum(each > _threshold(candidates, 0) for each in support.values())
+        """Whether any pair went. A removal seldom moves the others, so they are weighed lazily."""
+        count, strict = len(self.places), _threshold(candidates, 0)
+        support, stale = dict.fromkeys(self.places, -math.inf), set(self.places)
+        while support:
             weakest = min(support, key=support.__getitem__)
-            if support[weakest] > _threshold(candidates, clear) and len(support) <= most:
+            clear = sum(each > strict for each in support.values())
+            is_needed = support[weakest] > _threshold(candidates, clear) and len(support) <= most
+            if weakest in stale or (is_needed and stale):
+                stale.remove(pair := weakest if weakest in stale else min(stale))
+                support[pair] = self._log_bayes_factor(pair)
+            elif is_needed:
                 break
-            self._remove(weakest)
+            else:
+                self._remove(weakest)
+                del support[weakest]
+                stale = set(support)
         return len(self.places) < count
 
     def allow_for_noise(self, fitter: Fitter) -> None:
@@ -93,14 +100,14 @@ class _Pairs:
         state = self._state
         noise = np.array([posterior.noise_variance for posterior in state.posteriors])[:, None]
         whitened = [self._whitened(pair) for pair in self.places]
-        distances = np.array([distance for _, distance in whitened]).T
+        distances = np.array([distance for _, distance, _ in whitened]).T
         moves = [
             (self._covariances[:, :, own] @ solved[..., None])[..., 0] * self._units
-            for own, (solved, _) in zip(self.places.values(), whitened, strict=True)
+            for own, (solved, _, _) in zip(self.places.values(), whitened, strict=True)
         ]
         design = Design(fitter.columns, state.blocks, self._order)
         fit = fitter.family, self._means * self._units, np.stack(moves, axis=1), noise
-        task = functools.partial(_sandwich_sums, design, *fit, fitter.weight / fitter.rows)
+        task = functools.partial(_sandwich_sums, design, *fit, fitter.copies)
         information, squares = fitter.rows_at(state).reduce(task, added)
         expected = information * (1 + _ABSORBED_NOISE**2 * distances / fitter.rows)
         inflations = np.maximum(squares / (expected + 1e-300), 1.0)
@@ -108,19 +115,23 @@ class _Pairs:
 
     def _log_bayes_factor(self, pair: Columns) -> float:
         """Against zero, averaged over the outputs."""
-        distances = self._whitened(pair)[1] / self._inflations[pair]
-        log_factors = 0.5 * (distances + np.linalg.slogdet(self._own_covariances(pair))[1])
+        _, distances, log_determinants = self._whitened(pair)
+        log_factors = 0.5 * (distances / self._inflations[pair] + log_determinants)
         return float(np.logaddexp.reduce(log_factors) - np.log(len(log_factors)))
 
     def _own_covariances(self, pair: Columns) -> Array:
         own = np.array(self.places[pair])
         return self._covariances[:, self._first + own[:, None], own]
 
-    def _whitened(self, pair: Columns) -> tuple[Array, Array]:
-        """The pair's precision times its mean, and that mean's squared distance from zero."""
-        means = self._means[:, self._first :][:, self.places[pair]]
-        solved = np.linalg.solve(self._own_covariances(pair), means[..., None])[..., 0]
-        return np.asarray(solved, float), (means * solved).sum(axis=1)
+    def _whitened(self, pair: Columns) -> tuple[Array, Array, Array]:
+        """For each output: the pair's precision times its mean, that mean's squared distance from
+        zero, and the log-determinant of its covariance."""
+        means, blocks = (
+            self._means[:, self._first :][:, self.places[pair]],
+            self._own_covariances(pair),
+        )
+        solved = np.asarray(np.linalg.solve(blocks, means[..., None])[..., 0], float)
+        return solved, (means * solved).sum(axis=1), np.linalg.slogdet(blocks)[1]
 
     def _remove(self, pair: Columns) -> None:
         blocks, own = self._own_covariances(pair), np.array(self.places.pop(pair))
@@ -131,12 +142,18 @@ class _Pairs:
 
 
 def _sandwich_sums(
-    design: Design, family: Family, coefficients: Array, moves: Array, noise: Array, copies: float, chunk: Chunk
+    design: Design,
+    family: Family,
+    coefficients: Array,
+    moves: Array,
+    noise: Array,
+    copies: float,
+    chunk: Chunk,
 ) -> Array:
     """The information along each of `moves`, and the squares of the rows' scores along it.
 
-    Each sum is outputs by moves, in units of the `noise` variance. One row has the user's weight
-    `copies`, and a heavier one stands for repeats.
+    Each sum is outputs by moves, in units of the `noise` variance. A weight above 1/`copies`
+    stands for repeats.
     """
     sums, stop = np.zeros((2, *moves.shape[:2])), 0
     for batch, (_, scores, information) in passes.expansions(design, family, coefficients, chunk):
@@ -144,5 +161,7 @@ def _sandwich_sums(
         falls = moves @ batch.matrix()
         pulls = (information / noise)[:, None] * falls
         sums[0] += (pulls * falls).sum(axis=2)
-        sums[1] += (falls * ((scores / noise)[:, None] + _ABSORBED_NOISE * pulls)) ** 2 @ (1 / repeats)
+        sums[1] += (falls * ((scores / noise)[:, None] + _ABSORBED_NOISE * pulls)) ** 2 @ (
+            1 / repeats
+        )
     return sums
