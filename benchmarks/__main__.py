@@ -30,6 +30,7 @@ SUITES = (
     "approximation",
     "studies",
     "additive",
+    "tables",
     "levels",
     "calibration",
     "sweep",

@@ -1,4 +1,4 @@
-"""Additive models beside mgcv, pyGAM and the Explainable Boosting Machine, on public tables."""
+"""Additive models beside mgcv and pyGAM, on the reference tables at their full size."""
 
 import contextlib
 import io
@@ -8,12 +8,12 @@ import warnings
 
 import numpy as np
 import pandas as pd
-from peers.boosting import boosting_machine
 from peers.r import PeerFit, fit_tables
 from problems.problem import Problem
 from problems.real_tables import TABLES, TARGETS, classes_and_counts_suite, regression_suite
 from scipy.stats import gmean
 from suites import additive_estimator, predicted_means
+from targets import target, target_heading
 from timing import heading, show
 
 from polytame.sklearn import AdditiveRegressor
@@ -74,27 +74,18 @@ def main():
     if not TABLES.is_dir():
         print("\nThe additive suite needs the tables in ../shared/data/tabular.")
         return
-    print(
-        "\n| test loss (seconds) | no pairs | mgcv | pyGAM | default | EBM |"
-        + "\n"
-        + "|---" * 6
-        + "|"
-    )
+    print("\n| test loss (seconds) | no pairs | mgcv | pyGAM | default |\n" + "|---" * 5 + "|")
     ratios, results = [], {}
     for rows in regression_suite() + classes_and_counts_suite():
         name = rows.name
         fits = [ours(rows, None), mgcv(rows), pygam(rows), ours(rows)]
         results[name] = fits
         if name in TARGETS:
-            fits.append(estimated(boosting_machine(rows), rows))
-            plain, gam, _, full, boosted = (loss(rows, fit) for fit in fits)
-            ratios.append((plain / gam, full / boosted, fits[3].seconds / fits[4].seconds))
+            ratios.append(loss(rows, fits[0]) / loss(rows, fits[1]))
         cells = " | ".join(f"{loss(rows, fit):.5g} ({fit.seconds:.2g})" for fit in fits)
         print(f"| {name} | {cells} |", flush=True)
-    claims = "RMSE without pairs over mgcv's", "default RMSE over EBM's", "default time over EBM's"
-    print()
-    for claim, ratio, target in zip(claims, gmean(ratios), (0.98, 1.02, 0.1), strict=True):
-        print(f"{claim}: {ratio:.3f} (target {target}{', missed' * bool(ratio > target)})")
+    target_heading("work")
+    target("RMSE without pairs over mgcv's", gmean(ratios), 0.98)
 
     heading("without pairs")
     plain, gam, searched = (fit.seconds for fit in results["california_housing"][:3])

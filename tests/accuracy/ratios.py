@@ -38,6 +38,11 @@ def read(folder: str, suite: str) -> pd.DataFrame:
     return pd.read_csv(RECORDED / folder / f"{suite}.csv", index_col=[0, 1], comment="#")
 
 
+def table_ratios(ours: pd.Series, theirs: pd.Series) -> pd.Series:
+    """For each public table: of RMSE in a regression, and otherwise of deviance or log-loss."""
+    return (ours / theirs) ** np.where(ours.index.str.startswith("gaussian"), 0.5, 1.0)
+
+
 def best_peer(suite: str, half: str) -> pd.Series:
     """The least error that any peer is recorded to have made on each case."""
     return read("peers", suite).loc[half].drop(columns="fingerprint").min(axis=1)

@@ -14,9 +14,9 @@ from polytame.functions.space import Block, size_of, spans
 from polytame.models.additive.column import POLYNOMIAL_SCALES
 
 # The mean and standard deviation of each setting's hyperprior. These are empirical.
-_LEVEL, _RANK_LEVEL, _PAIR_LEVEL = -3.0, -4.0, -5.0
-_LEVEL_SD, _SHARED_SD = 1.2, 2.0
-_DECAYS = {"own": (4.0, 0.8), "rank": (2.4, 0.6)}
+_LEVEL, _RANK_LEVEL, _PAIR_LEVEL = -3.0, -4.5, -5.0
+_LEVEL_SD, _SHARED_SD = 1.6, 2.0
+_DECAYS = {"own": (4.0, 1.2), "rank": (2.4, 0.8)}
 _PAIR_DECAY, _RADIAL_DECAY = (0.8, 0.4), (2.0, 0.5)
 _CENTRE_WEIGHT = 0.25  # beside one other class's settings
 

@@ -36,7 +36,7 @@ _CLEAR_LOG_ODDS = 4.0
 
 
 @dataclass(frozen=True, eq=False)
-class _Pilot:
+class _FirstFit:
     """A fit by which rows are judged. `usual` is the mean of y."""
 
     design: Design
@@ -60,7 +60,7 @@ class _Trust:
     hashes: np.ndarray
     factors: Array
     overdispersion: float
-    pilot: _Pilot
+    pilot: _FirstFit
 
     def __call__(self, chunk: Chunk) -> Chunk:
         cache = {} if chunk.cache is None else chunk.cache
@@ -79,7 +79,7 @@ class _Trust:
         return trust
 
 
-class _Survey(NamedTuple):
+class _Influences(NamedTuple):
     """`bins` has the weight and the squared residuals at each of the `_LOG_MEANS`.
 
     The other fields are of the rows that may be outliers. Their `excesses` are squared residuals
@@ -96,10 +96,10 @@ def with_bounded_influence(fitter: Fitter, state: State) -> tuple[Fitter, State]
     """The fitter of the same rows, each trusted as this fit of them suggests."""
     family, (posterior,) = fitter.family, state.posteriors
     design = Design(fitter.columns, state.blocks)
-    pilot = _Pilot(design, family, state.coefficients, state.levels, fitter.mean_target)
+    pilot = _FirstFit(design, family, state.coefficients, state.levels, fitter.mean_target)
     root = posterior.root / np.sqrt(posterior.noise_variance)
     scales = posterior.noise_variance, fitter.copies
-    task = functools.partial(_survey, pilot, root, sketched(root, 1, _DRAWS), *scales)
+    task = functools.partial(_influences, pilot, root, sketched(root, 1, _DRAWS), *scales)
     found = fitter.table.chunks.reduce(task, _merged)
     # Absorbed levels take up overdispersion themselves, and their leverages are not known here.
     is_counted = family.power == 1 and not state.levels
@@ -151,9 +151,9 @@ def _overdispersion(bins: Array, least: float) -> float:
     return float(_OVERDISPERSIONS[log_odds.argmax()])
 
 
-def _survey(
-    pilot: _Pilot, root: Array, sketch: Array, dispersion: float, copies: float, chunk: Chunk
-) -> _Survey:
+def _influences(
+    pilot: _FirstFit, root: Array, sketch: Array, dispersion: float, copies: float, chunk: Chunk
+) -> _Influences:
     """`root` is of the covariance over the dispersion."""
     family, bins, found = pilot.family, np.zeros((2, _LOG_MEANS.size)), []
     # A weight above 1/copies stands for repeats, and each is judged as one row.
@@ -179,12 +179,12 @@ def _survey(
         found.append((part.start + rows, excesses[excesses > 1], means[rows]))
     rows, excesses, means = map(np.concatenate, zip(*found, strict=True))
     hashes = row_hashes(bits_of, chunk.taking(rows)) if rows.size else np.empty(0, np.uint64)
-    return _Survey(bins, hashes, excesses, means)
+    return _Influences(bins, hashes, excesses, means)
 
 
-def _merged(surveys: Sequence[_Survey]) -> _Survey:
-    bins, *listed = zip(*surveys, strict=True)
-    return _Survey(added(bins), *map(np.concatenate, listed))
+def _merged(parts: Sequence[_Influences]) -> _Influences:
+    bins, *listed = zip(*parts, strict=True)
+    return _Influences(added(bins), *map(np.concatenate, listed))
 
 
 def _leverages(root: Array, matrix: Array, information: Array) -> Array:
