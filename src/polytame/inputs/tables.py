@@ -2,7 +2,7 @@
 
 import numbers
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -22,24 +22,29 @@ class CellError(InputError, TypeError):
 class Labels:
     """A categorical column: row i holds `levels[codes[i]]`, where None stands for missing.
 
-    An ordered column has an `order`, which also lists the levels that no row holds.
+    An ordered column has an `order`, which also lists the levels that no row holds. Slices share
+    the `tables` of what `mapped` has found: each level's value, and whether that is known yet.
     """
 
     codes: np.ndarray
     levels: tuple[str | None, ...]
     order: Order = ()
+    tables: dict[Any, tuple[np.ndarray, np.ndarray]] = field(default_factory=dict, repr=False)
 
     def __len__(self) -> int:
         return len(self.codes)
 
     def __getitem__(self, rows: Any) -> "Labels":
-        return Labels(self.codes[rows], self.levels, self.order)
+        return Labels(self.codes[rows], self.levels, self.order, self.tables)
 
     def mapped(self, function: Callable[[str | None], Any], dtype: type) -> np.ndarray:
-        """A function of each row's level. A slice pays only for the levels that it holds."""
-        table: np.ndarray = np.zeros(len(self.levels), dtype)
-        held = np.flatnonzero(np.bincount(self.codes))
-        table[held] = list(map(function, map(self.levels.__getitem__, held.tolist())))
+        """A function of each row's level. Each level is paid for once, when a row holds it."""
+        size = len(self.levels)
+        empty: tuple[np.ndarray, np.ndarray] = np.zeros(size, dtype), np.zeros(size, bool)
+        table, is_known = self.tables.setdefault(function, empty)
+        new = np.flatnonzero((np.bincount(self.codes, minlength=size) > 0) & ~is_known)
+        table[new] = list(map(function, map(self.levels.__getitem__, new.tolist())))
+        is_known[new] = True
         return table.take(self.codes)
 
 

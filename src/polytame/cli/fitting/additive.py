@@ -198,6 +198,7 @@ def _orders(arguments: argparse.Namespace) -> dict[str, list[str]]:
 def _inputs(arguments: argparse.Namespace, columns: list["Column"]) -> dict[str, Any]:
     import numpy as np
 
+    from polytame.inputs.tables import Labels
     from polytame.io.tables.cells.kinds import is_missing
 
     inputs = {column.name: reading.as_input(column) for column in columns}
@@ -211,9 +212,9 @@ def _inputs(arguments: argparse.Namespace, columns: list["Column"]) -> dict[str,
             raise InputError(
                 f"--ordered {name} lacks {console.listed(unlisted)}. List every level."
             )
-        merged = list(dict.fromkeys(levels))
-        codes = np.array([merged.index(level) for level in levels])[given.codes]
-        inputs[name] = replace(given, codes=codes, levels=tuple(merged), order=tuple(order))
+        merged = {level: code for code, level in enumerate(dict.fromkeys(levels))}
+        codes = np.array([merged[level] for level in levels])[given.codes]
+        inputs[name] = Labels(codes, tuple(merged), tuple(order))
     return inputs
 
 

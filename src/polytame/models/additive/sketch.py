@@ -66,7 +66,7 @@ def _fixed_axis(values: np.ndarray) -> Axis:
 def bits_of(values: Values) -> np.ndarray:
     """64 bits for each value, the same in every chunk."""
     if isinstance(values, Labels):
-        return values.mapped(lambda level: zlib.crc32(ascii(level).encode()), np.uint64)
+        return values.mapped(_checksum, np.uint64)
     numbers = _fixed_axis(values).numbers(values)
     # Every NaN becomes one value, and so do both zeros.
     bits = np.asarray(np.fmin(numbers, np.inf) + 0.0).view(np.uint64)
@@ -76,6 +76,10 @@ def bits_of(values: Values) -> np.ndarray:
         if long.any():
             bits[long] ^= (whole[long] % 2**16).astype(np.uint64) << 32
     return bits
+
+
+def _checksum(level: str | None) -> int:
+    return zlib.crc32(ascii(level).encode())
 
 
 def is_identifier(sketch: Sketch, rows: int) -> bool:

@@ -75,7 +75,7 @@ class Krylov:
 
     def _iterates(self, targets: Array) -> Iterator[_Iterate]:
         """Conjugate gradients with Jacobi's preconditioner. Each step overwrites the last."""
-        solution, residual = np.zeros_like(targets), targets.copy()
+        solution, residual = np.zeros(targets.shape), targets.copy()
         direction = residual / self.diagonal
         energy, stride = _dots(residual, direction), np.zeros(targets.shape[1])
         for _ in range(_MOST_STEPS):

@@ -12,12 +12,13 @@ from typing import Any
 import numpy as np
 
 from polytame.arrays import Array
+from polytame.kernels.passes.sparse import add_gram_product
 from polytame.models.additive.levels.krylov import Krylov
 
 _SOLVE_TOLERANCE, _SCHUR_TOLERANCE = 1e-14, 1e-5
 _ROUNDING = 1e-13  # of a Gram matrix's diagonal, which keeps its Schur complement definite
 _DENSE_SHARE = 0.4  # of entries, from which on dense products are the quicker
-_DRAWN_NUMBERS = 2**18  # at a time
+_DRAWN_NUMBERS, _FEWEST_AT_ONCE = 2**18, 8
 
 
 class LevelGram:
@@ -28,11 +29,24 @@ class LevelGram:
         coupling = gram[first:, :first]
         self.squared_coupling = coupling.power(2)
         self.coupling, self._rest = map(_quickest, (coupling, gram[first:, first:]))
+        self._is_sparse = self.coupling is coupling
+        if self._is_sparse:  # a row for each of the first levels, which are then read in order
+            self.coupling = coupling.tocsc()
 
     def rest_times(self, vectors: Array) -> Array:
         if self._roots:
             return np.asarray(sum(root.T @ (root @ vectors) for root in self._roots))
         return np.asarray(self._rest @ vectors)
+
+    def add_coupled(self, weights: Array, vectors: Array, out: Array) -> None:
+        """Add coupling·diag(weights)·couplingᵀ·vectors to `out`."""
+        coupling = self.coupling
+        if self._is_sparse:
+            add_gram_product(
+                coupling.indptr, coupling.indices, coupling.data, weights, vectors, out
+            )
+        else:
+            out += coupling @ (weights[:, None] * (coupling.T @ vectors))
 
 
 @dataclass(frozen=True)
@@ -67,7 +81,7 @@ class LevelSystem:
     def draws(self, count: int) -> Iterator[Array]:
         """A few at a time, `count` fixed draws from M⁻¹, less the first column's own variance."""
         rng, size = np.random.default_rng(0), len(self.ridge) - self.gram.first
-        width = max(_DRAWN_NUMBERS // len(self.ridge), 1)
+        width = max(_DRAWN_NUMBERS // len(self.ridge), _FEWEST_AT_ONCE)
         for start in range(0, count if size else 0, width):
             rest = self._rest.draws(rng.choice([-1.0, 1.0], (size, min(width, count - start))))
             yield np.vstack([-self._following(rest), rest]) / np.sqrt(count)
@@ -99,13 +113,15 @@ class LevelSystem:
         """How far the first column's effects fall if the others rise by this."""
         return np.asarray(self.gram.coupling.T @ rest / self._pivots)
 
-    @property
+    @cached_property
     def _rest(self) -> Krylov:
         gram, ridge = self.gram, self.ridge[self.gram.first :, None]
+        weights = -1 / self._pivots[:, 0]
 
         def times(rest: Array) -> Array:
             product = gram.rest_times(rest) + ridge * rest
-            return np.asarray(product - gram.coupling @ self._following(rest))
+            gram.add_coupled(weights, rest, product)
+            return np.asarray(product)
 
         taken = gram.squared_coupling @ (1 / self._pivots)
         return Krylov(times, np.maximum(self.diagonal[gram.first :, None] - taken, ridge))
