@@ -3,7 +3,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from saved_models import TABLE
-from scipy.special import softmax
+from scipy.special import logit, softmax
 from sklearn.linear_model import LogisticRegression
 
 import polytame as pt
@@ -90,3 +90,38 @@ def test_a_format_1_classifier_still_sets_each_class_against_the_rest(tmp_path):
     alone = 1 / (1 + np.exp(-model.decision_function(TABLE)))
     assert np.allclose(model.predict_proba(TABLE), alone / alone.sum(axis=1, keepdims=True))
     assert "binomial family, logit link" in str(model.summary())
+
+
+@pytest.mark.parametrize("slopes", [[0, 1, 2], [0, 4, 8, 12, 16]], ids=["mixed", "chained"])
+def test_errors_and_limits_are_those_of_the_full_hessian(rng, slopes):
+    x, classes = rng.uniform(-2, 2, 2000), len(slopes)
+    y = drawn(rng, np.outer(x, slopes) - np.square(np.array(slopes) - np.mean(slopes)) / 12)
+    model = AdditiveClassifier(degree=1, penalty=None).fit(x[:, None], y)
+    p, design = model.predict_proba(x[:, None]), np.c_[np.ones(x.size), x]
+    curvature = p[:, :, None] * (np.eye(classes) - p[:, None])
+    hessian = np.einsum("ijk,ia,ib->jakb", curvature, design, design).reshape(2 * classes, -1)
+    covariance = np.linalg.pinv(hessian, 1e-12)
+    errors = model.effect(0, [x.mean() + 1]).standard_errors[0]
+    assert np.allclose(errors, np.sqrt(covariance.diagonal()[1::2]), rtol=1e-4)
+
+    gradients = np.kron((np.eye(classes) - p[0]) / (1 - p[0, :, None]), design[0])
+    widths = 2 * 1.959964 * np.sqrt(np.diag(gradients @ covariance @ gradients.T))
+    lower, upper = logit(model.predict_interval(x[:1, None]))
+    assert np.allclose((upper - lower)[0], widths, rtol=1e-3)
+
+
+def test_few_joint_functions_give_nearly_the_errors_of_all(rng, monkeypatch):
+    X, y, _ = linear_problem(rng, 1500, 4, 6, 2.0)
+
+    def errors(most_joint):
+        monkeypatch.setattr("polytame.models.additive.softmax.covariance._MOST_JOINT", most_joint)
+        return AdditiveClassifier(interactions=None).fit(X, y).effect(0).standard_errors
+
+    assert 0.9 < np.mean(errors(150) / errors(10**6)) < 1.05
+
+
+def test_with_no_terms_limits_are_those_of_a_proportion():
+    y, X = np.repeat([0, 1, 2], [20, 80, 300]), np.ones((400, 1))
+    lower, upper = logit(AdditiveClassifier().fit(X, y).predict_interval(X[:1]))
+    counts = np.bincount(y)
+    assert np.allclose(upper - lower, 2 * 1.959964 * np.sqrt(1 / counts + 1 / (400 - counts)))

@@ -16,6 +16,7 @@ from polytame.models.additive.levels.assembly import with_levels
 from polytame.models.additive.model import AdditiveModel
 from polytame.models.additive.newton import Fitter, State
 from polytame.models.additive.output.deviance import training_of
+from polytame.models.additive.softmax.covariance import joint_root
 from polytame.rows.rows import added
 from polytame.solve.evidence.posterior import sketched
 
@@ -33,8 +34,7 @@ def assembled(fitter: Fitter, state: State) -> AdditiveModel:
         # Tuning the smoothness of an active term takes one more degree of freedom from the noise.
         tuned = sum(min(freedom[span].sum(), 1.0) for span in places)
         inflation += tuned / max(fitter.rows - freedom.sum(), tuned, 1.0)
-    roots = [sketched(posterior.root, 1, _MOST_DRAWS) for posterior in state.posteriors]
-    root = np.array(roots) * np.sqrt(inflation)
+    root = _root(fitter, state) * np.sqrt(inflation)
     terms = []
     for (columns, span), variance in zip(space.terms.items(), variances, strict=True):
         name = " × ".join(fitter.columns[index].name for index in columns)
@@ -50,8 +50,17 @@ def constant_model(fitter: Fitter) -> AdditiveModel:
     outputs, space = fitter.null_sums, Space(tuple(fitter.columns), ())
     noise = fitter.family.known_dispersion or outputs[0].squares / max(fitter.rows - 1, 1)
     root = np.sqrt([noise / sums.gram for sums in outputs])
+    if len(outputs) > 1:  # the log of a class's count has a variance of 1/count
+        counts = fitter.rows * fitter.family.link.mean(fitter.null_intercepts.T)
+        root = ((np.eye(len(outputs)) - 1 / len(outputs)) / np.sqrt(counts))[:, None]
     model = _model(fitter, space, fitter.null_intercepts, (), np.ones(1), root, noise)
     return _reviewed(fitter, model)
+
+
+def _root(fitter: Fitter, state: State) -> Array:
+    if fitter.family.outputs > 1 and not state.levels:
+        return joint_root(fitter, state, _MOST_DRAWS)
+    return np.array([sketched(posterior.root, 1, _MOST_DRAWS) for posterior in state.posteriors])
 
 
 def _reviewed(fitter: Fitter, model: AdditiveModel) -> AdditiveModel:

@@ -50,7 +50,8 @@ class Effects:
     """linear predictor = intercept + the sum of the terms, each of mean zero on the training rows.
 
     `means` are those of the basis functions over these rows. `root` is outputs by functions by
-    draws, and root·rootᵀ is the covariance of the coefficients. `rows` is the weight, less copies.
+    draws, and root·rootᵀ is the covariance of the coefficients: among classes too, unless columns
+    are absorbed or each class was set against the rest. `rows` is the weight, less copies.
     `named` tells whether the columns' names are the user's. `target` names y, and `classes` holds
     the labels that its indices stand for, if they are known. A model of format 1 recorded neither
     its `exposure` nor its `training`.

@@ -62,9 +62,15 @@ def sketched(root: Array, kept: int, draws: int) -> Array:
     """The first `kept` columns of a root, and the others mixed by random signs into few `draws`."""
     first, others = root[..., :kept], root[..., kept:]
     if others.shape[-1] > draws:
-        signs = np.random.default_rng(0).choice([-1.0, 1.0], (others.shape[-1], draws))
-        others = others @ signs / np.sqrt(draws)
+        others = others @ mixing(others.shape[-1], draws)
     return np.concatenate([first, others], axis=-1)
+
+
+def mixing(columns: int, draws: int) -> Array:
+    """A fixed matrix of at most `draws` columns, whose square is the identity on average."""
+    if columns <= draws:
+        return np.eye(columns)
+    return np.asarray(np.random.default_rng(0).choice([-1, 1], (columns, draws)) / np.sqrt(draws))
 
 
 def stacked_roots(roots: Sequence[Array]) -> Array:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from polytame.arrays import Array
+from polytame.arrays import EPSILON, Array
 from polytame.functions.links import LOGIT
 from polytame.inputs.tables import Values
 from polytame.models.additive.effects import Effects
@@ -49,13 +49,27 @@ def probability_limits(
     from scipy.special import ndtri
 
     family, variances = model.family, _unfamiliar_variances(model, values)
-    for part, draws, further in model.predictor_draws(values):
-        variances[part] += (np.square(draws).sum(axis=2) + further).T
     # An output of the softmax is a distance from the mean of all, its own included.
-    errors = np.sqrt(variances) * (family.outputs / family.free_outputs)
-    factors = np.exp(np.minimum(ndtri(0.5 + level / 2) * errors, LOGIT.limit))
+    stretch = family.outputs / family.free_outputs
+    variances *= stretch**2
+    for part, draws, further in model.predictor_draws(values):
+        are_joint = stretch > 1 and not model.absorbed
+        draws = _against_rest(draws, chances[part]) if are_joint else stretch * draws
+        variances[part] += (np.square(draws).sum(axis=2) + stretch**2 * further).T
+    factors = np.exp(np.minimum(ndtri(0.5 + level / 2) * np.sqrt(variances), LOGIT.limit))
     lower, upper = (chances / (chances + (1 - chances) * f) for f in (factors, 1 / factors))
     return np.minimum(lower, chances), np.maximum(upper, chances)
+
+
+def _against_rest(draws: Array, chances: Array) -> Array:
+    """From draws of the classes' predictors to those of each one's log-odds against the rest."""
+    # Measured from the likeliest class, nothing cancels where its probability is nearly 1.
+    likeliest, rows = chances.argmax(axis=1), np.arange(len(chances))
+    draws = draws - draws[likeliest, rows]
+    rest, others = 1 - chances, chances + EPSILON**2
+    others[rows, likeliest] = 0.0
+    rest[rows, likeliest] = others.sum(axis=1)
+    return np.asarray((draws - np.einsum("ik,kij->ij", others, draws)) / rest.T[..., None])
 
 
 def _unfamiliar_variances(model: Effects, values: Sequence[Values]) -> Array:

@@ -10,13 +10,13 @@ from polytame.models.additive.levels.state import LevelEquations, LevelState
 from polytame.models.additive.levels.system import LevelSystem
 from polytame.models.additive.priors import level_hyperprior, pooled_centre
 from polytame.noise.families import Family
-from polytame.solve.evidence.posterior import Posterior
+from polytame.solve.evidence.posterior import Posterior, sketched
 
 _MOST_STEPS = 20
 _LONGEST_STEP, _SHORTEST_STEP, _LEAST_GAIN = 3.0, 0.02, 0.01
 _WIDEST = 1e10  # prior variance times a level's information, which multiplies the rounding
 _WIDEST_LOG_ODDS = 400.0
-_CURVATURE_TOLERANCE = 1e-6
+_ROUGH_TOLERANCE = 1e-6
 _DRAWS, _BIAS_ROUNDS = 8, 3
 
 
@@ -93,7 +93,7 @@ class LevelPrior:
         pulls = np.zeros((effects.size, power.size))
         for index, span in enumerate(columns.spans):
             pulls[span, index] = (system.ridge * effects)[span]
-        curvature = np.diag(power) - pulls.T @ system.solve(pulls, _CURVATURE_TOLERANCE)
+        curvature = np.diag(power) - pulls.T @ system.solve(pulls, _ROUGH_TOLERANCE)
         if not self.family.known_dispersion and noise > self.least_noise:
             curvature -= np.outer(power, power) / max(equations.dense.rows - 1, 1.0)
         return (power - freedom - excess) / 2, curvature / 2
@@ -119,7 +119,7 @@ def freedom_of(levels: LevelState, system: LevelSystem) -> Array:
 
 def confounded_shares(levels: LevelState, equations: LevelEquations, dense: Posterior) -> Array:
     """The part of that freedom which goes to the functions, as to those constant in each level."""
-    signs = np.random.default_rng(0).choice([-1.0, 1.0], (dense.root.shape[1], _DRAWS))
-    draws = equations.following(dense.root @ signs / np.sqrt(dense.noise_variance))
-    taken = levels.columns.totals(equations.system.ridge * np.square(draws).mean(axis=1))
+    moves = sketched(dense.root, 0, _DRAWS) / np.sqrt(dense.noise_variance)
+    draws = equations.system.solve(equations.sums.cross @ moves, _ROUGH_TOLERANCE)
+    taken = levels.columns.totals(equations.system.ridge * np.square(draws).sum(axis=1))
     return np.asarray(np.minimum(taken / freedom_of(levels, equations.system), 1.0))
