@@ -123,3 +123,19 @@ def test_unclear_or_contradictory_shapes_are_refused(table, shape, message):
     X, y = table
     with pytest.raises(pt.InputError, match=message):
         AdditiveClassifier(shape={"x": shape}).fit(X, LABELS[y])
+
+
+def test_too_many_shapes_are_refused_before_any_fit(rng, monkeypatch):
+    monkeypatch.delattr("polytame.models.additive.newton.Fitter.fit")
+    model = AdditiveClassifier(shape=dict.fromkeys(range(12), "increasing"))
+    with pytest.raises(pt.InputError, match="bind 3240 coefficients"):
+        model.fit(rng.normal(size=(600, 12)), np.arange(600) % 30)
+
+
+def test_the_search_skips_pairs_that_shapes_have_no_room_for(rng, monkeypatch):
+    X = rng.uniform(0, 2, (1500, 2))
+    y = np.digitize(rng.logistic(8 * X[:, 0] * (X[:, 1] > 1)), [2, 6])
+    model = AdditiveClassifier(shape={0: "increasing"})
+    assert len(model.fit(X, y).term_names_) == 3
+    monkeypatch.setattr("polytame.models.additive.shapes._MOST_AMONG_CLASSES", 80)
+    assert len(model.fit(X, y).term_names_) == 2 and model.certify()

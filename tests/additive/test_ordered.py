@@ -128,3 +128,26 @@ def test_unordered_categories_refuse_a_shape():
 )
 def test_parts_share_an_order_only_if_they_settle_it(parts, whole):
     assert common_order(map(tuple, parts)) == tuple(whole)
+
+
+@pytest.mark.parametrize(("declared", "used"), [(900, 300), (20_000, 8)])
+def test_many_declared_levels_without_rows_lie_between_their_neighbours(rng, declared, used):
+    seen = np.sort(rng.choice(declared, used, replace=False))
+    codes = rng.choice(seen, 10 * used)
+    X = pd.DataFrame({"grade": pd.Categorical(codes, range(declared), ordered=True)})
+    y = rng.normal(3 * codes / declared + rng.normal(size=declared)[codes], 0.3)
+    effects = AdditiveRegressor().fit(X, y).effect("grade").values
+    seen = np.unique(codes)
+    for low, high in itertools.pairwise(seen):
+        least, most = np.sort(effects[[low, high]])
+        assert least - 1e-9 <= effects[low:high].min() <= effects[low:high].max() <= most + 1e-9
+
+
+@pytest.mark.parametrize("shape", [None, {"grade": "increasing"}])
+@pytest.mark.parametrize("rows", [100, 400])
+def test_an_order_with_a_level_for_each_row_is_no_identifier(rng, shape, rows):
+    grade, x = np.arange(rows), rng.normal(size=rows)
+    X = pd.DataFrame({"grade": pd.Categorical(grade, ordered=True), "x": x})
+    truth = 4 * grade / rows + x
+    model = AdditiveRegressor(shape=shape).fit(X, rng.normal(truth, 0.5))
+    assert np.std(model.predict(X) - truth) < 0.3

@@ -16,6 +16,7 @@ from polytame.models.additive.levels.assembly import with_levels
 from polytame.models.additive.model import AdditiveModel
 from polytame.models.additive.newton import Fitter, State
 from polytame.models.additive.output.deviance import training_of
+from polytame.models.additive.scales.ordered import between_neighbours
 from polytame.models.additive.softmax.covariance import joint_root
 from polytame.rows.rows import added
 from polytame.solve.evidence.posterior import sketched
@@ -42,7 +43,8 @@ def assembled(fitter: Fitter, state: State) -> AdditiveModel:
         terms.append(Term(name, columns, importance, float(freedom[span].sum())))
     dispersion = float(state.posteriors[0].noise_variance * inflation)
     model = _model(fitter, space, state.coefficients, tuple(terms), means, root, dispersion)
-    return _reviewed(fitter, with_levels(model, state.levels) if state.levels else model)
+    model = with_levels(model, state.levels) if state.levels else model
+    return _reviewed(fitter, replace(model, function=between_neighbours(model)))
 
 
 def constant_model(fitter: Fitter) -> AdditiveModel:

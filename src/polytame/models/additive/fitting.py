@@ -30,12 +30,13 @@ from polytame.models.additive.options import (
     with_exposure,
 )
 from polytame.models.additive.quantile.fitting import fitted_quantile, of_quantile
-from polytame.models.additive.scales.ordered import between_neighbours, ordered_column
+from polytame.models.additive.scales.ordered import ordered_column
 from polytame.models.additive.scales.ranks import Spacing
 from polytame.models.additive.scales.steps import with_steps
 from polytame.models.additive.search.exploration import explored
 from polytame.models.additive.search.influence import balanced
 from polytame.models.additive.search.planner import Planner, refuse_too_many
+from polytame.models.additive.shapes import refuse_too_many_shaped
 from polytame.models.additive.sketch import (
     Quantiles,
     abridged,
@@ -114,6 +115,7 @@ def fit_table(table: TableRows, options: Options) -> AdditiveModel:
         if not (blocks or planner.absorbed):
             return constant_model(of_quantile(fitter, q) if q else fitter)
         refuse_too_many(blocks, options.family.outputs)
+        refuse_too_many_shaped(fitter.columns, blocks, options.family.outputs)
         is_lookup = _is_lookup(fitter, planner, blocks)
 
         def started(fitter: Fitter) -> tuple[Fitter, State]:
@@ -137,8 +139,7 @@ def fit_table(table: TableRows, options: Options) -> AdditiveModel:
         else:
             fitter, state = searched(fitter)
             state = fitter.fit(state, final=True)
-        coefficients = between_neighbours(fitter.columns, state.blocks, balanced(fitter, state))
-        return assembled(fitter, replace(state, coefficients=coefficients))
+        return assembled(fitter, replace(state, coefficients=balanced(fitter, state)))
 
 
 def _prepared(
@@ -157,7 +158,7 @@ def _prepared(
         sketches, table.names, table.orders, options.shapes, strict=True
     ):
         distinct.append(max(len(sketch.values if isinstance(sketch, Quantiles) else sketch), 1))
-        if len(sketches) > 1 and is_identifier(sketch, table.chunks.count):
+        if len(sketches) > 1 and not order and is_identifier(sketch, table.chunks.count):
             sketch, distinct[-1] = abridged(sketch), 1
             warn(
                 f"Column {name!r} has a different category in every row, so it gets no effect. "
@@ -177,7 +178,8 @@ def _prepared(
         events = functools.partial(passes.smallest_event, family)
         least_noise = 0.5 * table.chunks.reduce(events, _least)
     absorbed = absorbed_columns(columns, distinct) if options.penalised else ()
-    ceiling = min(ceiling, room_beside(family.outputs * sum(distinct[k] for k in absorbed)))
+    levels = sum(columns[index].shares.size for index in absorbed)
+    ceiling = min(ceiling, room_beside(family.outputs * levels))
     mean = totals.targets / totals.weight
     if family.has_log_link and not mean.all():
         raise InputError(

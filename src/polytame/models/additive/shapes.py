@@ -8,8 +8,11 @@ import numpy as np
 from polytame.arrays import Array, Indices
 from polytame.errors import InputError, PolytameError
 from polytame.functions.function import Function
+from polytame.functions.inputs import Input
 from polytame.functions.sections import ShapedSum
+from polytame.functions.space import Block
 from polytame.kernels.solvers.exchange import Region
+from polytame.models.additive.column import POLYNOMIAL_SCALES
 from polytame.solve.constraints.projection import nearest_move, proved
 from polytame.solve.constraints.region import region_of
 from polytame.solve.evidence.posterior import Posterior
@@ -74,11 +77,6 @@ def shape_region(function: Function, least_size: float) -> ShapeRegion | None:
         return None
     functions = np.flatnonzero(np.any([series.any(axis=0) for _, series in maps], axis=0))
     near = function.coefficients[:, functions]
-    if function.contrasts and near.size > _MOST_AMONG_CLASSES:
-        raise InputError(
-            f"The shapes bind {near.size} coefficients of all classes, but the limit is "
-            f"{_MOST_AMONG_CLASSES}. Use fewer shapes, classes or pairs, or a low degree."
-        )
     stacked = np.zeros((len(maps), max(len(series) for _, series in maps), near.size))
     for padded, (signs, series) in zip(stacked, maps, strict=True):
         padded[: len(series)] = np.kron(signs, series[:, functions])
@@ -86,6 +84,28 @@ def shape_region(function: Function, least_size: float) -> ShapeRegion | None:
     levels, whole = np.full(len(maps), _MARGIN * size), np.tile((-1.0, 1.0), (len(maps), 1))
     region = Region(np.zeros((0, near.size)), np.zeros(0), stacked, levels, whole)
     return ShapeRegion(region, functions, size)
+
+
+def can_be_shaped(columns: Sequence[Input], blocks: Sequence[Block], outputs: int) -> bool:
+    return outputs == 1 or outputs * _bound(columns, blocks) <= _MOST_AMONG_CLASSES
+
+
+def refuse_too_many_shaped(columns: Sequence[Input], blocks: Sequence[Block], outputs: int) -> None:
+    if not can_be_shaped(columns, blocks, outputs):
+        raise InputError(
+            f"The shapes bind {outputs * _bound(columns, blocks)} coefficients of all classes, but "
+            f"the limit is {_MOST_AMONG_CLASSES}. Use fewer shapes, classes or pairs, or a low "
+            "degree."
+        )
+
+
+def _bound(columns: Sequence[Input], blocks: Sequence[Block]) -> int:
+    """The functions that hold a polynomial of a shaped column."""
+    return sum(
+        block.size
+        for block in blocks
+        if any(columns[k].shapes and scale in POLYNOMIAL_SCALES for k, scale in block.factors)
+    )
 
 
 def _series_maps(shaped: ShapedSum) -> Sequence[Array]:

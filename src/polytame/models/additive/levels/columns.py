@@ -21,9 +21,9 @@ _MOST_SUMS = 2e7
 def absorbed_columns(columns: Sequence[Input], distinct: Sequence[int]) -> tuple[int, ...]:
     """The largest categories, largest first, until the rest have few indicators among them."""
     sizes = {
-        index: distinct[index]
+        index: len(own.levels)  # those that an order declares need indicators too
         for index, own in enumerate(columns)
-        if isinstance(own, CategoryInput) and not own.shapes
+        if isinstance(own, CategoryInput) and not own.shapes and distinct[index] > 1
     }
     chosen, left = [], sum(size for size in sizes.values() if size > _FEW_LEVELS)
     for index in sorted(sizes, key=lambda index: -sizes[index]):

@@ -5,17 +5,16 @@ column has the smooth part alone, and a departure only for its missing values.
 """
 
 from collections import Counter
-from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from polytame.arrays import Array
 from polytame.functions.axis import NUMBERS
-from polytame.functions.design import Design
-from polytame.functions.inputs import CategoryInput, Input, NumberInput, OrderedInput
-from polytame.functions.space import Block, spans
+from polytame.functions.function import Function
+from polytame.functions.inputs import CategoryInput, NumberInput, OrderedInput
+from polytame.functions.space import spans
 from polytame.inputs.orders import Order
-from polytame.inputs.tables import Labels
+from polytame.models.additive.effects import Effects
 from polytame.models.additive.sketch import Quantiles, Sketch, column_of
 
 
@@ -37,25 +36,22 @@ def ordered_column(
     return OrderedInput(name, levels, shares, order, positions)
 
 
-def between_neighbours(
-    columns: Sequence[Input], blocks: Sequence[Block], coefficients: Array
-) -> Array:
+def between_neighbours(model: Effects) -> Function:
     """Bring each level without rows between its neighbours, by a departure that no row sees."""
-    coefficients, places = coefficients.copy(), dict(zip(blocks, spans(blocks, 1), strict=True))
-    for block in blocks:
-        column = columns[index := block.columns[0]]
+    coefficients, blocks = model.function.coefficients.copy(), model.function.space.blocks or ()
+    for block, place in zip(blocks, spans(blocks, 1), strict=True):
+        column = model.columns[index := block.columns[0]]
         if block.factors != ((index, "levels"),) or not isinstance(column, OrderedInput):
             continue
         if column.shapes or block.size < len(column.levels) or column.shares.all():
             continue
         codes = np.array([column.code_of(level) for level in column.order])
-        own = [each for each in blocks if each.columns == (index,)]
-        matrix = Design(columns, own).matrix({index: Labels(codes, column.levels)}, codes.size)
-        effects = np.hstack([coefficients[:, places[each]] for each in own]) @ matrix[:, 1:].T
+        effects = model.effect(index, np.array(column.order, object)).values
+        effects = effects.reshape(codes.size, -1).T
         seen = np.flatnonzero(column.shares[codes])
         empty = np.setdiff1d(np.arange(seen[0], seen[-1]), seen)
         above = seen.searchsorted(empty)
         limits = np.sort([effects[:, seen[above - 1]], effects[:, seen[above]]], axis=0)
         moves = effects[:, empty].clip(*limits) - effects[:, empty]
-        coefficients[:, places[block].start + codes[empty]] += moves
-    return coefficients
+        coefficients[:, place.start + codes[empty]] += moves
+    return replace(model.function, coefficients=coefficients)

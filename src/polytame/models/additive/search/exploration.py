@@ -9,6 +9,7 @@ from polytame.models.additive.search.influence import with_bounded_influence
 from polytame.models.additive.search.planner import Planner
 from polytame.models.additive.search.pruning import needed_blocks
 from polytame.models.additive.search.screening import ranked_pairs
+from polytame.models.additive.shapes import can_be_shaped
 
 _LEAST_GAIN = 1.0  # in log-evidence, for another round
 _SEARCHES = ((0.7, 0.7), (0.8, 0.3))  # the share of the budget, and of that for new pairs
@@ -24,7 +25,7 @@ def explored(
     tried: set[Pair] = set()
     noise = math.inf  # before the last regrowth at the full budget
     for number, (share, for_pairs) in enumerate(rounds):
-        state = fitter.fit(state, final=False)
+        state = state if state.posteriors else fitter.fit(state, final=False)
         if state.posteriors[0].noise_variance > 0.5 * noise:
             break
         noise = state.posteriors[0].noise_variance if share == 1 else math.inf
@@ -38,7 +39,9 @@ def explored(
             for pair in ranked_pairs(fitter, planner, state, tried):
                 if size_of(new) >= min(for_pairs * budget, fitter.rows):
                     break
-                new += planner.pair_blocks(pair)
+                wanted = planner.pair_blocks(pair)
+                if can_be_shaped(planner.columns, [*kept, *new, *wanted], planner.outputs):
+                    new += wanted
                 tried.add(pair)
         blocks, gain = planner.regrown(kept, state.settings, budget - size_of(new))
         if not new and gain < _LEAST_GAIN:
