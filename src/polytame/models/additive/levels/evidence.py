@@ -89,7 +89,13 @@ class LevelPrior:
         effects = (equations.start + equations.move) / np.sqrt(noise)
         power = columns.totals(system.ridge * effects**2)
         freedom = freedom_of(levels, system) * (1 - levels.confounded[output])
-        excess = np.maximum(columns.totals(self._own_excess(equations, noise)), 0.0)
+        shortfall = np.zeros(power.size)
+        if self.family.has_log_link:
+            # Erratic rows of little exposure swell the dispersion, which would hide real effects.
+            # The rows' own squares share the bias of Pearson's statistic, so here it stays in.
+            biased = self.noise(equations.misfit + penalty, equations.dense.rows)
+            shortfall = np.minimum(columns.totals(self._own_excess(equations, biased)), 0.0)
+        excess = np.maximum(columns.totals(self._own_excess(equations, noise)), shortfall)
         pulls = np.zeros((effects.size, power.size))
         for index, span in enumerate(columns.spans):
             pulls[span, index] = (system.ridge * effects)[span]
