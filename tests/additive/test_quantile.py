@@ -125,3 +125,17 @@ def test_rows_with_little_to_fit(X, y, expected):
 def test_refusals(options, words):
     with pytest.raises(pt.InputError, match=words):
         AdditiveRegressor(**options).fit([[1], [2]], [1, 2])
+
+
+@pytest.mark.parametrize("q", [0.3, 0.9])
+def test_amounts_that_are_mostly_zero(rng, q, tmp_path):
+    def law(X, u):
+        return np.maximum(8 * X[:, 0] + 2 * X[:, 1] - 7 + stats.norm.ppf(u), 0)
+
+    X, new = rng.random((2000, 2)), 1.4 * rng.random((5000, 2)) - 0.4
+    estimator(q).fit(X, law(X, rng.random(len(X)))).save(tmp_path / "model.json")
+    model, names = pt.load(tmp_path / "model.json"), {}
+    found = model.predict(new)
+    assert found.min() == 0 and np.abs(found - law(new, q)).mean() < 0.05
+    exec(model.export("python"), names)
+    assert_allclose(names["curve"](*new.T), found, atol=1e-9)

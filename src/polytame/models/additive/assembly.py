@@ -12,19 +12,24 @@ from polytame.functions.space import Space
 from polytame.models.additive import passes
 from polytame.models.additive.effects import Term
 from polytame.models.additive.intervals.learning import with_intervals
+from polytame.models.additive.intervals.left_out import left_out_of_levels
 from polytame.models.additive.levels.assembly import with_levels
 from polytame.models.additive.model import AdditiveModel
 from polytame.models.additive.newton import Fitter, State
 from polytame.models.additive.output.deviance import training_of
 from polytame.models.additive.scales.ordered import between_neighbours
 from polytame.models.additive.softmax.covariance import joint_root
+from polytame.polynomial.claims import UNBOUNDED
 from polytame.rows.rows import added
 from polytame.solve.evidence.posterior import sketched
 
 _MOST_DRAWS = 400
+_LARGEST_VARIANCE = 0.3  # of a log mean, for a correction of first order
 
 
-def assembled(fitter: Fitter, state: State) -> AdditiveModel:
+def assembled(
+    fitter: Fitter, state: State, bounds: tuple[float, float] = UNBOUNDED
+) -> AdditiveModel:
     space = Space(tuple(fitter.columns), tuple(state.blocks))
     places = list(space.terms.values())
     means, variances = _moments(fitter, state, places)
@@ -42,7 +47,13 @@ def assembled(fitter: Fitter, state: State) -> AdditiveModel:
         importance = float(np.sqrt(max(variance, 0.0)))
         terms.append(Term(name, columns, importance, float(freedom[span].sum())))
     dispersion = float(state.posteriors[0].noise_variance * inflation)
-    model = _model(fitter, space, state.coefficients, tuple(terms), means, root, dispersion)
+    coefficients = state.coefficients.copy()
+    if fitter.penalised and fitter.family.power > 1:
+        # The mode leaves the means too low, by the predictor's variance over the rows.
+        variance = dispersion * freedom[1:].sum() / fitter.null_sums[0].gram[0, 0]
+        coefficients[:, 0] += (fitter.family.power - 1) * min(variance, _LARGEST_VARIANCE)
+    model = _model(fitter, space, coefficients, tuple(terms), means, root, dispersion)
+    model = replace(model, function=replace(model.function, bounds=bounds))
     model = with_levels(model, state.levels) if state.levels else model
     return _reviewed(fitter, replace(model, function=between_neighbours(model)))
 
@@ -68,7 +79,8 @@ def _root(fitter: Fitter, state: State) -> Array:
 def _reviewed(fitter: Fitter, model: AdditiveModel) -> AdditiveModel:
     """With how well it fits the training rows, and how far they stray from it."""
     spread, null = sum(term.importance for term in model.terms), fitter.null_intercepts
-    training = training_of(fitter.table, fitter.family, model.function, null, spread)
+    left_out = left_out_of_levels(model) if fitter.family.has_log_link else None
+    training = training_of(fitter.table, fitter.family, model.function, null, spread, left_out)
     return with_intervals(replace(model, training=training), fitter.table.chunks, fitter.penalised)
 
 

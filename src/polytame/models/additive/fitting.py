@@ -16,6 +16,7 @@ from polytame.kernels.blas import serial_blas
 from polytame.models.additive import passes
 from polytame.models.additive.assembly import assembled, constant_model
 from polytame.models.additive.classes import ClassWeights, class_weighted
+from polytame.models.additive.dispersion import least_dispersion
 from polytame.models.additive.levels.columns import absorbed_columns, room_beside
 from polytame.models.additive.levels.newton import absorbing
 from polytame.models.additive.model import AdditiveModel
@@ -29,6 +30,7 @@ from polytame.models.additive.options import (
     exposure_from,
     with_exposure,
 )
+from polytame.models.additive.quantile.censoring import bounds_of
 from polytame.models.additive.quantile.fitting import fitted_quantile, of_quantile
 from polytame.models.additive.scales.ordered import ordered_column
 from polytame.models.additive.scales.ranks import Spacing
@@ -55,6 +57,7 @@ from polytame.models.additive.weights import (
 )
 from polytame.noise.families import Family
 from polytame.noise.pinball import Quantile
+from polytame.polynomial.claims import UNBOUNDED
 from polytame.progress import progress
 from polytame.rows.copies import RowWeight
 from polytame.rows.rows import added
@@ -134,12 +137,15 @@ def fit_table(table: TableRows, options: Options) -> AdditiveModel:
         if kish > 1 and not is_lookup:
             fitter = with_fewer_rows(fitter, min(design_effect_of(*started(fitter)), kish))
             planner = replace(planner, rows=fitter.rows)
+        if fitter.penalised and fitter.least_noise and options.family.power > 1:
+            fitter = replace(fitter, least_noise=least_dispersion(*started(fitter)))
+        bounds = bounds_of(fitter) if q else UNBOUNDED
         if q:
-            fitter, state = fitted_quantile(fitter, searched, q)
+            fitter, state = fitted_quantile(fitter, searched, q, bounds)
         else:
             fitter, state = searched(fitter)
             state = fitter.fit(state, final=True)
-        return assembled(fitter, replace(state, coefficients=balanced(fitter, state)))
+        return assembled(fitter, replace(state, coefficients=balanced(fitter, state)), bounds)
 
 
 def _prepared(

@@ -96,7 +96,10 @@ class AdditiveModel(Effects):
         """The lower and upper limits for a new y or, for classes, for each probability."""
         level = checked_level(level)
         if self.family.quantile:
-            raise InputError("A quantile has no interval for a new y. Fit two quantiles for that.")
+            raise InputError(
+                "A model of one quantile has no interval for a new y. Fit two quantiles, such as "
+                f"{(1 - level) / 2:g} and {(1 + level) / 2:g}, or fit the mean, which has intervals."
+            )
         check_exposure(exposure, self.family)
         check_same_order(X=X, exposure=exposure)
         if is_dask(X):

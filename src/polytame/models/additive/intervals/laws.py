@@ -135,14 +135,18 @@ class Support:
     def is_continuous(self) -> bool:
         return self == Support(False, False)
 
+    @property
+    def bounds(self) -> tuple[float, float]:
+        floor = -np.inf if self.floor is None else self.floor
+        return floor, np.inf if self.cap is None else self.cap
+
     def law(self, family: Family, mean: Array, variance: Array) -> CensoredLaw:
         law = NormalLaw(mean, variance)
         if family.power == 1 and self.is_whole:
             law = CountLaw(mean, variance)
         elif family.has_log_link:
             law = AmountLaw(mean, variance, family.power if self.has_zeros else 2.0, self.is_whole)
-        floor = -np.inf if self.floor is None else self.floor
-        return CensoredLaw(law, floor, np.inf if self.cap is None else self.cap)
+        return CensoredLaw(law, *self.bounds)
 
 
 def _heap(is_there: np.ndarray, weights: Array, end: float) -> float | None:

@@ -8,9 +8,10 @@ import numpy as np
 from polytame.arrays import Array
 from polytame.models.additive.effects import Effects
 from polytame.models.additive.intervals.laws import Support
+from polytame.models.additive.intervals.left_out import left_out_predictions
 from polytame.models.additive.intervals.limits import mean_and_variance, predictions_at
 from polytame.models.additive.intervals.sample import sample_of
-from polytame.models.additive.intervals.scale import features_for, fitted_scale, left_out_pulls
+from polytame.models.additive.intervals.scale import features_for, fitted_scale
 from polytame.models.additive.intervals.shape import score_quantiles
 from polytame.models.additive.intervals.spread import Spread
 from polytame.rows.chunk import Chunk
@@ -22,7 +23,6 @@ Model = TypeVar("Model", bound=Effects)
 _OPTIMISM, _TUNING = 0.15, 0.6  # set by the coverage of held-out rows
 _DRAWS, _FEWEST_DRAWS = 2**17, 64  # for all rows together, and for each
 _CLEAR_LOG_ODDS = 6.0  # for a least-squares fit to leave the textbook's intervals
-_LONGEST_MOVE = 2.0  # of a log mean, beyond which one Newton step is no guide
 
 
 def with_intervals(model: Model, rows: Rows, is_penalised: bool) -> Model:
@@ -42,13 +42,8 @@ def learned_spread(model: Effects, sample: Chunk, is_penalised: bool) -> Spread 
     family, y, weights = model.family, sample.y, sample.weights
     fitted = predictions_at(_with_few_draws(model, y.size), sample.columns, sample.offset)
     noise = fitted.noise_variance(family, model.dispersion)
-    trust = 1.0 if sample.trust is None else sample.trust
-    pulls = left_out_pulls(trust * fitted.variance / noise, weights)
-    fitted = fitted._replace(variance=fitted.variance * (1 + pulls))
-    mean = family.link.mean(fitted.predictor)
-    moves = pulls * ((y / mean - 1) if family.has_log_link else (y - mean))
-    moves = moves.clip(-_LONGEST_MOVE, _LONGEST_MOVE) if family.has_log_link else moves
-    left_out = fitted._replace(predictor=fitted.predictor - moves)
+    left_out = left_out_predictions(model, fitted, sample)
+    fitted = fitted._replace(variance=left_out.variance)
     mean, variance = mean_and_variance(model, left_out)
     errors = (y - mean) / np.sqrt(variance)
     if not errors.any():

@@ -10,6 +10,7 @@ from polytame.functions.inputs import CategoryInput, Input
 from polytame.functions.space import Block, spans
 from polytame.models.additive.column import rank_scale
 from polytame.models.additive.effects import Effects
+from polytame.models.additive.intervals.left_out import left_out_pulls
 from polytame.models.additive.intervals.spread import (
     OWN_FEATURES,
     PREDICTOR_DEGREE,
@@ -80,15 +81,6 @@ def fitted_scale(blocks: Sequence[Block], matrix: Array, sizes: Array, weights: 
     residuals = np.minimum(sizes * np.exp(-log_sizes), _LARGEST_RESIDUAL) - 1
     pulls = left_out_pulls(variances, weights) * residuals
     return ScaleFit(coefficients, np.exp(log_sizes - pulls.clip(-1, 1)), log_odds)
-
-
-def left_out_pulls(relative_variances: Array, weights: Array) -> Array:
-    """h/(1 − h) for a row of leverage h: how far it drew the fit, over its residual.
-
-    A few copies of a row are left out together. Many repeats are independent rows.
-    """
-    leverages = np.minimum(relative_variances * np.minimum(weights, 2.0), 0.98)
-    return np.asarray(leverages / (1 - leverages))
 
 
 def _blocks_of(index: int, column: Input) -> list[Block]:

@@ -19,6 +19,7 @@ from polytame.models.additive.intervals.sample import sample_of
 from polytame.models.additive.levels.columns import LevelColumns
 from polytame.models.additive.levels.evidence import freedom_of
 from polytame.models.additive.newton import Fitter, State
+from polytame.models.additive.quantile.censoring import Bounds, strewn
 from polytame.models.additive.quantile.working import (
     Kernel,
     QuantileNoise,
@@ -28,6 +29,7 @@ from polytame.models.additive.quantile.working import (
 )
 from polytame.noise.families import Pinball
 from polytame.noise.reweighting import Reweighting, Step
+from polytame.polynomial.claims import UNBOUNDED
 from polytame.rows.chunk import Chunk
 from polytame.rows.rows import ChangedRows, Rows
 
@@ -48,12 +50,18 @@ def of_quantile(fitter: Fitter, q: float) -> Fitter:
     return replace(fitter, family=Pinball(quantile=q), null_intercepts=null)
 
 
-def fitted_quantile(fitter: Fitter, search: Search, q: float) -> tuple[Fitter, State]:
+def fitted_quantile(
+    fitter: Fitter, search: Search, q: float, bounds: Bounds
+) -> tuple[Fitter, State]:
     """`search` chooses the functions for the rows of a Gaussian fitter."""
     rows = fitter.table.chunks
-    sample = sample_of(rows)
     pilot, state = search(_on(fitter, _fenced(rows, q)))
     state = pilot.fit(state, final=True)
+    if bounds != UNBOUNDED:
+        rows = strewn(rows, bounds, state.posteriors[0].noise_variance)
+        pilot = _on(pilot, _fenced(rows, q))
+        state = pilot.fit(replace(state.for_other_weights(), posteriors=()), final=True)
+    sample = sample_of(rows)
     noise = QuantileNoise.on(rows, q, assembled(pilot, state))
 
     reweighted = state.for_other_weights()
@@ -68,7 +76,7 @@ def fitted_quantile(fitter: Fitter, search: Search, q: float) -> tuple[Fitter, S
     chosen, state = search(_on(fitter, first.summarise(_estimate(first.state))))
     last = _QuantileFit(_on(chosen, rows), chosen.fit(state, True), first.noise, sample, final=True)
     last.settle()
-    return of_quantile(_on(chosen, rows), q), replace(last.state, gram=None)
+    return of_quantile(_on(chosen, fitter.table.chunks), q), replace(last.state, gram=None)
 
 
 class _QuantileFit(Reweighting[Rows]):
