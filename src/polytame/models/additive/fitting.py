@@ -183,7 +183,7 @@ def _prepared(
         ceiling = totals.nonzero / unit / _ROWS_PER_FUNCTION
         events = functools.partial(passes.smallest_event, family)
         least_noise = 0.5 * table.chunks.reduce(events, _least)
-    absorbed = absorbed_columns(columns, distinct) if options.penalised else ()
+    absorbed = absorbed_columns(columns, distinct, family) if options.penalised else ()
     levels = sum(columns[index].shares.size for index in absorbed)
     ceiling = min(ceiling, room_beside(family.outputs * levels))
     mean = totals.targets / totals.weight

@@ -11,15 +11,22 @@ import numpy as np
 from polytame.arrays import Array, Indices
 from polytame.functions.inputs import CategoryInput, Input
 from polytame.functions.space import Block, spans
+from polytame.noise.families import Family
 from polytame.rows.chunk import Chunk
 
-# Either treatment fits the same model. These sizes only choose the quicker.
+# These sizes choose the quicker treatment.
 _FEW_LEVELS, _MOST_INDICATORS = 50, 250
 _MOST_SUMS = 2e7
 
 
-def absorbed_columns(columns: Sequence[Input], distinct: Sequence[int]) -> tuple[int, ...]:
-    """The largest categories, largest first, until the rest have few indicators among them."""
+def absorbed_columns(
+    columns: Sequence[Input], distinct: Sequence[int], family: Family
+) -> tuple[int, ...]:
+    """The largest categories, largest first, until the rest have few indicators among them.
+
+    Above a power of 1, rare levels need the corrections that only absorbed ones get.
+    """
+    most = 0 if family.power > 1 else _MOST_INDICATORS
     sizes = {
         index: len(own.levels)  # those that an order declares need indicators too
         for index, own in enumerate(columns)
@@ -27,7 +34,7 @@ def absorbed_columns(columns: Sequence[Input], distinct: Sequence[int]) -> tuple
     }
     chosen, left = [], sum(size for size in sizes.values() if size > _FEW_LEVELS)
     for index in sorted(sizes, key=lambda index: -sizes[index]):
-        if left > _MOST_INDICATORS:
+        if left > most:
             chosen.append(index)
             left -= sizes[index]
     return tuple(chosen)
