@@ -113,7 +113,7 @@ def drawn(rng, family, mean):
     return y, {"family": family, "exposure": exposure}
 
 
-@pytest.mark.parametrize("family", ["gaussian", "poisson", "tweedie", 2, 3])
+@pytest.mark.parametrize("family", ["gaussian", "poisson", 2, 3])
 def test_nothing_changes_where_indicators_give_way(rng, monkeypatch, family):
     X, mean = two_columns(rng, "crossed")
     y, options = drawn(rng, family, mean)

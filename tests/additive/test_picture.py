@@ -153,3 +153,20 @@ def test_tick_labels_never_collide(rng, path, terms):
     assert len(boxes) > 40
     assert not [(a, b) for (a, one), (b, other) in combinations(boxes, 2) if one.overlaps(other)]
     assert all(figure.bbox.contains(*corner) for _, box in boxes for corner in box.corners())
+
+
+def test_a_heat_map_has_the_rows_along_both_sides(rng, path):
+    X = {"kind": rng.choice(["a", "b"], 900, p=[0.8, 0.2]), "x": rng.lognormal(0, 2, 900)}
+    model = fit_additive(X, rng.normal(size=900), interactions=[(0, 1)])
+    axes = model.plot(("x", "kind"), path=path).axes[0]
+    below, beside = (each for each in axes.collections if each.get_gid() == "density")
+    many, few = (each.vertices[1, 0] for each in beside.get_paths())
+    assert few / (many + few) == pytest.approx(np.mean(X["kind"] == "b"))
+    corner = axes.transAxes.inverted().transform(axes.transData.transform((X["x"].min(), 1.5)))
+    assert_allclose(corner, [many, max(each.vertices[1, 1] for each in below.get_paths())])
+
+
+def test_a_column_that_spans_all_floats(rng, path):
+    x = rng.uniform(-1, 1, 200)
+    figure = fit_additive({"x": 1.7e308 * x}, x).plot("x", path=path)
+    assert figure.axes[0].get_xlabel() == "x / 1e+300"

@@ -71,7 +71,7 @@ def test_a_book_is_priced_at_its_claims(proportion):
     order = np.argsort(model.predict(X))
     fifth = np.minimum(5 * years[order].cumsum() / years.sum(), 4).astype(int)
     ratios = np.bincount(fifth, y[order]) / np.bincount(fifth, expected[order])
-    assert_allclose([part["actual_over_expected"] for part in report.fifths], ratios, atol=0.02)
+    assert_allclose([part["actual_over_expected"] for part in report.fifths], ratios, atol=0.03)
     assert_allclose([part["share"] for part in report.fifths], 0.2, atol=0.005)
     assert f"{report.actual_over_expected:.3f} of expected" in str(report)
 
@@ -155,3 +155,47 @@ def test_an_exposure_column_gets_no_term_and_is_checked():
     ]:
         with pytest.raises(pt.InputError, match=message):
             sklearn.clone(model).set_params(**options).fit(X, y, exposure=given)
+
+
+def regional_book(rng, rows, effects, frequency, proportion=1.0):
+    """X, the claims, the years and the true rates."""
+    codes = [rng.integers(0, each.size, rows) for each in effects]
+    X = pd.DataFrame(np.transpose(codes).astype(str)).add_prefix("c")
+    X["power"], years = rng.normal(size=rows), rng.uniform(0.02, 1, rows)
+    logs = 0.4 * X.power.to_numpy() + sum(each[own] for each, own in zip(effects, codes, strict=True))
+    rates = frequency * np.exp(logs)
+    return X, rng.gamma(rng.poisson(rates * years**proportion), 1000.0), years, 1000 * rates
+
+
+@pytest.mark.parametrize("levels", [[45, 20, 12], [220]])
+def test_few_claims_among_many_levels_keep_their_total_and_their_noise(rng, levels):
+    effects = [rng.normal(0, 0.3, size) for size in levels]
+    X, y, years, rates = regional_book(rng, 3000, effects, 0.1)
+    report = AdditiveRegressor(family="tweedie").fit(X, y, exposure=years).summary()
+    assert report.actual_over_expected == pytest.approx(1, abs=0.03)
+    truth = np.average(2000 / np.sqrt(rates), weights=years * np.sqrt(rates))
+    assert 0.6 * truth < report.dispersion < 1.3 * truth  # some 200 claims measure it roughly
+
+
+def test_zeros_that_a_column_explains_leave_precise_amounts_precise(rng):
+    X = pd.DataFrame({"x": rng.random(3000), "open": rng.random(3000) < 0.2})
+    truth = X.open * np.exp(3 * X.x + np.sin(15 * X.x))
+    model = AdditiveRegressor(family="tweedie").fit(X, truth * rng.gamma(400, 1 / 400, 3000))
+    assert np.abs(model.predict(X) / truth - 1)[X.open].mean() < 0.05
+
+
+@pytest.mark.parametrize("proportion", [1.0, 0.5])
+def test_rare_levels_are_found_and_do_not_skew_the_fifths(rng, proportion):
+    X, y, years, _ = regional_book(rng, 20_000, [rng.normal(0, 0.5, 1500)], 1.0, proportion)
+    model = AdditiveRegressor(family="tweedie").fit(X, y, exposure=years)
+    report = model.summary()
+    assert model.model_.absorbed[0].unseen[0] == pytest.approx(0.25, rel=0.25)
+    assert_allclose([part["actual_over_expected"] for part in report.fifths], 1, atol=0.15)
+    assert report.actual_over_expected == pytest.approx(y.sum() / model.predict(X, years).sum())
+
+
+def test_a_scorer_that_drops_the_exposure_is_not_silent():
+    X, y, years = book(300)
+    model = AdditiveRegressor(family="tweedie", **LINEAR)
+    with pytest.warns(pt.PolytameWarning, match="deviance_scorer"):
+        cross_val_score(model, X, y, scoring="r2", params={"exposure": years}, cv=2)

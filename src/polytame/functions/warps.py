@@ -152,7 +152,9 @@ class Ranks(Warp):
 
     def quantiles(self, count: int) -> Array:
         """The x at evenly spaced ranks."""
-        return np.asarray(np.interp(np.linspace(0, 1, count), self.ranks, self.knots))
+        ranks, knots = np.linspace(0, 1, count), self.knots
+        unit = 2.0**64 if np.abs(knots).max() > 1e280 else 1.0  # or the slopes would overflow
+        return np.asarray(unit * np.interp(ranks, self.ranks, knots / unit))
 
     @property
     def rises(self) -> bool:

@@ -96,12 +96,13 @@ def _draw_curves(axes: Any, picture: EffectPicture) -> None:
     _set_scale(axes, "x", side)
     if side.has_missing:
         _draw_missing(axes, picture)
-    if side.shares is not None:
-        _draw_density(axes, "x", *_histogram(axes.xaxis, side, side.shares))
+    _draw_density(axes, "x", side)
 
 
 def _histogram(axis: Any, side: Side, shares: Array) -> tuple[Array, Array]:
     """The ends of bars that look equally wide on this axis, and the share of the rows in each."""
+    if side.is_categorical:
+        return np.arange(side.grid.size) + np.c_[[-0.4, 0.4]], shares
     scale = axis.get_transform()
     if shares.size <= _DENSITY_BARS:
         places = scale.transform(axis.convert_units(side.grid))
@@ -115,11 +116,16 @@ def _histogram(axis: Any, side: Side, shares: Array) -> tuple[Array, Array]:
     return scale.inverted().transform(ends.ravel()).reshape(ends.shape), shares
 
 
-def _draw_density(axes: Any, along: str, ends: Array, shares: Array) -> None:
+def _draw_density(axes: Any, along: str, side: Side) -> None:
     """Bars that stand on one axis, in room that is made for them clear of the effects."""
+    if side.shares is None:
+        return
+    ends, shares = _histogram(getattr(axes, f"{along}axis"), side, side.shares)
     other = "y" if along == "x" else "x"
-    low, high = getattr(axes, f"get_{other}lim")()
-    axes.set(**{f"{other}lim": (low - (high - low) * _DENSITY_SHARE / (1 - _DENSITY_SHARE), high)})
+    scale = getattr(axes, f"{other}axis").get_transform()
+    low, high = scale.transform(np.array(getattr(axes, f"get_{other}lim")()))
+    low -= (high - low) * _DENSITY_SHARE / (1 - _DENSITY_SHARE)
+    axes.set(**{f"{other}lim": scale.inverted().transform(np.array([low, high]))})
     heights = _DENSITY_SHARE * shares / shares.max()
     corners = np.stack([ends[[0, 0, 1, 1]].T, np.outer(heights, [0, 1, 1, 0])], axis=-1)
     bars = PolyCollection(list(corners if along == "x" else corners[..., ::-1]), **_DENSITY_STYLE)
@@ -151,8 +157,7 @@ def _draw_levels(axes: Any, picture: EffectPicture) -> None:
     _name_ticks(axes.yaxis, side.grid.tolist())
     axes.set_ylim(side.grid.size - 0.5, -0.5)
     label(axes, "effect", _short(side.name, _LONGEST_NAME))
-    if side.shares is not None:
-        _draw_density(axes, "y", np.arange(side.grid.size) + np.c_[[-0.4, 0.4]], side.shares)
+    _draw_density(axes, "y", side)
 
 
 def _draw_map(axes: Any, picture: EffectPicture) -> None:
@@ -175,6 +180,8 @@ def _draw_map(axes: Any, picture: EffectPicture) -> None:
     axes.grid(False)
     _set_scale(axes, "x", x)
     _set_scale(axes, "y", y)
+    _draw_density(axes, "x", x)
+    _draw_density(axes, "y", y)
 
 
 def _fitness_across(side: Side) -> int:

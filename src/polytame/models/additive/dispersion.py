@@ -34,8 +34,8 @@ def least_dispersion(fitter: Fitter, state: State) -> float:
 
 
 def _sums(design: Design, family: Family, coefficients: Array, chunk: Chunk) -> Array:
-    """Of the squared scores, of their variances at a dispersion of 1, and of the rows at zero."""
-    expansions = [each for _, each in passes.expansions(design, family, coefficients, chunk)]
-    squares = (np.hstack([each.score for each in expansions]) ** 2 / chunk.weights).sum()
-    information = sum(each.information.sum() for each in expansions)
-    return np.array([squares, information, chunk.weights @ (chunk.y == 0)])
+    """Of the squared residuals, of their variances at a dispersion of 1, and of the zeros."""
+    found = passes.predictors(design, coefficients, chunk)
+    mean = family.link.mean(np.hstack([predictor[0] for _, _, predictor in found]))
+    variances = mean**family.power / family.precisions(np.ones(mean.size), chunk.offset)
+    return np.array([(chunk.y - mean) ** 2, variances, chunk.y == 0]) @ chunk.weights

@@ -132,10 +132,14 @@ class AdditiveModel(Effects):
         partitions = Partitions.of(X=X, y=y, weights=weights, exposure=exposure)
         return cast(Deviance, partitions.reduce(self._deviance_in, added))
 
+    def lacks_exposure(self, given: Any) -> bool:
+        """Whether it was fitted with one that is neither given nor a column of X."""
+        return given is None and self.exposure is not None and self.exposure.column is None
+
     def require_exposure(self, exposure: Any) -> None:
         """Totals that are judged against rates would make any model look bad."""
         check_exposure(exposure, self.family)
-        if exposure is None and self.exposure is not None and self.exposure.column is None:
+        if self.exposure and self.lacks_exposure(exposure):
             raise InputError(
                 "The model was fitted with an exposure, so it needs one to be scored: give "
                 "exposure=..., or exposure=1 if y is a rate. In cross-validation or a search, call "

@@ -1,5 +1,6 @@
 """`AdditiveRegressor`."""
 
+import traceback
 from functools import partial
 from typing import Any, ClassVar, Self
 
@@ -7,6 +8,7 @@ from sklearn.base import RegressorMixin
 from sklearn.metrics import d2_pinball_score, r2_score
 
 from polytame.arrays import Array
+from polytame.errors import warn
 from polytame.inputs.containers import check_same_order, unwrapped
 from polytame.inputs.tables import name_of
 from polytame.noise.pinball import Quantile
@@ -88,6 +90,12 @@ class AdditiveRegressor(RegressorMixin, AdditiveEstimator):  # type: ignore[misc
     def predict(self, X: Any, exposure: Any = None) -> Array:
         """The mean of y or its quantile, for an exposure of 1 unless one is given or X holds it."""
         X = self._checked(X)
+        if self.model_.lacks_exposure(exposure) and _is_called_by_a_scorer():
+            warn(
+                "scikit-learn's scorers pass no exposure, so this one judges rates, though y holds "
+                "totals. Score by deviance_scorer under metadata routing, or keep the exposure in "
+                "X and name it, as in AdditiveRegressor(exposure='years')."
+            )
         return self.model_.predict(X, exposure)
 
     def predict_interval(
@@ -103,8 +111,9 @@ class AdditiveRegressor(RegressorMixin, AdditiveEstimator):  # type: ignore[misc
         A model that was fitted with an exposure needs one.
         """
         check_same_order(X=X, y=y, sample_weight=sample_weight, exposure=exposure)
-        predicted = self.predict(X, exposure)
+        X = self._checked(X)
         self.model_.require_exposure(exposure)
+        predicted = self.model_.predict(X, exposure)
         q = self.model_.family.quantile
         metric = partial(d2_pinball_score, alpha=q) if q else r2_score
         return float(metric(unwrapped(y, "y"), predicted, sample_weight=sample_weight))
@@ -113,3 +122,9 @@ class AdditiveRegressor(RegressorMixin, AdditiveEstimator):  # type: ignore[misc
         tags = super().__sklearn_tags__()
         tags.target_tags.positive_only = self.family != "gaussian"
         return tags
+
+
+def _is_called_by_a_scorer() -> bool:
+    """Nothing but the stack tells a scorer's call of `predict` from a request for rates."""
+    modules = (frame.f_globals.get("__name__") for frame, _ in traceback.walk_stack(None))
+    return "sklearn.metrics._scorer" in modules

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 _OVERVIEW_PANELS, _OVERVIEW_BARS, _MOST_PANELS = 8, 15, 36
 _MOST_CLASSES, _MOST_LEVELS = 10, 20
 _CURVE_POINTS, _MAP_POINTS = 400, 90
+_LARGEST = 1e300  # near the end of the floats, Matplotlib's margins and ticks overflow
 
 
 def plot_of(
@@ -102,6 +103,8 @@ def _side(column: Input, points: int) -> tuple[Side, np.ndarray]:
     if column.axis.kind == "durations":
         days = grid / np.timedelta64(1, "D")
         return side._replace(name=f"{column.name} (days)", grid=days), asked
+    if np.abs(knots).max() > _LARGEST:
+        return side._replace(name=f"{column.name} / {_LARGEST:g}", grid=grid / _LARGEST), asked
     return side, asked
 
 
