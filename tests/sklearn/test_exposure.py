@@ -162,7 +162,9 @@ def regional_book(rng, rows, effects, frequency, proportion=1.0):
     codes = [rng.integers(0, each.size, rows) for each in effects]
     X = pd.DataFrame(np.transpose(codes).astype(str)).add_prefix("c")
     X["power"], years = rng.normal(size=rows), rng.uniform(0.02, 1, rows)
-    logs = 0.4 * X.power.to_numpy() + sum(each[own] for each, own in zip(effects, codes, strict=True))
+    logs = 0.4 * X.power.to_numpy() + sum(
+        each[own] for each, own in zip(effects, codes, strict=True)
+    )
     rates = frequency * np.exp(logs)
     return X, rng.gamma(rng.poisson(rates * years**proportion), 1000.0), years, 1000 * rates
 

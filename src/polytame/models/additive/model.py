@@ -98,7 +98,7 @@ class AdditiveModel(Effects):
         if self.family.quantile:
             raise InputError(
                 "A model of one quantile has no interval for a new y. Fit two quantiles, such as "
-                f"{(1 - level) / 2:g} and {(1 + level) / 2:g}, or fit the mean, which has intervals."
+                f"{(1 - level) / 2:g} and {(1 + level) / 2:g}, or fit the mean."
             )
         check_exposure(exposure, self.family)
         check_same_order(X=X, exposure=exposure)
