@@ -120,7 +120,12 @@ def test_rows_with_little_to_fit(X, y, expected):
 
 @pytest.mark.parametrize(
     ("options", "words"),
-    [({"loss": "quantile"}, "Quantile"), ({"loss": pt.Quantile(0.5), "family": "gamma"}, "log y")],
+    [
+        ({"loss": "median"}, "Quantile"),
+        ({"quantile": 0.9}, "needs loss"),
+        ({"loss": "quantile", "quantile": 90}, "between 0 and 1"),
+        ({"loss": pt.Quantile(0.5), "family": "gamma"}, "log y"),
+    ],
 )
 def test_refusals(options, words):
     with pytest.raises(pt.InputError, match=words):
@@ -139,3 +144,11 @@ def test_amounts_that_are_mostly_zero(rng, q, tmp_path):
     assert found.min() == 0 and np.abs(found - law(new, q)).mean() < 0.05
     exec(model.export("python"), names)
     assert_allclose(names["curve"](*new.T), found, atol=1e-9)
+
+
+def test_the_spelling_of_scikit_learn(rng, tmp_path):
+    X, y = rng.random((200, 1)), rng.normal(size=200)
+    AdditiveRegressor(loss="quantile", quantile=0.8).fit(X, y).save(tmp_path / "model.json")
+    loaded = pt.load(tmp_path / "model.json")
+    assert loaded.quantile == 0.8
+    assert (loaded.predict(X) == estimator(0.8).fit(X, y).predict(X)).all()

@@ -73,3 +73,11 @@ def test_files_and_exports_keep_the_trends_of_classes(rng, classes, tmp_path):
         exported = python_function(SimpleNamespace(export=partial(model.export, label=label)))
         assert_allclose(list(map(exported, BEYOND[:, 0])), model.predict(BEYOND)[:, label])
     assert np.isfinite(model.prediction_interval(BEYOND)).all()
+
+
+def test_counts_follow_steady_growth_but_not_a_late_surge(rng):
+    hours = np.arange(9.0).repeat(100)[:, None]
+    growth, rush = np.exp(0.7 * hours[:, 0]), 5 * np.exp(np.abs(hours[:, 0] - 3.5))
+    steady, late = (fit_additive(hours, rng.poisson(m), family="poisson") for m in (growth, rush))
+    assert steady.predict([[11]])[0] == pytest.approx(np.exp(7.7), rel=0.1)
+    assert 1.2 < late.predict([[11]])[0] / late.predict([[8]])[0] < 2.5

@@ -19,6 +19,7 @@ from polytame.plots.ticks import text_room, thin_ticks
 _LONGEST_LABEL, _LONGEST_TERM, _LONGEST_NAME = 24, 32, 44
 _LEAST_AXIS, _MARGIN, _COLOUR_BAR, _HEADING = 2.0, 0.7, 1.2, 0.3  # inches
 _DENSITY_SHARE, _DENSITY_BARS = 0.15, 40  # of a panel, and along a curve
+_DENSITY_FILL = 0.9  # of that share, so that the bars keep clear of a heat map
 _DENSITY_STYLE: dict[str, Any] = {"color": INK, "alpha": 0.25, "linewidth": 0, "gid": "density"}
 
 
@@ -126,7 +127,7 @@ def _draw_density(axes: Any, along: str, side: Side) -> None:
     low, high = scale.transform(np.array(getattr(axes, f"get_{other}lim")()))
     low -= (high - low) * _DENSITY_SHARE / (1 - _DENSITY_SHARE)
     axes.set(**{f"{other}lim": scale.inverted().transform(np.array([low, high]))})
-    heights = _DENSITY_SHARE * shares / shares.max()
+    heights = _DENSITY_FILL * _DENSITY_SHARE * shares / shares.max()
     corners = np.stack([ends[[0, 0, 1, 1]].T, np.outer(heights, [0, 1, 1, 0])], axis=-1)
     bars = PolyCollection(list(corners if along == "x" else corners[..., ::-1]), **_DENSITY_STYLE)
     bars.set_transform(getattr(axes, f"get_{along}axis_transform")())

@@ -73,6 +73,7 @@ def fit_additive(
     family: str | Family = "gaussian",
     power: float = 1.5,
     loss: str | Quantile = "squared",
+    quantile: float | None = None,
     shape: Any = None,
     interactions: Any = "auto",
     categorical: Any = None,
@@ -96,7 +97,7 @@ def fit_additive(
     array([21.])
     """
     family = family if isinstance(family, Family) else checked_family(family, power)
-    quantile = checked_quantile(loss, family)
+    quantile = checked_quantile(loss, quantile, family)
     exposure, source = exposure_from(X, exposure, exposure_column)
     check_exposure(exposure, family)
     first = next(iter(X.values()), None) if isinstance(X, Mapping) else X

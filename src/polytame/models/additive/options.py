@@ -58,14 +58,18 @@ def checked_family(name: Any, power: Any) -> Family:
     return family_of(name, POWERS[name], 0)
 
 
-def checked_quantile(loss: Any, family: Family) -> float | None:
-    """The probability that the option `loss` asks for, if any."""
+def checked_quantile(loss: Any, quantile: Any, family: Family) -> float | None:
+    """The probability that the options `loss` and `quantile` ask for, if any."""
+    if isinstance(loss, str) and loss == "quantile":
+        loss = Quantile(0.5 if quantile is None else quantile)
+    elif quantile is not None:
+        raise InputError(Option("quantile"), " needs ", Option("loss", "quantile"), ". Add that.")
     if isinstance(loss, str) and loss == "squared":
         return None
     if not isinstance(loss, Quantile):
         raise InputError(
             Option("loss"),
-            f' must be "squared" or a quantile such as pt.Quantile(0.9), not {loss!r:.60}.',
+            f' must be "squared", "quantile" or such as pt.Quantile(0.9), not {loss!r:.60}.',
         )
     if family.name != "gaussian":
         raise InputError(

@@ -38,7 +38,8 @@ def estimator_from(kind: type[Any], record: Any, model: AdditiveModel) -> Any:
 def _check(given: dict[str, Any], model: AdditiveModel) -> None:
     names = tuple(column.name for column in model.columns)
     if "family" in given:
-        checked_quantile(given["loss"], checked_family(given["family"], given["power"]))
+        family = checked_family(given["family"], given["power"])
+        checked_quantile(given["loss"], given["quantile"], family)
     coded_columns(given["categorical"], names)
     shape, pairs, degree, penalty = map(given.get, ("shape", "interactions", "degree", "penalty"))
     classes = ClassLabels(model.class_labels, range(model.family.classes))  # any order will do

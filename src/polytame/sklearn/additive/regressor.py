@@ -30,8 +30,10 @@ class AdditiveRegressor(RegressorMixin, AdditiveEstimator):  # type: ignore[misc
         All but the first have a log link and take an exposure.
     power : float
         The Tweedie variance's power of the mean, from 1 to 2.
-    loss : "squared" or Quantile
+    loss : "squared", "quantile" or Quantile
         ``pt.Quantile(0.9)`` fits that quantile of y in place of its mean, in the Gaussian family.
+    quantile : float, optional
+        The one that ``loss="quantile"`` fits, as in scikit-learn. By default, the median.
     exposure : str or int, optional
         The column of X that holds the exposure, and so gets no effect. `predict` then gives
         totals, and every scorer is right with no metadata routing.
@@ -64,6 +66,7 @@ class AdditiveRegressor(RegressorMixin, AdditiveEstimator):  # type: ignore[misc
         family: str = "gaussian",
         power: float = 1.5,
         loss: str | Quantile = "squared",
+        quantile: float | None = None,
         exposure: str | int | None = None,
         categorical: Any = None,
         degree: int | None = None,
@@ -74,6 +77,7 @@ class AdditiveRegressor(RegressorMixin, AdditiveEstimator):  # type: ignore[misc
         self.family = family
         self.power = power
         self.loss = loss
+        self.quantile = quantile
         self.exposure = exposure
         self.categorical = categorical
         self.degree = degree

@@ -19,6 +19,7 @@ _AGREEING, _CLEAR = 2.5, 3.0  # in standard errors
 _ALIKE = 0.15  # slopes within this share of each other are one trend, however precise they are
 _ERRORS_A_WINDOW = 8.0  # a slope of this many standard errors goes on as far as it has held
 _FARTHEST, _FARTHEST_UNDER_A_LINK = 100.0, 1.0
+_LONGEST_SURGE = 0.5  # in a log mean, whose errors multiply if the surge turns
 _OUTER = 0.25  # the part of the range whose share of the rows says how well an end is filled
 _DOUBT_LENGTH = 0.25  # past which a doubt in the slope adds only as the logarithm of the distance
 _BEND = 0.55  # the SD of a slope, as a share of it, so that a 95% interval allows for none at all
@@ -30,6 +31,7 @@ class End:
 
     Each output has a supported slope, the `steepness` that its effect has shown over long
     stretches, a doubt in its last slope, and the distance for which the slope is `trusted`.
+    `surges` are how much steeper it is than the line through the whole range.
     """
 
     column: int
@@ -38,6 +40,7 @@ class End:
     slopes: Array
     steepness: Array
     doubts: Array
+    surges: Array
     trusted: Array
 
     def ramp(self, function: Function, sample: Values, weights: Array) -> Ramp | None:
@@ -56,6 +59,8 @@ class End:
         filled = min(near / max(_OUTER * float(weights.sum()), 1e-300), 1.0)
         farthest = _FARTHEST if function.link.name == "identity" else _FARTHEST_UNDER_A_LINK
         reach = filled * min(float(self.trusted[slopes != 0].min()), farthest)
+        if function.link.name == "log":
+            reach = min(reach, _LONGEST_SURGE / max(float(self.surges[0]), 1e-300))
         stop = self.start + float(reach) * self.width
         is_usable = stop != self.start and np.isfinite([stop, *slopes]).all()
         return Ramp(self.column, self.start, stop, slopes) if is_usable else None
@@ -116,9 +121,9 @@ def _trend(effect: Array, draws: Array) -> Array:
         slope = slope.clip(np.minimum(limit, 0.0), np.maximum(limit, 0.0))
     doubts = np.hypot(slopes[:, 0] - slope, errors[:, 0])
     trusted = _WINDOWS[best] * clearness / _ERRORS_A_WINDOW
-    return np.array(
-        [slope, np.maximum(np.abs(slope), np.abs(slopes[:, -2:]).max(axis=1)), doubts, trusted]
-    )
+    steepness = np.maximum(np.abs(slope), np.abs(slopes[:, -2:]).max(axis=1))
+    surges = np.maximum(np.sign(slope) * (slope - slopes[:, -1]), 0.0)
+    return np.array([slope, steepness, doubts, surges, trusted])
 
 
 def _window_slopes(effect: Array, draws: Array) -> tuple[Array, Array]:

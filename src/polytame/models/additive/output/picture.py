@@ -48,6 +48,8 @@ def _scale(model: Effects) -> str:
         return f"the log-odds of {model.class_labels[1]}"
     if model.family.classes:
         return "each class's log-odds"
+    if model.family.quantile:
+        return f"the {model.family.quantile:g} quantile of {model.target}"
     return f"log {model.target}" if model.family.has_log_link else model.target
 
 
