@@ -8,6 +8,7 @@ import pytest
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
 from numpy.testing import assert_allclose
+from scipy.stats import norm
 from saved_models import FOLDER, TABLE
 from sklearn.feature_selection import SelectFromModel
 from sklearn.metrics import log_loss
@@ -179,3 +180,10 @@ def test_a_constant_model_has_empty_tables():
     model = AdditiveRegressor().fit(rows, Y)
     assert model.explain(rows).index.equals(rows.index) and model.feature_importances_ == [1]
     assert model.reasons(rows)["term"] == model.relativities()["level"] == []
+
+
+def test_round_values_keep_their_distance():
+    x = norm.ppf(np.linspace(0.0005, 0.9995, 3000))
+    for shift in np.linspace(0, 1, 6):
+        levels = AdditiveRegressor(degree=1).fit(x[:, None] + shift, x).relativities()["level"]
+        assert len(levels) > 6 and np.diff(list(map(float, levels))).min() > 0.15

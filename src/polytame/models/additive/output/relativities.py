@@ -1,6 +1,7 @@
 """The effect of each level, and of round values, against a base: the table that actuaries read."""
 
 import math
+from functools import partial
 from itertools import count, pairwise
 from statistics import NormalDist
 from typing import Any, NamedTuple
@@ -16,6 +17,7 @@ from polytame.polynomial.checks import checked_level
 
 _FEW_VALUES = 12  # are all listed
 _RANK_WEIGHT = 1.5  # against that of the values, in the widths of the windows
+_NEAR = 0.4 / _FEW_VALUES  # of all the windows, within which two values are listed as one
 _CALENDAR = ("10Y", "Y", "6M", "3M", "M", "D", "h", "m", "s")
 
 
@@ -87,9 +89,13 @@ def _round_numbers(column: NumberInput) -> Array:
     ends = np.interp(np.linspace(0, scale[-1], _FEW_VALUES), scale, values)
     ends = ends if (values % 1).any() else ends.round()
     windows = pairwise(ends.tolist())
-    if column.axis.kind == "dates":
-        return np.unique([_roundest_date(column, *window) for window in windows])
-    return np.unique([_roundest(*window) for window in windows])
+    roundest = partial(_roundest_date, column) if column.axis.kind == "dates" else _roundest
+    numbers: list[float] = []
+    for number in (roundest(*window) for window in windows):
+        if numbers and np.ptp(np.interp([numbers[-1], number], values, scale)) < _NEAR * scale[-1]:
+            number = roundest(numbers.pop(), number)  # as 0.4 and 0.5 may be, across a window's end
+        numbers.append(number)
+    return np.unique(numbers)
 
 
 def _roundest(low: float, high: float) -> float:
