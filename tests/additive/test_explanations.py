@@ -8,8 +8,8 @@ import pytest
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
 from numpy.testing import assert_allclose
-from scipy.stats import norm
 from saved_models import FOLDER, TABLE
+from scipy.stats import norm
 from sklearn.feature_selection import SelectFromModel
 from sklearn.metrics import log_loss
 
