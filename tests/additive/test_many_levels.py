@@ -276,3 +276,11 @@ def test_classes_keep_their_shapes_beside_many_levels(rng):
     model = fit_additive(X, y, shape={"x": "increasing"}, interactions=None, **options)
     assert model.absorbed and model.certify()
     assert np.corrcoef(model.linear_predictor(X)[:, 2], mean)[0, 1] > 0.8
+
+
+def test_sparse_claims_on_crossed_levels_keep_their_total(rng):
+    codes, effects = rng.integers(0, 2000, (2, 10_000)), rng.normal(0, 0.9, (2, 2000))
+    root = np.exp((effects[0, codes[0]] + effects[1, codes[1] // 2] - 2) / 2)
+    y, X = rng.gamma(rng.poisson(0.4 * root), 2.5 * root), np.c_[codes[0], codes[1] // 2]
+    model = fit_additive(X, y, family="tweedie", categorical=[0, 1])
+    assert_allclose(model.predict(X).sum(), y.sum(), rtol=0.01)

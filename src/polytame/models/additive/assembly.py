@@ -54,7 +54,7 @@ def assembled(
         coefficients[:, 0] += (fitter.family.power - 1) * min(variance, _LARGEST_VARIANCE)
     model = _model(fitter, space, coefficients, tuple(terms), means, root, dispersion)
     model = replace(model, function=replace(model.function, bounds=bounds))
-    model = with_levels(model, state.levels) if state.levels else model
+    model = with_levels(model, state.levels, fitter.table.chunks) if state.levels else model
     return _reviewed(fitter, replace(model, function=between_neighbours(model)))
 
 
