@@ -93,7 +93,7 @@ class LevelPrior:
         if self.family.has_log_link:
             # Erratic rows of little exposure swell the dispersion, which would hide real effects.
             # The rows' own squares share the bias of Pearson's statistic, so here it stays in.
-            biased = self.noise(equations.misfit + penalty, equations.dense.rows)
+            biased = (equations.misfit + penalty) / max(equations.dense.rows - 1, 1.0)
             shortfall = np.minimum(columns.totals(self._own_excess(equations, biased)), 0.0)
         excess = np.maximum(columns.totals(self._own_excess(equations, noise)), shortfall)
         pulls = np.zeros((effects.size, power.size))
