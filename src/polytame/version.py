@@ -1,3 +1,3 @@
 """The release, for `pt.__version__` and for reports."""
 
-VERSION = "0.1.0"
+VERSION = "0.2.0"
