@@ -29,7 +29,8 @@ def main():
     }
     ratios = pd.DataFrame({name: table_ratios(default, each) for name, each in others.items()})
     print_table(f"test loss over theirs ({half})", ratios)
-    fifths = pd.DataFrame({name: c.fifths for name, c in coverage_by_fifth(problems).items()}).T
+    covered = {name: each.fifths for name, each in coverage_by_fifth(problems).items()}
+    fifths = pd.DataFrame(covered, index=list("12345")).T
     print_table("coverage of 90% intervals, by fifth of the predictions", fifths)
 
     target_heading(f"work ({half})")

@@ -75,7 +75,7 @@ def test_one_wild_row_at_the_edge_sets_no_effect():
     assert abs(AdditiveRegressor().fit(X, y).predict(edge)[0]) < 2
 
 
-@pytest.mark.parametrize("family", ["gaussian", "poisson"])
+@pytest.mark.parametrize("family", ["gaussian", "poisson", "tweedie"])
 def test_discounted_rows_still_count_in_the_total(family):
     rng = np.random.default_rng(1)
     X = rng.uniform(size=(400, 3))

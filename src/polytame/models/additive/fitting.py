@@ -146,7 +146,9 @@ def fit_table(table: TableRows, options: Options) -> AdditiveModel:
         else:
             fitter, state = searched(fitter)
             state = fitter.fit(state, final=True)
-        return assembled(fitter, replace(state, coefficients=balanced(fitter, state)), bounds)
+        if options.degree is None:
+            state = replace(state, coefficients=balanced(fitter, state))
+        return assembled(fitter, state, bounds)
 
 
 def _prepared(

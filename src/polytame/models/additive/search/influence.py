@@ -19,7 +19,7 @@ from polytame.models.additive import passes
 from polytame.models.additive.levels.state import LevelState
 from polytame.models.additive.newton import Fitter, State
 from polytame.models.additive.sketch import bits_of
-from polytame.noise.families import Family
+from polytame.noise.families import Family, family_of
 from polytame.rows.chunk import Chunk
 from polytame.rows.copies import row_hashes
 from polytame.rows.rows import ChangedRows, added
@@ -33,6 +33,7 @@ _LOG_MEANS = np.linspace(-6, 6, 49)  # of the bins of counts, about the mean cou
 _OVERDISPERSIONS = np.r_[0.0, np.geomspace(0.02, 20, 13)]  # the added variance at the mean count
 _LARGEST_SQUARE = 400.0  # of a standardised residual, in judging the variance
 _CLEAR_LOG_ODDS = 4.0
+_MANY_ROWS = 50_000  # among which a few cannot sway the priors, or repay another Gram matrix
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,6 +95,8 @@ class _Influences(NamedTuple):
 
 def with_bounded_influence(fitter: Fitter, state: State) -> tuple[Fitter, State]:
     """The fitter of the same rows, each trusted as this fit of them suggests."""
+    if fitter.rows > _MANY_ROWS:
+        return fitter, state
     family, (posterior,) = fitter.family, state.posteriors
     design = Design(fitter.columns, state.blocks)
     pilot = _FirstFit(design, family, state.coefficients, state.levels, fitter.mean_target)
@@ -116,14 +119,18 @@ def with_bounded_influence(fitter: Fitter, state: State) -> tuple[Fitter, State]
 
 
 def balanced(fitter: Fitter, state: State) -> Array:
-    """The coefficients, with the intercept that all rows give at their full weight.
+    """The coefficients, with the intercept at which the predictions add up to the total of y.
 
-    So what the outliers add to the total of y is spread over all rows, and not lost.
+    So what the outliers add is spread over all rows. Only the canonical links balance by
+    themselves. Absorbed levels are corrected later, and keep their family's own equation.
     """
-    if not fitter.has_trust:
+    family = fitter.family
+    if family.power > 1 and not state.levels:
+        family = family_of("poisson", 1.0, 0)
+    elif not fitter.has_trust:
         return state.coefficients
     design = Design(fitter.columns, state.blocks)
-    task = functools.partial(_intercept_sums, design, fitter.family, state.coefficients)
+    task = functools.partial(_intercept_sums, design, family, state.coefficients)
     score, information = fitter.rows_at(state).reduce(task, added)
     coefficients, step = state.coefficients.copy(), score / information
     coefficients[0, 0] += np.log1p(step) if fitter.family.has_log_link else step
