@@ -20,11 +20,11 @@ from polytame.models.additive.output.deviance import training_of
 from polytame.models.additive.scales.ordered import between_neighbours
 from polytame.models.additive.softmax.covariance import joint_root
 from polytame.polynomial.claims import UNBOUNDED
+from polytame.rows.chunk import Chunk
 from polytame.rows.rows import added
 from polytame.solve.evidence.posterior import sketched
 
 _MOST_DRAWS = 400
-_LARGEST_VARIANCE = 0.3  # of a log mean, for a correction of first order
 
 
 def assembled(
@@ -47,14 +47,12 @@ def assembled(
         importance = float(np.sqrt(max(variance, 0.0)))
         terms.append(Term(name, columns, importance, float(freedom[span].sum())))
     dispersion = float(state.posteriors[0].noise_variance * inflation)
-    coefficients = state.coefficients.copy()
-    if fitter.penalised and fitter.family.power > 1:
-        # The mode leaves the means too low, by the predictor's variance over the rows.
-        variance = dispersion * freedom[1:].sum() / fitter.null_sums[0].gram[0, 0]
-        coefficients[:, 0] += (fitter.family.power - 1) * min(variance, _LARGEST_VARIANCE)
-    model = _model(fitter, space, coefficients, tuple(terms), means, root, dispersion)
+    model = _model(fitter, space, state.coefficients, tuple(terms), means, root, dispersion)
     model = replace(model, function=replace(model.function, bounds=bounds))
-    model = with_levels(model, state.levels, fitter.table.chunks) if state.levels else model
+    model = with_levels(model, state.levels) if state.levels else model
+    # Canonical links balance by themselves, as long as every row has its full weight.
+    if fitter.penalised and (fitter.has_trust or fitter.family.power > 1):
+        model = replace(model, function=_balanced(fitter, model.function))
     return _reviewed(fitter, replace(model, function=between_neighbours(model)))
 
 
@@ -74,6 +72,20 @@ def _root(fitter: Fitter, state: State) -> Array:
     if fitter.family.outputs > 1 and not state.levels:
         return joint_root(fitter, state, _MOST_DRAWS)
     return np.array([sketched(posterior.root, 1, _MOST_DRAWS) for posterior in state.posteriors])
+
+
+def _balanced(fitter: Fitter, function: Function) -> Function:
+    """With the intercept at which the predictions add up to the total of y."""
+    task = functools.partial(_totals, function)
+    actual, expected, weight = fitter.table.chunks.reduce(task, added)
+    coefficients, link = function.coefficients.copy(), function.link
+    coefficients[0, 0] += link.predictor(actual / weight) - link.predictor(expected / weight)
+    return replace(function, coefficients=coefficients)
+
+
+def _totals(function: Function, chunk: Chunk) -> Array:
+    means = function.link.mean(function.predictor(*chunk.columns, cache=chunk.cache) + chunk.offset)
+    return np.array([chunk.weights @ chunk.y, chunk.weights @ means, chunk.weights.sum()])
 
 
 def _reviewed(fitter: Fitter, model: AdditiveModel) -> AdditiveModel:

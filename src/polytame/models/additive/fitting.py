@@ -36,7 +36,6 @@ from polytame.models.additive.scales.ordered import ordered_column
 from polytame.models.additive.scales.ranks import Spacing
 from polytame.models.additive.scales.steps import with_steps
 from polytame.models.additive.search.exploration import explored
-from polytame.models.additive.search.influence import balanced
 from polytame.models.additive.search.planner import Planner, refuse_too_many
 from polytame.models.additive.shapes import refuse_too_many_shaped
 from polytame.models.additive.sketch import (
@@ -146,8 +145,6 @@ def fit_table(table: TableRows, options: Options) -> AdditiveModel:
         else:
             fitter, state = searched(fitter)
             state = fitter.fit(state, final=True)
-        if options.degree is None:
-            state = replace(state, coefficients=balanced(fitter, state))
         return assembled(fitter, state, bounds)
 
 

@@ -1,12 +1,10 @@
 """Give a model the terms of the absorbed columns."""
 
-import functools
 from dataclasses import replace
 
 import numpy as np
 
 from polytame.arrays import Array
-from polytame.functions.function import Function
 from polytame.functions.inputs import CategoryInput
 from polytame.functions.space import Space, spans
 from polytame.models.additive.effects import Term
@@ -16,26 +14,20 @@ from polytame.models.additive.levels.evidence import freedom_of
 from polytame.models.additive.levels.state import LevelState
 from polytame.models.additive.levels.system import LevelSystem
 from polytame.models.additive.model import AdditiveModel
-from polytame.noise.families import Family
-from polytame.rows.chunk import Chunk
-from polytame.rows.rows import Rows, added
 
 _DRAWN_NUMBERS, _FEWEST_DRAWS, _MOST_DRAWS = 2**20, 50, 400
 _MOST_LOADINGS, _FEWEST_DIRECTIONS = 2**17, 2
 _SLIGHT = 0.01  # of a level's own variance, for a direction of the root to need no loadings
 
 
-def with_levels(model: AdditiveModel, levels: LevelState, rows: Rows) -> AdditiveModel:
+def with_levels(model: AdditiveModel, levels: LevelState) -> AdditiveModel:
     """`model` has the functions alone, which were fitted beside these levels."""
     dense, columns, family = model.function, levels.columns, model.family
     coefficients, effects = dense.coefficients.copy(), levels.effects
     if family.power > 1:
-        # The mode leaves each mean too low. What the correction gets wrong goes to the intercept.
+        # The mode leaves each mean too low. The intercept is balanced afterwards.
         variances = model.dispersion * levels.equations[0].system.row_variances
         effects = effects + (family.power - 1) * variances
-        task = functools.partial(_totals, dense, family, columns, effects)
-        actual, expected = rows.reduce(task, added)
-        coefficients[0, 0] += np.log(actual / expected)
     if len(effects) > 1:  # as the functions' coefficients do, they sum to zero over the classes
         effects = effects - effects.mean(axis=0)
     coefficients[:, 0] += effects @ columns.shares  # each indicator is less its level's share
@@ -66,18 +58,6 @@ def with_levels(model: AdditiveModel, levels: LevelState, rows: Rows) -> Additiv
         absorbed=absorbed,
     )
     return replace(model, terms=tuple(_measured(model, term, columns) for term in model.terms))
-
-
-def _totals(
-    dense: Function, family: Family, columns: LevelColumns, effects: Array, chunk: Chunk
-) -> Array:
-    """Of y and of its means, weighted as in a score, but by the functions alone: the levels'
-    effects follow their own rows' y."""
-    predictor = dense.predictor(*chunk.columns, cache=chunk.cache) + chunk.offset
-    weights = family.precisions(chunk.weights, chunk.offset)
-    weights = weights * family.link.mean((1 - family.power) * predictor)
-    means = family.link.mean(predictor + effects[0, columns.codes(chunk)].sum(axis=0))
-    return np.array([weights @ chunk.y, weights @ means])
 
 
 def _measured(model: AdditiveModel, term: Term, columns: LevelColumns) -> Term:

@@ -19,7 +19,7 @@ from polytame.models.additive import passes
 from polytame.models.additive.levels.state import LevelState
 from polytame.models.additive.newton import Fitter, State
 from polytame.models.additive.sketch import bits_of
-from polytame.noise.families import Family, family_of
+from polytame.noise.families import Family
 from polytame.rows.chunk import Chunk
 from polytame.rows.copies import row_hashes
 from polytame.rows.rows import ChangedRows, added
@@ -116,30 +116,6 @@ def with_bounded_influence(fitter: Fitter, state: State) -> tuple[Fitter, State]
     trust = _Trust(hashes, factors[factors < 1][first], overdispersion, pilot)
     table = fitter.table._replace(chunks=ChangedRows(fitter.table.chunks, trust))
     return replace(fitter, table=table, has_trust=True), state.for_other_weights()
-
-
-def balanced(fitter: Fitter, state: State) -> Array:
-    """The coefficients, with the intercept at which the predictions add up to the total of y.
-
-    So what the outliers add is spread over all rows. Only the canonical links balance by
-    themselves. Absorbed levels are corrected later, and keep their family's own equation.
-    """
-    family = fitter.family
-    if family.power > 1 and not state.levels:
-        family = family_of("poisson", 1.0, 0)
-    elif not fitter.has_trust:
-        return state.coefficients
-    design = Design(fitter.columns, state.blocks)
-    task = functools.partial(_intercept_sums, design, family, state.coefficients)
-    score, information = fitter.rows_at(state).reduce(task, added)
-    coefficients, step = state.coefficients.copy(), score / information
-    coefficients[0, 0] += np.log1p(step) if fitter.family.has_log_link else step
-    return coefficients
-
-
-def _intercept_sums(design: Design, family: Family, coefficients: Array, chunk: Chunk) -> Array:
-    batches = passes.expansions(design, family, coefficients, chunk._replace(trust=None))
-    return np.asarray(sum(np.array([e.score.sum(), e.information.sum()]) for _, e in batches))
 
 
 def _variance_ratios(overdispersion: Array | float, relative_means: Array) -> Array:

@@ -77,7 +77,8 @@ class Planner:
         factors = tuple(self.factor(index) for index in pair)
         blocks = [self.block(factors, self.degree or _FIRST_IN_PAIR)]
         if all(scale == "rank" for _, scale in factors) and not self._is_shaped(pair):
-            blocks.append(self.block(tuple((index, "own") for index in pair), 2))
+            # T₂ of a peaked column is nearly constant, so its products would mimic single effects.
+            blocks.append(self.block(tuple((index, "own") for index in pair), 1))
         elif any(map(self._borrows, pair)) and not self._is_shaped(pair):
             along = tuple((k, "rank") if self._borrows(k) else self.factor(k) for k in pair)
             blocks.append(self.block(along, 2))
