@@ -24,8 +24,8 @@ class Design:
         self._inputs = inputs
         highest: dict[FactorKey, int] = {}
         for block in blocks:
-            for key, top in zip(block.factors, block.orders.max(axis=0), strict=True):
-                highest[key] = max(highest.get(key, 0), int(top))
+            for key, top in zip(block.factors, block.highest_orders, strict=True):
+                highest[key] = max(highest.get(key, 0), top)
         self._runs: dict[FactorKey, slice] = {}
         self._height = 1
         for key, top in highest.items():

@@ -33,6 +33,10 @@ class Block:
     def size(self) -> int:
         return len(self.orders)
 
+    @cached_property
+    def highest_orders(self) -> list[int]:
+        return list(self.orders.max(axis=0).tolist())
+
     @property
     def is_table(self) -> bool:
         """Whether it holds the levels of one category, so that its sum can be looked up."""

@@ -13,6 +13,7 @@ from polytame.models.additive.shapes import can_be_shaped
 
 _LEAST_GAIN = 1.0  # in log-evidence, for another round
 _SEARCHES = ((0.7, 0.7), (0.8, 0.3))  # the share of the budget, and of that for new pairs
+_TRIED_PER_ROW = 0.35  # functions of new pairs
 _MOST_REGROWTHS = 4  # they go on while each halves the noise variance
 
 
@@ -37,7 +38,7 @@ def explored(
         is_promising = not tried or any(len(block.columns) == 2 for block in kept)
         if find_pairs and for_pairs and is_promising:
             for pair in ranked_pairs(fitter, planner, state, tried):
-                if size_of(new) >= min(for_pairs * budget, fitter.rows):
+                if size_of(new) >= min(for_pairs * budget, _TRIED_PER_ROW * fitter.rows):
                     break
                 wanted = planner.pair_blocks(pair)
                 if can_be_shaped(planner.columns, [*kept, *new, *wanted], planner.outputs):

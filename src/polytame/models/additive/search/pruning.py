@@ -136,7 +136,7 @@ class _Pairs:
     def _remove(self, pair: Columns) -> None:
         blocks, own = self._own_covariances(pair), np.array(self.places.pop(pair))
         for mean, covariance, block in zip(self._means, self._covariances, blocks, strict=True):
-            gain = np.linalg.solve(block, covariance[:, own].T).T
+            gain = covariance[:, own] @ np.linalg.inv(block)
             mean -= gain @ mean[self._first + own]
             covariance -= gain @ covariance[self._first + own]
 
