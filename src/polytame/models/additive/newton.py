@@ -92,6 +92,7 @@ class Fitter:
     mean_target: float
     contrasts: tuple[Contrast, ...] = ()
     has_trust: bool = False
+    noisy_share: float = 1.0  # of the rows, from which the dispersion is estimated
 
     @functools.cached_property
     def null_sums(self) -> Outputs:
@@ -153,6 +154,7 @@ class BlockFit(Reweighting[Outputs]):
         )
         outputs: Outputs = fitter.rows_at(state).reduce(task, added)
         fitter.advance(1)
+        outputs[0].rows *= fitter.noisy_share
         if state.gram is None:
             return outputs
         sums, back = outputs[0], np.argsort(order)

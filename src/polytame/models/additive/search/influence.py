@@ -33,6 +33,7 @@ _LOG_MEANS = np.linspace(-6, 6, 49)  # of the bins of counts, about the mean cou
 _OVERDISPERSIONS = np.r_[0.0, np.geomspace(0.02, 20, 13)]  # the added variance at the mean count
 _LARGEST_SQUARE = 400.0  # of a standardised residual, in judging the variance
 _CLEAR_LOG_ODDS = 4.0
+_LOW_MEAN = 0.2  # of the mean count
 _MANY_ROWS = 50_000  # among which a few cannot sway the priors, or repay another Gram matrix
 
 
@@ -107,7 +108,8 @@ def with_bounded_influence(fitter: Fitter, state: State) -> tuple[Fitter, State]
     # Absorbed levels take up overdispersion themselves, and their leverages are not known here.
     is_counted = family.power == 1 and not state.levels
     least = fitter.least_noise / posterior.noise_variance
-    overdispersion = _overdispersion(found.bins, least) if is_counted else 0.0
+    overdispersion, noisy_share = _count_noise(found.bins, least) if is_counted else (0.0, 1.0)
+    fitter = replace(fitter, noisy_share=noisy_share)
     ratios = np.maximum(_variance_ratios(overdispersion, found.relative_means), 1.0)
     factors = np.maximum(ratios / found.excesses, _LEAST_TRUST)
     hashes, first = np.unique(found.hashes[factors < 1], return_index=True)
@@ -123,15 +125,22 @@ def _variance_ratios(overdispersion: Array | float, relative_means: Array) -> Ar
     return np.asarray((1 + overdispersion * relative_means) / (1 + overdispersion))
 
 
-def _overdispersion(bins: Array, least: float) -> float:
-    """By the residuals' normal pseudo-likelihood. Small counts keep the `least` dispersion."""
-    weights, squares = bins
+def _count_noise(bins: Array, least: float) -> tuple[float, float]:
+    """The overdispersion, by a normal pseudo-likelihood, and the share of rows that show noise.
+
+    Zeros that X explains show none, so rows of low mean have less say. Small counts keep the
+    `least` dispersion.
+    """
+    weights, squares = bins * np.minimum(np.exp(_LOG_MEANS) / _LOW_MEAN, 1.0)
     ratios = _variance_ratios(_OVERDISPERSIONS[:, None], np.exp(_LOG_MEANS))
     misfits = (squares / ratios).sum(axis=1)
     dispersions = np.maximum(misfits / weights.sum(), (least + 1e-300) * (1 + _OVERDISPERSIONS))
     log_odds = -0.5 * (misfits / dispersions + np.log(dispersions[:, None] * ratios) @ weights)
     log_odds[0] += _CLEAR_LOG_ODDS
-    return float(_OVERDISPERSIONS[log_odds.argmax()])
+    best = log_odds.argmax()
+    overall = (bins[1] / ratios[best]).sum() / bins[0].sum()
+    share = np.clip(overall / dispersions[best], weights.sum() / bins[0].sum(), 1.0)
+    return float(_OVERDISPERSIONS[best]), float(share)
 
 
 def _influences(
