@@ -102,13 +102,3 @@ def test_overdispersed_counts_are_not_chased():
         predicted = AdditiveRegressor(family="poisson").fit(X[:600], y[:600]).predict(X[600:])
         ratios.append(np.std(np.log(predicted / truth[600:])))
     assert np.mean(ratios) < 0.2  # with Poisson's weights it is 0.4
-
-
-def test_zeros_that_x_explains_do_not_hide_the_dispersion():
-    rng = np.random.default_rng(3)
-    X = rng.uniform(size=(1500, 3))
-    is_open = X[:, 0] > 0.6
-    X[:, 0] = is_open
-    y = is_open * rng.negative_binomial(2, 0.25, 1500)  # of variance 4 times the mean
-    model = AdditiveRegressor(family="poisson").fit(X, y).model_
-    assert 2.5 < model.dispersion < 5

@@ -326,3 +326,10 @@ def test_narrow_lines_and_jumps_get_pieces(rng):
     for rates in (10 + 1000 * np.exp(-(((x - 0.4) / 0.005) ** 2)), 1e4 * (1 + (x > 0.4))):
         fit = pt.fit(x, rng.poisson(rates), noise=pt.Poisson())
         assert len(fit.pieces) > 1 and np.sum((fit(x) - rates) ** 2 / rates) < 30
+
+
+def test_the_printed_report_has_pearsons_statistic():
+    deaths = pt.fit(range(1, 7), [1, 4, 9, 13, 18, 20], 1, noise=pt.Binomial(20))
+    expected = 20 * deaths(range(1, 7))
+    pearson = (([1, 4, 9, 13, 18, 20] - expected) ** 2 / (expected * (1 - expected / 20))).sum()
+    assert f"{pearson:.5g} on 4 degrees of freedom" in repr(deaths.summary())

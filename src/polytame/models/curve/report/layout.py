@@ -159,8 +159,8 @@ def _facts(report: Report) -> dict[str, str]:
         "leave-one-out": shown(report.leave_one_out_error, ".6g", per_row + estimate),
         "R-squared": shown(report.r_squared, ".10g", " (uncentred)" * report.r_squared_uncentred),
     }
-    facts |= report.counts.facts() if report.counts else {}
     facts["chi-squared"] = str(report.chi_squared or "")
+    facts |= report.counts.facts() if report.counts else {}
     facts |= diagnostic_facts(
         Findings(report.lack_of_fit, report.influential_rows, report.contradicted_shapes),
         report.rows_used,
