@@ -395,3 +395,15 @@ def test_uneven_noise_in_many_rows_is_not_taken_for_correlation(rng):
         y = np.sin(x) + 0.1 * np.exp(x / 2) * rng.normal(size=x.size)
         correlations.append(pt.fit(x, y).noise.correlation)
     assert np.count_nonzero(correlations) <= 4
+
+
+@pytest.mark.parametrize("slip", [0, 9])
+def test_a_degree_too_high_for_the_chebyshev_basis_learns_its_noise(slip):
+    rng = np.random.default_rng(1)
+    x = rng.normal(size=500)
+    y, row = np.sin(x) + rng.normal(0, 0.1, 500), np.abs(x).argmin()
+    y[row] += slip
+    fit = pt.fit(x, y, degree=50, noise="learned")
+    assert fit.noise.outliers.tolist() == ([row] if slip else [])
+    sound = pt.fit(np.delete(x, fit.noise.outliers), np.delete(y, fit.noise.outliers), degree=50)
+    assert np.abs(fit(x) - sound(x)).max() < 0.01

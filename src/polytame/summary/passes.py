@@ -112,11 +112,16 @@ def from_stream(rows: CurveRows, degree: int) -> Reduction | None:
     """What the one pass over batches gave, unless reading them again would do much better."""
     if not isinstance(rows, SummarisedRows):
         return None
-    summary = rows.summary(degree)
+    reduction = _reduction_of(rows.summary(degree))
+    if reduction.amplification > BEYOND_FLOAT64 and rows.newton_summary:
+        return _reduction_of(rows.newton_summary(degree))
+    return None if rows.can_reread and reduction.amplification > _WORTH_REREADING else reduction
+
+
+def _reduction_of(summary: CurveSummary) -> Reduction:
     squares = summary.remainder + summary.projection @ summary.projection
     noisy = bool(summary.remainder > LEAST_NOISE_SHARE * squares)
-    reduction = Reduction(summary, *dense.invert(summary.factor), noisy)
-    return None if rows.can_reread and reduction.amplification > _WORTH_REREADING else reduction
+    return Reduction(summary, *dense.invert(summary.factor), noisy)
 
 
 def can_reread(rows: CurveRows) -> bool:

@@ -47,3 +47,5 @@ class SummarisedRows(CurveRows):
     can_reread: bool
     # None where the rows themselves are to be read for them.
     piece_summaries: Callable[[PiecewiseBasis], list[CurveSummary]] | None = None
+    # Of a degree, in a basis that suits x. None where x was not kept.
+    newton_summary: Callable[[int], CurveSummary] | None = None

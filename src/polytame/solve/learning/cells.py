@@ -14,7 +14,7 @@ from polytame.noise.learned import Size
 from polytame.rows.chunk import Chunk
 from polytame.rows.curve import CurveRows
 from polytame.rows.rows import MemoryRows, Task
-from polytame.summary.passes import summarise
+from polytame.summary.passes import by_qr, newton_basis, summarise
 from polytame.summary.sorted import summarise_sorted
 from polytame.summary.summary import CurveSummary
 
@@ -134,6 +134,12 @@ class WeightedCells:
         whole = PieceBasis.chebyshev(rows.domain, degree, None)
         return self._summary_of(slice(None), whole, rows)
 
+    def newton_summary(self, rows: CurveRows, degree: int) -> CurveSummary:
+        """For a degree so high that the Chebyshev basis is singular on these x."""
+        basis = newton_basis(self._as_rows(slice(None), self.cells.x, rows), degree)
+        whole = replace(PieceBasis.chebyshev(rows.domain, degree, None), basis=basis)
+        return self._summary_of(slice(None), whole, rows)
+
     def piece_summaries(self, rows: CurveRows, basis: PiecewiseBasis) -> list[CurveSummary]:
         edges = [0, *self.cells.x.searchsorted(basis.breakpoints, "right"), None]
         runs = itertools.starmap(slice, itertools.pairwise(edges))
@@ -145,11 +151,15 @@ class WeightedCells:
             kept = np.isin(np.arange(self.cells.x.size), self.chain, kind="table")[run]
             columns = u[kept], y[kept], weights[kept]
             return summarise_sorted(piece.basis, *columns, rows.offset, self.correlation)
-        chunk = Chunk((u,), frozen(y / rows.y_scale), frozen(weights / rows.scaling[2]))
-        own = replace(rows.over(MemoryRows([chunk])), domain=piece.basis.domain)
-        summary = summarise(own, piece.basis.degree, smoothed=True)
+        basis = piece.basis
+        own = replace(self._as_rows(run, u, rows), domain=basis.domain)
+        summary = by_qr(own, basis) if basis.nodes else summarise(own, basis.degree, smoothed=True)
         remainder = summary.remainder + float(self.cells.within[run] @ self.precisions[run])
         return replace(summary, remainder=remainder, rows=float(self.cells.rows[run].sum()))
+
+    def _as_rows(self, run: slice, u: Array, rows: CurveRows) -> CurveRows:
+        y, weights = self.cells.y[run] / rows.y_scale, self.weights[run] / rows.scaling[2]
+        return rows.over(MemoryRows([Chunk((u,), frozen(y), frozen(weights))]))
 
     def log_likelihood_apart(self) -> float:
         """What the evidence of a summary lacks, if it is to be compared with that of another."""

@@ -118,6 +118,7 @@ class TrialFitter:
             **facts,
             summary=functools.partial(cells.summary, self.rows),
             piece_summaries=functools.partial(cells.piece_summaries, self.rows),
+            newton_summary=functools.partial(cells.newton_summary, self.rows),
             weight_sums=WeightSums(
                 heaviest * scale, light * scale, 0.0, count * cells.cells.variance_of_y
             ),
