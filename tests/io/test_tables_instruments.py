@@ -410,3 +410,29 @@ def test_rows_of_the_callers_marks_are_no_heading(read):
     gaps = "p,ERR,OVER\nq,ERR,OVER\n"
     table = read(f"g,a,b\n{gaps}" + rows("s,{x},{y}\n" + gaps), na=("ERR", "OVER"))
     assert (values(table), names(table)) == ([X, Y], ["a", "b"])
+
+
+def test_a_decimal_comma_beside_whole_numbers_is_not_a_column(read):
+    content = "0,1,00\n1,2,50\n2,4,10\n3,5,90\n"
+    with pytest.raises(InputError, match="'1,00' may be one number or two"):
+        read(content)
+    with pytest.raises(InputError, match="'0,05' may be one number or two"):
+        read("0,05,3\n0,50,7\n1,25,9\n")
+    assert values(read(content, separator=",")) == [[0, 1, 2, 3], [1, 2, 4, 5]]
+    assert values(read(content.replace(",00", ",20"))) == [[0, 1, 2, 3], [1, 2, 4, 5]]
+
+
+def test_the_size_of_a_table_is_not_its_first_point(read):
+    content = "5 2\n" + rows("{x} {y}")
+    with pytest.raises(InputError, match="Line 1 may give the table's size, 5 rows of 2 columns"):
+        read(content)
+    assert values(read(content, skip="1")) == [X, Y]
+    assert values(read(content, header=0)) == [[5, *X], [2, *Y]]
+    assert values(read("5 2\n" + rows("{x} {y}", x=range(6, 11))))[0] == [5, 6, 7, 8, 9, 10]
+
+
+def test_durations_in_units_are_read(read):
+    times = ["1h 30m", "2h05min", "5m 7.5s", "1d 2h", "-1 hour 2 minutes"]
+    table = read("t,a,b\n" + rows("{x},{y},{k}", x=times))
+    seconds = table.columns["x"].values / np.timedelta64(1, "s")
+    assert seconds.tolist() == [5400, 7500, 307.5, 93600, -3720]

@@ -24,6 +24,7 @@ from polytame.io.tables.table import Column, LeftOut, Lines, Table, as_array, me
 
 _JUDGED_BY_LOOK = ("title", "units", "footer")
 _FOOTER_ROWS = 50
+_FEWEST_COUNTED = 4  # rows; a smaller size is too often matched by chance
 
 
 class Selection:
@@ -36,7 +37,7 @@ class Selection:
         self._sample = [*layout.sample, *source.further_rows()]
         positions = choose_columns(layout, wanted, self._sample)
         self.wanted = wanted = {key: wanted[key] for key in positions}
-        self._check_commas()
+        self._check_commas([k for key, k in positions.items() if wanted[key].column is None])
         # A column that is wanted both as text and as whatever it holds is text.
         labelled = [positions[key] for key, want in wanted.items() if want.text]
         self.fields: dict[str, Field] = {}
@@ -57,6 +58,7 @@ class Selection:
         above = np.flatnonzero(options.skips(np.arange(1, layout.first_line))) + 1
         left_out = self._account(layout.heading.left_out, source.head, above)
         blocks = BlockFinder(source, is_curve={"x", "y"} <= set(self.wanted))
+        count = 0
         for chunk in self._chunks(in_bulk):
             start, skipped = chunk.lines.start, np.zeros_like(chunk.odd)
             if options.skip:  # numbering every line would slow a plain file
@@ -81,6 +83,9 @@ class Selection:
                 blocks.check()
             if fault:
                 raise fault
+            count += int(np.count_nonzero(kept))
+            if chunk.is_last:
+                self._check_first_row(count - 1)
             left_out += self._account(body.left_out, rows, np.flatnonzero(skipped) + start)
             table = self._table(arrays, chunk.lines, kept, merged(left_out))
             for key, field in self.fields.items():
@@ -168,13 +173,40 @@ class Selection:
             account.append(LeftOut.of(reason, np.array(lines), texts))
         return account
 
-    def _check_commas(self) -> None:
+    def _check_first_row(self, rows_below: int) -> None:
+        """Refuse to take the table's size for its first point, unless x steps evenly from it."""
+        layout = self.layout
+        if layout.heading.names or self.options.header is not None or rows_below < _FEWEST_COUNTED:
+            return
+        size = [str(rows_below), str(layout.width)]
+        if list(filter(None, layout.sample[0].cells)) != size:
+            return
+        x = [read_number(row.cell(0), ".") for row in layout.sample[:4]]
+        steps = np.diff([float(number.value) if number else np.nan for number in x])
+        if not np.allclose(steps, steps[0]):
+            raise InputError(
+                f"{self.source.unit.capitalize()} {layout.first_line} may give the table's size, "
+                f"{rows_below} rows of {layout.width} columns. Leave it out with ",
+                Option("skip", layout.first_line),
+                ", or use ",
+                Option("header", 0),
+                " if it is data.",
+            )
+
+    def _check_commas(self, by_default: Sequence[int]) -> None:
         """Refuse to take the 5 of 0,5 for a column when no header says that it is one."""
         source, layout = self.source, self.layout
         is_settled = self.options.separator or self.options.decimal == "." or layout.heading.names
         if source.separator != "," or is_settled or source.is_padded(layout.first_line):
             return
         rows = [row for row in layout.sample if any(row.cells[1:]) and is_value(row.cells[0])]
+        if layout.width % 2 and (split := _split_decimal(rows, by_default)):
+            raise InputError(
+                f"{quoted(split)} may be one number or two. If it has a decimal comma, save the "
+                "file with semicolons or tabs between its columns. Use ",
+                Option("separator", ","),
+                " if every comma parts two columns.",
+            )
         texts = [",".join(row.cells) for row in rows]
         if layout.width == 2:
             is_doubtful = len(self.wanted) == 1 and all(read_number(text, ",") for text in texts)
@@ -188,6 +220,17 @@ class Selection:
                 Option("separator", ","),
                 " if every comma parts two columns.",
             )
+
+
+def _split_decimal(rows: Sequence[Row], positions: Sequence[int]) -> str | None:
+    """Such as 1,05: whole numbers in a chosen column, then digits of one length, padded with 0."""
+    for k in positions:
+        pairs = [f"{row.cell(k)},{row.cell(k + 1)}" for row in rows]
+        is_even = len({len(row.cell(k + 1)) for row in rows}) == 1
+        padded = next((pair for pair in pairs if ",0" in pair), None)
+        if padded and is_even and all(re.fullmatch(r"[-+]?\d+,\d\d+", pair) for pair in pairs):
+            return padded
+    return None
 
 
 def _may_hold_decimals(rows: Sequence[Row]) -> bool:

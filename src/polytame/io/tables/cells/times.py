@@ -33,6 +33,12 @@ _DURATION = re.compile(
     r"(?P<sign>[-+]?)(?:(?P<days>\d{1,5})(?:\s?d(?:ays?)?,?\s?|[.: ](?=\d\d:\d\d:)))?"
     rf"(?P<hour>\d{{1,6}}){PAST_THE_HOUR}\s?(?P<half>[AaPp][Mm])?|(?P<only_days>\d{{1,5}}) days"
 )
+# Two units or more, as in 1h 30m, since 30m alone may be a length.
+_IN_UNITS = re.compile(
+    r"(?P<sign>[-+]?)(?=\d+ ?[a-z]+ ?\d)(?:(?P<days>\d{1,5}) ?d(?:ays?)? ?)?"
+    r"(?:(?P<hour>\d{1,6}) ?h(?:rs?|ours?)? ?)?(?:(?P<minute>\d{1,6}) ?m(?:ins?|inutes?)? ?)?"
+    r"(?:(?P<second>\d{1,6})(?P<fraction>[.,]\d+)? ?s(?:ecs?|econds?)?)?"
+)
 _DIRECTIVES = {"y": "%Y", "m": "%m", "d": "%d", "hour": "%H", "minute": "%M", "second": "%S%.f"}
 _LAST_SHORT_YEAR = 68  # as in POSIX, 68 is 2068 and 69 is 1969
 DAY = 86_400 * 10**9
@@ -62,6 +68,10 @@ def _since_midnight(part: dict[str, str]) -> int:
 
 def read_duration(text: str, form: str) -> Reading | None:
     """Read a cell, or return None if it is no duration. `form` is "h:mm" or "m:ss", for 12:30."""
+    if match := _IN_UNITS.fullmatch(text):
+        part = match.groupdict("")
+        length = int(part["days"] or 0) * DAY + _since_midnight(part)
+        return Reading(-length if part["sign"] == "-" else length)
     if not (match := _DURATION.fullmatch(text)):
         return None
     part = match.groupdict("")
