@@ -1,13 +1,11 @@
 """What an approximation's `summary()` tells."""
 
-import dataclasses
 from dataclasses import dataclass
 from typing import Any
 
 from polytame.arrays import EPSILON
-from polytame.io.reports.html import as_html
 from polytame.io.reports.layout import ReportLayout, shown_name
-from polytame.io.reports.text import as_text
+from polytame.io.reports.report import ShownReport
 from polytame.models.approximation.state import Accuracy
 from polytame.models.curve.coefficients import converted, frame_for
 from polytame.models.curve.report.formula import formula_of
@@ -29,7 +27,7 @@ def tolerable_loss(curve: Curve, accuracy: Accuracy) -> float:
 
 
 @dataclass(frozen=True, repr=False)
-class ApproximationReport:
+class ApproximationReport(ShownReport):
     """`coefficients` are None for pieces, and where powers of x could not keep to the error."""
 
     x: str
@@ -78,16 +76,6 @@ class ApproximationReport:
             breakpoints=breakpoint_fields(curve),
             notes=notes,
         )
-
-    def as_dict(self) -> dict[str, Any]:
-        """The fields as plain values, ready for JSON."""
-        return dataclasses.asdict(self)
-
-    def __repr__(self) -> str:
-        return as_text(self.layout())
-
-    def _repr_html_(self) -> str:
-        return as_html(self.layout())
 
     def layout(self) -> ReportLayout:
         count, (low, high) = len(self.pieces), self.domain

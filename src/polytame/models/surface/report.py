@@ -10,10 +10,9 @@ import numpy as np
 from polytame.arrays import Array
 from polytame.errors import Message, Option, warn
 from polytame.functions.surface import term_name
-from polytame.io.reports.html import as_html
 from polytame.io.reports.layout import Cells, ReportLayout, shown_name
 from polytame.io.reports.numbers import with_uncertainty
-from polytame.io.reports.text import as_text
+from polytame.io.reports.report import ShownReport
 from polytame.models.curve.report.chi_squared import ChiSquared
 from polytame.models.curve.report.layout import candidate_cells, shown
 from polytame.models.surface import coefficients
@@ -29,7 +28,7 @@ _MOST_TERMS_SHOWN = 66  # past this, the coefficients would bury the rest
 
 
 @dataclass(frozen=True, repr=False)
-class SurfaceReport:
+class SurfaceReport(ShownReport):
     """The facts of a surface. A field is None where it has no meaning for this fit."""
 
     x: list[str]
@@ -65,15 +64,8 @@ class SurfaceReport:
     selection_threshold: float | None
     notes: list[str]
 
-    def as_dict(self) -> dict[str, Any]:
-        """The fields as plain values, ready for JSON."""
-        return dataclasses.asdict(self)
-
-    def __repr__(self) -> str:
-        return as_text(layout_of(self))
-
-    def _repr_html_(self) -> str:
-        return as_html(layout_of(self))
+    def layout(self) -> ReportLayout:
+        return layout_of(self)
 
 
 def report_of(surface: SurfaceState) -> SurfaceReport:

@@ -1,13 +1,11 @@
 """A curve's report, and what it shows in each section."""
 
-import dataclasses
 from dataclasses import dataclass
 from typing import Any
 
 from polytame.errors import Message, Option
-from polytame.io.reports.html import as_html
 from polytame.io.reports.layout import Cells, ReportLayout, shown_name
-from polytame.io.reports.text import as_text
+from polytame.io.reports.report import ShownReport
 from polytame.models.curve.counts.report import CountReport
 from polytame.models.curve.diagnostics.findings import (
     ContradictedShape,
@@ -28,7 +26,7 @@ _LONGEST_TABLED = 3  # of a short formula. Past a cubic, a coefficient alone say
 
 
 @dataclass(frozen=True, repr=False)
-class Report:
+class Report(ShownReport):
     """The facts of a fit. A field is None where it has no meaning for this fit."""
 
     x: str
@@ -86,15 +84,8 @@ class Report:
     counts: CountReport | None = None
     quantile: QuantileReport | None = None
 
-    def as_dict(self) -> dict[str, Any]:
-        """The fields as plain values, ready for JSON."""
-        return dataclasses.asdict(self)
-
-    def __repr__(self) -> str:
-        return as_text(layout_of(self))
-
-    def _repr_html_(self) -> str:
-        return as_html(layout_of(self))
+    def layout(self) -> ReportLayout:
+        return layout_of(self)
 
 
 def layout_of(report: Report) -> ReportLayout:
