@@ -4,7 +4,8 @@ import functools
 
 import pandas as pd
 import pytest
-from ratios import errors, fingerprints, ratios_by_kind, read
+from ratios import best_peer, errors, fingerprints, ratios_by_kind, read, table_ratios
+from scipy.stats import gmean
 from suites import SUITES
 
 # Some real tables have detail that is too fine, and the fit says so. Only its error is judged here.
@@ -70,3 +71,9 @@ def test_no_kind_of_problem_loses_accuracy(name, half):
 @pytest.mark.parametrize(("name", "half", "peer", "claim"), HEADLINES)
 def test_headline(name, half, peer, claim):
     assert our_ratios(name, half, peer)["all"] <= claim
+
+
+@pytest.mark.parametrize("name", ["public_tables"])
+@pytest.mark.parametrize(("half", "claim"), [("tuning", 1.015), ("unseen", 1.0)])
+def test_additive_models_are_level_with_the_best_peer_of_each_table(name, half, claim):
+    assert gmean(table_ratios(measured(name, half)[1], best_peer(name, half))) <= claim
