@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, cast
 import numpy as np
 
 from polytame.arrays import Array
-from polytame.errors import InputError
+from polytame.errors import InputError, Option
 from polytame.inputs.containers import check_same_order
 from polytame.inputs.tables import (
     Labels,
@@ -141,11 +141,13 @@ class AdditiveModel(Effects):
         check_exposure(exposure, self.family)
         if self.exposure and self.lacks_exposure(exposure):
             raise InputError(
-                "The model was fitted with an exposure, so it needs one to be scored: give "
-                "exposure=..., or exposure=1 if y is a rate. In cross-validation or a search, call "
+                "The model was fitted with an exposure, so it needs one to be scored. Give it, or ",
+                Option("exposure", 1),
+                " if y is a rate. In cross-validation or a search, call "
                 "sklearn.set_config(enable_metadata_routing=True) and score by deviance_scorer, "
-                "or keep the exposure in X "
-                f"and name it, as in AdditiveRegressor(exposure={self.exposure.name or 'years'!r})."
+                "or keep the exposure in X and give the estimator its name, as in ",
+                Option("exposure", self.exposure.name or "years"),
+                ".",
             )
 
     def certify(self) -> Certificate:

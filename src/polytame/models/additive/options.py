@@ -93,7 +93,7 @@ def exposure_from(X: Any, given: Any, column: Any) -> tuple[Any, Exposure | None
         raise InputError(f"The exposure is the column {column!r:.60} of X. Give no other to fit.")
     if not isinstance(column, str | numbers.Integral):
         raise InputError(
-            "The parameter exposure names a column of X. Give values as fit(X, y, exposure=...)."
+            "The estimator's ", Option("exposure"), " names a column of X. Give values to fit."
         )
     index, name, values = find_column(X, column, Option("exposure"))
     return values, Exposure(name, index)
