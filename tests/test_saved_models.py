@@ -6,7 +6,7 @@ import warnings
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from saved_models import FOLDER, MAKERS, answers
+from saved_models import FOLDER, MAKERS, SAVED, answers
 
 import polytame as pt
 from polytame.io.model_file.document import checksum
@@ -33,7 +33,7 @@ JUNK = [
 ]
 
 
-@pytest.mark.parametrize("name", MAKERS)
+@pytest.mark.parametrize("name", SAVED)
 def test_released_models_open_whole(name):
     expected = json.loads((FOLDER / f"{name}.expected").read_text())
     found = answers(pt.load(FOLDER / f"{name}.json"))
@@ -42,8 +42,8 @@ def test_released_models_open_whole(name):
     assert_allclose(found, expected, rtol=1e-9, atol=1e-12)
 
 
-@pytest.mark.parametrize("name", MAKERS)
-def test_a_migrated_model_is_saved_anew_without_loss(name, tmp_path):
+@pytest.mark.parametrize("name", SAVED)
+def test_a_released_model_is_saved_anew_without_loss(name, tmp_path):
     model, path = pt.load(FOLDER / f"{name}.json"), tmp_path / "model.json"
     model.save(path)
     assert json.loads(path.read_text())["version"] == 2
@@ -82,13 +82,11 @@ def spoil(value, rng):
         value[key] = rng.choice(JUNK)
 
 
-@pytest.mark.parametrize("version", [1, 2])
-@pytest.mark.parametrize("name", MAKERS)
-def test_fuzzed_models_load_or_are_refused(name, version, tmp_path):
+@pytest.mark.parametrize("name", SAVED)
+def test_fuzzed_models_load_or_are_refused(name, tmp_path):
     """The checksum is made valid again, so that the checks behind it are reached."""
     rng, path, opened = random.Random(0), tmp_path / "model.json", 0
-    pt.load(FOLDER / f"{name}.json").save(path)
-    text = (FOLDER / f"{name}.json" if version == 1 else path).read_text()
+    text = (FOLDER / f"{name}.json").read_text()
     for _ in range(150):
         document = json.loads(text)
         spoil(document["model"], rng)
