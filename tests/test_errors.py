@@ -60,7 +60,7 @@ def test_fields_of_a_negative_dose():
         (AdditiveRegressor(family="tweedie", power=3), {}, "power"),
         (AdditiveRegressor(shape="convex"), {}, "shape"),
         (AdditiveRegressor(shape={"age": "convex"}), {}, "shape"),
-        (AdditiveClassifier(shape={0: "convex"}), {}, "shape"),
+        (AdditiveClassifier(shape={0: {7: "convex"}}), {}, "shape"),
         (AdditiveRegressor(interactions=[(0, 0)]), {}, "interactions"),
         (AdditiveRegressor(), {"exposure": X + 1}, "exposure"),
         (BasisFeatures(interactions=[(0, 5)]), {}, "interactions"),

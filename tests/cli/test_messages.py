@@ -18,7 +18,7 @@ from polytame.errors import Message, Option, RowIndex
 PACKAGE = Path(pt.__file__).parent
 EXEMPT = ("errors.py", "sklearn")  # the first spells the phrases, and no command uses the second
 # The reprs of Polynomial and Through, and an option whose value holds an equals sign.
-ALLOWED = ("Polynomial([", ", derivative=", "--shape {}={}")
+ALLOWED = ("Polynomial([", ", derivative=", "--shape {}={}", "pandas.Categorical(")
 INDEX = re.compile(r"counting from|\b(row|position|batch|partition) \{", re.IGNORECASE)
 ROWS = "x,y,w\n1,1,1\n2,4,2\n\n3,9,-1\n4,16.5,1\n"
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
-from scipy.interpolate import BSpline, make_lsq_spline
+from scipy.interpolate import BSpline, LSQUnivariateSpline, make_lsq_spline
 
 import polytame as pt
 
@@ -28,8 +28,9 @@ def design(x, degree, order=0, inner=KNOTS):
 @pytest.mark.parametrize("degree", [0, 1, 2, 3, 5, 12])
 def test_it_is_the_spline_of_scipy(degree):
     fit = pt.fit(X, 1000 + Y, degree, pieces=KNOTS, weights=WEIGHTS)
-    peer = make_lsq_spline(X, 1000 + Y, knots_of(degree), degree, w=np.sqrt(WEIGHTS))
-    assert_allclose(fit(GRID), peer(GRID), rtol=1e-13)
+    # SciPy 1.14 solves normal equations, which would lose the digits under the constant.
+    peer = make_lsq_spline(X, Y, knots_of(degree), degree, w=np.sqrt(WEIGHTS))
+    assert_allclose(fit(GRID), 1000 + peer(GRID), rtol=1e-13)
     assert fit.statistics.effective_degrees == len(KNOTS) + degree + 1
 
 
@@ -49,7 +50,7 @@ def test_the_bands_are_the_textbooks(degree, given):
 def test_many_pieces_of_many_rows(rng):
     x = np.sort(rng.uniform(0, 1, 200_000))
     y, inner = np.sin(300 * x) + rng.normal(size=x.size), np.linspace(0, 1, 2001)[1:-1]
-    peer = make_lsq_spline(x, y, knots_of(3, inner, x[[0, -1]]), 3, method="norm-eq")
+    peer = LSQUnivariateSpline(x, y, inner, k=3)
     shuffled = rng.permutation(x.size)
     assert_allclose(pt.fit(x[shuffled], y[shuffled], 3, pieces=inner)(x), peer(x), atol=1e-10)
 

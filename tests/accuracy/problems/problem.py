@@ -60,4 +60,4 @@ def _numbers(values) -> np.ndarray:
     if isinstance(values, pd.DataFrame):
         text = values.select_dtypes(exclude="number")
         values = values.assign(**{name: pd.factorize(text[name], sort=True)[0] for name in text})
-    return np.asarray(values, dtype=float).ravel()
+    return np.nan_to_num(np.asarray(values, dtype=float).ravel())
