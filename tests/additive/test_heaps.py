@@ -2,9 +2,12 @@
 
 import numpy as np
 import pytest
+from problems.real_tables import classes_and_counts_suite
 
 from polytame.models.additive.fitting import fit_additive
+from polytame.models.additive.newton import BlockFit
 from polytame.models.additive.scales.ranks import Spacing
+from polytame.sklearn import AdditiveClassifier
 
 SHAPES = [None, {"x": "increasing"}]
 
@@ -74,3 +77,12 @@ def test_the_scale_rises_whatever_the_values(seed):
     knots, ranks = spacing.scale(rng.random(spacing.steep_gaps.size))
     assert (knots[[0, -1]] == values[[0, -1]]).all()
     assert ranks[0] == 0 and ranks[-1] == 1 and (np.diff(ranks) >= 0).all()
+
+
+@pytest.mark.usefixtures("shared")
+def test_rows_that_are_confidently_wrong_cost_no_long_line_search(monkeypatch):
+    """Capital gains settle the class at some values, with a few exceptions."""
+    adult, passes, summarise = classes_and_counts_suite()[0], [], BlockFit.summarise
+    monkeypatch.setattr(BlockFit, "summarise", lambda *given: passes.append(1) or summarise(*given))
+    AdditiveClassifier(interactions=None).fit(adult.x, adult.y)
+    assert len(passes) <= 15

@@ -27,6 +27,7 @@ from polytame.summary.summary import NormalEquations
 
 _MOST_PASSES = 60
 _TUNING_PASSES = 8  # after these the prior is held, so that one objective falls to its minimum
+_UNLIKELY = 0.1
 _REFINEMENTS = 4  # passes of a plain Gaussian fit
 # Of the squared length of a step that is too short to matter, with a penalty and without:
 _JOINT_TOLERANCE = {True: 0.01, False: 1e-5}
@@ -108,6 +109,12 @@ class Fitter:
         """How many listed rows count as one."""
         return self.listed_rows / self.rows
 
+    @property
+    def unlikely(self) -> float:
+        """Of two classes under a prior: a probability far below the rarer one's share."""
+        is_damped = self.penalised and self.family.classes == 2
+        return _UNLIKELY * min(self.mean_target, 1 - self.mean_target) * is_damped
+
     def rows_at(self, state: State) -> Rows:
         """The rows, whose predictors hold what the state's blocks leave out."""
         return state.levels.held_in(self.table.chunks) if state.levels else self.table.chunks
@@ -150,7 +157,12 @@ class BlockFit(Reweighting[Outputs]):
         old = state.places[state.places >= 0]
         design = Design(fitter.columns, state.blocks, order)
         task = functools.partial(
-            passes.normal_equations, design, fitter.family, estimate[:, order], known=old.size
+            passes.normal_equations,
+            design,
+            fitter.family,
+            estimate[:, order],
+            known=old.size,
+            unlikely=fitter.unlikely,
         )
         outputs: Outputs = fitter.rows_at(state).reduce(task, added)
         fitter.advance(1)

@@ -12,6 +12,8 @@ from polytame.noise.likelihood import Expansion
 from polytame.rows.chunk import Chunk
 from polytame.summary.summary import NormalEquations
 
+_LENT_CURVATURE = 0.15
+
 
 class Totals(NamedTuple):
     weight: float
@@ -35,14 +37,26 @@ def smallest_event(family: Family, chunk: Chunk) -> float:
 
 
 def normal_equations(
-    design: Design, family: Family, coefficients: Array, chunk: Chunk, known: int = 0
+    design: Design,
+    family: Family,
+    coefficients: Array,
+    chunk: Chunk,
+    known: int = 0,
+    unlikely: float = 0.0,
 ) -> list[NormalEquations]:
-    """For each output. The Gram matrix is left at zero among the first `known` functions."""
+    """For each output. The Gram matrix is left at zero among the first `known` functions.
+
+    A row whose own class has a probability below `unlikely` pulls hard and has no curvature, which
+    would send a Newton step far astray. So it is lent some.
+    """
     outputs = [NormalEquations.empty(centre) for centre in coefficients]
     # A small batch stays in the cache, but a large Gram matrix is slow to add up often.
     length = 544 if design.size < 250 else 1056 if design.size < 400 else 2080
     for batch, expansion in expansions(design, family, coefficients, chunk, length):
         for sums, deviances, score, information in zip(outputs, *expansion, strict=True):
+            if unlikely:
+                shortfall = np.maximum(np.abs(score) - information / unlikely, 0.0)
+                information = information + _LENT_CURVATURE * shortfall
             roots = np.sqrt(information)
             sums.include(batch.matrix(roots), score / roots, known)
             sums.deviance += float(deviances.sum())
