@@ -16,7 +16,6 @@ import numpy as np
 from polytame.arrays import Array
 from polytame.functions.design import Design
 from polytame.models.additive import passes
-from polytame.models.additive.levels.state import LevelState
 from polytame.models.additive.newton import Fitter, State
 from polytame.models.additive.sketch import bits_of
 from polytame.noise.families import Family
@@ -44,14 +43,10 @@ class _FirstFit:
     design: Design
     family: Family
     coefficients: Array
-    levels: LevelState | None
     usual: float
 
-    def with_levels(self, chunk: Chunk) -> Chunk:
-        return self.levels.columns.holding(self.levels.effects, chunk) if self.levels else chunk
-
     def relative_means(self, chunk: Chunk) -> Array:
-        found = passes.predictors(self.design, self.coefficients, self.with_levels(chunk))
+        found = passes.predictors(self.design, self.coefficients, chunk)
         return self.family.link.mean(np.hstack([each[0] for _, _, each in found])) / self.usual
 
 
@@ -100,11 +95,11 @@ def with_bounded_influence(fitter: Fitter, state: State) -> tuple[Fitter, State]
         return fitter, state
     family, (posterior,) = fitter.family, state.posteriors
     design = Design(fitter.columns, state.blocks)
-    pilot = _FirstFit(design, family, state.coefficients, state.levels, fitter.mean_target)
+    pilot = _FirstFit(design, family, state.coefficients, fitter.mean_target)
     root = posterior.root / np.sqrt(posterior.noise_variance)
     scales = posterior.noise_variance, fitter.copies
     task = functools.partial(_influences, pilot, root, sketched(root, 1, _DRAWS), *scales)
-    found = fitter.table.chunks.reduce(task, _merged)
+    found = fitter.rows_at(state).reduce(task, _merged)
     # Absorbed levels take up overdispersion themselves, and their leverages are not known here.
     is_counted = family.power == 1 and not state.levels
     least = fitter.least_noise / posterior.noise_variance
@@ -150,9 +145,7 @@ def _influences(
     family, bins, found = pilot.family, np.zeros((2, _LOG_MEANS.size)), []
     # A weight above 1/copies stands for repeats, and each is judged as one row.
     own = family.precisions(np.minimum(chunk.weights * copies, 1.0), chunk.offset)
-    for part, batch, predictor in passes.predictors(
-        pilot.design, pilot.coefficients, pilot.with_levels(chunk)
-    ):
+    for part, batch, predictor in passes.predictors(pilot.design, pilot.coefficients, chunk):
         y, matrix = chunk.y[part], batch.matrix()
         deviances, scores, information = family.expanded(y, predictor[0], own[part])
         deviances = (deviances - own[part] * family.saturated_deviance(y)) / dispersion

@@ -126,10 +126,8 @@ class _Pairs:
     def _whitened(self, pair: Columns) -> tuple[Array, Array, Array]:
         """For each output: the pair's precision times its mean, that mean's squared distance from
         zero, and the log-determinant of its covariance."""
-        means, blocks = (
-            self._means[:, self._first :][:, self.places[pair]],
-            self._own_covariances(pair),
-        )
+        means = self._means[:, self._first :][:, self.places[pair]]
+        blocks = self._own_covariances(pair)
         solved = np.asarray(np.linalg.solve(blocks, means[..., None])[..., 0], float)
         return solved, (means * solved).sum(axis=1), np.linalg.slogdet(blocks)[1]
 
@@ -161,7 +159,6 @@ def _sandwich_sums(
         falls = moves @ batch.matrix()
         pulls = (information / noise)[:, None] * falls
         sums[0] += (pulls * falls).sum(axis=2)
-        sums[1] += (falls * ((scores / noise)[:, None] + _ABSORBED_NOISE * pulls)) ** 2 @ (
-            1 / repeats
-        )
+        restored = (scores / noise)[:, None] + _ABSORBED_NOISE * pulls
+        sums[1] += (falls * restored) ** 2 @ (1 / repeats)
     return sums
