@@ -74,6 +74,6 @@ def test_headline(name, half, peer, claim):
 
 
 @pytest.mark.parametrize("name", ["public_tables"])
-@pytest.mark.parametrize(("half", "claim"), [("tuning", 1.015), ("unseen", 1.0)])
+@pytest.mark.parametrize(("half", "claim"), [("tuning", 0.99), ("unseen", 1.0)])
 def test_additive_models_are_level_with_the_best_peer_of_each_table(name, half, claim):
     assert gmean(table_ratios(measured(name, half)[1], best_peer(name, half))) <= claim

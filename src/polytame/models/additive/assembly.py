@@ -11,6 +11,7 @@ from polytame.functions.function import Function
 from polytame.functions.space import Space
 from polytame.models.additive import passes
 from polytame.models.additive.effects import Term
+from polytame.models.additive.intervals.ceiling import with_ceiling
 from polytame.models.additive.intervals.learning import with_intervals
 from polytame.models.additive.intervals.left_out import left_out_of_levels
 from polytame.models.additive.levels.assembly import with_levels
@@ -93,7 +94,8 @@ def _reviewed(fitter: Fitter, model: AdditiveModel) -> AdditiveModel:
     spread, null = sum(term.importance for term in model.terms), fitter.null_intercepts
     left_out = left_out_of_levels(model) if fitter.family.has_log_link else None
     training = training_of(fitter.table, fitter.family, model.function, null, spread, left_out)
-    return with_intervals(replace(model, training=training), fitter.table.chunks, fitter.penalised)
+    model = with_intervals(replace(model, training=training), fitter.table.chunks, fitter.penalised)
+    return replace(model, function=with_ceiling(model, fitter))
 
 
 def _model(

@@ -21,6 +21,7 @@ from polytame.inputs.tables import (
 from polytame.io.atomic import PathLike
 from polytame.models.additive.column import checked_column
 from polytame.models.additive.effects import Effects
+from polytame.models.additive.intervals.ceiling import lowered_to
 from polytame.models.additive.intervals.limits import prediction_limits, probability_limits
 from polytame.models.additive.options import check_exposure
 from polytame.models.additive.output.deviance import Deviance, deviance_of, predictor_at
@@ -59,6 +60,8 @@ class AdditiveModel(Effects):
         sums = self.function.sums(self._checked(X), places)
         for index, place in enumerate(places):
             sums[:, index] -= self.function.coefficients[:, place] @ self.means[place]
+        if self.family.has_log_link:
+            sums = lowered_to(self.function.bounds[1] - self.intercept[0], sums)
         return self._squeezed(sums)
 
     def explain(self, X: Any) -> Any:

@@ -14,6 +14,7 @@ from polytame.noise.learned import SCORES
 
 _BLOCK_ROWS = 2**13
 _WIDEST_LOG = 2.0  # the most that unfamiliar values add to the SD of a log mean
+_CUT_ERRORS = 1.5  # how many SDs of a log mean it takes to reach what a ceiling cut off
 _INWARDS = 1e-9  # so that rounding does not carry a probability across a whole number's step
 
 
@@ -83,6 +84,9 @@ def _unfamiliar_variances(model: Effects, values: Sequence[Values]) -> Array:
     for end in model.ends:
         rows, added = end.variances(model.function, values[end.column])
         variances[rows] += added
+    if model.family.has_log_link:  # past the ceiling, the effects may yet multiply
+        products = model.function.sums(values, [slice(None)])[:, 0]
+        variances += (np.maximum(products - model.function.bounds[1], 0.0) / _CUT_ERRORS) ** 2
     return variances
 
 

@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from polytame.io.reports.html import as_html
 from polytame.io.reports.layout import ReportLayout, shown_name
 from polytame.io.reports.text import as_text
@@ -19,6 +21,7 @@ class AdditiveReport:
 
     `terms` come most important first, each with its "term", "importance" and "degrees_of_freedom".
     `intercept` is the mean linear predictor of the training rows, for each class if over two.
+    `ceiling` is the highest mean that is predicted, at unit exposure.
     The deviances and actual over expected are of those rows too. `fifths` split them by predicted
     rate, each with its "share" of the exposure, its mean "rate" and its "actual_over_expected".
     """
@@ -33,6 +36,7 @@ class AdditiveReport:
     rows_used: int
     total_weight: float
     intercept: list[float]
+    ceiling: float | None
     terms: list[dict[str, Any]]
     effective_degrees: float
     residual_sd: float | None
@@ -73,6 +77,7 @@ def report_of(model: Effects) -> AdditiveReport:
         rows_used=model.rows_used,
         total_weight=model.rows,
         intercept=model.intercept.tolist(),
+        ceiling=_ceiling(model),
         terms=[dict(zip(table, row, strict=True)) for row in zip(*table.values(), strict=True)],
         effective_degrees=family.free_outputs + float(sum(table["degrees_of_freedom"])),
         residual_sd=math.sqrt(model.dispersion) if family.name == "gaussian" else None,
@@ -86,6 +91,11 @@ def report_of(model: Effects) -> AdditiveReport:
         constraints=[claim.name for claim in proof.claims],
         certified=bool(proof) if proof.claims else None,
     )
+
+
+def _ceiling(model: Effects) -> float | None:
+    _, high = model.function.bounds
+    return float(model.family.link.mean(np.array(high))) if math.isfinite(high) else None
 
 
 def _actual_over_expected(parts: Sequence[Balance]) -> float:
@@ -132,6 +142,7 @@ def _layout(report: AdditiveReport) -> ReportLayout:
         "constraints": "; ".join(map(shown_name, report.constraints))
         + (" (proved)" if report.certified else ""),
         "intercept": ", ".join(f"{value:.6g}" for value in report.intercept),
+        "ceiling": "" if report.ceiling is None else f"{report.ceiling:.6g}",
         "parameters": f"{report.effective_degrees:.4g} (effective)",
         "residual SD": "" if report.residual_sd is None else f"{report.residual_sd:.6g}",
         "dispersion": "" if report.dispersion is None else f"{report.dispersion:.6g}",
