@@ -19,12 +19,16 @@ def place(x, least=0.5):
     return np.log(np.maximum(x, x + (least - x) / np.e))
 
 
-def test_the_scale_is_the_logarithm_and_squeezed_below_the_least_dose():
-    fit = pt.fit(DOSES, RESPONSE, 3, log_x=True)
-    powers = np.polyfit(place(DOSES), RESPONSE, 3)
+def test_the_doses_give_the_polynomial_and_a_bridge_joins_it_to_the_controls():
+    fit = pt.fit(DOSES, RESPONSE, 3, log_x=True, noise="even")
+    powers = np.polyfit(np.log(DOSES[4:]), RESPONSE[4:], 3)
     assert_allclose(fit.coefficients(), powers[::-1])
-    assert_allclose(fit(PROBES), np.polyval(powers, place(PROBES)))
-    assert fit.pieces[0].interval[0] == 0
+    ends = place(PROBES[[0, 3]])
+    levels = RESPONSE[:4].mean(), np.polyval(powers, ends[1])
+    assert_allclose(fit(PROBES[:3]), np.interp(place(PROBES[:3]), ends, levels))
+    assert_allclose(fit(PROBES[3:]), np.polyval(powers, np.log(PROBES[3:])))
+    assert fit.standard_error(0) == pytest.approx(fit.summary().residual_sd / 2)
+    assert fit.pieces[0].variable == "ln(x)"
 
 
 @pytest.mark.parametrize("unit", [1e-200, 1e-9, 1e12])
@@ -68,11 +72,11 @@ def test_negative_doses_are_refused():
         pt.fit(DOSES, RESPONSE, 2, log_x=True)(-1e-9)
 
 
-@pytest.mark.parametrize("degree", [1, 3])
+@pytest.mark.parametrize("model", [{"degree": 1}, {"degree": 3}, {"penalty": pt.Roughness()}])
 @pytest.mark.parametrize("domain", [None, (0, 32)])
-def test_every_source_of_rows_gives_the_same_curve(domain, degree, tmp_path):
-    options = {"degree": degree, "log_x": True, "domain": domain}
-    y = LINE if degree == 1 else RESPONSE
+def test_every_source_of_rows_gives_the_same_curve(domain, model, tmp_path):
+    options = {"log_x": True, "domain": domain} | model
+    y = RESPONSE
     whole = pt.fit(DOSES, y, **options)
     whole.save(tmp_path / "model.json")
     batches = list(zip(np.split(DOSES, 8), np.split(y, 8), strict=True))
@@ -93,9 +97,7 @@ def test_the_plot_sets_the_control_apart():
     assert axes.get_xticks()[0] == 0 > axes.get_xlim()[0]
 
 
-@pytest.mark.parametrize(
-    "options", [{"degree": "select"}, {"shape": "decreasing", "noise": "even"}]
-)
+@pytest.mark.parametrize("options", [{"degree": 4}, {"shape": "decreasing", "noise": "even"}])
 def test_ryegrass_has_the_ed50_that_drc_gives(options, shared):
     x, y = np.loadtxt(shared / "data/lab/ryegrass.csv", delimiter=",", skiprows=1).T
     found = pt.fit(x, y, log_x=True, **options).inverse(4.137, kind="confidence")
@@ -108,6 +110,16 @@ def test_ryegrass_has_the_ed50_that_drc_gives(options, shared):
     [
         (LINE, {"degree": 1}),
         (LINE, {"degree": 2}),
+        (RESPONSE, {"degree": 4}),
+        (RESPONSE, {"degree": "select"}),
+        (RESPONSE, {"penalty": pt.Roughness()}),
+        (RESPONSE, {"degree": 8, "penalty": pt.Difference(alpha=0.1), "extrapolate": "constant"}),
+        (RESPONSE, {"degree": 2, "pieces": [4]}),
+        (RESPONSE, {"degree": 3, "constraints": [pt.CoefficientBounds(0, 8.1)]}),
+        (RESPONSE, {"degree": 3, "sigma": 0.1, "sigma_x": 0.01}),
+        (LINE, {"degree": 3, "shape": "concave"}),
+        (LINE, {"degree": 1, "constraints": [pt.Through(0.1, -1.6)]}),
+        (DEAD, {"degree": "select", "noise": pt.Binomial(50)}),
         (LINE, {"degree": 1, "sigma": 0.1}),
         (LINE, {"degree": 1, "loss": "huber"}),
         (LINE, {"degree": 1, "noise": "learned"}),
@@ -118,9 +130,9 @@ def test_ryegrass_has_the_ed50_that_drc_gives(options, shared):
         (DEAD + 1, {"degree": 1, "noise": pt.Poisson()}),
     ],
 )
-def test_controls_set_their_own_level_and_do_not_bend_a_low_degree(y, options):
+def test_controls_set_their_own_level_and_do_not_bend_the_curve(y, options):
     fit, alone = (pt.fit(DOSES[k:], y[k:], log_x=True, **options) for k in (0, 4))
-    assert_allclose(fit.coefficients(), alone.coefficients(), rtol=1e-5)
+    assert_allclose(fit(DOSES[4:]), alone(DOSES[4:]), rtol=1e-5)
     assert_allclose(fit.band(DOSES[4:]), alone.band(DOSES[4:]), rtol=1e-3)
     assert fit(0) == pytest.approx(y[:4].mean(), abs=0.01, rel=0.15 * ("noise" in options))
 
@@ -144,20 +156,52 @@ def test_a_line_that_overshoots_the_controls_still_has_their_level():
     assert (np.diff(shaped(PROBES)) <= 0).all()
 
 
-def test_controls_stay_among_the_rows_where_the_curve_needs_them():
-    assert pt.fit(DOSES[:8], LINE[:8], 1, log_x=True).rows_used == 8
-    pinned = pt.fit(DOSES, LINE, 1, log_x=True, constraints=[pt.Through(0, -5)])
-    assert pinned.rows_used == 32 and pinned(0) == pytest.approx(-5)
+def test_a_control_does_not_count_as_a_dose():
+    with pytest.raises(pt.InputError, match=r"needs 3 distinct doses .* have 2"):
+        pt.fit(DOSES[:12], LINE[:12], 2, log_x=True)
+
+
+@pytest.mark.parametrize("level", [7.5, 9.0])
+def test_a_curve_falls_from_the_level_that_a_constraint_gives_at_zero(level):
+    options = {"degree": 4, "log_x": True, "shape": "decreasing"}
+    fit = pt.fit(DOSES, RESPONSE, constraints=[pt.Through(0, level)], **options)
+    alone = pt.fit(DOSES[4:], RESPONSE[4:], bounds=(None, level), **options)
+    assert_allclose([fit(0), *fit.band(0)], level)
+    assert_allclose(fit(DOSES[4:]), alone(DOSES[4:]), atol=1e-4)
+
+
+def test_the_level_at_zero_has_the_error_that_the_controls_share():
+    covariance = 0.01 * np.eye(DOSES.size) + 0.04
+    fit = pt.fit(DOSES, LINE, 1, log_x=True, noise=pt.Covariance(covariance))
+    assert fit.standard_error(0) == pytest.approx(np.sqrt(0.01 / 4 + 0.04))
+
+
+@pytest.mark.parametrize("shape", [None, "increasing"])
+def test_below_the_least_dose_the_band_holds_a_curve_that_rises_early_or_late(shape):
+    fit = pt.fit(DOSES, LINE, 3, log_x=True, shape=shape)
+    lower, upper = fit.band([0.1, 0.2, 0.3])
+    assert (lower < fit(0)).all() and (upper > fit(0.5)).all()
+
+
+def test_a_refit_and_a_simplified_curve_keep_the_level_at_zero():
+    x = np.repeat(DOSES, 5)
+    y = np.where(x, np.log(x + (x == 0)), -4) + np.random.default_rng(4).normal(0, 0.05, x.size)
+    y[[50, 90]] += 3
+    fit = pt.fit(x, y, 4, log_x=True)
+    assert fit.noise.outliers.tolist() == [50, 90] and fit.simplified(0.3).degree < 4
+    for each in (fit, fit.simplified(0.3)):
+        assert each(0) == pytest.approx(y[:20].mean())
+        assert np.diff(each.band(0))[0] == pytest.approx(4 * 0.05 / np.sqrt(20), rel=0.2)
 
 
 @pytest.mark.parametrize("extrapolate", [None, "raise"])
-@pytest.mark.parametrize("y", [LINE, RESPONSE])
-def test_the_report_plot_and_export_of_a_line_keep_its_controls(y, extrapolate, tmp_path):
-    fit = pt.fit(DOSES, y, 1, log_x=True, extrapolate=extrapolate)
+@pytest.mark.parametrize(("y", "degree"), [(LINE, 1), (RESPONSE, 3)])
+def test_the_report_plot_and_export_keep_the_controls(y, degree, extrapolate, tmp_path):
+    fit = pt.fit(DOSES, y, degree, log_x=True, extrapolate=extrapolate)
     fit.save(tmp_path / "line.json")
     for each in (fit, pt.load(tmp_path / "line.json")):
         assert "28, and 4 at x = 0" in str(each.summary()) and not each.summary().rows_dropped
-        assert each(0) == fit(0)
+        assert each(0) == each.summary().control_level == fit(0)
         assert list(each.residuals(DOSES, y).row) == list(range(4, 32))
     assert list(fit.residuals().row) == list(range(4, 32))
     axes = fit.plot().axes[0]

@@ -34,7 +34,6 @@ class Axis:
 
     A log scale with a control at x = 0 has a `least_dose`. Smaller x are drawn in proportion
     towards it, so that the control lies `control_gap` below that dose, whatever the units of x.
-    The gap is negative where the curve meets the control's level among the doses.
     """
 
     kind: str = "numbers"
@@ -77,12 +76,8 @@ class Axis:
         return cls(log=True, least_dose=least_dose if least_dose < math.inf else 1.0)
 
     @property
-    def least_number(self) -> float:
-        """The least that any x gives."""
-        return min(self.control_number, self.first_dose_number)
-
-    @property
     def control_number(self) -> float:
+        """The least that any x gives."""
         return -math.inf if self.least_dose is None else float(np.log(self.squeeze[0]))
 
     @property
@@ -143,11 +138,6 @@ class Axis:
         counted = elapsed(ticks, origin >> 32, origin & 0xFFFFFFFF, float(seconds / tick))
         return frozen(counted - float(excess / seconds) if excess else counted)
 
-    def limits(self, x: np.ndarray) -> Array:
-        """`numbers` for the ends of a range, which must keep their order."""
-        is_folded = self.least_dose is not None and self.control_gap < 0
-        return self.numbers(np.maximum(x, self.least_dose or 0.0) if is_folded else x)
-
     def _squeezed(self, x: Array) -> Array:
         if self.least_dose is None:
             return x
@@ -161,10 +151,10 @@ class Axis:
     def _exponentials(self, numbers: Array) -> Array:
         with np.errstate(over="ignore"):
             x = np.exp(numbers)
-            if self.least_dose is None or self.control_gap < 0:
+            if self.least_dose is None:
                 return np.asarray(x)
             start, rate = self.squeeze
-            low = start / rate * np.expm1(np.maximum(numbers - self.least_number, 0.0))
+            low = start / rate * np.expm1(np.maximum(numbers - self.control_number, 0.0))
         return np.where(numbers < self.first_dose_number, low, x)
 
     def slopes(self, x: np.ndarray) -> Any:
@@ -173,7 +163,7 @@ class Axis:
             return 1.0
         x = frozen(x)
         rates = np.where(x < self.least_dose, self.squeeze[1], 1.0) if self.least_dose else 1.0
-        return np.abs(rates) / self._squeezed(x)
+        return rates / self._squeezed(x)
 
     def lengths(self, durations: np.ndarray) -> Array:
         """In this axis's unit of time."""

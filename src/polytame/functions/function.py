@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from polytame.arrays import EPSILON, Array, Indices, frozen
+from polytame.arrays import EPSILON, Array, Domain, Indices, frozen
 from polytame.errors import InputError, Option
 from polytame.functions.boxes import Slope
 from polytame.functions.design import Cache, Design
@@ -38,6 +38,7 @@ class Function:
     `coefficients` are outputs by functions. The predictor is kept within `bounds`, and has the
     shapes that each input names. A curve that extrapolates by "trend" has `trends` for its two
     ends, which may be worked out only when they are read. Blocks go on by `ramps`.
+    On a log scale, a `control` is the predictor at x = 0, which the `bridge` joins to the domain.
     With several outputs, `contrasts` say which of their differences have the shapes.
 
     Inputs come as flat, checked columns. Results have a row for each of their rows and, if there
@@ -52,6 +53,7 @@ class Function:
     trends: Iterable[TrendLines] = ()
     ramps: tuple[Ramp, ...] = ()
     contrasts: tuple[Contrast, ...] = ()
+    control: float | None = None
 
     def __call__(self, *columns: Values) -> Array:
         if self.space.blocks is None:
@@ -72,6 +74,8 @@ class Function:
             outside = low < first or high > last
             if outside and factor.has_tangents:
                 finite = self.tangents.follow(u, values[None])
+            if outside and self.bridge:
+                finite = self.bridge.follow(u, values[None])
             if self.bounds != UNBOUNDED:
                 values.clip(*self.bounds, out=values)
             if self.link.name != "identity":
@@ -179,6 +183,32 @@ class Function:
         tangents = tangents._replace(values=values[:, None])
         return chained(tangents, tuple(self.trends), self.claims, factor.basis.domain)
 
+    @cached_property
+    def bridge(self) -> Tangents | None:
+        """The line down to the control, whatever the extrapolation. It keeps a rise or a fall."""
+        if self.control is None:
+            return None
+        (start, _), unit = self.space.factor.domain, self.tangents.unit
+        first = self.tangents.values[0, 0]
+        slope = (first - self.control) / self.space.input.axis.control_gap * unit
+        for claim in self.claims:
+            if claim.order == 1 and claim.interval[0] == start and claim.sign * slope < 0:
+                slope = 0.0
+        return Tangents((start, np.inf), np.c_[[first, 0.0]], np.c_[[slope, 0.0]], unit)
+
+    @property
+    def extent(self) -> Domain:
+        """The domain of a space of one factor, with any bridge."""
+        low, high = self.space.factor.domain
+        return low if self.control is None else self.space.input.axis.control_number, high
+
+    def bridged(self, u: Array) -> Array:
+        """`polynomial` over the whole `extent`."""
+        values = np.array(self.polynomial(u))
+        if self.bridge:
+            self.bridge.follow(u, values[None])
+        return values
+
     def certify(self) -> Certificate:
         """Prove every shape and bound in rational arithmetic, or name one that fails.
 
@@ -263,8 +293,9 @@ class Function:
         values[~known], show = np.nan, own.axis.show
         if own.missing == "raise" and (bad := counted & ~known).any():
             raise missing_x_error(start + bad.argmax())
-        low, high = factor.domain
-        if factor.extrapolate == "raise" and (bad := counted & known & factor.is_outside(u)).any():
+        low, high = self.extent
+        is_outside = (u < low) | (u > high)
+        if factor.extrapolate == "raise" and (bad := counted & known & is_outside).any():
             raise InputError(
                 f"x = {show(u[bad.argmax()])} is outside the domain, {show(low)} to {show(high)}. "
                 "The model was fitted to refuse that; fit again with another extrapolation rule."

@@ -1,7 +1,7 @@
 """A curve's checked rows, and the standard units that passes read them in."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -69,8 +69,9 @@ class Controls(NamedTuple):
     """Rows at x = 0 that were set apart from the doses."""
 
     size: int
-    sample: Chunk
-    error: float  # of their level, in units of the noise's SD
+    sample: Chunk | None  # None where only a constraint names x = 0
+    level: float  # in the user's units, or on the link's scale
+    error: float  # of that level, in units of the noise's SD
 
 
 def mantissa_bits(column: np.ndarray) -> int:
@@ -90,6 +91,7 @@ class RowFacts:
     count: int  # of the usable ones
     y_scale: float
     root_scale: float
+    controls: Controls | None = field(default=None, kw_only=True)
 
 
 @dataclass(slots=True)
@@ -106,7 +108,6 @@ class CurveRows(RowFacts):
     copies: float | None = None  # rows to each independent one, once that is known
     is_discrete: bool = False  # as in `Repeats`; it is found along with the copies
     extremes: Extremes | None = None  # likewise
-    controls: Controls | None = None
 
     @property
     def scaling(self) -> Scaling:
@@ -116,9 +117,11 @@ class CurveRows(RowFacts):
     def sample(self) -> Sample:
         bits = mantissa_bits(self.source.x), mantissa_bits(self.source.y)
         sample = Sample.of(self.chunks, self.given, self.scaling[2], bits, self.count)
-        if self.controls is None:
+        return self.with_controls(sample)
+
+    def with_controls(self, sample: Sample) -> Sample:
+        if self.controls is None or (kept := self.controls.sample) is None:
             return sample
-        kept = self.controls.sample
         return sample._replace(controls=kept._replace(weights=kept.weights * self.scaling[2]))
 
     def with_outliers(self, sample: Sample, positions: Indices) -> Sample:

@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from polytame.arrays import Array
+from polytame.functions.factor import Tangents
 from polytame.functions.function import Function
 from polytame.functions.inputs import NumberInput
 from polytame.functions.links import KNEES, LOG, LOGIT, SOFTMAX
@@ -36,7 +37,7 @@ def formula_of(
         return sum_formula(function, target, _surface_description(function), remarks=remarks)
     own, factor = function.space.input, function.space.factor
     axis, x = own.axis, inputs.variable_of(own, "x")
-    low, high = map(axis.show, factor.domain)
+    low, high = map(axis.show, function.extent)
     description = (
         f"{_form(factor.basis, axis.log)}{_MEANS[function.link.name]}, fitted by polytame.",
         f"The domain is {low} to {high}. Outside it, {_OUTSIDE[factor.extrapolate]}.",
@@ -138,6 +139,8 @@ def _value(function: Function, x: tree.Variable, powers: Array | None) -> Expres
         outside = _refusals(own, x) if extrapolate == "raise" else _tangents(function, u)
         for sign, (end, beyond) in zip("<>", outside, strict=True):
             value = apply("if", apply(sign, u, Number(end)), beyond, value)
+    if bridge := function.bridge:
+        value = apply("if", apply("<", u, Number(bridge.domain[0])), _line(bridge, 0, u), value)
     for operator, bound in zip(("max", "min"), _limits(function), strict=True):
         if math.isfinite(bound):
             value = apply(operator, tree.Named("q", value), Number(bound))
@@ -176,11 +179,15 @@ def _tangents(function: Function, u: Expression) -> Iterator[tuple[float, Expres
         starts, values, last = [], [], None
         for lines in function.tangents.stages():
             start, slope = lines.domain[end], float(lines.slopes[end, 0])
-            value = Number(float(lines.values[end, 0]))
-            rise = apply("*", over(minus(u, start), lines.unit), Number(slope, every_digit=False))
             if slope != last:
                 starts.append(Number(start))
-                values.append(plus(rise, value) if slope else value)
+                values.append(_line(lines, end, u))
             last = slope
         bends = tuple(starts[1:][::side])
         yield starts[0].value, tree.Cases(u, bends, tuple(values[::side])) if bends else values[0]
+
+
+def _line(lines: Tangents, end: int, u: Expression) -> Expression:
+    value, slope = Number(float(lines.values[end, 0])), float(lines.slopes[end, 0])
+    run = over(minus(u, lines.domain[end]), lines.unit)
+    return plus(apply("*", run, Number(slope, every_digit=False)), value) if slope else value

@@ -73,6 +73,7 @@ class _FunctionRecord(msgspec.Struct):
     trends: tuple[TrendLines, ...] = ()
     ramps: tuple[Ramp, ...] = ()
     contrasts: tuple[Contrast, ...] = ()
+    control: float | None = None
 
 
 def function_record(function: Function) -> Record:
@@ -86,7 +87,7 @@ def function_record(function: Function) -> Record:
         "trends": plain(tuple(function.trends)),
         "ramps": plain(function.ramps),
         "contrasts": plain(function.contrasts),
-    }
+    } | ({} if function.control is None else {"control": function.control})
 
 
 def function_from(values: Record) -> Function:
@@ -109,7 +110,10 @@ def function_from(values: Record) -> Function:
         require(ramp.slopes.shape == record.coefficients.shape[:1], "ramps")
     _check_contrasts(record.contrasts, space, len(record.coefficients))
     bounds, coefficient_bounds = map(limits_from, (record.bounds, record.coefficient_bounds))
-    others = record.trends, record.ramps, record.contrasts
+    if record.control is not None:
+        is_dosed = record.blocks is None and space.input.axis.least_dose is not None
+        require(is_dosed and math.isfinite(record.control), "control")
+    others = record.trends, record.ramps, record.contrasts, record.control
     return Function(space, record.coefficients, record.link, bounds, coefficient_bounds, *others)
 
 
@@ -174,7 +178,7 @@ def _checked_axis(axis: Axis) -> Axis:
     require(len(text := parsed(axis.origin, Ratio)) < 400, "origin")
     origin = Fraction(text)
     require(axis.least_dose is None or (axis.log and 0 < axis.least_dose < math.inf), "least_dose")
-    require(0 < abs(axis.control_gap) < math.log(sys.float_info.max), "control_gap")
+    require(0 < axis.control_gap < math.log(sys.float_info.max), "control_gap")
     if axis.kind == "numbers":
         require(axis.unit is None and not (axis.log and origin), "axis")
         require(origin.denominator == 1 and abs(origin) < _FARTHEST_INTEGER, "origin")

@@ -168,11 +168,10 @@ def _refitted(curve: Curve, sample: Sample) -> Curve | None:
         learned = replace(learned, size=learned.size.times(ratio ** (learned.weight_power - 1)))
     factor = replace(curve.function.space.factor, basis=solution.basis)
     coefficients, name = solution.coefficients / rows.y_scale, curve.names[0]
+    function = function_of(factor, coefficients, model.constraints, name, curve.axis, curve.missing)
     return replace(
         curve,
-        function=function_of(
-            factor, coefficients, model.constraints, name, curve.axis, curve.missing
-        ),
+        function=replace(function, control=curve.function.control),
         low_parts=None,
         spread=solution.spread / ratio,
         model=replace(curve.model, noise="learned"),
@@ -183,6 +182,7 @@ def _refitted(curve: Curve, sample: Sample) -> Curve | None:
             total_norm=own.total_norm * ratio,
             noise_sd=own.noise_sd * ratio,
             candidates=(),
+            control_error=given.control_error,
         ),
         rational=None,
         learned=learned,

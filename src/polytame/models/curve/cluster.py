@@ -55,7 +55,7 @@ def fit_on_a_cluster(
     rows = reader.rows_of(partitions.reduce(reader.outline, merge_outlines), request.domain)
     ends = rows.chunks
     chunks: Rows = ClusterRows(partitions, functools.partial(reader.open, rows.source), rows.count)
-    rows = with_controls_apart(request, rows.over(chunks))
+    request, rows = with_controls_apart(request, rows.over(chunks))
     chunks, rows = rows.chunks, replace(rows, chunks=ends)
     assert isinstance(chunks, ClusterRows)
     request = request.placed_on(rows)

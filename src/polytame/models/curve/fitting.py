@@ -6,7 +6,7 @@ from typing import Any, Literal
 from polytame.errors import InputError, Option
 from polytame.inputs.containers import check_same_order, is_table
 from polytame.models.curve.cluster import fit_on_a_cluster
-from polytame.models.curve.controls import with_controls_apart
+from polytame.models.curve.controls import errors_of_doses, with_controls_apart
 from polytame.models.curve.exactness import ExactRows
 from polytame.models.curve.fit import Fit
 from polytame.models.curve.request import checked_request, names_of
@@ -142,8 +142,9 @@ def fit(
         if exact:
             request.model.refuse_with_errors(Option("exact", True), "is plain least squares")
         given_errors = rule or weights, sigma, sigma_x, noise
-        rows, errors = rows_with_errors(x, y, *given_errors, missing, domain, log_x)
-        request = request.placed_on(rows)
+        every_row, errors = rows_with_errors(x, y, *given_errors, missing, domain, log_x)
+        request, rows = with_controls_apart(request, every_row)
+        request, errors = request.placed_on(rows), errors_of_doses(errors, every_row, rows)
         solution, sample = solve_with_errors(request.model, rows, errors)
         return request.result(solution, rows, sample, labels)
     if exact and log_x:
@@ -154,7 +155,7 @@ def fit(
         given = ExactRows.of(request.model, x=x, y=y, weights=weights, sigma=sigma)
         x, y, weights, sigma = given.floats.values()
     rows = checked_rows(x, y, rule or weights, sigma, missing, domain, log_x)
-    rows = with_controls_apart(request, rows)
+    request, rows = with_controls_apart(request, rows)
     request = request.placed_on(rows)
     solution, sample = solve(request.model, rows), rows.sample()
     if solution.noise is not None:

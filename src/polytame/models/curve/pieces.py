@@ -65,7 +65,7 @@ class Piece:
 def pieces_of(curve: Curve) -> tuple[Piece, ...]:
     frame, coefficients = PiecewiseBasis.of(curve.polynomial.frame), curve.polynomial.coefficients
     return tuple(
-        Piece(Polynomial.over(piece.basis, own), piece, curve.axis)
+        Piece(Polynomial.over(piece.basis, own), piece, curve.polynomial_axis)
         for piece, own in frame.split(coefficients)
     )
 

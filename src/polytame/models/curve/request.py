@@ -94,6 +94,8 @@ class Request:
         function = function_of(factor, coefficients, constraints, x, rows.axis, self.missing)
         if family := self.model.count_family:
             function = replace(function, link=family.link)
+        if rows.controls is not None:
+            function = replace(function, control=rows.controls.level)
         statistics = Statistics.of(solution, rows, self._is_through_origin())
         if statistics.unresolved:
             warn(unresolved_detail(self.model))

@@ -8,14 +8,14 @@ import numpy as np
 
 from polytame.arrays import Array, Indices
 from polytame.errors import InputError, Message, Option
-from polytame.functions.axis import Axis
+from polytame.functions.axis import LOGARITHMS, Axis
 from polytame.functions.function import Function
 from polytame.functions.inputs import Missing
 from polytame.functions.pieces.piecewise import CurveValue
 from polytame.noise.learned import LearnedNoise
 from polytame.noise.pinball import QuantileFacts
 from polytame.polynomial.polynomial import Polynomial
-from polytame.rows.curve import CurveRows, RowFacts, Sample
+from polytame.rows.curve import RowFacts, Sample
 from polytame.solve.counts.dispersion import CountFacts
 from polytame.solve.model import Model
 from polytame.solve.rational import RationalFit
@@ -49,13 +49,12 @@ class Statistics(NamedTuple):
     unresolved: bool = False  # the rows show detail that is too fine for the curve
     estimated_share: float = 1.0  # of the rows' variance, where `sigma_x` alone is stated
     quantile: QuantileFacts | None = None
-    controls: int = 0  # rows at x = 0 that only placed it on a log scale; not among `rows_used`
+    controls: int = 0  # rows at x = 0 that gave only the level there; not among `rows_used`
     control_error: float = 0.0  # of their level, in units of `noise_sd`
 
     @classmethod
     def of(cls, solution: Solution, rows: RowFacts, uncentred: bool) -> "Statistics":
-        unit = 1 / rows.y_scale
-        controls = rows.controls if isinstance(rows, CurveRows) else None
+        unit, controls = 1 / rows.y_scale, rows.controls
         noise_sd = math.sqrt(solution.noise_variance) * unit
         total_sum = solution.total_sum + (solution.mean_sum if uncentred else 0.0)
         return cls(
@@ -169,6 +168,11 @@ class Curve:
     @property
     def axis(self) -> Axis:
         return self.function.space.input.axis
+
+    @property
+    def polynomial_axis(self) -> Axis:
+        """For formulas. A polynomial that has a bridge to its controls takes plain logarithms."""
+        return self.axis if self.function.control is None else LOGARITHMS
 
     @property
     def names(self) -> tuple[str, str]:

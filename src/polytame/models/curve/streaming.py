@@ -125,7 +125,7 @@ def _fit_to(parts: Batches, reader: PartReader, request: Request) -> Fit:
     can_reread = known is not None or is_robust or isinstance(parts.given, Sequence)
     can_reread = can_reread or request.model.rereads
     rows = streamed_rows(parts, reader, one_pass, request.domain, known, can_reread)
-    rows = with_controls_apart(request, rows)
+    request, rows = with_controls_apart(request, rows)
     request = request.placed_on(rows)
     solution, sample = solve(request.model, rows), rows.sample()
     if solution.noise is not None:

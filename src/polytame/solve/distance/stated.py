@@ -29,6 +29,13 @@ class StatedErrors:
     x_correlation: Array | None = None
     y_correlation: Array | None = None
 
+    def taking(self, is_kept: np.ndarray) -> "StatedErrors":
+        of_x, of_y = (
+            None if each is None else each[is_kept][:, is_kept]
+            for each in (self.x_correlation, self.y_correlation)
+        )
+        return StatedErrors(None if self.x_sds is None else frozen(self.x_sds[is_kept]), of_x, of_y)
+
     def sample_of(self, rows: CurveRows, effective_weights: Array | None) -> Sample:
         sample = rows.sample()
         if self.x_sds is None or effective_weights is None:
@@ -37,7 +44,7 @@ class StatedErrors:
         if sample.x.size < rows.count:
             drawn = spread(sample.x.size, rows.count)
             (x,), y, weights, *_ = rows.source.chunk().taking(drawn)
-            sample = Sample(x, y, weights * rows.scaling[2], sample.bits)
+            sample = rows.with_controls(Sample(x, y, weights * rows.scaling[2], sample.bits))
         return sample._replace(
             weights=effective_weights[drawn], x_sds=self.x_sds[drawn], y_weights=sample.weights
         )

@@ -47,12 +47,11 @@ class Reference:
         own = replace(own, axis=NUMBERS, factors=dict.fromkeys(own.factors, factor))
         self._along = replace(function, space=Space((own,))).along
 
-        low, high = self._inputs(np.array(factor.domain)).tolist()
-        if self.axis.least_dose is not None and factor.domain[0] <= self.axis.control_number:
-            low = 0.0  # the control may lie among the doses, and so not at the domain's end
+        low, high = self._inputs(np.array(function.extent)).tolist()
         self.first, self.last = lattice.ends((low, high))
         frame = PiecewiseBasis.of(factor.basis)
-        self.breakpoints = self._last_inputs_up_to(frame.breakpoints)
+        corners = [factor.domain[0]] if function.bridge else []
+        self.breakpoints = self._last_inputs_up_to(np.append(corners, frame.breakpoints))
         self.x = self._samples(frame)
         self.y = self(self.x)
         self.size = float(np.abs(self.y).max())

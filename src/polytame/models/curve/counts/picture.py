@@ -11,7 +11,7 @@ from polytame.rows.chunk import Chunk
 
 
 def pearson_residuals(curve: Curve, rows: Chunk) -> Array:
-    means = family_of(curve).link.mean(curve.polynomial(rows.x))
+    means = family_of(curve).link.mean(curve.function.bridged(rows.x))
     return np.asarray((rows.y - means) / count_sds(curve, means, rows.weights))
 
 

@@ -95,8 +95,6 @@ def band(
                 _cut(curve, order, window.x, upper)
             limits[0, window.rows] = np.minimum(limits[0, window.rows], lower)
             limits[1, window.rows] = np.maximum(limits[1, window.rows], upper)
-        if fitted.statistics.controls and not order:
-            _allow_for_the_controls(fitted, points.reshape(-1), centre, width, limits)
         if sigma_x is not None:
             x_count = max(points.size, 1) if simultaneous else 1
             score = critical.quantile(critical.tail_of(level, x_count))
@@ -117,16 +115,6 @@ def band(
     if isinstance(x, np.ma.MaskedArray):
         return Band(*(np.ma.array(limit, mask=np.ma.getmaskarray(x).copy()) for limit in shaped))
     return Band(*(shaped if points.ndim else map(float, shaped)))
-
-
-def _allow_for_the_controls(
-    curve: Curve, x: np.ndarray, centre: Array, width: float, limits: Array
-) -> None:
-    """Below the least dose the curve rests on their level, and is no surer than that is."""
-    nearness = np.clip(1 - x / (curve.axis.least_dose or 1.0), 0.0, 1.0)
-    reach = width * noise_sd(curve) * curve.statistics.control_error * nearness
-    own = np.clip([centre - reach, centre + reach], *curve.function.bounds)
-    limits[0], limits[1] = np.minimum(limits[0], own[0]), np.maximum(limits[1], own[1])
 
 
 def _of_the_curve(envelope: Envelope, x: Array, values: Array) -> tuple[Array, Array]:

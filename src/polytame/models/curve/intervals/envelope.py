@@ -19,6 +19,7 @@ from polytame.polynomial.claims import Claim
 _OUTWARD = np.append(0.0, np.geomspace(1e-5, 1e12, 340))
 _LARGEST_LOG, _LONGEST_SECONDS = 700.0, 4e12  # what float64 and datetime64 can answer with
 _CHORD_ENDS = 64  # points between which chords are tried
+_BRIDGE_NODES = 64
 _FADING = np.linspace(1.0, 0.0, _OUTWARD.size)
 _SIDES = np.array([[-1.0], [1.0]])
 
@@ -60,7 +61,9 @@ class Envelope:
         ends = [end for claim in self.part.curve.function.claims for end in claim.interval]
         if (leap := self._leap) is not None:
             ends += [*leap, *np.nextafter(leap, leap[::-1])]
-        nodes = np.concatenate([self.part.grid(), _outer_nodes(self.part.curve), ends])
+        curve = self.part.curve
+        bridge = np.linspace(curve.function.extent[0], self.part.frame.domain[0], _BRIDGE_NODES)
+        nodes = np.concatenate([self.part.grid(), _outer_nodes(curve), bridge, ends])
         return frozen(np.unique(nodes))
 
     @functools.cached_property
@@ -117,7 +120,10 @@ class Envelope:
             limits[::sign, span] = sign * convex
         inside = _span(self.nodes, self.part.frame.domain)
         cuts = (_SIDES * (self._plain_limits - limits))[:, inside]
-        return np.pad(cuts, [(0, 0), (inside.start, self.nodes.size - inside.stop)], "edge")
+        cuts = np.pad(cuts, [(0, 0), (inside.start, self.nodes.size - inside.stop)], "edge")
+        if self.part.curve.function.bridge:  # which need not be convex
+            cuts[:, : inside.start] = 0.0
+        return cuts
 
     @functools.cached_property
     def _cells(self) -> tuple[Array, Array]:
@@ -150,9 +156,12 @@ def _carried(curve: Curve, claim: Claim) -> Domain:
     """Where a claim holds, if the curve's continuation keeps it past the ends of the domain."""
     (low, high), (first, last) = claim.interval, curve.polynomial.domain
     rule = curve.extrapolate
-    if rule in ("linear", "trend") or (rule == "constant" and claim.order == 1):
-        return -math.inf if low == first else low, math.inf if high == last else high
-    return low, high
+    above = rule in ("linear", "trend") or (rule == "constant" and claim.order == 1)
+    below = claim.order == 1 if curve.function.bridge else above
+    return (
+        -math.inf if below and low == first else low,
+        math.inf if above and high == last else high,
+    )
 
 
 def _convex_limits(x: Array, lower: Array, upper: Array) -> Array:
@@ -190,10 +199,11 @@ def _outer_nodes(curve: Curve) -> Array:
         nodes = np.append(nodes, brackets.solve(lambda x, _: slope.values(x), *ends))
     else:
         nodes = np.append(nodes, [lines.domain for lines in curve.function.tangents.stages()])
+    least = frame.domain[0] if curve.function.bridge else axis.control_number
     farthest = _LARGEST_LOG if axis.log else np.inf
     if axis.unit is not None:
         farthest = _LONGEST_SECONDS / UNIT_SECONDS[axis.unit]
-    return np.asarray(nodes[(np.abs(nodes) < farthest) & (nodes >= axis.least_number)])
+    return np.asarray(nodes[(np.abs(nodes) < farthest) & (nodes >= least)])
 
 
 def _outward(frame: PiecewiseBasis, end: int, is_polynomial: bool) -> Array:

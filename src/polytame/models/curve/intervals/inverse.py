@@ -134,14 +134,16 @@ def _ranges(curve: Curve, within: Any) -> tuple[Domain, Domain]:
     sought, ends = list(domain), [-math.inf, math.inf]
     for side, end in enumerate(() if within is None else checked_pair(within, "within")):
         if end is not None:
-            number = axis.limits(axis.checked(end, "within")[0].reshape(-1))
+            number = axis.numbers(axis.checked(end, "within")[0].reshape(-1))
             if number.size != 1 or np.isnan(number[0]):
                 raise InputError(
                     Option("within"), f" needs two values of x, or None, not {within!r}."
                 )
             sought[side] = ends[side] = float(number[0])
+    if curve.function.bridge and sought[1] > domain[0]:  # a root among the doses comes first
+        sought[0] = max(sought[0], domain[0])
     if curve.extrapolate == "raise":
-        sought = [max(sought[0], domain[0]), min(sought[1], domain[1])]
+        sought = [max(sought[0], curve.function.extent[0]), min(sought[1], domain[1])]
     if not sought[0] < sought[1]:
         low, high = (axis.show(end) if math.isfinite(end) else "None" for end in ends)
         raise InputError(
@@ -176,7 +178,7 @@ def _inverted(
         # No row says where the curve passes a level between the control and the least dose.
         first, (least, most) = axis.first_dose_number, profile.ends
         is_below = found < first - _LOG_ROUNDING
-        found[1, is_below[1]] = np.minimum(found[1, is_below[1]], max(least, axis.least_number))
+        found[1, is_below[1]] = np.minimum(found[1, is_below[1]], max(least, axis.control_number))
         found[2, is_below[2]] = min(first, most)
         outside |= is_below[0]
         is_open = np.where(is_below[0], np.isinf(found[2]), is_open)

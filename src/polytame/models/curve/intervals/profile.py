@@ -56,13 +56,17 @@ class Profile:
 
     @functools.cached_property
     def continued(self) -> slice:
-        """The sought nodes, and those beyond them for as long as the curve keeps its direction."""
+        """The sought nodes, and those beyond them for as long as the curve keeps its direction.
+
+        A bridge to the controls is no guess, so it counts whichever way it goes.
+        """
         trend, start, stop = np.sign(np.diff(self.values)), self.sought.start, self.sought.stop
 
         def run(steps: Array) -> int:
             return int(np.append(steps[1:] * steps[0] > 0, False).argmin())
 
-        return slice(start - run(trend[start::-1]), stop + run(trend[stop - 2 :]))
+        first = 0 if self.part.curve.function.bridge else start - run(trend[start::-1])
+        return slice(first, stop + run(trend[stop - 2 :]))
 
     def roots(self, y: Array, span: slice) -> tuple[Array, np.ndarray]:
         """The first x in the span at which the curve equals each y, and how many there are."""

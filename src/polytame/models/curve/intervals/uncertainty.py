@@ -50,6 +50,8 @@ class Derivative:
         values = self._gathered(PieceDerivative.values, x)
         if self._is_continued(x):
             self.curve.function.tangents.derivative(self.order).follow(x, values[None])
+        if bridge := self.curve.function.bridge:
+            bridge.derivative(self.order).follow(x, values[None])
         return values
 
     def bounded_values(self, x: Array) -> Array:
@@ -58,6 +60,27 @@ class Derivative:
         return values if self.order else values.clip(*self.curve.function.bounds)
 
     def variances(self, x: Array) -> Array:
+        variances, start = self._unbridged_variances(x), self.frame.domain[0]
+        if self.curve.function.bridge and (is_below := x < start).any():
+            variances[is_below] = self._bridge_variances(x[is_below])
+        return variances
+
+    def _bridge_variances(self, x: Array) -> Array:
+        """Its ends err independently. Between them the curve may be at any level from the one to
+        the other, whose variance is at most share·(1 − share)·rise² (Bhatia and Davis, 2000)."""
+        curve, ends = self.curve, np.array([self.curve.axis.control_number, self.frame.domain[0]])
+        size = 1.0 if curve.learned is None else curve.learned.size(ends[1:])[0]
+        at_zero = (curve.statistics.control_error * size) ** 2
+        at_dose = Derivative.of(curve).variances(ends[1:])[0]
+        rise = np.ptp(curve.function.bridged(ends)) / (noise_sd(curve) or np.inf)
+        if self.order:
+            run = np.ptp(ends) / self.frame.half_width
+            return np.full(x.size, (at_zero + at_dose + rise**2) / run**2 * (self.order == 1))
+        share = np.interp(x, ends, (0.0, 1.0))
+        rest = 1 - share
+        return np.asarray(rest**2 * at_zero + share**2 * at_dose + share * rest * rise**2)
+
+    def _unbridged_variances(self, x: Array) -> Array:
         if not self._is_continued(x):
             return self._gathered(PieceDerivative.variances, x)
         variances, outside = np.empty(x.size), self.curve.function.space.factor.is_outside(x)

@@ -160,6 +160,8 @@ def _shared_rows(request: Request, tables: dict[str, np.ndarray]) -> CurveRows |
         rows = checked_rows(x, np.zeros(len(tables["y"])), rule or weights, sigma, *options)
     except PolytameError:
         return None  # each curve's own fit reports it
+    if rows.axis.least_dose is not None:  # each curve sets its own controls apart
+        return None
     return rows if rows.varies and is_ordinary(np.array(rows.root_scale)) else None
 
 

@@ -55,13 +55,16 @@ def _form(curve: Curve) -> str:
         text += (
             f" A {name} penalty of strength {statistics.alpha:.4g}{chosen} was added to the loss."
         )
-    if (dose := curve.axis.least_dose) is not None:
+    if curve.function.control is not None:
+        text += (
+            " The curve is that of the doses alone. Its level at x = 0 is set apart from them"
+            f"{f', by {statistics.controls:,} more rows' * bool(statistics.controls)}."
+        )
+    elif (dose := curve.axis.least_dose) is not None:
         text += (
             f" Below {dose:.12g} the scale is squeezed, so that x = 0 counts as "
             f"{curve.axis.squeeze[0]:.4g}."
         )
-    if statistics.controls:
-        text += f" The controls, {statistics.controls:,} more rows, decided that place alone."
     return text + " The arithmetic was exact." * (curve.rational is not None)
 
 

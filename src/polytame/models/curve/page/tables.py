@@ -104,7 +104,7 @@ def values_table(curve: Curve, at: Any) -> CaptionedTable:
         lower, upper = band(curve, x, "prediction", LEVEL, False, 0, None, None)
         columns["reading"] = ["one new reading", *_spans(lower, upper, (upper - lower) / 2)]
         caption += " The last column adds the noise of a single reading."
-    numbers, (low, high) = curve.axis.numbers(x), curve.polynomial.domain
+    numbers, (low, high) = curve.axis.numbers(x), curve.function.extent
     outside = frozenset((np.flatnonzero((numbers < low) | (numbers > high)) + 1).tolist())
     caption += " Rows in bold lie outside the range that was fitted." * bool(outside)
     return CaptionedTable(caption, _rows(columns), outside)

@@ -38,8 +38,8 @@ def picture_of(
     weights: Any = None,
     sigma: Any = None,
 ) -> CurvePicture:
-    axis, polynomial = curve.axis, curve.polynomial
-    drawn, link = polynomial.derivative(derivative), IDENTITY if derivative else curve.function.link
+    axis, link = curve.axis, IDENTITY if derivative else curve.function.link
+    drawn = curve.polynomial.derivative(derivative) if derivative else curve.function.bridged
     scale = scale_of(curve)
     grid, is_blank = grid_of(curve, derivative, scale)
     # The user's own x may be coarser than the grid, and its ends may round outside the domain.
@@ -60,11 +60,9 @@ def picture_of(
 
     def with_residuals(chunk: Chunk) -> DrawnRows:
         places = shown(chunk.x)
-        if curve.statistics.controls:  # whose number may be that of a dose too
-            places = np.where(chunk.x == axis.control_number, 0.0, places)
         if curve.has_link:
             return DrawnRows(places, chunk.y, pearson_residuals(curve, chunk))
-        residuals = chunk.y - polynomial(chunk.x)
+        residuals = chunk.y - curve.function.bridged(chunk.x)
         if sizes is not None and is_uneven:
             standard = chunk.weights if chunk.weights.size else common_weight(curve) or 1
             residuals *= standard ** (_weight_power(curve) / 2)
@@ -99,7 +97,7 @@ def _is_drawn_as_counted(curve: Curve) -> bool:
 
 
 def _is_inside(curve: Curve, numbers: Array) -> np.ndarray:
-    low, high = curve.polynomial.domain
+    low, high = curve.function.extent
     return (numbers >= low) & (numbers <= high)
 
 

@@ -45,6 +45,8 @@ def grid_of(curve: Curve, order: int, scale: Logarithm | None) -> tuple[Array, n
     if frame.joins or frame.pieces[0].warp:  # a piece's variable need not be the one that is drawn
         drawn = PieceBasis.chebyshev(frame.domain, 0, scale)
         parts.append(drawn.points(np.linspace(*drawn.basis.domain, _POINTS)))
+    if curve.function.bridge and not order:
+        parts.append(np.linspace(curve.function.extent[0], frame.domain[0], _FEWEST_IN_A_PIECE))
     for window in filter(None, (join.window for join in frame.joins)):
         parts.append(np.r_[window, np.nextafter(window, window[::-1])].clip(*frame.domain))
     jumps = frame.breakpoints[[not join.keeps(order) for join in frame.joins]]

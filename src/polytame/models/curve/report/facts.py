@@ -90,7 +90,7 @@ def report_of(
         written = rounded_formula(curve, powers if holds else None)
     return Report(
         *curve.names,
-        x_unit=curve.axis.meaning,
+        x_unit=curve.polynomial_axis.meaning,
         variable=variable_of(curve),
         x_range=" to ".join(map(curve.axis.show, curve.polynomial.domain)),
         method=curve.method,
@@ -103,6 +103,7 @@ def report_of(
         rows_used=statistics.rows_used,
         rows_dropped=statistics.rows_given - statistics.rows_used - statistics.controls,
         controls=statistics.controls,
+        control_level=None if curve.function.control is None else curve.predict(0.0),
         extrapolate=curve.extrapolate,
         trend_slopes=_trend_slopes(curve),
         constraints=constraint_texts(curve),

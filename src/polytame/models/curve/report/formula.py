@@ -23,7 +23,7 @@ MOST_TERMS_OF_PIECES = 24
 def formula_of(curve: Curve, powers: Array | None, tolerable: float = TOLERABLE_LOSS) -> list[str]:
     """Lines that give y, with every digit. `powers` is None where those cannot hold the curve."""
     if isinstance(curve.polynomial, Piecewise):
-        return with_link(curve, _lines_of_pieces(curve.polynomial, curve.axis))
+        return with_link(curve, _lines_of_pieces(curve.polynomial, curve.polynomial_axis))
     if (definition := variable_of(curve)) is None:
         return with_link(curve, _lines(curve, powers, "x", tolerable))
     return with_link(curve, [*_lines(curve, powers, "u", tolerable), definition])
@@ -31,7 +31,7 @@ def formula_of(curve: Curve, powers: Array | None, tolerable: float = TOLERABLE_
 
 def variable_of(curve: Curve) -> str | None:
     """What the polynomial's variable u is, where it is not x itself."""
-    name = variable_name(curve.axis)
+    name = variable_name(curve.polynomial_axis)
     return None if name == "x" else f"u = {name}"
 
 

@@ -44,6 +44,7 @@ class Report(ShownReport):
     rows_used: int
     rows_dropped: int
     controls: int  # further rows at x = 0, which set the level there and nothing else
+    control_level: float | None  # the value at x = 0, where the formula is that of the doses
     extrapolate: str
     trend_slopes: list[float] | None
     constraints: list[str]
@@ -137,6 +138,7 @@ def _facts(report: Report) -> dict[str, str]:
         "formula error": _formula_error(report),
         "rows used": f"{report.rows_used:,}{controls}{left_out}",
         "x from": report.x_range,
+        "at x = 0": "" if report.control_level is None else f"{report.control_level:.6g}",
         "variable": report.variable,
         **facts_of_pieces(report.pieces, report.breakpoints),
         "constraints": "; ".join(report.constraints) + (" (proved)" if report.certified else ""),

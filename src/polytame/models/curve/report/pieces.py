@@ -22,7 +22,7 @@ _KINDS = {"jump": "jump", "corner": "corner", "smooth": "smooth join"}
 
 
 def piece_fields(curve: Curve) -> list[Fields]:
-    frame, axis = PiecewiseBasis.of(curve.polynomial.frame), curve.axis
+    frame, axis = PiecewiseBasis.of(curve.polynomial.frame), curve.polynomial_axis
     return [
         {
             "interval": [_in_users_x(axis, end) for end in piece.interval],

@@ -54,7 +54,7 @@ def rounded_formula(curve: Curve, powers: Array | None) -> Written | None:
         return parts[0]._replace(lines=with_link(curve, parts[0].lines))
     lines = [
         f"{interval}: {', where '.join(part.lines)}"
-        for interval, part in zip(_intervals(frame, curve.axis), parts, strict=True)
+        for interval, part in zip(_intervals(frame, curve.polynomial_axis), parts, strict=True)
     ]
     return Written(with_link(curve, lines), max(part.error for part in parts))
 
@@ -120,7 +120,7 @@ def _written(allowance: Allowance, piece: PieceBasis, target: Basis, values: Arr
         moves = np.nan_to_num(lost + sizes @ np.abs(np.array(texts, float) - values))
     mean, predictor = curve.function.link.mean, curve.polynomial(x)
     error = float(np.abs(mean(predictor + moves) - mean(predictor)).max())
-    name = variable_name(curve.axis, piece.warp)
+    name = variable_name(curve.polynomial_axis, piece.warp)
     if is_in_x := target == exact.users_powers(target.degree):
         variable, definition = "x" if name == "x" else "u", name
     else:
@@ -128,7 +128,7 @@ def _written(allowance: Allowance, piece: PieceBasis, target: Basis, values: Arr
         shift, scale = (
             rounded_text(abs(each), 10.0**place) for each in (centre, target.half_width)
         )
-        name = mapped_name(curve.axis, piece.warp)
+        name = mapped_name(curve.polynomial_axis, piece.warp)
         variable, definition = "t", f"({name} {'+' if centre < 0 else '-'} {shift}) / {scale}"
     is_defined = variable != "x" and any(map(float, texts[1:]))
     lines = [f"y = {sum_of(texts, variable)}", *[f"{variable} = {definition}"] * is_defined]

@@ -56,7 +56,8 @@ def shortened(curve: Curve, tolerance: float | None, highest: int = DEGREE_LIMIT
 def _with_series(curve: Curve, basis: CurveBasis, coefficients: Array) -> Curve:
     factor, kept = replace(curve.function.space.factor, basis=basis), _kept_constraints(curve)
     function = function_of(factor, coefficients, kept, curve.names[0], curve.axis, curve.missing)
-    function = replace(function, link=curve.function.link, trends=curve.function.trends)
+    whole = curve.function
+    function = replace(function, link=whole.link, trends=whole.trends, control=whole.control)
     terms = curve.model.terms and tuple(k for k in curve.model.terms if k <= basis.degree)
     model = replace(
         curve.model,
