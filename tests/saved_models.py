@@ -75,6 +75,7 @@ MORE_MAKERS = {
     "counts": lambda: pt.fit(X, np.rint(20 * (Y - 1) / 2.1), noise=pt.Binomial(20)),
     "quantile": lambda: pt.fit(MANY_X, MANY_X + NOISE, loss=pt.Quantile(0.8)),
     "uncertain_x": lambda: pt.fit(X, Y, 2, sigma=0.05, sigma_x=0.1),
+    "control": lambda: pt.fit(X - 1, Y, 3, log_x=True, shape="increasing"),
     "simplified": lambda: pt.fit(X, Y).simplified(),
     "approximation": lambda: pt.approximate(np.log, (1, 10), degree=6),
     "surface": lambda: pt.fit(GRID, np.sqrt(GRID).prod(axis=1), (3, 2)),
@@ -112,6 +113,7 @@ def answers(model):
             parts += model.predict_interval(rows)
     elif isinstance(model, pt.Fit):
         x = DAYS + 3 if model.axis.is_time else X + 1
+        x = np.append([0, 0.3], x) if model.axis.least_dose else x
         report = model.summary()
         parts = [model(x), *model.band(x), model.trusted_digits(), [report.effective_degrees]]
     elif isinstance(model, AdditiveRegressor):

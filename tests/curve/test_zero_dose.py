@@ -170,17 +170,30 @@ def test_a_curve_falls_from_the_level_that_a_constraint_gives_at_zero(level):
     assert_allclose(fit(DOSES[4:]), alone(DOSES[4:]), atol=1e-4)
 
 
+def test_a_shape_may_start_below_the_least_dose():
+    shape = pt.Shape("increasing", on=(0.2, 8))
+    fit = pt.fit(DOSES, LINE, 4, log_x=True, constraints=[shape])
+    assert fit.certify() and (np.diff(fit(PROBES[:-1])) > 0).all()
+
+
 def test_the_level_at_zero_has_the_error_that_the_controls_share():
     covariance = 0.01 * np.eye(DOSES.size) + 0.04
     fit = pt.fit(DOSES, LINE, 1, log_x=True, noise=pt.Covariance(covariance))
     assert fit.standard_error(0) == pytest.approx(np.sqrt(0.01 / 4 + 0.04))
 
 
+def test_a_slip_among_the_controls_widens_their_band_or_is_discounted():
+    y = LINE + 40 * (np.arange(DOSES.size) == 1)
+    plain, learned = (pt.fit(DOSES, y, 1, log_x=True, noise=each) for each in (None, "learned"))
+    assert plain.standard_error(0) == pytest.approx(y[:4].std(ddof=1) / 2)
+    assert learned(0) == pytest.approx(LINE[:4].mean(), abs=0.15)
+
+
 @pytest.mark.parametrize("shape", [None, "increasing"])
 def test_below_the_least_dose_the_band_holds_a_curve_that_rises_early_or_late(shape):
     fit = pt.fit(DOSES, LINE, 3, log_x=True, shape=shape)
     lower, upper = fit.band([0.1, 0.2, 0.3])
-    assert (lower < fit(0)).all() and (upper > fit(0.5)).all()
+    assert_allclose([lower, upper], [[fit.band(0).lower] * 3, [fit.band(0.5).upper] * 3])
 
 
 def test_a_refit_and_a_simplified_curve_keep_the_level_at_zero():

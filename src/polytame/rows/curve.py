@@ -72,6 +72,7 @@ class Controls(NamedTuple):
     sample: Chunk | None  # None where only a constraint names x = 0
     level: float  # in the user's units, or on the link's scale
     error: float  # of that level, in units of the noise's SD
+    variance: float = 0.0  # their own, as in a `Solution`
 
 
 def mantissa_bits(column: np.ndarray) -> int:

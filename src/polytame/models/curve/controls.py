@@ -45,10 +45,10 @@ def with_controls_apart(request: Request, rows: CurveRows) -> tuple[Request, Cur
     least = min([axis.least_dose, *(x for x, _ in points if x > 0)])  # a point counts as a dose
     doses.axis = axis = replace(axis, least_dose=least)
     doses.domain = axis.first_dose_number, rows.domain[1]
-    level, error = (_pinned_level(pins), 0.0) if pins else _level(model, controls)
+    level, *errors = (_pinned_level(pins), 0.0) if pins else _level(model, controls)
     sample = controls.chunks.sample(min(MOST_ROWS_KEPT / rows.count, 1.0)) if count else None
     sample = sample and sample._replace(columns=(np.full(sample.y.size, axis.control_number),))
-    doses.controls = Controls(count, sample, level, error)
+    doses.controls = Controls(count, sample, level, *errors)
     return _meeting(request, doses, level) if pins else request, doses
 
 
@@ -100,11 +100,15 @@ def _check_doses(model: Model, doses: CurveRows) -> None:
         )
 
 
-def _level(model: Model, controls: CurveRows) -> tuple[float, float]:
-    """By the fit's own loss or family, with its error in units of the noise's SD."""
-    constant = Model("plain", loss=model.loss, quantile=model.quantile, family=model.family)
-    found = solve(constant, controls)
-    return float(found.coefficients[0]) / controls.y_scale, float(np.linalg.norm(found.spread))
+def _level(model: Model, controls: CurveRows) -> tuple[float, float, float]:
+    """By the fit's own loss or family, with its error in units of the noise's SD, and the variance.
+
+    Controls are too few to learn their noise from, so Huber's loss guards against a slip.
+    """
+    loss = "huber" if model.noise == "learned" and model.loss == "squared" else model.loss
+    found = solve(Model("plain", loss=loss, quantile=model.quantile, family=model.family), controls)
+    level, error = found.coefficients[0] / controls.y_scale, np.linalg.norm(found.spread)
+    return float(level), float(error), 0.0 if model.noise == "even" else found.noise_variance
 
 
 def _pinned_level(pins: list[Through]) -> float:

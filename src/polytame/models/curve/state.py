@@ -15,17 +15,19 @@ from polytame.functions.pieces.piecewise import CurveValue
 from polytame.noise.learned import LearnedNoise
 from polytame.noise.pinball import QuantileFacts
 from polytame.polynomial.polynomial import Polynomial
-from polytame.rows.curve import RowFacts, Sample
+from polytame.rows.curve import Controls, RowFacts, Sample
 from polytame.solve.counts.dispersion import CountFacts
 from polytame.solve.model import Model
 from polytame.solve.rational import RationalFit
 from polytame.solve.solution import Candidate, Solution
+from polytame.special import f_tail
 
 if TYPE_CHECKING:
     from polytame.io.export.approximated import Approximated
     from polytame.models.curve.diagnostics.findings import Findings
 
 _WORTH_TELLING = 0.005  # of the SD of y
+_DECISIVE = 1e-3  # a p-value
 
 
 class Statistics(NamedTuple):
@@ -74,8 +76,19 @@ class Statistics(NamedTuple):
             solution.estimated_share,
             solution.quantile,
             controls.size if controls else 0,
-            controls.error if controls else 0.0,
+            _error_of(controls, solution, rows.count) if controls else 0.0,
         )
+
+
+def _error_of(controls: Controls, solution: Solution, doses: int) -> float:
+    """Controls are as noisy as the least dose, unless their own scatter decisively denies that."""
+    learned, start = solution.noise, np.array(solution.basis.domain[:1])
+    variance = solution.noise_variance * (learned.size(start)[0] ** 2 if learned else 1.0)
+    if not controls.variance > variance > 0 or controls.size < 2:
+        return controls.error
+    ratio, spare = controls.variance / variance, max(doses - solution.effective_degrees, 1.0)
+    is_denied = f_tail(ratio, controls.size - 1, spare) < _DECISIVE
+    return controls.error * (math.sqrt(ratio) if is_denied else 1.0)
 
 
 def unresolved_detail(model: Model) -> Message:

@@ -72,13 +72,23 @@ class Envelope:
         return None if counts is None or not counts.leap or self.part.order else frozen(counts.leap)
 
     def _plain_reaches(self, x: Array) -> tuple[Array, Array]:
-        """Where counts leap from none to all, the curve may be anywhere between its two ends."""
-        reaches = self._leaning_reaches(x)
-        if (leap := self._leap) is None:
+        """Where counts leap from none to all, the curve may be anywhere between its two ends.
+        On a bridge to the controls it is nowhere else."""
+        reaches, function = self._leaning_reaches(x), self.part.curve.function
+        if function.bridge and not self.part.order:
+            ends = np.array([function.extent[0], self.part.frame.domain[0]])
+            reaches = self._between(ends, x, reaches, np.minimum)
+        return reaches if self._leap is None else self._between(self._leap, x, reaches, np.fmax)
+
+    def _between(
+        self, ends: Array, x: Array, reaches: tuple[Array, Array], choose: np.ufunc
+    ) -> tuple[Array, Array]:
+        """Between the `ends`, choose from the `reaches` and those that span the limits there."""
+        if not (is_between := (ends[0] < x) & (x < ends[1])).any():
             return reaches
-        limits = self.part.values(leap) + _SIDES * self._leaning_reaches(leap)
-        opened = _SIDES * (np.c_[[limits.min(), limits.max()]] - self.part.values(x.clip(*leap)))
-        below, above = np.where((leap[0] < x) & (x < leap[1]), np.fmax(reaches, opened), reaches)
+        limits = self.part.values(ends) + _SIDES * self._leaning_reaches(ends)
+        opened = _SIDES * (np.c_[[limits.min(), limits.max()]] - self.part.values(x.clip(*ends)))
+        below, above = np.where(is_between, choose(reaches, opened), reaches)
         return below, above
 
     def _leaning_reaches(self, x: Array) -> tuple[Array, Array]:
