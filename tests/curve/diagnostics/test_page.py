@@ -43,7 +43,7 @@ def test_users_text_stays_text(page):
     [
         (X, Y, {}, "marginal likelihood"),
         (X, Y + 5 * (X > 20), {}, "Where the pieces meet"),
-        (X - 1, Y, {"degree": 2, "log_x": True}, "x = 0 counts as"),
+        (X - 1, Y, {"log_x": True}, "x = 0 counts as"),
         (X.astype("M8[D]"), Y, {"degree": "select"}, "days since"),
         (X, Y, {"degree": 3, "sigma": 0.1, "sigma_x": 0.2}, "generalised distance"),
         (X, Y, {"degree": 3, "noise": pt.Covariance(0.01 * np.eye(40) + 0.1)}, "matrix was given"),
@@ -67,7 +67,9 @@ def test_each_kind_of_fit_has_a_page(page, x, y, options, words):
 
 def test_a_log_scale_is_tabulated_at_round_doses_and_the_control(page):
     dose = np.repeat([0, 1, 3, 10, 30], 8)
-    assert page(pt.fit(dose, Y, 1, log_x=True)).table(U)["x"] == ["0", "1", "2", "5", "10", "20"]
+    read = page(pt.fit(dose, Y, 1, log_x=True))
+    assert read.table(U)["x"] == ["0", "1", "2", "5", "10", "20"]
+    assert list(map(float, read.table("y at 0")["y at 0"] + read.table("residual")["y"])) == list(Y)
 
 
 def test_a_loaded_model_has_a_page_with_or_without_rows(page, tmp_path):

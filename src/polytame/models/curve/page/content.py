@@ -90,9 +90,8 @@ def page_of(
     if rows is None or residuals is None:
         data = PageSection("Data", ("The model was kept without its rows.",))
     else:
-        data = PageSection(
-            "Data", tables=(tables.data_table(curve, rows, residuals, origin.unit, place),)
-        )
+        listed = tables.data_table(curve, rows, residuals, origin.unit, place)
+        data = PageSection("Data", tables=(listed, *tables.control_tables(curve)))
     return Page(
         title or names,
         layout.title if title else report.description,

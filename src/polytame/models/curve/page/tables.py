@@ -201,6 +201,18 @@ def data_table(
     return CaptionedTable(caption, _rows(columns), marked)
 
 
+def control_tables(curve: Curve) -> tuple[CaptionedTable, ...]:
+    """Controls that were set apart are not among the rows of `data_table`."""
+    if curve.sample is None or curve.sample.controls is None:
+        return ()
+    readings, count = curve.sample.controls.y[:_ROWS_OF_MORE], curve.statistics.controls
+    name = shown_name(curve.target)
+    title = f"{label_of(curve, name, 0) if curve.has_link else name} at 0"
+    some = f": {readings.size:,} of {count:,}" * (readings.size < count)
+    cells = _rows({"y": [title, *map(_as_given, readings.tolist())]})
+    return (CaptionedTable(f"The controls{some}.", cells),)
+
+
 def _rows(columns: dict[str, list[str]]) -> Cells:
     return list(map(list, zip(*columns.values(), strict=True)))
 
