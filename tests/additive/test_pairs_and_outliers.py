@@ -92,6 +92,15 @@ def test_a_skewed_target_keeps_its_mean_in_each_group():
     assert np.diff(means)[0] == pytest.approx(y[groups == 1].mean() - y[groups == 0].mean(), 0.03)
 
 
+def test_many_overdispersed_counts_get_their_variance_too():
+    rng = np.random.default_rng(0)
+    X = rng.uniform(size=(60_000, 3))
+    truth = np.exp(6 * X[:, 0] - 2)
+    y = rng.poisson(truth * rng.gamma(0.7, 1 / 0.7, truth.size))
+    predicted = AdditiveRegressor(family="poisson", interactions=None).fit(X, y).predict(X)
+    assert np.std(np.log(predicted / truth)) < 0.035  # with Poisson's weights it is 0.05
+
+
 def test_overdispersed_counts_are_not_chased():
     ratios = []
     for seed in range(4):

@@ -33,7 +33,6 @@ _OVERDISPERSIONS = np.r_[0.0, np.geomspace(0.02, 20, 13)]  # the added variance 
 _LARGEST_SQUARE = 400.0  # of a standardised residual, in judging the variance
 _CLEAR_LOG_ODDS = 4.0
 _LOW_MEAN = 0.2  # of the mean count
-_MANY_ROWS = 50_000  # among which a few cannot sway the priors, or repay another Gram matrix
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,8 +90,6 @@ class _Influences(NamedTuple):
 
 def with_bounded_influence(fitter: Fitter, state: State) -> tuple[Fitter, State]:
     """The fitter of the same rows, each trusted as this fit of them suggests."""
-    if fitter.rows > _MANY_ROWS:
-        return fitter, state
     family, (posterior,) = fitter.family, state.posteriors
     design = Design(fitter.columns, state.blocks)
     pilot = _FirstFit(design, family, state.coefficients, fitter.mean_target)
