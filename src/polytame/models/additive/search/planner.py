@@ -134,12 +134,15 @@ class Planner:
                     log_variances + np.log(self.rows * self._mean_squares(wide)),
                 )
         ranked = np.sort(np.concatenate([[-np.inf], *(each for _, each in candidates.values())]))
-        threshold = max(math.log(_LEAST_RATIO), ranked[max(ranked.size - 1 - max(budget, 0), 0)])
+        affordable = ranked[max(ranked.size - 1 - max(budget, 0), 0)]
         grown, gain = [], 0.0
         for block in blocks:
             if block in candidates:
                 wide, log_ratios = candidates[block]
-                kept = (log_ratios > threshold) | (wide.orders.max(axis=1) == 1)
+                is_wanted = log_ratios > math.log(_LEAST_RATIO)
+                if len(block.factors) == 1:  # faint orders add up, so only the budget takes them
+                    is_wanted[: block.size] = True
+                kept = (is_wanted & (log_ratios > affordable)) | (wide.orders.max(axis=1) == 1)
                 fresh = np.exp(np.sort(log_ratios[kept])[: max(kept.sum() - block.size, 0)])
                 gain += 0.5 * float((fresh - np.log1p(fresh)).sum())
                 block = Block(block.factors, wide.orders[kept])
