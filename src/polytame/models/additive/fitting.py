@@ -35,6 +35,7 @@ from polytame.models.additive.quantile.fitting import fitted_quantile, of_quanti
 from polytame.models.additive.scales.ordered import ordered_column
 from polytame.models.additive.scales.ranks import Spacing
 from polytame.models.additive.scales.steps import with_steps
+from polytame.models.additive.search.codes import warn_of_codes
 from polytame.models.additive.search.exploration import explored
 from polytame.models.additive.search.planner import Planner, refuse_too_many
 from polytame.models.additive.shapes import refuse_too_many_shaped
@@ -145,6 +146,8 @@ def fit_table(table: TableRows, options: Options) -> AdditiveModel:
         else:
             fitter, state = searched(fitter)
             state = fitter.fit(state, final=True)
+            if not options.family.classes:
+                warn_of_codes(fitter, state)
         return assembled(fitter, state, bounds)
 
 

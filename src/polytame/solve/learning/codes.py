@@ -18,7 +18,7 @@ from polytame.noise.learned import TEXTBOOK
 from polytame.rows.chunk import Chunk
 from polytame.rows.copies import repeats_of_points
 from polytame.rows.curve import CurveRows
-from polytame.rows.extremes import VALUES_AT_AN_END
+from polytame.rows.extremes import VALUES_AT_AN_END, Extremes
 from polytame.rows.rows import added
 from polytame.solve.learning.spikes import ROUNDING
 from polytame.solve.solution import Solution
@@ -34,7 +34,9 @@ _FLANK = 0.1  # of the span of the other values
 
 def solve_without_codes(rows: CurveRows, solve: Callable[[CurveRows], Solution]) -> Solution:
     """The solution for the other rows, with the coded ones among its outliers."""
-    cut = next((cut for cut in _cuts(rows) if cut.parts_codes(rows)), None)
+    assert rows.extremes is not None
+    cuts = cuts_among(rows.extremes, rows.count, rows.copies or 1.0, rows.is_discrete)
+    cut = next((cut for cut in cuts if cut.parts_codes(rows)), None)
     if cut is None:
         return solve(rows)
     coded = rows.chunks.marked(cut.is_outside).positions
@@ -50,7 +52,7 @@ def solve_without_codes(rows: CurveRows, solve: Callable[[CurveRows], Solution])
 
 
 @dataclass(frozen=True)
-class _Cut:
+class Cut:
     """The ordinary values run from `low` to `high`. The others lie `distance` times as far out.
 
     `flanks` are those of the two limits that face such values and stand out from the rest.
@@ -89,14 +91,18 @@ class _Cut:
         return np.array([np.bincount(bins, column, _BINS) for column in columns])
 
 
-def _cuts(rows: CurveRows) -> Iterator[_Cut]:
-    """The ways to part some far values from the rest, fewest first. Ordinary rows have none."""
-    assert rows.extremes is not None
-    values, counts = (each.tolist() for each in rows.extremes)
+def cuts_among(
+    extremes: Extremes, rows: int, copies: float, is_discrete: bool, single: float = math.inf
+) -> Iterator[Cut]:
+    """The ways to part some far values from the rest, fewest first. Ordinary rows have none.
+
+    `single` is how far out a value must lie that does not repeat.
+    """
+    values, counts = (each.tolist() for each in extremes)
     spans = [b - a for a, b in itertools.pairwise(values)]
     if len(values) == 2 * VALUES_AT_AN_END and max(spans) == spans[VALUES_AT_AN_END - 1]:
         return  # no gap is as wide as the values in the middle
-    repeat = [count > 1.5 * (rows.copies or 1.0) for count in counts]
+    repeat = [count > 1.5 * copies for count in counts]
     for below, above in sorted(itertools.product(range(VALUES_AT_AN_END - 1), repeat=2), key=sum):
         first, last = below, len(values) - 1 - above
         if below + above == 0 or first >= last:
@@ -106,18 +112,18 @@ def _cuts(rows: CurveRows) -> Iterator[_Cut]:
         ends = [(first, first + 1, first - 1)] * (below > 0)
         ends += [(last, last - 1, last + 1)] * (above > 0)
         span, outside = high - low, sum(counts) - sum(counts[others])
-        if span <= ROUNDING * max(-low, high) or rows.count - outside < _FEWEST_OTHERS:
+        if span <= ROUNDING * max(-low, high) or rows - outside < _FEWEST_OTHERS:
             continue
         distance = min(abs(values[far] - values[end]) for end, _, far in ends) / span
         if sum(repeat) > sum(repeat[others]):
-            needed = _FAR if 2 * outside < rows.count else _OUT_OF_SCALE
+            needed = _FAR if 2 * outside < rows else _OUT_OF_SCALE
         else:
             # Nothing else would discount one row among counts or answers. A long tail has no ties.
             is_closed = all(repeat[end] or repeat[inner] for end, inner, _ in ends)
-            needed = _VERY_FAR if rows.is_discrete and is_closed else math.inf
+            needed = _VERY_FAR if is_discrete and is_closed else single
         if distance > needed:
             flanks = (values[e] for e, i, _ in ends if abs(values[e] - values[i]) > _FLANK * span)
-            yield _Cut(low, high, distance, tuple(flanks))
+            yield Cut(low, high, distance, tuple(flanks))
 
 
 def _are_level(counts: Array, totals: Array, squares: Array) -> bool:
