@@ -4,7 +4,7 @@ import numbers
 import operator
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Self, overload
+from typing import Any, Generic, Protocol, Self, TypeVar, overload
 
 import numpy as np
 
@@ -24,8 +24,51 @@ from polytame.polynomial.checks import (
 from polytame.polynomial.roots import Extrema, extrema, real_roots
 
 
+class _Frame(Protocol):
+    @property
+    def domain(self) -> Domain: ...
+
+    def evaluate(self, coefficients: Array, x: Array, /) -> Array: ...
+
+
+Frame = TypeVar("Frame", bound=_Frame)
+
+
+class SeriesValue(Generic[Frame]):
+    """A basis and its coefficients, as a function of x that compares by value."""
+
+    frame: Frame
+    coefficients: Array
+
+    __array_ufunc__ = None  # so that NumPy scalars on the left leave the operation to us
+
+    @property
+    def domain(self) -> Domain:
+        return self.frame.domain
+
+    @property
+    def _series(self) -> tuple[Frame, Array]:
+        return self.frame, self.coefficients
+
+    def __call__(self, x: Any) -> Any:
+        """The values at x, in the shape of x. They are NaN where a logarithm is undefined."""
+        points = real_array(x, "x")
+        return self.frame.evaluate(self.coefficients, points.ravel()).reshape(points.shape)[()]
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, SeriesValue):
+            return NotImplemented
+        return self.frame == other.frame and np.array_equal(self.coefficients, other.coefficients)
+
+    def __hash__(self) -> int:
+        return hash((self.frame, *self.coefficients.tolist()))
+
+    def __pos__(self) -> Self:
+        return self
+
+
 @dataclass(frozen=True, init=False, eq=False, repr=False)
-class Polynomial:
+class Polynomial(SeriesValue[Basis]):
     """An immutable polynomial that carries its basis and domain.
 
     Parameters
@@ -52,8 +95,6 @@ class Polynomial:
     frame: Basis
     coefficients: Array
 
-    __array_ufunc__ = None  # so that NumPy scalars on the left leave the operation to us
-
     def __init__(self, coefficients: Any, basis: str = "power", domain: Any = None) -> None:
         values = finite_array(coefficients, "coefficients")
         if values.ndim > 1 or not values.size:
@@ -77,26 +118,9 @@ class Polynomial:
         return self.frame.name
 
     @property
-    def domain(self) -> Domain:
-        return self.frame.domain
-
-    @property
     def degree(self) -> int:
         """The number of coefficients less one, whether or not the highest power vanishes."""
         return self.frame.degree
-
-    def __call__(self, x: Any) -> Any:
-        """The values at x, in the shape of x."""
-        points = real_array(x, "x")
-        return self.frame.evaluate(self.coefficients, points.ravel()).reshape(points.shape)[()]
-
-    def __eq__(self, other: object) -> bool:
-        if not isinstance(other, Polynomial):
-            return NotImplemented
-        return self.frame == other.frame and np.array_equal(self.coefficients, other.coefficients)
-
-    def __hash__(self) -> int:
-        return hash((self.frame, *self.coefficients.tolist()))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return self.over, self._series
@@ -227,10 +251,6 @@ class Polynomial:
         """The same curve as a `scipy.interpolate.BPoly` of one piece."""
         return cls(*interchange.read_bpoly(bpoly))
 
-    @property
-    def _series(self) -> arithmetic.Series:
-        return self.frame, self.coefficients
-
     def _termwise(self, operation: Callable[..., Array], other: Array | float) -> Self:
         with np.errstate(over="ignore"):
             return self.over(
@@ -239,9 +259,6 @@ class Polynomial:
 
     def _combined(self, operation: Callable[..., Any], degree: int, other: "Polynomial") -> Self:
         return self.over(*arithmetic.combine(operation, degree, self._series, other._series))
-
-    def __pos__(self) -> Self:
-        return self
 
     def __neg__(self) -> Self:
         return self._termwise(operator.mul, -1.0)

@@ -6,22 +6,22 @@ from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 
-from polytame.arrays import Array, Domain, frozen
+from polytame.arrays import Array, frozen
 from polytame.errors import Message, Option
 from polytame.functions.pieces import calculus, roots
 from polytame.functions.pieces.basis import CurveBasis, PiecewiseBasis
 from polytame.functions.pieces.claims import certify_pieces
 from polytame.polynomial.basis import Basis
 from polytame.polynomial.certificate import Certificate
-from polytame.polynomial.checks import checked_degree, checked_domain, checked_number, real_array
+from polytame.polynomial.checks import checked_degree, checked_domain, checked_number
 from polytame.polynomial.claims import asked_claims
-from polytame.polynomial.polynomial import Polynomial
+from polytame.polynomial.polynomial import Polynomial, SeriesValue
 from polytame.polynomial.roots import Extrema
 from polytame.polynomial.rounding import require_finite
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Piecewise:
+class Piecewise(SeriesValue[PiecewiseBasis]):
     """A curve made of polynomials, each in x or in a logarithm of it, as `fit.polynomial` gives.
 
     All that it does is with respect to x, whatever the pieces' own variables. A breakpoint belongs
@@ -41,14 +41,8 @@ class Piecewise:
     frame: PiecewiseBasis
     coefficients: Array  # those of each piece in turn
 
-    __array_ufunc__ = None  # so that NumPy scalars on the left leave the operation to us
-
     def __post_init__(self) -> None:
         vars(self).update(coefficients=frozen(self.coefficients))
-
-    @property
-    def domain(self) -> Domain:
-        return self.frame.domain
 
     @property
     def degree(self) -> int:
@@ -58,19 +52,6 @@ class Piecewise:
     @property
     def breakpoints(self) -> Array:
         return self.frame.breakpoints
-
-    def __call__(self, x: Any) -> Any:
-        """The values at x, in the shape of x. They are NaN where a logarithm is undefined."""
-        points = real_array(x, "x")
-        return self.frame.evaluate(self.coefficients, points.ravel()).reshape(points.shape)[()]
-
-    def __eq__(self, other: object) -> bool:
-        if not isinstance(other, Piecewise):
-            return NotImplemented
-        return self.frame == other.frame and np.array_equal(self.coefficients, other.coefficients)
-
-    def __hash__(self) -> int:
-        return hash((self.frame, *self.coefficients.tolist()))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), self._series
@@ -128,15 +109,8 @@ class Piecewise:
         claims = asked_claims(shape, bounds, self.domain if on is None else checked_domain(on))
         return certify_pieces(*self._series, claims)
 
-    @property
-    def _series(self) -> calculus.PieceSeries:
-        return self.frame, self.coefficients
-
     def _with(self, coefficients: Array) -> "Piecewise":
         return Piecewise(self.frame, require_finite(coefficients))
-
-    def __pos__(self) -> "Piecewise":
-        return self
 
     def __neg__(self) -> "Piecewise":
         return self._with(-self.coefficients)
