@@ -58,10 +58,12 @@ def fading_features(orders: Array | Indices) -> Array:
     Terms fade with their total and Euclidean degrees, geometrically, faster or as a power. Each
     column has a size and rates of its own. The last features let it be even or odd.
     """
-    length, is_present = np.sqrt(np.square(orders).sum(axis=1)), orders > 0
-    shared = [np.ones(len(orders)), 1 - is_present.sum(axis=1), -orders.sum(axis=1) / 4]
-    shared += [-length / 4, -(length**2) / 30, -np.log(length)]
-    return np.column_stack([*shared, is_present, -orders / 4, -(orders**2) / 30, orders % 2 - 0.5])
+    k = np.ascontiguousarray(orders.T, float)  # NumPy is slow along short rows
+    is_present, linear, quadratic = np.sign(k), k / -4, k * k / -30
+    length, parity = np.sqrt((k * k).sum(axis=0)), k - 2 * np.floor(k / 2) - 0.5
+    shared = [np.ones(len(orders)), 1 - is_present.sum(axis=0), linear.sum(axis=0)]
+    shared += [length / -4, quadratic.sum(axis=0), -np.log(length)]
+    return np.concatenate([shared, is_present, linear, quadratic, parity]).T
 
 
 def settings_prior(width: int, level: float) -> tuple[Array, Array]:

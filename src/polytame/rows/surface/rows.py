@@ -55,8 +55,7 @@ class SurfaceRows:
 
     def design(self, orders: Indices) -> Design:
         """The Chebyshev products, which take a chunk's `columns`."""
-        space = surface_space(orders, self.domains, self.names)
-        return Design(space.inputs, space.blocks or ())
+        return _design(np.asarray(orders, np.intp).tobytes(), self.domains, self.names)
 
     def distinct(self, most: int) -> tuple[int, ...]:
         """How many values each column takes, counting no further than `most`."""
@@ -70,6 +69,12 @@ class SurfaceRows:
     def over(self, chunks: Rows) -> "SurfaceRows":
         """Other rows in the same units."""
         return replace(self, chunks=chunks)
+
+
+@functools.lru_cache(maxsize=4)  # a fit reads its rows in the same terms several times
+def _design(orders: bytes, domains: tuple[Domain, ...], names: tuple[str, ...]) -> Design:
+    space = surface_space(np.frombuffer(orders, np.intp).reshape(-1, len(names)), domains, names)
+    return Design(space.inputs, space.blocks or ())
 
 
 def _some_values(most: int, chunk: Chunk) -> list[Array]:

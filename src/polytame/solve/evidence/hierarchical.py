@@ -3,6 +3,7 @@
 The first coefficient is an intercept, and is left free. The others are independent and normal.
 """
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -57,18 +58,12 @@ class HierarchicalPrior(Prior[NormalEquations]):
         ridge, settings, _ = self._climb(_Centred(summary))
         return ridge.posterior(ridge.deviations * ridge.whitened, ridge.noise_variance, settings)
 
-    def marginalised(self, summary: NormalEquations) -> TunedPosterior:
-        """With the settings integrated out by Laplace's method: the evidence pays for them, and
-        the covariance includes their doubt (Kass and Steffey)."""
+    def marginalised(self, summary: NormalEquations) -> "Marginal":
         ridge, settings, height = self._climb(_Centred(summary))
-        found = ridge.posterior(ridge.deviations * ridge.whitened, ridge.noise_variance, settings)
         values, vectors = np.linalg.eigh(self._derivatives(ridge, self.features)[1])
         lower = np.linalg.cholesky(vectors * values.clip(0) @ vectors.T + self.precision)
         price = np.log(lower.diagonal()).sum() - np.linalg.slogdet(self.precision)[1] / 2
-        moves = ridge.root.T @ (self.features * ridge.whitened[:, None])
-        doubt = found.root[:, 1:] @ np.linalg.solve(lower, moves.T).T
-        root = np.hstack([found.root, doubt / np.sqrt(ridge.noise_variance)])
-        return replace(found, root=root, log_evidence=float(height - price))
+        return Marginal(settings, float(height - price), ridge, self.features, lower)
 
     def _climb(self, centred: "_Centred") -> tuple["_RidgeFit", Array, float]:
         """Up the settings' posterior, by Newton steps on the average information."""
@@ -82,7 +77,7 @@ class HierarchicalPrior(Prior[NormalEquations]):
             slope -= precision @ (settings - self.centre)[used]
             curvature += precision + np.diag(np.abs(slope) / (2 * _LONGEST_STEP))
             step = np.zeros_like(settings)
-            step[used] = np.clip(np.linalg.solve(curvature, slope), -_LONGEST_STEP, _LONGEST_STEP)
+            step[used] = np.linalg.solve(curvature, slope).clip(-_LONGEST_STEP, _LONGEST_STEP)
             if 0.5 * slope @ step[used] < enough:
                 break
             for length in (1.0, 0.3, 0.1):
@@ -103,8 +98,8 @@ class HierarchicalPrior(Prior[NormalEquations]):
         widest = min(
             limit / centred.information, _WIDEST_LOG_ODDS if self.known_variance else np.inf
         )
-        log_variances = self.features @ settings + np.log(self.unit)
-        deviations = np.exp(0.5 * np.clip(log_variances, np.log(widest) - 60, np.log(widest)))
+        log_variances = self.features @ settings + math.log(self.unit)
+        deviations = np.exp(0.5 * log_variances.clip(math.log(widest) - 60, math.log(widest)))
         ridge = _RidgeFit(centred, deviations, self.known_variance, self.least_variance)
         gap = settings - self.centre
         return ridge, ridge.log_evidence - 0.5 * float(gap @ self.precision @ gap)
@@ -118,6 +113,29 @@ class HierarchicalPrior(Prior[NormalEquations]):
         if not self.known_variance and ridge.noise_variance > self.least_variance:
             curvature -= np.outer(power, power) / max(ridge.centred.rows - 1, 1.0)
         return 0.5 * (power - ridge.freedom @ features), 0.5 * curvature
+
+
+@dataclass(frozen=True)
+class Marginal:
+    """A prior's settings, integrated out by Laplace's method. The evidence pays for them.
+
+    `lower` is the Cholesky factor of their posterior's precision.
+    """
+
+    settings: Array
+    log_evidence: float
+    ridge: "_RidgeFit"
+    features: Array
+    lower: Array
+
+    def posterior(self) -> TunedPosterior:
+        """Its covariance includes the doubt in the settings (Kass and Steffey)."""
+        ridge, variance = self.ridge, self.ridge.noise_variance
+        found = ridge.posterior(ridge.deviations * ridge.whitened, variance, self.settings)
+        moves = ridge.root.T @ (self.features * ridge.whitened[:, None])
+        doubt = found.root[:, 1:] @ (moves @ lower_inverse(self.lower).T)
+        root = np.hstack([found.root, doubt / np.sqrt(variance)])
+        return replace(found, root=root, log_evidence=self.log_evidence)
 
 
 @dataclass(frozen=True)

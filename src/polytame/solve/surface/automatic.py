@@ -1,13 +1,13 @@
 """The automatic surface: an average over kinds of surface, on as many terms as the rows resolve."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import TypeVar
 
 import numpy as np
 
 from polytame.arrays import Array, Indices
-from polytame.functions.lower_sets import HIGHEST_ORDER, closed, graded, places_of
+from polytame.functions.lower_sets import HIGHEST_ORDER, closed, extended, graded, places_of
 from polytame.functions.surface import graded_orders, term_count
 from polytame.priors.surface.families import (
     SERIES,
@@ -41,24 +41,25 @@ _LOG_STRENGTHS = np.arange(-2.0, 76.0, 1.0)  # a polynomial's sum of squares ove
 _LOG_STRENGTH_PRIOR = math.log(0.1) - 0.1 * (_LOG_STRENGTHS - _LOG_STRENGTHS[0])
 
 
-@dataclass
 class _Contender:
     """A series, the terms of its own that it uses, and its settings so far."""
 
-    series: ProductSeries
-    own: Indices
-    settings: Array
-    log_evidence: float = -math.inf
+    def __init__(self, series: ProductSeries, own: Indices, settings: Array) -> None:
+        self.series, self.own, self.settings = series, own, settings
+        self.log_evidence = -math.inf
 
-    def posterior(
-        self, prior: HierarchicalPrior, equations: NormalEquations, orders: Indices
-    ) -> Posterior:
-        """In the Chebyshev products of `orders`, as are the equations. It moves the settings on."""
-        functions = self.series.in_chebyshev(self.own, orders)
+    def tune(self, prior: HierarchicalPrior, equations: NormalEquations, orders: Indices) -> None:
+        """Move the settings on. The equations are in the Chebyshev products of `orders`."""
+        self._functions = functions = self.series.in_chebyshev(self.own, orders)
         gram, score = functions.T @ equations.gram @ functions, equations.score @ functions
         prior = replace(prior, features=fading_features(self.own[1:]), settings=self.settings)
-        found = prior.marginalised(replace(equations, centre=0 * score, gram=gram, score=score))
+        own_equations = replace(equations, centre=0 * score, gram=gram, score=score)
+        self._marginal = found = prior.marginalised(own_equations)
         self.settings, self.log_evidence = found.settings, found.log_evidence
+
+    def posterior(self) -> Posterior:
+        """In the products that it was last tuned on."""
+        found, functions = self._marginal.posterior(), self._functions
         return replace(found, mean=functions @ found.mean, root=functions @ found.root)
 
 
@@ -102,15 +103,16 @@ class AutomaticSurface:
         mean = float(first.projection[0] / first.factor[0, 0])
         for stages_left in reversed(range(stages)):
             equations = self._equations(rows, first, mean)
-            found = _contending(
-                [each.posterior(prior, equations, self._orders) for each in self._contenders]
-            )
+            for each in self._contenders:
+                each.tune(prior, equations, self._orders)
             self._contenders = _contending(self._contenders)
-            is_polynomial = found[0].log_evidence < polynomials.log_evidence - 2 * _HOPELESS
+            best = self._contenders[0].log_evidence
+            is_polynomial = best < polynomials.log_evidence - 2 * _HOPELESS
             if is_polynomial or not stages_left or not self._grow(first.rows):
                 break
-        for each in found:
-            each.mean[0] += mean
+        found = [each.posterior() for each in self._contenders]
+        for posterior in found:
+            posterior.mean[0] += mean
         places = places_of(self._first, self._orders)
         parts = _contending([polynomials.placed(places, len(self._orders)), *found])
         return self._solution(rows, averaged(parts))
@@ -140,9 +142,7 @@ class AutomaticSurface:
         """Move on to the terms that the priors now call for, if many of them are new."""
         room = min(_MOST_GROWTH * len(self._orders), _TERMS_A_ROW * rows + _TERMS_FOR_FEW_ROWS)
         most = int(min(room, MOST_TERMS))
-        steps = np.kron(np.arange(_REACH + 1)[:, None], np.eye(self._tops.size, dtype=np.intp))
-        near = (self._orders[:, None] + steps).reshape(-1, self._tops.size)
-        near = graded(near[(near <= self._tops).all(axis=1)])[1:]
+        near = extended(self._orders, _REACH, self._tops)[1:]
         worth = np.max([_log_worth(near / c.series.stretch, c, rows) for c in self._contenders], 0)
         ranked = np.argsort(-worth, kind="stable")[: np.count_nonzero(worth > _VISIBLE)]
         count = min(ranked.size, most)
@@ -179,10 +179,15 @@ def _polynomial_posterior(summary: Summary, orders: Indices, least_variance: flo
 
 def _log_worth(orders: Array | Indices, contender: _Contender, rows: float) -> Array:
     """A term's prior variance times its information, if its orders are of the favoured parity."""
-    fading, parities = np.split(contender.settings, [-orders.shape[1]])
-    log_variances = fading_features(orders)[:, : fading.size] @ fading
-    log_variances += np.where(orders > 0, np.abs(parities), -parities).sum(axis=1) / 2
-    return np.asarray(log_variances + np.log(rows / 2.0 ** np.count_nonzero(orders, axis=1)))
+    fading, parities = (
+        contender.settings[: -orders.shape[1]],
+        contender.settings[-orders.shape[1] :],
+    )
+    log_variances = fading_features(orders)[:, : fading.size] @ fading - parities.sum() / 2
+    # A column that is present may be odd, and halves the information.
+    return np.asarray(
+        log_variances + (orders > 0) @ (parities.clip(0) - math.log(2)) + math.log(rows)
+    )
 
 
 def _contending(rivals: list[Rival]) -> list[Rival]:
