@@ -209,6 +209,25 @@ def accumulate(context: Any, sums: Any, start: Any, a: Any, b: Any) -> Any:
 
 
 @intrinsic
+def _add_floats(context: Any, array: Any, start: Any, floats: Any) -> Any:
+    """Add a tuple at a flat position, as one vector."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        address = _address(context, builder, signature, values, len(floats))
+        vector = ir.VectorType(_DOUBLE, len(floats))(ir.Undefined)
+        for index, value in enumerate(cgutils.unpack_tuple(builder, values[2])):
+            vector = builder.insert_element(vector, value, _INT(index))
+        builder.store(builder.fadd(builder.load(address, align=1), vector), address, align=1)
+
+    return (types.void(array, types.intp, floats), generate) if _is_contiguous(array) else None
+
+
+def add_to_row(table: Array, row: int, floats: tuple[float, ...]) -> None:
+    """The compiled form of `cells.add_to_row`."""
+    _add_floats(table, row * table.shape[1], floats)
+
+
+@intrinsic
 def _with_lane(context: Any, lanes: Any, index: Any, value: Any) -> Any:
     signature = _lanes(_lanes, types.intp, types.float64)
     return signature, lambda _, builder, __, v: builder.insert_element(v[0], v[2], v[1])

@@ -65,6 +65,17 @@ def bins_of(standardised: Array) -> Indices:
     return np.asarray(_bins(standardised.view(np.int64))[1])
 
 
+@shared()
+def _of_row(values: Array, row: int) -> float:
+    """A single value stands for all rows."""
+    return float(values[np.uintp(min(row, values.size - 1))])
+
+
+@shared("polytame.kernels.lanes:add_to_row")
+def add_to_row(table: Array, row: int, floats: tuple[float, ...]) -> None:
+    table[row] += floats
+
+
 def _add_to_cells(
     cells: Indices,
     x: Array,
@@ -80,30 +91,23 @@ def _add_to_cells(
 ) -> Array:
     kept, bits = np.empty(x.size), standardised.view(np.int64)
     for i in range(x.size):
-        weight, cell, z = weights[min(i, weights.size - 1)], np.uint64(cells[i]), standardised[i]
+        weight, spare = _of_row(weights, i), _of_row(freedom, i)
+        residual, z, is_noise = residuals[i], standardised[i], not is_detail[i]
         size, place = _bins(bits[i])
-        is_spared = is_detail[i] or abs(residuals[i]) < 2.5 * step
+        place = np.uintp(place)  # which spares the test for a negative index
+        is_spared = not is_noise or abs(residual) < 2.5 * step
         keep, gain = (1.0, 1.0) if is_spared else (influence[place, 0], influence[place, 1])
         kept[i] = keep = keep if weight > 0 else 0.0
-        weight, working, square = keep * weight, gain * residuals[i], residuals[i] ** 2
-        sums[cell, ROWS] += keep
-        sums[cell, WEIGHT] += weight
-        sums[cell, X] += weight * x[i]
-        sums[cell, WORKING] += weight * working
-        sums[cell, WORKING_SQUARES] += weight * working * working
-        sums[cell, RESIDUALS] += weight * residuals[i]
-        sums[cell, SQUARES] += weight * square
-        sums[cell, COUNT] += 1.0
-        sums[cell, SUM] += z
-        sums[cell, CLIPPED_SUM] += min(max(z, -CLIP), CLIP)
-        if not is_detail[i]:
-            spare = freedom[min(i, freedom.size - 1)]
+        weight, working, square = keep * weight, gain * residual, residual**2
+        of_all = keep, weight, weight * x[i], weight * working, weight * working * working
+        of_noise = 0.0, 0.0, 0.0
+        if is_noise:
             histogram[place] += 1.0
-            sums[cell, FREEDOM] += keep * min(spare, 1.0)
-            sums[cell, ROBUST_SQUARES] += influence[place, 2] * weight * square / max(spare, 1.0)
-            sums[cell, LOG_SQUARES] += (
-                keep * min(spare, 1.0) * max(size, _LEAST_BIN) * (np.log(2.0) / 4)
-            )
+            counted = keep * min(spare, 1.0)
+            robust = influence[place, 2] * weight * square / max(spare, 1.0)
+            of_noise = counted, robust, counted * max(size, _LEAST_BIN) * (np.log(2.0) / 4)
+        plain = 1.0, z, min(max(z, -CLIP), CLIP)
+        add_to_row(sums, cells[i], (*of_all, weight * residual, weight * square, *of_noise, *plain))
     return kept
 
 
