@@ -5,6 +5,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -51,6 +52,14 @@ class Reduction:
         return coefficients
 
 
+class Span(NamedTuple):
+    """What a summary of moments needs to know of its rows."""
+
+    domain: Domain
+    count: int
+    offset: float
+
+
 def mendable(rows: int) -> float:
     """The greatest amplification at which moments serve plain least squares, once refined."""
     return _MENDED_WITH_MANY_ROWS if rows > _MANY_ROWS else MENDED_BY_REFINING
@@ -76,18 +85,18 @@ def _residuals(scaling: Scaling, basis: Basis, coefficients: Array, chunk: Chunk
     return loops.residual_sums(*columns, scaling, basis.interval, basis.steps, coefficients)
 
 
-def by_moments(rows: CurveRows, sums: Array, damping: float = 0.0) -> Reduction:
+def by_moments(rows: CurveRows | Span, sums: Array, damping: float = 0.0) -> Reduction:
     factor, projection, remainder = dense.factorise(sums, damping)
     basis = Basis("chebyshev", len(sums) - 1, rows.domain)
     summary = CurveSummary(factor, projection, max(remainder, 0.0), rows.count, basis, rows.offset)
     return Reduction(summary, *dense.invert(factor), remainder > LEAST_NOISE_SHARE * sums[0, 1])
 
 
-def by_damped_moments(rows: CurveRows, sums: Array) -> Reduction:
+def by_damped_moments(rows: CurveRows | Span, sums: Array) -> Reduction:
     return by_moments(rows, sums, 8 * len(sums) * EPSILON)
 
 
-def trusted_moments(rows: CurveRows, sums: Array, smoothed: bool) -> CurveSummary | None:
+def trusted_moments(rows: CurveRows | Span, sums: Array, smoothed: bool) -> CurveSummary | None:
     """The summary from moments alone, if that will do; see `summarise`."""
     fast = by_moments(rows, sums)
     if fast.noisy and fast.amplification <= AS_GOOD_AS_QR:

@@ -20,6 +20,12 @@ class WeightSums(NamedTuple):
     first: float
     second: float
 
+    @classmethod
+    def of_ones(cls, count: int) -> "WeightSums":
+        """With no pass, and so with no sums of y."""
+        heaviest = np.ones(min(count, MOST_ANCHORS + 1))
+        return cls(heaviest, count - heaviest.size, np.nan, np.nan)
+
 
 def weight_sums(scaling: Scaling, chunk: Chunk) -> WeightSums:
     _, y, weights = in_standard_units(chunk, scaling)

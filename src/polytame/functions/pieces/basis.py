@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal, NamedTuple
 
@@ -140,6 +140,16 @@ class PiecewiseBasis:
     def split(self, columns: Array) -> Iterator[tuple[PieceBasis, Array]]:
         """Each piece, with its own rows of coefficients."""
         return zip(self.pieces, (columns[place] for place in self.places), strict=True)
+
+    def trimmed(self, coefficients: Array, tolerance: float) -> tuple["PiecewiseBasis", Array]:
+        """Without the last terms of each Chebyshev series that add up to under the tolerance."""
+        pieces, kept = [], []
+        for piece, own in self.split(coefficients):
+            tails = np.abs(own[:0:-1]).cumsum()
+            dropped = np.count_nonzero(tails < tolerance) * (piece.basis.name == "chebyshev")
+            pieces.append(replace(piece, basis=piece.basis.truncated(int(tails.size - dropped))))
+            kept.append(own[: own.size - dropped])
+        return PiecewiseBasis(tuple(pieces), self.joins), np.concatenate(kept)
 
     def shared_out(self, x: Array) -> Iterator[tuple[int, Indices | slice]]:
         """Each piece that holds some of these points, and their positions.

@@ -16,20 +16,21 @@ def _bucket(x: float, low: float, stretch: float, count: int) -> int:
 
 @kernel
 def cells_of(edges: Array, x: Array, usual: Domain) -> Indices:
-    count = min(x.size + 1, max(4 * edges.size, 8192), _MOST_BUCKETS)
+    count = min(x.size + 1, max(2 * edges.size, 8192), _MOST_BUCKETS)
     stretch, starts = 0.5 * count / (0.5 * usual[1] - 0.5 * usual[0]), np.zeros(count + 1, np.intp)
     for edge in edges:
         starts[_bucket(edge, usual[0], stretch, count) + 1] += 1
     for bucket in range(count):
         starts[bucket + 1] += starts[bucket]
-    cells = np.empty(x.size, np.intp)
+    cells, padded = np.empty(x.size, np.intp), np.append(edges, np.inf)
+    for i in range(x.size):  # apart from the search, so that it is vectorised
+        cells[i] = _bucket(x[i], usual[0], stretch, count)
     for i in range(x.size):
-        bucket = _bucket(x[i], usual[0], stretch, count)
-        first, last = starts[bucket], starts[bucket + 1]
-        while first < last:
+        first, last = starts[np.uintp(cells[i])], starts[np.uintp(cells[i] + 1)]
+        while last - first > 1:
             middle = (first + last) // 2
-            first, last = (middle + 1, last) if edges[middle] < x[i] else (first, middle)
-        cells[i] = first
+            first, last = (middle, last) if padded[middle] < x[i] else (first, middle)
+        cells[i] = first + (padded[np.uintp(first)] < x[i])  # no branch to mispredict
     return cells
 
 

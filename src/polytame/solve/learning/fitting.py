@@ -32,6 +32,7 @@ _FEWEST_ROWS = 12  # for anything but a slip to be told from the curve
 _FEWEST_REPLICATED = 8
 _MOST_ROUNDS = 6
 _SETTLED = 3.0  # squared standard errors that a last step may span, for each effective degree
+_UNFELT = 5e-4  # a mean squared step, over the noise variance
 _LEAST_SIZE, _LEAST_SIZE_IF_DISCRETE = 1e-4, 0.2  # of the largest
 # Full weights would let the precise rows dictate the whole curve's smoothness. Under skew they
 # would also bias the mean, since high rows raise the size beside them.
@@ -150,9 +151,11 @@ class Learner(Reweighting[WeightedCells | None]):
         assert self._cells is not None
         x, degrees = self._cells.x, self.trial.solution.effective_degrees
         first, second = (each.end(x) - each.start(x) for each in (step, other))
-        return float(
-            (self._cells.weights / self._size(x) ** 2 * first) @ second / _SETTLED / degrees
-        )
+        allowed = _SETTLED * degrees
+        if not self._cells.is_discounted and self.trial.correlation is None:
+            # The curve then bears on the next fit only through the size of the residuals.
+            allowed = max(allowed, _UNFELT * self._fitter.count)
+        return float((self._cells.weights / self._size(x) ** 2 * first) @ second / allowed)
 
     def is_settled(self, step: Step[WeightedCells | None], stride: float) -> bool:
         """No row stays discounted, or weighted, on the word of a rough size alone."""

@@ -16,7 +16,7 @@ from polytame.noise.huber import NORMAL_MAD
 from polytame.noise.learned import Size
 from polytame.noise.tails import NORMAL, Tails
 from polytame.noise.working import Predictor
-from polytame.rows.chunk import Chunk, blocks, joined
+from polytame.rows.chunk import Chunk, blocks, by_blocks, joined
 from polytame.rows.curve import MOST_ROWS_KEPT, CurveRows, Sample, Scaling, in_standard_units
 from polytame.rows.rows import added
 from polytame.solve.learning.cells import Cells
@@ -39,6 +39,7 @@ _DETAIL = 4.5  # in standard deviations: a run that reaches this far is the curv
 # Rival curves part at a steep end. Their variance overstates the leverage, and must not make slips.
 _END_ROWS, _LEAST_AT_AN_END = [0, 1, -2, -1], 0.3
 _CHANCE = 1e-6
+_UNSEEN = 1e-5  # of the least noise: terms that add up to less are not worth evaluating
 _ONE = frozen([1.0])
 
 
@@ -194,7 +195,8 @@ class BinnedResiduals(Residuals):
         if self._latest == (asked := (trial, size.values.tolist())):
             return self._whole
         rows, self._latest = self._rows, asked
-        basis, coefficients = PiecewiseBasis.of(trial.solution.basis), trial.solution.coefficients
+        whole, tolerance = PiecewiseBasis.of(trial.solution.basis), _UNSEEN * size.values.min()
+        basis, coefficients = whole.trimmed(trial.solution.coefficients, tolerance)
         if not self._x.size:
             each = math.ceil(self._bins / min(len(basis.pieces), _MOST_SHARES))
             self._x = np.repeat([piece.interval[0] for piece in basis.pieces], each)
@@ -270,48 +272,46 @@ class _Pass:
 
     def sums(self, influence: Array, chunk: Chunk) -> list[Array]:
         sums = _empty_sums(self.ceilings.size)
-        self._add(influence, chunk, sums)
+        for index, positions in self.basis.shared_out(chunk.x):
+            for block in blocks(chunk.taking(positions)):
+                self._add(influence, index, block, sums)
         return list(sums)
 
     def is_slip(self, influence: Array, chunk: Chunk) -> np.ndarray:
-        is_slip = np.empty(chunk.y.size, bool)
-        self._add(influence, chunk, _empty_sums(self.ceilings.size), is_slip)
+        is_slip, unused = np.zeros(chunk.y.size, bool), _empty_sums(self.ceilings.size)
+        # Only the few rows that come near a slip's size, where the noise is least, need be judged.
+        least = np.abs(sum_of.BIN_CENTRES[influence[:, 0] < 0.5]).min() / 2 / self.reciprocals.max()
+        for index, positions in self.basis.shared_out(chunk.x):
+            own = chunk.taking(positions)
+            found = by_blocks(functools.partial(self._exceeds, least, index), own)
+            found[found] = self._add(influence, index, own.taking(found), unused) < 0.5
+            is_slip[positions] = found
         return is_slip
 
     @property
     def _bins_a_piece(self) -> int:
         return self.ceilings.size // len(self.basis.pieces)
 
-    def _add(
-        self,
-        influence: Array,
-        chunk: Chunk,
-        sums: tuple[Array, Array],
-        is_slip: np.ndarray | None = None,
-    ) -> None:
-        for index, positions in self.basis.shared_out(chunk.x):
-            kept = (
-                self._add_block(influence, index, block, sums)
-                for block in blocks(chunk.taking(positions))
-            )
-            found = np.concatenate([each < 0.5 for each in kept])
-            if is_slip is not None:
-                is_slip[positions] = found
-
-    def _add_block(
-        self, influence: Array, index: int, block: Chunk, sums: tuple[Array, Array]
-    ) -> Array:
-        """Rows of the piece with this index."""
+    def _residuals(self, index: int, block: Chunk) -> tuple[Array, Array, Array]:
+        """The variable, residuals and weights of rows of the piece with this index."""
         x, y, weights = in_standard_units(block, self.scaling)
         piece, own = self.basis.pieces[index], self.coefficients[self.basis.places[index]]
         u = piece.variable(x)
-        cells = sum_of.cells_along(u, piece.basis.domain, self._bins_a_piece)
+        y -= piece.basis.evaluate(own, u)
+        return u, y, weights
+
+    def _exceeds(self, size: float, index: int, block: Chunk) -> np.ndarray:
+        _, residuals, weights = self._residuals(index, block)
+        return np.asarray(np.abs(residuals) > size / np.sqrt(weights))
+
+    def _add(self, influence: Array, index: int, block: Chunk, sums: tuple[Array, Array]) -> Array:
+        u, residuals, weights = self._residuals(index, block)
+        cells = sum_of.cells_along(u, self.basis.pieces[index].basis.domain, self._bins_a_piece)
         if index:
             cells += index * self._bins_a_piece
-        residuals = y - piece.basis.evaluate(own, u)
         z = residuals * self.reciprocals.take(cells) * np.sqrt(weights)
         is_detail = np.abs(z) < (self.ceilings.take(cells) if self.ceilings.any() else 0.0)
-        rows = cells, frozen(x), frozen(weights), residuals, _ONE, z, is_detail
+        rows = cells, frozen(block.x), frozen(weights), residuals, _ONE, z, is_detail
         return sum_of.add_to_cells(*rows, self.step, influence, *sums)
 
 

@@ -132,4 +132,5 @@ class TrialFitter:
 
     @cached_property
     def _weight_sums(self) -> WeightSums:
-        return weight_sums_of(self.rows)
+        is_equal = self.rows.weighting == "equal"
+        return WeightSums.of_ones(self.rows.count) if is_equal else weight_sums_of(self.rows)
