@@ -5,7 +5,6 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 
@@ -52,7 +51,8 @@ class Reduction:
         return coefficients
 
 
-class Span(NamedTuple):
+@dataclass(frozen=True)
+class Span:
     """What a summary of moments needs to know of its rows."""
 
     domain: Domain

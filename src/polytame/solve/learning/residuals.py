@@ -278,14 +278,10 @@ class _Pass:
         return list(sums)
 
     def is_slip(self, influence: Array, chunk: Chunk) -> np.ndarray:
-        is_slip, unused = np.zeros(chunk.y.size, bool), _empty_sums(self.ceilings.size)
-        # Only the few rows that come near a slip's size, where the noise is least, need be judged.
-        least = np.abs(sum_of.BIN_CENTRES[influence[:, 0] < 0.5]).min() / 2 / self.reciprocals.max()
+        is_slip = np.empty(chunk.y.size, bool)
         for index, positions in self.basis.shared_out(chunk.x):
-            own = chunk.taking(positions)
-            found = by_blocks(functools.partial(self._exceeds, least, index), own)
-            found[found] = self._add(influence, index, own.taking(found), unused) < 0.5
-            is_slip[positions] = found
+            task = functools.partial(self._are_slips, influence, index)
+            is_slip[positions] = by_blocks(task, chunk.taking(positions))
         return is_slip
 
     @property
@@ -300,9 +296,14 @@ class _Pass:
         y -= piece.basis.evaluate(own, u)
         return u, y, weights
 
-    def _exceeds(self, size: float, index: int, block: Chunk) -> np.ndarray:
+    def _are_slips(self, influence: Array, index: int, block: Chunk) -> np.ndarray:
+        """Only rows that come near a slip's size, where the noise is least, need be judged."""
+        least = np.abs(sum_of.BIN_CENTRES[influence[:, 0] < 0.5]).min() / 2 / self.reciprocals.max()
         _, residuals, weights = self._residuals(index, block)
-        return np.asarray(np.abs(residuals) > size / np.sqrt(weights))
+        if (is_far := np.asarray(np.abs(residuals) * np.sqrt(weights) > least)).any():
+            unused = _empty_sums(self.ceilings.size)
+            is_far[is_far] = self._add(influence, index, block.taking(is_far), unused) < 0.5
+        return is_far
 
     def _add(self, influence: Array, index: int, block: Chunk, sums: tuple[Array, Array]) -> Array:
         u, residuals, weights = self._residuals(index, block)
