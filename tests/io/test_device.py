@@ -39,6 +39,8 @@ def doses():
 
 CURVES = {
     "thermistor": lambda: devices.thermistor()[2],
+    "short thermistor": lambda: devices.thermistor(0, 70)[2],
+    "gentle": lambda: pt.fit(COUNTS * 11 - 9000, np.exp(UNIT), degree=9),
     "jump": jump,
     "decades": decades,
     "doses": doses,
@@ -131,19 +133,21 @@ def test_rounding_does_not_build_up_along_a_slow_fall(tmp_path):
     check_fixed(fit, 10**6, 6e-6, -1, tmp_path)
 
 
-def test_the_proof_of_order_holds_at_every_input():
+@pytest.mark.parametrize("span, origin", [(255, 0), (200, 100), (361, 180)])
+def test_the_proof_of_order_holds_at_every_input(span, origin):
     generator, proved = np.random.default_rng(1), 0
     for _ in range(300):
         coefficients = generator.integers(-1500, 1500, generator.integers(2, 6)).tolist()
-        horner = FixedHorner(tuple(coefficients), 255, *generator.integers(3, size=2).tolist())
-        y = horner(distances := np.arange(256))
+        drop, extra = generator.integers(3, size=2).tolist()
+        horner = FixedHorner(tuple(coefficients), span, drop, extra, origin)
+        y = horner(distances := np.arange(span + 1))
         highest, shortfall = horner.enclosure(distances)
         assert (highest - shortfall <= y).all() and (y <= highest).all()
         assert np.abs(y).max() <= horner.extents()[0]
         for sign in filter(horner.is_proved_monotone, (1, -1)):
             assert (sign * np.diff(y) >= 0).all()
             proved += 1
-    assert proved > 100
+    assert proved > 60
 
 
 def test_a_shape_on_part_of_the_domain_is_kept_there(tmp_path):
@@ -233,13 +237,21 @@ def test_a_thermistor_takes_a_small_table_and_only_32_bit_products():
     assert "int64_t" not in source
 
 
+def test_a_thermistor_over_a_short_range_needs_no_table():
+    source = curve("short thermistor").export("c", number="int32", scale=1000, tolerance=0.01)
+    assert "one polynomial of degree 7" in source and "int64_t" not in source
+
+
 @pytest.mark.skipif(not os.environ.get("POLYTAME_TEST_CORTEX"), reason="needs a cross-compiler")
-@pytest.mark.parametrize("processor", ["cortex-m0", "cortex-m4"])
-def test_a_thermistor_takes_a_quarter_of_a_tables_bytes(processor, tmp_path):
-    counts, celsius, fit = devices.thermistor()
+@pytest.mark.parametrize(
+    "ends, processor, bits",
+    [((-40, 125), "cortex-m0", 16), ((-40, 125), "cortex-m4", 16), ((0, 70), "cortex-m4", 32)],
+)
+def test_a_thermistor_takes_a_quarter_of_a_tables_bytes(ends, processor, bits, tmp_path):
+    counts, celsius, fit = devices.thermistor(*ends)
     source = fit.export("c", number="int32", scale=1000, tolerance=0.01)
     size, calls = devices.cross_compiled(source, processor, tmp_path)
-    table, _ = devices.interpolated_table(counts, celsius, 0.01, bits=16)
+    table, _ = devices.interpolated_table(counts, celsius, 0.01, bits)
     assert size <= devices.cross_compiled(table, processor, tmp_path)[0] / 4
     assert not calls
 

@@ -12,7 +12,7 @@ import numpy as np
 from polytame.arrays import EPSILON, Array, Domain
 from polytame.errors import InputError, Message, Option, warn
 from polytame.functions.function import Function
-from polytame.io.export.device.horner import LEAST, MOST, FixedHorner
+from polytame.io.export.device.horner import LEAST, MOST, FixedHorner, bits_of
 from polytame.io.export.device.reference import BETWEEN_SAMPLES, Reference
 from polytame.io.export.device.table import Segment, SegmentTable
 from polytame.polynomial.rounding import rounded_up
@@ -23,6 +23,7 @@ _RESOLUTION = 2.0**-24  # of the largest result: a default tolerance that leaves
 _LISTED = 2**12  # a segment with no more inputs is run on each of them
 _DROPPED_SHARE = 1 / 16  # of the tolerance
 _FEW_INTEGERS = 16
+_SCALING = ("origin", "shift", "drop", "extra")
 
 
 class Integers:
@@ -117,7 +118,13 @@ class FixedPoint:
     ) -> Segment | None:
         if (span := int(last - first)) > MOST:
             return None
-        shape = self.reference.interpolant(first, last, min(degree, span)) * self._gain
+        degree, origin = min(degree, span), 0
+        if (first, last) == (self.reference.first, self.reference.last):
+            # With no table its middle costs nothing to store, and keeps the coefficients small.
+            origin = span // 2
+            shape = self.reference.near_minimax(first + origin, degree) * self._gain
+        else:
+            shape = self.reference.interpolant(first, last, degree) * self._gain
         # With half a unit added, the last shift rounds to the nearest.
         nearest = math.floor(shape[0] + 2.0**self.guard / 2)
         constant, terms = self._continuing(nearest, first, previous), shape[1:]
@@ -129,10 +136,10 @@ class FixedPoint:
         # rise by more, and a line cannot turn at all.
         steepest = float(np.abs(shape) @ np.arange(shape.size)) / max(span, 1)
         stride = _DROPPED_SHARE * self.tolerance * self._gain / max(steepest, EPSILON)
-        drop = min(math.frexp(stride)[1], span.bit_length()) - 1
+        drop = min(math.frexp(stride)[1], bits_of(span, origin)) - 1
         line = terms.sum(keepdims=True)
         for own_terms, own_drop in [(terms, 0), *[(terms, drop)] * (drop > 0), (line, 0)]:
-            horner = self._rounded(constant, own_terms, span, own_drop)
+            horner = self._rounded(constant, own_terms, span, origin, own_drop)
             sums, products = horner.extents()
             if sums > MOST:
                 return None
@@ -140,19 +147,25 @@ class FixedPoint:
             if not error <= self.tolerance:
                 return None
             if is_ordered:
-                scaling = {name: getattr(horner, name) for name in ("shift", "drop", "extra")}
+                scaling = {name: getattr(horner, name) for name in _SCALING}
                 result = int(horner(np.array(span))) >> self.guard
                 is_wide = products > MOST or self.is_finest
                 return Segment(first, last, [*horner.coefficients], scaling, error, result, is_wide)
         return None
 
-    def _rounded(self, constant: int, terms: Array, span: int, drop: int) -> FixedHorner:
+    def _rounded(
+        self, constant: int, terms: Array, span: int, origin: int, drop: int
+    ) -> FixedHorner:
         """`terms` go with the powers of distance / span, from the first."""
-        terms = terms * (2.0 ** span.bit_length() / max(span, 1)) ** np.arange(1, terms.size + 1)
-        room = 30 - math.frexp(max(np.abs(terms).sum(), 1.0))[1]
+        unit, powers = 2.0 ** bits_of(span, origin), np.arange(1, terms.size + 1)
+        terms = terms * (unit / max(span, 1)) ** powers
+        largest = np.abs(terms) @ max((span - origin) / unit, 1.0) ** powers
+        room = 30 - math.frexp(max(largest, 1.0))[1]
         extra = max(room, 0) if self.is_finest else 0
-        rest = np.trim_zeros([round(term * 2**extra) for term in terms.tolist()], "b")
-        return FixedHorner((constant, *rest), span, drop, extra)
+        terms *= 2**extra
+        rest = np.trim_zeros(np.rint(terms), "b")
+        rest[:-1] = np.ceil(terms[: rest.size][:-1])  # up, since a shift rounds their sums down
+        return FixedHorner((constant, *map(int, rest)), span, drop, extra, origin)
 
     def _continuing(self, constant: int, first: float, previous: Segment | None) -> int:
         """Moved, if need be, so that a monotone curve does not step back from the last segment."""
@@ -191,7 +204,10 @@ class FixedPoint:
         return "INT32_MIN" if value == LEAST else str(int(value))
 
     def evaluation(self, table: SegmentTable, fields: dict[str, str]) -> list[str]:
-        distance = "x" if fields["start"] == "0" else f"x - {fields['start']}"
+        origin = fields["start"]
+        if middle := int(fields["origin"]):
+            origin = self.literal(self.reference.first + middle)
+        distance = "x" if origin == "0" else f"x - {origin}"
         t = distance if fields["drop"] == "0" else f"({distance}) >> {fields['drop']}"
         product = "(int32_t)(((int64_t)y * t) >> {})" if table.is_wide else "((y * t) >> {})"
         shifts = [fields["shift"]] * table.degree

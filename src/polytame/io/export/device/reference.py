@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Protocol
 
 import numpy as np
+from numpy.polynomial.polynomial import polyfit
 
 from polytame.arrays import EPSILON, Array, Domain, frozen
 from polytame.functions.axis import NUMBERS, UNIT_SECONDS
@@ -99,6 +100,15 @@ class Reference:
         y = self((first + (last - first) * nodes).clip(first, last))
         coefficients = inverse @ (y - y[0])
         coefficients[0] = y[0]
+        return np.asarray(coefficients)
+
+    def near_minimax(self, origin: float, degree: int) -> Array:
+        """Over all inputs, in powers of (x − origin) / (last − first): the Chebyshev series."""
+        span = self.last - self.first
+        x = (self.first + span * _FRACTIONS).clip(self.first, self.last)
+        y = self(x)
+        coefficients = polyfit((x - origin) / span, y - y[0], degree)
+        coefficients[0] += y[0]
         return np.asarray(coefficients)
 
     def _variable(self, x: Array) -> Array:

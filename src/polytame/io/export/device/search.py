@@ -1,11 +1,17 @@
-"""The table that takes the fewest steps to evaluate, and then the fewest bytes."""
+"""The table that takes the fewest operations to evaluate, and then the fewest bytes."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
 from polytame.errors import InputError, Option
-from polytame.io.export.device.table import DeviceArithmetic, Segment, SegmentTable, cut_off_error
+from polytame.io.export.device.table import (
+    DeviceArithmetic,
+    Segment,
+    SegmentTable,
+    cut_off_error,
+    operations,
+)
 
 _HIGHEST_DEGREE, _MOST_COMPARISONS = 8, 10
 _SETTLED = 0.01  # the share of its length by which a segment may fall short of the longest
@@ -23,14 +29,16 @@ def cheapest_table(arithmetics: Sequence[DeviceArithmetic]) -> SegmentTable:
         )
     tables = [table]
     for degree in range(table.degree - 1, 0, -1):
-        steps = min(each.steps for each in tables)
-        if lower := _table(precise, degree, min(steps - degree, _MOST_COMPARISONS)):
+        least = min(each.operations for each in tables)
+        affordable = [k for k in range(_MOST_COMPARISONS + 1) if operations(degree, k) <= least]
+        if lower := _table(precise, degree, max(affordable, default=0)):
             tables.append(lower)
-    steps = min(each.steps for each in tables)
-    tied = {(each.degree, each.comparisons) for each in tables if each.steps == steps}
-    tables += filter(None, (_table(other, *shape) for shape in sorted(tied) for other in others))
-    # A 64-bit product is a call to a library on the smallest processors.
-    return min(tables, key=lambda each: (each.steps, each.is_wide, each.bytes, each.error))
+    # Another arithmetic needs as many segments, but may do without 64-bit products.
+    shapes = {(each.degree, each.comparisons) for each in tables}
+    for if_narrow, shape in sorted((operations(*shape), shape) for shape in shapes):
+        if if_narrow <= min(each.operations for each in tables):
+            tables += filter(None, (_table(other, *shape) for other in others))
+    return min(tables, key=lambda each: (each.operations, each.bytes, each.error))
 
 
 def _table(arithmetic: DeviceArithmetic, degree: int, comparisons: int) -> SegmentTable | None:

@@ -85,9 +85,8 @@ class SegmentTable:
         return (len(self.segments) - 1).bit_length()
 
     @property
-    def steps(self) -> int:
-        """A comparison and a step of Horner's rule each take about four instructions."""
-        return self.comparisons + self.degree
+    def operations(self) -> int:
+        return operations(self.degree, self.comparisons, self.is_wide)
 
     @property
     def is_wide(self) -> bool:
@@ -116,14 +115,27 @@ class SegmentTable:
 
     @property
     def bytes(self) -> int:
+        """Of the table or, with none, of the numbers in the code."""
         sizes = [size for size, _ in self.stored.values()]
-        alignment = max(sizes, default=1)
+        if not sizes:
+            return sum(self.arithmetic.storage(values)[0] for values in self.columns.values())
+        alignment = max(sizes)
         return len(self.segments) * -(-sum(sizes) // alignment) * alignment
 
     @property
     def error(self) -> float:
         worst = max(segment.error for segment in self.segments)
         return max(worst, cut_off_error(self.arithmetic))
+
+
+def operations(degree: int, comparisons: int, is_wide: bool = False) -> int:
+    """About the instructions that one evaluation takes.
+
+    A step of Horner's rule takes three, and two more for a 64-bit product. A comparison takes
+    four. A table adds a load to each step, and three for the rest of a segment's row.
+    """
+    loads = degree + 3 if comparisons else 0
+    return (5 if is_wide else 3) * degree + 4 * comparisons + loads
 
 
 def cut_off_error(arithmetic: DeviceArithmetic) -> float:
