@@ -179,6 +179,33 @@ def test_few_claims_among_many_levels_keep_their_total_and_their_noise(rng, leve
     assert 0.6 * truth < report.dispersion < 1.3 * truth  # some 200 claims measure it roughly
 
 
+def test_150_claims_over_77_levels_do_not_spoil_the_rates_of_new_rows():
+    errors = np.zeros(2)
+    for rng in map(np.random.default_rng, range(8)):
+        effects = [rng.normal(0, 0.3, size) for size in (45, 20, 12)]
+        X, y, years, rates = regional_book(rng, 6000, effects, 0.085)
+        for index, own in enumerate([X, X[["power"]]]):
+            model = AdditiveRegressor(family="tweedie")
+            model.fit(own[:3000], y[:3000], exposure=years[:3000])
+            errors[index] += model.deviance(own[3000:], rates[3000:], exposure=1)
+    assert errors[0] < 0.9 * errors[1]  # than without the levels
+
+
+@pytest.mark.parametrize("family", ["poisson", "tweedie"])
+@pytest.mark.parametrize("closed", [0.0, 0.8])
+def test_zeros_leave_the_dispersion_right_whether_or_not_a_column_explains_them(family, closed):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"x": rng.random(8000), "open": rng.random(8000) >= closed})
+    mean = X.open.to_numpy() * np.exp(X.x.to_numpy() - 1.5)
+    y = (
+        rng.poisson(mean)
+        if family == "poisson"
+        else rng.gamma(rng.poisson(2 * mean**0.5), mean**0.5 / 2)
+    )
+    report = AdditiveRegressor(family=family).fit(X, y).summary()
+    assert report.dispersion == pytest.approx(1, rel=0.1)
+
+
 def test_zeros_that_a_column_explains_leave_precise_amounts_precise(rng):
     X = pd.DataFrame({"x": rng.random(3000), "open": rng.random(3000) < 0.2})
     truth = X.open * np.exp(3 * X.x + np.sin(15 * X.x))

@@ -1,41 +1,39 @@
-"""A floor for the dispersion of amounts that are mostly zero, such as claims.
+"""The dispersion of counts and amounts of which some are zero.
 
-Pearson's statistic divides each claim by a mean that the claim has raised. So a fit to few claims
-finds too little noise, smooths less, and finds less still. A ratio of sums does not run away so.
+Pearson's statistic over the rows fails there. It divides each event by a mean that the event has
+raised, so a fit finds too little noise, smooths less, and finds less still. And zeros that X
+explains count as rows, though they show no noise. Dividing by Σ y/mean in place of the rows mends
+both, after Fletcher. In both sums a row that expects λ events has a say of λ/(1 + λ), which is the
+most efficient weight for a sum of events of uneven size.
 """
 
-import functools
 from dataclasses import replace
 
 import numpy as np
 
 from polytame.arrays import Array
-from polytame.functions.design import Design
-from polytame.models.additive import passes
-from polytame.models.additive.newton import Fitter, State
-from polytame.noise.families import Family
-from polytame.rows.chunk import Chunk
-from polytame.rows.rows import added
-
-_MOST_ROUNDS = 5  # they go on while each halves the floor
+from polytame.noise.likelihood import Expansion
+from polytame.summary.summary import NormalEquations
 
 
-def least_dispersion(fitter: Fitter, state: State) -> float:
-    """The share of zeros times the dispersion about a first fit, which is held to that itself."""
-    design, floor = Design(fitter.columns, state.blocks), np.inf
-    for _ in range(_MOST_ROUNDS):
-        task = functools.partial(_sums, design, fitter.family, state.coefficients)
-        squares, variances, zeros = fitter.rows_at(state).reduce(task, added).tolist()
-        floor, last = max(zeros / fitter.rows * squares / variances, fitter.least_noise), floor
-        if floor > 0.5 * last:
-            break
-        state = replace(fitter, least_noise=floor).fit(state, final=False)
-    return float(floor)
+def noise_sums(expansion: Expansion, weights: Array, event_information: float) -> Array:
+    """Of the squared Pearson residuals and of y/mean. Their ratio is the dispersion.
+
+    A row of unit weight that expects one event has the `event_information`.
+    """
+    score, information = expansion.score[0], expansion.information[0]
+    says = 1 / (information / weights + event_information)  # over the information of unit weight
+    return np.asarray([score**2 / weights, information + score] @ says)
 
 
-def _sums(design: Design, family: Family, coefficients: Array, chunk: Chunk) -> Array:
-    """Of the squared residuals, of their variances at a dispersion of 1, and of the zeros."""
-    found = passes.predictors(design, coefficients, chunk)
-    mean = family.link.mean(np.hstack([predictor[0] for _, _, predictor in found]))
-    variances = mean**family.power / family.precisions(np.ones(mean.size), chunk.offset)
-    return np.array([(chunk.y - mean) ** 2, variances, chunk.y == 0]) @ chunk.weights
+def with_dispersion(
+    sums: NormalEquations, noise: Array, event_information: float
+) -> NormalEquations:
+    """With the number of rows at which the squares give that dispersion.
+
+    The prior is one more event, of the dispersion at which chance alone would make all the zeros.
+    So a fit that passes through a few events does not take them for exact.
+    """
+    dispersion = (noise[0] + event_information) / (noise[1] + 1)
+    squares = sums.squares + event_information
+    return replace(sums, squares=squares, rows=float(squares / dispersion))

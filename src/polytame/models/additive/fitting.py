@@ -1,13 +1,13 @@
 """Fit an additive model: learn the columns, then alternate fitting with choosing the functions."""
 
 import functools
-import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from polytame.arrays import Array
 from polytame.errors import InputError, Option, warn
 from polytame.functions.inputs import Input
 from polytame.functions.space import Block
@@ -16,7 +16,6 @@ from polytame.kernels.blas import serial_blas
 from polytame.models.additive import passes
 from polytame.models.additive.assembly import assembled, constant_model
 from polytame.models.additive.classes import ClassWeights, class_weighted
-from polytame.models.additive.dispersion import least_dispersion
 from polytame.models.additive.levels.columns import absorbed_columns, room_beside
 from polytame.models.additive.levels.newton import absorbing
 from polytame.models.additive.model import AdditiveModel
@@ -62,8 +61,6 @@ from polytame.progress import progress
 from polytame.rows.copies import RowWeight
 from polytame.rows.rows import added
 from polytame.rows.table import TableRows, table_rows
-
-_ROWS_PER_FUNCTION = 3
 
 
 def fit_additive(
@@ -138,8 +135,6 @@ def fit_table(table: TableRows, options: Options) -> AdditiveModel:
         if kish > 1 and not is_lookup:
             fitter = with_fewer_rows(fitter, min(design_effect_of(*started(fitter)), kish))
             planner = replace(planner, rows=fitter.rows)
-        if fitter.penalised and fitter.least_noise and options.family.power > 1:
-            fitter = replace(fitter, least_noise=least_dispersion(*started(fitter)))
         bounds = bounds_of(fitter) if q else UNBOUNDED
         if q:
             fitter, state = fitted_quantile(fitter, searched, q, bounds)
@@ -179,16 +174,9 @@ def _prepared(
         )
     if options.exposure_column is not None:
         distinct[options.exposure_column] = 1  # so that it gets no term
-    # Zeros that X explains add nothing to the misfit. If the functions could pass through all
-    # the other rows, the dispersion would fall to zero and nothing would be smoothed.
-    ceiling, least_noise = math.inf, 0.0
-    if 0 < family.power < 2 and totals.nonzero < 0.9 * totals.weight:
-        ceiling = totals.nonzero / unit / _ROWS_PER_FUNCTION
-        events = functools.partial(passes.smallest_event, family)
-        least_noise = 0.5 * table.chunks.reduce(events, _least)
     absorbed = absorbed_columns(columns, distinct, family) if options.penalised else ()
     levels = sum(columns[index].shares.size for index in absorbed)
-    ceiling = min(ceiling, room_beside(family.outputs * levels))
+    ceiling = room_beside(family.outputs * levels)
     mean = totals.targets / totals.weight
     if family.has_log_link and not mean.all():
         raise InputError(
@@ -196,6 +184,7 @@ def _prepared(
         )
     precision = family.precisions(np.ones(1), np.log([totals.exposure / totals.weight]))
     variances = 1 / family.expanded(mean, family.link.predictor(mean), precision).information
+    shares = _event_shares(family, totals) if options.penalised else np.ones(family.outputs)
     intercepts = family.link.predictor(totals.targets / totals.exposure)[:, None]
     return (
         Fitter(
@@ -203,9 +192,9 @@ def _prepared(
             columns,
             family,
             rows,
-            variances,
+            variances * shares,
             intercepts,
-            least_noise,
+            shares,
             options.penalised,
             advance,
             unevenness,
@@ -213,10 +202,21 @@ def _prepared(
             float(mean[0]),
             options.contrasts,
         ),
-        Planner(columns, distinct, rows, options.degree, family.outputs, ceiling, absorbed),
+        Planner(columns, distinct, rows, options.degree, shares, ceiling, absorbed),
         spacings_of(sketches, unit),
         kish,
     )
+
+
+def _event_shares(family: Family, totals: passes.Totals) -> Array:
+    """For each output, what one row tells of it, as a share of what one event does.
+
+    Priors are scaled to the second, since rare events are no reason to expect large log ratios.
+    """
+    if family.classes:
+        chances, even = totals.targets / totals.weight, 1 / family.classes
+        return np.clip(chances * (1 - chances) / (even * (1 - even)), 1e-12, 1.0)
+    return np.array([totals.nonzero / totals.weight if family.has_log_link else 1.0])
 
 
 def _is_lookup(fitter: Fitter, planner: Planner, blocks: Sequence[Block]) -> bool:
@@ -224,7 +224,3 @@ def _is_lookup(fitter: Fitter, planner: Planner, blocks: Sequence[Block]) -> boo
     sizes = [block.size for block in blocks] + [planner.distinct[k] for k in planner.absorbed]
     alone = len(sizes) == 1 and all(block.is_table for block in blocks)
     return alone and fitter.family.name == "gaussian" and sizes[0] > fitter.rows - 0.5
-
-
-def _least(sizes: Sequence[float]) -> float:
-    return min(sizes)

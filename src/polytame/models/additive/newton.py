@@ -14,6 +14,7 @@ from polytame.functions.inputs import Input
 from polytame.functions.shapes import Contrast
 from polytame.functions.space import Block, FactorKey, Space
 from polytame.models.additive import passes
+from polytame.models.additive.dispersion import with_dispersion
 from polytame.models.additive.levels.state import LevelState
 from polytame.models.additive.priors import hyperprior_moments, hyperprior_of, pooled_centre
 from polytame.models.additive.shapes import ShapeRegion, shape_region
@@ -74,9 +75,10 @@ class State:
 class Fitter:
     """Fits any blocks to a table, whose total weight is `rows`.
 
-    `unit_variances` are those of one row's estimate of each output. `null_intercepts` are those of
-    the null model, which has no terms. `unevenness` is that of `Repeats`. `listed_rows` counts
-    the rows with their copies. If it `has_trust`, its chunks have a `trust` for each row.
+    `unit_variances` are those of one row's estimate of each output or, where events are rare, of
+    one event's: a row tells the `event_shares` of that. `null_intercepts` are those of the null
+    model, which has no terms. `unevenness` is that of `Repeats`. `listed_rows` counts the rows with
+    their copies. If it `has_trust`, its chunks have a `trust` for each row.
     """
 
     table: TableRows
@@ -85,7 +87,7 @@ class Fitter:
     rows: float
     unit_variances: Array
     null_intercepts: Array
-    least_noise: float
+    event_shares: Array
     penalised: bool
     advance: Callable[[float], None]
     unevenness: float
@@ -93,7 +95,6 @@ class Fitter:
     mean_target: float
     contrasts: tuple[Contrast, ...] = ()
     has_trust: bool = False
-    noisy_share: float = 1.0  # of the rows, from which the dispersion is estimated
 
     @functools.cached_property
     def null_sums(self) -> Outputs:
@@ -101,7 +102,7 @@ class Fitter:
         task = functools.partial(
             passes.normal_equations, Design([], []), self.family, self.null_intercepts
         )
-        outputs: Outputs = self.table.chunks.reduce(task, added)
+        outputs: Outputs = self.table.chunks.reduce(task, added).outputs
         return outputs
 
     @property
@@ -114,6 +115,12 @@ class Fitter:
         """Of two classes under a prior: a probability far below the rarer one's share."""
         is_damped = self.penalised and self.family.classes == 2
         return _UNLIKELY * min(self.mean_target, 1 - self.mean_target) * is_damped
+
+    @property
+    def event_information(self) -> float:
+        """Of a row that expects one event, if y has zeros under a log link."""
+        zeros = 1 - self.event_shares[0] if self.family.has_log_link else 0.0
+        return float(zeros / self.unit_variances[0])
 
     def rows_at(self, state: State) -> Rows:
         """The rows, whose predictors hold what the state's blocks leave out."""
@@ -163,10 +170,13 @@ class BlockFit(Reweighting[Outputs]):
             estimate[:, order],
             known=old.size,
             unlikely=fitter.unlikely,
+            event_information=fitter.event_information,
         )
-        outputs: Outputs = fitter.rows_at(state).reduce(task, added)
+        summed: passes.Sums = fitter.rows_at(state).reduce(task, added)
+        outputs = summed.outputs
         fitter.advance(1)
-        outputs[0].rows *= fitter.noisy_share
+        if fitter.event_information:
+            outputs = [with_dispersion(outputs[0], summed.noise, fitter.event_information)]
         if state.gram is None:
             return outputs
         sums, back = outputs[0], np.argsort(order)
@@ -270,7 +280,7 @@ class BlockFit(Reweighting[Outputs]):
             starts = np.hstack([self.state.settings[b.factors] for b in self.state.blocks])
             features, centre, precision, _ = self._hyperprior
             centre = pooled_centre(centre, np.delete(starts, output, axis=0))
-            noise = fitter.unit_variances[output], known, fitter.least_noise
+            noise = fitter.unit_variances[output], known, 0.0
             prior = HierarchicalPrior(features, centre, precision, starts[output], steps, *noise)
         free = prior.condition(sums)
         if fitter.contrasts or not (shapes := self._shapes(free, free.mean[None])):

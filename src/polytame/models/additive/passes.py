@@ -7,6 +7,7 @@ import numpy as np
 
 from polytame.arrays import Array
 from polytame.functions.design import Batch, Design
+from polytame.models.additive.dispersion import noise_sums
 from polytame.noise.families import Family
 from polytame.noise.likelihood import Expansion
 from polytame.rows.chunk import Chunk
@@ -29,11 +30,11 @@ def totals(family: Family, chunk: Chunk) -> Totals:
     return Totals(float(weights.sum()), float(weights[chunk.y != 0].sum()), exposure, targets)
 
 
-def smallest_event(family: Family, chunk: Chunk) -> float:
-    """The dispersion at which the least y above zero would be one event."""
-    weights = family.precisions(np.minimum(chunk.weights, 1.0), chunk.offset)
-    sizes = weights * chunk.y ** (2 - family.power)
-    return float(sizes.min(initial=np.inf, where=chunk.y > 0))
+class Sums(NamedTuple):
+    """The equations of each output, and the `noise_sums` if they are wanted."""
+
+    outputs: list[NormalEquations]
+    noise: Array
 
 
 def normal_equations(
@@ -43,8 +44,9 @@ def normal_equations(
     chunk: Chunk,
     known: int = 0,
     unlikely: float = 0.0,
-) -> list[NormalEquations]:
-    """For each output. The Gram matrix is left at zero among the first `known` functions.
+    event_information: float = 0.0,
+) -> Sums:
+    """The Gram matrix is left at zero among the first `known` functions.
 
     A row whose own class has a probability below `unlikely` pulls hard and has no curvature, which
     would send a Newton step far astray. So it is lent some.
@@ -52,7 +54,11 @@ def normal_equations(
     outputs = [NormalEquations.empty(centre) for centre in coefficients]
     # A small batch stays in the cache, but a large Gram matrix is slow to add up often.
     length = 544 if design.size < 250 else 1056 if design.size < 400 else 2080
+    noise, stop = np.zeros(2), 0
     for batch, expansion in expansions(design, family, coefficients, chunk, length):
+        if event_information:
+            weights = chunk.weights[stop : (stop := stop + batch.count)]
+            noise += noise_sums(expansion, weights, event_information)
         for sums, deviances, score, information in zip(outputs, *expansion, strict=True):
             if unlikely:
                 shortfall = np.maximum(np.abs(score) - information / unlikely, 0.0)
@@ -62,7 +68,7 @@ def normal_equations(
             sums.deviance += float(deviances.sum())
     for sums in outputs:
         sums.rows = float(chunk.weights.sum())
-    return outputs
+    return Sums(outputs, noise)
 
 
 def deviance(design: Design, family: Family, coefficients: Array, chunk: Chunk) -> float:

@@ -30,7 +30,6 @@ class LevelPrior:
 
     family: Family
     units: Array
-    least_noise: float
     unevenness: float
     is_lookup: bool
 
@@ -39,18 +38,20 @@ class LevelPrior:
         return np.outer(self.units, np.full(columns, np.exp(level_hyperprior()[0])))
 
     def noise(self, misfit: float, rows: float) -> float:
-        return self.family.known_dispersion or max(misfit / max(rows - 1, 1.0), self.least_noise)
+        return self.family.known_dispersion or misfit / max(rows - 1, 1.0)
 
     def misfit(self, columns: LevelColumns, equations: LevelEquations) -> float:
         """Without the bias of Pearson's statistic under a log link of power p.
 
         A large y raises its own level's mean, by which it is divided. To first order in the level's
-        posterior variance v, that shrinks the statistic by 1 + v·p·(3 − p)/2.
+        posterior variance v, that shrinks the statistic by 1 + v·p·(3 − p)/2. Dividing it by
+        Σ y/mean has already undone v·(2 − p) of that.
         """
         misfit, power = equations.misfit, self.family.power
-        for _ in range(_BIAS_ROUNDS if power else 0):
+        bias = (power - 1) * (4 - power) / 2
+        for _ in range(_BIAS_ROUNDS if power > 1 else 0):
             variances = self.noise(misfit, equations.dense.rows) * equations.system.row_variances
-            kept = columns.totals(columns.shares / (1 + variances * power * (3 - power) / 2))
+            kept = columns.totals(columns.shares / (1 + variances * bias))
             misfit = equations.misfit / kept.prod()
         return misfit
 
@@ -61,11 +62,8 @@ class LevelPrior:
         widest = _WIDEST / equations.system.gram.diagonal.max()
         widest = min(widest, _WIDEST_LOG_ODDS if self.family.classes else np.inf)
         variances, (mean, deviation) = levels.variances[output], level_hyperprior()
-        units = self.units
-        if self.family.name != "gaussian":  # rare events are no reason to expect large log ratios
-            units = np.minimum(units, 1 / self.noise(equations.misfit, equations.dense.rows))
-        others = np.delete(np.log(levels.variances / units[:, None]), output, axis=0)
-        centre = np.log(units[output]) + pooled_centre(np.full(variances.size, mean), others)
+        others = np.delete(np.log(levels.variances / self.units[:, None]), output, axis=0)
+        centre = np.log(self.units[output]) + pooled_centre(np.full(variances.size, mean), others)
         for _ in range(_MOST_STEPS):
             slope, curvature = self._derivatives(levels, output, equations, penalty)
             # A falling slope is itself curvature, which the average information leaves out.
@@ -89,18 +87,12 @@ class LevelPrior:
         effects = (equations.start + equations.move) / np.sqrt(noise)
         power = columns.totals(system.ridge * effects**2)
         freedom = freedom_of(levels, system) * (1 - levels.confounded[output])
-        shortfall = np.zeros(power.size)
-        if self.family.has_log_link:
-            # Erratic rows of little exposure swell the dispersion, which would hide real effects.
-            # The rows' own squares share the bias of Pearson's statistic, so here it stays in.
-            biased = (equations.misfit + penalty) / max(equations.dense.rows - 1, 1.0)
-            shortfall = np.minimum(columns.totals(self._own_excess(equations, biased)), 0.0)
-        excess = np.maximum(columns.totals(self._own_excess(equations, noise)), shortfall)
+        excess = np.maximum(columns.totals(self._own_excess(equations, noise)), 0.0)
         pulls = np.zeros((effects.size, power.size))
         for index, span in enumerate(columns.spans):
             pulls[span, index] = (system.ridge * effects)[span]
         curvature = np.diag(power) - pulls.T @ system.solve(pulls, _ROUGH_TOLERANCE)
-        if not self.family.known_dispersion and noise > self.least_noise:
+        if not self.family.known_dispersion:
             curvature -= np.outer(power, power) / max(equations.dense.rows - 1, 1.0)
         return (power - freedom - excess) / 2, curvature / 2
 

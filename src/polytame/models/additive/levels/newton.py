@@ -44,9 +44,7 @@ def absorbing(
     """A fitter that gives these columns their own terms, and its start."""
     columns = LevelColumns({k: fitter.columns[k] for k in absorbed}, fitter.table.chunks.count)
     family = fitter.family
-    prior = LevelPrior(
-        family, fitter.unit_variances, fitter.least_noise, fitter.unevenness, is_lookup
-    )
+    prior = LevelPrior(family, fitter.unit_variances, fitter.unevenness, is_lookup)
     effects = np.zeros((family.outputs, sum(columns.sizes)))
     variances = prior.usual_variances(len(absorbed))
     levels = LevelState(columns, effects, variances, np.zeros_like(variances))

@@ -32,7 +32,6 @@ _LOG_MEANS = np.linspace(-6, 6, 49)  # of the bins of counts, about the mean cou
 _OVERDISPERSIONS = np.r_[0.0, np.geomspace(0.02, 20, 13)]  # the added variance at the mean count
 _LARGEST_SQUARE = 400.0  # of a standardised residual, in judging the variance
 _CLEAR_LOG_ODDS = 4.0
-_LOW_MEAN = 0.2  # of the mean count
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,14 +93,12 @@ def with_bounded_influence(fitter: Fitter, state: State) -> tuple[Fitter, State]
     design = Design(fitter.columns, state.blocks)
     pilot = _FirstFit(design, family, state.coefficients, fitter.mean_target)
     root = posterior.root / np.sqrt(posterior.noise_variance)
-    scales = posterior.noise_variance, fitter.copies
+    scales = posterior.noise_variance, fitter.copies, float(fitter.event_shares[0])
     task = functools.partial(_influences, pilot, root, sketched(root, 1, _DRAWS), *scales)
     found = fitter.rows_at(state).reduce(task, _merged)
     # Absorbed levels take up overdispersion themselves, and their leverages are not known here.
     is_counted = family.power == 1 and not state.levels
-    least = fitter.least_noise / posterior.noise_variance
-    overdispersion, noisy_share = _count_noise(found.bins, least) if is_counted else (0.0, 1.0)
-    fitter = replace(fitter, noisy_share=noisy_share)
+    overdispersion = _overdispersion(found.bins) if is_counted else 0.0
     ratios = np.maximum(_variance_ratios(overdispersion, found.relative_means), 1.0)
     factors = np.maximum(ratios / found.excesses, _LEAST_TRUST)
     hashes, first = np.unique(found.hashes[factors < 1], return_index=True)
@@ -117,26 +114,25 @@ def _variance_ratios(overdispersion: Array | float, relative_means: Array) -> Ar
     return np.asarray((1 + overdispersion * relative_means) / (1 + overdispersion))
 
 
-def _count_noise(bins: Array, least: float) -> tuple[float, float]:
-    """The overdispersion, by a normal pseudo-likelihood, and the share of rows that show noise.
-
-    Zeros that X explains show none, so rows of low mean have less say. Small counts keep the
-    `least` dispersion.
-    """
-    weights, squares = bins * np.minimum(np.exp(_LOG_MEANS) / _LOW_MEAN, 1.0)
+def _overdispersion(bins: Array) -> float:
+    """By a normal pseudo-likelihood."""
+    weights, squares = bins
     ratios = _variance_ratios(_OVERDISPERSIONS[:, None], np.exp(_LOG_MEANS))
     misfits = (squares / ratios).sum(axis=1)
-    dispersions = np.maximum(misfits / weights.sum(), (least + 1e-300) * (1 + _OVERDISPERSIONS))
+    dispersions = misfits / weights.sum() + 1e-300
     log_odds = -0.5 * (misfits / dispersions + np.log(dispersions[:, None] * ratios) @ weights)
     log_odds[0] += _CLEAR_LOG_ODDS
-    best = log_odds.argmax()
-    overall = (bins[1] / ratios[best]).sum() / bins[0].sum()
-    share = np.clip(overall / dispersions[best], weights.sum() / bins[0].sum(), 1.0)
-    return float(_OVERDISPERSIONS[best]), float(share)
+    return float(_OVERDISPERSIONS[log_odds.argmax()])
 
 
 def _influences(
-    pilot: _FirstFit, root: Array, sketch: Array, dispersion: float, copies: float, chunk: Chunk
+    pilot: _FirstFit,
+    root: Array,
+    sketch: Array,
+    dispersion: float,
+    copies: float,
+    event_share: float,
+    chunk: Chunk,
 ) -> _Influences:
     """`root` is of the covariance over the dispersion."""
     family, bins, found = pilot.family, np.zeros((2, _LOG_MEANS.size)), []
@@ -151,9 +147,12 @@ def _influences(
         if family.power == 1:
             means = family.link.mean(predictor[0]) / pilot.usual
             residuals = scores / (1 - np.minimum(leverages, 0.5))
-            squares = np.minimum(residuals**2 / (information * dispersion), _LARGEST_SQUARE)
+            says = means / (means + 1 / event_share - 1)  # as in the dispersion's own sums
+            squares = np.minimum(says * residuals**2 / (information * dispersion), _LARGEST_SQUARE)
             places = _LOG_MEANS[1:].searchsorted(np.log(means) + np.diff(_LOG_MEANS[:2]) / 2)
-            for sums, amounts in zip(bins, (1.0, squares), strict=True):
+            for sums, amounts in zip(
+                bins, (says * (1 + scores / information), squares), strict=True
+            ):
                 sums += np.bincount(places, chunk.weights[part] * amounts, sums.size)
         rows = np.flatnonzero(_excesses(deviances, _SKETCH_ERROR * leverages) > 1)
         excesses = _excesses(deviances[rows], _leverages(root, matrix[:, rows], information[rows]))

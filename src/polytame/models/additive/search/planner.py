@@ -36,10 +36,14 @@ class Planner:
     distinct: Sequence[int]
     rows: float
     degree: int | None
-    outputs: int
+    event_shares: Array
     ceiling: float
     absorbed: tuple[int, ...] = ()
     stepped: frozenset[int] = frozenset()
+
+    @property
+    def outputs(self) -> int:
+        return self.event_shares.size
 
     def budget(self, pairs: bool) -> int:
         """How many functions the polynomials may grow to. Time goes as rows times its square."""
@@ -128,7 +132,8 @@ class Planner:
         candidates = {}
         for block in blocks:
             if not self._is_shaped(block.columns) and (wide := self._widened(block)):
-                log_variances = (features(wide) @ settings[block.factors].T).max(axis=1)
+                by_output = features(wide) @ settings[block.factors].T + np.log(self.event_shares)
+                log_variances = by_output.max(axis=1)
                 candidates[block] = (
                     wide,
                     log_variances + np.log(self.rows * self._mean_squares(wide)),
