@@ -3,8 +3,10 @@
 import numpy as np
 import statsmodels.api as sm
 from coverage_rates import INVERSE_CASES, band_coverage, inverse_coverage
+from dose_coverage import ed50_scores, random_assays, ryegrass_assays
 from problems import curves
 from scipy.optimize import brentq
+from targets import print_table
 from timing import compare, heading
 
 import polytame as pt
@@ -13,6 +15,8 @@ import polytame as pt
 def main():
     _band_coverage()
     _inverse_coverage()
+    print_table("ED50 of random assays", ed50_scores(random_assays(40, seed=2)))
+    print_table("ED50 on ryegrass's design", ed50_scores(ryegrass_assays(200, seed=2)))
     _speed()
 
 

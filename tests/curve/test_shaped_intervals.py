@@ -88,6 +88,7 @@ def test_the_ed50_of_ryegrass_has_about_the_interval_of_drc(shared):
     fit = pt.fit(dose, root, shape="decreasing", log_x=True)
     found = fit.inverse(4.137, kind="confidence")  # halfway between drc's plateaus
     assert_allclose([found.lower, found.upper], [2.67, 3.45], rtol=0.08)
+    assert found.upper - found.lower == pytest.approx(0.78, rel=0.25)
 
 
 def test_a_generous_range_does_not_reopen_what_the_rows_rule_out(rng):

@@ -236,6 +236,14 @@ def test_triplicates_give_the_size_of_the_noise_over_decades(rng):
     assert np.abs(np.log(sds / (0.05 * x))).max() < np.log(2)
 
 
+def test_many_blanks_leave_each_standard_its_own_size_of_noise(rng):
+    levels = np.array([0.0, 1, 5, 25, 125, 625, 3125])
+    x, truth = np.repeat(levels, [20, 3, 3, 3, 3, 3, 3]), 0.05 * np.hypot(levels, 1)
+    readings = rng.normal(x, 0.05 * np.hypot(x, 1), (15, x.size))
+    sds = np.median([pt.fit(x, y).noise.sd(levels) for y in readings], axis=0)
+    assert np.abs(np.log(sds / truth)).max() < np.log(1.6)
+
+
 def test_even_normal_noise_mostly_gives_the_textbook_fit():
     same = 0
     for seed in range(50):

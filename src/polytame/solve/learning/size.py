@@ -104,11 +104,10 @@ class _CellGroups:
         counts = cells.sums[sum_of.COUNT]
         ranks = (np.cumsum(counts) - counts / 2) / counts.sum()
         self.are_levels = are_replicated(counts)
-        number = counts.size if self.are_levels else int(counts.sum()) // _ROWS_A_GROUP
-        number = min(max(number, 2), _MOST_GROUPS)
+        number = min(max(int(counts.sum()) // _ROWS_A_GROUP, 2), _MOST_GROUPS)
         # Cells are labelled from the middle, so that the groups are their own mirror image.
         labels = np.rint((ranks - 0.5) * number * (1 - 1e-9) + 0.5 * (1 - number % 2))
-        self._starts = np.flatnonzero(np.diff(labels, prepend=-np.inf))
+        self._starts = np.flatnonzero(self.are_levels | (np.diff(labels, prepend=-np.inf) != 0))
         self.freedom = self.total(cells.sums[sum_of.FREEDOM]) + 1e-3
         table = np.array([cells.x, ranks, cells.fitted])
         means = self.total(table * counts) / self.total(counts)
