@@ -16,6 +16,7 @@ from polytame.models.additive.intervals.limits import predictions_at
 from polytame.models.additive.levels import columns
 from polytame.models.additive.levels.system import LevelGram, LevelSystem
 from polytame.noise.families import family_of_classes
+from polytame.rows.table import table_rows
 
 
 def rms(values):
@@ -284,3 +285,15 @@ def test_sparse_claims_on_crossed_levels_keep_their_total(rng):
     y, X = rng.gamma(rng.poisson(0.4 * root), 2.5 * root), np.c_[codes[0], codes[1] // 2]
     model = fit_additive(X, y, family="tweedie", categorical=[0, 1])
     assert_allclose(model.predict(X).sum(), y.sum(), rtol=0.01)
+
+
+def test_each_of_many_levels_is_summed_in_one_piece_and_keeps_its_rows(rng):
+    ids = rng.integers(0, 6000, 20_000)
+    effects = rng.normal(size=6000)
+    X, y = {"x": rng.random(ids.size), "id": ids}, effects[ids] + 0.1 * rng.normal(size=ids.size)
+    pieces = table_rows(X, y, None, None, ["id"]).chunks.chunks
+    held = sum(np.unique(piece.columns[1].codes).size for piece in pieces)
+    assert len(pieces) > 1 and held < np.unique(ids).size + len(pieces)
+    model = fit_additive(X, y, categorical=["id"])
+    assert rms(model.predict(X) - effects[ids]) < 0.07
+    assert model.term("id").importance == pytest.approx(model.effect("id", ids).values.std())

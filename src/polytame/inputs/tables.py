@@ -136,13 +136,22 @@ def _holds_text(column: Any, name: str) -> bool:
 
 
 def _labels(column: Any) -> Labels:
-    cells = column.to_list() if hasattr(column, "to_list") else cells_of(column)
-    cells = cells.tolist() if isinstance(cells, np.ndarray) else cells  # None where it is masked
-    seen: dict[Any, int] = {}
-    codes = np.array([seen.setdefault(cell, len(seen)) for cell in cells], np.intp)
+    seen, codes = _distinct(column)
     levels: dict[str | None, int] = {}
     merged = np.array([levels.setdefault(label_of(cell), len(levels)) for cell in seen], np.intp)
     return Labels(merged[codes], tuple(levels))
+
+
+def _distinct(column: Any) -> tuple[list[Any], np.ndarray]:
+    """The different cells, and which of them each row holds."""
+    is_plain = isinstance(getattr(column, "dtype", None), np.dtype) and not np.ma.isMA(column)
+    if is_plain and column.dtype.kind in "iuf" and column.ndim == 1:
+        values, codes = np.unique(np.asarray(column), return_inverse=True)
+        return values.tolist(), codes
+    cells = column.to_list() if hasattr(column, "to_list") else cells_of(column)
+    cells = cells.tolist() if isinstance(cells, np.ndarray) else cells  # None where it is masked
+    seen = {cell: code for code, cell in enumerate(dict.fromkeys(cells))}
+    return list(seen), np.fromiter(map(seen.__getitem__, cells), np.intp, len(cells))
 
 
 def order_of(cells: Sequence[Any]) -> Order:
@@ -151,10 +160,16 @@ def order_of(cells: Sequence[Any]) -> Order:
 
 def label_of(cell: Any) -> str | None:
     """A category's name. 1 and 1.0 share one, since a missing value turns integers into floats."""
+    if type(cell) is str:
+        return cell
     if cell is None or type(cell).__name__ in ("NAType", "NaTType") or cell != cell:
         return None
-    if isinstance(cell, numbers.Real) and not isinstance(cell, bool) and cell % 1 == 0:
-        return str(int(float(cell)) if isinstance(cell, float) else int(cell))  # type: ignore[call-overload]
+    if (
+        isinstance(cell, (int, float, numbers.Real))
+        and not isinstance(cell, bool)
+        and cell % 1 == 0
+    ):
+        return str(int(float(cell)) if isinstance(cell, float) else int(cell))  # type: ignore[arg-type]
     return str(float(cell) if isinstance(cell, np.floating) else cell)
 
 

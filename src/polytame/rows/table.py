@@ -27,6 +27,7 @@ from polytame.rows.rows import MemoryRows, PartedRows, Rows
 
 _MOST_COLUMNS = 2000
 _HEAVIEST = 1e100
+_MANY_LEVELS = 4096  # whose sums outgrow the processor's cache
 _KINDS = {"M": "dates", "m": "durations"}
 _TYPES = {"dates": "M8[s]", "durations": "m8[s]"}
 
@@ -130,6 +131,7 @@ class _TableReader:
             whole = whole.taking(whole.weights > 0)
         if self.unit_weight != 1:
             whole = whole._replace(weights=whole.weights / self.unit_weight)
+        whole = _grouped(whole)
         return MemoryRows([whole.taking(part)._replace(cache={}) for part in pieces(whole.y.size)])
 
     def survey(self, partition: tuple[Any, ...]) -> _Survey | None:
@@ -162,6 +164,15 @@ class _TableReader:
             orders=tuple(map(common_order, survey.orders)),
             unit_weight=survey.weight / survey.positive if survey.fractional else 1.0,
         )
+
+
+def _grouped(rows: Chunk) -> Chunk:
+    """With each of many levels in one run of rows, so that it is summed once and in one piece."""
+    labels = [values for values in rows.columns if isinstance(values, Labels)]
+    largest = max(labels, key=lambda values: len(values.levels), default=None)
+    if largest is None or len(largest.levels) < _MANY_LEVELS:
+        return rows
+    return rows.taking(np.argsort(largest.codes, kind="stable"))
 
 
 def _values(given: Any, name: str, kind: str | None) -> Values:

@@ -44,7 +44,10 @@ def sketch_columns(names: tuple[str, ...], chunk: Chunk) -> list[Sketch]:
 
 
 def merge_sketches(parts: Sequence[list[Sketch]]) -> list[Sketch]:
-    return [functools.reduce(_merged, column) for column in zip(*parts, strict=True)]
+    return [
+        _tallied(column) if isinstance(column[0], Counter) else functools.reduce(_merged, column)
+        for column in zip(*parts, strict=True)
+    ]
 
 
 def _axis_for(values: np.ndarray) -> Axis:
@@ -108,10 +111,14 @@ def _sketch(values: Values, weights: Array, name: str) -> Sketch:
     return _quantiles(axis, x[~absent], weights[~absent], float(weights[absent].sum()))
 
 
-def _merged(a: Sketch, b: Sketch) -> Sketch:
-    if isinstance(a, Counter) and isinstance(b, Counter):
-        return _capped(a + b)
-    assert isinstance(a, Quantiles) and isinstance(b, Quantiles)
+def _tallied(parts: Sequence[Counter[str | None]]) -> Counter[str | None]:
+    total = Counter[str | None]()
+    for part in parts:
+        total.update(part)
+    return _capped(total)
+
+
+def _merged(a: Quantiles, b: Quantiles) -> Quantiles:
     axes = [each.axis for each in (a, b) if each.values.size] or [a.axis]
     axis = min(axes, key=lambda each: (each.origin != 0, each.origin))
     unit = UNIT_SECONDS[axis.unit] if axis.unit else 1

@@ -65,8 +65,10 @@ def _measured(model: AdditiveModel, term: Term, columns: LevelColumns) -> Term:
     if len(term.columns) > 1 or (column := columns.inputs.get(term.columns[0])) is None:
         return term
     assert isinstance(column, CategoryInput)
-    effect = model.effect(term, np.array(column.levels, object))
-    return replace(term, importance=float(np.sqrt(np.mean(column.shares @ effect.values**2))))
+    effects = model.function.table_of(term.columns[0])[:-1]
+    if column.factors:  # it has a curve along its order too
+        effects = model.effect(term, np.array(column.levels, object)).values
+    return replace(term, importance=float(np.sqrt(np.mean(column.shares @ effects**2))))
 
 
 def _covariance(

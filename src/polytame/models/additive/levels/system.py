@@ -18,6 +18,7 @@ from polytame.models.additive.levels.krylov import Krylov
 _SOLVE_TOLERANCE, _SCHUR_TOLERANCE = 1e-14, 1e-5
 _ROUNDING = 1e-13  # of a Gram matrix's diagonal, which keeps its Schur complement definite
 _DENSE_SHARE = 0.4  # of entries, from which on dense products are the quicker
+_CACHED_LEVELS = 1024
 _DRAWN_NUMBERS, _FEWEST_AT_ONCE = 2**18, 8
 
 
@@ -63,19 +64,23 @@ class LevelSystem:
     def solve(self, targets: Array, tolerance: float = _SOLVE_TOLERANCE) -> Array:
         """M⁻¹·targets, for one vector or for columns."""
         columns, first = targets.reshape(len(targets), -1), self.gram.first
-        alone = columns[:first] / self._pivots
-        rest = self._rest.solve(columns[first:] - self.gram.coupling @ alone, tolerance)
-        alone -= self._following(rest)
-        return np.vstack([alone, rest]).reshape(targets.shape)
+        solution = columns / self.diagonal[:, None]
+        if first < len(columns):
+            alone = solution[:first]
+            rest = self._rest.solve(columns[first:] - self.gram.coupling @ alone, tolerance)
+            alone -= self._following(rest)
+            solution[first:] = rest
+        return np.asarray(solution.reshape(targets.shape))
 
     def eliminated(self, gram: Array, cross: Array) -> Array:
         """What the levels leave of the functions' Gram matrix: gram − crossᵀ·M⁻¹·cross."""
         first, roots = self.gram.first, np.sqrt(self._pivots)
-        whitened = cross[:first] / roots
-        left = gram - whitened.T @ whitened + _ROUNDING * np.diag(gram.diagonal())
-        whitened /= roots
-        targets = cross[first:] - self.gram.coupling @ whitened
-        del whitened
+        left = gram + _ROUNDING * np.diag(gram.diagonal())
+        for start in range(0, first, _CACHED_LEVELS):
+            run = slice(start, min(start + _CACHED_LEVELS, first))
+            whitened = cross[run] / roots[run]
+            left -= whitened.T @ whitened
+        targets = cross[first:] - self.gram.coupling * (1 / self._pivots.T) @ cross[:first]
         return self._rest.eliminated(left, targets, _SCHUR_TOLERANCE)
 
     def draws(self, count: int) -> Iterator[Array]:
