@@ -26,5 +26,9 @@ def frozen(values: Any) -> Array:
 def running_median(values: Array, window: int) -> Array:
     """The first and last windows serve the rows near the ends."""
     window = min(window, values.size - 1 + values.size % 2)
-    starts = np.clip(np.arange(values.size) - window // 2, 0, values.size - window)
-    return np.asarray(np.sort(values[starts[:, None] + np.arange(window)])[:, window // 2])
+    shape, values = (values.size - window + 1, window), frozen(values)
+    # `sliding_window_view` would take longer than sorting a few hundred windows.
+    windows = np.ndarray(shape, float, values, strides=2 * values.strides)
+    inner = np.sort(windows)[:, window // 2]
+    ends = window // 2, window - 1 - window // 2
+    return np.concatenate([inner[:1].repeat(ends[0]), inner, inner[-1:].repeat(ends[1])])

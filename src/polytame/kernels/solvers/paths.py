@@ -8,7 +8,7 @@ import numpy as np
 from polytame.arrays import Array
 from polytame.kernels.compiled import inline, kernel
 from polytame.kernels.lanes import WIDTH, Lanes, fma, load, read, repeat, store
-from polytame.kernels.solvers.bidiagonal import reduce_to_chains
+from polytame.kernels.solvers.bidiagonal import reduce_to_chain
 
 
 @inline
@@ -43,7 +43,8 @@ def ridge_paths(designs: Array, targets: Array, ridges: Array) -> Array:
     problems, rows, size = designs.shape
     width = -(-max(rows, size + 1) // WIDTH) * WIDTH
     columns, target = np.empty((size, width)), np.zeros(width)
-    unknowns, starts = np.empty((size, WIDTH)), np.array([0, size], np.intp)
+    alpha, beta, reflectors = np.empty(size), np.empty(size), np.empty((size, size))
+    unknowns = np.empty((size, WIDTH))
     paths = np.empty((len(ridges), problems, size))
     for problem in range(problems):
         columns[:] = 0.0
@@ -53,11 +54,11 @@ def ridge_paths(designs: Array, targets: Array, ridges: Array) -> Array:
             square += target[row] ** 2
             for i in range(size):
                 columns[i, row] = designs[problem, row, i]
-        alpha, beta = reduce_to_chains(columns, starts, target)
+        reduce_to_chain(columns, target, alpha, beta, reflectors)
         first_beta = -np.copysign(np.sqrt(square), target[0])
         for start in range(0, len(ridges), WIDTH):
             _solve_chain(alpha, beta, first_beta, read(ridges, start, 1.0), unknowns)
-            _reflect_back(columns, unknowns)
+            _reflect_back(reflectors, unknowns)
             for k in range(min(WIDTH, len(ridges) - start)):
                 for i in range(size):
                     paths[start + k, problem, i] = unknowns[i, k]

@@ -7,7 +7,10 @@ from polytame.kernels.deferred import deferred
 
 
 class Spectra:
-    """The problems with A = design·featuresᵀ, for each run `starts[p]:starts[p + 1]` of rows."""
+    """The problems with A = design·featuresᵀ, for each run `starts[p]:starts[p + 1]` of rows.
+
+    The design is upper triangular.
+    """
 
     def __init__(self, design: Array, target: Array, features: Array, starts: Indices) -> None:
         self._features, self._starts = features, starts
@@ -36,18 +39,19 @@ class Spectra:
 
     def average(
         self, ridges: Array, weights: Array, variances: Array
-    ) -> tuple[Array, Array, Indices, Array]:
+    ) -> tuple[Array, Array, Array]:
         """Average each problem's posteriors of featuresᵀu over `ridges`, with `weights[problem]`.
 
-        Returns the means; rows whose Gram matrix is a problem's covariance, with the problem that
-        each belongs to; and the effective numbers of unknowns. A covariance is that at the typical
-        λ, plus the scatter of the means. Problems with no weight are skipped.
+        Returns the means; the sum of the covariances, each times its problem's whole weight; and
+        the effective numbers of unknowns. A covariance is that at the typical λ, plus the scatter
+        of the means. Problems with no weight are skipped.
         """
         means, effective = np.zeros((len(weights), self._features.shape[1])), np.zeros(len(weights))
-        roots, owners = [means[:0]], []
+        roots = [means[:0]]
         for problem in np.flatnonzero(weights.any(axis=1)).tolist():
             used = np.flatnonzero(weights[problem])
-            shares = weights[problem, used] / weights[problem].sum()
+            weight = weights[problem, used]
+            shares = weight / weight.sum()
             start, stop = self._starts[problem : problem + 2]
             rows = self._rotations[problem] @ self._features[start:stop]
             own = slice(self._places[problem], self._places[problem + 1] - 1)
@@ -56,10 +60,10 @@ class Spectra:
             means[problem] = shares @ each
             precisions = values**2 + np.exp(shares @ np.log(ridges[used]))
             effective[problem] = np.sum(values**2 / precisions)
-            roots.append(np.sqrt(shares)[:, None] * (each - means[problem]))
-            roots.append(np.sqrt(shares @ variances[problem, used] / precisions)[:, None] * rows)
-            owners += [problem] * (used.size + len(rows))
-        return means, np.concatenate(roots), np.array(owners, np.intp), effective
+            roots.append(np.sqrt(weight)[:, None] * (each - means[problem]))
+            roots.append(np.sqrt(weight @ variances[problem, used] / precisions)[:, None] * rows)
+        root = np.concatenate(roots)
+        return means, root.T @ root, effective
 
 
 def _seconds(design: Array, target: Array, features: Array, starts: Indices) -> float:

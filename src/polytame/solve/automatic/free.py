@@ -1,12 +1,13 @@
 """The automatic fit: an average over kinds of curve, at a degree that resolves the data."""
 
+import functools
 import math
 from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
-from polytame.arrays import EPSILON
+from polytame.arrays import EPSILON, Array, frozen
 from polytame.priors.families import curve_bank
 from polytame.solve.automatic.prior import (
     LEAST_SIZE,
@@ -74,14 +75,19 @@ def _with_calm_ends(posterior: Posterior) -> Posterior:
     A hook is the end's slope less the chord's. One of size m and variance v loses the share
     v / (v + m²), which moves the curve by at most half a standard error for each end.
     """
-    k = np.arange(len(posterior.mean))
-    upper = k**2 - (1 - np.cos(k * np.arccos(1 - _END_REACH))) / _END_REACH
-    hooks = np.array([upper, upper * (-1) ** k])
+    hooks = _hooks(len(posterior.mean))
     sizes, spreads = hooks @ posterior.mean, hooks @ posterior.root
     # A Kalman update on observing each hook to be 0, with an error as large as itself.
     covariance = spreads @ spreads.T + np.diag(sizes**2)
     pulls = np.linalg.lstsq(covariance, sizes, rcond=None)[0]
     return replace(posterior, mean=posterior.mean - posterior.root @ (pulls @ spreads))
+
+
+@functools.cache
+def _hooks(size: int) -> Array:
+    k = np.arange(size)
+    upper = k**2 - (1 - np.cos(k * np.arccos(1 - _END_REACH))) / _END_REACH
+    return frozen([upper, upper * (-1) ** k])
 
 
 def is_resolved(summary: CurveSummary, posterior: Posterior, tolerated: float = 0.0) -> bool:

@@ -35,16 +35,16 @@ class GridSearch:
         `negligible`, a share of the largest weight, is taken off all: that spares the work of most
         families, and none drops out with a jump.
         """
-        weights = np.exp(np.maximum(log_weights - log_weights.max(), -50))
+        top = float(log_weights.max())
+        weights = np.exp(np.maximum(log_weights - top, -50))
         weights = np.maximum(weights - negligible, 0)
-        log_evidence = float(log_weights.max() + np.log(weights.sum()))
-        weights /= weights.sum()
-        noise_variance, shares = float(np.sum(weights * variances)), weights.sum(axis=1)
-        means, roots, owners, degrees = self._problems.average(ridges, weights, variances)
+        total = weights.sum()
+        weights /= total
+        noise_variance, shares = float(np.vdot(weights, variances)), weights.sum(axis=1)
+        means, within, degrees = self._problems.average(ridges, weights, variances)
         bend = shares @ means
         between = (means - bend) * np.sqrt(shares)[:, None]
-        roots *= np.sqrt(shares)[owners, None]
-        spread = _lower_root(between.T @ between + roots.T @ roots)
+        spread = _lower_root(between.T @ between + within)
 
         # The free coefficients are at their least-squares values, given the others.
         factor, projection, free = self._summary.factor, self._summary.projection, self.free
@@ -54,10 +54,11 @@ class GridSearch:
         root[:free, :free] = np.sqrt(noise_variance) * inverse
         root[:free, free:], root[free:, free:] = response @ spread, spread
         mean = np.concatenate([inverse @ projection[:free] + response @ bend, bend])
-        return Posterior(mean, root, noise_variance, free + float(shares @ degrees), log_evidence)
+        effective, log_evidence = free + float(shares @ degrees), top + float(np.log(total))
+        return Posterior(mean, root, noise_variance, effective, log_evidence)
 
 
 def _lower_root(covariance: Array) -> Array:
     """Cholesky's, with the diagonal raised by more than rounding can have taken from it."""
-    raised = covariance + np.diag(1e-12 * covariance.diagonal() + 1e-200)
-    return np.asarray(np.linalg.cholesky(raised))
+    covariance.flat[:: len(covariance) + 1] += 1e-12 * covariance.diagonal() + 1e-200
+    return np.asarray(np.linalg.cholesky(covariance))

@@ -151,8 +151,8 @@ class _CellGroups:
 
     def _design(self, least: float) -> Array:
         """A constant, lines in the rank and x, logarithms of the curve, and waves in the rank."""
-        x, ranks, fitted = self._knots
-        floors = np.geomspace(_HIGH_FLOOR, min(_LOW_FLOOR, _ABOVE_THE_LEAST * least), 3)[:, None]
+        (x, ranks, fitted), lowest = self._knots, min(_LOW_FLOOR, _ABOVE_THE_LEAST * least)
+        floors = np.array([[_HIGH_FLOOR], [math.sqrt(_HIGH_FLOOR * lowest)], [lowest]])
         heights = np.log((fitted / (np.abs(fitted).max() or 1.0)) ** 2 + floors**2)
         trends = np.vstack([ranks, (x - x[0]) / (np.ptp(x) or 1.0), heights])
         trends -= trends.mean(axis=1, keepdims=True)
