@@ -6,6 +6,7 @@ import warnings
 import numpy as np
 from peers.quantiles import fit_quantiles
 from problems import random_curves
+from problems.quantile_bands import HALVES, held
 from problems.quantile_curves import KINDS, coverage, draw
 from statsmodels.regression.quantile_regression import QuantReg
 from timing import best_times, compare, heading, show
@@ -15,8 +16,8 @@ import polytame as pt
 _DRAWS = 112
 
 
-def _fit(degree, x, y, q):
-    return pt.fit(x, y, degree, loss=pt.Quantile(q))
+def _fit(degree, x, y, q, **options):
+    return pt.fit(x, y, degree, loss=pt.Quantile(q), **options)
 
 
 def _problem(kind, rows, q, rng):
@@ -36,6 +37,20 @@ def _coverage():
             else ""
         )
         print(f"| {kind} | {own} | {shares[0]:.1%} | {shares[1]:.1%} |", flush=True)
+
+
+def _hard_coverage():
+    settings = [("line", 200), ("automatic", 200), ("automatic", 1000), ("rising automatic", 200)]
+    print("\n| 95% band holds |", *(f"{name}, {rows:,} rows |" for name, rows in settings))
+    print("|---" * (1 + len(settings)) + "|")
+
+    def fit(x, y, q, degree=None, **options):
+        return _fit(degree, x, y, q, **options)
+
+    for half, kinds in HALVES.items():
+        for kind in kinds:
+            shares = [held(fit, half, kind, *each, _DRAWS).mean() for each in settings]
+            print(f"| {kind}, {half} |", *(f"{share:.1%} |" for share in shares), flush=True)
 
 
 def _times():
@@ -61,4 +76,5 @@ def main():
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         _coverage()
+        _hard_coverage()
         _times()

@@ -139,6 +139,29 @@ def test_readings_at_a_limit_leave_the_rest_of_the_curve_and_band_right(rng):
     assert (fit.standard_error(low) > 0.02).all()
 
 
+@pytest.mark.parametrize("q", [0.1, 0.5, 0.8])
+def test_rounded_readings_give_the_quantile_from_before_rounding(q, rng):
+    x = rng.random(4000)
+    fit = pt.fit(x, np.rint(2 * x + 1.5 * rng.normal(size=x.size)), loss=pt.Quantile(q))
+    assert np.abs(fit(GRID) - (2 * GRID + 1.5 * stats.norm.ppf(q))).mean() < 0.08
+
+
+@pytest.mark.parametrize("q", [0.1, 0.5, 0.9])
+def test_claims_that_are_often_zero_have_no_negative_quantile(q, rng):
+    x = rng.random(600)
+    claims = np.where(rng.random(x.size) < x, rng.lognormal(3, 1, x.size), 0)
+    assert pt.fit(x, claims, loss=pt.Quantile(q))(x).min() >= 0
+
+
+def test_a_curve_that_lies_mostly_on_a_floor_does_not_swing_between_its_rows(rng):
+    def centile(x, score):
+        return np.maximum(14 * np.exp(-(((x - 0.2) / 0.06) ** 2)) - 2 + score, 0)
+
+    for x in rng.random((3, 500)):
+        fit = pt.fit(x, centile(x, rng.normal(size=x.size)), loss=pt.Quantile(0.9))
+        assert np.abs(fit(GRID) - centile(GRID, 1.2816)).max() < 1.5
+
+
 def test_bands_allow_for_serial_correlation(rng):
     x, errors = np.linspace(0, 1, 1000), rng.normal(size=1009)
     smooth = np.convolve(errors, np.ones(10) / np.sqrt(10), "valid")

@@ -56,8 +56,8 @@ def share_below(errors: Array, width: float) -> Array:
 class SmoothedPinball(NamedTuple):
     """The loss convolved with a logistic kernel of this `width`, about the error `centre`.
 
-    Smoothing would move the quantile. Unless it is given a q, the loss is therefore that of the
-    probability at which the errors' scores add up to zero.
+    Smoothing would move the quantile. The loss is therefore that of the probability at which
+    the errors' scores add up to zero.
 
     Attributes
     ----------
@@ -76,12 +76,10 @@ class SmoothedPinball(NamedTuple):
     lever: float
 
     @classmethod
-    def about(
-        cls, errors: Array, weights: Array, centre: float, width: float, q: float | None = None
-    ) -> "SmoothedPinball":
+    def about(cls, errors: Array, weights: Array, centre: float, width: float) -> "SmoothedPinball":
         below = share_below(errors - centre, width)
         curvatures = below * (1 - below) / width
         information = np.average(curvatures, weights=weights)
-        scores = (q or np.average(below, weights=weights)) - below
+        scores = np.average(below, weights=weights) - below
         lever = float(np.average(errors - centre, weights=weights * curvatures))
         return cls(centre, width, scores / information, curvatures / information, lever)

@@ -1,4 +1,4 @@
-"""The quantiles of a new reading's error, from the histogram of standardised residuals."""
+"""The quantiles of a new reading's error, and the limits on which readings are heaped."""
 
 import numpy as np
 
@@ -8,10 +8,16 @@ from polytame.noise.learned import SCORES
 from polytame.special import normal_quantile
 
 _BANDWIDTH = 1.2  # in normal scores, for one row; it narrows as the fifth root of the rows
+_HEAP_SHARE, _HEAP_ROWS = 0.01, 5
+
+
+def is_heap(is_there: np.ndarray, weights: Array) -> bool:
+    """An extreme of y that many rows share is a limit, such as a cap or a scale's last point."""
+    return bool(weights @ is_there >= _HEAP_SHARE * weights.sum() and is_there.sum() >= _HEAP_ROWS)
 
 
 def quantiles_of(histogram: Array, is_skewed: bool) -> Array:
-    """At `SCORES`, over the root mean square: local lines through the normal Q-Q plot.
+    """At `SCORES`, over the root mean square: local lines through the histogram's normal Q-Q plot.
 
     They even out the few rows of each tail, and carry on beyond the last. Skewed readings are
     measured from their mean, as the final curve is, whichever curve gave the residuals.

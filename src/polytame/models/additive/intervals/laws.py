@@ -6,11 +6,11 @@ import numpy as np
 
 from polytame.arrays import Array
 from polytame.noise.families import Family
+from polytame.noise.quantiles import is_heap
 
 FARTHEST_SCORE = 8.0  # beyond which a probability rounds to 1
 _LEAST_EXCESS = 1e-6  # of a count's variance over Poisson's
 _HALVINGS = 80
-_HEAP_SHARE, _HEAP_ROWS = 0.01, 5
 
 
 @dataclass(frozen=True)
@@ -127,7 +127,9 @@ class Support:
     def of(cls, family: Family, y: Array, weights: Array) -> "Support":
         """From distinct rows."""
         is_whole, has_zeros = (y == np.rint(y)).all(), not y.all()
-        floor, cap = (_heap(y == end, weights, float(end)) for end in (y.min(), y.max()))
+        floor, cap = (
+            float(end) if is_heap(y == end, weights) else None for end in (y.min(), y.max())
+        )
         is_log = family.has_log_link
         return cls(bool(is_log and is_whole), is_log and has_zeros, floor, cap)
 
@@ -147,12 +149,6 @@ class Support:
         elif family.has_log_link:
             law = AmountLaw(mean, variance, family.power if self.has_zeros else 2.0, self.is_whole)
         return CensoredLaw(law, *self.bounds)
-
-
-def _heap(is_there: np.ndarray, weights: Array, end: float) -> float | None:
-    """An extreme of y that many rows share is a limit, such as a cap or a scale's last point."""
-    is_common = weights @ is_there >= _HEAP_SHARE * weights.sum()
-    return end if is_common and is_there.sum() >= _HEAP_ROWS else None
 
 
 def _chances(scores: Array) -> Array:

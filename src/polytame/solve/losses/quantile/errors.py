@@ -6,13 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from polytame.arrays import Array
-from polytame.noise.learned import Size
-from polytame.special import chi_squared_tail, normal_quantile
+from polytame.special import normal_quantile
 
 _REACH = 1.2  # in normal scores, for one row; it narrows as the fifth root of the rows
 _MOST_LAGS = 0.1  # as a share of the rows
-_ROWS_A_GROUP, _MOST_GROUPS = 40, 12
-_SIGNIFICANT = 0.01
+_SCORES = np.linspace(-2.5, 2.5, 21)
+_CHANCES = np.array([0.5 * math.erfc(-score / math.sqrt(2)) for score in _SCORES])
 
 
 class QuantileVariance(NamedTuple):
@@ -50,21 +49,9 @@ def quantile_variance(errors: Array, counts: Array, q: float) -> QuantileVarianc
     return QuantileVariance(q * (1 - q) * (slope / density) ** 2, max(rows_between, 2.0))
 
 
-def trend_of(x: Array, values: Array, weights: Array, inflation: float) -> Size | None:
-    """The means of groups along rising x, if they differ significantly."""
-    count = min(max(x.size // _ROWS_A_GROUP, 2), _MOST_GROUPS)
-    starts = np.unique(x.searchsorted(x[np.arange(count) * x.size // count]))
-    deviations = values - np.average(values, weights=weights)
-    sums = [weights, weights * deviations, weights**2, weights * x]
-    totals, pulls, squares, places = (np.add.reduceat(each, starts) for each in sums)
-    variance = inflation * np.average(deviations**2, weights=weights**2)
-    if starts.size < 2 or not variance > 0:
-        return None
-    statistic = float((pulls**2 / squares).sum() / variance)
-    if chi_squared_tail(statistic, starts.size - 1) > _SIGNIFICANT:
-        return None
-    shrinkage = 1 - (starts.size - 1) / statistic  # James and Stein's
-    return Size(places / totals, np.average(values, weights=weights) + shrinkage * pulls / totals)
+def normal_scores(errors: Array, counts: Array) -> Array:
+    """Those of the errors' ranks, kept within a range at which no one row has much say."""
+    return np.asarray(np.interp(errors, quantiles_at(errors, counts, _CHANCES), _SCORES))
 
 
 def inflation_of(scores: Array) -> float:

@@ -7,13 +7,16 @@ import numpy as np
 from polytame.arrays import EPSILON, Array, running_median
 from polytame.noise.pinball import SmoothedPinball
 from polytame.noise.reweighting import Reweighting, Step
+from polytame.rows.curve import CurveRows
 from polytame.solve.learning.trials import Solver
-from polytame.solve.losses.quantile.errors import inflation_of, quantiles_at, trend_of
+from polytame.solve.losses.quantile.errors import inflation_of, quantiles_at
 from polytame.solve.losses.quantile.ordered import QuantileRows
+from polytame.solve.losses.quantile.ties import Limits
+from polytame.solve.losses.quantile.trends import Trends
 from polytame.solve.solution import Solution
 
 _MOST_ROUNDS, _MOST_REVISIONS = 40, 3
-_MOST_RESCALING = 3.0
+_SHARPER = 0.25  # of the kernel's width
 _SETTLED = 0.1  # squared standard errors that a last step may span, for each effective degree
 # The share of the rows within two widths of the curve is this, over the rows to this power.
 # The bias of smoothing goes as the square of the width, so it falls faster than the noise.
@@ -38,15 +41,22 @@ class Scores(NamedTuple):
         """Of a working row at a scale of 1."""
         return float(np.square(self.loss.influences[self.kept]).mean())
 
+    def sharpened(self, counts: Array) -> SmoothedPinball:
+        """Nearly the bare loss, at the same errors."""
+        loss, kept = self.loss, self.kept
+        width = _SHARPER * loss.width
+        return SmoothedPinball.about(self.errors[kept], counts[kept], loss.centre, width)
+
 
 class SmoothedFit(Reweighting[Scores]):
     """Estimates are the curve's values at the rows, whose errors are in proportion to `scales`.
 
-    `scales`, `scores` and `solution` are those of the latest round.
+    `scores` and `solution` are those of the latest round.
     """
 
     scores: Scores
     solution: Solution
+    _response: Array
 
     def __init__(
         self, solve: Solver, rows: QuantileRows, scales: Array, is_correlated: bool, has_peaks: bool
@@ -55,7 +65,8 @@ class SmoothedFit(Reweighting[Scores]):
         self._is_correlated, self._has_peaks = is_correlated, has_peaks
         self._degrees = 0.0
         self._influences: Array | None = None
-        self._narrowing, self._least_width = 1.0, 0.0
+        self._least_width = 0.0
+        self._bias = np.zeros(scales.size)  # in units of the scales
 
     @property
     def weights(self) -> Array:
@@ -71,43 +82,48 @@ class SmoothedFit(Reweighting[Scores]):
                 break
             estimate = self.run(estimate, _MOST_ROUNDS)[0]
 
+    def clip(self, limits: Limits, solve: Solver) -> Array:
+        """Fit the part of the curve within the limits. Returns how far the fit departs from it."""
+        values = self._rows.values_of(self.solution)
+        within = values.clip(*limits)
+        # Rows along a limit keep their scatter, or they would pass for a curve with no noise.
+        self.solution = solve(self._working(within + self._response - values))
+        return np.asarray(self._rows.values_of(self.solution) - within)
+
     def _revise(self, estimate: Array) -> bool:
         """Smoothing is unbiased only if the errors near the quantile are alike all along x.
 
-        Where their density differs, the scales follow it. Where a sharper loss would pull the curve
-        elsewhere, the width narrows and the loss is that of q itself. Says if anything changed.
+        Its bias is how much further a sharp loss would pull the curve, over the local density.
+        Says if that has changed enough to matter.
         """
-        errors, loss, _, inflation = self.summarise(estimate)
-        x, counts = self._rows.x, self._rows.local_counts
-        sharper = SmoothedPinball.about(errors, counts, loss.centre, loss.width / 4)
-        is_biased = trend_of(x, sharper.influences - loss.influences, counts, inflation) is not None
-        self._narrowing = min(self._narrowing / 2, 1 / 5) if is_biased else self._narrowing
-        if (densities := trend_of(x, loss.curvatures, counts, inflation)) is not None:
-            self.scales = self.scales / densities(x).clip(1 / _MOST_RESCALING, _MOST_RESCALING)
-            self._influences = None
-        return is_biased or densities is not None
+        scores, counts = self.summarise(estimate), self._rows.local_counts
+        trends = Trends(self._rows.x, scores.errors, counts, scores.inflation)
+        sharp = scores.sharpened(counts)
+        densities = trends.factors(sharp.curvatures)
+        pulls = sharp.influences - scores.loss.influences + densities * self._bias
+        bias = trends.of(pulls).change / densities
+        if np.square(bias - self._bias).sum() < self._negligible(scores):
+            return False
+        self._bias = bias
+        return True
 
     def summarise(self, estimate: Array) -> Scores:
         q, counts, errors = self._rows.q, self._rows.local_counts, self._left_out_errors(estimate)
-        is_shifted = self._narrowing == 1
-        centre = float(quantiles_at(errors, counts, np.array([q]))[0]) if is_shifted else 0.0
+        centre = float(quantiles_at(errors, counts, np.array([q]))[0])
         width = self._width(np.abs(errors - centre), estimate)
         kept = np.ones(errors.size, bool)
         if self._has_peaks:
             kept = np.sign(0.5 - q) * running_median(errors - centre, 5) < _FOOT_OF_A_PEAK * width
             kept |= np.abs(errors - centre) <= 2 * width
-        loss = SmoothedPinball.about(
-            errors, counts * kept, centre, width, None if is_shifted else q
-        )
+        loss = SmoothedPinball.about(errors + self._bias, counts * kept, centre, width)
         self._influences = loss.influences
         inflation = inflation_of(loss.influences[kept]) if self._is_correlated else 1.0
         self.scores = Scores(errors, loss, kept, inflation)
         return self.scores
 
     def solve(self, estimate: Array, sums: Scores) -> Array:
-        response = estimate + self.scales * (sums.loss.centre + sums.loss.influences)
-        working = self._rows.working(response, self.weights * sums.kept, sums.inflation)
-        self.solution = self._solve(working)
+        self._response = estimate + self.scales * (sums.loss.centre + sums.loss.influences)
+        self.solution = self._solve(self._working(self._response))
         self._degrees = self.solution.effective_degrees
         # Bounded scores would be slow to bring back a curve that has gone far past every reading.
         y, margin = self._rows.y, np.ptp(self._rows.y) / 2
@@ -115,8 +131,14 @@ class SmoothedFit(Reweighting[Scores]):
 
     def overlap(self, step: Step[Scores], other: Step[Scores]) -> float:
         first, second = ((each.end - each.start) / self.scales for each in (step, other))
-        variance = max(step.sums.variance, (1e-3 * step.sums.loss.width) ** 2)
-        return float((first * step.sums.kept) @ second / (_SETTLED * self._degrees * variance))
+        return float((first * step.sums.kept) @ second / self._negligible(step.sums))
+
+    def _working(self, y: Array) -> CurveRows:
+        return self._rows.working(y, self.weights * self.scores.kept, self.scores.inflation)
+
+    def _negligible(self, scores: Scores) -> float:
+        """The sum of squares of a move that is too small to matter."""
+        return _SETTLED * self._degrees * max(scores.variance, (1e-3 * scores.loss.width) ** 2)
 
     def _width(self, distances: Array, estimate: Array) -> float:
         share = min(_NEAR_SHARE * distances.size**-_NARROWING, 0.5) / (1 + self._has_peaks)
@@ -129,7 +151,7 @@ class SmoothedFit(Reweighting[Scores]):
             untied = distances[distances > _TIED * rounding]
             width = max(width, _LEAST_OF_THE_UNTIED * np.median(untied) if untied.size else 0.0)
             self._least_width = _LEAST_OF_THE_FIRST * width
-        return float(max(width * self._narrowing, nearest / 2, rounding))
+        return float(max(width, nearest / 2, rounding))
 
     def _left_out_errors(self, estimate: Array) -> Array:
         """As they would be had each row been left out, since the curve leans towards it."""
