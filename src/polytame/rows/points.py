@@ -77,8 +77,10 @@ class Points(Rows):
 
     def marked(self, test: Task[np.ndarray]) -> Marked:
         def within(part: slice) -> Marked:
-            usable = np.flatnonzero(self.usable(part))
-            passing = usable[test(self.chunk(part))] if usable.size else usable
+            chunk = self.chunk(part)
+            passing = np.flatnonzero(test(chunk) if chunk.y.size else [])
+            if self.has_gaps:
+                passing = np.flatnonzero(self.usable(part))[passing]
             return Marked(passing, self.x[part].size)
 
         return merge_marked(map_chunks(within, self.x.size))

@@ -300,7 +300,7 @@ class _Pass:
         """Only rows that come near a slip's size, where the noise is least, need be judged."""
         least = np.abs(sum_of.BIN_CENTRES[influence[:, 0] < 0.5]).min() / 2 / self.reciprocals.max()
         _, residuals, weights = self._residuals(index, block)
-        if (is_far := np.asarray(np.abs(residuals) * np.sqrt(weights) > least)).any():
+        if (is_far := np.asarray(np.abs(residuals) > least / np.sqrt(weights))).any():
             unused = _empty_sums(self.ceilings.size)
             is_far[is_far] = self._add(influence, index, block.taking(is_far), unused) < 0.5
         return is_far
@@ -310,8 +310,11 @@ class _Pass:
         cells = sum_of.cells_along(u, self.basis.pieces[index].basis.domain, self._bins_a_piece)
         if index:
             cells += index * self._bins_a_piece
-        z = residuals * self.reciprocals.take(cells) * np.sqrt(weights)
-        is_detail = np.abs(z) < (self.ceilings.take(cells) if self.ceilings.any() else 0.0)
+        z = self.reciprocals.take(cells)
+        z *= residuals
+        z *= np.sqrt(weights)
+        has_detail = self.ceilings.any()
+        is_detail = np.abs(z) < self.ceilings.take(cells) if has_detail else np.zeros(z.size, bool)
         rows = cells, frozen(block.x), frozen(weights), residuals, _ONE, z, is_detail
         return sum_of.add_to_cells(*rows, self.step, influence, *sums)
 
