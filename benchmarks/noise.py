@@ -14,6 +14,8 @@ from noise_suites import NOISY_CURVES, REAL_BANDS, by_kind, by_table
 from problems import curves, random_curves
 from problems.noisy_curves import KINDS, MAIN_KINDS
 from ratios import errors, ratios_by_kind, read
+from slip_suites import KINDS as SLIP_KINDS
+from slip_suites import score
 from targets import print_table, target, target_heading
 from timing import heading, show
 
@@ -41,6 +43,7 @@ def main() -> None:
     _real_targets(tables)
     _simultaneous_target(half)
     _rising_targets(half)
+    print_table(f"slips ({half})", _slips(half))
     if "--times" in sys.argv:
         _times()
 
@@ -75,6 +78,11 @@ def _rising_targets(half: str) -> None:
         found = [pt.fit(each.x, each.y, shape="increasing")(each.test_x) for each in problems]
         ratios = ratios_by_kind(errors(problems, found), read("peers", name).loc[half]["scam"])
         target(f"{name.replace('_', ' ')}, squared error over scam's", ratios["all"], 0.5)
+
+
+def _slips(half: str) -> pd.DataFrame:
+    right, tables = pd.DataFrame(score(pt.fit, half)).to_numpy()
+    return pd.DataFrame({"share right": right / tables}, [kind.__name__ for kind in SLIP_KINDS])
 
 
 def _times() -> None:

@@ -192,6 +192,22 @@ def test_correlation_that_ends_within_a_bin_is_found(correlation, rng):
     assert fit.noise.correlation == pytest.approx(correlation, abs=0.05)
 
 
+@pytest.mark.parametrize("count", [5000, 50_000])
+@pytest.mark.parametrize("kind", ["growing", "heavy", "skewed", "burst between jumps"])
+def test_correlation_is_found_in_noise_that_reaches_far(kind, count, rng):
+    x = np.linspace(0, 1, count)
+    is_between = np.abs(x - 0.5) < 0.1
+    draw, size, pulse = {
+        "growing": (rng.standard_normal, np.exp(3 * x), 0),
+        "heavy": (lambda count: rng.standard_t(3, count), 1, 0),
+        "skewed": (rng.standard_exponential, 1, 0),
+        "burst between jumps": (rng.standard_normal, 1 + 5 * is_between, is_between),
+    }[kind]
+    for _ in range(4):
+        y = np.sin(4 * x) + pulse + 0.1 * size * lfilter([1], [1, -0.7], draw(count))
+        assert pt.fit(x, y).noise.correlation == pytest.approx(0.7, abs=0.1)
+
+
 def test_waves_are_not_taken_for_correlation(rng):
     x = np.linspace(0, 1, 300)
     truth = np.sin(70 * x) + 0.5 * np.sin(140 * x)
@@ -374,7 +390,7 @@ def test_a_slipped_decimal_point_is_found_among_standards_in_a_1_2_5_series(row)
     assert pt.fit(x, y).noise.outliers.tolist() == [row]
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(10))
 def test_junk_in_a_fifth_of_the_rows_is_left_out(seed):
     x, rng = np.linspace(0, 10, 200), np.random.default_rng(seed + 9)
     truth, is_junk = 2 * x + np.sin(x), rng.random(200) < 0.2
@@ -396,13 +412,15 @@ def test_a_degree_selected_under_learned_noise_is_one_that_the_cells_determine()
     assert np.median(np.abs(fit(x) - (x > 0))) < 0.05
 
 
-def test_uneven_noise_in_many_rows_is_not_taken_for_correlation(rng):
+@pytest.mark.parametrize("design", ["normal", "lognormal"])
+def test_uneven_noise_in_many_rows_is_not_taken_for_correlation(design, rng):
+    """In a long tail of x, many bins hold one row, and that is where the noise is largest."""
     correlations = []
-    for _ in range(20):
-        x = rng.normal(size=30_000)
-        y = np.sin(x) + 0.1 * np.exp(x / 2) * rng.normal(size=x.size)
+    for _ in range(15):
+        x = getattr(rng, design)(0, 0.7, 30_000)
+        y = np.sin(x / 2) + 0.1 * (x - x.min() + 0.1) * rng.normal(size=x.size)
         correlations.append(pt.fit(x, y).noise.correlation)
-    assert np.count_nonzero(correlations) <= 4
+    assert np.count_nonzero(correlations) <= 1
 
 
 @pytest.mark.parametrize("slip", [0, 9])

@@ -26,7 +26,9 @@ _IS_SYMMETRIC = _SKEW == 1
 _GROSS, _USUAL_SLIP = 6.0, 15.0  # in standard deviations
 _MOST_SLIPS = 0.1
 _GAP = 3.0  # the factor that parts slips from the farthest row of a long tail
-_RARE_GAP, _HILL_ROWS = 100.0, 8  # one Pareto tail in 100 ends in this factor to its index
+_HILL_ROWS = 8
+# One Pareto tail in 100 ends in this factor to its index, where that is estimated from so few rows.
+_RARE_GAP = math.exp((_HILL_ROWS - 1) * (100 ** (1 / (_HILL_ROWS - 1)) - 1))
 _LOPSIDED = 3.5  # standard errors
 _SIDES: dict[int, TailKind] = {1: "skewed right", -1: "skewed left"}
 _NO_CHANCE = 0.05

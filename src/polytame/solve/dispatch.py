@@ -54,15 +54,21 @@ def solve(model: Model, rows: CurveRows) -> Solution:
     if model.noise != "learned" and model.breakpoints is not None:
         return _solve(model, _given_layout(model, rows), rows)
     # Loading a model or a plain fit has no use for these.
-    from polytame.solve.learning.codes import solve_without_codes
     from polytame.solve.learning.weights import solve_with_weights
+    from polytame.solve.slips.codes import solve_without_codes
+    from polytame.solve.slips.screening import solve_screened
 
     learn = functools.partial(_learned, model)
     with serial_blas():
         if model.noise != "learned":
             return learn(rows)[0]
         is_automatic = model.method == "automatic"
-        return solve_without_codes(rows, lambda kept: solve_with_weights(kept, learn, is_automatic))
+        return solve_without_codes(
+            rows,
+            lambda uncoded: solve_screened(
+                uncoded, lambda kept: solve_with_weights(kept, learn, is_automatic)
+            ),
+        )
 
 
 def solve_with_errors(

@@ -82,12 +82,14 @@ class WeightedCells:
     """Cells under a size of noise, and either independent rows or correlated cells.
 
     With a `correlation`, the cells' means are a first-order autoregression of a variance of their
-    own, and the scatter within cells says nothing of the curve.
+    own, and the scatter within cells says nothing of the curve. `full_size` is the noise's, where
+    `size` only gives tempered weights.
     """
 
     cells: Cells
     size: Size
     correlation: float | None = None
+    full_size: Size | None = None
 
     @cached_property
     def precisions(self) -> Array:
@@ -111,23 +113,14 @@ class WeightedCells:
     def within(self) -> float:
         return float(self.cells.within @ self.precisions)
 
-    @cached_property
-    def unevenness(self) -> float:
-        """The variance of rows in the average bin, over that of the average row.
-
-        Tempered weights leave the noise uneven, and bins differ in their rows. So the bins' means
-        scatter this many times as much as `within` suggests, with no correlation at all.
-        """
-        freedom = self.cells.rows - 1
-        if not (self.cells.is_binned and (shows := freedom > 0.5).any()):
-            return 1.0
-        squares, freedom = (self.cells.within * self.precisions)[shows], freedom[shows]
-        total = squares.sum()
-        return float(np.mean(squares / freedom) * freedom.sum() / total) if total else 1.0
-
     def residuals(self, fitted: Array) -> Array:
         """Along the chain, at weight 1."""
         return np.asarray(((self.cells.y - fitted) * np.sqrt(self.weights))[self.chain])
+
+    def evened(self, residuals: Array) -> Array:
+        """Those along the chain, without the change of size that the weights leave in them."""
+        x = self.cells.x[self.chain]
+        return residuals if self.full_size is None else residuals * self.size(x) / self.full_size(x)
 
     def summary(self, rows: CurveRows, degree: int) -> CurveSummary:
         """`rows` are those that the cells came from, and give the units."""
@@ -161,12 +154,20 @@ class WeightedCells:
         y, weights = self.cells.y[run] / rows.y_scale, self.weights[run] / rows.scaling[2]
         return rows.over(MemoryRows([Chunk((u,), frozen(y), frozen(weights))]))
 
-    def log_likelihood_apart(self) -> float:
-        """What the evidence of a summary lacks, if it is to be compared with that of another."""
+    def log_likelihood_apart(self, breakpoints: Array) -> float:
+        """What the evidence of a summary lacks, if it is to be compared with that of another.
+
+        There, as here, a piece's variance may exceed that of all the pieces.
+        """
         if self.correlation is None:
             return 0.0
         jacobian = -(self.count - 1) / 2 * math.log(1 - self.correlation**2)
-        freedom = self.cells.rows.sum() - self.count
-        if freedom < 0.5 or not self.within:
+        pieces, spare = breakpoints.searchsorted(self.cells.x), self.cells.rows.copy()
+        spare[self.chain] -= 1
+        freedom, within = (
+            np.bincount(pieces, each) for each in (spare, self.cells.within * self.precisions)
+        )
+        if freedom.sum() < 0.5 or not self.within:
             return jacobian
-        return float(jacobian - freedom / 2 * (math.log(self.within / freedom) + 1))
+        variances = np.maximum(within / np.maximum(freedom, 1.0), self.within / freedom.sum())
+        return float(jacobian - (freedom * np.log(variances) + within / variances).sum() / 2)

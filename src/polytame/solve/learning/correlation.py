@@ -21,6 +21,7 @@ _SUSPICIOUS = 1.3  # standard errors of a correlation that is worth trying
 # Shares of the rows over which a correlation falls to 1/e. Beyond the second, it is the curve's.
 _REACH, _LONGEST_REACH = 0.03, 0.035
 _IF_GIVEN = 8.0  # times as far, where the curve's form is the user's and cannot follow it
+_CLEAR = 4.0  # standard errors of a correlation away from any peaks
 _LOG_ODDS = -0.7
 _FEW_PIECES = 6
 _CLOSE = 0.1  # of 1 - correlation: a shorter step is not worth a fit
@@ -29,6 +30,7 @@ _CLIP, _PEAK = 3.0, 6.0
 # Squared second differences over first: 2 to 3 in an autoregression, and less along a curve.
 _SMOOTH, _SMOOTH_IF_CORRELATED = 1.2, 1.6
 _MOST_WAVES, _CHANCE = 64, 0.005
+_FELT = 0.1  # a wave's share of the variance, over the correlation
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +63,7 @@ class Neighbours:
         if rows - cells.chain.size < 0.5:
             return ratio
         between = self.residuals @ self.residuals + self._absorbed
-        total = between + cells.within * cells.unevenness
+        total = between + cells.within * self.unevenness
         return float(ratio * (between / cells.chain.size) / (total / rows))
 
     @property
@@ -69,12 +71,29 @@ class Neighbours:
         """The variance of the cells' means, over what the scatter within them would give it."""
         cells, between = self.cells, self.residuals @ self.residuals + self._absorbed
         pure = cells.within / (cells.cells.rows.sum() - cells.chain.size)
-        return float(between / cells.chain.size / pure / cells.unevenness)
+        return float(between / cells.chain.size / pure / self.unevenness)
+
+    @cached_property
+    def unevenness(self) -> float:
+        """The variance of rows in the average bin, over that of the average row.
+
+        Tempered weights leave the noise uneven, and bins differ in their rows. So the bins' means
+        scatter this many times as much as `within` suggests, with no correlation at all.
+        """
+        cells, chain = self.cells.cells, self.cells.chain
+        freedom, within = cells.rows[chain] - 1, (cells.within * self.cells.precisions)[chain]
+        if not (cells.is_binned and within[shows := freedom > 0.5].any()):
+            return 1.0
+        pooled = within[shows].sum() / freedom[shows].sum()
+        # A bin of one row has no scatter within it, so its residual tells its variance.
+        squares = self.residuals**2 + self._absorbed_by_cell[chain]
+        with_lone_rows = squares.mean() / (squares[shows].mean() + 1e-300)
+        return float(np.mean(within[shows] / freedom[shows]) / pooled * with_lone_rows) or 1.0
 
     @property
     def gain_from_unevenness(self) -> float:
         """In log likelihood, for any model that gives the cells' means a variance of their own."""
-        if (unevenness := self.cells.unevenness) == 1:
+        if (unevenness := self.unevenness) == 1:
             return 0.0
         return self.cells.chain.size / 2 * (self.excess * (unevenness - 1) - math.log(unevenness))
 
@@ -84,14 +103,20 @@ class Neighbours:
         excess = max(self.correlation, (self.inflation - 1) / math.sqrt(2))
         return excess * math.sqrt(self.cells.chain.size)
 
+    @property
+    def overdispersion(self) -> float:
+        """The variance of their estimated correlation, over what even noise would give it."""
+        squares = np.square(self._clipped[1:] - self.correlation * self._clipped[:-1])
+        return max(float(np.mean(squares[1:] * squares[:-1]) / (squares.mean() ** 2 + 1e-300)), 1.0)
+
     def are_autoregressive(self) -> bool:
         return (
             (self.trial.correlation or 0.0) / 2 - 0.05 < self.correlation
             and self.significance > 2
-            and np.abs(self.residuals).max() < _PEAK * self.usual
+            and not self._owe_it_to_peaks()
             and self.inflation >= 1
             and not _is_smooth(self._clipped, _SMOOTH_IF_CORRELATED)
-            and not self._have_a_wave()
+            and not self._owe_it_to_a_wave()
         )
 
     def are_missed_detail(self) -> bool:
@@ -112,22 +137,44 @@ class Neighbours:
 
     @cached_property
     def usual(self) -> float:
-        middle = self.residuals.size // 2
-        return float(np.partition(np.abs(self.residuals), middle)[middle]) / NORMAL_MAD
+        return _usual(self.residuals)
 
     @cached_property
     def _absorbed(self) -> float:
         """What the curve's own uncertainty takes from the sum of squares."""
-        return float(self.trial.variances(self.cells.cells.x) @ self.cells.weights)
+        return float(self._absorbed_by_cell.sum())
 
-    def _have_a_wave(self) -> bool:
-        """Fisher's test for a peak in the innovations' periodogram, which a curve could follow."""
+    @cached_property
+    def _absorbed_by_cell(self) -> Array:
+        return self.trial.variances(self.cells.cells.x) * self.cells.weights
+
+    def _owe_it_to_peaks(self) -> bool:
+        """Heavy tails reach as far as peaks do, but leave the other runs correlated too."""
+        evened = self.cells.evened(self.residuals)
+        if not (is_far := np.abs(evened) >= _PEAK * _usual(evened)).any():
+            return False
+        runs = np.cumsum(np.diff(evened > 0, prepend=False))
+        rest = self._clipped[~np.isin(runs, runs[is_far])]
+        correlation = rest[1:] @ rest[:-1] / (rest @ rest + 1e-300)
+        return bool(correlation < max(self.correlation / 2, _CLEAR / math.sqrt(rest.size + 1)))
+
+    def _owe_it_to_a_wave(self) -> bool:
+        """Fisher's test for a peak in the innovations' periodogram, which a curve could follow.
+
+        A wave that is too faint to cause the correlation does not count.
+        """
         x, residuals = self.cells.cells.x[self.cells.chain] / 2, self.residuals
         innovations = residuals[1:] - self.correlation * residuals[:-1]
         places = np.rint((x[1:] - x[0]) / (x[-1] - x[0]) * 511).astype(np.intp)
         count = 2 * min(_MOST_WAVES, x.size // 4)
-        powers = np.abs(np.fft.rfft(np.bincount(places, innovations), 1024)[:count]) ** 2
-        return bool(powers.max() > math.log(count / _CHANCE) * innovations @ innovations)
+        powers, own_powers = (
+            np.abs(np.fft.rfft(np.bincount(places, each), 1024)[:count]) ** 2
+            / (each @ each + 1e-300)
+            for each in (innovations, residuals[1:])
+        )
+        share = 2 * own_powers[powers.argmax()] / x.size
+        is_felt = share > _FELT * (self.inflation - 1) / (self.inflation + 1)
+        return bool(is_felt and powers.max() > math.log(count / _CHANCE))
 
 
 def longest_correlation(count: float) -> float:
@@ -168,15 +215,27 @@ def correlated_trial(fitter: TrialFitter, independent: Trial, cells: WeightedCel
     return next((each.trial for each in found if each.are_autoregressive()), None)
 
 
+def log_odds_of_correlation(correlated: Trial, independent: Trial, cells: WeightedCells) -> float:
+    """Both likelihoods take the weighted noise for even, which tempered weights do not make it.
+
+    So their ratio is divided by its overdispersion, as a quasi-likelihood's is.
+    """
+    ratio = correlated.log_evidence - independent.log_evidence
+    ratio -= Neighbours(independent, cells).gain_from_unevenness
+    overdispersion = Neighbours(correlated, cells).overdispersion
+    return ratio / overdispersion + _log_prior_odds(correlated)
+
+
 def _log_weight_of(neighbours: Neighbours) -> float:
-    return log_weight(neighbours.trial)
+    return neighbours.trial.log_evidence + _log_prior_odds(neighbours.trial)
 
 
-def log_weight(trial: Trial) -> float:
-    """A correlated trial's evidence and prior odds, against an independent one's evidence."""
+def _log_prior_odds(trial: Trial) -> float:
+    """With Schwarz's price of the correlation and, in bins, of their means' own variance."""
+    parameters = 2 if trial.cells is not None and trial.cells.cells.is_binned else 1
     reach = -1 / math.log(max(trial.correlation or 0.0, 1e-9)) / trial.count
-    price = (reach / _REACH / _stretch(trial)) ** 2 / 2 + math.log(trial.count / 20) / 2
-    return trial.log_evidence + _LOG_ODDS - price
+    price = (reach / _REACH / _stretch(trial)) ** 2 / 2
+    return _LOG_ODDS - price - parameters * math.log(trial.count / 20) / 2
 
 
 def _stretch(trial: Trial) -> float:
@@ -184,6 +243,11 @@ def _stretch(trial: Trial) -> float:
     solution = trial.solution
     adapts = solution.log_evidence is not None or solution.candidates or solution.alpha is not None
     return 1.0 if adapts else _IF_GIVEN
+
+
+def _usual(residuals: Array) -> float:
+    middle = residuals.size // 2
+    return float(np.partition(np.abs(residuals), middle)[middle]) / NORMAL_MAD
 
 
 def _is_smooth(residuals: Array, ratio: float) -> bool:

@@ -14,7 +14,11 @@ from polytame.noise.tails import NORMAL, tails_of
 from polytame.noise.working import Predictor
 from polytame.solve.learning import shared
 from polytame.solve.learning.cells import Cells, WeightedCells
-from polytame.solve.learning.correlation import Neighbours, correlated_trial, log_weight
+from polytame.solve.learning.correlation import (
+    Neighbours,
+    correlated_trial,
+    log_odds_of_correlation,
+)
 from polytame.solve.learning.residuals import Residuals, SortedResiduals, residuals_of
 from polytame.solve.learning.size import (
     FittedSize,
@@ -140,8 +144,7 @@ class Learner(Reweighting[WeightedCells | None]):
             # Bins lose a little of the evidence, so both sides must be binned alike.
             is_alike = self.trial.cells is not None or isinstance(self._residuals, SortedResiduals)
             independent = self.trial if is_alike else self._fitter.fitted(sums)
-            rival = independent.log_evidence + Neighbours(independent, sums).gain_from_unevenness
-            if (log_odds := log_weight(correlated) - rival) > 0:
+            if (log_odds := log_odds_of_correlation(correlated, independent, sums)) > 0:
                 self.trial, self._log_odds = correlated, max(self._log_odds, log_odds)
                 # Swells of strongly correlated noise pass for a size.
                 self._is_rough |= sums.size.varies and (correlated.correlation or 0.0) > _STRONG
@@ -236,7 +239,7 @@ class Learner(Reweighting[WeightedCells | None]):
             size = with_lone_rows_tamed(cells, size, self._size)
         # Weights have a geometric mean of 1, so that all trials are comparable.
         typical = math.exp(np.average(np.log(size(cells.x)), weights=cells.rows))
-        return WeightedCells(cells, size.times(1 / typical))
+        return WeightedCells(cells, size.times(1 / typical), full_size=self._size)
 
     def _quantiles(self, size: Size) -> Array | None:
         """Of residuals over this very size, or near it, since bands multiply the two."""

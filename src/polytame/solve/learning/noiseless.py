@@ -30,12 +30,16 @@ class OrderedRows:
         if ((differences + self.step < _LIMITS * usual).mean(axis=1) > _SHARES).all():
             return True
         # Pieces may follow them more closely than that, but finer differences then show no noise.
+        return self.are_smooth
+
+    @property
+    def are_smooth(self) -> bool:
+        """Whether their differences fade as the order rises, as those of noise do not."""
         floor = _ROUNDING * np.sort(np.abs(self.y))[int(_SHARES[1] * self.y.size)]
         if self.x.size <= 2 * _FINER_ORDER:
             return False
-        return bool(
-            np.median(self._differences(_FINER_ORDER)) < max(_FADED * np.median(differences), floor)
-        )
+        coarse, fine = (np.median(self._differences(order)) for order in (_ORDER, _FINER_ORDER))
+        return bool(fine < max(_FADED * coarse, floor))
 
     def _differences(self, order: int) -> Array:
         """Divided differences, scaled so that those of independent noise have its SD."""

@@ -23,13 +23,13 @@ from polytame.solve.learning.cells import Cells
 from polytame.solve.learning.noiseless import OrderedRows
 from polytame.solve.learning.replicates import Replicates, are_replicated
 from polytame.solve.learning.spikes import (
-    beside_a_jump,
     in_runs,
     in_short_pieces,
     isolated,
+    led_up_to,
+    lone_spikes,
     out_of_order,
     peaks,
-    spikes,
     strays,
 )
 from polytame.solve.learning.trials import Trial
@@ -114,8 +114,8 @@ class SortedResiduals(Residuals):
     def spikes(self, trial: Trial) -> np.ndarray:
         if (found := out_of_order(self._x, self._y)).any():
             return found
-        found = spikes(self._y, self._roots, self.step)
-        return found & ~self._are_safe(trial) if found.any() else found
+        found = lone_spikes(self._x, self._y, self._roots, self.step)
+        return found & ~in_short_pieces(trial.breakpoints, self._x) if found.any() else found
 
     def for_a_first_fit(self, trial: Trial) -> Cells:
         return self.without(self.spikes(trial))
@@ -149,9 +149,10 @@ class SortedResiduals(Residuals):
         usual = max(float(np.median(np.abs(self._z))) / NORMAL_MAD, 1e-6)
         scaled = self._z / usual
         self._is_detail = in_runs(scaled, _DETAIL)
-        if np.abs(scaled).max() > _DETAIL:
+        if (is_far := np.abs(scaled) > _DETAIL).any():
             self._is_detail |= self._are_safe(trial)
-            self._is_detail |= beside_a_jump(self._y, usual * sds, scaled, _DETAIL)
+            is_far &= ~self._is_detail
+            self._is_detail |= led_up_to(self._x, self._y, 1 / sds, self.step, is_far)
         self._whole = self._gathered(NORMAL, self._weights)
         return self._whole
 

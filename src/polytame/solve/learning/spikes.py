@@ -3,18 +3,54 @@
 import numpy as np
 
 from polytame.arrays import Array, running_median
+from polytame.solve.slips.leaps import leaps
+from polytame.solve.slips.misprints import ROUNDING, misprints
 
-ROUNDING = 1e-13  # of the curve's size: smaller residuals are no noise
 _WINDOW, _STEP_WINDOW, _WIDE_WINDOW = 7, 11, 25
 _SPIKE = 4.0  # in usual steps from row to row, each about one standard deviation
-_PASSES, _COMMON = 3, 0.03
+# Where spikes are common, some hide others, and a crowd of them sets the usual step nearby.
+_COMMON, _STEP_WINDOWS = 0.03, (_STEP_WINDOW, 51, 51)
 _ALIKE = 0.2  # of their height, within which two rows are level with each other
 _SHORT_TABLE = (6, 24)  # rows
 _RAISED = 2.5  # in standard deviations: rows this far to one side make a run
 _SHOULDER = 0.1  # of a run's peak, for a row to count in its length
 _CHANCE = 0.002  # that slips fall side by side in a run of some length
-_PLATEAU, _JUMP = 3, 1.5  # in rows, and in residuals: a curve misses by about half a jump
 _FAR, _FAR_IN_STEPS = 0.1, 5.0  # a share of the range, and mean steps from row to row
+_MOST_LEAPS = 64
+
+
+def lone_spikes(x: Array, y: Array, root_weights: Array, step: float) -> np.ndarray:
+    """The spikes that may be slips: they are no peak or leap, and other rows can check them."""
+    found, is_slight = spikes(y, root_weights, step), np.zeros(y.size, bool)
+    is_slight[~found] = misprints(x[~found], y[~found], root_weights[~found], step)
+    found |= is_slight
+    if not found.any():
+        return found
+    found &= ~peaks(y, root_weights, step) & ~isolated(x, x.size)
+    found &= ~led_up_to(x, y, root_weights, step, found)
+    ends = np.array([0, y.size - 1])
+    ends = ends[(found & is_slight)[ends]]
+    return np.asarray(found & ~leaps(x[:, None], y, root_weights, found, ends))
+
+
+def led_up_to(
+    x: Array, y: Array, root_weights: Array, step: float, is_far: np.ndarray
+) -> np.ndarray:
+    """Those of the far rows that truly leap: at an end, beside a jump or on a peak.
+
+    Evidence is weighed only beside an abrupt step, and where a row has company on its side.
+    """
+    usual = _usual_steps(y, root_weights, step, _STEP_WINDOW) / root_weights
+    rows = np.flatnonzero(is_far)
+    around = np.clip(rows + np.arange(-2, 3)[:, None], 0, y.size - 1)
+    rises = (y[rows] - y[around]) / usual[rows]
+    rises *= np.sign(rises[1] + rises[3])
+    is_abrupt = np.abs(rises).max(axis=0) > _SPIKE
+    is_level = rises[[1, 3]].min(axis=0) < _RAISED
+    has_flanks = (rises[[0, 4]] - rises[[1, 3]]).min(axis=0) > _RAISED
+    rows = rows[is_abrupt & (is_level | has_flanks)]
+    heights = np.abs(y[rows] - running_median(y, _WIDE_WINDOW)[rows])
+    return leaps(x[:, None], y, root_weights, is_far, rows[heights.argsort()][:_MOST_LEAPS])
 
 
 def spikes(y: Array, root_weights: Array, step: float) -> np.ndarray:
@@ -23,15 +59,15 @@ def spikes(y: Array, root_weights: Array, step: float) -> np.ndarray:
     The rows are in order of x, and y is read to the nearest `step`.
     """
     found = np.zeros(y.size, bool)
-    for _ in range(_PASSES):  # where they are common, some hide others
+    for window in _STEP_WINDOWS:
         rest = np.flatnonzero(~found)
-        found[rest] = more = _far_from_the_median(y[rest], root_weights[rest], step)
+        found[rest] = more = _far_from_the_median(y[rest], root_weights[rest], step, window)
         if more.sum() <= max(_COMMON * y.size, 2):
             break
     return found
 
 
-def _far_from_the_median(y: Array, root_weights: Array, step: float) -> np.ndarray:
+def _far_from_the_median(y: Array, root_weights: Array, step: float, window: int) -> np.ndarray:
     if y.size < _WINDOW:
         return np.zeros(y.size, bool)
     medians = running_median(y, _WINDOW)
@@ -42,7 +78,7 @@ def _far_from_the_median(y: Array, root_weights: Array, step: float) -> np.ndarr
         ends[:3] = sorted([first[0], second, 3 * second - 2 * third])[1], second, third
         if abs(first[0] - first[1]) < _ALIKE * abs(second - third):  # a last step of two rows
             ends[:2] = first[:2]
-    return np.asarray(np.abs(_in_steps(y, medians, root_weights, step, _STEP_WINDOW)) > _SPIKE)
+    return np.asarray(np.abs(_in_steps(y, medians, root_weights, step, window)) > _SPIKE)
 
 
 def out_of_order(x: Array, y: Array) -> np.ndarray:
@@ -92,23 +128,6 @@ def in_runs(z: Array, high: float) -> np.ndarray:
     return np.repeat((heights > high) & (widths > longest), lengths)
 
 
-def beside_a_jump(y: Array, sds: Array, z: Array, high: float) -> np.ndarray:
-    """The rows whose residuals `z` pass `high` because the curve rounds off a jump beside them.
-
-    They are level with the rows to one side, of which the curve comes near at least one, and
-    farther from those across the jump than from the curve.
-    """
-    is_beside, rows = np.zeros(y.size, bool), np.flatnonzero(np.abs(z) > high)
-    rows = rows[(rows >= _PLATEAU) & (rows < y.size - _PLATEAU)]
-    for side in (-1, 1):
-        plateau = rows[:, None] + side * np.arange(1, _PLATEAU + 1)
-        is_level = np.abs(y[plateau] - y[rows, None]).max(axis=1) < high * sds[rows]
-        is_followed = np.abs(z[plateau]).min(axis=1) < high
-        jumps = (y[rows] - y[rows - 2 * side]) / (z[rows] * sds[rows])
-        is_beside[rows[is_level & is_followed & (jumps > _JUMP)]] = True
-    return is_beside
-
-
 def isolated(x: Array, count: int) -> np.ndarray:
     """Which of these sorted x, of `count` rows, have no two others near enough to check them."""
     padded = np.concatenate([[-np.inf] * 2, x / 2, [np.inf] * 2])
@@ -125,15 +144,23 @@ def in_short_pieces(breakpoints: Array, x: Array, rows: Array | None = None) -> 
 
 
 def _from_a_wide_median(y: Array, root_weights: Array, step: float) -> Array:
-    z = _in_steps(y, running_median(y, _WIDE_WINDOW), root_weights, step, _WIDE_WINDOW)
-    z[: _WIDE_WINDOW // 2] = z[-(_WIDE_WINDOW // 2) :] = 0.0  # on a slope, the end windows lag
-    return z
+    medians = running_median(y, _WIDE_WINDOW)
+    for ends, values in ((medians, y), (medians[::-1], y[::-1])):
+        # Windows shrink towards an end, where they would lag on a slope.
+        first = values[:_WIDE_WINDOW].tolist()
+        for row in range((len(first) + 1) // 2):
+            ends[row] = sorted(first[: 2 * row + 1])[row]
+    return _in_steps(y, medians, root_weights, step, _WIDE_WINDOW)
 
 
 def _in_steps(y: Array, medians: Array, root_weights: Array, step: float, window: int) -> Array:
     """Deviations from the medians, over the usual step from row to row."""
-    steps = np.abs(np.diff(y, append=y[-2])) * root_weights
     rounding = ROUNDING * float(np.abs(medians * root_weights).max())
-    least = max(float(np.median(steps)), rounding, 1e-200)
-    usual = np.maximum(running_median(steps, window), np.maximum(step * root_weights, least))
+    usual = np.maximum(_usual_steps(y, root_weights, step, window), rounding)
     return np.asarray((y - medians) * root_weights / usual)
+
+
+def _usual_steps(y: Array, root_weights: Array, step: float, window: int) -> Array:
+    steps = np.abs(np.diff(y, append=y[-2])) * root_weights
+    least = max(float(np.median(steps)), 1e-200)
+    return np.maximum(running_median(steps, window), np.maximum(step * root_weights, least))

@@ -15,7 +15,7 @@ from polytame.noise.working import Predictor
 from polytame.rows.chunk import spread
 from polytame.rows.curve import CurveRows
 from polytame.solve.learning.cells import WeightedCells
-from polytame.solve.learning.spikes import ROUNDING
+from polytame.solve.slips.misprints import ROUNDING
 from polytame.solve.solution import Solution
 from polytame.summary.passes import weight_sums_of
 from polytame.summary.streamed import SummarisedRows
@@ -66,7 +66,7 @@ class Trial:
     @property
     def log_evidence(self) -> float:
         """The log marginal likelihood or, for a fit with no prior, Schwarz's approximation."""
-        apart = 0.0 if self.cells is None else self.cells.log_likelihood_apart()
+        apart = 0.0 if self.cells is None else self.cells.log_likelihood_apart(self.breakpoints)
         if self.solution.log_evidence is not None:
             return self.solution.log_evidence + apart
         price = self.solution.effective_degrees * (math.log(self.count) - 1)

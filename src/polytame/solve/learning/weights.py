@@ -18,9 +18,9 @@ from polytame.noise.learned import TEXTBOOK, LearnedNoise, Size
 from polytame.rows.chunk import Chunk
 from polytame.rows.curve import CurveRows, Scaling, in_standard_units
 from polytame.rows.rows import Rows, added
-from polytame.solve.learning.spikes import ROUNDING
 from polytame.solve.learning.statistics import sandwich
 from polytame.solve.learning.trials import Solver
+from polytame.solve.slips.misprints import ROUNDING
 from polytame.solve.solution import Solution
 
 _POWERS, _LOG_ODDS = np.array([1.0, 0.5, 0.0]), np.array([0.0, -3.0, -1.5])

@@ -16,7 +16,7 @@ from polytame.noise.families import Family
 from polytame.rows.chunk import Chunk
 from polytame.rows.extremes import Extremes, extremes_of, merge_extremes
 from polytame.rows.rows import added
-from polytame.solve.learning.codes import Cut, cuts_among
+from polytame.solve.slips.codes import Cut, cuts_among
 
 _FAR_IF_SINGLE = 30.0  # in spans of the other values
 _EXPLAINED = 0.5  # of the way from the other values

@@ -15,7 +15,7 @@ from polytame.noise.colour import Colour, colour_of
 from polytame.noise.huber import NORMAL_MAD
 from polytame.noise.waves import strongest_wave
 from polytame.solve.learning.correlation import longest_correlation
-from polytame.solve.learning.spikes import isolated, peaks, spikes
+from polytame.solve.learning.spikes import lone_spikes, peaks
 from polytame.solve.pieces.search.segments import TERM_PRICE, Segmentation, Segmenter, cut_price
 from polytame.solve.pieces.search.series import Series, least_noise
 from polytame.solve.pieces.search.spacing import clusters_of
@@ -121,10 +121,7 @@ def _last_digit(y: Array) -> float:
 
 
 def _lone_spikes(u: Array, series: Series, step: float) -> np.ndarray:
-    roots = np.sqrt(series.weights)
-    if not (found := spikes(series.y, roots, step)).any():
-        return found
-    return np.asarray(found & ~peaks(series.y, roots, step) & ~isolated(u, u.size))
+    return lone_spikes(u, series.y, np.sqrt(series.weights), step)
 
 
 class _Explanation(NamedTuple):

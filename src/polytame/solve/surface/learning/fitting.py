@@ -21,6 +21,7 @@ from polytame.noise.tails import NORMAL, ONLY_GROSS, Tails, tails_of
 from polytame.rows.chunk import Chunk
 from polytame.rows.rows import MemoryRows, Task, added
 from polytame.rows.surface.rows import SurfaceRows
+from polytame.solve.slips.leaps import leaps
 from polytame.solve.surface.learning.noise import SurfaceNoise, SurfaceSize
 from polytame.solve.surface.learning.residuals import Detail, SampleResiduals
 from polytame.solve.surface.learning.suspects import without_suspects, without_wild_rows
@@ -37,7 +38,8 @@ _FEWEST_SPARE, _AMPLE_SPARE = 8, 30  # rows
 _UNMISTAKABLE = 12.0  # standard deviations, for a slip among few spare rows
 _DOUBTFUL_SPARE, _LEAST_SLIPS = (30, 80), (_UNMISTAKABLE, 6.0)
 _COARSE, _STEPS = 4.0, 2.5  # y's squared step over the noise variance; steps that are no slip
-_EXTRAPOLATED = 4.0  # the variance of a left-out row's residual, over that of its noise
+_EXTRAPOLATED = 1.5  # the variance of a left-out row's residual, over that of its noise
+_MOST_LEAPS = 4
 _LEAST_FREEDOM = 0.02
 _SETTLED = 0.05  # the mean squared step, in standard errors
 _EXACT = 1e-10  # a residual sum of squares over the total, below which there is no noise to see
@@ -132,9 +134,16 @@ class _SurfaceLearner(Reweighting[Influence]):
     def _in_doubt(self, seen: SampleResiduals, z: Array) -> np.ndarray:
         """The rows that must keep their full influence, whatever the tails."""
         usual = 0.0 if self.is_ample else np.interp(self._spare, _DOUBTFUL_SPARE, _LEAST_SLIPS)
-        least = np.where(seen.freedom > _EXTRAPOLATED, _UNMISTAKABLE, usual)
-        is_small = (np.abs(z) < least) | (np.abs(seen.residuals) < _STEPS * self._step)
-        return np.asarray(is_small | (self._returns > 1))
+        is_small = (np.abs(z) < usual) | (np.abs(seen.residuals) < _STEPS * self._step)
+        return np.asarray(is_small | (self._returns > 1) | self._leaps(seen, np.abs(z) > _FAR))
+
+    def _leaps(self, seen: SampleResiduals, is_far: np.ndarray) -> np.ndarray:
+        """Of the far rows where the surface extrapolates, as in a corner, those that are true."""
+        doubts = np.where(is_far, np.maximum(seen.freedom, 1 / seen.freedom), 0.0)
+        rows = np.argsort(-doubts)[: min(np.count_nonzero(doubts > _EXTRAPOLATED), _MOST_LEAPS)]
+        roots = np.sqrt(self._weights) / self.influence.sizes
+        points = np.column_stack(self._sample.columns)
+        return leaps(points, self._y, roots, is_far, rows[::-1])
 
     def unmask_slips(self) -> None:
         """With few rows to spare, a surface can bend to a slip and hide it. So leave out the rows
@@ -224,9 +233,10 @@ class _SurfaceLearner(Reweighting[Influence]):
         """Where the noise cannot be seen, only a row that is missed by far stays out."""
         if self.influence.kept.all():
             return self.influence
-        squares = self._residuals(fitted).standardised(self.size) ** 2
+        squares = (seen := self._residuals(fitted)).standardised(self.size) ** 2
         usual = max(self.solution.noise_variance, _EXACT * self.solution.total_sum)
-        kept = np.where(squares > _UNMISTAKABLE**2 * usual, self.influence.kept, 1.0)
+        is_far = (squares > _UNMISTAKABLE**2 * usual) & (self.influence.kept < 1)
+        kept = np.where(is_far & ~self._leaps(seen, is_far), self.influence.kept, 1.0)
         return self.influence._replace(kept=kept)
 
     def _fit(self, working: Chunk) -> None:

@@ -8,19 +8,18 @@ import functools
 import itertools
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from polytame.arrays import Array, Domain, frozen
 from polytame.kernels.passes.cells import cells_along
-from polytame.noise.learned import TEXTBOOK
 from polytame.rows.chunk import Chunk
-from polytame.rows.copies import repeats_of_points
 from polytame.rows.curve import CurveRows
 from polytame.rows.extremes import VALUES_AT_AN_END, Extremes
 from polytame.rows.rows import added
-from polytame.solve.learning.spikes import ROUNDING
+from polytame.solve.slips.leaving import solve_without
+from polytame.solve.slips.misprints import ROUNDING
 from polytame.solve.solution import Solution
 
 # Distances from the other values, in their span. The more a value looks like something else, the
@@ -39,16 +38,10 @@ def solve_without_codes(rows: CurveRows, solve: Callable[[CurveRows], Solution])
     cut = next((cut for cut in cuts if cut.parts_codes(rows)), None)
     if cut is None:
         return solve(rows)
-    coded = rows.chunks.marked(cut.is_outside).positions
-    others = rows.over(rows.chunks.without(cut.is_outside, coded.size))
-    others.offset = min(max(0.0, cut.low), cut.high) * rows.y_scale
-    others.note_repeats(repeats_of_points(others.chunks))
-    solution = solve_without_codes(others, solve)
-    noise = solution.noise or TEXTBOOK
     # Under normal noise, each ordinary row would pay for a variance so much larger.
-    log_odds = max(noise.log_odds, others.count * math.log(min(cut.distance, _OUT_OF_SCALE)))
-    outliers = np.union1d(noise.outliers, coded)
-    return replace(solution, noise=replace(noise, outliers=outliers, log_odds=log_odds))
+    log_odds = rows.count / 2 * math.log(min(cut.distance, _OUT_OF_SCALE))
+    solve_others = functools.partial(solve_without_codes, solve=solve)
+    return solve_without(cut.is_outside, log_odds, rows, solve_others)
 
 
 @dataclass(frozen=True)
@@ -80,7 +73,7 @@ class Cut:
         if flanks.any() and np.isin(stretches[flanks > 0], adjoining).all():
             return False  # the top of a peak or of a staircase
         is_enclosed = is_ordinary[1] and is_ordinary[-2]
-        has_curve = is_enclosed and not _are_level(inside, totals, squares)
+        has_curve = is_enclosed and not are_level(inside, totals, squares)
         return self.distance > (_VERY_FAR if has_curve else _OUT_OF_SCALE)
 
     def _sums(self, domain: Domain, chunk: Chunk) -> Array:
@@ -126,7 +119,7 @@ def cuts_among(
             yield Cut(low, high, distance, tuple(flanks))
 
 
-def _are_level(counts: Array, totals: Array, squares: Array) -> bool:
+def are_level(counts: Array, totals: Array, squares: Array) -> bool:
     """Whether the rows of these bins differ as much from their neighbours as from their mean."""
     counts, totals, squares = (each[counts > 0] for each in (counts, totals, squares))
     whole = squares.sum() - totals.sum() ** 2 / counts.sum()
