@@ -13,17 +13,20 @@ from threadpoolctl import ThreadpoolController
 
 from polytame.process import FORK_LOCK
 
-_holders: list[int] = []  # a thread's identity, once for each block that it is in
+_holders: list[tuple[int, int]] = []  # a thread's identity, and the modules loaded at its hold
 _shared_hold = contextlib.ExitStack()  # restores the counts that belong to the whole process
 
 
 @contextlib.contextmanager
 def serial_blas() -> Iterator[None]:
     """Run every loaded BLAS on one thread, until the last such block in any thread ends."""
+    if (holder := (threading.get_ident(), len(sys.modules))) in _holders:
+        yield  # an outer block holds all that are loaded
+        return
     with contextlib.ExitStack() as own_hold:
         with FORK_LOCK:
-            _holders.append(threading.get_ident())
-            own_hold.callback(_leave)
+            _holders.append(holder)
+            own_hold.callback(_leave, holder)
             for library in _libraries(len(sys.modules)):
                 if (count := library.num_threads) not in (1, None):
                     # From 3.8, the public setter obeys only the first thread that called it.
@@ -47,15 +50,15 @@ def _is_shared(library: Any) -> bool:
     return True
 
 
-def _leave() -> None:
+def _leave(holder: tuple[int, int]) -> None:
     with FORK_LOCK:
-        _holders.remove(threading.get_ident())
+        _holders.remove(holder)
         if not _holders:
             _shared_hold.close()
 
 
 def _forget_other_threads() -> None:
-    _holders[:] = [holder for holder in _holders if holder == threading.get_ident()]
+    _holders[:] = [holder for holder in _holders if holder[0] == threading.get_ident()]
     if not _holders:
         _shared_hold.close()
 

@@ -189,12 +189,17 @@ class Scoring(Reweighting[Linearisation]):
     def swings(self, step: Step[Linearisation], last: Step[Linearisation]) -> bool:
         return self._reduces_bias and super().swings(step, last)  # or else every step gains
 
+    @functools.cached_property
+    def _distinct(self) -> tuple[Array, np.ndarray]:
+        """The probe's distinct x, and the first row at each."""
+        return np.unique(self._counts.probe.x, return_index=True)
+
     def _leverages(self, means: Array) -> Table:
         """Those of the last solution, for each unit of size. `means` stand in for the start's."""
         variances = self._counts.family.variance(
             means if self._solved_at is None else self._solved_at
         )
-        x, first = np.unique(self._counts.probe.x, return_index=True)
+        x, first = self._distinct
         spread = self.solution.basis.combined(self.solution.spread, x)
         return x, variances[first] * np.einsum("ij,ij->i", spread, spread)
 
