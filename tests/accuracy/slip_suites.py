@@ -99,7 +99,7 @@ def _gentle(rng, half, counts, shares=(0.001, 0.01, 0.03)):
             yield f"{name}, {count}", t, truth, *_noisy(rng, truth, shares)
 
 
-def _run(rng, count, longest=0.15):
+def _run(rng, count, longest=0.1):
     length = rng.integers(3, max(int(longest * count), 4) + 1)
     return rng.integers(4, count - length - 3) + np.arange(length)
 
@@ -147,7 +147,7 @@ def stuck_runs(rng, half):
 
 def pulses_and_peaks(rng, half):
     for name, t, truth, y, _ in _gentle(rng, half, (30, 60, 200, 1000) * 2):
-        rows, added = _run(rng, t.size), np.zeros(t.size)
+        rows, added = _run(rng, t.size, 0.15), np.zeros(t.size)
         shape = rng.choice([np.ones(rows.size), np.hanning(rows.size + 2)[1:-1]])
         added[rows] = shape * np.ptp(truth) * 10 ** rng.uniform(0, 1.5)
         yield Table(name, t, y + added, truth + added, [])

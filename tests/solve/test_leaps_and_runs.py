@@ -33,7 +33,9 @@ def test_a_slip_against_a_leap_is_listed(row, rng):
 
 @pytest.mark.parametrize("count", [14, 20, 100])
 @pytest.mark.parametrize("row", [0, 5, -1])
-@pytest.mark.parametrize("slip", [lambda y: y / 10, lambda y: y + 0.09], ids=["point", "digits"])
+@pytest.mark.parametrize(
+    "slip", [lambda y: y / 10, lambda y: y + 0.09 * np.sign(y - 2)], ids=["point", "digits"]
+)
 def test_a_misprint_in_a_precise_table_is_listed(slip, row, count):
     x = np.linspace(0, 1, count)
     y = np.exp(2 * x).round(3)
@@ -80,6 +82,25 @@ def test_runs_do_not_depend_on_units_or_order(factor, rng):
     order = rng.permutation(100)
     listed = pt.fit(factor * x[order], factor * y[order]).noise.outliers
     assert sorted(order[listed]) == [*range(20, 25), *range(60, 66)]
+
+
+@pytest.mark.parametrize(("rows", "factor"), [(slice(75, None), 10), (slice(45, 65), 0)])
+def test_a_lasting_step_or_a_long_shutdown_is_followed(rows, factor, rng):
+    x = np.arange(100.0)
+    truth = 5 + 0.02 * x
+    truth[rows] *= factor
+    fit = pt.fit(x, truth * (1 + 0.03 * rng.normal(size=100)))
+    assert not fit.noise.outliers.size
+    assert fit(x) == pytest.approx(truth, rel=0.1, abs=0.3)
+
+
+@pytest.mark.parametrize("sd", [0, 0.5])
+@pytest.mark.parametrize("limits", [(-np.inf, 960), (30, np.inf)])
+def test_one_saturated_reading_at_an_end_is_followed(limits, sd, rng):
+    x = np.arange(21.0)
+    fit = pt.fit(x, np.clip(50 * x + sd * rng.normal(size=21), *limits))
+    assert not fit.noise.outliers.size
+    assert fit(x) == pytest.approx(np.clip(50 * x, *limits), abs=2)
 
 
 def test_a_pulse_is_followed(rng):

@@ -16,7 +16,7 @@ _NEIGHBOURS, _FEWEST_SPARE = 20, 4  # the first for each input
 _POWERS = 0.5, -1.0, -2.0
 _RATES = np.array([0.25, 0.5, 1.0, 2.0])  # of an exponential, from one row to the next
 _OFFSETS, _NEAREST = 16, 3e-4  # of the singularity, from this share of the way to the next row
-_LEAP_ODDS, _SLIP_ODDS = 0.1, 0.02
+_LEAP_ODDS, _CLIP_ODDS, _SLIP_ODDS = 0.1, 0.05, 0.02
 _SLIP_RANGE = 20.0  # a slip's size is log-uniform over so many factors of e, both signs together
 _INEXACT = 0.3  # the share of a leap by which the nearest singular function may miss it
 _FALL = 0.2
@@ -70,9 +70,19 @@ def log_odds_of_a_leap(points: Array, y: Array, roots: Array, sound: Indices, ro
     log_weights = found.log_evidence + log_priors
     log_weights -= log_total(log_weights)
     student = -(freedom + 1) / 2 * np.log1p(misses**2 / variances / freedom)
-    as_leap = log_total(log_weights + student - np.log(2 * np.pi * variances) / 2)
+    densities = student - np.log(2 * np.pi * variances) / 2
+    if inputs == 1:  # a surface has no pieces, and would follow a clipped row at the others' cost
+        clipped = _log_density_if_clipped(value, value - misses[:, 0], np.sqrt(variances[:, 0]))
+        densities[:, 0] = np.logaddexp(densities[:, 0], clipped + math.log(_CLIP_ODDS))
+    as_leap = log_total(log_weights + densities)
     as_slip = log_total(log_weights - np.log(_SLIP_RANGE**2 * (misses**2 + variances)) / 2)
     return as_leap - as_slip - math.log(max(_SLIP_ODDS, (y.size - sound.size - 1) / y.size))
+
+
+def _log_density_if_clipped(rise: float, expected: Array, sds: Array) -> Array:
+    """A reading meets a limit with no warning, anywhere short of its expected rise."""
+    widths = np.abs(expected) + 4 * sds
+    return np.where(np.abs(rise - expected / 2) < widths / 2, -np.log(widths), -np.inf)
 
 
 def _resolution(y: Array) -> float:

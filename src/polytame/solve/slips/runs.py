@@ -17,7 +17,7 @@ from polytame.solve.slips.leaps import log_odds_of_a_leap
 
 _SHORTEST, _FEWEST_OTHERS, _FLANK = 3, 8, 12  # cells
 _MOST_TRIED = 20  # runs of each kind, longest first
-_MOST_STUCK, _MOST_MISPLACED = 0.25, 1 / 3  # shares of the rows
+_MOST_HELD, _MOST_ODD = 0.25, 0.1  # shares of the rows. A longer spell apart from the curve is real
 _MOST_SPELLS = 2  # a value that returns more often is a state of the signal, such as off
 _CHANCE = 0.01  # that noise repeats a value so many times, anywhere
 _STUCK_LOG_ODDS = 2.0  # that a row of a repeated value is a slip, over those of any other
@@ -40,7 +40,7 @@ def stuck(series: Series) -> np.ndarray:
         if last - first < _SHORTEST - 1 or y.size * ties ** (last - first) > _CHANCE:
             break
         is_a_state = np.count_nonzero(y[starts] == y[first]) > _MOST_SPELLS
-        is_rare = series.rows @ ~is_other <= _MOST_STUCK * series.rows.sum()
+        is_rare = series.rows @ ~is_other <= _MOST_HELD * series.rows.sum()
         if is_rare and not is_a_state:
             found[_cut_off(series, np.flatnonzero(is_other & ~found), first, last)] = True
     if not found.any() or np.count_nonzero(~found) < _FEWEST_OTHERS:
@@ -62,7 +62,7 @@ def _cut_off(series: Series, others: Indices, first: int, last: int) -> slice:
         for row, side in ((first, sides[0][::-1]), (last, sides[1]))
     ]
     if all(is_cut):
-        return slice(first, last + 1)
+        return slice(first, last + 1) if _is_brief(last + 1 - first, y.size) else slice(0)
     # A reading that was held lies on the way from one side to the other, as no clipped peak does.
     before, after = y[sides[0][-_SHORTEST:]].mean(), y[sides[1][:_SHORTEST]].mean()
     if any(is_cut) and (y[first] - before) * (after - y[first]) > 0:
@@ -77,23 +77,20 @@ def _is_abrupt(value: float, beside: Array) -> bool:
 
 
 def in_another_unit(series: Series) -> np.ndarray:
-    """A minority of the rows that are a power of ten times the curve of those around them."""
+    """A few rows that are a power of ten times the curve of those around them."""
     found = np.zeros(series.y.size, bool)
     for start, decades in _stretches(series.y):
         values, counts = np.unique(decades, return_counts=True)
         decades = decades - values[counts.argmax()]
         stretch = series.taking(slice(start, stop := start + decades.size))
         is_usual = decades == 0
-        if counts.max() < max(_FEWEST_OTHERS, (1 - _MOST_MISPLACED) * decades.size):
+        if counts.max() < _FEWEST_OTHERS or not _is_brief(decades.size - counts.max(), found.size):
             continue
         for power in values[counts >= _SHORTEST] - values[counts.argmax()]:
             is_odd = decades == power
-            # Such rows may go on past the stretch. At the end of level rows they are a step.
-            if not power or (is_odd[0] and start) or (is_odd[-1] and stop < found.size):
+            if not power or is_odd[0] or is_odd[-1]:  # a change that lasts is a step
                 continue
             edges = np.flatnonzero(np.diff(is_odd))
-            if edges.size == 1 and _is_level(stretch.taking(is_usual)):
-                continue
             distances = np.arange(decades.size)[:, None] - 0.5 - edges[[0, edges.size // 2, -1]]
             near = (np.abs(distances).min(axis=1) < _FLANK) & (is_odd | is_usual)
             if _log_odds_of_a_unit(stretch.taking(near), is_odd[near], 10.0**power) > 0:
@@ -134,6 +131,10 @@ def _log_odds_of_a_unit(near: Series, is_odd: np.ndarray, factor: float) -> floa
         outside.log_evidence(y[~is_odd], pulse[~is_odd]) - np.log(np.abs(y[is_odd])).sum(),
     ]
     return as_slips - log_total(as_pulses + _PULSE_ODDS)
+
+
+def _is_brief(cells: int, of: int) -> bool:
+    return bool(cells <= max(_MOST_ODD * of, _SHORTEST + 1))
 
 
 def _is_level(series: Series) -> bool:
