@@ -103,6 +103,22 @@ def test_one_saturated_reading_at_an_end_is_followed(limits, sd, rng):
     assert fit(x) == pytest.approx(np.clip(50 * x, *limits), abs=2)
 
 
+def test_a_run_between_given_breakpoints_is_followed(rng):
+    x, y, _ = gentle_rows(101, rng)
+    y[50:56] = 0.0
+    fit = pt.fit(x, y, pieces=[0.495, 0.555])
+    assert not fit.noise.outliers.size
+    assert fit(0.52) == pytest.approx(0, abs=0.02)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("constant", [0, 5])
+@pytest.mark.parametrize("count", [30, 200])
+def test_a_spike_in_constant_rows_is_listed(count, constant):
+    x = np.arange(count)
+    assert pt.fit(x, constant + 7.3 * (x == 14)).noise.outliers.tolist() == [14]
+
+
 def test_a_pulse_is_followed(rng):
     x, y, truth = gentle_rows(100, rng)
     pulse = 20.0 * (np.abs(x - 0.5) < 0.04)

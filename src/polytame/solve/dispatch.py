@@ -63,12 +63,14 @@ def solve(model: Model, rows: CurveRows) -> Solution:
         if model.noise != "learned":
             return learn(rows)[0]
         is_automatic = model.method == "automatic"
-        return solve_without_codes(
-            rows,
-            lambda uncoded: solve_screened(
-                uncoded, lambda kept: solve_with_weights(kept, learn, is_automatic)
-            ),
-        )
+
+        def solve_uncoded(uncoded: CurveRows) -> Solution:
+            given = model.breakpoints or ()
+            return solve_screened(
+                uncoded, given, lambda kept: solve_with_weights(kept, learn, is_automatic)
+            )
+
+        return solve_without_codes(rows, solve_uncoded)
 
 
 def solve_with_errors(

@@ -40,7 +40,7 @@ def led_up_to(
 
     Evidence is weighed only beside an abrupt step, and where a row has company on its side.
     """
-    usual = _usual_steps(y, root_weights, step, _STEP_WINDOW) / root_weights
+    usual = _usual_steps(y, root_weights, step, _STEP_WINDOW) / root_weights + 1e-200
     rows = np.flatnonzero(is_far)
     around = np.clip(rows + np.arange(-2, 3)[:, None], 0, y.size - 1)
     rises = (y[rows] - y[around]) / usual[rows]

@@ -22,6 +22,7 @@ from polytame.summary.streamed import SummarisedRows
 from polytame.summary.weights import WeightSums
 
 _VARIANCE_POINTS = 400
+_LEAST_SIZE = 1e-125  # of a curve, so that one of zeros has a rounding too
 
 Solver = Callable[[CurveRows], Solution]
 
@@ -54,7 +55,7 @@ class Trial:
     def variance(self) -> float:
         """Of the observations about the curve, whatever sigma was stated."""
         spare = max(self.count - self.solution.effective_degrees, 1)
-        rounding = np.square(1e-15 * np.abs(self.solution.coefficients).max()) + 1e-280
+        rounding = np.square(1e-15 * self._magnitude)
         return float(self.solution.residual_sum / self.copies / spare + rounding)
 
     @cached_property
@@ -73,7 +74,11 @@ class Trial:
         return apart - (self.count * (math.log(self.variance) + 1) + price) / 2
 
     def is_rounding(self, sd: float) -> bool:
-        return bool(sd <= ROUNDING * np.abs(self.solution.coefficients).max())
+        return bool(sd <= ROUNDING * self._magnitude)
+
+    @property
+    def _magnitude(self) -> float:
+        return float(np.abs(self.solution.coefficients).max()) + _LEAST_SIZE
 
     def variances(self, x: Array) -> Array:
         """Of the curve's values at rising x, interpolated if they are many."""

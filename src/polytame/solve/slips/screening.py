@@ -1,7 +1,7 @@
 """Leave out the slips that the rows give away, though a curve could follow them."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -18,8 +18,13 @@ from polytame.solve.slips.runs import in_another_unit, runs_of, stuck
 from polytame.solve.solution import Solution
 
 
-def solve_screened(rows: CurveRows, solve: Callable[[CurveRows], Solution]) -> Solution:
-    """The solution for the other rows, with those slips among its outliers."""
+def solve_screened(
+    rows: CurveRows, breakpoints: Sequence[float], solve: Callable[[CurveRows], Solution]
+) -> Solution:
+    """The solution for the other rows, with those slips among its outliers.
+
+    A run that fills a piece between the user's `breakpoints` is meant to be followed.
+    """
     if rows.is_discrete:
         return solve(rows)
     # To look at many rows takes passes, which only a jump in their curve calls for.
@@ -27,7 +32,10 @@ def solve_screened(rows: CurveRows, solve: Callable[[CurveRows], Solution]) -> S
     if solution and all(join.kind != "jump" for join in PiecewiseBasis.of(solution.basis).joins):
         return solution
     series = series_of(rows)
-    if not (is_slip := stuck(series) | in_another_unit(series) | _at_an_end(series)).any():
+    is_slip = stuck(series) | in_another_unit(series) | _at_an_end(series)
+    pieces = np.searchsorted(breakpoints, series.x)
+    is_slip &= (2 * np.bincount(pieces, is_slip) < np.bincount(pieces))[pieces]
+    if not is_slip.any():
         return solution or solve(rows)
     starts, stops = runs_of(is_slip)
     is_within = functools.partial(_is_within, series.low[starts], series.high[stops - 1])
