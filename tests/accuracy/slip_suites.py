@@ -175,7 +175,7 @@ def slips_on_a_grid(rng, half):
 def held_readings(rng, half):
     """The sensor repeats its last reading, and then catches up."""
     for name, t, truth, y, _ in _gentle(rng, half, (40, 60, 200, 1000, 20_000), (0.001, 0.003)):
-        rows = rng.integers(t.size // 10, t.size // 2) + np.arange(t.size // rng.integers(6, 10))
+        rows = rng.integers(t.size // 10, t.size // 2) + np.arange(t.size // rng.integers(11, 14))
         y[rows] = y[rows[0] - 1]
         yield Table(name, t, y, truth, rows.tolist())
 

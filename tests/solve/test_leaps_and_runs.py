@@ -71,8 +71,8 @@ def test_a_run_of_slips_is_left_out(slip, count, rng):
 
 def test_a_held_reading_is_left_out_but_for_its_first_row(rng):
     x, y, _ = gentle_rows(100, rng)
-    y[10:25] = y[10]
-    assert pt.fit(x, y).noise.outliers.tolist() == list(range(11, 25))
+    y[10:20] = y[10]
+    assert pt.fit(x, y).noise.outliers.tolist() == list(range(11, 20))
 
 
 @pytest.mark.parametrize("factor", [1e-150, -2.54, 1e150])

@@ -21,12 +21,12 @@ _SUSPICIOUS = 1.3  # standard errors of a correlation that is worth trying
 # Shares of the rows over which a correlation falls to 1/e. Beyond the second, it is the curve's.
 _REACH, _LONGEST_REACH = 0.03, 0.035
 _IF_GIVEN = 8.0  # times as far, where the curve's form is the user's and cannot follow it
-_CLEAR = 4.0  # standard errors of a correlation away from any peaks
+_CLEAR = 3.0  # standard errors of a correlation away from any peaks
 _LOG_ODDS = -0.7
 _FEW_PIECES = 6
 _CLOSE = 0.1  # of 1 - correlation: a shorter step is not worth a fit
 # In standard deviations, so that a peak or jump does not pass for correlation.
-_CLIP, _PEAK = 3.0, 6.0
+_CLIP, _PEAK = 3.0, 5.0
 # Squared second differences over first: 2 to 3 in an autoregression, and less along a curve.
 _SMOOTH, _SMOOTH_IF_CORRELATED = 1.2, 1.6
 _MOST_WAVES, _CHANCE = 64, 0.005
@@ -151,10 +151,17 @@ class Neighbours:
     def _owe_it_to_peaks(self) -> bool:
         """Heavy tails reach as far as peaks do, but leave the other runs correlated too."""
         evened = self.cells.evened(self.residuals)
-        if not (is_far := np.abs(evened) >= _PEAK * _usual(evened)).any():
+        evened = evened - np.median(evened)  # peaks draw the curve away from the other cells
+        usual = _usual(evened)
+        if np.abs(evened).max() < _PEAK * usual:
             return False
         runs = np.cumsum(np.diff(evened > 0, prepend=False))
-        rest = self._clipped[~np.isin(runs, runs[is_far])]
+        rest = evened[~np.isin(runs, runs[np.abs(evened) >= _CLIP * usual])]
+        rest -= rest.mean()
+        if self.cells.cells.is_binned and rest.size:  # where it shows in the scatter of their means
+            left = self.excess * rest.var() / evened.var()
+            if left - 1 > max(self.excess - 1, _CLEAR * math.sqrt(8 / rest.size)) / 2:
+                return False
         correlation = rest[1:] @ rest[:-1] / (rest @ rest + 1e-300)
         return bool(correlation < max(self.correlation / 2, _CLEAR / math.sqrt(rest.size + 1)))
 

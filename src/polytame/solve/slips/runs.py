@@ -17,7 +17,7 @@ from polytame.solve.slips.leaps import log_odds_of_a_leap
 
 _SHORTEST, _FEWEST_OTHERS, _FLANK = 3, 8, 12  # cells
 _MOST_TRIED = 20  # runs of each kind, longest first
-_MOST_HELD, _MOST_ODD = 0.25, 0.1  # shares of the rows. A longer spell apart from the curve is real
+_LONGEST = 0.1  # a share of the rows: a longer spell is real
 _MOST_SPELLS = 2  # a value that returns more often is a state of the signal, such as off
 _CHANCE = 0.01  # that noise repeats a value so many times, anywhere
 _STUCK_LOG_ODDS = 2.0  # that a row of a repeated value is a slip, over those of any other
@@ -40,8 +40,7 @@ def stuck(series: Series) -> np.ndarray:
         if last - first < _SHORTEST - 1 or y.size * ties ** (last - first) > _CHANCE:
             break
         is_a_state = np.count_nonzero(y[starts] == y[first]) > _MOST_SPELLS
-        is_rare = series.rows @ ~is_other <= _MOST_HELD * series.rows.sum()
-        if is_rare and not is_a_state:
+        if _is_brief(np.count_nonzero(~is_other), y.size) and not is_a_state:
             found[_cut_off(series, np.flatnonzero(is_other & ~found), first, last)] = True
     if not found.any() or np.count_nonzero(~found) < _FEWEST_OTHERS:
         return found & False
@@ -62,7 +61,7 @@ def _cut_off(series: Series, others: Indices, first: int, last: int) -> slice:
         for row, side in ((first, sides[0][::-1]), (last, sides[1]))
     ]
     if all(is_cut):
-        return slice(first, last + 1) if _is_brief(last + 1 - first, y.size) else slice(0)
+        return slice(first, last + 1)
     # A reading that was held lies on the way from one side to the other, as no clipped peak does.
     before, after = y[sides[0][-_SHORTEST:]].mean(), y[sides[1][:_SHORTEST]].mean()
     if any(is_cut) and (y[first] - before) * (after - y[first]) > 0:
@@ -134,7 +133,7 @@ def _log_odds_of_a_unit(near: Series, is_odd: np.ndarray, factor: float) -> floa
 
 
 def _is_brief(cells: int, of: int) -> bool:
-    return bool(cells <= max(_MOST_ODD * of, _SHORTEST + 1))
+    return bool(cells <= max(_LONGEST * of, _SHORTEST + 1))
 
 
 def _is_level(series: Series) -> bool:
