@@ -1,12 +1,16 @@
 """Tell lone spikes, which may be slips, from runs of rows, which are the curve's own detail."""
 
+import math
+
 import numpy as np
 
 from polytame.arrays import Array, running_median
+from polytame.noise.huber import NORMAL_MAD
 from polytame.solve.slips.leaps import leaps
 from polytame.solve.slips.misprints import ROUNDING, misprints
 
-_WINDOW, _STEP_WINDOW, _WIDE_WINDOW = 7, 11, 25
+_WINDOW, _STEP_WINDOW, _WIDE_WINDOW, _WIDEST_WINDOW = 7, 11, 25, 151
+_OUTVOTED = 0.1  # the chance that spikes outvote a median somewhere
 _SPIKE = 4.0  # in usual steps from row to row, each about one standard deviation
 # Where spikes are common, some hide others, and a crowd of them sets the usual step nearby.
 _COMMON, _STEP_WINDOWS = 0.03, (_STEP_WINDOW, 51, 51)
@@ -64,7 +68,22 @@ def spikes(y: Array, root_weights: Array, step: float) -> np.ndarray:
         found[rest] = more = _far_from_the_median(y[rest], root_weights[rest], step, window)
         if more.sum() <= max(_COMMON * y.size, 2):
             break
+    # Where they are common, as zeros among amounts are, some fall side by side by chance.
+    window = _WINDOW
+    while (needed := window_to_outvote(found)) > window:
+        window = needed
+        sizes = np.abs(y - running_median(y, window)) * root_weights
+        usual = np.maximum(np.median(sizes) / NORMAL_MAD, step * root_weights)
+        # A wide median lags at a crest or an end, so only rows about as far out as spikes count.
+        found |= sizes > np.maximum(_SPIKE * usual, np.median(sizes[found]) / 2)
     return found
+
+
+def window_to_outvote(is_spike: np.ndarray) -> int:
+    """That of a running median in which these are unlikely to be a majority, after Chernoff."""
+    share = np.clip(is_spike.mean(), 1e-9, 0.49)
+    needed = -2 * math.log(is_spike.size / _OUTVOTED) / math.log(4 * share * (1 - share))
+    return max(int(min(needed, is_spike.size / 2, _WIDEST_WINDOW)) | 1, _WINDOW)
 
 
 def _far_from_the_median(y: Array, root_weights: Array, step: float, window: int) -> np.ndarray:

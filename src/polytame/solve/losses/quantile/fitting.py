@@ -16,7 +16,7 @@ from polytame.rows.curve import CurveRows
 from polytame.solve.constraints.stated import Bounds
 from polytame.solve.learning.fitting import Learner
 from polytame.solve.learning.residuals import step_of
-from polytame.solve.learning.spikes import spikes
+from polytame.solve.learning.spikes import spikes, window_to_outvote
 from polytame.solve.learning.trials import Solver
 from polytame.solve.losses.quantile import covariance
 from polytame.solve.losses.quantile.exact import least_pinball
@@ -29,8 +29,6 @@ from polytame.solve.pieces.solving import Layout
 from polytame.solve.solution import Solution
 
 _ON_THE_CURVE = 1e-7  # of the median absolute residual
-_SPIKE_WINDOW, _WIDEST_WINDOW, _CHANCE = 7, 151, 0.1
-_FAR = 6.0  # median distances from a running median
 _IMPUTATIONS = 8
 _BASELINE_DEGREE, _BASELINE_ROWS, _ROWS_A_DEGREE = 10, 2_000, 15  # of a first curve under peaks
 
@@ -131,25 +129,9 @@ def _through_the_middle(model: Model, rows: QuantileRows, learn: Learn) -> _Pilo
 
 
 def _tamed(rows: QuantileRows) -> Array:
-    """A few wild rows would pass for a burst of noise, though they cannot move a quantile.
-
-    Where they are common, as zeros among amounts are, their chance runs would pass for curve.
-    """
-    is_spike, window = spikes(rows.y, 1 / rows.units, step_of(rows.y)), _SPIKE_WINDOW
-    medians = running_median(rows.y, window)
-    while (needed := _window_to_outvote(float(is_spike.mean()), is_spike.size)) > window:
-        if (window := needed) > min(is_spike.size / 2, _WIDEST_WINDOW):
-            return rows.y  # so many are plainly noise
-        medians = running_median(rows.y, window)
-        distances = np.abs(rows.y - medians) / rows.units
-        is_spike |= distances > _FAR * np.median(distances)
-    return np.where(is_spike, medians, rows.y)
-
-
-def _window_to_outvote(share: float, count: int) -> int:
-    """So wide that this share of the rows is unlikely to be a majority anywhere, after Chernoff."""
-    rate = -math.log(4 * np.clip(share * (1 - share), 1e-9, 0.249)) / 2
-    return int(math.log(count / _CHANCE) / rate) | 1
+    """Wild rows would pass for a burst of noise, or for curve, though they move no quantile far."""
+    is_spike = spikes(rows.y, 1 / rows.units, step_of(rows.y))
+    return np.where(is_spike, running_median(rows.y, window_to_outvote(is_spike)), rows.y)
 
 
 def _under_peaks(rows: QuantileRows, solvers: Solvers) -> _Pilot:

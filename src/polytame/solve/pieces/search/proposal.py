@@ -15,7 +15,7 @@ from polytame.noise.colour import Colour, colour_of
 from polytame.noise.huber import NORMAL_MAD
 from polytame.noise.waves import strongest_wave
 from polytame.solve.learning.correlation import longest_correlation
-from polytame.solve.learning.spikes import lone_spikes, peaks
+from polytame.solve.learning.spikes import lone_spikes, peaks, window_to_outvote
 from polytame.solve.pieces.search.segments import TERM_PRICE, Segmentation, Segmenter, cut_price
 from polytame.solve.pieces.search.series import Series, least_noise
 from polytame.solve.pieces.search.spacing import clusters_of
@@ -73,7 +73,8 @@ def proposal_for(series: Series, step: float, is_skewed: bool, is_correlated: bo
     )
     search = _Search(u, series.y, series.weights, fixed, np.hypot(least, _rounding(series.y, step)))
     if is_skewed or is_spike.sum() > 1 + _HEAVY * is_spike.size:
-        search = search.with_light_tails(math.inf if is_skewed else _WINSOR)
+        window = window_to_outvote(is_spike) if is_skewed else _MEDIAN_CELLS
+        search = search.with_light_tails(math.inf if is_skewed else _WINSOR, window)
     found, roots, correlation, cycles = search.best(is_correlated)
     is_plain = len(clusters) == 1 and np.array_equal(u, series.x / 2)
     waves = tuple(each / np.ptp(u) / 2 for each in cycles if is_plain)
@@ -165,13 +166,13 @@ class _Search:
     fixed: list[int]
     least: Array
 
-    def with_light_tails(self, winsor: float) -> "_Search":
+    def with_light_tails(self, winsor: float, window: int) -> "_Search":
         """y is drawn in towards a running median, so that no chance pair of rows makes a peak."""
         y, reach = self.y.copy(), _LIGHT * self._first_sds(winsor)
         for run in self._runs:
-            if (count := run.stop - run.start) > 2 * _MEDIAN_CELLS:
-                inner = slice(_MEDIAN_CELLS // 2, count - _MEDIAN_CELLS // 2)
-                medians, limit = running_median(y[run], _MEDIAN_CELLS)[inner], reach[run][inner]
+            if (count := run.stop - run.start) > 2 * window:
+                inner = slice(window // 2, count - window // 2)
+                medians, limit = running_median(y[run], window)[inner], reach[run][inner]
                 y[run][inner] = y[run][inner].clip(medians - limit, medians + limit)
         return replace(self, y=y, least=np.maximum(self.least, reach / _LIGHT / 1.2))
 
