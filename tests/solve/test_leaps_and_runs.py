@@ -119,6 +119,21 @@ def test_a_spike_in_constant_rows_is_listed(count, constant):
     assert pt.fit(x, constant + 7.3 * (x == 14)).noise.outliers.tolist() == [14]
 
 
+def test_chance_runs_of_common_zeros_get_no_piece(rng):
+    pieces = []
+    for x in rng.random((10, 3000)):
+        y = (rng.random(x.size) > 0.15) * rng.normal(100 + 50 * x, 5)
+        pieces.append(len(pt.fit(x, y).pieces))
+    assert np.count_nonzero(np.array(pieces) > 1) <= 1
+
+
+def test_a_few_narrow_peaks_are_not_taken_for_correlation(rng):
+    x = np.linspace(0, 1, 150)
+    peaks = [(1, 0.3, 0.015), (0.6, 0.6, 0.012), (0.8, 0.8, 0.022)]
+    truth = sum(height * np.exp(-(((x - at) / width) ** 2)) for height, at, width in peaks)
+    assert min(pt.fit(x, rng.normal(truth, 0.1))(0.3) for _ in range(20)) > 0.5
+
+
 def test_a_pulse_is_followed(rng):
     x, y, truth = gentle_rows(100, rng)
     pulse = 20.0 * (np.abs(x - 0.5) < 0.04)

@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from random_problems import random_problem
 from scipy import stats
 from scipy.optimize import linprog
+from scipy.special import ndtri
 
 import polytame as pt
 
@@ -160,6 +161,22 @@ def test_a_curve_that_lies_mostly_on_a_floor_does_not_swing_between_its_rows(rng
     for x in rng.random((3, 500)):
         fit = pt.fit(x, centile(x, rng.normal(size=x.size)), loss=pt.Quantile(0.9))
         assert np.abs(fit(GRID) - centile(GRID, 1.2816)).max() < 1.5
+
+
+@pytest.mark.parametrize("count", [300, 3000])
+@pytest.mark.parametrize("zeros", [0.1, 0.2, 0.3])
+def test_a_quantile_above_common_zeros_does_not_dive_to_them(zeros, count, rng):
+    truth = 100 + 50 * GRID + 5 * ndtri((0.6 - zeros) / (1 - zeros))
+    for x in rng.random((4, count)):
+        y = (rng.random(count) > zeros) * rng.normal(100 + 50 * x, 5)
+        assert pt.fit(x, y, loss=pt.Quantile(0.6))(GRID) == pytest.approx(truth, abs=5)
+
+
+def test_a_quantile_that_is_deep_in_a_floor_has_a_narrow_band(rng):
+    x = rng.random(1000)
+    spending = (rng.random(x.size) < 0.5) * rng.lognormal(3 + x, 0.5)
+    lower, upper = pt.fit(x, spending, loss=pt.Quantile(0.25)).band(GRID)
+    assert np.mean(lower <= 0) > 0.9 and np.mean(upper - lower) < 3
 
 
 def test_bands_allow_for_serial_correlation(rng):

@@ -73,7 +73,8 @@ def spikes(y: Array, root_weights: Array, step: float) -> np.ndarray:
     while (needed := window_to_outvote(found)) > window:
         window = needed
         sizes = np.abs(y - running_median(y, window)) * root_weights
-        usual = np.maximum(np.median(sizes) / NORMAL_MAD, step * root_weights)
+        usual = np.maximum(running_median(sizes, window), np.median(sizes)) / NORMAL_MAD
+        usual = np.maximum(usual, step * root_weights)
         # A wide median lags at a crest or an end, so only rows about as far out as spikes count.
         found |= sizes > np.maximum(_SPIKE * usual, np.median(sizes[found]) / 2)
     return found

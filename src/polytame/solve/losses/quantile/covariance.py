@@ -21,6 +21,7 @@ from polytame.solve.solution import Solution
 _NEAR_SHARE, _NARROWING = 0.7, 0.3
 # A known bias counts for this share of its square, as only one side of the band has to reach it.
 _OF_A_BIAS = 0.5
+_REACH, _LEAST_AT_A_LIMIT = 6.0, 0.01  # in standard errors, and a share of one
 
 
 class Uncertain(NamedTuple):
@@ -91,8 +92,11 @@ def about_the_smoothed(
     squares = loss.influences[kept] ** 2 / (scores.variance or 1.0)
     variances = variance * copies * scales**2 * trends.factors(squares - 2 * loss.curvatures[kept])
     missed = trends.of(scores.sharpened(rows.local_counts).influences)
-    biases = _OF_A_BIAS * departures[kept] ** 2 + scales**2 * (missed.change**2 + missed.doubt)
-    variances += _as_noise(biases, solution)
+    variances += _as_noise(scales**2 * (missed.change**2 + missed.doubt), solution)
+    # Far beyond a limit, no error of the curve would bring it back within.
+    reaches = _REACH * np.sqrt(variances * degrees / x.size) + 1e-300
+    variances *= np.square(np.maximum(1 - fit.depths[kept] / reaches, _LEAST_AT_A_LIMIT))
+    variances += _as_noise(_OF_A_BIAS * departures[kept] ** 2, solution)
     return Uncertain(_with_variances(solution, x, fit.weights[kept], variances), freedom, inflation)
 
 

@@ -56,6 +56,7 @@ class SmoothedFit(Reweighting[Scores]):
 
     scores: Scores
     solution: Solution
+    depths: Array  # how far the curve would lie beyond a limit, if it were not clipped
     _response: Array
 
     def __init__(
@@ -63,7 +64,7 @@ class SmoothedFit(Reweighting[Scores]):
     ) -> None:
         self._solve, self._rows, self.scales = solve, rows, scales
         self._is_correlated, self._has_peaks = is_correlated, has_peaks
-        self._degrees = 0.0
+        self._degrees, self.depths = 0.0, np.zeros(scales.size)
         self._influences: Array | None = None
         self._least_width = 0.0
         self._bias = np.zeros(scales.size)  # in units of the scales
@@ -86,6 +87,7 @@ class SmoothedFit(Reweighting[Scores]):
         """Fit the part of the curve within the limits. Returns how far the fit departs from it."""
         values = self._rows.values_of(self.solution)
         within = values.clip(*limits)
+        self.depths = np.abs(values - within)
         # Rows along a limit keep their scatter, or they would pass for a curve with no noise.
         self.solution = solve(self._working(within + self._response - values))
         return np.asarray(self._rows.values_of(self.solution) - within)
