@@ -7,7 +7,6 @@ from numpy.testing import assert_allclose, assert_array_equal
 from random_problems import random_problem
 from scipy import stats
 from scipy.optimize import linprog
-from scipy.special import ndtri
 
 import polytame as pt
 
@@ -166,7 +165,7 @@ def test_a_curve_that_lies_mostly_on_a_floor_does_not_swing_between_its_rows(rng
 @pytest.mark.parametrize("count", [300, 3000])
 @pytest.mark.parametrize("zeros", [0.1, 0.2, 0.3])
 def test_a_quantile_above_common_zeros_does_not_dive_to_them(zeros, count, rng):
-    truth = 100 + 50 * GRID + 5 * ndtri((0.6 - zeros) / (1 - zeros))
+    truth = 100 + 50 * GRID + 5 * stats.norm.ppf((0.6 - zeros) / (1 - zeros))
     for x in rng.random((4, count)):
         y = (rng.random(count) > zeros) * rng.normal(100 + 50 * x, 5)
         assert pt.fit(x, y, loss=pt.Quantile(0.6))(GRID) == pytest.approx(truth, abs=5)

@@ -26,7 +26,7 @@ _LOG_ODDS = -0.7
 _FEW_PIECES = 6
 _CLOSE = 0.1  # of 1 - correlation: a shorter step is not worth a fit
 # In standard deviations, so that a peak or jump does not pass for correlation.
-_CLIP, _PEAK = 3.0, 5.0
+_CLIP, _PEAK = 3.0, 6.0
 # Squared second differences over first: 2 to 3 in an autoregression, and less along a curve.
 _SMOOTH, _SMOOTH_IF_CORRELATED = 1.2, 1.6
 _MOST_WAVES, _CHANCE = 64, 0.005

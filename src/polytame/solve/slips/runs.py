@@ -40,7 +40,7 @@ def stuck(series: Series) -> np.ndarray:
         if last - first < _SHORTEST - 1 or y.size * ties ** (last - first) > _CHANCE:
             break
         is_a_state = np.count_nonzero(y[starts] == y[first]) > _MOST_SPELLS
-        if _is_brief(np.count_nonzero(~is_other), y.size) and not is_a_state:
+        if _is_brief(int(np.count_nonzero(~is_other)), y.size) and not is_a_state:
             found[_cut_off(series, np.flatnonzero(is_other & ~found), first, last)] = True
     if not found.any() or np.count_nonzero(~found) < _FEWEST_OTHERS:
         return found & False
