@@ -131,7 +131,7 @@ def test_a_few_narrow_peaks_are_not_taken_for_correlation(rng):
     x = np.linspace(0, 1, 150)
     peaks = [(1, 0.3, 0.015), (0.6, 0.6, 0.012), (0.8, 0.8, 0.022)]
     truth = sum(height * np.exp(-(((x - at) / width) ** 2)) for height, at, width in peaks)
-    assert sum(pt.fit(x, rng.normal(truth, 0.1))(0.3) < 0.5 for _ in range(60)) <= 3
+    assert sum(pt.fit(x, rng.normal(truth, 0.1))(0.3) < 0.5 for _ in range(60)) <= 1
 
 
 def test_a_pulse_is_followed(rng):

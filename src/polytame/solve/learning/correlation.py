@@ -153,17 +153,19 @@ class Neighbours:
         evened = self.cells.evened(self.residuals)
         evened = evened - np.median(evened)  # peaks draw the curve away from the other cells
         usual = _usual(evened)
-        if np.abs(evened).max() < _PEAK * usual:
-            return False
         runs = np.cumsum(np.diff(evened > 0, prepend=False))
         rest = evened[~np.isin(runs, runs[np.abs(evened) >= _CLIP * usual])]
+        if not rest.size:
+            return True
+        if np.abs(evened).max() < _PEAK * usual and rest.var() > evened.var() / 2:
+            return False
         rest -= rest.mean()
-        if self.cells.cells.is_binned and rest.size:  # where it shows in the scatter of their means
+        if self.cells.cells.is_binned:  # where it shows in the scatter of their means
             left = self.excess * rest.var() / evened.var()
             if left - 1 > max(self.excess - 1, _CLEAR * math.sqrt(8 / rest.size)) / 2:
                 return False
         correlation = rest[1:] @ rest[:-1] / (rest @ rest + 1e-300)
-        return bool(correlation < max(self.correlation / 2, _CLEAR / math.sqrt(rest.size + 1)))
+        return bool(correlation < max(self.correlation / 2, _CLEAR / math.sqrt(rest.size)))
 
     def _owe_it_to_a_wave(self) -> bool:
         """Fisher's test for a peak in the innovations' periodogram, which a curve could follow.
