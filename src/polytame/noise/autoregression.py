@@ -22,6 +22,11 @@ def lag_one(residuals: Array) -> float:
     return float(residuals[1:] @ residuals[:-1] / (residuals @ residuals + 1e-300))
 
 
+def correlation_of(inflation: float) -> float:
+    """Between neighbouring rows, in the autoregression that inflates a mean's variance so much."""
+    return (inflation - 1) / (inflation + 1)
+
+
 def are_white(batch_variances: Iterable[float]) -> bool:
     """Whether batches of each length show about the same variance for one row."""
     variances = list(batch_variances)

@@ -12,6 +12,7 @@ import numpy as np
 
 from polytame.arrays import Array
 from polytame.functions.pieces.basis import PiecewiseBasis
+from polytame.noise.autoregression import correlation_of, lag_one
 from polytame.noise.huber import NORMAL_MAD
 from polytame.solve.learning.cells import WeightedCells
 from polytame.solve.learning.trials import Trial, TrialFitter
@@ -164,8 +165,7 @@ class Neighbours:
             left = self.excess * rest.var() / evened.var()
             if left - 1 > max(self.excess - 1, _CLEAR * math.sqrt(8 / rest.size)) / 2:
                 return False
-        correlation = rest[1:] @ rest[:-1] / (rest @ rest + 1e-300)
-        return bool(correlation < max(self.correlation / 2, _CLEAR / math.sqrt(rest.size)))
+        return bool(lag_one(rest) < max(self.correlation / 2, _CLEAR / math.sqrt(rest.size)))
 
     def _owe_it_to_a_wave(self) -> bool:
         """Fisher's test for a peak in the innovations' periodogram, which a curve could follow.
@@ -182,7 +182,7 @@ class Neighbours:
             for each in (innovations, residuals[1:])
         )
         share = 2 * own_powers[powers.argmax()] / x.size
-        is_felt = share > _FELT * (self.inflation - 1) / (self.inflation + 1)
+        is_felt = share > _FELT * correlation_of(self.inflation)
         return bool(is_felt and powers.max() > math.log(count / _CHANCE))
 
 

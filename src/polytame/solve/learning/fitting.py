@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from polytame.arrays import Array
+from polytame.noise.autoregression import correlation_of
 from polytame.noise.learned import EVEN, LearnedNoise, Size
 from polytame.noise.quantiles import quantiles_of
 from polytame.noise.reweighting import Reweighting, Step
@@ -214,7 +215,7 @@ class Learner(Reweighting[WeightedCells | None]):
 
     def _dependence(self) -> float:
         """The inflation of the variance of a long mean of squared residuals."""
-        memory = _correlation_of(self._inflation()) ** 2
+        memory = correlation_of(self._inflation()) ** 2
         return (1 + memory) / (1 - memory)
 
     @property
@@ -259,7 +260,7 @@ class Learner(Reweighting[WeightedCells | None]):
         outliers = self._rows.chunks.marked(is_slip).positions if is_slip else np.empty(0, np.intp)
         # What the rows of a bin share is no error of replicates, but their correlation.
         common = None if self._residuals.is_coloured else shared.shared_error(self.trial)
-        correlation = 0.0 if common else _correlation_of(inflation)
+        correlation = 0.0 if common else correlation_of(inflation)
         log_odds = max(self._log_odds, tails.log_odds, self._sized.log_odds)
         # The variance of a long mean is known only as well as there are independent stretches.
         freedom = min(
@@ -268,8 +269,3 @@ class Learner(Reweighting[WeightedCells | None]):
         tied = tied_correlation(self.trial, self._residuals.ordered.x) if correlation else 0.0
         found = size, freedom, tails.kind, quantiles, correlation, outliers, log_odds, common
         return LearnedNoise(*found, tied_correlation=tied)
-
-
-def _correlation_of(inflation: float) -> float:
-    """Between neighbouring rows, in the autoregression that inflates a mean's variance so much."""
-    return (inflation - 1) / (inflation + 1)

@@ -13,7 +13,7 @@ ROUNDING = 1e-13  # of the curve's size: smaller residuals are no noise
 _ORDER, _WINDOW, _STANDS_OUT = 3, 25, 6.0  # of the differences, and over their running median
 _NEIGHBOURS, _FEWEST_ROWS, _MOST_TRIED = 10, 10, 64
 _LEAST_TERMS, _MOST_TERMS = 3, 5
-_FAR = 10.0  # a deleted studentised residual. That of a row at a corner is under half of this
+_FAR = 10.0  # a deleted studentised residual
 
 
 def misprints(x: Array, y: Array, root_weights: Array, step: float) -> np.ndarray:

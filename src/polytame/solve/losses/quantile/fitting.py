@@ -9,6 +9,7 @@ import numpy as np
 
 from polytame.arrays import Array, running_median
 from polytame.functions.shapes import Shape
+from polytame.noise.autoregression import correlation_of
 from polytame.noise.learned import EVEN, TEXTBOOK, Size
 from polytame.noise.pinball import QuantileFacts, pinball
 from polytame.polynomial.claims import UNBOUNDED
@@ -163,6 +164,6 @@ def _described(found: covariance.Uncertain, rows: QuantileRows, size: Size, peak
     variance = float(errors.var()) * errors.size / max(errors.size - solution.effective_degrees, 1)
     spread = solution.spread * (math.sqrt(solution.noise_variance / variance) if variance else 1.0)
     # A learned size counts twice over in a band for the curve.
-    correlation = (inflation - 1) / (inflation + 1)
+    correlation = correlation_of(inflation)
     noise = replace(TEXTBOOK, size=size, freedom=freedom / 2, correlation=correlation)
     return replace(solution, spread=spread, noise_variance=variance, noise=noise)
